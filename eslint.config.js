@@ -1,0 +1,67 @@
+import js from '@eslint/js';
+import typescript from 'typescript-eslint';
+
+const layer = (name) => `^(\\.\\./)+(src/)?${name}/`;
+const refuse = (names, extra = {}) =>
+  names.map((name) => ({
+    regex: layer(name),
+    message: 'Imports point one way: see docs/architecture.md.',
+    ...extra,
+  }));
+
+// Every workflow run evaluates the modules that it imports, so schemas (and zod) stay out of them.
+const deterministic = [
+  { regex: '^node:', message: 'This layer runs inside workflows, which have no Node APIs.' },
+  {
+    regex: '^zod$|[./]schema\\.ts$',
+    allowTypeImports: true,
+    message: 'Import only types from schemas here.',
+  },
+];
+
+const imports = (files, patterns) => ({
+  files,
+  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+});
+const outer = ['workflows', 'worker', 'sandbox', 'cli'];
+
+export default typescript.config(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  ...typescript.configs.strict,
+  {
+    languageOptions: { globals: { process: 'readonly', console: 'readonly' } },
+    rules: {
+      'max-depth': ['error', 3],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+    },
+  },
+  {
+    files: ['{activities,sandbox,src,worker,workflows}/**/*.ts'],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/no-misused-promises': 'error',
+    },
+  },
+  {
+    files: ['test/**'],
+    rules: { '@typescript-eslint/no-explicit-any': 'off', '@typescript-eslint/no-non-null-assertion': 'off' },
+  },
+  imports(['src/api/**'], refuse([...outer, 'activities', 'clients', 'watch', 'plan'])),
+  imports(['src/plan/**'], [...refuse([...outer, 'activities', 'clients', 'watch']), ...deterministic]),
+  imports(['src/clients/**'], refuse([...outer, 'activities', 'watch'])),
+  imports(['src/watch/**'], refuse([...outer, 'activities', 'plan'])),
+  imports(['activities/**'], refuse([...outer, 'watch'])),
+  imports(
+    ['workflows/**'],
+    [
+      ...refuse(['worker', 'sandbox', 'cli', 'clients', 'watch']),
+      ...refuse(['activities'], { allowTypeImports: true }),
+      ...deterministic,
+    ],
+  ),
+  imports(['worker/**'], refuse(['sandbox', 'cli'])),
+  { ...imports(['src/cli/**'], refuse(['sandbox'])), ignores: ['src/cli/sandbox.ts', 'src/cli/demo.ts'] },
+);

@@ -1,0 +1,24 @@
+const shared = {
+  testEnvironment: 'node',
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
+  modulePathIgnorePatterns: ['<rootDir>/dist'],
+};
+
+export default {
+  // The tests that need servers share one sandbox, and some of them restart its parts.
+  maxWorkers: 1,
+  // Jest keeps every file's ES modules in memory; this replaces its worker when that adds up.
+  workerIdleMemoryLimit: '1GB',
+  testTimeout: 240_000,
+  projects: [
+    { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
+    {
+      ...shared,
+      displayName: 'sandbox',
+      testMatch: ['<rootDir>/test/{workflow,e2e,faults}/**/*.test.ts'],
+      globalSetup: '<rootDir>/test/support/start-sandbox.js',
+      globalTeardown: '<rootDir>/test/support/stop-sandbox.js',
+    },
+  ],
+};

@@ -1,0 +1,45 @@
+/**
+ * retry: try again with backoff. wait: until a named dependency changes.
+ * stall: until the input changes or someone asks again.
+ */
+export type Handling = 'retry' | 'wait' | 'stall';
+
+export interface ProblemFacts {
+  handling: Handling;
+  /** One PascalCase word. It becomes the condition's reason. */
+  reason: string;
+  /** Names the object, the cause and the next move, and stays the same between passes. */
+  message: string;
+  /** For a dependency that cannot be watched: how soon to look again. */
+  pollMs?: number;
+}
+
+export class Problem extends Error implements ProblemFacts {
+  readonly handling: Handling;
+  readonly reason: string;
+  readonly pollMs?: number;
+
+  constructor({ handling, reason, message, pollMs }: ProblemFacts) {
+    super(message);
+    this.name = 'Problem';
+    this.handling = handling;
+    this.reason = reason;
+    this.pollMs = pollMs;
+  }
+
+  get facts(): ProblemFacts {
+    return { handling: this.handling, reason: this.reason, message: this.message, pollMs: this.pollMs };
+  }
+}
+
+export const retry = (reason: string, message: string): Problem =>
+  new Problem({ handling: 'retry', reason, message });
+
+export const wait = (reason: string, message: string, pollMs?: number): Problem =>
+  new Problem({ handling: 'wait', reason, message, pollMs });
+
+export const stall = (reason: string, message: string): Problem =>
+  new Problem({ handling: 'stall', reason, message });
+
+export const messageOf = (error: unknown): string =>
+  typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error);

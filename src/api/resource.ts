@@ -1,0 +1,102 @@
+/** Where a kind lives in the Kubernetes API. */
+export interface Resource {
+  readonly group: string;
+  readonly version: string;
+  readonly kind: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+}
+
+export interface Name {
+  name: string;
+  namespace?: string;
+}
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+}
+
+export interface Metadata extends Name {
+  uid: string;
+  resourceVersion: string;
+  creationTimestamp: string;
+  generation?: number;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: OwnerReference[];
+}
+
+export interface Condition {
+  type: string;
+  status: 'True' | 'False' | 'Unknown';
+  reason: string;
+  message?: string;
+  observedGeneration?: number;
+  lastTransitionTime?: string;
+}
+
+export interface CommonStatus {
+  conditions?: Condition[];
+  observedGeneration?: number;
+}
+
+export interface KubeObject<Spec = unknown, Status = object> {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+  spec: Spec;
+  status?: Status & CommonStatus;
+}
+
+/** An object as it is written, before the server adds its own fields. */
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: Name & Partial<Metadata>;
+  [field: string]: unknown;
+}
+
+/** `resource('apps/v1', 'Deployment')`. The plural is the lower-case kind with an s unless given. */
+export function resource(
+  apiVersion: string,
+  kind: string,
+  { plural = `${kind.toLowerCase()}s`, namespaced = true }: { plural?: string; namespaced?: boolean } = {},
+): Resource {
+  const [version = '', group = ''] = apiVersion.split('/').reverse();
+  return { group, version, kind, plural, namespaced };
+}
+
+export const apiVersionOf = ({ group, version }: Resource): string =>
+  group ? `${group}/${version}` : version;
+
+/** `AuthStack.hops.ops.com.ai`, or the bare kind in the core group. */
+export const typeOf = ({ group, kind }: Resource): string => (group ? `${kind}.${group}` : kind);
+
+export const pathOf = ({ namespace, name }: Name): string => (namespace ? `${namespace}/${name}` : name);
+
+/** `Secret zitadel/masterkey`: how every message names an object. */
+export const describe = ({ kind }: { kind: string }, name: Name): string => `${kind} ${pathOf(name)}`;
+
+export function manifest(type: Resource, metadata: Manifest['metadata'], fields: object = {}): Manifest {
+  return { apiVersion: apiVersionOf(type), kind: type.kind, metadata, ...fields };
+}
+
+export function conditionOf(
+  object: { status?: CommonStatus } | undefined,
+  type: string,
+): Condition | undefined {
+  return object?.status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function matchesLabels(
+  labels: Record<string, string> = {},
+  wanted: Record<string, string> = {},
+): boolean {
+  return Object.entries(wanted).every(([key, value]) => labels[key] === value);
+}

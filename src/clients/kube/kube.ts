@@ -1,0 +1,190 @@
+import { text } from 'node:stream/consumers';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { stall } from '../../api/problem.ts';
+import {
+  apiVersionOf,
+  describe,
+  type KubeObject,
+  type Manifest,
+  type Name,
+  type Resource,
+} from '../../api/resource.ts';
+import { hasReason, kubeError, type Attempt } from './errors.ts';
+import { Transport, type KubeRequest } from './transport.ts';
+
+const REQUEST_TIMEOUT_MS = 20_000;
+const PAGE_SIZE = '500';
+export const FIELD_MANAGER = 'authloom';
+
+export interface Selection {
+  namespace?: string;
+  labels?: Record<string, string>;
+}
+
+export interface Page<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+function segment(value: string): string {
+  if (value === '' || value === '.' || value === '..') {
+    throw stall('InvalidSpec', `"${value}" is not the name of a Kubernetes object. Correct the reference.`);
+  }
+  return encodeURIComponent(value);
+}
+
+export function urlPath(type: Resource, { namespace, name }: Partial<Name> = {}): string {
+  const scope = type.namespaced && namespace ? `/namespaces/${segment(namespace)}` : '';
+  const object = name === undefined ? '' : `/${segment(name)}`;
+  return `/${type.group ? 'apis' : 'api'}/${apiVersionOf(type)}${scope}/${type.plural}${object}`;
+}
+
+function labelSelector(labels: Record<string, string> = {}): string | undefined {
+  const terms = Object.entries(labels).map(([key, value]) => {
+    // Anything else would be read as selector syntax.
+    if (/^[\w./-]+$/.test(key) && /^[\w.-]*$/.test(value)) return `${key}=${value}`;
+    throw stall(
+      'InvalidSpec',
+      `${JSON.stringify({ [key]: value })} is not a valid label. Correct the selector.`,
+    );
+  });
+  return terms.join(',') || undefined;
+}
+
+/** Reads and writes any kind as plain JSON. Every error is a classified Problem. */
+export class Kube {
+  constructor(readonly transport: Transport) {}
+
+  /** The file if given, else KUBECONFIG, ~/.kube/config or the pod's service account. */
+  static load({ file, context }: { file?: string; context?: string } = {}): Kube {
+    const config = new KubeConfig();
+    if (file) config.loadFromFile(file);
+    else config.loadFromDefault();
+    if (context) config.setCurrentContext(context);
+    return new Kube(new Transport(config));
+  }
+
+  /** Undefined only when the server says that the object does not exist. */
+  async get<T extends KubeObject = KubeObject>(type: Resource, name: Name): Promise<T | undefined> {
+    return unlessGone(this.onObject<T>('get', type, name, { method: 'GET' }));
+  }
+
+  async list<T extends KubeObject = KubeObject>(type: Resource, selection: Selection = {}): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages<T>(type, selection)) items.push(...page.items);
+    return items;
+  }
+
+  async *pages<T>(
+    type: Resource,
+    { namespace, labels }: Selection,
+    accept?: string,
+  ): AsyncGenerator<Page<T>> {
+    let token: string | undefined;
+    do {
+      const page = await this.send<Page<T>>(
+        { verb: 'list', type, target: namespace ? `${type.plural} in ${namespace}` : type.plural },
+        {
+          method: 'GET',
+          path: urlPath(type, { namespace }),
+          query: { limit: PAGE_SIZE, continue: token, labelSelector: labelSelector(labels) },
+          headers: accept ? { accept } : undefined,
+        },
+      );
+      yield { ...page, items: page.items ?? [] };
+      token = page.metadata.continue;
+    } while (token);
+  }
+
+  async create<T extends KubeObject = KubeObject>(type: Resource, object: Manifest): Promise<T> {
+    return this.send(
+      { verb: 'create', type, target: describe(type, object.metadata) },
+      {
+        method: 'POST',
+        path: urlPath(type, { namespace: object.metadata.namespace }),
+        query: { fieldManager: FIELD_MANAGER },
+        body: object,
+      },
+    );
+  }
+
+  /** Server-side apply: fields that this manager no longer sends are removed. */
+  async apply<T extends KubeObject = KubeObject>(
+    type: Resource,
+    object: Manifest,
+    fieldManager: string = FIELD_MANAGER,
+  ): Promise<T> {
+    return this.onObject('patch', type, object.metadata, {
+      method: 'PATCH',
+      query: { fieldManager, force: 'true' },
+      headers: { 'content-type': 'application/apply-patch+yaml' },
+      body: object,
+    });
+  }
+
+  /** JSON merge patch. `metadata.resourceVersion` in the patch makes it fail if the object has changed. */
+  async patch<T extends KubeObject = KubeObject>(
+    type: Resource,
+    name: Name,
+    patch: object,
+    subresource?: 'status',
+  ): Promise<T> {
+    const headers = { 'content-type': 'application/merge-patch+json' };
+    const query = { fieldManager: FIELD_MANAGER };
+    return this.onObject('patch', type, name, { method: 'PATCH', query, headers, body: patch }, subresource);
+  }
+
+  /** Succeeds if the object is already gone. With a UID, a namesake is never deleted. */
+  async delete(type: Resource, name: Name & { uid?: string }): Promise<void> {
+    const body = { propagationPolicy: 'Background', preconditions: { uid: name.uid } };
+    await unlessGone(this.onObject('delete', type, name, { method: 'DELETE', body }));
+  }
+
+  async send<T>(attempt: Attempt, request: KubeRequest): Promise<T> {
+    const response = await this.transport.open({
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+      ...request,
+    });
+    const body = await text(response).catch((error: unknown) =>
+      Promise.reject(this.transport.unreachable(error)),
+    );
+    const code = response.statusCode ?? 0;
+    if (code < 200 || code > 299) throw kubeError(code, body, attempt);
+    try {
+      return JSON.parse(body) as T;
+    } catch {
+      // The parser's own message quotes the body, which may be a Secret.
+      throw this.transport.unreachable('its reply was not JSON');
+    }
+  }
+
+  private async onObject<T>(
+    verb: string,
+    type: Resource,
+    name: Name,
+    request: Omit<KubeRequest, 'path'>,
+    subresource?: string,
+  ): Promise<T> {
+    const path = urlPath(type, name) + (subresource ? `/${subresource}` : '');
+    return this.send({ verb, type, target: describe(type, name) }, { ...request, path });
+  }
+}
+
+async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasReason(error, 'NotFound')) return undefined;
+    throw error;
+  }
+}
+
+/** For an optional kind: where its CRD is not installed, there is no such object. */
+export async function unlessUnserved<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasReason(error, 'CrdMissing')) return undefined;
+    throw error;
+  }
+}
