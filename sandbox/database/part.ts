@@ -1,0 +1,3 @@
+import type { Part } from '../part.ts';
+
+export const database: Part = { name: 'database', start: () => Promise.resolve() };

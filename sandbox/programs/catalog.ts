@@ -1,0 +1,19 @@
+/** Pinned conda-forge packages that are installed together, and the programs that they provide. */
+export const BUNDLES = {
+  base: {
+    packages: [
+      'temporalio-cli=1.7.0',
+      'etcd=3.4.16',
+      'kubernetes-server=1.34.3',
+      'kubernetes-client=1.34.3',
+      'kubernetes-helm=4.2.0',
+      'mailpit=1.30.1',
+    ],
+    programs: ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'helm', 'mailpit'],
+  },
+  postgresql: { packages: ['postgresql=17'], programs: ['postgres', 'initdb', 'psql'] },
+  vault: { packages: ['vault'], programs: ['vault'] },
+} as const;
+
+export type Bundle = keyof typeof BUNDLES;
+export type Program = (typeof BUNDLES)[Bundle]['programs'][number];
