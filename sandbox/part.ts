@@ -9,6 +9,8 @@ export interface Part {
   after?: string[];
   /** Installed before anything starts, unless they are on PATH. */
   programs?: Program[];
+  /** The controller managers start after such parts: their garbage collectors are slow to notice new kinds. */
+  installsCrds?: boolean;
   /** Runs before any part starts: the place to `extend` another part's process. */
   prepare?(context: Context): Promise<void>;
   /** Resolves once the part is usable. It may run again in a running sandbox. */
@@ -56,7 +58,7 @@ export interface Context {
   readonly kube: Kube;
   /** Admin of the second API server. */
   readonly controlPlane: Kube;
-  /** A path inside DIR. The folder that holds it is created. */
+  /** A path inside `DIR/state`, which every `up` empties. The folder that holds it is created. */
   path(...segments: string[]): string;
   /** The program's absolute path. */
   program(name: Program): Promise<string>;
@@ -66,7 +68,7 @@ export interface Context {
   certificate(): Promise<Certificate>;
   /** Starts a supervised process, in place of any of that name, and waits until it is ready. */
   run(spec: ProcessSpec): Promise<void>;
-  /** Adds arguments and variables to a process that has yet to start. A repeated flag's last value wins. */
+  /** Adds arguments and variables to a process that has yet to start. A `--flag=value` replaces its namesake. */
   extend(processName: string, extension: Extension): void;
   /** Adds variables to `DIR/env`. */
   setEnv(variables: Record<string, string>): void;

@@ -1,6 +1,14 @@
 import { database } from './database/part.ts';
+import { controllersAfter, controlPlane, etcd, kubernetes } from './kubernetes/parts.ts';
 import { node } from './node/part.ts';
 import type { Part } from './part.ts';
+import { temporal } from './temporal/part.ts';
+import { crds, workerAfter } from './worker/parts.ts';
 import { zitadel } from './zitadel/part.ts';
 
-export const PARTS: Part[] = [database, zitadel, node];
+const PARTS: Part[] = [etcd, kubernetes, controlPlane, crds, temporal, database, zitadel, node];
+
+export function allParts({ worker }: { worker: boolean }): Part[] {
+  const stack = [...PARTS, controllersAfter(PARTS)];
+  return [...stack, workerAfter(stack, { run: worker })];
+}

@@ -12,7 +12,7 @@ export const BUNDLES = {
     programs: ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'helm', 'mailpit'],
   },
   postgresql: { packages: ['postgresql=17'], programs: ['postgres', 'initdb', 'psql'] },
-  vault: { packages: ['vault'], programs: ['vault'] },
+  vault: { packages: ['vault=1.21.4'], programs: ['vault'] },
 } as const;
 
 export type Bundle = keyof typeof BUNDLES;
