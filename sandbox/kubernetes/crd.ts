@@ -3,21 +3,11 @@ import { manifest, type Manifest, type Resource } from '../../src/api/resource.t
 
 export const ANY_OBJECT = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
 
-export interface CrdOptions {
-  /** The OpenAPI schema of `spec`; anything by default. */
-  spec?: object;
-  /** Without the subresource, one apply writes status too. */
-  statusSubresource?: boolean;
-}
-
 /** A small CRD for a kind that belongs to the rest of the platform. */
-export function minimalCrd(
-  type: Resource,
-  { spec = ANY_OBJECT, statusSubresource = true }: CrdOptions = {},
-): Manifest {
+export function minimalCrd(type: Resource, { spec = ANY_OBJECT }: { spec?: object } = {}): Manifest {
   const { group, version, kind, plural, namespaced } = type;
   const schema = { openAPIV3Schema: { type: 'object', properties: { spec, status: ANY_OBJECT } } };
-  const subresources = statusSubresource ? { status: {} } : undefined;
+  const subresources = { status: {} };
   return manifest(
     CRD,
     { name: `${plural}.${group}` },

@@ -5,6 +5,8 @@ import { certificateFiles } from '../certificates.ts';
 import { statePath } from '../folder.ts';
 import type { Cluster } from '../part.ts';
 
+export const CLUSTERS: Cluster[] = ['main', 'controlplane'];
+
 export const adminKubeconfig = (dir: string, cluster: Cluster): string =>
   statePath(dir, cluster, 'kubeconfig');
 

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
 import { readEnv } from '../env.ts';
-import { statePath, writePrivate } from '../folder.ts';
+import { readJson, statePath, writeJson, writePrivate } from '../folder.ts';
 import { Processes } from '../processes.ts';
 
 export interface Address {
@@ -22,7 +22,10 @@ export interface MailSummary {
 export const loginsFile = (dir: string): string => statePath(dir, 'mailpit', 'logins');
 
 export function writeLogins(dir: string, logins: Record<string, string>): void {
-  const lines = Object.entries(logins).map(([username, password]) => `${username}:${password}\n`);
+  writeJson(`${loginsFile(dir)}.json`, logins);
+  // Hashed, since Mailpit would split a plain password at its spaces.
+  const hash = (password: string): string => createHash('sha1').update(password).digest('base64');
+  const lines = Object.entries(logins).map(([username, password]) => `${username}:{SHA}${hash(password)}\n`);
   writePrivate(loginsFile(dir), lines.join(''));
 }
 
@@ -42,8 +45,7 @@ export class Mailbox {
 
   /** The password that is accepted for each username. */
   logins(): Record<string, string> {
-    const lines = readFileSync(loginsFile(this.dir), 'utf8').matchAll(/^(.*?):(.*)$/gm);
-    return Object.fromEntries([...lines].map(([, username = '', password = '']) => [username, password]));
+    return readJson(`${loginsFile(this.dir)}.json`) ?? {};
   }
 
   /** Replaces them all. Mailpit reads its logins once, so it restarts; its messages stay. */
