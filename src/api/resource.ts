@@ -5,6 +5,8 @@ export interface Resource {
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
+  /** Facts from the spec that a list can be narrowed by, so that only the related objects wake its reader. */
+  readonly indexes?: (object: KubeObject) => Record<string, string>;
 }
 
 export interface Name {

@@ -1,0 +1,5 @@
+import type { ModuleActivities } from '../core/module.ts';
+
+export function activities(): ModuleActivities {
+  return { reads: {}, effects: {} };
+}

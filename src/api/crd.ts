@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { CRD } from './builtin.ts';
+import { manifest, type Manifest } from './resource.ts';
+import type { Column, Definition } from './schema.ts';
+
+export interface OpenApiSchema {
+  type?: string;
+  description?: string;
+  default?: unknown;
+  enum?: unknown[];
+  required?: string[];
+  properties?: Record<string, OpenApiSchema>;
+  items?: OpenApiSchema;
+  additionalProperties?: OpenApiSchema | boolean;
+  [keyword: string]: unknown;
+}
+
+const commonStatus = {
+  conditions: z
+    .array(
+      z.object({
+        type: z.string(),
+        status: z.string(),
+        reason: z.string(),
+        message: z.string().optional(),
+        observedGeneration: z.int().optional(),
+        lastTransitionTime: z.string().meta({ format: 'date-time' }),
+      }),
+    )
+    .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
+    .optional(),
+  // Without a value here, kstatus takes an object that nobody has looked at for a finished one.
+  observedGeneration: z.int().default(-1),
+};
+
+/** Rewrites what JSON Schema allows and a structural schema does not. */
+function structural(schema: OpenApiSchema): OpenApiSchema {
+  const { $schema, propertyNames, properties, items, additionalProperties, ...result } = schema;
+  if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
+  if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
+  if (items) result.items = structural(items);
+  if (properties) {
+    const fields = Object.entries(properties).map(([name, field]) => [name, structural(field)]);
+    result.properties = Object.fromEntries(fields);
+  }
+  if (typeof additionalProperties === 'object') {
+    if (additionalProperties.type) result.additionalProperties = structural(additionalProperties);
+    else result['x-kubernetes-preserve-unknown-fields'] = true;
+  }
+  return result;
+}
+
+export function openApiOf(schema: z.ZodType): OpenApiSchema {
+  return structural(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }) as OpenApiSchema);
+}
+
+const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
+
+export function crdOf(definition: Definition): Manifest {
+  const { kind, description, spec, status, columns = [], categories = [], shortNames, rules } = definition;
+  const specSchema = openApiOf(spec);
+  const additionalPrinterColumns: Column[] = [
+    { name: 'Ready', type: 'string', jsonPath: ready('status') },
+    { name: 'Reason', type: 'string', jsonPath: ready('reason') },
+    ...columns,
+    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+    { name: 'Message', type: 'string', jsonPath: ready('message'), priority: 1 },
+  ];
+  const openAPIV3Schema = {
+    type: 'object',
+    description,
+    required: specSchema.required ? ['spec'] : undefined,
+    'x-kubernetes-validations': rules,
+    properties: {
+      apiVersion: { type: 'string' },
+      kind: { type: 'string' },
+      metadata: { type: 'object' },
+      spec: specSchema.required ? specSchema : { ...specSchema, default: {} },
+      status: { ...openApiOf(status.extend(commonStatus)), default: { observedGeneration: -1 } },
+    },
+  };
+  const names = { kind: kind.kind, plural: kind.plural, shortNames, categories: ['authloom', ...categories] };
+  const version = { name: kind.version, served: true, storage: true, subresources: { status: {} } };
+
+  return manifest(
+    CRD,
+    { name: `${kind.plural}.${kind.group}`, labels: { 'app.kubernetes.io/part-of': 'authloom' } },
+    {
+      spec: {
+        group: kind.group,
+        scope: kind.namespaced ? 'Namespaced' : 'Cluster',
+        names,
+        versions: [{ ...version, additionalPrinterColumns, schema: { openAPIV3Schema } }],
+      },
+    },
+  );
+}

@@ -1,0 +1,46 @@
+import type { KubeObject, Name, Resource } from './resource.ts';
+
+/** A kind that Authloom reconciles. */
+export interface Kind extends Resource {
+  /** Added before the first effect. A kind with nothing to clean up has none. */
+  readonly finalizer?: string;
+  /** Another controller owns the kind: only our finalizer, conditions and fields are written. */
+  readonly foreign?: boolean;
+  /** Whether the object asks for our work. When it stops asking, that work is removed as on deletion. */
+  readonly wanted?: (object: KubeObject) => boolean;
+  /** A status field that is set to the time of each status change. */
+  readonly timestampField?: string;
+  /** When the object's credential expires, for the expiry metric. */
+  readonly expiresAt?: (object: KubeObject) => string | undefined;
+}
+
+/** One version of one object. An activity given a Ref refuses to act on any other. */
+export interface Ref extends Name {
+  uid: string;
+  generation: number;
+}
+
+export function refOf({ metadata: { name, namespace, uid, generation = 0 } }: KubeObject): Ref {
+  return { name, namespace, uid, generation };
+}
+
+export const PAUSED = 'authloom.io/paused';
+export const RECONCILE_AT = 'authloom.io/reconcile-at';
+export const DELETION_POLICY = 'authloom.io/deletion-policy';
+
+export function isPaused({ metadata: { annotations = {} } }: KubeObject): boolean {
+  return annotations[PAUSED] === 'true' || annotations['crossplane.io/paused'] === 'true';
+}
+
+export function isRemoving(kind: Kind, object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp !== undefined || kind.wanted?.(object) === false;
+}
+
+export function hasFinalizer({ finalizer }: Kind, object: KubeObject): boolean {
+  return finalizer !== undefined && (object.metadata.finalizers ?? []).includes(finalizer);
+}
+
+/** False once an object is on its way out and holds nothing of ours. */
+export function needsUs(kind: Kind, object: KubeObject): boolean {
+  return !isRemoving(kind, object) || hasFinalizer(kind, object);
+}

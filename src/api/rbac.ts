@@ -1,0 +1,38 @@
+import { CLUSTER_ROLE, EVENT, NAMESPACE } from './builtin.ts';
+import { kindsOf, type Module } from './module.ts';
+import { manifest, type Manifest } from './resource.ts';
+
+/** The least that a worker needs to run this module by itself. */
+export function clusterRoleOf(module: Module): Manifest {
+  const kinds = kindsOf(module);
+  const grants: Module['access'] = [
+    { to: [...kinds, ...module.watches], verbs: ['get', 'list', 'watch'] },
+    { to: kinds, verbs: ['patch'] },
+    { to: kinds, verbs: ['patch'], subresource: 'status' },
+    { to: [EVENT], verbs: ['create'] },
+    ...module.access,
+  ];
+
+  const rules = new Map<string, { apiGroups: string[]; resources: string[]; verbs: string[] }>();
+  for (const { to, verbs, subresource } of grants) {
+    for (const { group, plural } of to) {
+      const name = subresource ? `${plural}/${subresource}` : plural;
+      const rule = rules.get(`${group}/${name}`) ?? { apiGroups: [group], resources: [name], verbs: [] };
+      rules.set(`${group}/${name}`, { ...rule, verbs: [...new Set([...rule.verbs, ...verbs])].sort() });
+    }
+  }
+
+  // The UID of kube-system is the cluster's default name.
+  const clusterName = {
+    apiGroups: [''],
+    resources: [NAMESPACE.plural],
+    resourceNames: ['kube-system'],
+    verbs: ['get'],
+  };
+  const urls = module.urls ? [{ nonResourceURLs: module.urls, verbs: ['get'] }] : [];
+  return manifest(
+    CLUSTER_ROLE,
+    { name: `authloom-${module.name}` },
+    { rules: [...rules.values(), clusterName, ...urls] },
+  );
+}

@@ -1,0 +1,86 @@
+import type { Ref } from './kind.ts';
+import { retry, type Problem } from './problem.ts';
+import { pathOf, typeOf, type Condition, type KubeObject, type Name, type Resource } from './resource.ts';
+
+/** The only signal. It carries nothing: the run reads fresh state. */
+export const LOOK_AGAIN = 'lookAgain';
+
+export const SEARCH_ATTRIBUTES = {
+  kind: 'AuthloomKind',
+  namespace: 'AuthloomNamespace',
+  name: 'AuthloomName',
+  state: 'AuthloomState',
+} as const;
+
+export const entryWorkflowOf = ({ kind }: Resource): string => `reconcile${kind}`;
+export const workflowIdOf = (cluster: string, type: Resource, name: Name): string =>
+  `${cluster}/${typeOf(type)}/${pathOf(name)}`;
+export const taskQueueOf = (cluster: string): string => `authloom-${cluster}`;
+export const helmQueueOf = (taskQueue: string): string => `${taskQueue}-helm`;
+
+export type State = 'Reconciling' | 'Ready' | 'Waiting' | 'Retrying' | 'Stalled' | 'Paused' | 'Removed';
+
+/** Whether a run ends in this state. */
+export const isSettled = (state: State): boolean =>
+  state === 'Ready' || state === 'Paused' || state === 'Removed';
+
+export interface Outcome {
+  state: State;
+  reason: string;
+  message: string;
+}
+
+/** The version of everything that a pass read, by key: see fingerprint.ts. */
+export type Inputs = Record<string, string>;
+
+/** What the last pass saw. The adapter signals when the cluster no longer matches it. */
+export interface RunRecord {
+  state: State;
+  reason: string;
+  self: string;
+  inputs: Inputs;
+}
+
+export const RECORD = 'authloom.io/observed';
+
+export function recordOf(object: KubeObject): RunRecord | undefined {
+  try {
+    const record = JSON.parse(object.metadata.annotations?.[RECORD] ?? '') as RunRecord;
+    return typeof record.self === 'string' && Object.keys(record.inputs) ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** All that the loop knows of an object. Specs may hold secrets, so they stay out of history. */
+export interface Subject {
+  ref: Ref;
+  fingerprint: string;
+  paused: boolean;
+  orphan: boolean;
+  /** Deleted, or no longer asking for our work. */
+  removing: boolean;
+  deletedAt?: string;
+}
+
+export interface RunEvent {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+}
+
+export type ConditionFacts = Pick<Condition, 'status' | 'reason' | 'message'>;
+
+/** What a pass has to say about its object. What it leaves out stays as it is; null removes. */
+export interface Draft {
+  status: Record<string, unknown>;
+  conditions: Record<string, ConditionFacts | null>;
+  labels: Record<string, string | null>;
+  annotations: Record<string, string | null>;
+  events: RunEvent[];
+}
+
+export const SUPERSEDED = 'Superseded';
+
+/** Ends a pass without a word in status; the next one starts at once. */
+export const superseded = (): Problem => retry(SUPERSEDED, 'The object changed during this pass.');

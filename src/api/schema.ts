@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import type { Kind } from './kind.ts';
+
+export interface Column {
+  name: string;
+  type: 'string' | 'integer' | 'boolean' | 'date';
+  jsonPath: string;
+  priority?: number;
+}
+
+/** The single source of a kind's type, validation, CRD and reference page. */
+export interface Definition {
+  kind: Kind;
+  description: string;
+  spec: z.ZodType;
+  /** Without `conditions` and `observedGeneration`, which every kind has. */
+  status: z.ZodObject;
+  /** Printed beside Ready, Reason and Age. */
+  columns?: Column[];
+  categories?: string[];
+  shortNames?: string[];
+  /** Rules on the whole object, for those that involve its name. */
+  rules?: Rule[];
+}
+
+/** A CEL rule that the API server checks at admission. */
+export interface Rule {
+  rule: string;
+  message: string;
+  fieldPath?: string;
+}
+
+/** For `.meta()`. Any other `x-kubernetes-*` key passes through `.meta()` to the CRD too. */
+export const rules = (...list: Rule[]): Record<string, unknown> => ({ 'x-kubernetes-validations': list });
+
+export const freeObject = z.record(z.string(), z.unknown());
+export const stringMap = z.record(z.string(), z.string());
+export const text = z.string().min(1);
+
+const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+export const objectName = z
+  .string()
+  .max(253)
+  .regex(new RegExp(`^${LABEL}(\\.${LABEL})*$`));
+export const namespaceName = z
+  .string()
+  .max(63)
+  .regex(new RegExp(`^${LABEL}$`));
+
+/** Settings: a flag's text, or its variable's. */
+export const switchSetting = z
+  .union([z.boolean(), z.stringbool()], 'expected true or false')
+  .meta({ switch: true });
+export const listSetting = z.string().transform((list) => list.split(/[\s,]+/).filter(Boolean));
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+/** `30s` or `5m`, as milliseconds. */
+export const durationSetting = z
+  .string()
+  .regex(/^[1-9]\d*(ms|s|m|h)$/, 'expected a duration such as 30s or 5m')
+  .transform((value) => parseInt(value, 10) * (UNIT_MS[value.replace(/\d+/, '')] ?? 1));

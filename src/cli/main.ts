@@ -1,0 +1,26 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { messageOf } from '../api/problem.ts';
+import { scrub } from '../clients/secrecy.ts';
+import { addManifestCommands } from './manifests.ts';
+import { addRunCommand } from './run.ts';
+import { addSandboxCommands } from './sandbox.ts';
+
+export async function main(argv: string[]): Promise<void> {
+  const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')) as {
+    version: string;
+  };
+  const program = new Command('authloom')
+    .description("Runs a Kubernetes platform's identity layer as durable workflows.")
+    .version(version);
+  addRunCommand(program);
+  addManifestCommands(program);
+  addSandboxCommands(program);
+
+  try {
+    await program.parseAsync(argv);
+  } catch (error) {
+    console.error(`authloom: ${scrub(messageOf(error))}`);
+    process.exit(1);
+  }
+}

@@ -1,0 +1,37 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+const HIDDEN = '[hidden]';
+// Hiding every "1" or "on" would leave no message, and would show what the value is.
+const SHORTEST_SECRET = 4;
+
+const SECRET_SHAPES: [RegExp, string][] = [
+  [/-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, HIDDEN],
+  [/(:\/\/[^\s:/@]*:)\S+@/g, `$1${HIDDEN}@`],
+  [/\b(Bearer) [\w.~+/=-]{16,}/g, `$1 ${HIDDEN}`],
+  [/\beyJ[\w-]+\.[\w-]+\.[\w-]+/g, HIDDEN],
+  [/\bS[OAU][A-Z2-7]{56}\b/g, HIDDEN],
+];
+
+const secretsInUse = new AsyncLocalStorage<Set<string>>();
+
+/** Gives `work` its own list of secrets for conceal and scrub. */
+export const withSecrecy = <T>(work: () => Promise<T>): Promise<T> => secretsInUse.run(new Set(), work);
+
+/** Marks a value as one that no error text may repeat. */
+export function conceal(secret: string): string {
+  secretsInUse.getStore()?.add(secret.trim());
+  return secret;
+}
+
+export function scrub(text: string, alsoHide: string[] = []): string {
+  const spellings = [...(secretsInUse.getStore() ?? []), ...alsoHide]
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .flatMap((secret) => [
+      secret,
+      JSON.stringify(secret).slice(1, -1),
+      Buffer.from(secret).toString('base64'),
+    ])
+    .sort((a, b) => b.length - a.length);
+  const withoutKnown = spellings.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
+  return SECRET_SHAPES.reduce((rest, [shape, replacement]) => rest.replace(shape, replacement), withoutKnown);
+}

@@ -1,0 +1,75 @@
+import { ScheduleNotFoundError, ScheduleOverlapPolicy, isGrpcServiceError } from '@temporalio/client';
+import { SEARCH_ATTRIBUTES } from '../../api/run.ts';
+import { log } from '../log.ts';
+import type { Runs } from './runs.ts';
+
+const KEYWORD = 2;
+const PERMISSION_DENIED = 7;
+const UNIMPLEMENTED = 12;
+
+const isRefusal = (error: unknown): boolean =>
+  isGrpcServiceError(error) && [PERMISSION_DENIED, UNIMPLEMENTED].includes(error.code);
+
+async function registerSearchAttributes(runs: Runs): Promise<void> {
+  const { connection, options } = runs.client;
+  const { namespace } = options;
+  const known = await connection.operatorService.listSearchAttributes({ namespace });
+  const missing = Object.values(SEARCH_ATTRIBUTES).filter((name) => !(name in known.customAttributes));
+  if (missing.length === 0) return;
+  const searchAttributes = Object.fromEntries(missing.map((name) => [name, KEYWORD]));
+  await connection.operatorService.addSearchAttributes({ namespace, searchAttributes });
+}
+
+/** Temporal Cloud refuses the operator API, but answers a query that uses attributes someone else added. */
+async function canSearch({ client }: Runs): Promise<boolean> {
+  const query = Object.values(SEARCH_ATTRIBUTES).map((name) => `${name} = ''`);
+  return client.workflow.count(query.join(' AND ')).then(
+    () => true,
+    () => false,
+  );
+}
+
+export async function ensureSearchAttributes(runs: Runs): Promise<void> {
+  try {
+    await runs.inTime(() => registerSearchAttributes(runs));
+    runs.searchable = true;
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    const searchable = await runs.inTime(() => canSearch(runs));
+    if (runs.searchable && !searchable) {
+      const names = Object.values(SEARCH_ATTRIBUTES).join(', ');
+      log.warn(`Runs cannot be searched by object or state. Add the Keyword search attributes ${names}.`);
+    }
+    runs.searchable = searchable;
+  }
+}
+
+export const sweepScheduleOf = (cluster: string): string => `${cluster}/sweep`;
+
+/** Creates the sweep's Schedule, or corrects its interval. One that an operator paused stays paused. */
+export async function ensureSweepSchedule(runs: Runs, everyMs: number): Promise<void> {
+  const scheduleId = sweepScheduleOf(runs.cluster);
+  const spec = { intervals: [{ every: everyMs }] };
+  const handle = runs.client.schedule.getHandle(scheduleId);
+  await runs.inTime(async () => {
+    try {
+      const current = await handle.describe();
+      if (current.spec.intervals?.[0]?.every !== everyMs)
+        await handle.update((before) => ({ ...before, spec }));
+    } catch (error) {
+      if (!(error instanceof ScheduleNotFoundError)) throw error;
+      await runs.client.schedule.create({
+        scheduleId,
+        spec,
+        policies: { overlap: ScheduleOverlapPolicy.SKIP, catchupWindow: '1 minute' },
+        action: {
+          type: 'startWorkflow',
+          workflowType: 'sweep',
+          workflowId: scheduleId,
+          taskQueue: runs.taskQueue,
+          staticSummary: 'Look for drift, and for objects whose run was lost',
+        },
+      });
+    }
+  });
+}

@@ -1,0 +1,66 @@
+import { ClientError, Status } from 'nice-grpc';
+import { Problem, messageOf, type Handling } from '../../api/problem.ts';
+
+export class ZitadelError extends Problem {
+  constructor(
+    readonly code: Status,
+    /** Zitadel's own name for the error, such as COMMAND-2m8vx. Its text is translated, so match this. */
+    readonly id: string | undefined,
+    facts: { handling: Handling; reason: string; message: string },
+  ) {
+    super(facts);
+  }
+}
+
+/** True only where Zitadel looked and found nothing. It also says NOT_FOUND when it could not look. */
+export const isGone = (error: unknown): boolean =>
+  error instanceof ZitadelError && error.reason === 'ZitadelNotFound';
+
+export const hasCode = (error: unknown, code: Status, id?: string): boolean =>
+  error instanceof ZitadelError && error.code === code && (id === undefined || error.id === id);
+
+const NO_MEMBERSHIP = 'AUTHZ-cdgFk';
+
+function classify(code: Status, id: string | undefined, details: string): [Handling, string, string] {
+  if (code === Status.NOT_FOUND && details.includes('unable to set instance')) {
+    return [
+      'retry',
+      'ZitadelInstanceNotFound',
+      'Check that the host, or the instance-host header, is its domain.',
+    ];
+  }
+  if (code === Status.PERMISSION_DENIED || id === NO_MEMBERSHIP) {
+    return ['retry', 'ZitadelPermissionDenied', 'Give the account the role that this needs.'];
+  }
+  switch (code) {
+    case Status.NOT_FOUND:
+      return ['retry', 'ZitadelNotFound', ''];
+    case Status.UNAUTHENTICATED:
+      return [
+        'retry',
+        'ZitadelUnauthenticated',
+        'Check that the credentials are valid, and are for this instance.',
+      ];
+    case Status.INVALID_ARGUMENT:
+      return ['stall', 'ZitadelRefused', 'Correct the spec.'];
+    case Status.ALREADY_EXISTS:
+    case Status.FAILED_PRECONDITION:
+      return ['retry', 'ZitadelRefused', ''];
+    default:
+      return ['retry', 'ZitadelUnavailable', ''];
+  }
+}
+
+export function zitadelError(error: unknown, { method, url }: { method: string; url: string }): Problem {
+  if (error instanceof Problem) return error;
+  const { code, details } =
+    error instanceof ClientError ? error : { code: Status.DEADLINE_EXCEEDED, details: messageOf(error) };
+  const id = /\(([\w-]+)\)\s*$/.exec(details)?.[1];
+  const [handling, reason, nextMove] = classify(code, id, details);
+  // grpc-js adds times and notes, which would make one problem read differently on each pass.
+  const cause = details
+    .replace(/ \(\d{4}-\d\d-\d\dT[^)]*\)|\.? Resolution note:.*$/gs, '')
+    .replace(/\.$/, '');
+  const message = `${method} at ${url} failed: ${cause} (${Status[code]}). ${nextMove}`.trim();
+  return new ZitadelError(code, id, { handling, reason, message });
+}

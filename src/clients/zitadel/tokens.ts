@@ -1,0 +1,153 @@
+import { createPrivateKey, type KeyObject } from 'node:crypto';
+import { SignJWT } from 'jose';
+import { z } from 'zod';
+import { messageOf, retry, stall } from '../../api/problem.ts';
+import { conceal } from '../secrecy.ts';
+import { request, type Endpoint } from './endpoint.ts';
+
+export type Credential =
+  | { type: 'token'; token: string }
+  /** `keyFile` is the JSON that Zitadel issues for a machine key. `issuer` is what Zitadel calls itself. */
+  | { type: 'jwtProfile'; keyFile: string; issuer: string }
+  /** An assertion that someone else has signed. */
+  | { type: 'jwt'; assertion: string }
+  | { type: 'systemApi'; user: string; privateKey: string; audience: string };
+
+interface Token {
+  value: string;
+  renewAt: number;
+}
+
+const SCOPE = 'openid urn:zitadel:iam:org:project:id:zitadel:aud';
+// Zitadel accepts an assertion that is up to an hour old, but hardly one from the future.
+const BACKDATE_S = 30;
+const ASSERTION_LIFE_S = 1800;
+const RENEW_AFTER = 0.8;
+
+const keyFileSchema = z.object({
+  userId: z.string().min(1),
+  keyId: z.string().min(1),
+  key: z.string().min(1),
+});
+const grantSchema = z.object({ access_token: z.string(), expires_in: z.number().default(3600) });
+
+/** Undefined for what is not JSON. The parser's own message would quote the text. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text.replace(/^\uFEFF/, ''));
+  } catch {
+    return undefined;
+  }
+}
+
+function privateKeyOf(pem: string, origin: string): KeyObject {
+  try {
+    const key = createPrivateKey(conceal(pem));
+    if (key.asymmetricKeyType === 'rsa') return key;
+  } catch {
+    // Reported below, without the parser's words.
+  }
+  throw stall(
+    'InvalidCredentials',
+    `The key in ${origin} is not an RSA private key in PEM form. Replace it.`,
+  );
+}
+
+function sign(
+  key: KeyObject,
+  { user, audience, keyId }: { user: string; audience: string; keyId?: string },
+): Promise<string> {
+  const issuedAt = Math.floor(Date.now() / 1000) - BACKDATE_S;
+  return new SignJWT({
+    iss: user,
+    sub: user,
+    aud: [audience],
+    iat: issuedAt,
+    exp: issuedAt + ASSERTION_LIFE_S,
+  })
+    .setProtectedHeader({ alg: 'RS256', kid: keyId })
+    .sign(key);
+}
+
+const lasting = (value: string, seconds: number): Token => ({
+  value,
+  renewAt: Date.now() + seconds * 1000 * RENEW_AFTER,
+});
+
+/** Bearer tokens for one credential, cached for most of their life. `origin` names it in messages. */
+export class TokenSource {
+  private current?: Promise<Token>;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly credential: Credential,
+    private readonly origin: string,
+  ) {}
+
+  async token(): Promise<string> {
+    const cached = (this.current ??= this.obtain());
+    const token = await cached.catch((error: unknown) => {
+      if (this.current === cached) this.current = undefined;
+      throw error;
+    });
+    if (token.renewAt > Date.now()) return conceal(token.value);
+    if (this.current === cached) this.current = undefined;
+    return conceal((await (this.current ??= this.obtain())).value);
+  }
+
+  /** After Zitadel has refused a token. False if a new one would be the same. */
+  discard(): boolean {
+    this.current = undefined;
+    return this.credential.type === 'jwtProfile' || this.credential.type === 'jwt';
+  }
+
+  private async obtain(): Promise<Token> {
+    const { credential, origin } = this;
+    switch (credential.type) {
+      case 'token':
+        return lasting(credential.token, Infinity);
+      case 'jwt':
+        return this.exchange(credential.assertion);
+      case 'systemApi':
+        return lasting(await sign(privateKeyOf(credential.privateKey, origin), credential), ASSERTION_LIFE_S);
+      case 'jwtProfile': {
+        const { data: file } = keyFileSchema.safeParse(parseJson(credential.keyFile));
+        if (!file) {
+          throw stall(
+            'InvalidCredentials',
+            `${origin} holds no Zitadel key file (JSON with userId, keyId and key). Replace it.`,
+          );
+        }
+        const claims = { user: file.userId, keyId: file.keyId, audience: credential.issuer };
+        // Behind plaintext, Zitadel takes its issuer's scheme from this header.
+        const headers = { 'x-forwarded-proto': credential.issuer.startsWith('https:') ? 'https' : 'http' };
+        return this.exchange(await sign(privateKeyOf(file.key, origin), claims), headers);
+      }
+    }
+  }
+
+  private async exchange(assertion: string, headers?: Record<string, string>): Promise<Token> {
+    const attempt = `The token request at ${this.endpoint.url}`;
+    const form = { grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer', assertion, scope: SCOPE };
+    const { status, body } = await request(this.endpoint, '/oauth/v2/token', { form, headers }).catch(
+      (error: unknown) => {
+        throw retry('ZitadelUnavailable', `${attempt} failed: ${messageOf(error)}`);
+      },
+    );
+
+    const { data: grant } = grantSchema.safeParse(parseJson(body));
+    if (status === 200 && grant) return lasting(grant.access_token, Math.max(grant.expires_in, 1));
+    if (status === 404) {
+      throw retry(
+        'ZitadelInstanceNotFound',
+        `${attempt} found no instance. Check that the host, or the instance-host header, is its domain.`,
+      );
+    }
+    const { data: refusal } = z.object({ error: z.string().regex(/^\w{1,40}$/) }).safeParse(parseJson(body));
+    if (!refusal) throw retry('ZitadelUnavailable', `${attempt} failed with HTTP ${status}.`);
+    throw retry(
+      'ZitadelUnauthenticated',
+      `${attempt} was refused (${refusal.error}). Check that the key in ${this.origin} is valid, and is for this instance and domain.`,
+    );
+  }
+}

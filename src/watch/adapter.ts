@@ -1,0 +1,180 @@
+import { setMaxListeners } from 'node:events';
+import { fingerprintOf, objectKey, parseKey, traceOf, type Query } from '../api/fingerprint.ts';
+import { needsUs, type Kind } from '../api/kind.ts';
+import { typeOf, type KubeObject, type Name, type Resource } from '../api/resource.ts';
+import { isSettled, recordOf, type State } from '../api/run.ts';
+import type { Kube } from '../clients/kube/kube.ts';
+import { Reflector, type WatchListener } from '../clients/kube/reflector.ts';
+import { Mirror } from './mirror.ts';
+import { Outbox } from './outbox.ts';
+
+export interface Signaller {
+  /** Signals the object's open run, or starts one. */
+  wake(kind: Kind, name: Name): Promise<void>;
+  /** Signals the open run if there is one. */
+  nudge(kind: Kind, name: Name): Promise<void>;
+}
+
+export interface AdapterOptions {
+  kube: Kube;
+  signaller: Signaller;
+  kinds: Kind[];
+  watches: Resource[];
+  /** Serve only this namespace's objects, and the cluster-scoped ones. */
+  namespace?: string;
+  watchTimeoutMs: number;
+}
+
+interface Input {
+  mirror: Mirror<Served>;
+  key: string;
+  query?: Query;
+  recorded: string;
+}
+
+export interface Served {
+  kind: Kind;
+  name: Name;
+  state?: State;
+  expiresAt?: string;
+  fingerprint: string;
+  recordedFingerprint?: string;
+  inputs: Input[];
+  /** The difference that was last signalled, so that one difference causes one signal. */
+  signalled?: string;
+}
+
+// Gathers a burst of events, and lets the watch of an input catch up with a record that names it.
+const SETTLE_MS = 10;
+
+/**
+ * Turns watch events into signals. It knows nothing of any kind: an object is signalled when it, or
+ * something that its last pass read, differs from what that pass recorded.
+ */
+export class Adapter {
+  readonly reflectors: Reflector[];
+  readonly served = new Map<string, Served>();
+  readonly outbox: Outbox;
+  private readonly mirrors = new Map<string, Mirror<Served>>();
+  private readonly toCheck = new Set<Served>();
+  private readonly stopping = new AbortController();
+  private checkTimer?: NodeJS.Timeout;
+
+  constructor(private readonly options: AdapterOptions) {
+    const { kube, kinds, watches, watchTimeoutMs } = options;
+    const types = new Map([...watches, ...kinds].map((type) => [typeOf(type), type]));
+    setMaxListeners(0, this.stopping.signal);
+    this.outbox = new Outbox(this.stopping.signal);
+    this.reflectors = [...types.values()].map(
+      (type) => new Reflector(kube, type, this.listenTo(type), watchTimeoutMs),
+    );
+  }
+
+  async run(): Promise<void> {
+    await Promise.all(this.reflectors.map((reflector) => reflector.run(this.stopping.signal)));
+  }
+
+  stop(): void {
+    this.stopping.abort();
+  }
+
+  private listenTo(type: Resource): WatchListener {
+    const kind = this.options.kinds.find((candidate) => candidate === type);
+    const mirror = new Mirror<Served>();
+    this.mirrors.set(typeOf(type), mirror);
+    let unlisted = new Set<string>();
+
+    const remove = (key: string): void => {
+      this.checkSoon(mirror.update(key, undefined));
+      this.forget(key);
+    };
+    return {
+      changed: (object) => {
+        const key = objectKey(type, object.metadata);
+        unlisted.delete(key);
+        this.checkSoon(mirror.update(key, traceOf(type, object)));
+        if (kind) this.serve(key, kind, object);
+      },
+      deleted: (object) => remove(objectKey(type, object.metadata)),
+      listing: () => {
+        unlisted = new Set(mirror.traces.keys());
+        return {
+          finish: (state) => {
+            unlisted.forEach(remove);
+            unlisted.clear();
+            mirror.state = state;
+            this.checkSoon(mirror.allReaders());
+          },
+        };
+      },
+    };
+  }
+
+  private serve(key: string, kind: Kind, object: KubeObject): void {
+    const { name, namespace } = object.metadata;
+    const elsewhere = this.options.namespace && namespace && namespace !== this.options.namespace;
+    if (elsewhere || !needsUs(kind, object)) return this.forget(key);
+
+    const record = recordOf(object);
+    const known = this.served.get(key);
+    const served = known ?? { kind, name: { name, namespace }, fingerprint: '', inputs: [] };
+    this.served.set(key, served);
+    served.state = record?.state;
+    served.expiresAt = kind.expiresAt?.(object);
+    served.fingerprint = fingerprintOf(kind, object);
+    served.recordedFingerprint = record?.self;
+    this.setInputs(served, record?.inputs ?? {});
+    this.checkSoon([served]);
+
+    // Its run should be open, but may have been lost with Temporal's database.
+    if (!known && record && !isSettled(record.state)) this.wake(served);
+  }
+
+  private forget(key: string): void {
+    const served = this.served.get(key);
+    if (!served) return;
+    this.served.delete(key);
+    this.toCheck.delete(served);
+    this.setInputs(served, {});
+    if (served.state && !isSettled(served.state)) {
+      this.outbox.send(`gone:${key}`, () => this.options.signaller.nudge(served.kind, served.name));
+    }
+  }
+
+  private setInputs(served: Served, inputs: Record<string, string>): void {
+    for (const { mirror, key } of served.inputs) mirror.removeReader(served, key);
+    served.inputs = Object.entries(inputs).flatMap(([key, recorded]) => {
+      const parsed = parseKey(key);
+      const mirror = parsed && this.mirrors.get(parsed.type);
+      return mirror ? [{ mirror, key, query: parsed.query, recorded: String(recorded) }] : [];
+    });
+    for (const { mirror, key, query } of served.inputs) mirror.addReader(served, key, query);
+  }
+
+  private checkSoon(objects: Served[]): void {
+    for (const served of objects) this.toCheck.add(served);
+    if (this.toCheck.size === 0) return;
+    this.checkTimer ??= setTimeout(() => {
+      this.checkTimer = undefined;
+      for (const served of this.toCheck) this.check(served);
+      this.toCheck.clear();
+    }, SETTLE_MS);
+  }
+
+  private check(served: Served): void {
+    const differences = served.inputs.flatMap(({ mirror, key, query, recorded }) => {
+      const current = mirror.versionOf(key, query) ?? recorded;
+      return current === recorded ? [] : [`${key}:${recorded}>${current}`];
+    });
+    if (served.fingerprint !== served.recordedFingerprint) {
+      differences.push(`${served.recordedFingerprint}>${served.fingerprint}`);
+    }
+    const difference = differences.join();
+    if (difference && difference !== served.signalled) this.wake(served);
+    served.signalled = difference;
+  }
+
+  private wake({ kind, name }: Served): void {
+    this.outbox.send(objectKey(kind, name), () => this.options.signaller.wake(kind, name));
+  }
+}

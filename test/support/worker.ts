@@ -1,0 +1,157 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import getPort from 'get-port';
+import type { Sandbox } from '../../sandbox/index.ts';
+import { EVENT } from '../../src/api/builtin.ts';
+import type { Name, Resource } from '../../src/api/resource.ts';
+import { taskQueueOf, workflowIdOf } from '../../src/api/run.ts';
+import { stepsOf } from '../../src/clients/temporal/history.ts';
+import { sweepScheduleOf } from '../../src/clients/temporal/setup.ts';
+import { unique } from './cluster.ts';
+import { eventually } from './eventually.ts';
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  if (ArrayBuffer.isView(value)) return [Buffer.from(value as Uint8Array).toString()];
+  return value && typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [];
+}
+
+/** `authloom run` as its own process, under only its modules' RBAC, with a cluster name of its own. */
+export class TestWorker {
+  readonly cluster = unique('test');
+  readonly temporal: Client;
+  /** Everything that it has logged, over all its starts. It is also in the sandbox's logs folder. */
+  log = '';
+  healthUrl = '';
+  metricsUrl = '';
+  private child?: ChildProcess;
+
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly modules: string[],
+    /** Variables over those of the sandbox. */
+    public env: Record<string, string> = {},
+  ) {
+    const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace } = sandbox.env;
+    this.temporal = new Client({ connection: Connection.lazy({ address }), namespace });
+  }
+
+  async start(args: string[] = []) {
+    const [health, metrics] = [`127.0.0.1:${await getPort()}`, `127.0.0.1:${await getPort()}`];
+    [this.healthUrl, this.metricsUrl] = [`http://${health}`, `http://${metrics}/metrics`];
+    const env = {
+      ...this.sandbox.env,
+      HOME: this.sandbox.dir,
+      KUBECONFIG: await this.sandbox.workerKubeconfig(this.modules),
+      AUTHLOOM_MODULES: this.modules.join(),
+      AUTHLOOM_CLUSTER_NAME: this.cluster,
+      AUTHLOOM_HEALTH_PROBE_BIND_ADDRESS: health,
+      AUTHLOOM_METRICS_BIND_ADDRESS: metrics,
+      AUTHLOOM_LOG_LEVEL: 'debug',
+      AUTHLOOM_SWEEP_INTERVAL: '24h',
+      AUTHLOOM_SHUTDOWN_GRACE: '1s',
+      ...this.env,
+    };
+    // The preload ends the worker when its input closes, so it never outlives a killed test run.
+    const tie = 'data:text/javascript,process.stdin.on("close",()=>process.exit(1)).resume()';
+    const child = spawn(process.execPath, ['--import', tie, 'bin/authloom.js', 'run', ...args], { env });
+    this.child = child;
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (chunk) => {
+        this.log += chunk;
+        appendFileSync(join(this.sandbox.dir, 'logs', `worker-${this.modules.join('-')}.log`), chunk);
+      });
+    }
+    await eventually(async () => {
+      if (child.exitCode === null && !(await fetch(`${this.healthUrl}/readyz`)).ok)
+        throw new Error(`Not ready:\n${this.log.slice(-3000)}`);
+    });
+    if (child.exitCode !== null) throw new Error(`The worker ended:\n${this.log.slice(-3000)}`);
+    return this;
+  }
+
+  get pid() {
+    return this.child!.pid!;
+  }
+
+  /** kill -9, unless another signal is given. Gives the exit code. */
+  async kill(signal: NodeJS.Signals = 'SIGKILL') {
+    const { child } = this;
+    if (!child || child.exitCode !== null || child.signalCode !== null) return child?.exitCode;
+    const exited = once(child, 'exit');
+    child.kill(signal);
+    return (await exited)[0];
+  }
+
+  async restart(args: string[] = []) {
+    await this.kill();
+    await this.start(args);
+  }
+
+  /** For afterAll. */
+  async close() {
+    await this.kill();
+    await this.temporal.schedule
+      .getHandle(sweepScheduleOf(this.cluster))
+      .delete()
+      .catch(() => undefined);
+    await this.temporal.connection.close();
+  }
+
+  idOf(kind: Resource, name: Name) {
+    return workflowIdOf(this.cluster, kind, name);
+  }
+
+  /** Runs one sweep and gives its counts by kind. */
+  sweep(): Promise<any> {
+    return this.temporal.workflow.execute('sweep', {
+      workflowId: unique(`${this.cluster}/sweep`),
+      taskQueue: taskQueueOf(this.cluster),
+    });
+  }
+
+  /** The runs, oldest first, whose ID starts so: an object's ID also finds its jobs. The list trails a little. */
+  async runs(idPrefix = `${this.cluster}/`) {
+    const runs = [];
+    for await (const run of this.temporal.workflow.list({ query: `WorkflowId STARTS_WITH '${idPrefix}'` }))
+      runs.push(run);
+    return runs.sort((a, b) => a.startTime.getTime() - b.startTime.getTime());
+  }
+
+  async histories(idPrefix?: string) {
+    const histories = [];
+    for (const { workflowId, runId } of await this.runs(idPrefix)) {
+      histories.push(await this.temporal.workflow.getHandle(workflowId, runId).fetchHistory());
+    }
+    return histories;
+  }
+
+  async steps(idPrefix: string) {
+    return (await this.histories(idPrefix)).flatMap(stepsOf);
+  }
+
+  /** The names of the normal activities: the writes to outside systems. */
+  async effects(idPrefix: string) {
+    return (await this.steps(idPrefix)).filter(({ type }) => type === 'effect').map(({ name }) => name);
+  }
+
+  /** Every decoded history, the log, all Events, and the status and run record of every object of these kinds. */
+  async everythingVisible(kinds: Resource[]) {
+    const objects = (await Promise.all(kinds.map((kind) => this.sandbox.kube.list(kind)))).flat();
+    const shown = objects.map(({ status, metadata }) => [
+      status,
+      metadata.annotations?.['authloom.io/observed'],
+    ]);
+    return textsIn([await this.histories(), this.log, await this.sandbox.kube.list(EVENT), shown]).join('\n');
+  }
+}
+
+/** The canaries that appear in the text, plainly or in base64. */
+export function leaked(text: string, canaries: string[]) {
+  return canaries.filter(
+    (canary) => text.includes(canary.trim()) || text.includes(Buffer.from(canary).toString('base64')),
+  );
+}

@@ -1,0 +1,47 @@
+import { asEffects, asReads } from '../activities/core/boundary.ts';
+import type { Activities, Context, ModuleActivities } from '../activities/core/module.ts';
+import { heldSecretActivities } from '../activities/core/held-secrets.ts';
+import { subjectActivities } from '../activities/core/subject.ts';
+import { sweepActivities } from '../activities/core/sweep.ts';
+import { kindsOf, type Module } from '../src/api/module.ts';
+
+export interface Wiring {
+  main: Activities;
+  helm: Activities;
+  close(): Promise<void>;
+}
+
+interface ModuleEntry {
+  activities(context: Context): ModuleActivities;
+}
+
+function combine(sets: Activities[]): Activities {
+  const names = sets.flatMap((set) => Object.keys(set));
+  const repeated = names.find((name, at) => names.indexOf(name) !== at);
+  if (repeated) throw new Error(`Two activities are named ${repeated}.`);
+  return Object.assign({}, ...sets) as Activities;
+}
+
+/** A module's code is loaded only if it is switched on. */
+export async function wireActivities(
+  context: Context,
+  enabled: Module[],
+  namespace?: string,
+): Promise<Wiring> {
+  const entries = await Promise.all(
+    enabled.map(({ name }) => import(`../activities/${name}/index.js`) as Promise<ModuleEntry>),
+  );
+  const modules = entries.map((entry) => entry.activities(context));
+  const kinds = enabled.flatMap(kindsOf);
+  const all = [
+    ...modules,
+    heldSecretActivities(context.kube),
+    sweepActivities(context, { kinds, modules, namespace }),
+    { reads: subjectActivities(context.kube, kinds), effects: {} },
+  ];
+  return {
+    main: combine(all.flatMap(({ reads, effects }) => [asReads(reads), asEffects(effects)])),
+    helm: combine(modules.map(({ helm = {} }) => asEffects(helm))),
+    close: async () => void (await Promise.allSettled(modules.map(async (module) => module.close?.()))),
+  };
+}

@@ -1,0 +1,57 @@
+import { Gauge, Registry, collectDefaultMetrics } from 'prom-client';
+import { typeOf } from '../src/api/resource.ts';
+import type { Adapter } from '../src/watch/adapter.ts';
+
+type Sample = [labels: Record<string, string>, value: number];
+
+/** Read from what the adapter sees on the objects, so every figure is right again after a restart. */
+export function metricsOf(adapter: () => Adapter | undefined): Registry {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+
+  function gauge(
+    name: string,
+    help: string,
+    labelNames: string[],
+    samples: (from: Adapter) => Sample[],
+  ): void {
+    const metric: Gauge = new Gauge({
+      name,
+      help,
+      labelNames,
+      registers: [registry],
+      collect(): void {
+        const from = adapter();
+        metric.reset();
+        for (const [labels, value] of from ? samples(from) : []) metric.inc(labels, value);
+      },
+    });
+  }
+
+  gauge('authloom_objects', 'Objects by kind and state.', ['kind', 'state'], ({ served }) =>
+    [...served.values()].map(({ kind, state = 'Reconciling' }) => [{ kind: kind.kind, state }, 1]),
+  );
+  gauge(
+    'authloom_credential_expiry_timestamp_seconds',
+    "When an object's credential expires.",
+    ['kind', 'namespace', 'name'],
+    ({ served }) =>
+      [...served.values()].flatMap(({ kind, name: { name, namespace = '' }, expiresAt }): Sample[] =>
+        expiresAt ? [[{ kind: kind.kind, namespace, name }, Date.parse(expiresAt) / 1000]] : [],
+      ),
+  );
+  gauge(
+    'authloom_watch_silence_seconds',
+    'Time since the API server answered a watch.',
+    ['kind', 'state'],
+    (from) =>
+      from.reflectors.map(({ type, state, heardAt }) => [
+        { kind: typeOf(type), state },
+        (Date.now() - heardAt) / 1000,
+      ]),
+  );
+  gauge('authloom_signals_queued', 'Signals that Temporal has not taken yet.', [], ({ outbox }) => [
+    [{}, outbox.size],
+  ]);
+  return registry;
+}

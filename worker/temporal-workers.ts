@@ -1,0 +1,71 @@
+import { fileURLToPath } from 'node:url';
+import { NativeConnection, Runtime, Worker, type LogLevel, type Logger } from '@temporalio/worker';
+import { helmQueueOf } from '../src/api/run.ts';
+import { log } from '../src/clients/log.ts';
+import type { TemporalConfig } from '../src/clients/temporal/connect.ts';
+import type { Wiring } from './activities.ts';
+
+const HELM_SLOTS = 3;
+
+/** The SDK reports each failed attempt, which status and history already tell, so only its errors are loud. */
+function sdkLogger(): Logger {
+  const write = (level: LogLevel, message: string, meta: Record<string, unknown> = {}): void => {
+    const { workflowId, activityType, error } = meta;
+    const routine = level !== 'ERROR' && !(level === 'WARN' && message.includes('task'));
+    log[routine ? 'debug' : 'error'](
+      { workflowId, activityType, error: error && String(error) },
+      `Temporal: ${message}`,
+    );
+  };
+  const at = (level: LogLevel) => (message: string, meta?: Record<string, unknown>) =>
+    write(level, message, meta);
+  return {
+    log: write,
+    trace: at('TRACE'),
+    debug: at('DEBUG'),
+    info: at('INFO'),
+    warn: at('WARN'),
+    error: at('ERROR'),
+  };
+}
+
+export function installRuntime(): void {
+  Runtime.install({
+    logger: sdkLogger(),
+    shutdownSignals: [],
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+  });
+}
+
+export async function createWorkers(
+  { connectionOptions, namespace }: TemporalConfig,
+  { taskQueue, shutdownGraceMs }: { taskQueue: string; shutdownGraceMs: number },
+  wiring: Wiring,
+): Promise<Worker[]> {
+  const shared = {
+    connection: await NativeConnection.connect(connectionOptions),
+    namespace,
+    shutdownGraceTime: shutdownGraceMs,
+    maxHeartbeatThrottleInterval: '2 seconds',
+  } as const;
+
+  const main = await Worker.create({
+    ...shared,
+    taskQueue,
+    activities: wiring.main,
+    workflowBundle: { codePath: fileURLToPath(new URL('../workflow-bundle.js', import.meta.url)) },
+    maxCachedWorkflows: 200,
+    maxConcurrentWorkflowTaskExecutions: 16,
+    // How long a run stays tied to a worker that has died.
+    stickyQueueScheduleToStartTimeout: '3 seconds',
+  });
+  if (Object.keys(wiring.helm).length === 0) return [main];
+
+  const helm = await Worker.create({
+    ...shared,
+    taskQueue: helmQueueOf(taskQueue),
+    activities: wiring.helm,
+    maxConcurrentActivityTaskExecutions: HELM_SLOTS,
+  });
+  return [main, helm];
+}

@@ -1,0 +1,113 @@
+import { ApplicationFailure, startChild, workflowInfo } from '@temporalio/workflow';
+import { Problem } from '../../src/api/problem.ts';
+import { SUPERSEDED, superseded, type Draft, type Inputs, type Subject } from '../../src/api/run.ts';
+import { detailsOf, problemOf, type FailureDetails } from './failure.ts';
+import { Pass, outcomeOf, showState, type Served } from './pass.ts';
+import { currentInputs, resetInputs, summarise } from './steps.ts';
+import {
+  clearWakeup,
+  forwardWakeups,
+  historyIsLong,
+  listenForWakeups,
+  lookAgain,
+  sitOut,
+} from './wakeups.ts';
+
+/** A pass, on its way from a run to its job or back. */
+export interface Handover {
+  subject: Subject;
+  draft: Draft;
+  inputs: Inputs;
+}
+
+export interface JobResult<Value = void> extends Handover {
+  /** Absent from a job that ended because its object changed. */
+  done?: { value: Value };
+}
+
+const handOver = ({ subject, draft }: Pass): Handover => ({ subject, draft, inputs: currentInputs() });
+
+function takeBack(pass: Pass, { subject, draft, inputs }: Partial<Handover>): void {
+  if (!subject || !draft) return;
+  pass.subject = subject;
+  pass.draft = draft;
+  resetInputs(inputs);
+}
+
+/** Runs a procedure of several steps as the child `<run ID>/<job>`, which carries on this pass. */
+export async function runJob<Args extends unknown[], Value>(
+  pass: Pass,
+  summary: string,
+  workflow: (start: Handover, ...args: Args) => Promise<JobResult<Value>>,
+  ...args: Args
+): Promise<Value> {
+  const { workflowId, typedSearchAttributes } = workflowInfo();
+  showState('Reconciling', summary);
+  try {
+    const child = await startChild<(...all: unknown[]) => Promise<JobResult<Value>>>(workflow.name, {
+      workflowId: `${workflowId}/${workflow.name}`,
+      args: [handOver(pass), ...args],
+      staticSummary: summarise(summary),
+      typedSearchAttributes,
+    });
+    // A job that has just ended refuses the signal, which this run still has.
+    forwardWakeups(() => void child.signal(lookAgain).catch(() => undefined));
+    const result = await child.result();
+    takeBack(pass, result);
+    if (!result.done) throw superseded();
+    return result.done.value;
+  } catch (error) {
+    takeBack(pass, detailsOf<FailureDetails & Handover>(error));
+    throw problemOf(error);
+  } finally {
+    forwardWakeups(undefined);
+  }
+}
+
+export interface Job<Status extends object, Value> extends Served {
+  procedure(pass: Pass<Status>): Promise<Value>;
+  /**
+   * Sit out waits in the job and run the procedure again, so that one history tells the whole story.
+   * The object's run does nothing else meanwhile. By default a wait ends the job, and the run waits.
+   */
+  staysOpen?: boolean;
+}
+
+/** The body of a job's workflow. */
+export async function job<Status extends object, Value = void>(
+  start: Handover,
+  definition: Job<Status, Value>,
+): Promise<JobResult<Value>> {
+  const pass = new Pass<Status>(definition, start.subject, start.draft);
+  listenForWakeups();
+  try {
+    const value = await carryOut(definition, pass, start.inputs);
+    showState('Ready', 'Done.');
+    return { ...handOver(pass), done: { value } };
+  } catch (error) {
+    const { handling, reason, message, pollMs } = problemOf(error);
+    if (reason === SUPERSEDED) return handOver(pass);
+    const failure = ApplicationFailure.nonRetryable(message, reason, { handling, pollMs, ...handOver(pass) });
+    failure.stack = '';
+    throw failure;
+  }
+}
+
+async function carryOut<Status extends object, Value>(
+  definition: Job<Status, Value>,
+  pass: Pass<Status>,
+  inherited: Inputs,
+): Promise<Value> {
+  for (resetInputs(inherited); ; resetInputs()) {
+    clearWakeup();
+    try {
+      return await definition.procedure(pass);
+    } catch (error) {
+      if (!definition.staysOpen || !(error instanceof Problem) || error.handling !== 'wait') throw error;
+      await pass.publish(outcomeOf(error));
+      await sitOut(error, 0);
+      if (historyIsLong()) throw superseded();
+      await pass.stopIfChanged();
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import type { SubjectActivities } from '../../activities/core/subject.ts';
+import type { Kind, Ref } from '../../src/api/kind.ts';
+import type { Handling, Problem } from '../../src/api/problem.ts';
+import { describe, typeOf, type Name } from '../../src/api/resource.ts';
+import {
+  SEARCH_ATTRIBUTES,
+  superseded,
+  type ConditionFacts,
+  type Draft,
+  type Outcome,
+  type RunEvent,
+  type State,
+  type Subject,
+} from '../../src/api/run.ts';
+import { presentKstatus, type Presenter } from '../../src/plan/conditions.ts';
+import { currentInputs, reads, resetInputs } from './steps.ts';
+
+const { beginPass, writeStatus } = reads<SubjectActivities>();
+
+/** A kind, and how its status tells an outcome. The default is kstatus. */
+export interface Served {
+  kind: Kind;
+  present?: Presenter;
+}
+
+const STATE_OF: Record<Handling, State> = { retry: 'Retrying', wait: 'Waiting', stall: 'Stalled' };
+export const outcomeOf = ({ handling, reason, message }: Problem): Outcome => ({
+  state: STATE_OF[handling],
+  reason,
+  message,
+});
+
+const STATE_KEY = defineSearchAttributeKey(SEARCH_ATTRIBUTES.state, 'KEYWORD');
+
+export function showState(state: State, message: string): void {
+  setCurrentDetails(`**${state}**: ${message}`);
+  const shown = workflowInfo().typedSearchAttributes.get(STATE_KEY);
+  if (shown !== undefined && shown !== state) upsertSearchAttributes([{ key: STATE_KEY, value: state }]);
+}
+
+/** One look at one object. What is set on it is written when the pass ends, however it ends. */
+export class Pass<Status extends object = object> {
+  /** What Ready says if the pass succeeds. */
+  ready = { reason: 'Reconciled', message: 'Everything is as the spec asks.' };
+
+  constructor(
+    readonly served: Served,
+    public subject: Subject,
+    public draft: Draft = { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] },
+  ) {}
+
+  /** Undefined when the object is gone, or holds nothing of ours. */
+  static async begin<Status extends object>(served: Served, name: Name): Promise<Pass<Status> | undefined> {
+    resetInputs();
+    const subject = await beginPass(`Read ${describe(served.kind, name)}`, typeOf(served.kind), name);
+    return subject ? new Pass<Status>(served, subject) : undefined;
+  }
+
+  get ref(): Ref {
+    return this.subject.ref;
+  }
+
+  /** Each field is replaced whole; null removes it. */
+  setStatus(fields: { [Field in keyof Status]?: Status[Field] | null }): void {
+    for (const [field, value] of Object.entries(fields))
+      if (value !== undefined) this.draft.status[field] = value;
+  }
+
+  setCondition(type: string, facts: ConditionFacts | null): void {
+    this.draft.conditions[type] = facts;
+  }
+
+  setLabels(labels: Draft['labels']): void {
+    Object.assign(this.draft.labels, labels);
+  }
+
+  setAnnotations(annotations: Draft['annotations']): void {
+    Object.assign(this.draft.annotations, annotations);
+  }
+
+  event(type: RunEvent['type'], reason: string, message: string): void {
+    this.draft.events.push({ type, reason, message });
+  }
+
+  /** Writes what has been set so far: before a slow step, or to record intent before an effect. */
+  async progress(reason: string, message: string): Promise<void> {
+    await this.publish({ state: 'Reconciling', reason, message });
+  }
+
+  /** Between the steps of a long procedure: starts over if the object was edited, paused or deleted. */
+  async stopIfChanged(): Promise<void> {
+    const { kind } = this.served;
+    const { name, namespace } = this.ref;
+    const now = await beginPass(`Check ${describe(kind, this.ref)} for changes`, typeOf(kind), {
+      name,
+      namespace,
+    });
+    if (now?.fingerprint !== this.subject.fingerprint) throw superseded();
+  }
+
+  async publish(outcome: Outcome): Promise<void> {
+    const { kind, present = presentKstatus } = this.served;
+    const { draft, subject } = this;
+    const told = present(outcome, { draft, removing: subject.removing });
+    showState(outcome.state, outcome.message);
+    const fingerprint = await writeStatus(`${outcome.state}: ${outcome.message}`, typeOf(kind), {
+      subject,
+      outcome,
+      inputs: currentInputs(),
+      draft: {
+        ...draft,
+        status: { ...draft.status, ...told.status },
+        conditions: { ...draft.conditions, ...told.conditions },
+      },
+    });
+    this.subject = { ...subject, fingerprint };
+    draft.events = [];
+  }
+}

@@ -1,0 +1,55 @@
+import { condition, defineSignal, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
+import type { Problem } from '../../src/api/problem.ts';
+import { LOOK_AGAIN } from '../../src/api/run.ts';
+import { summarise } from './steps.ts';
+
+const FIRST_BACKOFF_MS = 1000;
+const LONGEST_BACKOFF_MS = 60_000;
+// A dependency wakes its readers; this only covers one that nothing watches.
+const WAIT_RECHECK_MS = 300_000;
+const LONGEST_REST_MS = 3000;
+const FAILURES_BEFORE_REST = 3;
+const HISTORY_LIMIT = 1000;
+
+export const lookAgain = defineSignal(LOOK_AGAIN);
+
+// Module state belongs to one workflow run.
+let signalled = false;
+let forward: (() => void) | undefined;
+
+export function listenForWakeups(): void {
+  setHandler(lookAgain, () => {
+    signalled = true;
+    forward?.();
+  });
+}
+
+export const wakeupPending = (): boolean => signalled;
+
+export function clearWakeup(): void {
+  signalled = false;
+}
+
+export function forwardWakeups(to: (() => void) | undefined): void {
+  forward = to;
+}
+
+export function historyIsLong(): boolean {
+  const { historyLength, continueAsNewSuggested } = workflowInfo();
+  return continueAsNewSuggested || historyLength > HISTORY_LIMIT;
+}
+
+/** Returns when the problem may have passed: on a signal, or when its class says to look again. */
+export async function sitOut(problem: Problem, failures: number): Promise<void> {
+  const summary = summarise(problem.message);
+  if (problem.handling === 'stall') return condition(wakeupPending);
+  if (problem.handling === 'wait') {
+    await condition(wakeupPending, problem.pollMs ?? WAIT_RECHECK_MS, { summary });
+    return;
+  }
+  const backoffMs = Math.round(Math.min(FIRST_BACKOFF_MS * 1.5 ** (failures - 1), LONGEST_BACKOFF_MS));
+  // A failing step may change its own inputs, and the signal for that must not cancel the whole backoff.
+  const restMs = failures < FAILURES_BEFORE_REST ? 0 : Math.min(backoffMs / 2, LONGEST_REST_MS);
+  if (restMs > 0) await sleep(restMs, { summary });
+  await condition(wakeupPending, backoffMs - restMs, { summary });
+}
