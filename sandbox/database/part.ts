@@ -1,3 +1,57 @@
-import type { Part } from '../part.ts';
+import { existsSync, mkdirSync } from 'node:fs';
+import { execa } from 'execa';
+import type { Context, Part } from '../part.ts';
+import { realZitadel } from '../zitadel/program.ts';
+import type { ServerSettings } from './server.ts';
 
-export const database: Part = { name: 'database', start: () => Promise.resolve() };
+export async function serverSettings(context: Context): Promise<ServerSettings> {
+  if (!realZitadel()) return { host: context.path('database', 'files'), port: '5432' };
+  return {
+    host: '127.0.0.1',
+    port: String(await context.port('postgresql')),
+    psql: await context.program('psql'),
+  };
+}
+
+/** PostgreSQL refuses to run as root. In a user namespace it has another ID, and can still read root's folders. */
+function unprivileged(command: string, args: string[]): { command: string; args: string[] } {
+  if (process.getuid?.() !== 0) return { command, args };
+  return { command: 'unshare', args: ['--user', '--map-user=65534', '--map-group=65534', command, ...args] };
+}
+
+async function startPostgres(context: Context, { host, port }: ServerSettings): Promise<void> {
+  const data = context.path('database', 'postgresql');
+  if (!existsSync(`${data}/PG_VERSION`)) {
+    const options = ['--username=zitadel', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync'];
+    const { command, args } = unprivileged(await context.program('initdb'), ['--pgdata', data, ...options]);
+    await execa(command, args);
+  }
+  const settings = {
+    listen_addresses: host,
+    port,
+    unix_socket_directories: '',
+    max_connections: 300,
+    fsync: 'off',
+    synchronous_commit: 'off',
+    full_page_writes: 'off',
+    jit: 'off',
+  };
+  const flags = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
+  await context.run({
+    name: 'postgresql',
+    label: `PostgreSQL at ${host}:${port}`,
+    ...unprivileged(await context.program('postgres'), ['-D', data, ...flags]),
+    stopSignal: 'SIGINT',
+    ready: { port: Number(port) },
+  });
+}
+
+export const database: Part = {
+  name: 'database',
+  programs: realZitadel() ? ['postgres', 'initdb', 'psql'] : [],
+  async start(context) {
+    const settings = await serverSettings(context);
+    if (settings.psql) await startPostgres(context, settings);
+    else mkdirSync(settings.host, { recursive: true });
+  },
+};

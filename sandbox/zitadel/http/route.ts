@@ -1,0 +1,12 @@
+import type { Visit } from '../origin.ts';
+
+export interface Reply {
+  status: number;
+  /** Text is sent as it is, anything else as JSON. */
+  body: unknown;
+}
+
+/** Runs as one transaction. */
+export type Route = (visit: Visit, body: string) => Reply;
+
+export const ok = (body: unknown): Reply => ({ status: 200, body });

@@ -1,0 +1,102 @@
+import { createHash, generateKeyPairSync, randomBytes } from 'node:crypto';
+import { table, type Store } from './store.ts';
+
+/** Times are ISO text, since rows are JSON. */
+export interface Row {
+  id: string;
+  createdAt: string;
+}
+
+export interface Instance extends Row {
+  name: string;
+  /** The first is the primary one. */
+  domains: string[];
+  defaultOrgId: string;
+}
+
+export interface Org extends Row {
+  name: string;
+}
+
+export interface User extends Row {
+  orgId: string;
+  username: string;
+  machine?: { name: string; description: string; accessTokenType: number };
+  human?: { givenName: string; familyName: string; email: string; verified: boolean };
+}
+
+export interface Membership {
+  userId: string;
+  type: 'System' | 'IAM' | 'Organization' | 'Project';
+  aggregateId: string;
+  roles: string[];
+}
+
+export interface Token extends Row {
+  userId: string;
+  digest: string;
+  expiresAt: string;
+  /** personal: a PAT. api: issued with Zitadel's own audience. other: issued without it. */
+  kind: 'personal' | 'api' | 'other';
+}
+
+export interface MachineKey extends Row {
+  userId: string;
+  publicKey: string;
+  expiresAt: string;
+}
+
+/** One row once `init` has run. */
+export const SCHEMA = table<{ masterkeyDigest?: string; firstInstanceDone?: boolean }>('schema');
+export const INSTANCES = table<Instance>('instances');
+export const TRUSTED_DOMAINS = table<Row & { domain: string }>('trustedDomains');
+export const ORGS = table<Org>('orgs');
+export const USERS = table<User>('users');
+export const MEMBERSHIPS = table<Membership>('memberships');
+export const TOKENS = table<Token>('tokens');
+export const MACHINE_KEYS = table<MachineKey>('machineKeys');
+
+export const NEVER = '9999-12-31T23:59:59.000Z';
+
+let lastId = 0n;
+
+/** Eighteen digits that grow with time, like Zitadel's. */
+export function newId(): string {
+  const fromClock =
+    (BigInt(Date.now() - Date.UTC(2019, 3, 29)) / 10n) * 2n ** 24n + BigInt(process.pid % 65_536);
+  lastId = fromClock > lastId ? fromClock : lastId + 65_536n;
+  return String(lastId);
+}
+
+export const newRow = (id?: string): Row => ({ id: id || newId(), createdAt: new Date().toISOString() });
+
+export const digestOf = (secret: string): string => createHash('sha256').update(secret).digest('hex');
+
+export const hasPassed = (time: string): boolean => Date.parse(time) <= Date.now();
+
+export const sameText = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+export function issueToken(
+  store: Store,
+  fields: Pick<Token, 'userId' | 'expiresAt' | 'kind'>,
+): Row & { token: string } {
+  const row = newRow();
+  const token = randomBytes(53).toString('base64url');
+  store.rows(TOKENS).push({ ...row, ...fields, digest: digestOf(token) });
+  return { ...row, token };
+}
+
+export const newKeyPair = (): { publicKey: string; privateKey: string } =>
+  generateKeyPairSync('rsa', {
+    modulusLength: 2048,
+    publicKeyEncoding: { type: 'spki', format: 'pem' },
+    privateKeyEncoding: { type: 'pkcs1', format: 'pem' },
+  });
+
+export function issueMachineKey(store: Store, userId: string, expiresAt: string): Row & { keyFile: string } {
+  const row = newRow();
+  const { publicKey, privateKey } = newKeyPair();
+  store.rows(MACHINE_KEYS).push({ ...row, userId, publicKey, expiresAt });
+  const file = { type: 'serviceaccount', keyId: row.id, key: privateKey, expirationDate: expiresAt, userId };
+  return { ...row, keyFile: JSON.stringify(file) };
+}

@@ -1,0 +1,79 @@
+import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
+import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
+import { alreadyExists, failedPrecondition, invalidArgument, notFound, requireLengths } from '../errors.ts';
+import { newRow, sameText, TRUSTED_DOMAINS } from '../model.ts';
+import { detailsOf, paginate } from '../paging.ts';
+import { may, permit } from '../permissions.ts';
+import { implement, type Call, type Method } from '../rpc.ts';
+
+const VERSION = 'v4.13.0';
+const RUNNING = 2;
+
+function permitOnInstance(call: Call, access: 'read' | 'write'): void {
+  if (!may(call, `system.instance.${access}`)) permit(call, `iam.${access}`);
+}
+
+function describe({ instance }: Call): { id: string; name: string; version: string; state: number } {
+  return { id: instance.id, name: instance.name, version: VERSION, state: RUNNING };
+}
+
+const domainsOf = ({ instance }: Call): { domain: string; primary: boolean }[] =>
+  instance.domains.map((domain, index) => ({ domain, primary: index === 0 }));
+
+function validDomain(text: string, errorId: string): string {
+  requireLengths({ TrustedDomain: text }, 253);
+  const domain = text.trim();
+  if (!/^[A-Za-z0-9.-]+$/.test(domain))
+    throw invalidArgument(errorId, 'Errors.Instance.Domain.InvalidCharacter');
+  return domain;
+}
+
+export const instanceMethods: Method[] = [
+  ...implement(AdminServiceDefinition, {
+    getMyInstance(_, call) {
+      permit(call, 'iam.read');
+      const details = detailsOf(call.instance.id, call.instance);
+      return { instance: { ...describe(call), details, domains: domainsOf(call) } };
+    },
+  }),
+
+  ...implement(InstanceServiceDefinition, {
+    getInstance(_, call) {
+      permitOnInstance(call, 'read');
+      const creationDate = new Date(call.instance.createdAt);
+      return { instance: { ...describe(call), creationDate, customDomains: domainsOf(call) } };
+    },
+
+    addTrustedDomain({ trustedDomain }, call) {
+      permitOnInstance(call, 'write');
+      const domain = validDomain(trustedDomain, 'COMMA-S3v3w');
+      const rows = call.store.rows(TRUSTED_DOMAINS);
+      const twin = rows.find((row) => sameText(row.domain, domain));
+      if (twin?.domain === domain)
+        throw failedPrecondition('COMMA-hg42a', 'Errors.Instance.Domain.AlreadyExists');
+      if (twin) throw alreadyExists('V3-DKcYh', 'Errors.Instance.Domain.AlreadyExists');
+      rows.push({ ...newRow(), domain });
+      return { creationDate: new Date() };
+    },
+
+    removeTrustedDomain({ trustedDomain }, call) {
+      permitOnInstance(call, 'write');
+      const domain = validDomain(trustedDomain, 'COMMA-lfs3Te');
+      if (!call.store.remove(TRUSTED_DOMAINS, (row) => row.domain === domain)) {
+        throw notFound('COMMA-de3z9', 'Errors.Instance.Domain.NotFound');
+      }
+      return { deletionDate: new Date() };
+    },
+
+    listTrustedDomains(request, call) {
+      permitOnInstance(call, 'read');
+      const { result, pagination } = paginate(call.store.lagging(TRUSTED_DOMAINS), request.pagination, 0);
+      const trustedDomain = result.map(({ domain, createdAt }) => ({
+        instanceId: call.instance.id,
+        domain,
+        creationDate: new Date(createdAt),
+      }));
+      return { trustedDomain, pagination };
+    },
+  }),
+];
