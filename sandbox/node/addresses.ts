@@ -1,12 +1,7 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { matchesLabels } from '../../src/api/resource.ts';
+import { readJson, writeJson } from '../folder.ts';
 import type { Deployment, Service } from './types.ts';
-
-function save(file: string, content: object): void {
-  writeFileSync(`${file}.new`, JSON.stringify(content));
-  renameSync(`${file}.new`, file);
-}
 
 /** Remembers each Deployment's port, and writes the file from which cluster-dns answers. */
 export class Addresses {
@@ -15,8 +10,7 @@ export class Addresses {
   private readonly endpoints = new Map<string, { cluster: string; deployment: Deployment; port: number }>();
 
   constructor(private readonly dir: string) {
-    const file = join(dir, 'ports.json');
-    this.ports = existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as Record<string, number>) : {};
+    this.ports = readJson(join(dir, 'ports.json')) ?? {};
     this.publish();
   }
 
@@ -27,7 +21,7 @@ export class Addresses {
   addEndpoint(cluster: string, deployment: Deployment, port: number): void {
     const { namespace, name, uid } = deployment.metadata;
     this.ports[`${cluster}/${namespace}/${name}`] = port;
-    save(join(this.dir, 'ports.json'), this.ports);
+    writeJson(join(this.dir, 'ports.json'), this.ports);
     this.endpoints.set(uid, { cluster, deployment, port });
     this.publish();
   }
@@ -57,6 +51,6 @@ export class Addresses {
         endpoint.port,
       ]);
     });
-    save(join(this.dir, 'services.json'), Object.fromEntries(records) as object);
+    writeJson(join(this.dir, 'services.json'), Object.fromEntries(records));
   }
 }

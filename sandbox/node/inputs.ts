@@ -1,7 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, normalize } from 'node:path';
-import { CONFIG_MAP, SECRET } from '../../src/api/builtin.ts';
-import type { Secret } from '../../src/api/resource.ts';
+import { CONFIG_MAP, SECRET, type Secret } from '../../src/api/builtin.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import type { Container, PodTemplate, Source, Sources } from './types.ts';
 

@@ -1,27 +1,20 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { CRD } from '../../src/api/builtin.ts';
-import { manifest, resource, type Manifest, type Resource } from '../../src/api/resource.ts';
+import { resource, type Manifest } from '../../src/api/resource.ts';
 import { CNPG_CLUSTER, PSQL_CLUSTER } from '../database/operators.ts';
 import { serverSettings } from '../database/part.ts';
+import { minimalCrd } from '../kubernetes/crd.ts';
 import type { Context, Part } from '../part.ts';
 import { projectFile } from '../project.ts';
 import { zitadelCommand } from '../zitadel/program.ts';
 import type { NodeSettings } from './types.ts';
 
-const ROUTES = ['HTTPRoute', 'GRPCRoute'].map((kind) => resource('gateway.networking.k8s.io/v1', kind));
-
-/** A CRD that accepts any fields. */
-export function openCrd({ group, version, kind, plural }: Resource): Manifest {
+function routeCrd(kind: string): Manifest {
+  const crd = minimalCrd(resource('gateway.networking.k8s.io/v1', kind));
   // The API server wants this annotation on every group under k8s.io.
-  const annotations = group.endsWith('.k8s.io')
-    ? { 'api-approved.kubernetes.io': 'unapproved, a stand-in' }
-    : undefined;
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const versions = [{ name: version, served: true, storage: true, subresources: { status: {} }, schema }];
-  const spec = { group, scope: 'Namespaced', names: { kind, plural }, versions };
-  return manifest(CRD, { name: `${plural}.${group}`, annotations }, { spec });
+  const annotations = { 'api-approved.kubernetes.io': 'unapproved, a stand-in' };
+  return { ...crd, metadata: { ...crd.metadata, annotations } };
 }
 
 /** Gives the NODE_OPTIONS that load cluster DNS. They do nothing once the sandbox's folder is gone. */
@@ -34,15 +27,16 @@ function installClusterDns(context: Context): string {
 
 export const node: Part = {
   name: 'node',
+  installsCrds: true,
   after: ['kubernetes', 'controlplane', 'database'],
   async start(context) {
-    const crds = [...ROUTES, PSQL_CLUSTER, CNPG_CLUSTER].map(openCrd);
+    const crds = [routeCrd('HTTPRoute'), routeCrd('GRPCRoute'), minimalCrd(PSQL_CLUSTER), minimalCrd(CNPG_CLUSTER)];
     await Promise.all([context.apply(crds), context.apply(crds, 'controlplane')]);
 
     const file = context.path('node', 'settings.json');
     const settings: NodeSettings = {
       dir: dirname(file),
-      logDir: context.path('logs', 'pods'),
+      logDir: join(context.dir, 'logs'),
       clusters: {
         main: context.env.KUBECONFIG ?? '',
         controlplane: context.env.CONTROLPLANE_KUBECONFIG ?? '',

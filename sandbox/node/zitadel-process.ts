@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { parseDocument, visit } from 'yaml';
@@ -64,8 +64,7 @@ export async function runZitadel(
   adjust?: (launch: Launch) => Promise<void>,
 ): Promise<number> {
   const { logDir, zitadel } = pod.host.settings;
-  mkdirSync(logDir, { recursive: true });
-  const log = openSync(join(logDir, `${basename(pod.root)}.log`), 'a');
+  const log = openSync(join(logDir, `pod_${basename(pod.root)}.log`), 'a');
   try {
     const launch = await localise(pod, variables);
     await adjust?.(launch);
