@@ -6,6 +6,9 @@ import { sleep } from './tasks.ts';
 
 const RETRY_MS = 500;
 
+const lostConnection = (error: unknown): boolean =>
+  hasReason(error, 'KubernetesUnavailable') || (error as { code?: unknown }).code === 'ECONNRESET';
+
 export interface Watcher<T> {
   changed(object: T): void;
   gone(object: T): void;
@@ -67,7 +70,7 @@ export function watch<T extends KubeObject>(kube: Kube, type: Resource, watcher:
           listed();
           if (version) await follow(version);
         } catch (error) {
-          if (!hasReason(error, 'KubernetesUnavailable'))
+          if (!lostConnection(error))
             console.error(`Watch of ${type.plural}: ${String(error)}`);
         }
         await sleep(RETRY_MS);
