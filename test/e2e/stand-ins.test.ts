@@ -10,6 +10,7 @@ import getPort from 'get-port';
 import { Status } from 'nice-grpc';
 import { CNPG_CLUSTER, PSQL_CLUSTER } from '../../sandbox/database/operators.ts';
 import { minimalCrd } from '../../sandbox/kubernetes/crd.ts';
+import { deleteObject } from '../../sandbox/node/delete.ts';
 import { projectFile } from '../../sandbox/project.ts';
 import { CONFIG_MAP, CRD, DEPLOYMENT, JOB, NAMESPACE, POD, SECRET } from '../../src/api/builtin.ts';
 import { conditionOf, manifest } from '../../src/api/resource.ts';
@@ -167,7 +168,7 @@ describe('a release', () => {
     await secret('system', { 'public.pem': systemKeys.publicKey });
   });
 
-  afterAll(() => kube.delete(NAMESPACE, { name: namespace }));
+  afterAll(() => deleteObject(kube, NAMESPACE, { name: namespace }));
 
   test('waits for a missing Secret and for a hold, then bootstraps its credentials', async () => {
     const hold = { name: 'hold', namespace };
@@ -181,7 +182,7 @@ describe('a release', () => {
     await secret('db', { dsn: freshDsn("any p@ss'word") });
     await until('the setup Job', async () => (await job('setup'))?.status.active);
     expect(await readSecret({ name: 'root-admin-pat', namespace })).toBeUndefined();
-    await kube.delete(CONFIG_MAP, hold);
+    await deleteObject(kube, CONFIG_MAP, hold);
     await installing;
 
     const labels = { 'app.kubernetes.io/managed-by': 'Zitadel', 'app.kubernetes.io/instance': release };
@@ -339,7 +340,7 @@ describe('a database operator, in the second cluster', () => {
 
   test.each([PSQL_CLUSTER, CNPG_CLUSTER])('backs a $kind while it exists, also after a new CRD', async (type) => {
     const crd = minimalCrd(type);
-    await remote.delete(CRD, crd.metadata);
+    await deleteObject(remote, CRD, crd.metadata);
     await until('the CRD to go', async () => !(await remote.get(CRD, crd.metadata)));
     await sandbox.apply([crd], 'controlplane');
 
@@ -353,9 +354,9 @@ describe('a database operator, in the second cluster', () => {
     expect(Object.keys((await credentials())!)).toEqual(['password', 'username']);
     expect(await initAgainst(host, namespace)).toBe('Complete');
 
-    await remote.delete(type, name);
+    await deleteObject(remote, type, name);
     await until('the Secret to go', async () => !(await credentials()));
     expect(await initAgainst(host, namespace)).toBe('Failed');
-    await remote.delete(NAMESPACE, { name: namespace });
+    await deleteObject(remote, NAMESPACE, { name: namespace });
   });
 });
