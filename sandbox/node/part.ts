@@ -30,7 +30,12 @@ export const node: Part = {
   installsCrds: true,
   after: ['kubernetes', 'controlplane', 'database'],
   async start(context) {
-    const crds = [routeCrd('HTTPRoute'), routeCrd('GRPCRoute'), minimalCrd(PSQL_CLUSTER), minimalCrd(CNPG_CLUSTER)];
+    const crds = [
+      routeCrd('HTTPRoute'),
+      routeCrd('GRPCRoute'),
+      minimalCrd(PSQL_CLUSTER),
+      minimalCrd(CNPG_CLUSTER),
+    ];
     await Promise.all([context.apply(crds), context.apply(crds, 'controlplane')]);
 
     const file = context.path('node', 'settings.json');

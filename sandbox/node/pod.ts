@@ -101,7 +101,9 @@ export class Pod {
 
   async delete(): Promise<void> {
     this.clearFiles();
-    await persistently(() => deleteObject(this.host.kube, POD, { name: this.name, namespace: this.namespace }));
+    await persistently(() =>
+      deleteObject(this.host.kube, POD, { name: this.name, namespace: this.namespace }),
+    );
   }
 
   private async readInputs(): Promise<Record<string, string> | undefined> {

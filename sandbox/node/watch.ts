@@ -70,8 +70,7 @@ export function watch<T extends KubeObject>(kube: Kube, type: Resource, watcher:
           listed();
           if (version) await follow(version);
         } catch (error) {
-          if (!lostConnection(error))
-            console.error(`Watch of ${type.plural}: ${String(error)}`);
+          if (!lostConnection(error)) console.error(`Watch of ${type.plural}: ${String(error)}`);
         }
         await sleep(RETRY_MS);
       }

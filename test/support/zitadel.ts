@@ -26,16 +26,23 @@ function headersOf({ token, instanceHost, orgId, headers }: ZitadelAccess): Reco
 }
 
 /** A client for a service of @zitadel/node. Each call has its own connection, so there is nothing to close. */
-export function zitadelClient<S extends CompatServiceDefinition>(service: S, access: ZitadelAccess): Client<S> {
+export function zitadelClient<S extends CompatServiceDefinition>(
+  service: S,
+  access: ZitadelAccess,
+): Client<S> {
   const call = (method: string) => async (request: object) => {
     const channel = createChannel(access.url, undefined, { 'grpc.use_local_subchannel_pool': 1 });
     try {
-      return await (createClient(service, channel) as any)[method](request, { metadata: Metadata(headersOf(access)) });
+      return await (createClient(service, channel) as any)[method](request, {
+        metadata: Metadata(headersOf(access)),
+      });
     } finally {
       channel.close();
     }
   };
-  return Object.fromEntries(Object.keys((service as any).methods).map((name) => [name, call(name)])) as Client<S>;
+  return Object.fromEntries(
+    Object.keys((service as any).methods).map((name) => [name, call(name)]),
+  ) as Client<S>;
 }
 
 export const zitadelFetch = (access: ZitadelAccess, path: string, init: RequestInit = {}) =>
@@ -68,8 +75,15 @@ export async function tokenFromKey(
 ): Promise<string> {
   const { userId: user, key, keyId } = JSON.parse(keyFile);
   const assertion = await signAssertion({ user, key, keyId, audience });
-  const body = new URLSearchParams({ grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer', assertion, scope });
-  const response = await zitadelFetch({ ...access, token: undefined }, '/oauth/v2/token', { method: 'POST', body });
+  const body = new URLSearchParams({
+    grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer',
+    assertion,
+    scope,
+  });
+  const response = await zitadelFetch({ ...access, token: undefined }, '/oauth/v2/token', {
+    method: 'POST',
+    body,
+  });
   const text = await response.text();
   if (!response.ok) throw new Error(`The token request got ${response.status}: ${text}`);
   return JSON.parse(text).access_token;
@@ -93,10 +107,17 @@ export const deploymentUrl = (deployment: Name, kube = sandbox.kube) =>
 
 /** Waits for a release's Zitadel, and gives access as its bootstrap admin. */
 export async function installedZitadel(
-  { release, namespace, domain, admin = 'iam-admin' }: { release: string; namespace: string; domain: string; admin?: string },
+  {
+    release,
+    namespace,
+    domain,
+    admin = 'iam-admin',
+  }: { release: string; namespace: string; domain: string; admin?: string },
   kube = sandbox.kube,
 ): Promise<ZitadelAccess> {
   const url = await deploymentUrl({ name: release, namespace }, kube);
-  const { pat } = await until(`Secret ${admin}-pat`, () => readSecret({ name: `${admin}-pat`, namespace }, kube));
+  const { pat } = await until(`Secret ${admin}-pat`, () =>
+    readSecret({ name: `${admin}-pat`, namespace }, kube),
+  );
   return { url, token: pat!.trim(), instanceHost: domain };
 }
