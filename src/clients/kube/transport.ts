@@ -54,7 +54,10 @@ export class Transport {
     return new Promise((resolve, reject) => {
       const request = (this.secure ? https : http).request(url, options, resolve);
       request.on('error', (error) => reject(this.unreachable(error)));
-      request.end(body === undefined ? undefined : JSON.stringify(body));
+      const payload = body === undefined ? undefined : JSON.stringify(body);
+      // Node works out no length for a DELETE, and the server would then ignore its preconditions.
+      if (payload) request.setHeader('content-length', Buffer.byteLength(payload));
+      request.end(payload);
     });
   }
 
