@@ -2,7 +2,6 @@
 import { NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { manifest, resource, type KubeObject, type Resource } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
-import { deleteObject } from '../node/delete.ts';
 import { inBackground, persistently, sleep } from '../node/tasks.ts';
 import { watch } from '../node/watch.ts';
 import type { DatabaseAddress } from './address.ts';
@@ -111,7 +110,7 @@ export class DatabaseOperators {
       SECRET,
       secretOf(cluster),
     );
-    if (managed.holder && secret?.data?.password === btoa(cluster.metadata.uid))
-      await deleteObject(managed.holder, SECRET, secret.metadata);
+    if (secret?.data?.password === btoa(cluster.metadata.uid))
+      await managed.holder?.delete(SECRET, secret.metadata);
   }
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync } from 'node:fs';
 import { execa } from 'execa';
 import type { Context, Part } from '../part.ts';
 import { realZitadel } from '../zitadel/program.ts';
@@ -13,18 +13,16 @@ export async function serverSettings(context: Context): Promise<ServerSettings> 
   };
 }
 
-/** PostgreSQL refuses to run as root. In a user namespace it has another ID, and can still read root's folders. */
-function unprivileged(command: string, args: string[]): { command: string; args: string[] } {
-  if (process.getuid?.() !== 0) return { command, args };
-  return { command: 'unshare', args: ['--user', '--map-user=65534', '--map-group=65534', command, ...args] };
-}
+// PostgreSQL refuses to run as root.
+const OWNER = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
 
 async function startPostgres(context: Context, { host, port }: ServerSettings): Promise<void> {
   const data = context.path('database', 'postgresql');
   if (!existsSync(`${data}/PG_VERSION`)) {
     const options = ['--username=zitadel', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync'];
-    const { command, args } = unprivileged(await context.program('initdb'), ['--pgdata', data, ...options]);
-    await execa(command, args);
+    mkdirSync(data, { recursive: true });
+    if (OWNER) chownSync(data, OWNER.uid, OWNER.gid);
+    await execa(await context.program('initdb'), ['--pgdata', data, ...options], { ...OWNER, cwd: data });
   }
   const settings = {
     listen_addresses: host,
@@ -40,7 +38,9 @@ async function startPostgres(context: Context, { host, port }: ServerSettings): 
   await context.run({
     name: 'postgresql',
     label: `PostgreSQL at ${host}:${port}`,
-    ...unprivileged(await context.program('postgres'), ['-D', data, ...flags]),
+    command: await context.program('postgres'),
+    args: ['-D', data, ...flags],
+    ...OWNER,
     stopSignal: 'SIGINT',
     ready: { port: Number(port) },
   });

@@ -2,7 +2,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { SECRET } from '../../src/api/builtin.ts';
 import { manifest } from '../../src/api/resource.ts';
-import { deleteObject } from './delete.ts';
 import { localPath } from './inputs.ts';
 import type { Pod } from './pod.ts';
 import { persistently } from './tasks.ts';
@@ -28,7 +27,7 @@ async function deleteSecrets({ host: { kube }, namespace }: Pod, selector: strin
   const labels = Object.fromEntries(selector.split(',').map((term) => term.split('=') as [string, string]));
   await persistently(async () => {
     for (const { metadata } of await kube.list(SECRET, { namespace, labels }))
-      await deleteObject(kube, SECRET, metadata);
+      await kube.delete(SECRET, metadata);
   });
 }
 

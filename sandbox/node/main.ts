@@ -8,7 +8,6 @@ import type { KubeObject } from '../../src/api/resource.ts';
 import { Kube } from '../../src/clients/kube/kube.ts';
 import { DatabaseOperators } from '../database/operators.ts';
 import { DatabaseServer } from '../database/server.ts';
-import { deleteObject } from './delete.ts';
 import { Addresses } from './addresses.ts';
 import { Rollout } from './deployment.ts';
 import { JobRun } from './job.ts';
@@ -59,7 +58,7 @@ async function followInputs(kube: Kube): Promise<Host['until']> {
 /** Their processes died with the last node. */
 async function removeStalePods(kube: Kube): Promise<void> {
   for (const { metadata } of await kube.list(POD)) {
-    if (metadata.ownerReferences?.[0]?.kind === DEPLOYMENT.kind) await deleteObject(kube, POD, metadata);
+    if (metadata.ownerReferences?.[0]?.kind === DEPLOYMENT.kind) await kube.delete(POD, metadata);
   }
 }
 

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { POD } from '../../src/api/builtin.ts';
 import { apiVersionOf, manifest, type Resource } from '../../src/api/resource.ts';
-import { deleteObject } from './delete.ts';
+import { hasReason } from '../../src/clients/kube/errors.ts';
 import { Inputs, isZitadel, MissingInput } from './inputs.ts';
 import { now, persistently, sleep } from './tasks.ts';
 import type { Container, Deployment, Host, Job, PodTemplate } from './types.ts';
@@ -101,9 +101,7 @@ export class Pod {
 
   async delete(): Promise<void> {
     this.clearFiles();
-    await persistently(() =>
-      deleteObject(this.host.kube, POD, { name: this.name, namespace: this.namespace }),
-    );
+    await persistently(() => this.host.kube.delete(POD, { name: this.name, namespace: this.namespace }));
   }
 
   private async readInputs(): Promise<Record<string, string> | undefined> {
@@ -145,7 +143,7 @@ export class Pod {
       (error: unknown) => {
         // A pod that someone deleted must not end its workload.
         this.signal.throwIfAborted();
-        console.error(String(error));
+        if (!hasReason(error, 'NotFound')) console.error(String(error));
       },
     );
   }

@@ -82,7 +82,7 @@ const bearerOf = (visit: Visit): string => /^Bearer (.*)$/.exec(header(visit, 'a
 
 /** The live token that the request carries, with its user. */
 export function tokenHolder(visit: Visit): { token: Token; user: User } | undefined {
-  const digest = digestOf(bearerOf(visit));
+  const digest = digestOf(visit.store, bearerOf(visit));
   const token = visit.store.rows(TOKENS).find((row) => row.digest === digest && !hasPassed(row.expiresAt));
   const user = visit.store.rows(USERS).find(({ id }) => id === token?.userId);
   return token && user && { token, user };

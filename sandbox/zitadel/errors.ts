@@ -27,12 +27,15 @@ export const asRefusal = (error: unknown): Refusal =>
   error instanceof Refusal ? error : internal('', error instanceof Error ? error.message : String(error));
 
 /** The length rules that Zitadel checks before a handler runs. */
-export function requireLengths(fields: Record<string, string | undefined>, max = 200): void {
+export function requireLengths(
+  fields: Record<string, string | undefined>,
+  { min = 1, max = 200 } = {},
+): void {
   for (const [name, value = ''] of Object.entries(fields)) {
-    if (value === '' || [...value].length > max) {
+    if (value.length < min || [...value].length > max) {
       throw invalidArgument(
         '',
-        `invalid ${name}: value length must be between 1 and ${max} runes, inclusive`,
+        `invalid ${name}: value length must be between ${min} and ${max} runes, inclusive`,
       );
     }
   }

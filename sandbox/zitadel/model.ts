@@ -1,4 +1,4 @@
-import { createHash, generateKeyPairSync, randomBytes } from 'node:crypto';
+import { createHmac, generateKeyPairSync, randomBytes } from 'node:crypto';
 import { table, type Store } from './store.ts';
 
 /** Times are ISO text, since rows are JSON. */
@@ -9,7 +9,7 @@ export interface Row {
 
 export interface Instance extends Row {
   name: string;
-  /** The first is the primary one. */
+  /** A generated one, then the primary one, then any added later. */
   domains: string[];
   defaultOrgId: string;
 }
@@ -47,9 +47,9 @@ export interface MachineKey extends Row {
 }
 
 /** One row once `init` has run. */
-export const SCHEMA = table<{ masterkeyDigest?: string; firstInstanceDone?: boolean }>('schema');
+export const SCHEMA = table<{ firstInstanceDone?: boolean }>('schema');
 export const INSTANCES = table<Instance>('instances');
-export const TRUSTED_DOMAINS = table<Row & { domain: string }>('trustedDomains');
+export const TRUSTED_DOMAINS = table<Row & { instanceId: string; domain: string }>('trustedDomains');
 export const ORGS = table<Org>('orgs');
 export const USERS = table<User>('users');
 export const MEMBERSHIPS = table<Membership>('memberships');
@@ -70,7 +70,9 @@ export function newId(): string {
 
 export const newRow = (id?: string): Row => ({ id: id || newId(), createdAt: new Date().toISOString() });
 
-export const digestOf = (secret: string): string => createHash('sha256').update(secret).digest('hex');
+/** Under another masterkey, no stored secret matches. */
+export const digestOf = ({ masterkey }: Store, secret: string): string =>
+  createHmac('sha256', masterkey).update(secret).digest('hex');
 
 export const hasPassed = (time: string): boolean => Date.parse(time) <= Date.now();
 
@@ -82,7 +84,7 @@ export function issueToken(
 ): Row & { token: string } {
   const row = newRow();
   const token = randomBytes(53).toString('base64url');
-  store.rows(TOKENS).push({ ...row, ...fields, digest: digestOf(token) });
+  store.rows(TOKENS).push({ ...row, ...fields, digest: digestOf(store, token) });
   return { ...row, token };
 }
 

@@ -36,7 +36,10 @@ export function instanceOf(visit: Visit): Instance {
   const domain = withoutPort(instanceHost(visit));
   const instance = visit.store.rows(INSTANCES).find(({ domains }) => domains.includes(domain));
   if (!instance) throw miss('QUERY-1kIjX');
-  const trusted = visit.store.lagging(TRUSTED_DOMAINS).map((row) => row.domain);
+  const trusted = visit.store
+    .lagging(TRUSTED_DOMAINS)
+    .filter((row) => row.instanceId === instance.id)
+    .map((row) => row.domain);
   if (![...instance.domains, ...trusted].includes(withoutPort(publicHost(visit)))) throw miss('QUERY-IuGh1');
   return instance;
 }

@@ -1,6 +1,6 @@
 import { authenticate, type Caller } from './authentication.ts';
 import { permissionDenied, unauthenticated } from './errors.ts';
-import { ORGS, type Instance } from './model.ts';
+import { INSTANCES, ORGS, type Instance } from './model.ts';
 import { header, instanceOf, type Visit } from './origin.ts';
 
 /** An authenticated request. */
@@ -57,12 +57,17 @@ export function implement<S extends ServiceDefinition>(service: S, handlers: Han
   });
 }
 
+/** Given an ID that it does not know, Zitadel carries on with an empty instance. */
+const NO_INSTANCE: Instance = { id: '', createdAt: '', name: '', domains: [], defaultOrgId: '' };
+
 function callOf(visit: Visit, request: unknown): Call {
-  const instance = instanceOf(visit);
-  const caller = authenticate(visit);
-  // Tokens belong to an instance, so under another's ID a good one is unknown.
   const { instanceId } = request as { instanceId?: string };
-  if (instanceId && instanceId !== instance.id) throw unauthenticated('AUTH-7fs1e', 'Errors.Token.Invalid');
+  const instance = instanceId
+    ? (visit.store.rows(INSTANCES).find(({ id }) => id === instanceId) ?? NO_INSTANCE)
+    : instanceOf(visit);
+  const caller = authenticate(visit);
+  // A user's token belongs to an instance. A system API user's does not.
+  if (instance === NO_INSTANCE && caller.user) throw unauthenticated('AUTH-7fs1e', 'Errors.Token.Invalid');
   const orgId = header(visit, 'x-zitadel-orgid') || (caller.user?.orgId ?? '');
   if (orgId && !visit.store.rows(ORGS).some(({ id }) => id === orgId)) {
     throw permissionDenied('AUTH-Bs7Ds', "Organisation doesn't exist");

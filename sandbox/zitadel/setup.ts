@@ -1,7 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { externalDomain, type Config } from './config.ts';
 import {
-  digestOf,
   hasPassed,
   INSTANCES,
   issueMachineKey,
@@ -21,14 +20,13 @@ export function init(store: Store): void {
   if (store.rows(SCHEMA).length === 0) store.rows(SCHEMA).push({});
 }
 
-/** The first masterkey that a database sees is the only one that opens it. */
+/** Like Zitadel, this does not notice a masterkey that has changed. The tokens just stop working. */
 export function unlock(store: Store, masterkey: string): { firstInstanceDone?: boolean } {
   const bytes = Buffer.byteLength(masterkey);
   if (bytes !== 32) throw new Error(`masterkey must be 32 bytes, but is ${bytes}`);
   const [schema] = store.rows(SCHEMA);
   if (!schema) throw new Error('relation "eventstore.events2" does not exist (SQLSTATE 42P01)');
-  schema.masterkeyDigest ??= digestOf(masterkey);
-  if (schema.masterkeyDigest !== digestOf(masterkey)) throw new Error('unable to decrypt key');
+  store.masterkey = masterkey;
   return schema;
 }
 
@@ -47,7 +45,7 @@ function createFirstInstance(store: Store, steps: Config, domain: string): void 
   const instance: Instance = {
     ...newRow(),
     name: setting('InstanceName', 'ZITADEL'),
-    domains: [domain],
+    domains: [`zitadel-${org.id.slice(-6)}.${domain}`, domain],
     defaultOrgId: org.id,
   };
   store.rows(ORGS).push(org);

@@ -17,6 +17,8 @@ export const table = <Row>(name: string): Table<Row> => ({ name });
 
 /** The stand-in's database: one JSON file, which a setup Job and two servers may share during a rollout. */
 export class Store {
+  /** Set before any secret is written or checked. */
+  masterkey = '';
   private readonly file: string;
   private state: State = {};
   private recent: { replacedAt: number; text: string }[] = [];

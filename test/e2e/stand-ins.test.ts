@@ -10,7 +10,6 @@ import getPort from 'get-port';
 import { Status } from 'nice-grpc';
 import { CNPG_CLUSTER, PSQL_CLUSTER } from '../../sandbox/database/operators.ts';
 import { minimalCrd } from '../../sandbox/kubernetes/crd.ts';
-import { deleteObject } from '../../sandbox/node/delete.ts';
 import { projectFile } from '../../sandbox/project.ts';
 import { CONFIG_MAP, CRD, DEPLOYMENT, JOB, NAMESPACE, POD, SECRET } from '../../src/api/builtin.ts';
 import { conditionOf, manifest } from '../../src/api/resource.ts';
@@ -77,6 +76,12 @@ describe('the standing instance', () => {
     const trustedDomain = `${uniqueName('system')}.test`;
     await instances(system).addTrustedDomain({ trustedDomain });
     await instances(system).removeTrustedDomain({ trustedDomain, instanceId: await instanceId(access) });
+
+    // An unknown ID fails a read, while a write succeeds and goes nowhere.
+    await refused(instances(system).getInstance({ instanceId: '1' }), Status.NOT_FOUND);
+    await instances(system).addTrustedDomain({ trustedDomain, instanceId: '1' });
+    await refused(instances(system).removeTrustedDomain({ trustedDomain }), Status.NOT_FOUND);
+    await instances(system).removeTrustedDomain({ trustedDomain, instanceId: '1' });
   });
 
   test('accepts a trusted domain as the public host, and never as the instance host', async () => {
@@ -177,7 +182,7 @@ describe('a release', () => {
     await secret('system', { 'public.pem': systemKeys.publicKey });
   });
 
-  afterAll(() => deleteObject(kube, NAMESPACE, { name: namespace }));
+  afterAll(() => kube.delete(NAMESPACE, { name: namespace }));
 
   test('waits for a missing Secret and for a hold, then bootstraps its credentials', async () => {
     const hold = { name: 'hold', namespace };
@@ -191,7 +196,7 @@ describe('a release', () => {
     await secret('db', { dsn: freshDsn("any p@ss'word") });
     await until('the setup Job', async () => (await job('setup'))?.status.active);
     expect(await readSecret({ name: 'root-admin-pat', namespace })).toBeUndefined();
-    await deleteObject(kube, CONFIG_MAP, hold);
+    await kube.delete(CONFIG_MAP, hold);
     await installing;
 
     const labels = { 'app.kubernetes.io/managed-by': 'Zitadel', 'app.kubernetes.io/instance': release };
@@ -205,6 +210,8 @@ describe('a release', () => {
 
     access = await installedZitadel({ release, namespace, domain, admin: 'root-admin' });
     firstId = await instanceId(access);
+    expect((await admin(access).getMyInstance({})).instance).toMatchObject({ id: firstId, state: 2 });
+    expect((await instances(access).getInstance({})).instance!.state).toBe(0);
     const filters = [{ userIdFilter: { id: await whoIs(access) } }];
     const { result } = await users(access).listPersonalAccessTokens({ filters });
     expect(result.map(({ expirationDate }) => expirationDate)).toEqual([new Date('2098-01-01T00:00:00Z')]);
@@ -304,8 +311,8 @@ describe('a release', () => {
     expect((await api.getSMTPConfigById({ id })).smtpConfig!.senderAddress).toBe('first@ops.example.com');
   });
 
-  test('goes on serving when an upgrade has another masterkey or a missing image', async () => {
-    await secret('masterkey', { masterkey: 'x'.repeat(32) });
+  test('goes on serving when an upgrade has a short masterkey or a missing image', async () => {
+    await secret('masterkey', { masterkey: 'short' });
     await expect(install({ initJob: { enabled: false }, setupJob: { backoffLimit: 1 } })).rejects.toThrow();
     expect(conditionOf(await job('setup'), 'Failed')?.reason).toBe('BackoffLimitExceeded');
     await secret('masterkey', { masterkey });
@@ -318,8 +325,15 @@ describe('a release', () => {
     expect(await instanceId(access)).toBe(firstId);
   });
 
+  test('starts with a changed masterkey, and then refuses its tokens', async () => {
+    await secret('masterkey', { masterkey: 'x'.repeat(32) });
+    await install({ initJob: { enabled: false }, podAnnotations: { rolled: 'once' } });
+    await refused(instanceId(access), Status.UNAUTHENTICATED);
+    await secret('masterkey', { masterkey });
+  });
+
   test('keeps its address and credentials through an upgrade', async () => {
-    await install({ podAnnotations: { rolled: 'yes' } });
+    await install({ podAnnotations: { rolled: 'twice' } });
     const labels = { 'app.kubernetes.io/component': 'start' };
     await until('only the new pod', async () => {
       const pods = await kube.list(POD, { namespace, labels });
@@ -368,7 +382,7 @@ describe('a database operator, in the second cluster', () => {
     'backs a $kind while it exists, also after a new CRD',
     async (type) => {
       const crd = minimalCrd(type);
-      await deleteObject(remote, CRD, crd.metadata);
+      await remote.delete(CRD, crd.metadata);
       await until('the CRD to go', async () => !(await remote.get(CRD, crd.metadata)));
       await sandbox.apply([crd], 'controlplane');
 
@@ -382,10 +396,10 @@ describe('a database operator, in the second cluster', () => {
       expect(Object.keys((await credentials())!)).toEqual(['password', 'username']);
       expect(await initAgainst(host, namespace)).toBe('Complete');
 
-      await deleteObject(remote, type, name);
+      await remote.delete(type, name);
       await until('the Secret to go', async () => !(await credentials()));
       expect(await initAgainst(host, namespace)).toBe('Failed');
-      await deleteObject(remote, NAMESPACE, { name: namespace });
+      await remote.delete(NAMESPACE, { name: namespace });
     },
   );
 });

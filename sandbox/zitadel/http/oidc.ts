@@ -49,6 +49,6 @@ export const oidcRoutes: Record<string, Route> = {
     instanceOf(visit);
     const user = tokenHolder(visit)?.user;
     if (!user) return refuse(401, 'access_denied', 'access token invalid');
-    return ok({ sub: user.id, name: user.machine?.name, preferred_username: user.username });
+    return ok({ sub: user.id });
   },
 };

@@ -13,15 +13,15 @@ function permitOnInstance(call: Call, access: 'read' | 'write'): void {
   if (!may(call, `system.instance.${access}`)) permit(call, `iam.${access}`);
 }
 
-function describe({ instance }: Call): { id: string; name: string; version: string; state: number } {
-  return { id: instance.id, name: instance.name, version: VERSION, state: RUNNING };
+function describe({ instance }: Call): { id: string; name: string; version: string } {
+  return { id: instance.id, name: instance.name, version: VERSION };
 }
 
-const domainsOf = ({ instance }: Call): { domain: string; primary: boolean }[] =>
-  instance.domains.map((domain, index) => ({ domain, primary: index === 0 }));
+const domainsOf = ({ instance }: Call): { domain: string; primary: boolean; generated: boolean }[] =>
+  instance.domains.map((domain, index) => ({ domain, primary: index === 1, generated: index === 0 }));
 
 function validDomain(text: string, errorId: string): string {
-  requireLengths({ TrustedDomain: text }, 253);
+  requireLengths({ TrustedDomain: text }, { max: 253 });
   const domain = text.trim();
   if (!/^[A-Za-z0-9.-]+$/.test(domain))
     throw invalidArgument(errorId, 'Errors.Instance.Domain.InvalidCharacter');
@@ -33,13 +33,15 @@ export const instanceMethods: Method[] = [
     getMyInstance(_, call) {
       permit(call, 'iam.read');
       const details = detailsOf(call.instance.id, call.instance);
-      return { instance: { ...describe(call), details, domains: domainsOf(call) } };
+      return { instance: { ...describe(call), state: RUNNING, details, domains: domainsOf(call) } };
     },
   }),
 
   ...implement(InstanceServiceDefinition, {
     getInstance(_, call) {
       permitOnInstance(call, 'read');
+      if (!call.instance.id) throw notFound('QUERY-n0wng', 'Errors.Instance.NotFound');
+      // Unlike GetMyInstance, this leaves the state unset.
       const creationDate = new Date(call.instance.createdAt);
       return { instance: { ...describe(call), creationDate, customDomains: domainsOf(call) } };
     },
@@ -48,18 +50,23 @@ export const instanceMethods: Method[] = [
       permitOnInstance(call, 'write');
       const domain = validDomain(trustedDomain, 'COMMA-S3v3w');
       const rows = call.store.rows(TRUSTED_DOMAINS);
-      const twin = rows.find((row) => sameText(row.domain, domain));
+      const twin = rows.find((row) => row.instanceId === call.instance.id && sameText(row.domain, domain));
       if (twin?.domain === domain)
         throw failedPrecondition('COMMA-hg42a', 'Errors.Instance.Domain.AlreadyExists');
       if (twin) throw alreadyExists('V3-DKcYh', 'Errors.Instance.Domain.AlreadyExists');
-      rows.push({ ...newRow(), domain });
+      rows.push({ ...newRow(), instanceId: call.instance.id, domain });
       return { creationDate: new Date() };
     },
 
     removeTrustedDomain({ trustedDomain }, call) {
       permitOnInstance(call, 'write');
       const domain = validDomain(trustedDomain, 'COMMA-lfs3Te');
-      if (!call.store.remove(TRUSTED_DOMAINS, (row) => row.domain === domain)) {
+      if (
+        !call.store.remove(
+          TRUSTED_DOMAINS,
+          (row) => row.instanceId === call.instance.id && row.domain === domain,
+        )
+      ) {
         throw notFound('COMMA-de3z9', 'Errors.Instance.Domain.NotFound');
       }
       return { deletionDate: new Date() };
@@ -67,7 +74,8 @@ export const instanceMethods: Method[] = [
 
     listTrustedDomains(request, call) {
       permitOnInstance(call, 'read');
-      const { result, pagination } = paginate(call.store.lagging(TRUSTED_DOMAINS), request.pagination, 0);
+      const rows = call.store.lagging(TRUSTED_DOMAINS).filter((row) => row.instanceId === call.instance.id);
+      const { result, pagination } = paginate(rows, request.pagination, 0);
       const trustedDomain = result.map(({ domain, createdAt }) => ({
         instanceId: call.instance.id,
         domain,

@@ -4,7 +4,7 @@ import { hasPassed, newRow, type Row } from '../model.ts';
 import { table, type Store } from '../store.ts';
 
 /** How long the read model is stuck on an update that it cannot apply. */
-const STALL_MS = 4000;
+const STALL_MS = 60_000;
 
 export type Settings = MailSettings & { description: string };
 
@@ -34,7 +34,8 @@ export function writtenProvider(store: Store, id: string, errorId: string): Prov
 function validated(request: Settings, errorId: string): Settings {
   const { senderAddress, senderName, replyToAddress, host, tls, user, password, description } = request;
   requireLengths({ SenderAddress: senderAddress, SenderName: senderName });
-  requireLengths({ Host: host }, 500);
+  requireLengths({ Host: host }, { max: 500 });
+  requireLengths({ Description: description, ReplyToAddress: replyToAddress }, { min: 0 });
   if (!splitHost(host.trim())) throw invalidArgument(errorId, 'Errors.Invalid.Argument');
   return {
     senderAddress: senderAddress.trim(),

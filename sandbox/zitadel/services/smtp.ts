@@ -34,7 +34,11 @@ function viewOf(provider: Provider, call: Call, inactive: number): View {
   return { ...settings, id: provider.id, state: provider.active ? ACTIVE : inactive, details };
 }
 
-const asEmailProvider = (view: View): View & { smtp: View } => ({ ...view, smtp: view });
+const asEmailProvider = (view: View): View & { smtp: View } => ({
+  ...view,
+  state: view.state === ACTIVE ? ACTIVE : INACTIVE_IN_LIST,
+  smtp: view,
+});
 
 function read(call: Call, matches: (provider: Provider) => boolean): View {
   permit(call, 'iam.read');
