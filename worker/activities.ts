@@ -8,6 +8,7 @@ import { kindsOf, type Module } from '../src/api/module.ts';
 export interface Wiring {
   main: Activities;
   helm: Activities;
+  started(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -42,6 +43,7 @@ export async function wireActivities(
   return {
     main: combine(all.flatMap(({ reads, effects }) => [asReads(reads), asEffects(effects)])),
     helm: combine(modules.map(({ helm = {} }) => asEffects(helm))),
+    started: async () => void (await Promise.allSettled(modules.map(async (module) => module.started?.()))),
     close: async () => void (await Promise.allSettled(modules.map(async (module) => module.close?.()))),
   };
 }

@@ -80,6 +80,7 @@ async function startWorkers(self: Process): Promise<{ ended: Promise<void> }> {
   const options = { taskQueue: context.runs.taskQueue, shutdownGraceMs: settings.shutdownGrace };
   health.workers = await patiently('Temporal', stop, () => createWorkers(temporal, options, wiring));
   const running = health.workers.map((worker) => worker.runUntil(stopped(stop)));
+  await wiring.started();
   return { ended: Promise.all(running).then(() => wiring.close()) };
 }
 

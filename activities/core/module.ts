@@ -32,6 +32,8 @@ export interface ModuleActivities {
   drift?: DriftCheck[];
   /** Runs with each sweep, for what no object stands for any more. */
   sweepOrphans?(): Promise<void>;
+  /** Runs when a worker has begun to serve. */
+  started?(): Promise<void>;
   close?(): Promise<void>;
 }
 

@@ -4,9 +4,12 @@ import { manifest, type Manifest, type Resource } from '../../src/api/resource.t
 export const ANY_OBJECT = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
 
 /** A small CRD for a kind that belongs to the rest of the platform. */
-export function minimalCrd(type: Resource, { spec = ANY_OBJECT }: { spec?: object } = {}): Manifest {
+export function minimalCrd(
+  type: Resource,
+  { spec = ANY_OBJECT, status = ANY_OBJECT }: { spec?: object; status?: object } = {},
+): Manifest {
   const { group, version, kind, plural, namespaced } = type;
-  const schema = { openAPIV3Schema: { type: 'object', properties: { spec, status: ANY_OBJECT } } };
+  const schema = { openAPIV3Schema: { type: 'object', properties: { spec, status } } };
   const subresources = { status: {} };
   return manifest(
     CRD,

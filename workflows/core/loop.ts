@@ -14,6 +14,8 @@ export interface Reconciler<Status extends object = object> extends Served {
   remove?(pass: Pass<Status>): Promise<void>;
   /** Runs in place of `remove` when the object is to leave its work behind. */
   orphan?(pass: Pass<Status>): Promise<void>;
+  /** For a removal that takes access away, which a pause must not hold up. */
+  removesWhilePaused?: boolean;
 }
 
 const removed = (reason: string, message: string): Outcome => ({ state: 'Removed', reason, message });
@@ -27,7 +29,8 @@ async function work<Status extends object>(
     await reconciler.orphan?.(pass);
     return removed('Orphaned', 'Let go, with everything that it made left in place.');
   }
-  if (paused) return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
+  if (paused && !(removing && reconciler.removesWhilePaused))
+    return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
   if (removing) {
     await reconciler.remove?.(pass);
     return removed('Removed', 'Cleaned up.');
