@@ -22,6 +22,29 @@ export interface DriftCheck {
   find(objects: KubeObject[]): Promise<KubeObject[]>;
 }
 
+/** What a pass would do outside the object. It names fields, never their values. */
+export interface Change {
+  action: 'create' | 'update' | 'delete';
+  system: 'Zitadel' | 'NATS' | 'Helm' | 'Kubernetes';
+  target: string;
+  fields?: string[];
+}
+
+export interface Preview {
+  kind: Kind;
+  /**
+   * Writes nothing. The object may be one that the cluster does not have yet, or not in this form.
+   * Throws the Problem that a pass would report.
+   */
+  changes(object: KubeObject): Promise<Change[]>;
+}
+
+export interface Finding {
+  level: 'ok' | 'warning' | 'error';
+  /** What was checked and, unless it is ok, how to mend it. */
+  message: string;
+}
+
 export interface ModuleActivities {
   /** Local activities of a few seconds at most. What they read from the cluster wakes the object later. */
   reads: Activities;
@@ -30,6 +53,10 @@ export interface ModuleActivities {
   /** Effects that run in Helm's own pool of slots. */
   helm?: Activities;
   drift?: DriftCheck[];
+  /** For `authloom plan`. */
+  previews?: Preview[];
+  /** For `authloom doctor`: checks the module's programs, servers and credentials. Writes nothing. */
+  examine?(): Promise<Finding[]>;
   /** Runs with each sweep, for what no object stands for any more. */
   sweepOrphans?(): Promise<void>;
   /** Runs when a worker has begun to serve. */

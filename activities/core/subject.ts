@@ -8,7 +8,7 @@ import {
   refOf,
   type Kind,
 } from '../../src/api/kind.ts';
-import { describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
+import { conditionOf, describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
 import {
   RECORD,
   recordOf,
@@ -56,17 +56,18 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
         const kind = kindOf(type);
         const object = await read(kind, name);
         if (!object || !needsUs(kind, object)) return null;
-        if (kind.finalizer && !hasFinalizer(kind, object) && !isPaused(object)) {
+        if (kind.finalizer && !hasFinalizer(kind, object) && !isPaused(object, kind)) {
           const finalizers = [...(object.metadata.finalizers ?? []), kind.finalizer];
           await patchMetadata(kube, kind, object, { finalizers });
         }
         return {
           ref: refOf(object),
           fingerprint: fingerprintOf(kind, object),
-          paused: isPaused(object),
+          paused: isPaused(object, kind),
           orphan: object.metadata.annotations?.[DELETION_POLICY] === 'orphan',
           removing: isRemoving(kind, object),
           deletedAt: object.metadata.deletionTimestamp,
+          readyReason: conditionOf(object, 'Ready')?.reason,
         };
       }),
 

@@ -26,7 +26,7 @@ export function sweepActivities(
     const all =
       (await unlessUnserved(kube.list(kind, { namespace: kind.namespaced ? scope.namespace : undefined }))) ??
       [];
-    const objects = all.filter((object) => needsUs(kind, object) && !isPaused(object));
+    const objects = all.filter((object) => needsUs(kind, object) && !isPaused(object, kind));
     const converged = (object: KubeObject): boolean =>
       isSettled(recordOf(object)?.state ?? 'Reconciling') && !isRemoving(kind, object);
 

@@ -1,5 +1,21 @@
-import type { ModuleActivities } from '../core/module.ts';
+import { ZitadelPool } from '../../src/clients/zitadel/zitadel.ts';
+import type { Context, ModuleActivities } from '../core/module.ts';
+import { Connector } from './connection.ts';
+import { instanceActivities } from './instance.ts';
+import { providerConfigReads } from './provider-config.ts';
+import { smtpActivities } from './smtp.ts';
+import { trustedDomainActivities } from './trusted-domain.ts';
 
-export function activities(): ModuleActivities {
-  return { reads: {}, effects: {} };
+export function activities({ kube, runs }: Context): ModuleActivities {
+  const pool = new ZitadelPool();
+  const connector = new Connector(kube, pool);
+  const instances = instanceActivities(kube, connector);
+  const domains = trustedDomainActivities(kube, connector);
+  const smtp = smtpActivities(kube, connector, runs.cluster);
+  return {
+    reads: { ...providerConfigReads(kube), ...instances.reads, ...domains.reads, ...smtp.reads },
+    effects: { ...domains.effects, ...smtp.effects },
+    drift: [instances.drift, domains.drift, smtp.drift],
+    close: async () => pool.close(),
+  };
 }

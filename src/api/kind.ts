@@ -8,6 +8,8 @@ export interface Kind extends Resource {
   readonly foreign?: boolean;
   /** Whether the object asks for our work. When it stops asking, that work is removed as on deletion. */
   readonly wanted?: (object: KubeObject) => boolean;
+  /** A way of the kind's own to pause an object, beside the annotation. */
+  readonly paused?: (object: KubeObject) => boolean;
   /** A status field that is set to the time of each status change. */
   readonly timestampField?: string;
   /** When the object's credential expires, for the expiry metric. */
@@ -28,7 +30,9 @@ export const PAUSED = 'authloom.io/paused';
 export const RECONCILE_AT = 'authloom.io/reconcile-at';
 export const DELETION_POLICY = 'authloom.io/deletion-policy';
 
-export function isPaused({ metadata: { annotations = {} } }: KubeObject): boolean {
+export function isPaused(object: KubeObject, kind?: Kind): boolean {
+  const { annotations = {}, deletionTimestamp } = object.metadata;
+  if (!deletionTimestamp && kind?.paused?.(object)) return true;
   return annotations[PAUSED] === 'true' || annotations['crossplane.io/paused'] === 'true';
 }
 

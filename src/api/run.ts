@@ -61,6 +61,8 @@ export interface Subject {
   /** Deleted, or no longer asking for our work. */
   removing: boolean;
   deletedAt?: string;
+  /** The reason on its Ready condition when the pass began. */
+  readyReason?: string;
 }
 
 export interface RunEvent {

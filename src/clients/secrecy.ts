@@ -1,4 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { scrypt } from 'node:crypto';
+import { promisify } from 'node:util';
 
 const HIDDEN = '[hidden]';
 // Hiding every "1" or "on" would leave no message, and would show what the value is.
@@ -34,4 +36,10 @@ export function scrub(text: string, alsoHide: string[] = []): string {
     .sort((a, b) => b.length - a.length);
   const withoutKnown = spellings.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
   return SECRET_SHAPES.reduce((rest, [shape, replacement]) => rest.replace(shape, replacement), withoutKnown);
+}
+
+/** Tells whether a secret has changed. It is salted and slow, since people choose guessable ones. */
+export async function secretFingerprint(secret: string, salt: string): Promise<string> {
+  const hash = await promisify<string, string, number, Buffer>(scrypt)(secret, salt, 6);
+  return hash.toString('hex');
 }

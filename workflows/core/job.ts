@@ -41,11 +41,11 @@ export async function runJob<Args extends unknown[], Value>(
   workflow: (start: Handover, ...args: Args) => Promise<JobResult<Value>>,
   ...args: Args
 ): Promise<Value> {
-  const { workflowId, typedSearchAttributes } = workflowInfo();
+  const { workflowId, parent, typedSearchAttributes } = workflowInfo();
   showState('Reconciling', summary);
   try {
     const child = await startChild<(...all: unknown[]) => Promise<JobResult<Value>>>(workflow.name, {
-      workflowId: `${workflowId}/${workflow.name}`,
+      workflowId: `${parent?.workflowId ?? workflowId}/${workflow.name}`,
       args: [handOver(pass), ...args],
       staticSummary: summarise(summary),
       typedSearchAttributes,

@@ -42,8 +42,8 @@ export function historyIsLong(): boolean {
 /** Returns when the problem may have passed: on a signal, or when its class says to look again. */
 export async function sitOut(problem: Problem, failures: number): Promise<void> {
   const summary = summarise(problem.message);
-  if (problem.handling === 'stall') return condition(wakeupPending);
-  if (problem.handling === 'wait') {
+  if (problem.handling === 'stall' && !problem.pollMs) return condition(wakeupPending);
+  if (problem.handling !== 'retry') {
     await condition(wakeupPending, problem.pollMs ?? WAIT_RECHECK_MS, { summary });
     return;
   }

@@ -1,1 +1,4 @@
-export {};
+export { reconcileInstance } from './instance.ts';
+export { reconcileClusterProviderConfig, reconcileProviderConfig } from './provider-config.ts';
+export { reconcileConfig, switchSmtpProvider } from './smtp.ts';
+export { reconcileTrustedDomain } from './trusted-domain.ts';

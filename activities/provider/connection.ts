@@ -1,0 +1,79 @@
+import { SECRET } from '../../src/api/builtin.ts';
+import type { Kind } from '../../src/api/kind.ts';
+import { stall, wait } from '../../src/api/problem.ts';
+import { SERVER_REMOVED, providerConfigOf } from '../../src/api/provider/kinds.ts';
+import type { Managed, ProviderConfig } from '../../src/api/provider/schema.ts';
+import { describe } from '../../src/api/resource.ts';
+import type { Kube } from '../../src/clients/kube/kube.ts';
+import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts';
+import { conceal } from '../../src/clients/secrecy.ts';
+import { parseCredentials, readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
+import type { Zitadel, ZitadelPool } from '../../src/clients/zitadel/zitadel.ts';
+
+/** A namespaced ProviderConfig reads only its own namespace, whatever it names. */
+export function secretOf({ metadata, spec: { credentials } }: ProviderConfig): SecretKey | undefined {
+  const ref = credentials.source === 'Secret' ? credentials.secretRef : undefined;
+  return ref && { ...ref, namespace: metadata.namespace ?? ref.namespace };
+}
+
+export async function connectionOf(kube: Kube, kind: Kind, config: ProviderConfig): Promise<Connection> {
+  const named = describe(kind, config.metadata);
+  const { source, env, fs } = config.spec.credentials;
+  const options = { mayReadFiles: !kind.namespaced };
+
+  const secret = secretOf(config);
+  if (secret?.namespace) {
+    const json = await requireSecret(kube, secret, `the credentials of ${named}`);
+    return parseCredentials(json, describe(SECRET, secret), options);
+  }
+  if (kind.namespaced && (source === 'Environment' || source === 'Filesystem')) {
+    throw stall(
+      'InvalidCredentials',
+      `${named} would read the worker's own ${source.toLowerCase()}. Use a Secret, or a ClusterProviderConfig.`,
+    );
+  }
+  if (source === 'Environment' && env) {
+    const json = process.env[env.name];
+    if (!json)
+      throw stall(
+        'InvalidCredentials',
+        `${named} names the variable ${env.name}, which the worker does not have. Set it.`,
+      );
+    return parseCredentials(conceal(json), `the variable ${env.name}`, options);
+  }
+  if (source === 'Filesystem' && fs) {
+    return parseCredentials(conceal(await readWorkerFile(fs.path, named)), `the file ${fs.path}`, options);
+  }
+  throw stall(
+    'InvalidCredentials',
+    `${named} names no credentials. Set spec.credentials.source to Secret, with a complete secretRef.`,
+  );
+}
+
+/** Reaches Zitadel through the ProviderConfig that an object names. The credentials are read anew each time. */
+export class Connector {
+  constructor(
+    private readonly kube: Kube,
+    private readonly pool: ZitadelPool,
+  ) {}
+
+  async connect(consumer: Managed): Promise<Zitadel> {
+    const { kind, name } = providerConfigOf(consumer.spec.providerConfigRef, consumer.metadata.namespace);
+    const config = await this.kube.get<ProviderConfig>(kind, name);
+    if (!config) {
+      throw wait(
+        'ProviderConfigMissing',
+        `${describe(kind, name)} does not exist. Create it, or correct providerConfigRef.`,
+      );
+    }
+    const { endpoint, credential, origin } = await connectionOf(this.kube, kind, config);
+    return this.pool.connect(endpoint, credential, origin);
+  }
+
+  /** True once the AuthStack behind the ProviderConfig has uninstalled its Zitadel, and both are being deleted. */
+  async serverRemoved(consumer: Managed): Promise<boolean> {
+    const { kind, name } = providerConfigOf(consumer.spec.providerConfigRef, consumer.metadata.namespace);
+    const { deletionTimestamp, annotations } = (await this.kube.get(kind, name))?.metadata ?? {};
+    return deletionTimestamp !== undefined && annotations?.[SERVER_REMOVED] === 'true';
+  }
+}

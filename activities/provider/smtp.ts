@@ -1,0 +1,191 @@
+import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
+import { Status } from 'nice-grpc';
+import { z } from 'zod';
+import { digest } from '../../src/api/fingerprint.ts';
+import type { Ref } from '../../src/api/kind.ts';
+import { retry, wait } from '../../src/api/problem.ts';
+import { EXTERNAL_NAME, SMTP_CONFIG, allows } from '../../src/api/provider/kinds.ts';
+import type { SmtpConfig, SmtpParameters } from '../../src/api/provider/schema.ts';
+import { superseded } from '../../src/api/run.ts';
+import type { Kube } from '../../src/clients/kube/kube.ts';
+import { requireSecret } from '../../src/clients/kube/secrets.ts';
+import { conceal, secretFingerprint } from '../../src/clients/secrecy.ts';
+import { checkLogin, type LoginResult } from '../../src/clients/smtp/login.ts';
+import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
+import { parseJson } from '../../src/clients/zitadel/tokens.ts';
+import type { Service } from '../../src/clients/zitadel/zitadel.ts';
+import {
+  DISPLACED,
+  checkSmtpParameters,
+  hasSteps,
+  isAsWanted,
+  planSmtp,
+  type SmtpObservation,
+  type SmtpProvider,
+  type SmtpSettings,
+} from '../../src/plan/provider/smtp.ts';
+import { driftOfEach, load, type DriftCheck } from '../core/module.ts';
+import type { Connector } from './connection.ts';
+
+const ACTIVE = 1;
+const DESCRIPTION_LIMIT = 150;
+// The mail server may take a while to learn a new password, and would not like being hammered.
+const REFUSED_POLL_MS = 30_000;
+
+export type SmtpReads = {
+  observeSmtpConfig(ref: Ref): Promise<SmtpObservation>;
+  observeSmtpCleanup(
+    ref: Ref,
+  ): Promise<{ providers: SmtpProvider[]; displaced?: string; serverRemoved?: boolean }>;
+};
+export type SmtpEffects = {
+  trySmtpLogin(ref: Ref, wanted: SmtpSettings): Promise<LoginResult>;
+  addSmtpProvider(ref: Ref, wanted: SmtpSettings): Promise<string>;
+  activateSmtpProvider(ref: Ref, id: string): Promise<void>;
+  /** Fails until Zitadel's list shows the provider. By then it shows every earlier write too. */
+  confirmSmtpProvider(ref: Ref, id: string, expected: { active: boolean }): Promise<SmtpProvider[]>;
+  listSmtpProviders(ref: Ref): Promise<SmtpProvider[]>;
+  removeSmtpProvider(ref: Ref, id: string): Promise<void>;
+};
+
+const parametersOf = ({ spec }: SmtpConfig): SmtpParameters => ({
+  ...spec.initProvider,
+  ...spec.forProvider,
+});
+
+/** Some stores, Vault among them, give a whole entry only as JSON. */
+export function passwordIn(value: string): string {
+  const { data: entry } = z.object({ password: z.string() }).safeParse(parseJson(value));
+  return conceal((entry?.password ?? value).replace(/\r?\n$/, ''));
+}
+
+export function smtpActivities(
+  kube: Kube,
+  connector: Connector,
+  cluster: string,
+): { reads: SmtpReads; effects: SmtpEffects; drift: DriftCheck } {
+  // By name, not UID, so that an object that is applied again finds the provider it left behind.
+  const ownerMark = ({ metadata }: SmtpConfig): string =>
+    `[authloom ${digest([cluster, metadata.namespace, metadata.name])}`;
+  const adminOf = async (config: SmtpConfig): Promise<Service<typeof AdminServiceDefinition>> =>
+    (await connector.connect(config)).service(AdminServiceDefinition);
+  const read = (ref: Ref): Promise<SmtpConfig> => load(kube, SMTP_CONFIG, ref);
+
+  /** Undo steps and removals by ID stay right when the spec has changed since. */
+  async function readAnyGeneration(ref: Ref): Promise<SmtpConfig> {
+    const config = await kube.get<SmtpConfig>(SMTP_CONFIG, ref);
+    if (config?.metadata.uid !== ref.uid) throw superseded();
+    return config;
+  }
+
+  async function desired(config: SmtpConfig): Promise<{ wanted: SmtpSettings; password: string }> {
+    const parameters = parametersOf(config);
+    const {
+      host = '',
+      user = '',
+      senderAddress = '',
+      senderName = '',
+      replyToAddress = '',
+      tls = false,
+    } = parameters;
+    const { passwordSecretRef: secret, description = '' } = parameters;
+    const where = secret && { ...secret, namespace: config.metadata.namespace };
+    const password = where ? passwordIn(await requireSecret(kube, where, 'the SMTP password')) : '';
+    const mark = `${ownerMark(config)} ${await secretFingerprint(password, ownerMark(config))}]`;
+    const described = `${[...description].slice(0, DESCRIPTION_LIMIT).join('')} ${mark}`.trim();
+    const wanted = { host, user, senderAddress, senderName, replyToAddress, tls, description: described };
+    return { wanted, password };
+  }
+
+  /** The password never passes through history, so it is read again and must still be the planned one. */
+  async function passwordFor(config: SmtpConfig, planned: SmtpSettings): Promise<string> {
+    const { wanted, password } = await desired(config);
+    if (!isAsWanted(planned, wanted)) throw superseded();
+    return password;
+  }
+
+  async function providersOf(config: SmtpConfig): Promise<SmtpProvider[]> {
+    const { result } = await (await adminOf(config)).listSMTPConfigs({});
+    return result.map(
+      ({ id, state, host, user, senderAddress, senderName, replyToAddress, tls, description }) => ({
+        ...{ id, host, user, senderAddress, senderName, replyToAddress, tls, description },
+        active: state === ACTIVE,
+        ours: description.includes(ownerMark(config)) || id === config.metadata.annotations?.[EXTERNAL_NAME],
+      }),
+    );
+  }
+
+  async function observe(config: SmtpConfig): Promise<SmtpObservation> {
+    const policies = config.spec.managementPolicies;
+    if (allows(policies, 'Create') || allows(policies, 'Update')) checkSmtpParameters(parametersOf(config));
+    const { wanted } = await desired(config);
+    return {
+      wanted,
+      setActive: parametersOf(config).setActive ?? false,
+      providers: await providersOf(config),
+      policies,
+    };
+  }
+
+  return {
+    reads: {
+      observeSmtpConfig: async (ref) => observe(await read(ref)),
+
+      async observeSmtpCleanup(ref) {
+        const config = await read(ref);
+        const { [DISPLACED]: displaced, [EXTERNAL_NAME]: bound } = config.metadata.annotations ?? {};
+        // The first is written before any provider is added.
+        const touched = displaced !== undefined || Boolean(bound);
+        if (!touched || !allows(config.spec.managementPolicies, 'Delete')) return { providers: [] };
+        if (await connector.serverRemoved(config)) return { providers: [], serverRemoved: true };
+        return { providers: await providersOf(config), displaced };
+      },
+    },
+
+    effects: {
+      async trySmtpLogin(ref, wanted) {
+        const { host, user } = wanted;
+        const result = await checkLogin({ ...wanted, password: await passwordFor(await read(ref), wanted) });
+        if (result !== 'refused') return result;
+        const message = `${host} refuses the password for ${user}, so the active provider stays. Correct the user or the password.`;
+        throw wait('SmtpLoginRefused', message, REFUSED_POLL_MS);
+      },
+
+      async addSmtpProvider(ref, wanted) {
+        const config = await read(ref);
+        const password = await passwordFor(config, wanted);
+        const earlier = (await providersOf(config)).find((provider) => isAsWanted(provider, wanted));
+        return earlier?.id ?? (await (await adminOf(config)).addSMTPConfig({ ...wanted, password })).id;
+      },
+
+      async activateSmtpProvider(ref, id) {
+        const admin = await adminOf(await readAnyGeneration(ref));
+        await admin.activateSMTPConfig({ id }).catch((error: unknown) => {
+          // It is active already; confirmSmtpProvider tells any other failed precondition apart.
+          if (!hasCode(error, Status.FAILED_PRECONDITION)) throw error;
+        });
+      },
+
+      async confirmSmtpProvider(ref, id, { active }) {
+        const providers = await providersOf(await readAnyGeneration(ref));
+        if (providers.some((provider) => provider.id === id && (provider.active || !active)))
+          return providers;
+        throw retry(
+          'SmtpProviderNotShown',
+          `Zitadel does not show the SMTP provider as ${active ? 'active' : 'added'} yet.`,
+        );
+      },
+
+      listSmtpProviders: async (ref) => providersOf(await readAnyGeneration(ref)),
+
+      async removeSmtpProvider(ref, id) {
+        const admin = await adminOf(await readAnyGeneration(ref));
+        await admin.removeSMTPConfig({ id }).catch((error: unknown) => {
+          if (!isGone(error)) throw error;
+        });
+      },
+    },
+
+    drift: driftOfEach<SmtpConfig>(SMTP_CONFIG, async (config) => hasSteps(planSmtp(await observe(config)))),
+  };
+}

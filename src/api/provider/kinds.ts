@@ -1,0 +1,58 @@
+import type { Kind } from '../kind.ts';
+import { conditionOf, pathOf, resource, type KubeObject, type Name } from '../resource.ts';
+import type { ConfigRef, Instance, Managed, Policy } from './schema.ts';
+
+export const EXTERNAL_NAME = 'crossplane.io/external-name';
+/** Set on a ProviderConfig that is deleted together with the Zitadel that it reaches. */
+export const SERVER_REMOVED = 'authloom.io/server-removed';
+
+export const allows = (policies: readonly string[], policy: Policy): boolean =>
+  policies.includes('*') || policies.includes(policy);
+
+export const pausedByPolicy = (object: KubeObject): boolean =>
+  (object as Managed).spec.managementPolicies?.length === 0;
+
+export function providerConfigOf(ref: ConfigRef | undefined, namespace?: string): { kind: Kind; name: Name } {
+  const { kind, name } = ref ?? { kind: CLUSTER_PROVIDER_CONFIG.kind, name: 'default' };
+  return kind === PROVIDER_CONFIG.kind
+    ? { kind: PROVIDER_CONFIG, name: { name, namespace } }
+    : { kind: CLUSTER_PROVIDER_CONFIG, name: { name } };
+}
+
+// Crossplane's own finalizers, so that objects pass between it and Authloom in both directions.
+const managed = (apiVersion: string, kind: string): Kind => ({
+  ...resource(apiVersion, kind),
+  finalizer: 'finalizer.managedresource.crossplane.io',
+  paused: pausedByPolicy,
+  indexes: (object) => ({
+    providerConfig: pathOf(
+      providerConfigOf((object as Managed).spec.providerConfigRef, object.metadata.namespace).name,
+    ),
+    externalName: object.metadata.annotations?.[EXTERNAL_NAME] ?? '',
+  }),
+});
+const config = (kind: string, namespaced: boolean): Kind => ({
+  ...resource('zitadel.m.crossplane.io/v1beta1', kind, { namespaced }),
+  finalizer: 'in-use.crossplane.io',
+});
+
+export const PROVIDER_CONFIG = config('ProviderConfig', true);
+export const CLUSTER_PROVIDER_CONFIG = config('ClusterProviderConfig', false);
+export const INSTANCE = managed('instance.zitadel.m.crossplane.io/v1alpha1', 'Instance');
+export const TRUSTED_DOMAIN = managed('instance.zitadel.m.crossplane.io/v1alpha1', 'TrustedDomain');
+export const SMTP_CONFIG = managed('smtp.zitadel.m.crossplane.io/v1alpha1', 'Config');
+
+/** Why a managed object's status cannot be relied on, or undefined if it can. */
+export function doubtAbout(object: KubeObject | undefined): string | undefined {
+  if (!object) return 'It does not exist.';
+  if (object.metadata.deletionTimestamp) return 'It is being deleted.';
+  const [ready, synced] = [conditionOf(object, 'Ready'), conditionOf(object, 'Synced')];
+  if ((synced?.observedGeneration ?? 0) < (object.metadata.generation ?? 0))
+    return 'It has not been reconciled yet.';
+  if (synced?.status === 'True' && ready?.status === 'True') return undefined;
+  return (synced?.status === 'True' ? ready : synced)?.message || 'It is not ready.';
+}
+
+/** The instance ID, only from an observation that counts. */
+export const observedId = (instance: Instance | undefined): string | undefined =>
+  doubtAbout(instance) === undefined ? instance?.status?.atProvider?.id || undefined : undefined;

@@ -1,0 +1,245 @@
+import { z } from 'zod';
+import type { KubeObject } from '../resource.ts';
+import { rules, stringMap, text, type Definition, type Rule } from '../schema.ts';
+import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG, TRUSTED_DOMAIN } from './kinds.ts';
+
+const policy = z.enum(['Observe', 'Create', 'Update', 'Delete', 'LateInitialize', '*']);
+export type Policy = z.infer<typeof policy>;
+
+export const configKind = z.enum(['ProviderConfig', 'ClusterProviderConfig']);
+export const configRef = z.object({
+  name: text.describe('Its name.'),
+  kind: configKind.describe('A ProviderConfig is looked for in the namespace of this object.'),
+});
+export type ConfigRef = z.infer<typeof configRef>;
+
+const managedSpec = {
+  providerConfigRef: configRef
+    .default({ name: 'default', kind: 'ClusterProviderConfig' })
+    .describe('Which Zitadel to call, and as whom.'),
+  managementPolicies: z
+    .array(policy)
+    .max(6)
+    .default(['*'])
+    .describe('What may be done in Zitadel. An empty list pauses the object.'),
+  writeConnectionSecretToRef: z
+    .object({ name: z.string().describe('Unused.') })
+    .optional()
+    .describe('Accepted, but this kind has no connection details to write.'),
+};
+export type Managed = KubeObject<{ providerConfigRef?: ConfigRef; managementPolicies?: string[] }>;
+
+const requiredToCreate = (field: string): Rule => ({
+  rule: `!self.managementPolicies.exists(p, p in ['*', 'Create', 'Update']) || has(self.forProvider.${field}) || (has(self.initProvider) && has(self.initProvider.${field}))`,
+  message: `forProvider.${field} is required`,
+});
+const withParameters = <Parameters extends z.ZodObject>(
+  parameters: Parameters,
+): { forProvider: Parameters; initProvider: z.ZodOptional<Parameters> } => ({
+  forProvider: parameters.describe('What Zitadel should hold.'),
+  initProvider: parameters.optional().describe('Values for the fields that forProvider leaves out.'),
+});
+const optional = (description: string): z.ZodOptional<z.ZodString> =>
+  z.string().optional().describe(description);
+
+const providerConfigSpec = z.object({
+  credentials: z
+    .object({
+      source: z
+        .enum(['None', 'Secret', 'InjectedIdentity', 'Environment', 'Filesystem'])
+        .describe('Secret; or, on a ClusterProviderConfig only, Environment or Filesystem.'),
+      secretRef: z
+        .object({
+          name: text.describe('Name of the Secret.'),
+          namespace: z.string().describe('Its namespace. A namespaced ProviderConfig always reads its own.'),
+          key: text.describe('The key that holds the JSON.'),
+        })
+        .optional()
+        .describe('For source Secret.'),
+      env: z
+        .object({ name: text.describe("One of the worker's variables.") })
+        .optional()
+        .describe('For source Environment.'),
+      fs: z
+        .object({ path: text.describe("One of the worker's files.") })
+        .optional()
+        .describe('For source Filesystem.'),
+    })
+    .describe('Where the JSON with the address and the credentials is kept.'),
+});
+const providerConfigStatus = z.object({
+  users: z.int().optional().describe('How many objects refer to it.'),
+});
+export type ProviderConfigStatus = z.infer<typeof providerConfigStatus>;
+export type ProviderConfig = KubeObject<z.infer<typeof providerConfigSpec>, ProviderConfigStatus>;
+
+const instanceSpec = z.object({
+  ...managedSpec,
+  managementPolicies: z
+    .array(policy)
+    .max(6)
+    .default(['Observe'])
+    .describe('[Observe], or an empty list to pause.')
+    .meta(
+      rules({
+        rule: "self.all(p, p == 'Observe')",
+        message: 'an Instance is only observed: use [Observe], or [] to pause',
+      }),
+    ),
+});
+const instanceStatus = z.object({
+  atProvider: z
+    .object({
+      id: optional('The instance ID.'),
+      name: optional("The instance's name."),
+      version: optional("Zitadel's version."),
+      state: optional('For example STATE_RUNNING.'),
+    })
+    .optional()
+    .describe('The last successful observation. Rely on it only while Ready and Synced are True.'),
+});
+export type InstanceStatus = z.infer<typeof instanceStatus>;
+export type Instance = KubeObject<z.infer<typeof instanceSpec>, InstanceStatus>;
+
+const referencePolicy = z
+  .object({
+    resolve: z
+      .enum(['Always', 'IfNotPresent'])
+      .optional()
+      .describe('By default, a value that is already there wins.'),
+    resolution: z
+      .enum(['Required', 'Optional'])
+      .default('Required')
+      .describe('Optional goes on without the Instance.'),
+  })
+  .optional()
+  .describe('When to look the Instance up, and whether to wait for it.');
+const instanceNamespace = optional("The Instance's namespace, if not that of this object.");
+
+const domainParameters = z.object({
+  domain: z
+    .string()
+    .max(253)
+    .regex(/^[A-Za-z0-9.-]+$/)
+    .optional()
+    .describe('The host name to trust. Letter case matters.'),
+  instanceId: optional(
+    'The instance. Filled in from a reference; with neither, it is the one that the credentials reach.',
+  ),
+  instanceIdRef: z
+    .object({
+      name: text.describe("The Instance's name."),
+      namespace: instanceNamespace,
+      policy: referencePolicy,
+    })
+    .optional()
+    .describe('Takes the ID from an Instance.'),
+  instanceIdSelector: z
+    .object({
+      matchLabels: stringMap.optional().describe('Labels that the Instance must have.'),
+      matchControllerRef: z
+        .boolean()
+        .optional()
+        .describe('Only an Instance with the same controlling owner.'),
+      namespace: instanceNamespace,
+      policy: referencePolicy,
+    })
+    .optional()
+    .describe('Chooses an Instance, and fills in instanceIdRef.'),
+});
+export type DomainParameters = z.infer<typeof domainParameters>;
+const trustedDomainSpec = z
+  .object({ ...withParameters(domainParameters), ...managedSpec })
+  .meta(rules(requiredToCreate('domain')));
+const trustedDomainStatus = z.object({
+  atProvider: z
+    .object({
+      id: optional('INSTANCE/DOMAIN.'),
+      instanceId: optional('The instance.'),
+      domain: optional('The domain.'),
+    })
+    .optional()
+    .describe('What Zitadel trusts.'),
+});
+export type TrustedDomainStatus = z.infer<typeof trustedDomainStatus>;
+export type TrustedDomain = KubeObject<z.infer<typeof trustedDomainSpec>, TrustedDomainStatus>;
+
+const smtpSettings = z.object({
+  host: optional('The mail server, as HOST:PORT.'),
+  user: optional('The user name at the mail server.'),
+  senderAddress: optional('The From address.'),
+  senderName: optional('The From name.'),
+  replyToAddress: optional('The Reply-To address.'),
+  tls: z.boolean().optional().describe('Connect with TLS or STARTTLS.'),
+  setActive: z.boolean().optional().describe('Make it the provider that Zitadel sends through.'),
+  description: optional("Shown in Zitadel's console."),
+});
+const smtpParameters = smtpSettings.extend({
+  passwordSecretRef: z
+    .object({
+      name: text.describe('Name of the Secret.'),
+      key: text.describe('The key that holds the password.'),
+    })
+    .optional()
+    .describe('The password, in the namespace of this object.'),
+});
+export type SmtpParameters = z.infer<typeof smtpParameters>;
+const smtpConfigSpec = z
+  .object({ ...withParameters(smtpParameters), ...managedSpec })
+  .meta(rules(...['host', 'senderAddress', 'senderName'].map(requiredToCreate)));
+const smtpConfigStatus = z.object({
+  atProvider: smtpSettings
+    .extend({ id: optional("Zitadel's ID for the provider. Every change gives a new one.") })
+    .optional()
+    .describe('What Zitadel holds.'),
+});
+export type SmtpConfigStatus = z.infer<typeof smtpConfigStatus>;
+export type SmtpConfig = KubeObject<z.infer<typeof smtpConfigSpec>, SmtpConfigStatus>;
+
+const providerConfig = {
+  spec: providerConfigSpec,
+  status: providerConfigStatus,
+  categories: ['zitadel'],
+  columns: [{ name: 'Users', type: 'integer', jsonPath: '.status.users' }],
+} satisfies Partial<Definition>;
+const managed = {
+  categories: ['zitadel'],
+  columns: [
+    { name: 'Synced', type: 'string', jsonPath: '.status.conditions[?(@.type=="Synced")].status' },
+    { name: 'ID', type: 'string', jsonPath: '.status.atProvider.id' },
+  ],
+} satisfies Partial<Definition>;
+
+export const definitions: Definition[] = [
+  {
+    ...providerConfig,
+    kind: PROVIDER_CONFIG,
+    description: 'How the objects of one namespace reach a Zitadel.',
+  },
+  {
+    ...providerConfig,
+    kind: CLUSTER_PROVIDER_CONFIG,
+    description: 'How objects in any namespace reach a Zitadel.',
+  },
+  {
+    ...managed,
+    kind: INSTANCE,
+    spec: instanceSpec,
+    status: instanceStatus,
+    description: 'A read-only view of the Zitadel instance that a ProviderConfig reaches.',
+  },
+  {
+    ...managed,
+    kind: TRUSTED_DOMAIN,
+    spec: trustedDomainSpec,
+    status: trustedDomainStatus,
+    description: 'A host name under which a Zitadel instance may also be shown.',
+  },
+  {
+    ...managed,
+    kind: SMTP_CONFIG,
+    spec: smtpConfigSpec,
+    status: smtpConfigStatus,
+    description: 'An SMTP provider of a Zitadel instance.',
+  },
+];

@@ -1,0 +1,96 @@
+import { stall, wait } from '../../api/problem.ts';
+import { allows } from '../../api/provider/kinds.ts';
+import type { SmtpParameters } from '../../api/provider/schema.ts';
+
+/** The provider that someone else had made active, which is active again once ours is deleted. */
+export const DISPLACED = 'authloom.io/displaced-provider';
+
+const FIELD_LIMIT = 200;
+const OUTSIDE_POLL_MS = 60_000;
+const ADDRESS = /^[^\s@<>,;"]+@[^\s@<>,;"]+$/;
+
+export interface SmtpSettings {
+  host: string;
+  user: string;
+  senderAddress: string;
+  senderName: string;
+  replyToAddress: string;
+  tls: boolean;
+  /** Ends in a mark of its owner and its password, since Zitadel shows no password and takes no chosen ID. */
+  description: string;
+}
+
+export interface SmtpProvider extends SmtpSettings {
+  id: string;
+  active: boolean;
+  /** Made or adopted by this object. */
+  ours: boolean;
+}
+
+export interface SmtpObservation {
+  wanted: SmtpSettings;
+  setActive: boolean;
+  providers: SmtpProvider[];
+  policies: string[];
+}
+
+export interface SmtpPlan {
+  /** Ours, and as wanted. If absent, one is to be added. */
+  keep?: SmtpProvider;
+  activate: boolean;
+  /** The one that sends the mail now. */
+  active?: SmtpProvider;
+  obsolete: SmtpProvider[];
+}
+
+/** Refuses what cannot go into a mail header as it is. `field` is the name that the user wrote. */
+export function checkHeaderField(field: string, value: string | undefined, { address = false } = {}): void {
+  const refuse = (cause: string): never => {
+    throw stall('InvalidSpec', `${field} ${cause}. Correct it; the mail keeps going as before.`);
+  };
+  if (!value) return;
+  if (/[\p{Cc}\u2028\u2029]/u.test(value)) refuse('contains a line break or another control character');
+  if ([...value].length > FIELD_LIMIT) refuse(`is longer than ${FIELD_LIMIT} characters`);
+  if (address && !ADDRESS.test(value)) refuse('is not a plain address such as no-reply@example.com');
+}
+
+export function checkSmtpParameters(parameters: SmtpParameters): void {
+  const { host, user, senderAddress, senderName, replyToAddress } = parameters;
+  const missing = (['host', 'senderAddress', 'senderName'] as const).find(
+    (field) => !parameters[field]?.trim(),
+  );
+  if (missing) throw stall('InvalidSpec', `spec.forProvider.${missing} is empty. Set it.`);
+  if (!/^(\[[0-9a-fA-F:]+]|[\w.-]+):\d{1,5}$/.test(host ?? '')) {
+    throw stall('InvalidSpec', 'spec.forProvider.host is not HOST:PORT. Correct it.');
+  }
+  checkHeaderField('spec.forProvider.senderAddress', senderAddress, { address: true });
+  checkHeaderField('spec.forProvider.replyToAddress', replyToAddress, { address: true });
+  checkHeaderField('spec.forProvider.senderName', senderName);
+  checkHeaderField('spec.forProvider.user', user);
+}
+
+export const isAsWanted = (provider: SmtpSettings, wanted: SmtpSettings): boolean =>
+  (Object.keys(wanted) as (keyof SmtpSettings)[]).every((field) => provider[field] === wanted[field]);
+
+/** A provider is never updated, only replaced: Zitadel reports success for a new password and keeps the old. */
+export function planSmtp({ wanted, setActive, providers, policies }: SmtpObservation): SmtpPlan {
+  const ours = providers
+    .filter((provider) => provider.ours)
+    .sort((a, b) => Number(b.active) - Number(a.active));
+  const active = providers.find((provider) => provider.active);
+  if (!allows(policies, ours.length > 0 ? 'Update' : 'Create')) {
+    if (ours[0]) return { keep: ours[0], activate: false, active, obsolete: [] };
+    throw wait(
+      'NotInZitadel',
+      'Zitadel has no such SMTP provider, and managementPolicies has no Create. Add it, or set the external name.',
+      OUTSIDE_POLL_MS,
+    );
+  }
+  const keep = ours.find((provider) => isAsWanted(provider, wanted));
+  // Replacing the active provider with an inactive one would stop the mail.
+  const activate = (setActive || active?.ours === true) && !keep?.active;
+  return { keep, activate, active, obsolete: ours.filter((provider) => provider !== keep) };
+}
+
+export const hasSteps = ({ keep, activate, obsolete }: SmtpPlan): boolean =>
+  !keep || activate || obsolete.length > 0;

@@ -1,0 +1,119 @@
+import { wait } from '../../api/problem.ts';
+import { allows, doubtAbout, observedId } from '../../api/provider/kinds.ts';
+import type { DomainParameters, Instance } from '../../api/provider/schema.ts';
+import { pathOf, type KubeObject } from '../../api/resource.ts';
+
+/** Written before a domain is added, so that one whose reply was lost can still be removed. */
+export const ADDING = 'authloom.io/adding';
+const OUTSIDE_POLL_MS = 60_000;
+
+export interface Domain {
+  instanceId: string;
+  domain: string;
+}
+
+export const externalNameOf = ({ instanceId, domain }: Domain): string => `${instanceId}/${domain}`;
+
+export function parseExternalName(name: string | undefined): Domain | undefined {
+  const [, instanceId, domain] = /^([^/]+)\/([^/]+)$/.exec(name ?? '') ?? [];
+  return instanceId && domain ? { instanceId, domain } : undefined;
+}
+
+export type Lookup =
+  | { by: 'none' }
+  | { by: 'name'; name: string; namespace: string; optional: boolean }
+  | {
+      by: 'labels';
+      labels?: Record<string, string>;
+      sameController: boolean;
+      namespace: string;
+      optional: boolean;
+    };
+
+/** Which Instance to look for, if any. A value that is already there wins unless its policy says Always. */
+export function lookupOf(
+  { instanceId, instanceIdRef: ref, instanceIdSelector: selector }: DomainParameters,
+  home: string,
+): Lookup {
+  if (selector && (selector.policy?.resolve === 'Always' || (!ref && !instanceId))) {
+    const { matchLabels: labels, matchControllerRef: sameController = false, namespace, policy } = selector;
+    return {
+      by: 'labels',
+      labels,
+      sameController,
+      namespace: namespace || home,
+      optional: policy?.resolution === 'Optional',
+    };
+  }
+  if (!ref || (instanceId && ref.policy?.resolve !== 'Always')) return { by: 'none' };
+  return {
+    by: 'name',
+    name: ref.name,
+    namespace: ref.namespace || home,
+    optional: ref.policy?.resolution === 'Optional',
+  };
+}
+
+const controllerOf = (object: KubeObject): string | undefined =>
+  object.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+
+/** The fields to write back to the spec. Only an observation that counts resolves. */
+export function resolveInstance(
+  consumer: KubeObject,
+  { instanceIdRef: chosen }: DomainParameters,
+  lookup: Exclude<Lookup, { by: 'none' }>,
+  found: Instance[],
+): Pick<DomainParameters, 'instanceId' | 'instanceIdRef'> {
+  const sameController = (instance: Instance): boolean =>
+    controllerOf(consumer) !== undefined && controllerOf(instance) === controllerOf(consumer);
+  const usable = found.filter(
+    (instance) =>
+      observedId(instance) && (lookup.by === 'name' || !lookup.sameController || sameController(instance)),
+  );
+  const instance = usable.find(({ metadata }) => metadata.name === chosen?.name) ?? usable[0];
+  if (instance) {
+    const instanceIdRef = { ...chosen, name: instance.metadata.name, namespace: lookup.namespace };
+    return { instanceId: observedId(instance), ...(lookup.by === 'labels' && { instanceIdRef }) };
+  }
+  if (lookup.optional) return {};
+  throw wait(
+    'InstanceNotObserved',
+    lookup.by === 'name'
+      ? `Waiting for Instance ${pathOf(lookup)}. ${doubtAbout(found[0]) ?? 'It has no ID.'}`
+      : `Waiting for a ready Instance in ${lookup.namespace} that matches instanceIdSelector.`,
+  );
+}
+
+export interface DomainObservation {
+  wanted: Domain;
+  /** What this object added or adopted before, and no other object stands for. */
+  owned: Domain[];
+  /** The domains that the wanted instance trusts. */
+  trusted: string[];
+  policies: string[];
+}
+
+export interface DomainStep extends Domain {
+  action: 'add' | 'remove';
+}
+
+/** A replacement adds before it removes, except that Zitadel takes no two domains that differ only in case. */
+export function planTrustedDomain({ wanted, owned, trusted, policies }: DomainObservation): DomainStep[] {
+  const name = externalNameOf(wanted);
+  const obsolete = allows(policies, 'Delete')
+    ? owned.filter((domain) => externalNameOf(domain) !== name)
+    : [];
+  const removals = obsolete.map((domain): DomainStep => ({ action: 'remove', ...domain }));
+  if (trusted.includes(wanted.domain)) return removals;
+
+  if (!allows(policies, 'Create')) {
+    const message = `Instance ${wanted.instanceId} does not trust ${wanted.domain}, and managementPolicies has no Create. Add either.`;
+    throw wait('NotInZitadel', message, OUTSIDE_POLL_MS);
+  }
+  const add: DomainStep = { action: 'add', ...wanted };
+  const namesake = trusted.find((domain) => domain.toLowerCase() === wanted.domain.toLowerCase());
+  if (namesake === undefined) return [add, ...removals];
+  if (obsolete.some(({ domain }) => domain === namesake)) return [...removals, add];
+  const message = `The instance already trusts ${namesake}, which differs from ${wanted.domain} only in case. Use that spelling, or remove it in Zitadel.`;
+  throw wait('DomainConflict', message, OUTSIDE_POLL_MS);
+}
