@@ -5,6 +5,7 @@ import { mailpit, smtpSender } from './mail/parts.ts';
 import { node } from './node/part.ts';
 import type { Part } from './part.ts';
 import { temporal } from './temporal/part.ts';
+import { trust } from './trust/part.ts';
 import { crds, workerAfter } from './worker/parts.ts';
 import { zitadel } from './zitadel/part.ts';
 
@@ -20,6 +21,7 @@ const PARTS: Part[] = [
   database,
   zitadel,
   node,
+  trust,
 ];
 
 export function allParts({ worker }: { worker: boolean }): Part[] {
