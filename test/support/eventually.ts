@@ -1,7 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
+const PATIENCE_MS = Number(process.env.AUTHLOOM_TEST_PATIENCE_S ?? 120) * 1000;
+
 /** Repeats a check until it stops throwing, and gives its value. On timeout, throws its last error. */
-export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 120_000): Promise<T> {
+export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = PATIENCE_MS): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   for (let pauseMs = 25; ; pauseMs = Math.min(pauseMs * 1.3, 400)) {
     try {

@@ -13,6 +13,11 @@ import { sweepScheduleOf } from '../../src/clients/temporal/setup.ts';
 import { unique } from './cluster.ts';
 import { eventually } from './eventually.ts';
 
+// Ends the worker when its input closes, so it never outlives a killed test run. Threads have no input.
+const TIE =
+  'data:text/javascript,import {isMainThread} from "node:worker_threads";' +
+  'if (isMainThread) process.stdin.on("close", () => process.exit(1)).resume()';
+
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
   if (ArrayBuffer.isView(value)) return [Buffer.from(value as Uint8Array).toString()];
@@ -55,9 +60,7 @@ export class TestWorker {
       AUTHLOOM_SHUTDOWN_GRACE: '1s',
       ...this.env,
     };
-    // The preload ends the worker when its input closes, so it never outlives a killed test run.
-    const tie = 'data:text/javascript,process.stdin.on("close",()=>process.exit(1)).resume()';
-    const child = spawn(process.execPath, ['--import', tie, 'bin/authloom.js', 'run', ...args], { env });
+    const child = spawn(process.execPath, ['--import', TIE, 'bin/authloom.js', 'run', ...args], { env });
     this.child = child;
     for (const stream of [child.stdout, child.stderr]) {
       stream.on('data', (chunk) => {
