@@ -28,9 +28,10 @@ function intentOf({ metadata }: KubeObject): unknown[] {
  * The version of an object as another's input. It leaves out the run record: two objects that read
  * each other would otherwise wake each other for ever.
  */
-export function versionOf(object: KubeObject): string {
+export function versionOf(object: KubeObject, { quietStatusField }: Partial<Resource> = {}): string {
   const { uid, generation, resourceVersion } = object.metadata;
-  return digest(generation === undefined ? [uid, resourceVersion] : [intentOf(object), object.status]);
+  const status = quietStatusField ? { ...object.status, [quietStatusField]: undefined } : object.status;
+  return digest(generation === undefined ? [uid, resourceVersion] : [intentOf(object), status]);
 }
 
 /** Changes when an object needs another pass for its own sake. A foreign kind's status is an input too. */
@@ -59,7 +60,7 @@ export interface Trace {
 export function traceOf(type: Resource, object: KubeObject): Trace {
   const { namespace, labels, uid, deletionTimestamp = '' } = object.metadata;
   const membership = uid + deletionTimestamp;
-  return { namespace, labels, indexes: type.indexes?.(object), membership, version: versionOf(object) };
+  return { namespace, labels, indexes: type.indexes?.(object), membership, version: versionOf(object, type) };
 }
 
 export function matches(trace: Trace, { namespace, labels, where }: Query): boolean {

@@ -7,6 +7,8 @@ export interface Resource {
   readonly namespaced: boolean;
   /** Facts from the spec that a list can be narrowed by, so that only the related objects wake its reader. */
   readonly indexes?: (object: KubeObject) => Record<string, string>;
+  /** A status field that changes often and that no reader acts on, so it wakes none. */
+  readonly quietStatusField?: string;
 }
 
 export interface Name {

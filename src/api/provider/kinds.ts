@@ -34,6 +34,7 @@ const managed = (apiVersion: string, kind: string): Kind => ({
 const config = (kind: string, namespaced: boolean): Kind => ({
   ...resource('zitadel.m.crossplane.io/v1beta1', kind, { namespaced }),
   finalizer: 'in-use.crossplane.io',
+  quietStatusField: 'users',
 });
 
 export const PROVIDER_CONFIG = config('ProviderConfig', true);

@@ -43,7 +43,7 @@ async function track<T>(key: string, read: Promise<T>, version: (result: T) => s
 export class TrackedKube extends Kube {
   override get<T extends KubeObject = KubeObject>(type: Resource, name: Name): Promise<T | undefined> {
     return track(objectKey(type, name), super.get<T>(type, name), (found) =>
-      found ? versionOf(found) : ABSENT,
+      found ? versionOf(found, type) : ABSENT,
     );
   }
 
