@@ -10,6 +10,7 @@ const HELM_SLOTS = 3;
 /** The SDK reports each failed attempt, which status and history already tell, so only its errors are loud. */
 function sdkLogger(): Logger {
   const write = (level: LogLevel, message: string, meta: Record<string, unknown> = {}): void => {
+    if (level === 'TRACE') return;
     const { workflowId, activityType, error } = meta;
     const routine = level !== 'ERROR' && !(level === 'WARN' && message.includes('task'));
     log[routine ? 'debug' : 'error'](
