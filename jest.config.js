@@ -11,6 +11,7 @@ export default {
   // Jest keeps every file's ES modules in memory; this replaces its worker when that adds up.
   workerIdleMemoryLimit: '1GB',
   testTimeout: 240_000,
+  reporters: ['default', '<rootDir>/test/support/count-reporter.js'],
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
     {
