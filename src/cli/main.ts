@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { messageOf } from '../api/problem.ts';
 import { scrub } from '../clients/secrecy.ts';
+import { addDemoCommand } from './demo.ts';
 import { addManifestCommands } from './manifests.ts';
 import { addRunCommand } from './run.ts';
 import { addSandboxCommands } from './sandbox.ts';
@@ -16,6 +17,7 @@ export async function main(argv: string[]): Promise<void> {
   addRunCommand(program);
   addManifestCommands(program);
   addSandboxCommands(program);
+  addDemoCommand(program);
 
   try {
     await program.parseAsync(argv);

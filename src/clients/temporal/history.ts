@@ -8,6 +8,8 @@ export interface Step {
   name: string;
   summary: string;
   type: 'read' | 'effect' | 'job';
+  /** When it was recorded, in milliseconds. */
+  at: number;
 }
 
 const decode = (payload?: { data?: Uint8Array | null } | null): unknown =>
@@ -15,14 +17,15 @@ const decode = (payload?: { data?: Uint8Array | null } | null): unknown =>
 
 function stepOf(event: HistoryEvent): Step | undefined {
   const summary = String(decode(event.userMetadata?.summary) ?? '');
+  const at = Number(event.eventTime?.seconds ?? 0) * 1000 + (event.eventTime?.nanos ?? 0) / 1e6;
   const effect = event.activityTaskScheduledEventAttributes?.activityType?.name;
-  if (effect) return { name: effect, summary, type: 'effect' };
+  if (effect) return { name: effect, summary, type: 'effect', at };
   const job = event.startChildWorkflowExecutionInitiatedEventAttributes?.workflowType?.name;
-  if (job) return { name: job, summary, type: 'job' };
+  if (job) return { name: job, summary, type: 'job', at };
   const marker = event.markerRecordedEventAttributes;
   if (marker?.markerName !== 'core_local_activity') return undefined;
   const { activity_type: name } = decode(marker.details?.data?.payloads?.[0]) as { activity_type: string };
-  return { name, summary, type: 'read' };
+  return { name, summary, type: 'read', at };
 }
 
 /** A run's steps in order, as its history names them. */

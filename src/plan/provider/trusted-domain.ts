@@ -79,8 +79,8 @@ export function resolveInstance(
   throw wait(
     'InstanceNotObserved',
     lookup.by === 'name'
-      ? `Waiting for Instance ${pathOf(lookup)}. ${doubtAbout(found[0]) ?? 'It has no ID.'}`
-      : `Waiting for a ready Instance in ${lookup.namespace} that matches instanceIdSelector.`,
+      ? `Instance ${pathOf(lookup)} gives no ID yet. ${doubtAbout(found[0]) ?? 'It has no ID.'}`
+      : `No ready Instance in ${lookup.namespace} matches instanceIdSelector. Create one, or correct the selector.`,
   );
 }
 
