@@ -1,29 +1,46 @@
 import type { Worker } from '@temporalio/worker';
 import { typeOf } from '../src/api/resource.ts';
 import type { Adapter } from '../src/watch/adapter.ts';
+import { overdueSteps } from './step-watch.ts';
 
 const MISSED_WATCHES = 3;
+
+function hasFailed(worker: Worker): boolean {
+  const { runState, workflowPollerState, activityPollerState } = worker.getStatus();
+  return [runState, workflowPollerState, activityPollerState].includes('FAILED');
+}
 
 export class Health {
   started = false;
   adapter?: Adapter;
   workers: Worker[] = [];
+  /** Why the last look at Temporal failed. A restart would not mend that. */
+  temporalTrouble?: string;
 
-  constructor(private readonly watchTimeoutMs: number) {}
+  constructor(
+    private readonly watchTimeoutMs: number,
+    private readonly stop: AbortSignal,
+  ) {}
 
   /** What a restart might mend. */
-  stuck(): string[] {
+  stuck(now = Date.now()): string[] {
+    // The watches have ended on purpose, and Helm may need minutes more.
+    if (this.stop.aborted) return [];
     const silent = (this.adapter?.reflectors ?? []).filter(
-      ({ heardAt }) => Date.now() - heardAt > MISSED_WATCHES * this.watchTimeoutMs,
+      ({ heardAt }) => now - heardAt > MISSED_WATCHES * this.watchTimeoutMs,
     );
-    const failed = this.workers.filter((worker) => worker.getState() === 'FAILED');
     return [
       ...silent.map(({ type }) => `The watch of ${typeOf(type)} gets no answer.`),
-      ...failed.map(({ options }) => `The worker for ${options.taskQueue} has failed.`),
+      ...this.workers
+        .filter(hasFailed)
+        .map(({ options }) => `The worker for ${options.taskQueue} has failed.`),
+      ...overdueSteps(now).map((name) => `The step ${name} runs on long after its time limit.`),
     ];
   }
 
   notReady(): string[] {
+    if (this.stop.aborted) return ['Stopping.'];
+    if (this.temporalTrouble) return [this.temporalTrouble];
     if (!this.started) return ['Starting.'];
     const listing = (this.adapter?.reflectors ?? []).filter(({ state }) => state === 'starting');
     const stopped = this.workers.filter((worker) => worker.getState() !== 'RUNNING');

@@ -1,12 +1,30 @@
-import { Gauge, Registry, collectDefaultMetrics } from 'prom-client';
+import { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } from 'prom-client';
 import { typeOf } from '../src/api/resource.ts';
 import type { Adapter } from '../src/watch/adapter.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
 
-/** Read from what the adapter sees on the objects, so every figure is right again after a restart. */
+const registry = new Registry();
+
+export const stepSeconds = new Histogram({
+  name: 'authloom_step_duration_seconds',
+  help: 'How long each attempt at a step took.',
+  labelNames: ['step', 'outcome'],
+  buckets: [0.01, 0.05, 0.25, 1, 5, 30, 120, 600],
+  registers: [registry],
+});
+
+export const undoSteps = new Counter({
+  name: 'authloom_undo_steps_total',
+  help: 'Steps that were run to undo a failed change.',
+  labelNames: ['outcome'],
+  registers: [registry],
+});
+// A series that starts at 1 shows no increase, so its first undo would raise no alert.
+for (const outcome of ['done', 'failed']) undoSteps.inc({ outcome }, 0);
+
+/** The gauges are read from what the adapter sees on the objects, so they are right again after a restart. */
 export function metricsOf(adapter: () => Adapter | undefined): Registry {
-  const registry = new Registry();
   collectDefaultMetrics({ register: registry });
 
   function gauge(

@@ -7,7 +7,12 @@ import { defaultClusterName } from '../src/clients/kube/cluster-name.ts';
 import { Kube } from '../src/clients/kube/kube.ts';
 import { TrackedKube } from '../src/clients/kube/tracking.ts';
 import { log } from '../src/clients/log.ts';
-import { temporalClient, temporalConfig, type TemporalConfig } from '../src/clients/temporal/connect.ts';
+import {
+  temporalClient,
+  temporalConfig,
+  temporalTrouble,
+  type TemporalConfig,
+} from '../src/clients/temporal/connect.ts';
 import { Runs } from '../src/clients/temporal/runs.ts';
 import { ensureSearchAttributes, ensureSweepSchedule } from '../src/clients/temporal/setup.ts';
 import { Adapter } from '../src/watch/adapter.ts';
@@ -44,9 +49,15 @@ async function patiently<T>(what: string, stop: AbortSignal, work: () => Promise
 
 const stopped = async (stop: AbortSignal): Promise<unknown> => stop.aborted || once(stop, 'abort');
 
-async function prepareTemporal({ context: { runs }, settings }: Process): Promise<void> {
-  await ensureSearchAttributes(runs);
-  if (settings.role !== 'watch') await ensureSweepSchedule(runs, settings.sweepInterval);
+async function prepareTemporal({ context: { runs }, settings, health }: Process): Promise<void> {
+  try {
+    await ensureSearchAttributes(runs);
+    if (settings.role !== 'watch') await ensureSweepSchedule(runs, settings.sweepInterval);
+    health.temporalTrouble = undefined;
+  } catch (error) {
+    health.temporalTrouble = temporalTrouble(runs.client, error);
+    throw new Error(health.temporalTrouble, { cause: error });
+  }
 }
 
 /** Someone may delete the Schedule, or Temporal may lose its database. */
@@ -106,6 +117,7 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
   const stopping = new AbortController();
   const stop = stopping.signal;
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
+  stop.addEventListener('abort', () => log.info('Stopping once the running steps have finished'));
 
   const kube = new TrackedKube(Kube.load({ file: settings.kubeconfig, context: settings.context }).transport);
   const temporal = temporalConfig();
@@ -115,7 +127,7 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
   if (embedded) temporal.connectionOptions.address = embedded.address;
 
   try {
-    const health = new Health(settings.watchTimeout);
+    const health = new Health(settings.watchTimeout, stop);
     const metrics = metricsOf(() => health.adapter);
     await serve('--health-probe-bind-address', settings.healthProbeBindAddress, {
       '/healthz': probe(() => health.stuck()),

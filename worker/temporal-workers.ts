@@ -1,11 +1,24 @@
 import { fileURLToPath } from 'node:url';
-import { NativeConnection, Runtime, Worker, type LogLevel, type Logger } from '@temporalio/worker';
-import { helmQueueOf } from '../src/api/run.ts';
+import {
+  NativeConnection,
+  Runtime,
+  Worker,
+  type InjectedSinks,
+  type LogLevel,
+  type Logger,
+} from '@temporalio/worker';
+import { helmQueueOf, type MetricSinks } from '../src/api/run.ts';
 import { log } from '../src/clients/log.ts';
 import type { TemporalConfig } from '../src/clients/temporal/connect.ts';
 import type { Wiring } from './activities.ts';
+import { undoSteps } from './metrics.ts';
+import { watchSteps } from './step-watch.ts';
 
 const HELM_SLOTS = 3;
+
+const sinks: InjectedSinks<MetricSinks> = {
+  metrics: { countUndo: { fn: (_run, outcome) => undoSteps.inc({ outcome }) } },
+};
 
 /** The SDK reports each failed attempt, which status and history already tell, so only its errors are loud. */
 function sdkLogger(): Logger {
@@ -47,13 +60,15 @@ export async function createWorkers(
     connection: await NativeConnection.connect(connectionOptions),
     namespace,
     shutdownGraceTime: shutdownGraceMs,
-    maxHeartbeatThrottleInterval: '2 seconds',
-  } as const;
+    maxHeartbeatThrottleInterval: '2 seconds' as const,
+    interceptors: { activity: [watchSteps] },
+  };
 
   const main = await Worker.create({
     ...shared,
     taskQueue,
     activities: wiring.main,
+    sinks,
     workflowBundle: { codePath: fileURLToPath(new URL('../workflow-bundle.js', import.meta.url)) },
     maxCachedWorkflows: 200,
     maxConcurrentWorkflowTaskExecutions: 16,

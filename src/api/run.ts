@@ -82,6 +82,12 @@ export interface Draft {
   events: RunEvent[];
 }
 
+/** An undo step is known by its summary, in history and in the metrics. */
+export const isUndo = (summary: string): boolean => summary.startsWith('Undo');
+
+/** What workflows tell their worker's metrics. A replay tells nothing again. */
+export type MetricSinks = { metrics: { countUndo(outcome: 'done' | 'failed'): void } };
+
 export const SUPERSEDED = 'Superseded';
 
 /** Ends a pass without a word in status; the next one starts at once. */

@@ -1,11 +1,12 @@
 import {
   ActivityCancellationType,
+  proxySinks,
   scheduleActivity,
   scheduleLocalActivity,
   workflowInfo,
   type ActivityOptions,
 } from '@temporalio/workflow';
-import { helmQueueOf, type Inputs } from '../../src/api/run.ts';
+import { helmQueueOf, isUndo, type Inputs, type MetricSinks } from '../../src/api/run.ts';
 import { detailsOf, problemOf } from './failure.ts';
 
 /** Activities as a workflow calls them: first comes the summary that history shows for the step. */
@@ -34,6 +35,8 @@ export function addInputs(inputs: Inputs = {}): void {
   inputsOfPass = { ...inputsOfPass, ...inputs, ...inputsOfPass };
 }
 
+const { metrics } = proxySinks<MetricSinks>();
+
 function steps<Activities>(
   run: (name: string, summary: string, args: unknown[]) => Promise<unknown>,
 ): Steps<Activities> {
@@ -41,8 +44,11 @@ function steps<Activities>(
     (_target: object, name: string) =>
     async (summary: string, ...args: unknown[]): Promise<unknown> => {
       try {
-        return await run(name, summarise(summary), args);
+        const result = await run(name, summarise(summary), args);
+        if (isUndo(summary)) metrics.countUndo('done');
+        return result;
       } catch (error) {
+        if (isUndo(summary)) metrics.countUndo('failed');
         addInputs(detailsOf(error).inputs);
         throw problemOf(error);
       }

@@ -1,13 +1,39 @@
-import { Client, Connection } from '@temporalio/client';
+import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { messageOf } from '../../api/problem.ts';
 
 export type TemporalConfig = ReturnType<typeof loadClientConnectConfig>;
 
 /** From the standard TEMPORAL_* variables and profile. */
-export const temporalConfig = (): TemporalConfig => loadClientConnectConfig();
+export function temporalConfig(): TemporalConfig {
+  const { connectionOptions, namespace = 'default' } = loadClientConnectConfig();
+  const { apiKey, metadata } = connectionOptions;
+  // Temporal Cloud's regional endpoints route an API key's calls by this header.
+  if (apiKey) connectionOptions.metadata = { 'temporal-namespace': namespace, ...metadata };
+  return { connectionOptions, namespace };
+}
 
 /** Connects on first use, and again after an outage. */
 export function temporalClient({ connectionOptions, namespace }: TemporalConfig): Client {
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 3000 };
   return new Client({ connection: Connection.lazy({ ...connectionOptions, channelArgs }), namespace });
+}
+
+const CREDENTIALS = 'Check TEMPORAL_API_KEY or the TEMPORAL_TLS_* certificate, and its rights.';
+const ADVICE_BY_CODE: Record<number, string> = {
+  5: 'Create the namespace, or correct TEMPORAL_NAMESPACE.',
+  7: CREDENTIALS,
+  16: CREDENTIALS,
+};
+
+/** A failed call as its cause and the next move. The SDK's own message is only "Failed to ...". */
+export function temporalTrouble({ connection }: Client, error: unknown): string {
+  let cause = error;
+  while (!isGrpcServiceError(cause) && cause instanceof Error && cause.cause) cause = cause.cause;
+  const { address } = (connection as Connection).options;
+  const said = (isGrpcServiceError(cause) ? cause.details : messageOf(cause))
+    .replace(/ \(\d{4}-[^)]*\)|\.? Resolution note:.*/gs, '')
+    .replace(/[.\s]+$/, '');
+  const advice = isGrpcServiceError(cause) && ADVICE_BY_CODE[cause.code];
+  return `Temporal at ${address}: ${said}. ${advice || 'Check TEMPORAL_ADDRESS and TEMPORAL_TLS.'}`;
 }
