@@ -4,6 +4,7 @@ import { messageOf } from '../api/problem.ts';
 import { scrub } from '../clients/secrecy.ts';
 import { addDemoCommand } from './demo.ts';
 import { addManifestCommands } from './manifests.ts';
+import { addOperatorCommands } from './operate.ts';
 import { addRunCommand } from './run.ts';
 import { addSandboxCommands } from './sandbox.ts';
 
@@ -11,9 +12,15 @@ export async function main(argv: string[]): Promise<void> {
   const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')) as {
     version: string;
   };
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
   const program = new Command('authloom')
     .description("Runs a Kubernetes platform's identity layer as durable workflows.")
-    .version(version);
+    .version(version)
+    .showHelpAfterError('Add --help for usage.');
+  addOperatorCommands(program);
   addRunCommand(program);
   addManifestCommands(program);
   addSandboxCommands(program);

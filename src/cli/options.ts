@@ -1,20 +1,46 @@
 import { Option, type Command } from 'commander';
 import { z } from 'zod';
-import { UsageError, flagOf, parseSettings, variableOf } from '../../worker/settings.ts';
+import { UsageError, flagOf, parseSettings, variableOf, workerSettings } from '../../worker/settings.ts';
 import type { Module } from '../api/module.ts';
 import { MODULES } from '../api/modules.ts';
-import { listSetting } from '../api/schema.ts';
+import { durationSetting, listSetting } from '../api/schema.ts';
 
 const names = MODULES.map(({ name }) => name);
 
-export const moduleSettings = z.object({
-  modules: listSetting
-    .prefault('authstack,provider')
-    .describe(`modules to serve: ${names.join(', ')}, or all`),
+export const moduleSettingsWith = (
+  fallback: string,
+): z.ZodObject<{ modules: z.ZodPrefault<typeof listSetting> }> =>
+  z.object({
+    modules: listSetting.prefault(fallback).describe(`modules to serve: ${names.join(', ')}, or all`),
+  });
+export const DEFAULT_MODULES = 'authstack,provider';
+export const moduleSettings = moduleSettingsWith(DEFAULT_MODULES);
+
+export const clusterSettings = workerSettings.pick({ kubeconfig: true, context: true });
+export const temporalSettings = workerSettings.pick({ clusterName: true }).extend({
+  temporalUiUrl: z.url().optional().describe("address of Temporal's UI, for links"),
+});
+export const historySettings = z.object({
+  last: z
+    .string()
+    .regex(/^[1-9]\d{0,2}$/, 'expected a number from 1 to 999')
+    .transform(Number)
+    .prefault('5')
+    .describe('how many runs to show'),
+});
+export const waitSettings = z.object({
+  timeout: durationSetting.prefault('10m').describe('how long to wait'),
+});
+export const doctorSettings = z.object({
+  serviceAccount: z
+    .string()
+    .regex(/^[\w-]+\/[\w.-]+$/, 'expected NAMESPACE/NAME')
+    .optional()
+    .describe("NAMESPACE/NAME whose rights to check (default: the chart's, else your own)"),
 });
 
-export function chosenModules(flags: Record<string, unknown>): Module[] {
-  const { modules } = parseSettings(moduleSettings, flags);
+export function chosenModules(flags: Record<string, unknown>, fallback = DEFAULT_MODULES): Module[] {
+  const { modules } = parseSettings(moduleSettingsWith(fallback), flags);
   const unknown = modules.find((name) => name !== 'all' && !names.includes(name));
   if (unknown !== undefined || modules.length === 0) {
     throw new UsageError(

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 
 type History = Awaited<ReturnType<ReturnType<Client['workflow']['getHandle']>['fetchHistory']>>;
-type HistoryEvent = NonNullable<History['events']>[number];
+export type HistoryEvent = NonNullable<History['events']>[number];
 
 export interface Step {
   /** The activity's or the job's name. */
@@ -12,10 +12,10 @@ export interface Step {
   at: number;
 }
 
-const decode = (payload?: { data?: Uint8Array | null } | null): unknown =>
+export const decode = (payload?: { data?: Uint8Array | null } | null): unknown =>
   payload?.data?.length ? JSON.parse(Buffer.from(payload.data).toString()) : undefined;
 
-function stepOf(event: HistoryEvent): Step | undefined {
+export function stepOf(event: HistoryEvent): Step | undefined {
   const summary = String(decode(event.userMetadata?.summary) ?? '');
   const at = Number(event.eventTime?.seconds ?? 0) * 1000 + (event.eventTime?.nanos ?? 0) / 1e6;
   const effect = event.activityTaskScheduledEventAttributes?.activityType?.name;

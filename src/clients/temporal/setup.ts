@@ -21,7 +21,7 @@ async function registerSearchAttributes(runs: Runs): Promise<void> {
 }
 
 /** Temporal Cloud refuses the operator API, but answers a query that uses attributes someone else added. */
-async function canSearch({ client }: Runs): Promise<boolean> {
+export async function canSearch({ client }: Runs): Promise<boolean> {
   const query = Object.values(SEARCH_ATTRIBUTES).map((name) => `${name} = ''`);
   return client.workflow.count(query.join(' AND ')).then(
     () => true,

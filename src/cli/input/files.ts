@@ -1,0 +1,89 @@
+import { createReadStream } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+
+export const LIMITS = { fileMiB: 8, depth: 100, values: 1_000_000 };
+export const STDIN = '-';
+
+const MANIFEST_FILE = /\.(ya?ml|json)$/i;
+const PASSED_OVER = /^(\.|node_modules$|kustomization\.ya?ml$)/;
+
+/** Stops the reading of one file. */
+export class Unreadable extends Error {
+  constructor(
+    message: string,
+    readonly line?: number,
+  ) {
+    super(message);
+  }
+}
+
+const CAUSES: Record<string, string> = { ENOENT: 'no such file or folder', EACCES: 'permission denied' };
+
+function unreadable(error: unknown): never {
+  if (error instanceof Unreadable) throw error;
+  const { code = '', message } = error as NodeJS.ErrnoException;
+  throw new Unreadable(`cannot be read: ${CAUSES[code] ?? message}`);
+}
+
+async function manifestsUnder(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true });
+  const found = entries
+    .filter(({ name }) => !PASSED_OVER.test(name))
+    .map(async (entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return manifestsUnder(path);
+      return MANIFEST_FILE.test(entry.name) && !entry.isFIFO() ? [path] : [];
+    });
+  return (await Promise.all(found)).flat().sort();
+}
+
+/** The file itself, or the manifests in a folder and its subfolders. */
+export async function filesAt(path: string): Promise<string[]> {
+  if (path === STDIN || !(await stat(path).catch(unreadable)).isDirectory()) return [path];
+  const files = await manifestsUnder(path).catch(unreadable);
+  if (files.length === 0) throw new Unreadable('holds no .yaml, .yml or .json file');
+  return files;
+}
+
+async function readUpToLimit(stream: Readable): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > LIMITS.fileMiB * 2 ** 20)
+      throw new Unreadable(`is larger than ${LIMITS.fileMiB} MiB. Split it.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** A manifest starts with a byte order mark or an ASCII character, and either tells the encoding. */
+function encodingOf([first, second]: Buffer): string {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
+  return 'utf-8';
+}
+
+function decode(bytes: Buffer): string {
+  const encoding = encodingOf(bytes);
+  const lineOf = (text: string, character: string): number =>
+    text.slice(0, text.indexOf(character)).split('\n').length;
+  const advice = 'is not UTF-8 or UTF-16 text. Save the file as UTF-8.';
+  let text;
+  try {
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Unreadable(advice, lineOf(new TextDecoder(encoding).decode(bytes), '\uFFFD'));
+  }
+  if (text.includes('\0')) throw new Unreadable(advice, lineOf(text, '\0'));
+  // Files that were joined bring their byte order marks along.
+  return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
+}
+
+export async function readText(file: string): Promise<string> {
+  return decode(
+    await readUpToLimit(file === STDIN ? process.stdin : createReadStream(file)).catch(unreadable),
+  );
+}

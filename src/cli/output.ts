@@ -1,0 +1,64 @@
+import { stripVTControlCharacters, styleText } from 'node:util';
+import { Option } from 'commander';
+import { stringify } from 'yaml';
+
+export type Format = 'json' | 'yaml';
+export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
+
+export const outputOption = (): Option =>
+  new Option('-o, --output <format>', 'print data in place of text').choices(['json', 'yaml']);
+
+export const examples = (...lines: string[]): string =>
+  `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+
+export function paint(colour: Colour | undefined, text: string): string {
+  const { NO_COLOR, TERM } = process.env;
+  const wanted = process.stdout.isTTY && !NO_COLOR && TERM !== 'dumb';
+  return colour && wanted ? styleText(colour, text, { validateStream: false }) : text;
+}
+
+const STATE_COLOURS: Record<string, Colour> = {
+  Ready: 'green',
+  Reconciling: 'cyan',
+  Waiting: 'yellow',
+  Retrying: 'yellow',
+  Missing: 'yellow',
+  Stalled: 'red',
+  Failed: 'red',
+};
+export const paintState = (state: string): string => paint(STATE_COLOURS[state], state);
+
+/** Messages quote other systems and other people's objects, which must not steer the terminal. */
+export const oneLine = (text: string): string => text.replace(/[\p{Cc}\s]+/gu, ' ').trim();
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)}ms`;
+  if (ms < 10_000) return `${(ms / 1000).toFixed(1)}s`;
+  const seconds = Math.floor(ms / 1000);
+  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)}m`;
+  return seconds < 172_800 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}
+
+/** One line for each row, with the columns aligned. */
+export function table(rows: string[][]): string[] {
+  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, widthOf(cell))));
+  return rows.map((row) =>
+    row
+      .map((cell, at) => cell + ' '.repeat((widths[at] ?? 0) - widthOf(cell)))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+/** The data if a format was asked for, else the lines. */
+export function print(format: Format | undefined, data: object, lines: () => string[]): void {
+  if (format === 'json') console.log(JSON.stringify(data, null, 2));
+  else if (format === 'yaml')
+    process.stdout.write(stringify(data, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }));
+  else process.stdout.write(lines().reduce((text, line) => `${text}${line}\n`, ''));
+}
