@@ -2,6 +2,9 @@
 import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { stringify } from 'yaml';
+import type { z } from 'zod';
+import { variableOf, workerSettings } from '../../worker/settings.ts';
 import { MODULES } from '../api/modules.ts';
 import { crdsYaml, rbacYaml } from './manifests.ts';
 import { referencePages } from './reference.ts';
@@ -11,15 +14,25 @@ type Files = [name: string, content: string][];
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 const YAML_NOTICE = '# Written by `npm run generate`. Do not edit.\n';
 
+/** The chart looks each key of its `settings` up here, so that a misspelt one is refused. */
+const variablesYaml = ({ shape }: z.ZodObject): string =>
+  stringify(Object.fromEntries(Object.keys(shape).map((key) => [key, variableOf(key)])));
+
 const withCrds = MODULES.filter(({ definitions }) => definitions.length > 0);
 
 /** Each folder holds its generated files and nothing else. */
 const FOLDERS: Record<string, Files> = {
-  'deploy/generated/crds': withCrds.map((module) => [
+  'deploy/crds-chart/generated': withCrds.map((module) => [
     `${module.name}.yaml`,
     YAML_NOTICE + crdsYaml([module]),
   ]),
-  'deploy/generated/rbac': MODULES.map((module) => [`${module.name}.yaml`, YAML_NOTICE + rbacYaml([module])]),
+  'deploy/chart/generated/rbac': MODULES.map((module) => [
+    `${module.name}.yaml`,
+    YAML_NOTICE + rbacYaml([module]),
+  ]),
+  'deploy/chart/generated/settings': [{ name: 'worker', settings: workerSettings }, ...MODULES].map(
+    ({ name, settings }) => [`${name}.yaml`, YAML_NOTICE + variablesYaml(settings)],
+  ),
   'docs/reference': referencePages(MODULES),
 };
 
