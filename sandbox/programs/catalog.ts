@@ -13,6 +13,10 @@ export const BUNDLES = {
   },
   postgresql: { packages: ['postgresql=17'], programs: ['postgres', 'initdb', 'psql'] },
   vault: { packages: ['vault=1.21.4'], programs: ['vault'] },
+  linters: {
+    packages: ['actionlint=1.7.12', 'docker-compose=5.5.1'],
+    programs: ['actionlint', 'docker-compose'],
+  },
 } as const;
 
 export type Bundle = keyof typeof BUNDLES;
