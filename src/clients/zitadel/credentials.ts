@@ -80,6 +80,18 @@ export function issuerOf({ url, headers = {} }: Endpoint): string {
   return host ? `https://${host}` : url;
 }
 
+const DEFAULT_EXTERNAL_PORT = 8080;
+
+/**
+ * A system API token must name ExternalSecure, ExternalDomain and ExternalPort as Zitadel is configured,
+ * which a caller cannot see. The chart leaves the port at its default even behind a gateway on 443.
+ */
+function systemAudiences(issuer: string): string[] {
+  const [, host = '', hostname = ''] = /\/\/((.*?)(?::\d+)?)$/.exec(issuer) ?? [];
+  const hosts = new Set([host, hostname, `${hostname}:${DEFAULT_EXTERNAL_PORT}`]);
+  return [...hosts].flatMap((candidate) => [`https://${candidate}`, `http://${candidate}`]);
+}
+
 /** Reads a ProviderConfig's JSON. `mayReadFiles` is false where a tenant could have written it. */
 export async function parseCredentials(
   json: string,
@@ -108,7 +120,12 @@ export async function parseCredentials(
     const [system] = fields.system_api ?? [];
     if (system) {
       const privateKey = conceal(system.key || system.private_key || '') || (await file(system.key_file));
-      return { type: 'systemApi', user: system.user, privateKey, audience: system.audience || issuer };
+      return {
+        type: 'systemApi',
+        user: system.user,
+        privateKey,
+        audience: system.audience || systemAudiences(issuer),
+      };
     }
     if (fields.access_token) {
       const token = conceal(fields.access_token.trim());

@@ -11,7 +11,7 @@ export type Credential =
   | { type: 'jwtProfile'; keyFile: string; issuer: string }
   /** An assertion that someone else has signed. */
   | { type: 'jwt'; assertion: string }
-  | { type: 'systemApi'; user: string; privateKey: string; audience: string };
+  | { type: 'systemApi'; user: string; privateKey: string; audience: string | string[] };
 
 interface Token {
   value: string;
@@ -55,13 +55,13 @@ function privateKeyOf(pem: string, origin: string): KeyObject {
 
 function sign(
   key: KeyObject,
-  { user, audience, keyId }: { user: string; audience: string; keyId?: string },
+  { user, audience, keyId }: { user: string; audience: string | string[]; keyId?: string },
 ): Promise<string> {
   const issuedAt = Math.floor(Date.now() / 1000) - BACKDATE_S;
   return new SignJWT({
     iss: user,
     sub: user,
-    aud: [audience],
+    aud: [audience].flat(),
     iat: issuedAt,
     exp: issuedAt + ASSERTION_LIFE_S,
   })
