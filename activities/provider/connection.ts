@@ -66,6 +66,10 @@ export class Connector {
         `${describe(kind, name)} does not exist. Create it, or correct providerConfigRef.`,
       );
     }
+    return this.connectWith(kind, config);
+  }
+
+  async connectWith(kind: Kind, config: ProviderConfig): Promise<Zitadel> {
     const { endpoint, credential, origin } = await connectionOf(this.kube, kind, config);
     return this.pool.connect(endpoint, credential, origin);
   }

@@ -2,7 +2,7 @@ import { ZitadelPool } from '../../src/clients/zitadel/zitadel.ts';
 import type { Context, ModuleActivities } from '../core/module.ts';
 import { Connector } from './connection.ts';
 import { instanceActivities } from './instance.ts';
-import { providerConfigReads } from './provider-config.ts';
+import { examineProviderConfigs, providerConfigPreviews, providerConfigReads } from './provider-config.ts';
 import { smtpActivities } from './smtp.ts';
 import { trustedDomainActivities } from './trusted-domain.ts';
 
@@ -16,6 +16,8 @@ export function activities({ kube, runs }: Context): ModuleActivities {
     reads: { ...providerConfigReads(kube), ...instances.reads, ...domains.reads, ...smtp.reads },
     effects: { ...domains.effects, ...smtp.effects },
     drift: [instances.drift, domains.drift, smtp.drift],
+    previews: [...providerConfigPreviews(kube), instances.preview, domains.preview, smtp.preview],
+    examine: () => examineProviderConfigs(kube, connector),
     close: async () => pool.close(),
   };
 }

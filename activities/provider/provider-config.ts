@@ -1,16 +1,21 @@
 import type { Kind, Ref } from '../../src/api/kind.ts';
+import { messageOf } from '../../src/api/problem.ts';
 import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG } from '../../src/api/provider/kinds.ts';
 import type { ProviderConfig } from '../../src/api/provider/schema.ts';
-import type { Name } from '../../src/api/resource.ts';
+import { describe, type Name } from '../../src/api/resource.ts';
+import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
-import { load } from '../core/module.ts';
-import { connectionOf, secretOf } from './connection.ts';
+import { load, type Finding, type Preview } from '../core/module.ts';
+import { connectionOf, secretOf, type Connector } from './connection.ts';
+import { currentInstance } from './instance.ts';
 import { usersOf, type User } from './users.ts';
 
 export type ProviderConfigReads = {
   observeProviderConfigUsers(ref: Ref): Promise<{ observers: number; dependants: User[]; secret?: Name }>;
   checkProviderConfigCredentials(ref: Ref): Promise<{ url: string }>;
 };
+
+const KINDS = [PROVIDER_CONFIG, CLUSTER_PROVIDER_CONFIG];
 
 const kindOf = ({ namespace }: Ref): Kind => (namespace ? PROVIDER_CONFIG : CLUSTER_PROVIDER_CONFIG);
 
@@ -31,4 +36,36 @@ export function providerConfigReads(kube: TrackedKube): ProviderConfigReads {
       return { url: endpoint.url };
     },
   };
+}
+
+/** A ProviderConfig changes nothing outside, but its credentials can be found wanting. */
+export const providerConfigPreviews = (kube: TrackedKube): Preview[] =>
+  KINDS.map((kind) => ({
+    kind,
+    async changes(config) {
+      if (!config.metadata.deletionTimestamp) await connectionOf(kube, kind, config as ProviderConfig);
+      return [];
+    },
+  }));
+
+/** Calls Zitadel with the credentials of each, which a pass never does. */
+export async function examineProviderConfigs(kube: TrackedKube, connector: Connector): Promise<Finding[]> {
+  async function examine(kind: Kind, config: ProviderConfig): Promise<Finding> {
+    const named = describe(kind, config.metadata);
+    try {
+      const zitadel = await connector.connectWith(kind, config);
+      const { id, version } = await currentInstance(zitadel);
+      return {
+        level: 'ok',
+        message: `${named} reaches instance ${id} (Zitadel ${version}) at ${zitadel.endpoint.url}.`,
+      };
+    } catch (error) {
+      return { level: 'error', message: `${named}: ${messageOf(error)}` };
+    }
+  }
+  const findings = KINDS.map(async (kind) => {
+    const configs = (await unlessUnserved(kube.list<ProviderConfig>(kind))) ?? [];
+    return Promise.all(configs.map((config) => examine(kind, config)));
+  });
+  return (await Promise.all(findings)).flat();
 }

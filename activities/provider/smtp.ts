@@ -16,15 +16,18 @@ import { parseJson } from '../../src/clients/zitadel/tokens.ts';
 import type { Service } from '../../src/clients/zitadel/zitadel.ts';
 import {
   DISPLACED,
+  changedFields,
   checkSmtpParameters,
   hasSteps,
   isAsWanted,
   planSmtp,
+  planSmtpCleanup,
+  type SmtpCleanup,
   type SmtpObservation,
   type SmtpProvider,
   type SmtpSettings,
 } from '../../src/plan/provider/smtp.ts';
-import { driftOfEach, load, type DriftCheck } from '../core/module.ts';
+import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
 import type { Connector } from './connection.ts';
 
 const ACTIVE = 1;
@@ -34,9 +37,7 @@ const REFUSED_POLL_MS = 30_000;
 
 export type SmtpReads = {
   observeSmtpConfig(ref: Ref): Promise<SmtpObservation>;
-  observeSmtpCleanup(
-    ref: Ref,
-  ): Promise<{ providers: SmtpProvider[]; displaced?: string; serverRemoved?: boolean }>;
+  observeSmtpCleanup(ref: Ref): Promise<SmtpCleanup>;
 };
 export type SmtpEffects = {
   trySmtpLogin(ref: Ref, wanted: SmtpSettings): Promise<LoginResult>;
@@ -53,6 +54,18 @@ const parametersOf = ({ spec }: SmtpConfig): SmtpParameters => ({
   ...spec.forProvider,
 });
 
+const activation = ({ id }: SmtpProvider): Change => ({
+  action: 'update',
+  system: 'Zitadel',
+  target: `SMTP provider ${id}`,
+  fields: ['active'],
+});
+const removal = ({ id }: SmtpProvider): Change => ({
+  action: 'delete',
+  system: 'Zitadel',
+  target: `SMTP provider ${id}`,
+});
+
 /** Some stores, Vault among them, give a whole entry only as JSON. */
 export function passwordIn(value: string): string {
   const { data: entry } = z.object({ password: z.string() }).safeParse(parseJson(value));
@@ -63,7 +76,7 @@ export function smtpActivities(
   kube: Kube,
   connector: Connector,
   cluster: string,
-): { reads: SmtpReads; effects: SmtpEffects; drift: DriftCheck } {
+): { reads: SmtpReads; effects: SmtpEffects; drift: DriftCheck; preview: Preview } {
   // By name, not UID, so that an object that is applied again finds the provider it left behind.
   const ownerMark = ({ metadata }: SmtpConfig): string =>
     `[authloom ${digest([cluster, metadata.namespace, metadata.name])}`;
@@ -124,22 +137,36 @@ export function smtpActivities(
       setActive: parametersOf(config).setActive ?? false,
       providers: await providersOf(config),
       policies,
+      displaced: config.metadata.annotations?.[DISPLACED],
     };
+  }
+
+  async function observeCleanup(config: SmtpConfig): Promise<SmtpCleanup> {
+    const { [DISPLACED]: displaced, [EXTERNAL_NAME]: bound } = config.metadata.annotations ?? {};
+    // The first is written before any provider is added.
+    const touched = displaced !== undefined || Boolean(bound);
+    if (!touched || !allows(config.spec.managementPolicies, 'Delete')) return { providers: [] };
+    if (await connector.serverRemoved(config)) return { providers: [], serverRemoved: true };
+    return { providers: await providersOf(config), displaced };
+  }
+
+  async function changesFor(config: SmtpConfig): Promise<Change[]> {
+    if (config.metadata.deletionTimestamp) {
+      const { reactivate, remove } = planSmtpCleanup(await observeCleanup(config));
+      return [...(reactivate ? [activation(reactivate)] : []), ...remove.map(removal)];
+    }
+    const seen = await observe(config);
+    const { keep, activate, obsolete } = planSmtp(seen);
+    if (keep) return [...(activate ? [activation(keep)] : []), ...obsolete.map(removal)];
+    const fields = obsolete[0] && changedFields(obsolete[0], seen.wanted);
+    const target = `SMTP provider for ${seen.wanted.host}`;
+    return [{ action: 'create', system: 'Zitadel', target, fields }, ...obsolete.map(removal)];
   }
 
   return {
     reads: {
       observeSmtpConfig: async (ref) => observe(await read(ref)),
-
-      async observeSmtpCleanup(ref) {
-        const config = await read(ref);
-        const { [DISPLACED]: displaced, [EXTERNAL_NAME]: bound } = config.metadata.annotations ?? {};
-        // The first is written before any provider is added.
-        const touched = displaced !== undefined || Boolean(bound);
-        if (!touched || !allows(config.spec.managementPolicies, 'Delete')) return { providers: [] };
-        if (await connector.serverRemoved(config)) return { providers: [], serverRemoved: true };
-        return { providers: await providersOf(config), displaced };
-      },
+      observeSmtpCleanup: async (ref) => observeCleanup(await read(ref)),
     },
 
     effects: {
@@ -187,5 +214,6 @@ export function smtpActivities(
     },
 
     drift: driftOfEach<SmtpConfig>(SMTP_CONFIG, async (config) => hasSteps(planSmtp(await observe(config)))),
+    preview: { kind: SMTP_CONFIG, changes: (config) => changesFor(config as SmtpConfig) },
   };
 }

@@ -1,5 +1,6 @@
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
 import { Status } from 'nice-grpc';
+import { canonical } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import { stall } from '../../src/api/problem.ts';
 import { EXTERNAL_NAME, INSTANCE, TRUSTED_DOMAIN, allows } from '../../src/api/provider/kinds.ts';
@@ -18,9 +19,9 @@ import {
   type DomainObservation,
 } from '../../src/plan/provider/trusted-domain.ts';
 import { mergePatch } from '../../src/plan/status.ts';
-import { driftOfEach, load, type DriftCheck } from '../core/module.ts';
+import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
 import type { Connector } from './connection.ts';
-import { currentInstance } from './instance.ts';
+import { currentInstance, requireInstance } from './instance.ts';
 
 const ALREADY_TRUSTED = 'COMMA-hg42a';
 
@@ -37,6 +38,17 @@ export type TrustedDomainEffects = {
   removeTrustedDomain(ref: Ref, domain: Domain, options: { replaced: boolean }): Promise<boolean>;
 };
 
+interface Trust {
+  instanceId: string;
+  domains: string[];
+}
+
+const change = (action: Change['action'], { instanceId, domain }: Domain): Change => ({
+  action,
+  system: 'Zitadel',
+  target: `trusted domain ${domain} of instance ${instanceId}`,
+});
+
 const parametersOf = ({ spec }: TrustedDomain): DomainParameters => ({
   ...spec.initProvider,
   ...spec.forProvider,
@@ -45,7 +57,7 @@ const parametersOf = ({ spec }: TrustedDomain): DomainParameters => ({
 export function trustedDomainActivities(
   kube: TrackedKube,
   connector: Connector,
-): { reads: TrustedDomainReads; effects: TrustedDomainEffects; drift: DriftCheck } {
+): { reads: TrustedDomainReads; effects: TrustedDomainEffects; drift: DriftCheck; preview: Preview } {
   const read = (ref: Ref): Promise<TrustedDomain> => load(kube, TRUSTED_DOMAIN, ref);
 
   async function ownedBy({ metadata, status }: TrustedDomain, except?: string): Promise<Domain[]> {
@@ -63,7 +75,21 @@ export function trustedDomainActivities(
     return owned;
   }
 
-  async function observe(object: TrustedDomain): Promise<DomainObservation> {
+  async function trustOf(object: TrustedDomain, given?: string): Promise<Trust> {
+    const zitadel = await connector.connect(object);
+    if (given) await requireInstance(zitadel, given);
+    const instanceId = given || (await currentInstance(zitadel)).id;
+    const { trustedDomain } = await zitadel
+      .service(InstanceServiceDefinition)
+      .listTrustedDomains({ instanceId });
+    return { instanceId, domains: trustedDomain.map(({ domain }) => domain) };
+  }
+
+  /** Objects that are given the same `known` share one list for each instance. */
+  async function observe(
+    object: TrustedDomain,
+    known = new Map<string, Promise<Trust>>(),
+  ): Promise<DomainObservation> {
     const imported = parseExternalName(object.metadata.annotations?.[EXTERNAL_NAME]);
     const { domain = imported?.domain, instanceId: given } = parametersOf(object);
     if (!domain)
@@ -72,42 +98,50 @@ export function trustedDomainActivities(
         'spec.forProvider.domain is not set. Set it, or the external name INSTANCE/DOMAIN.',
       );
 
-    const zitadel = await connector.connect(object);
-    const wanted = { domain, instanceId: given || (await currentInstance(zitadel)).id };
-    const { trustedDomain } = await zitadel
-      .service(InstanceServiceDefinition)
-      .listTrustedDomains({ instanceId: wanted.instanceId });
+    const key = canonical([TRUSTED_DOMAIN.indexes?.(object).providerConfig, given]);
+    const trust = known.get(key) ?? trustOf(object, given);
+    known.set(key, trust);
+    const { instanceId, domains } = await trust;
+    const wanted = { domain, instanceId };
     return {
       wanted,
       owned: await ownedBy(object, externalNameOf(wanted)),
-      trusted: trustedDomain
-        .map((entry) => entry.domain)
-        .filter((name) => name.toLowerCase() === domain.toLowerCase()),
+      trusted: domains.filter((name) => name.toLowerCase() === domain.toLowerCase()),
       policies: object.spec.managementPolicies,
     };
   }
 
+  async function fillFor(object: TrustedDomain): Promise<DomainParameters | undefined> {
+    const parameters = parametersOf(object);
+    const lookup = lookupOf(parameters, object.metadata.namespace ?? '');
+    if (lookup.by === 'none') return undefined;
+    const found =
+      lookup.by === 'name'
+        ? [await kube.get<Instance>(INSTANCE, lookup)].filter((instance) => instance !== undefined)
+        : await kube.list<Instance>(INSTANCE, { namespace: lookup.namespace, labels: lookup.labels });
+    const fill = resolveInstance(object, parameters, lookup, found);
+    return mergePatch(parameters, { ...parameters, ...fill }) ? fill : undefined;
+  }
+
+  const removable = async (object: TrustedDomain): Promise<Domain[]> =>
+    allows(object.spec.managementPolicies, 'Delete') ? ownedBy(object) : [];
+
+  async function changesFor(object: TrustedDomain): Promise<Change[]> {
+    if (object.metadata.deletionTimestamp)
+      return (await removable(object)).map((domain) => change('delete', domain));
+    const forProvider = { ...object.spec.forProvider, ...(await fillFor(object)) };
+    const steps = planTrustedDomain(await observe({ ...object, spec: { ...object.spec, forProvider } }));
+    return steps.map((step) => change(step.action === 'add' ? 'create' : 'delete', step));
+  }
+
   return {
     reads: {
-      async resolveTrustedDomainInstance(ref) {
-        const object = await read(ref);
-        const parameters = parametersOf(object);
-        const lookup = lookupOf(parameters, ref.namespace ?? '');
-        if (lookup.by === 'none') return {};
-        const found =
-          lookup.by === 'name'
-            ? [await kube.get<Instance>(INSTANCE, lookup)].filter((instance) => instance !== undefined)
-            : await kube.list<Instance>(INSTANCE, { namespace: lookup.namespace, labels: lookup.labels });
-        const fill = resolveInstance(object, parameters, lookup, found);
-        return mergePatch(parameters, { ...parameters, ...fill }) ? { fill } : {};
-      },
-
+      resolveTrustedDomainInstance: async (ref) => ({ fill: await fillFor(await read(ref)) }),
       observeTrustedDomain: async (ref) => observe(await read(ref)),
 
       async findOwnedTrustedDomains(ref) {
         const object = await read(ref);
-        const domains = allows(object.spec.managementPolicies, 'Delete') ? await ownedBy(object) : [];
-        return { domains, serverRemoved: await connector.serverRemoved(object) };
+        return { domains: await removable(object), serverRemoved: await connector.serverRemoved(object) };
       },
     },
 
@@ -148,9 +182,15 @@ export function trustedDomainActivities(
       },
     },
 
-    drift: driftOfEach<TrustedDomain>(
-      TRUSTED_DOMAIN,
-      async (object) => planTrustedDomain(await observe(object)).length > 0,
-    ),
+    drift: {
+      kind: TRUSTED_DOMAIN,
+      find(objects) {
+        const known = new Map<string, Promise<Trust>>();
+        const differs = async (object: TrustedDomain): Promise<boolean> =>
+          planTrustedDomain(await observe(object, known)).length > 0;
+        return driftOfEach(TRUSTED_DOMAIN, differs).find(objects);
+      },
+    },
+    preview: { kind: TRUSTED_DOMAIN, changes: (object) => changesFor(object as TrustedDomain) },
   };
 }

@@ -10,6 +10,7 @@ import {
   hasSteps,
   isAsWanted,
   planSmtp,
+  planSmtpCleanup,
   type SmtpObservation,
   type SmtpProvider,
 } from '../../src/plan/provider/smtp.ts';
@@ -68,7 +69,7 @@ async function switchProvider(pass: Pass, seen: SmtpObservation): Promise<SmtpPr
         `The worker cannot log in at ${wanted.host}, so the credentials were not tried.`,
       );
   }
-  if (!active?.ours && (activate || !keep)) pass.setAnnotations({ [DISPLACED]: active?.id ?? '' });
+  if (!active?.ours) pass.setAnnotations({ [DISPLACED]: active?.id ?? seen.displaced ?? '' });
   await pass.progress('Switching', `Setting up the provider for ${wanted.host}.`);
 
   return saga(async ({ undoWith, commit }) => {
@@ -78,7 +79,8 @@ async function switchProvider(pass: Pass, seen: SmtpObservation): Promise<SmtpPr
     const id =
       keep?.id ?? (made.id = await addSmtpProvider(`Add a provider for ${wanted.host}`, ref, wanted));
     made.activated = activate;
-    if (activate) await activateSmtpProvider(`Send through provider ${id}`, ref, id);
+    // The list may be stale, and only a write shows that the provider to keep is really there.
+    if (activate || keep?.active) await activateSmtpProvider(`Send through provider ${id}`, ref, id);
     const providers = await confirmSmtpProvider(`Wait until Zitadel shows provider ${id}`, ref, id, {
       active: activate,
     });
@@ -115,17 +117,13 @@ async function applyConfig(pass: Pass<SmtpConfigStatus>): Promise<void> {
 }
 
 async function removeConfig(pass: Pass): Promise<void> {
-  const { providers, displaced, serverRemoved } = await observeSmtpCleanup(
-    'See which providers are ours to remove',
-    pass.ref,
-  );
-  if (serverRemoved)
+  const seen = await observeSmtpCleanup('See which providers are ours to remove', pass.ref);
+  if (seen.serverRemoved)
     pass.event('Warning', 'LeftBehind', 'The provider was not removed: Zitadel was uninstalled first.');
-  const ours = providers.filter((provider) => provider.ours);
-  if (displaced && ours.some(({ active }) => active) && providers.some(({ id }) => id === displaced)) {
-    await activateSmtpProvider(`Send through the earlier provider ${displaced} again`, pass.ref, displaced);
-  }
-  await removeAll(pass.ref, ours, 'managed');
+  const { reactivate: earlier, remove } = planSmtpCleanup(seen);
+  if (earlier)
+    await activateSmtpProvider(`Send through the earlier provider ${earlier.id} again`, pass.ref, earlier.id);
+  await removeAll(pass.ref, remove, 'managed');
 }
 
 export async function reconcileConfig(name: Name): Promise<State> {

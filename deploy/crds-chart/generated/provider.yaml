@@ -416,7 +416,7 @@ spec:
                       description: Zitadel's version.
                       type: string
                     state:
-                      description: For example STATE_RUNNING.
+                      description: For example STATE_RUNNING. Zitadel does not tell a system API user.
                       type: string
                 conditions:
                   type: array

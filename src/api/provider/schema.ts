@@ -93,7 +93,7 @@ const instanceStatus = z.object({
       id: optional('The instance ID.'),
       name: optional("The instance's name."),
       version: optional("Zitadel's version."),
-      state: optional('For example STATE_RUNNING.'),
+      state: optional('For example STATE_RUNNING. Zitadel does not tell a system API user.'),
     })
     .optional()
     .describe('The last successful observation. Rely on it only while Ready and Synced are True.'),

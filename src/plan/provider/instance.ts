@@ -1,8 +1,7 @@
 import { retry } from '../../api/problem.ts';
-import type { InstanceStatus } from '../../api/provider/schema.ts';
 
 export interface InstanceObservation {
-  found: Required<NonNullable<InstanceStatus['atProvider']>>;
+  found: { id: string; name: string; version: string; state?: string };
   /** From the external name and from status, so that losing one of them unbinds nothing. */
   boundIds: string[];
 }

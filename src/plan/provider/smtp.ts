@@ -7,6 +7,7 @@ export const DISPLACED = 'authloom.io/displaced-provider';
 
 const FIELD_LIMIT = 200;
 const OUTSIDE_POLL_MS = 60_000;
+const MARK = / ?\[authloom \w+ (\w+)]$/;
 const ADDRESS = /^[^\s@<>,;"]+@[^\s@<>,;"]+$/;
 
 export interface SmtpSettings {
@@ -32,6 +33,12 @@ export interface SmtpObservation {
   setActive: boolean;
   providers: SmtpProvider[];
   policies: string[];
+  /** As the object's annotation has it. */
+  displaced?: string;
+}
+
+export interface SmtpCleanup extends Pick<SmtpObservation, 'providers' | 'displaced'> {
+  serverRemoved?: boolean;
 }
 
 export interface SmtpPlan {
@@ -94,3 +101,24 @@ export function planSmtp({ wanted, setActive, providers, policies }: SmtpObserva
 
 export const hasSteps = ({ keep, activate, obsolete }: SmtpPlan): boolean =>
   !keep || activate || obsolete.length > 0;
+
+/** The provider that ours displaced takes over before ours goes. */
+export function planSmtpCleanup({ providers, displaced }: SmtpCleanup): {
+  reactivate?: SmtpProvider;
+  remove: SmtpProvider[];
+} {
+  const remove = providers.filter(({ ours }) => ours);
+  const sending = remove.some(({ active }) => active);
+  return { reactivate: providers.find(({ id, ours }) => sending && !ours && id === displaced), remove };
+}
+
+/** The spec's fields in which a provider differs. The description's last word stands for the password. */
+export function changedFields(provider: SmtpSettings, wanted: SmtpSettings): string[] {
+  const fieldsOf = ({ description, ...rest }: SmtpSettings): Record<string, unknown> => ({
+    ...rest,
+    description: description.replace(MARK, ''),
+    password: MARK.exec(description)?.[1],
+  });
+  const before = fieldsOf(provider);
+  return Object.entries(fieldsOf(wanted)).flatMap(([field, value]) => (before[field] === value ? [] : field));
+}
