@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect } from '@jest/globals';
-import { NAMESPACE, SECRET } from '../../src/api/builtin.ts';
+import { EVENT, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import { RECONCILE_AT, type Kind } from '../../src/api/kind.ts';
 import { conditionOf, manifest, type Name, type Resource } from '../../src/api/resource.ts';
@@ -89,6 +89,12 @@ export class Cluster {
   async reconcile(kind: Kind, name: Name, state: State = 'Ready') {
     await this.annotate(kind, name, { [RECONCILE_AT]: unique(new Date().toISOString()) });
     return this.reaches(kind, name, state);
+  }
+
+  /** The Events about objects of this name. */
+  async events({ name, namespace = 'default' }: Name) {
+    const events = await this.kube.list<any>(EVENT, { namespace });
+    return events.filter(({ involvedObject }) => involvedObject.name === name);
   }
 
   gone(type: Resource, name: Name) {

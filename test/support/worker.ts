@@ -18,6 +18,8 @@ const TIE =
   'data:text/javascript,import {isMainThread} from "node:worker_threads";' +
   'if (isMainThread) process.stdin.on("close", () => process.exit(1)).resume()';
 
+const QUIET_LOOKS = 6;
+
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
   if (ArrayBuffer.isView(value)) return [Buffer.from(value as Uint8Array).toString()];
@@ -122,6 +124,23 @@ export class TestWorker {
     for await (const run of this.temporal.workflow.list({ query: `WorkflowId STARTS_WITH '${idPrefix}'` }))
       runs.push(run);
     return runs.sort((a, b) => a.startTime.getTime() - b.startTime.getTime());
+  }
+
+  /** Waits until a namespace has had no open run, and no new one, for several looks in a row. */
+  async idle(namespace: string) {
+    const query = `AuthloomNamespace = '${namespace}'`;
+    const looks: string[] = [];
+    await eventually(async () => {
+      const runs = [];
+      for await (const { status } of this.temporal.workflow.list({ query })) runs.push(status.name);
+      looks.push(runs.join());
+      if (
+        runs.includes('RUNNING') ||
+        looks.length < QUIET_LOOKS ||
+        new Set(looks.slice(-QUIET_LOOKS)).size > 1
+      )
+        throw new Error(`${namespace} is not idle: ${runs}`);
+    });
   }
 
   async histories(idPrefix?: string) {

@@ -1,0 +1,267 @@
+import { once } from 'node:events';
+import { createServer, type AddressInfo } from 'node:net';
+import { afterEach, expect, test } from '@jest/globals';
+import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
+import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
+import { Mailbox, writeLogins } from '../../../sandbox/mail/mailbox.ts';
+import { mailpit } from '../../../sandbox/mail/parts.ts';
+import { EXTERNAL_NAME, SMTP_CONFIG } from '../../../src/api/provider/kinds.ts';
+import { conditionOf } from '../../../src/api/resource.ts';
+import { unique } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { sandbox } from '../../support/sandbox.ts';
+import { leaked } from '../../support/worker.ts';
+import { zitadelClient } from '../../support/zitadel.ts';
+import {
+  KINDS,
+  cluster,
+  ownZitadel,
+  preview,
+  providerConfigRef,
+  put,
+  servers,
+  tenant,
+  useProviderWorker,
+  worker,
+} from './support.ts';
+
+useProviderWorker(mailpit);
+
+const ACTIVE = 1;
+const PASSWORD = 'canary "first" pass word';
+const ROTATED = 'canary-second-password';
+const WRONG = 'canary-wrong-password';
+
+const mailbox = new Mailbox(servers.dir);
+const admin = () => zitadelClient(AdminServiceDefinition, ownZitadel());
+const providers = async () =>
+  (await admin().listSMTPConfigs({})).result.map(({ id, state }) => ({ id, active: state === ACTIVE }));
+const listed = (expected: object[]) =>
+  eventually(async () => expect(new Set(await providers())).toEqual(new Set(expected)));
+const writes = ({ calls }) => calls.filter((method) => method !== 'ListSMTPConfigs');
+
+async function acceptOnly(password: string) {
+  if (mailbox.logins().ops === password) return;
+  writeLogins(servers.dir, { ops: password });
+  await servers.restart('mailpit');
+}
+
+/** Has Zitadel send a verification mail through its active provider, and gives the mail once it has arrived. */
+async function verificationMail() {
+  const email = `${unique('reader')}@example.com`;
+  const profile = { givenName: 'A', familyName: 'Reader' };
+  await zitadelClient(UserServiceDefinition, ownZitadel()).addHumanUser({ profile, email: { email } });
+  return eventually(async () => {
+    const [mail] = await mailbox.messages({ to: email });
+    expect(mail).toBeDefined();
+    return mail;
+  });
+}
+
+const settings = () => ({
+  host: servers.env.MAILPIT_SMTP,
+  user: 'ops',
+  senderAddress: 'no-reply@ops.example.com',
+  senderName: 'Ops',
+});
+
+async function providerMadeByHand() {
+  const { id } = await admin().addSMTPConfig({ ...settings(), senderName: 'By hand', password: PASSWORD });
+  await admin().activateSMTPConfig({ id });
+  await listed([{ id, active: true }]);
+  return id;
+}
+
+let current: Awaited<ReturnType<typeof configure>> | undefined;
+
+/** Applies a Config, and waits until it is ready. */
+async function configure(parameters: object = {}, metadata: object = {}) {
+  await acceptOnly(PASSWORD);
+  const { namespace, proxy } = await tenant();
+  const name = { namespace, name: 'mail' };
+  const setPassword = (password: string) => cluster.putSecret(name, { password });
+  await setPassword(`${PASSWORD}\n`);
+  const passwordSecretRef = { name: name.name, key: 'password' };
+  const forProvider = { ...settings(), passwordSecretRef, setActive: true, ...parameters };
+  await put(SMTP_CONFIG, { ...name, ...metadata }, { providerConfigRef, forProvider });
+
+  const readyId = async (): Promise<string> => (await cluster.ready(SMTP_CONFIG, name)).status.atProvider.id;
+  const first = await readyId();
+  const made = {
+    name,
+    proxy,
+    first,
+    setPassword,
+    edit: (changes: object) => sandbox.kube.patch(SMTP_CONFIG, name, { spec: { forProvider: changes } }),
+    /** Waits for a provider other than the first, and gives its ID. */
+    replaced: () =>
+      eventually(async () => {
+        const id = await readyId();
+        expect(id).not.toBe(first);
+        return id;
+      }),
+  };
+  await worker.idle(namespace);
+  proxy.calls.length = 0;
+  current = made;
+  return made;
+}
+
+// An instance has one active provider, so the tests take turns.
+afterEach(async () => {
+  if (current) {
+    current.proxy.fate = () => 'pass';
+    await cluster.remove(SMTP_CONFIG, current.name);
+  }
+  current = undefined;
+  await eventually(async () => {
+    for (const { id } of await providers()) await admin().removeSMTPConfig({ id });
+    expect(await providers()).toEqual([]);
+  });
+});
+
+test('mail arrives before and after a rotation, and a provider is active throughout', async () => {
+  const { name, proxy, first, setPassword, replaced } = await configure({
+    replyToAddress: 'help@ops.example.com',
+  });
+  const object = await cluster.ready(SMTP_CONFIG, name);
+  expect(object.metadata.annotations[EXTERNAL_NAME]).toBe(first);
+  expect(await preview(SMTP_CONFIG, object)).toEqual([]);
+  expect(await verificationMail()).toMatchObject({
+    From: { Name: 'Ops', Address: 'no-reply@ops.example.com' },
+    ReplyTo: [{ Address: 'help@ops.example.com' }],
+  });
+
+  const activeBeforeEachCall: number[] = [];
+  proxy.fate = async () => {
+    activeBeforeEachCall.push((await providers()).filter(({ active }) => active).length);
+    return 'pass' as const;
+  };
+  await acceptOnly(ROTATED);
+  await setPassword(JSON.stringify({ password: ROTATED }));
+  await listed([{ id: await replaced(), active: true }]);
+  expect(writes(proxy).slice(0, 3)).toEqual(['AddSMTPConfig', 'ActivateSMTPConfig', 'RemoveSMTPConfig']);
+  expect(new Set(activeBeforeEachCall)).toEqual(new Set([1]));
+  await verificationMail();
+});
+
+test('a changed sender shows in the preview, and then in the mail', async () => {
+  const { name, first, edit, replaced } = await configure();
+  const object = await cluster.ready(SMTP_CONFIG, name);
+  object.spec.forProvider.senderName = 'Zoë & Co';
+  expect(await preview(SMTP_CONFIG, object)).toMatchObject([
+    { action: 'create', fields: ['senderName'] },
+    { action: 'delete', target: `SMTP provider ${first}` },
+  ]);
+  await edit({ senderName: 'Zoë & Co' });
+  await listed([{ id: await replaced(), active: true }]);
+  expect((await verificationMail()).From.Name).toBe('Zoë & Co');
+});
+
+test('a lost reply to each write leaves exactly one provider', async () => {
+  const { proxy, edit, replaced } = await configure();
+  proxy.fate = (method) => (writes(proxy).filter((call) => call === method).length === 1 ? 'lose' : 'pass');
+  await edit({ senderName: 'Changed' });
+  await listed([{ id: await replaced(), active: true }]);
+  expect(writes(proxy).filter((call) => call === 'ActivateSMTPConfig').length).toBeGreaterThan(1);
+});
+
+test('a lasting failure brings the previous provider back, and the change goes through once it ends', async () => {
+  const { name, proxy, first, edit, replaced } = await configure();
+  // Zitadel activates the new provider each time, but the worker never hears so.
+  proxy.fate = (method) => {
+    if (writes(proxy).includes('RemoveSMTPConfig')) return method === 'RemoveSMTPConfig' ? 'pass' : 'refuse';
+    const activations = proxy.calls.filter((call) => call === 'ActivateSMTPConfig').length;
+    return method === 'ActivateSMTPConfig' && activations <= 3 ? 'lose' : 'pass';
+  };
+  await edit({ senderName: 'Changed' });
+  await cluster.reaches(SMTP_CONFIG, name, 'Retrying', 'ZitadelUnavailable');
+  await listed([{ id: first, active: true }]);
+  expect((await verificationMail()).From.Name).toBe('Ops');
+
+  proxy.fate = () => 'pass';
+  await listed([{ id: await replaced(), active: true }]);
+});
+
+test('a password that the mail server refuses never reaches Zitadel', async () => {
+  const { name, proxy, first, setPassword } = await configure();
+  await setPassword(WRONG);
+  await cluster.reaches(SMTP_CONFIG, name, 'Waiting', 'SmtpLoginRefused');
+  await verificationMail();
+
+  await setPassword(PASSWORD);
+  expect((await cluster.ready(SMTP_CONFIG, name)).status.atProvider.id).toBe(first);
+  expect(writes(proxy)).toEqual([]);
+});
+
+test('a mail server that the worker cannot reach blocks nothing', async () => {
+  const { name, edit, replaced } = await configure();
+  const hangsUp = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+  await once(hangsUp, 'listening');
+  try {
+    await edit({ host: `127.0.0.1:${(hangsUp.address() as AddressInfo).port}` });
+    await listed([{ id: await replaced(), active: true }]);
+    expect((await cluster.events(name)).map(({ reason }) => reason)).toContain('LoginNotTried');
+  } finally {
+    hangsUp.close();
+  }
+});
+
+test('bad input and a missing password are named, and the live provider stays', async () => {
+  const { name, proxy, first, edit, setPassword } = await configure();
+  await edit({ senderName: 'Ops\r\nBcc: all@example.com' });
+  const stalled = await cluster.reaches(SMTP_CONFIG, name, 'Stalled', 'InvalidSpec');
+  expect(conditionOf(stalled, 'Stalled')!.message).toContain('senderName contains a line break');
+  await setPassword('');
+  await edit({ senderName: 'Ops' });
+  await cluster.reaches(SMTP_CONFIG, name, 'Waiting', 'SecretMissing');
+  expect(writes(proxy)).toEqual([]);
+  await listed([{ id: first, active: true }]);
+});
+
+test('the sweep restores a provider that was deactivated or deleted by hand', async () => {
+  const { name, first, replaced } = await configure();
+  await admin().deactivateSMTPConfig({ id: first });
+  await listed([{ id: first, active: false }]);
+  await worker.sweep();
+  await listed([{ id: first, active: true }]);
+  await worker.idle(name.namespace);
+
+  await admin().removeSMTPConfig({ id: first });
+  await listed([]);
+  await worker.sweep();
+  await listed([{ id: await replaced(), active: true }]);
+  await verificationMail();
+});
+
+test('deletion removes only its own provider, and gives the mail back to the one it displaced', async () => {
+  const byHand = await providerMadeByHand();
+  const { name, edit, replaced } = await configure();
+  await edit({ senderName: 'Changed' });
+  await listed([
+    { id: byHand, active: false },
+    { id: await replaced(), active: true },
+  ]);
+  await cluster.remove(SMTP_CONFIG, name);
+  await listed([{ id: byHand, active: true }]);
+});
+
+test('without setActive, the active provider stays so', async () => {
+  const byHand = await providerMadeByHand();
+  const { first } = await configure({ setActive: false });
+  await listed([
+    { id: byHand, active: true },
+    { id: first, active: false },
+  ]);
+});
+
+test('a provider named by the external name is taken over', async () => {
+  const { first } = await configure({}, { annotations: { [EXTERNAL_NAME]: await providerMadeByHand() } });
+  await listed([{ id: first, active: true }]);
+});
+
+test('no password is in any history, log, status or Event', async () => {
+  const visible = await worker.everythingVisible(KINDS);
+  expect(visible).toContain('refuses the password for ops');
+  expect(leaked(visible, [PASSWORD, ROTATED, WRONG, ownZitadel().token!])).toEqual([]);
+});

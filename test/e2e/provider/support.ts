@@ -1,0 +1,106 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll } from '@jest/globals';
+import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
+import { activities } from '../../../activities/provider/index.ts';
+import { database } from '../../../sandbox/database/part.ts';
+import type { Part } from '../../../sandbox/part.ts';
+import { zitadel } from '../../../sandbox/zitadel/part.ts';
+import { NAMESPACE } from '../../../src/api/builtin.ts';
+import { DELETION_POLICY, type Kind } from '../../../src/api/kind.ts';
+import * as kinds from '../../../src/api/provider/kinds.ts';
+import type { Name } from '../../../src/api/resource.ts';
+import { TrackedKube } from '../../../src/clients/kube/tracking.ts';
+import { Cluster } from '../../support/cluster.ts';
+import { GrpcProxy } from '../../support/grpc-proxy.ts';
+import { OwnServers } from '../../support/own-servers.ts';
+import { sandbox } from '../../support/sandbox.ts';
+import { TestWorker } from '../../support/worker.ts';
+import { zitadelClient, type ZitadelAccess } from '../../support/zitadel.ts';
+
+export const KINDS = [
+  kinds.TRUSTED_DOMAIN,
+  kinds.SMTP_CONFIG,
+  kinds.INSTANCE,
+  kinds.PROVIDER_CONFIG,
+  kinds.CLUSTER_PROVIDER_CONFIG,
+];
+
+export const cluster = new Cluster(sandbox.kube);
+export const worker = new TestWorker(sandbox, ['provider']);
+export const servers = new OwnServers();
+
+/** The ProviderConfig that `tenant` makes. */
+export const providerConfigRef = { kind: 'ProviderConfig', name: 'zitadel' };
+
+export const ownZitadel = (): ZitadelAccess => ({
+  url: servers.env.ZITADEL_URL,
+  token: readFileSync(servers.env.ZITADEL_PAT_FILE, 'utf8').trim(),
+});
+
+export const instanceIdOf = async (access: ZitadelAccess) =>
+  (await zitadelClient(AdminServiceDefinition, access).getMyInstance({})).instance!.id;
+
+/** A ProviderConfig's JSON. */
+export const credentialsFor = ({ url, token }: ZitadelAccess, fields: object = { access_token: token }) =>
+  JSON.stringify({ domain: new URL(url).hostname, port: new URL(url).port, insecure: true, ...fields });
+
+const made: [Kind, Name][] = [];
+const namespaces: string[] = [];
+const proxies: GrpcProxy[] = [];
+const modules = activities({ kube: new TrackedKube(sandbox.kube.transport), runs: worker } as any);
+
+/** Applies an object, and gives its name. It is removed after the file's last test. */
+export async function put(kind: Kind, metadata: any, spec: object): Promise<Name> {
+  const name = { name: metadata.name, namespace: metadata.namespace };
+  await cluster.apply(kind, metadata, { spec });
+  made.push([kind, name]);
+  return name;
+}
+
+export async function emptyNamespace() {
+  const namespace = await cluster.namespace('provider');
+  namespaces.push(namespace);
+  return namespace;
+}
+
+export const fromSecret = (secret: Name) => ({
+  credentials: { source: 'Secret', secretRef: { ...secret, key: 'credentials' } },
+});
+
+/** A namespace with a ProviderConfig and its Secret, which share one name. It reaches Zitadel through a proxy. */
+export async function tenant() {
+  const namespace = await emptyNamespace();
+  const config = { namespace, name: providerConfigRef.name };
+  const proxy = await GrpcProxy.start(ownZitadel().url);
+  proxies.push(proxy);
+  const credentials = credentialsFor({ ...ownZitadel(), url: proxy.url });
+  const setCredentials = (json = credentials) => cluster.putSecret(config, { credentials: json });
+  await setCredentials();
+  await put(kinds.PROVIDER_CONFIG, config, fromSecret(config));
+  return { namespace, config, proxy, setCredentials };
+}
+
+/** What `authloom plan` would say of the object. */
+export const preview = (kind: Kind, object: any) =>
+  modules.previews!.find((candidate) => candidate.kind === kind)!.changes(object);
+
+export const examine = () => modules.examine!();
+
+/** A worker, and a Zitadel that no other file uses. */
+export function useProviderWorker(...more: Part[]) {
+  beforeAll(() => Promise.all([worker.start(), servers.start(database, zitadel, ...more)]));
+  afterAll(async () => {
+    try {
+      await Promise.all(
+        made.map(async ([kind, name]) => {
+          await cluster.annotate(kind, name, { [DELETION_POLICY]: 'orphan' }).catch(() => undefined);
+          await cluster.remove(kind, name);
+        }),
+      );
+      for (const name of namespaces) await sandbox.kube.delete(NAMESPACE, { name });
+    } finally {
+      for (const proxy of proxies) proxy.close();
+      await Promise.all([worker.close(), servers.close(), modules.close!()]);
+    }
+  });
+}
