@@ -1,7 +1,9 @@
+import { authstackScene } from './authstack.ts';
 import { providerScene } from './provider.ts';
 import type { Scene } from './scene.ts';
 
 /** In the order in which they play. The key is what `authloom demo` takes as an argument. */
 export const SCENES: Record<string, Scene> = {
+  authstack: authstackScene,
   provider: providerScene,
 };

@@ -7,6 +7,7 @@ import { addManifestCommands } from './manifests.ts';
 import { addOperatorCommands } from './operate.ts';
 import { addRunCommand } from './run.ts';
 import { addSandboxCommands } from './sandbox.ts';
+import { addStackCommands } from './stack-commands.ts';
 
 export async function main(argv: string[]): Promise<void> {
   const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')) as {
@@ -21,6 +22,7 @@ export async function main(argv: string[]): Promise<void> {
     .version(version)
     .showHelpAfterError('Add --help for usage.');
   addOperatorCommands(program);
+  addStackCommands(program);
   addRunCommand(program);
   addManifestCommands(program);
   addSandboxCommands(program);

@@ -69,8 +69,9 @@ export interface Job<Status extends object, Value> extends Served {
   /**
    * Sit out waits in the job and run the procedure again, so that one history tells the whole story.
    * The object's run does nothing else meanwhile. By default a wait ends the job, and the run waits.
+   * A number is how many milliseconds it stays open before that.
    */
-  staysOpen?: boolean;
+  staysOpen?: boolean | number;
 }
 
 /** The body of a job's workflow. */
@@ -98,14 +99,20 @@ async function carryOut<Status extends object, Value>(
   pass: Pass<Status>,
   inherited: Inputs,
 ): Promise<Value> {
-  for (resetInputs(inherited); ; resetInputs()) {
+  const { staysOpen = false } = definition;
+  const closesAt = Date.now() + (staysOpen === true ? Infinity : Number(staysOpen));
+  // A job that is only a part of the pass keeps what the rest has read.
+  const kept = staysOpen === true ? {} : inherited;
+  for (resetInputs(inherited); ; resetInputs(kept)) {
     clearWakeup();
     try {
       return await definition.procedure(pass);
     } catch (error) {
-      if (!definition.staysOpen || !(error instanceof Problem) || error.handling !== 'wait') throw error;
+      const leftMs = closesAt - Date.now();
+      if (leftMs <= 0 || !(error instanceof Problem) || error.handling !== 'wait') throw error;
       await pass.publish(outcomeOf(error));
-      await sitOut(error, 0);
+      const pollMs = Math.min(error.pollMs ?? Infinity, leftMs);
+      await sitOut(pollMs < Infinity ? new Problem({ ...error.facts, pollMs }) : error, 0);
       if (historyIsLong()) throw superseded();
       await pass.stopIfChanged();
     }

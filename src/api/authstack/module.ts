@@ -1,10 +1,97 @@
 import { z } from 'zod';
-import type { Module } from '../module.ts';
+import {
+  CONFIG_MAP,
+  DEPLOYMENT,
+  JOB,
+  NAMESPACE,
+  POD,
+  ROLE,
+  ROLE_BINDING,
+  SECRET,
+  SERVICE,
+  SERVICE_ACCOUNT,
+} from '../builtin.ts';
+import { WRITE, type Module } from '../module.ts';
+import {
+  CLUSTER_PROVIDER_CONFIG,
+  INSTANCE,
+  PROVIDER_CONFIG,
+  SMTP_CONFIG,
+  TRUSTED_DOMAIN,
+} from '../provider/kinds.ts';
+import { resource } from '../resource.ts';
+import { durationSetting, listSetting, switchSetting } from '../schema.ts';
+import {
+  CNPG_CLUSTER,
+  EXTERNAL_SECRET,
+  LEASE,
+  PASSWORD,
+  PSQL_CLUSTER,
+  PUSH_SECRET,
+  SMTP_SENDER,
+  TARGET_CONFIGS,
+  VOLUME_CLAIM,
+} from './kinds.ts';
+import { definition } from './schema.ts';
+
+export const authstackSettings = z.object({
+  chart: z
+    .string()
+    .default('https://charts.zitadel.com')
+    .describe("where Zitadel's chart is: a repository's URL, an oci:// reference or a folder"),
+  helmTimeout: durationSetting
+    .prefault('5m')
+    .describe('how long Helm waits for each hook, and for a rollout'),
+  helmSkipSchemaValidation: switchSetting
+    .default(false)
+    .describe("do not check values against the chart's schema, which needs the internet"),
+  stackNamespaces: listSetting
+    .optional()
+    .describe('namespaces in which an AuthStack may live (default: all)'),
+});
+export type AuthStackSettings = z.output<typeof authstackSettings>;
+
+const children = [
+  NAMESPACE,
+  SECRET,
+  EXTERNAL_SECRET,
+  PUSH_SECRET,
+  PASSWORD,
+  PSQL_CLUSTER,
+  CNPG_CLUSTER,
+  PROVIDER_CONFIG,
+  CLUSTER_PROVIDER_CONFIG,
+  INSTANCE,
+  SMTP_CONFIG,
+];
+
+/** Helm runs with the worker's rights, so these are the kinds that the chart can render. */
+const chartKinds = [
+  SECRET,
+  CONFIG_MAP,
+  SERVICE,
+  SERVICE_ACCOUNT,
+  DEPLOYMENT,
+  JOB,
+  ROLE,
+  ROLE_BINDING,
+  resource('gateway.networking.k8s.io/v1', 'HTTPRoute'),
+  resource('gateway.networking.k8s.io/v1', 'GRPCRoute'),
+  resource('networking.k8s.io/v1', 'Ingress', { plural: 'ingresses' }),
+  resource('autoscaling/v2', 'HorizontalPodAutoscaler'),
+  resource('policy/v1', 'PodDisruptionBudget'),
+  resource('monitoring.coreos.com/v1', 'ServiceMonitor'),
+];
 
 export const authstackModule: Module = {
   name: 'authstack',
-  definitions: [],
-  watches: [],
-  access: [],
-  settings: z.object({}),
+  definitions: [definition],
+  watches: [...children, CONFIG_MAP, DEPLOYMENT, TRUSTED_DOMAIN, SMTP_SENDER, ...TARGET_CONFIGS],
+  access: [
+    { to: [...children, LEASE], verbs: WRITE },
+    { to: chartKinds, verbs: [...WRITE, 'update', 'watch'] },
+    { to: [POD, resource('apps/v1', 'ReplicaSet')], verbs: ['get', 'list', 'watch'] },
+    { to: [VOLUME_CLAIM], verbs: ['list'] },
+  ],
+  settings: authstackSettings,
 };

@@ -8,7 +8,7 @@ export const DISPLACED = 'authloom.io/displaced-provider';
 const FIELD_LIMIT = 200;
 const OUTSIDE_POLL_MS = 60_000;
 const MARK = / ?\[authloom \w+ (\w+)]$/;
-const ADDRESS = /^[^\s@<>,;"]+@[^\s@<>,;"]+$/;
+export const ADDRESS = /^[^\s@<>,;"]+@[^\s@<>,;"]+$/;
 
 export interface SmtpSettings {
   host: string;

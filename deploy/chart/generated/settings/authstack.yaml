@@ -1,2 +1,5 @@
 # Written by `npm run generate`. Do not edit.
-{}
+chart: AUTHLOOM_CHART
+helmTimeout: AUTHLOOM_HELM_TIMEOUT
+helmSkipSchemaValidation: AUTHLOOM_HELM_SKIP_SCHEMA_VALIDATION
+stackNamespaces: AUTHLOOM_STACK_NAMESPACES

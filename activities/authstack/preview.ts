@@ -1,0 +1,97 @@
+// What a pass would change, for the sweep and for `authloom plan`.
+import type { AuthStack } from '../../src/api/authstack/schema.ts';
+import { Problem } from '../../src/api/problem.ts';
+import { conditionOf, describe } from '../../src/api/resource.ts';
+import type { Helm } from '../../src/clients/helm/helm.ts';
+import { revisionsOf } from '../../src/clients/helm/records.ts';
+import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { expiryWarning } from '../../src/plan/conditions.ts';
+import { releaseAction, sameVersion } from '../../src/plan/authstack/release.ts';
+import type { Stage } from '../../src/plan/authstack/stages.ts';
+import { changedPaths } from '../../src/plan/authstack/value-facts.ts';
+import type { Change } from '../core/module.ts';
+import { planStage, type StagePlan } from './children.ts';
+import { checkInlineMasterkey, checkMasterkey } from './ledger.ts';
+import { readObservation } from './legacy.ts';
+import { observeAdminPat } from './pat.ts';
+import { checkZitadelServes, wishOf } from './release.ts';
+import { installationAt, type Installation } from './sites.ts';
+import { siteOf } from './survey.ts';
+
+const STAGES: Stage[] = [
+  'namespace',
+  'generator',
+  'inputs',
+  'database',
+  'push',
+  'provider',
+  'observer',
+  'smtp',
+];
+
+async function releaseChanges(at: Installation, helm: Helm): Promise<Change[]> {
+  const revisions = await revisionsOf(at.release);
+  const wish = await wishOf(at, helm, revisions);
+  const action = releaseAction(wish, revisions);
+  const latest = revisions.at(-1);
+  const target = `release ${wish.release}`;
+  if (!action) return [];
+  if (action === 'install' || !latest) return [{ action: 'create', system: 'Helm', target }];
+  const version = sameVersion(latest.chart.version, wish.chartVersion) ? [] : ['chart version'];
+  return [
+    {
+      action: 'update',
+      system: 'Helm',
+      target,
+      fields: [...version, ...changedPaths(latest.values, wish.values)],
+    },
+  ];
+}
+
+const childChanges = (plans: (StagePlan | undefined)[]): Change[] =>
+  plans
+    .flatMap((plan) => plan?.steps ?? [])
+    .map((step) => ({ action: step.action, system: 'Kubernetes', target: describe(step, step) }));
+
+/** What is still waited for is left out: a new stack has no PAT to push yet. */
+function unlessWaiting(error: unknown): undefined {
+  if (error instanceof Problem && error.handling === 'wait') return undefined;
+  throw error;
+}
+
+export async function previewStack(
+  kube: TrackedKube,
+  helm: Helm,
+  object: AuthStack,
+  allowedHomes?: string[],
+): Promise<Change[]> {
+  const at = await installationAt(kube, object, await siteOf(kube, object, allowedHomes));
+  await checkInlineMasterkey(at);
+  await checkMasterkey(at).catch(unlessWaiting);
+  const plans = await Promise.all(STAGES.map((stage) => planStage(at, stage).catch(unlessWaiting)));
+  return [...(await releaseChanges(at, helm)), ...childChanges(plans)];
+}
+
+/** Throws, too, where a pass would have something to say. */
+export async function hasDrifted(
+  kube: TrackedKube,
+  helm: Helm,
+  object: AuthStack,
+  allowedHomes?: string[],
+): Promise<boolean> {
+  const at = await installationAt(kube, object, await siteOf(kube, object, allowedHomes));
+  await checkMasterkey(at);
+  await checkZitadelServes(at);
+  const plans = await Promise.all(STAGES.map((stage) => planStage(at, stage)));
+  if (plans.some(({ steps, unready }) => steps.length > 0 || unready)) return true;
+  if (object.spec.instanceDiscovery?.enabled && (await readObservation(at)).hasLeftovers) return true;
+
+  const { expiresAt } = at.stack.bootstraps ? await observeAdminPat(at) : { expiresAt: undefined };
+  const warning = expiryWarning({ what: '', remedy: '', expiresAt }, Date.now());
+  if (
+    expiresAt !== object.status?.adminPatExpiresAt ||
+    warning?.reason !== conditionOf(object, 'PatExpiring')?.reason
+  )
+    return true;
+  return (await releaseChanges(at, helm)).length > 0;
+}

@@ -1,0 +1,137 @@
+import { AUTH_STACK, RELEASE_LABEL, STACK_LABEL, VOLUME_CLAIM } from '../../src/api/authstack/kinds.ts';
+import type { AuthStack } from '../../src/api/authstack/schema.ts';
+import { CONFIG_MAP, NAMESPACE, POD, SECRET } from '../../src/api/builtin.ts';
+import type { Ref } from '../../src/api/kind.ts';
+import { stall } from '../../src/api/problem.ts';
+import { PROVIDER_CONFIG, SERVER_REMOVED, allows, providerConfigOf } from '../../src/api/provider/kinds.ts';
+import { describe, type KubeObject, type Name, type Resource } from '../../src/api/resource.ts';
+import type { Helm } from '../../src/clients/helm/helm.ts';
+import { ReleaseLock } from '../../src/clients/helm/lock.ts';
+import { revisionsOf } from '../../src/clients/helm/records.ts';
+import { hasReason } from '../../src/clients/kube/errors.ts';
+import { unlessUnserved } from '../../src/clients/kube/kube.ts';
+import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { smtpPlaceOf } from '../../src/plan/authstack/smtp.ts';
+import type { Stage } from '../../src/plan/authstack/stages.ts';
+import { load } from '../core/module.ts';
+import { usersOf, type User } from '../provider/users.ts';
+import { existingIn, planRetirement, type StagePlan } from './children.ts';
+import { ledgerIsBehind, ledgerName, storedLedger } from './ledger.ts';
+import { bootstrapLabels } from './pat.ts';
+import { abandonedRevision, checkZitadelServes, requireIdleHooks } from './release.ts';
+import { installationAt, type Installation } from './sites.ts';
+import { clusterUidOf } from './target.ts';
+
+export interface Removal {
+  release: string;
+  deleteData: boolean;
+  uninstalls: boolean;
+}
+
+const mayDelete = ({ stack }: Installation): boolean => allows(stack.spec.managementPolicies, 'Delete');
+
+/** Null for a stack that never got as far as making anything. */
+export async function checkRemovalTarget(kube: TrackedKube, ref: Ref): Promise<Removal | null> {
+  const object = await load<AuthStack>(kube, AUTH_STACK, ref);
+  const site = object.status?.site;
+  if (!site) return null;
+  const at = await installationAt(kube, object, site);
+  if (site.kubeconfig && (await clusterUidOf(at.target)) !== site.cluster) {
+    throw stall(
+      'TargetChanged',
+      `${describe(SECRET, site.kubeconfig)} leads to another cluster now. Put the old kubeconfig back.`,
+    );
+  }
+  const uninstalls = mayDelete(at);
+  return {
+    release: `${site.namespace}/${at.release.name}`,
+    uninstalls,
+    deleteData: uninstalls && object.spec.deleteData === true,
+  };
+}
+
+/** The ProviderConfigs that are known to reach this stack's Zitadel. */
+function providerConfigsOf({ stack, target }: Installation): { kind: Resource; name: Name }[] {
+  const ref = stack.spec.instanceDiscovery?.providerConfigRef;
+  const { namespace } = smtpPlaceOf(stack, target.kubeconfig !== undefined);
+  return [
+    ...(ref ? [providerConfigOf(ref, stack.home)] : []),
+    { kind: PROVIDER_CONFIG, name: { name: `${stack.name}-smtp`, namespace } },
+  ];
+}
+
+/** Who may still need Zitadel in order to clean up. Nobody, once it does not serve. */
+export async function observeZitadelUsers(at: Installation): Promise<User[]> {
+  const users = (await Promise.all(providerConfigsOf(at).map(({ name }) => usersOf(at.kube, name)))).flat();
+  if (users.length === 0) return [];
+  return checkZitadelServes(at).then(
+    () => users,
+    (error: unknown) => (hasReason(error, 'ReleaseNotReady') ? [] : Promise.reject(error)),
+  );
+}
+
+export async function planUninstall(
+  at: Installation,
+  helm: Helm,
+): Promise<{ installed: boolean; record: boolean }> {
+  await new ReleaseLock(at.release).requireFree();
+  if ((await revisionsOf(at.release)).at(-1)?.chart.name !== 'zitadel')
+    return { installed: false, record: false };
+  const { revisions } = await abandonedRevision(at, helm);
+  if (at.stack.spec.deleteData) return { installed: true, record: false };
+  await requireIdleHooks(at, /-setup$/);
+  const namespace = await at.target.kube.get(NAMESPACE, { name: at.stack.namespace });
+  return {
+    installed: true,
+    record: !namespace?.metadata.deletionTimestamp && (await ledgerIsBehind(at, revisions)),
+  };
+}
+
+export const planStageRemoval = async (
+  at: Installation,
+  stage: Stage,
+  patient: boolean,
+): Promise<StagePlan> => planRetirement(at, stage, await existingIn(at, stage), patient);
+
+/** Lets their users give up on a clean-up that can no longer happen. */
+export async function releaseZitadelUsers(at: Installation): Promise<void> {
+  for (const { kind, name } of providerConfigsOf(at)) {
+    const config = await unlessUnserved(at.kube.get(kind, name));
+    if (!config?.metadata.deletionTimestamp) continue;
+    await at.kube
+      .patch(kind, name, { metadata: { annotations: { [SERVER_REMOVED]: 'true' } } })
+      .catch((error: unknown) => {
+        if (!hasReason(error, 'NotFound')) throw error;
+      });
+  }
+}
+
+/** The ledger goes last, since it says whether the credentials are ours to remove. */
+export async function deleteBootstrapCredentials(at: Installation): Promise<void> {
+  const { kube } = at.target;
+  if ((await storedLedger(at))?.adopted) return;
+  for (const { metadata } of await kube.list(SECRET, {
+    namespace: at.stack.namespace,
+    labels: bootstrapLabels(at.stack),
+  }))
+    await kube.delete(SECRET, metadata);
+  await kube.delete(SECRET, ledgerName(at));
+}
+
+/** Something in the install namespace that is not this stack's, and would go with it. */
+export async function findNamespaceTenant({ stack, target }: Installation): Promise<string | null> {
+  if (!target.kubeconfig && stack.namespace === stack.home) return 'this AuthStack';
+  const isForeign = ({ metadata: { name, labels = {}, deletionTimestamp } }: KubeObject): boolean =>
+    !deletionTimestamp &&
+    name !== 'kube-root-ca.crt' &&
+    !name.startsWith(`${stack.name}-pg-`) &&
+    labels[STACK_LABEL] !== stack.name &&
+    (labels[RELEASE_LABEL] !== stack.release || labels['app.kubernetes.io/managed-by'] !== 'Helm');
+  for (const type of [SECRET, CONFIG_MAP, POD, VOLUME_CLAIM]) {
+    const found = (await untracked(() => target.kube.list(type, { namespace: stack.namespace }))).find(
+      isForeign,
+    );
+    if (found) return describe(type, found.metadata);
+  }
+  return null;
+}

@@ -1,0 +1,166 @@
+import PQueue from 'p-queue';
+import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
+import type { AuthStackSettings } from '../../src/api/authstack/module.ts';
+import type { AuthStack } from '../../src/api/authstack/schema.ts';
+import type { Site } from '../../src/api/authstack/status.schema.ts';
+import { canonical } from '../../src/api/fingerprint.ts';
+import type { Ref } from '../../src/api/kind.ts';
+import { stall } from '../../src/api/problem.ts';
+import { INSTANCE, doubtAbout, observedId } from '../../src/api/provider/kinds.ts';
+import type { Instance } from '../../src/api/provider/schema.ts';
+import { describe, type Name } from '../../src/api/resource.ts';
+import { revisionsOf } from '../../src/clients/helm/records.ts';
+import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { checkHome, checkStack } from '../../src/plan/authstack/checks.ts';
+import {
+  claimsOf,
+  declaredStatus,
+  observerOf,
+  stackOf,
+  type StatusChanges,
+} from '../../src/plan/authstack/stack.ts';
+import { mergePatch } from '../../src/plan/status.ts';
+import { load } from '../core/module.ts';
+import { clusterUidOf, kubeconfigOf, reach } from './target.ts';
+
+export interface Standing {
+  installed: boolean;
+  discovers: boolean;
+  /** Why the published instance ID no longer holds, if it does not. */
+  doubt?: string;
+}
+
+export interface Survey {
+  status: StatusChanges;
+  release: string;
+  claimed: boolean;
+  kubeconfig?: Name;
+  /** The optional steps that the spec asks for. */
+  uses: Record<'generator' | 'inlineMasterkey' | 'database' | 'pat' | 'push' | 'discovery' | 'smtp', boolean>;
+}
+
+export type SurveyReads = {
+  readStackStanding(ref: Ref): Promise<Standing>;
+  checkStackSpec(ref: Ref): Promise<Survey>;
+};
+export type SurveyEffects = { claimSite(ref: Ref): Promise<void> };
+
+async function checkNotMoved(kube: TrackedKube, object: AuthStack, wanted: Site): Promise<void> {
+  const { site, release } = object.status ?? {};
+  if (!site || (site.cluster === wanted.cluster && site.namespace === wanted.namespace)) return;
+  const name = stackOf(object).release;
+  const untouched = async (): Promise<boolean> => {
+    const target = await reach(kube, site.kubeconfig);
+    return (await revisionsOf({ name, namespace: site.namespace, kube: target.kube })).length === 0;
+  };
+  if (!release && (await untouched())) return;
+  const change =
+    site.cluster === wanted.cluster
+      ? 'spec.namespace names another namespace'
+      : 'its ProviderConfig leads to another cluster';
+  throw stall(
+    'TargetChanged',
+    `The release ${name} is installed in ${site.namespace}, but ${change} now. Change it back, or delete this stack and apply it again.`,
+  );
+}
+
+async function checkUnclaimed(kube: TrackedKube, { metadata }: AuthStack, claims: string[]): Promise<void> {
+  for (const other of await untracked(() => kube.list<AuthStack>(AUTH_STACK))) {
+    const shared = claims.find((claim) => other.status?.site?.claims.includes(claim));
+    if (!shared || other.metadata.uid === metadata.uid) continue;
+    // Reading it is what wakes this stack when the other lets go.
+    await kube.get(AUTH_STACK, other.metadata);
+    throw stall(
+      'Conflict',
+      `${describe(AUTH_STACK, other.metadata)} already uses ${shared}. Give this stack its own spec.namespace and push path, or delete the other.`,
+    );
+  }
+}
+
+const newClaims = ({ status }: AuthStack, { claims }: Site): string[] =>
+  claims.filter((claim) => !status?.site?.claims.includes(claim));
+
+/** Where the spec puts the stack. Throws for a spec that must not be acted on. */
+export async function siteOf(kube: TrackedKube, object: AuthStack, allowedHomes?: string[]): Promise<Site> {
+  const stack = stackOf(object);
+  checkHome(stack, allowedHomes);
+  checkStack(stack);
+  const kubeconfig = await kubeconfigOf(kube, stack);
+  const cluster = await clusterUidOf(await reach(kube, kubeconfig));
+  const site = { cluster, namespace: stack.namespace, kubeconfig, claims: claimsOf(stack, cluster) };
+  await checkNotMoved(kube, object, site);
+  if (newClaims(object, site).length > 0) await checkUnclaimed(kube, object, newClaims(object, site));
+  return site;
+}
+
+export function surveyActivities(
+  kube: TrackedKube,
+  { stackNamespaces }: AuthStackSettings,
+): { reads: SurveyReads; effects: SurveyEffects } {
+  const read = (ref: Ref): Promise<AuthStack> => load(kube, AUTH_STACK, ref);
+  const oneAtATime = new PQueue({ concurrency: 1 });
+
+  /** Writes, then looks again: of two workers that claim at once, at least one sees the other. */
+  async function claim(ref: Ref): Promise<void> {
+    const object = await read(ref);
+    const before = object.status?.site;
+    const site = await siteOf(kube, object, stackNamespaces);
+    const write = (from: unknown, to: unknown): Promise<AuthStack> =>
+      kube.patch(
+        AUTH_STACK,
+        ref,
+        { metadata: { uid: ref.uid }, status: { site: mergePatch(from, to) } },
+        'status',
+      );
+
+    if (!(await write(before, site)).status?.site) {
+      throw stall(
+        'CrdOutdated',
+        "The AuthStack CRD has no status.site, so it is not Authloom's. Install the one from `authloom crds`.",
+      );
+    }
+    await checkUnclaimed(kube, object, newClaims(object, site)).catch(async (error: unknown) => {
+      await write(site, before);
+      throw error;
+    });
+  }
+
+  return {
+    reads: {
+      async readStackStanding(ref) {
+        const object = await read(ref);
+        const installed = object.status?.installed === true;
+        if (!object.spec.instanceDiscovery?.enabled) return { installed, discovers: false };
+        const name = observerOf(stackOf(object));
+        const observer = await kube.get<Instance>(INSTANCE, name).catch(() => undefined);
+        const current =
+          observedId(observer) !== undefined && observedId(observer) === object.status?.instanceId;
+        const doubt = `${describe(INSTANCE, name)}: ${doubtAbout(observer) ?? 'Its ID is not published yet.'}`;
+        return { installed, discovers: true, doubt: current ? undefined : doubt };
+      },
+
+      async checkStackSpec(ref) {
+        const object = await read(ref);
+        const { spec, status } = object;
+        const stack = stackOf(object);
+        const site = await siteOf(kube, object, stackNamespaces);
+        return {
+          status: declaredStatus(stack, spec.version || status?.release?.chartVersion),
+          release: `${stack.namespace}/${stack.release}`,
+          claimed: canonical(site) === canonical(status?.site),
+          kubeconfig: site.kubeconfig && { name: site.kubeconfig.name, namespace: site.kubeconfig.namespace },
+          uses: {
+            generator: spec.externalSecrets?.generate === true,
+            inlineMasterkey: Boolean(spec.firstInstance?.masterkey.inline),
+            database: spec.database.embedded !== undefined,
+            discovery: spec.instanceDiscovery?.enabled === true,
+            pat: stack.bootstraps,
+            push: stack.push !== undefined,
+            smtp: spec.smtp?.enabled === true,
+          },
+        };
+      },
+    },
+    effects: { claimSite: (ref) => oneAtATime.add(() => claim(ref)) },
+  };
+}

@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { freeObject, rules, stringMap, text } from '../schema.ts';
+import { field, section } from './fields.schema.ts';
+
+const sslMode = z.enum(['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full']);
+
+const embedded = section('A database of its own: a PSQLCluster, or else a CloudNativePG Cluster.', {
+  instances: z.int().default(1).describe('How many PostgreSQL servers.'),
+  storage: z
+    .object({
+      size: z.string().default('2Gi').describe('Size of each volume.'),
+      class: z.string().default('psql').describe('Its StorageClass.'),
+    })
+    .describe("The servers' volumes."),
+  postgresql: section("PostgreSQL's own settings.", {
+    version: z.string().default('17').describe('Major version.'),
+    parameters: stringMap.optional().describe('Server parameters.'),
+  }),
+  app: section('What Zitadel logs in as.', {
+    role: z.string().default('zitadel').describe('The role.'),
+    database: z.string().default('zitadel').describe('The database.'),
+    externalSecret: section("Takes the role's `username` and `password` from a store.", {
+      secretStore: z
+        .object({
+          name: text.describe('Its name.'),
+          kind: z
+            .enum(['ClusterSecretStore', 'SecretStore'])
+            .default('ClusterSecretStore')
+            .describe('Its kind.'),
+          namespace: field('Passed on to the PSQLCluster.'),
+        })
+        .describe('The store.'),
+      secretRef: z.object({ path: text.describe('Its path.') }).describe('The entry.'),
+    }),
+  }),
+  ha: section('High availability.', {
+    enabled: z.boolean().default(false).describe('Run `replicas` servers in place of `instances`.'),
+    replicas: z.int().default(3).describe('How many.'),
+    topologySpreadByZone: z.boolean().default(true).describe('Keep them in different zones.'),
+  }),
+  monitoring: section('Metrics.', { enabled: z.boolean().default(true).describe('Create a PodMonitor.') }),
+  sslMode: sslMode.default('disable').describe('How Zitadel connects.'),
+  cnpg: section("Changes to the CloudNativePG Cluster's spec.", {
+    values: freeObject.optional().describe('Merged over it.'),
+    overrideAllValues: freeObject.optional().describe('Replaces it.'),
+  }),
+});
+
+export const database = z
+  .object({
+    external: section('A database that you run.', {
+      dsnSecretRef: z
+        .object({
+          name: text.describe('Its name.'),
+          key: field('The key. Default: `dsn`.'),
+          namespace: field('Ignored.'),
+        })
+        .describe('The Secret with its DSN, in the install namespace.'),
+    }),
+    psqlClusterRef: section(
+      'An existing PSQLCluster. Its Secret `NAME-app` must be in the install namespace.',
+      {
+        name: text.describe('Its name.'),
+        namespace: field("Where its Service is. Default: the stack's namespace."),
+        sslMode: sslMode.optional().describe('How Zitadel connects. Default: `disable`.'),
+      },
+    ),
+    embedded,
+  })
+  .describe('Exactly one of the three modes.')
+  .meta(
+    rules({
+      rule: '[has(self.external), has(self.psqlClusterRef), has(self.embedded)].exists_one(set, set)',
+      message: 'set exactly one of external, psqlClusterRef and embedded',
+    }),
+  );
+
+export type EmbeddedDatabase = NonNullable<z.infer<typeof embedded>>;

@@ -1,0 +1,44 @@
+import type { Kind } from '../kind.ts';
+import { pausedByPolicy } from '../provider/kinds.ts';
+import { resource, type Resource } from '../resource.ts';
+import type { AuthStack } from './schema.ts';
+
+export const AUTH_STACK: Kind = {
+  ...resource('hops.ops.com.ai/v1alpha1', 'AuthStack'),
+  finalizer: 'authloom.io/finalizer',
+  paused: pausedByPolicy,
+  expiresAt: (object) => (object as AuthStack).status?.adminPatExpiresAt,
+};
+
+export const EXTERNAL_SECRET = resource('external-secrets.io/v1', 'ExternalSecret');
+export const PUSH_SECRET = resource('external-secrets.io/v1alpha1', 'PushSecret');
+export const PASSWORD = resource('generators.external-secrets.io/v1alpha1', 'Password');
+export const PSQL_CLUSTER = resource('hops.ops.com.ai/v1alpha1', 'PSQLCluster');
+export const CNPG_CLUSTER = resource('postgresql.cnpg.io/v1', 'Cluster');
+export const SMTP_SENDER = resource('aws.hops.ops.com.ai/v1alpha1', 'SMTPSender');
+export const LEASE = resource('coordination.k8s.io/v1', 'Lease');
+export const VOLUME_CLAIM = resource('v1', 'PersistentVolumeClaim');
+
+export type TargetProvider = 'helm' | 'kubernetes';
+const TARGET_APIS = {
+  helm: 'helm.m.crossplane.io/v1beta1',
+  kubernetes: 'kubernetes.m.crossplane.io/v1alpha1',
+};
+
+/** One of Crossplane's ProviderConfigs, which name a stack's target cluster. */
+export const targetConfig = (provider: TargetProvider, kind: string): Resource =>
+  resource(TARGET_APIS[provider], kind, { namespaced: kind === 'ProviderConfig' });
+
+export const TARGET_CONFIGS: Resource[] = (['helm', 'kubernetes'] as const).flatMap((provider) =>
+  ['ProviderConfig', 'ClusterProviderConfig'].map((kind) => targetConfig(provider, kind)),
+);
+
+export const STACK_LABEL = 'hops.ops.com.ai/authstack';
+export const MANAGED_LABEL = 'hops.ops.com.ai/managed';
+/** The label by which the chart marks what belongs to a release. */
+export const RELEASE_LABEL = 'app.kubernetes.io/instance';
+
+/** On the admin PAT's Secret: when a PAT that the chart did not make expires. */
+export const EXPIRES_AT = 'authloom.io/expires-at';
+/** On a stack: the older Zitadel version that may start, since the database was restored for it. */
+export const ALLOW_DOWNGRADE = 'authloom.io/allow-downgrade';

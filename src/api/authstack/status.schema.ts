@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { field, section, toggle } from './fields.schema.ts';
+
+const secretKey = z.object({
+  name: z.string().describe("The Secret's name."),
+  namespace: z.string().describe('Its namespace.'),
+  key: z.string().describe('The key.'),
+});
+
+const site = z.object({
+  cluster: z.string().describe("The UID of the target cluster's kube-system."),
+  namespace: z.string().describe('The install namespace.'),
+  kubeconfig: secretKey.optional().describe('The way to a remote cluster.'),
+  claims: z.array(z.string()).describe('What no other stack may use.'),
+});
+export type Site = z.infer<typeof site>;
+
+const sender = z.object({
+  sourceSmtpSender: field('The SMTPSender that these values came from, as NAMESPACE/NAME.'),
+  domain: field("The sender's domain."),
+  host: field('The mail server.'),
+  port: z.int().optional().describe('Its port.'),
+  username: field('The login.'),
+  awsSecretsManagerPath: field('Where the store keeps the password.'),
+  dkimVerified: toggle("Whether the sender's DKIM is verified."),
+});
+export type Sender = z.infer<typeof sender>;
+
+export const status = z.object({
+  ready: toggle('The release is ready and, with discovery, the instance is observed.'),
+  installed: toggle('The first install has finished.'),
+  instanceId: field('Empty unless the current observation succeeded.'),
+  instanceRef: section('The Instance to name in `instanceIdRef`. Empty whenever `instanceId` is.', {
+    name: field('Its name.'),
+    namespace: field('Its namespace.'),
+  }),
+  oidc: section('For clients.', {
+    issuerURL: field('The issuer.'),
+    discoveryURL: field('Its discovery document.'),
+  }),
+  bootstrap: section('The credentials that the first install makes.', {
+    iamAdminPatSecretRef: secretKey.optional().describe("The admin's PAT."),
+    iamAdminKeySecretRef: secretKey.optional().describe("The admin's machine key."),
+    loginClientPatSecretRef: secretKey.optional().describe("The login client's PAT. Chart 10 makes none."),
+  }),
+  adminPatExpiresAt: field('When the admin PAT expires, if that is known.'),
+  providerConfig: section('Where the PAT is pushed.', {
+    awsSecretsManagerPath: field("The store's entry."),
+    accessTokenProperty: field('Its property.'),
+  }),
+  smtp: sender
+    .extend({ ready: toggle('The SMTP Config is ready. No proof of delivery.') })
+    .optional()
+    .describe('The last good values of the sender.'),
+  release: section("Helm's last good revision.", {
+    name: field("The release's name."),
+    revision: z.int().optional().describe('The revision.'),
+    chartVersion: field("The chart's version."),
+    zitadelVersion: field("Zitadel's version."),
+  }),
+  failedUpgrade: section('An upgrade that is not tried again until its input changes.', {
+    input: z.string().describe('A fingerprint of that input.'),
+    message: z.string().describe('Why it failed.'),
+  }),
+  site: site.optional().describe('Where the stack is installed. Deletion goes by this, not by the spec.'),
+});
+export type AuthStackStatus = z.infer<typeof status>;

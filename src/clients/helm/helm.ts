@@ -1,0 +1,182 @@
+import { fork } from 'node:child_process';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { retry } from '../../api/problem.ts';
+import type { Kube } from '../kube/kube.ts';
+import { ChartSource, factsIn, type ChartFacts } from './chart.ts';
+import type { GuardedCommand, GuardMessage, GuardResult } from './protocol.ts';
+
+const HISTORY_LIMIT = 3;
+// Helm's timeout is for each wait: two hooks and the rollout.
+const WAITS = 3;
+const OVERHEAD_MS = 60_000;
+const FETCH_TIMEOUT_MS = 30_000;
+
+export interface Release {
+  name: string;
+  namespace: string;
+  kube: Kube;
+}
+
+export interface HelmRun {
+  result: Promise<GuardResult>;
+  /** Helm is stopped unless it is told to go on every few seconds. */
+  tell(message: GuardMessage): void;
+}
+
+/** JSON is YAML, apart from these characters. */
+const asYaml = (values: object): string =>
+  JSON.stringify(values).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
+/** Nothing in the worker's environment may point Helm at another cluster or store, or make it print values. */
+function environment(folder: string): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(HELM_(KUBE|DRIVER|DEBUG|NAMESPACE)|KUBECONFIG$)/.test(name),
+  );
+  return { HELM_CACHE_HOME: folder, KUBECACHEDIR: folder, ...Object.fromEntries(inherited) };
+}
+
+const scratchFolder = (): Promise<string> => mkdtemp(join(tmpdir(), 'authloom-helm-'));
+
+/** Helm 3 or 4, from PATH. Values go through its input, never through a command line or a file. */
+export class Helm {
+  readonly chart: ChartSource;
+  /** No command of ours outlives this. */
+  readonly deadlineMs: number;
+  private knownVersion?: string;
+
+  constructor(
+    private readonly settings: { chart: string; helmTimeout: number; helmSkipSchemaValidation: boolean },
+  ) {
+    this.chart = new ChartSource(settings.chart);
+    this.deadlineMs = WAITS * settings.helmTimeout + OVERHEAD_MS;
+  }
+
+  async version(): Promise<string> {
+    this.knownVersion ??= await execa('helm', ['version', '--template={{.Version}}']).then(
+      ({ stdout }) => stdout.trim(),
+      () =>
+        Promise.reject(
+          retry('HelmMissing', 'The worker cannot run helm. Put Helm 3.16 or later on its PATH.'),
+        ),
+    );
+    return this.knownVersion;
+  }
+
+  async chartFacts(version: string): Promise<ChartFacts> {
+    const only = await this.chart.only();
+    if (only) return only;
+    await this.version();
+    const folder = await scratchFolder();
+    const options = {
+      cwd: folder,
+      env: environment(folder),
+      extendEnv: false,
+      timeout: FETCH_TIMEOUT_MS,
+      reject: false,
+    };
+    const { failed, stdout, stderr } = await execa(
+      'helm',
+      ['show', 'chart', ...this.chart.args(version)],
+      options,
+    );
+    await rm(folder, { recursive: true, force: true });
+    if (!failed) return factsIn(stdout);
+    throw retry(
+      'ChartUnavailable',
+      `Cannot fetch chart ${version}: ${causeIn(stderr)} Check spec.version and --chart.`,
+    );
+  }
+
+  async upgrade(
+    release: Release,
+    wish: { chartVersion: string; values: object; labels: Record<string, string>; wait: boolean },
+  ): Promise<HelmRun> {
+    const args = [
+      ...[
+        'upgrade',
+        '--install',
+        release.name,
+        ...this.chart.args(wish.chartVersion),
+        '--reset-values',
+        '--values=-',
+      ],
+      ...Object.entries(wish.labels).map(([key, value]) => `--labels=${key}=${value}`),
+      ...(wish.wait ? ['--wait'] : []),
+      ...(this.settings.helmSkipSchemaValidation ? ['--skip-schema-validation'] : []),
+      ...(await this.revisionArgs()),
+    ];
+    return this.start(release, args, asYaml(wish.values));
+  }
+
+  async rollBack(release: Release, revision: number): Promise<HelmRun> {
+    return this.start(release, ['rollback', release.name, String(revision), ...(await this.revisionArgs())]);
+  }
+
+  /** Without hooks: the chart's cleanup would delete the only credentials of a database that lives on. */
+  async uninstall(release: Release): Promise<HelmRun> {
+    await this.version();
+    return this.start(release, ['uninstall', release.name, '--no-hooks', '--ignore-not-found']);
+  }
+
+  /** Helm 4 applies on the server by default, and would then fight the earlier owner of an adopted release. */
+  private async revisionArgs(): Promise<string[]> {
+    return [
+      `--history-max=${HISTORY_LIMIT}`,
+      ...((await this.version()).startsWith('v3.') ? [] : ['--server-side=false']),
+    ];
+  }
+
+  private async start({ namespace, kube }: Release, command: string[], input = ''): Promise<HelmRun> {
+    const folder = await scratchFolder();
+    const args = [...command, `--namespace=${namespace}`, `--timeout=${this.settings.helmTimeout}ms`];
+    const { config } = kube.transport;
+    // In a pod, Helm finds the service account by itself.
+    if (config.getCurrentContext() !== 'inClusterContext') {
+      await writeFile(join(folder, 'kubeconfig'), config.exportConfig(), { mode: 0o600 });
+      args.push(`--kubeconfig=${join(folder, 'kubeconfig')}`);
+    }
+
+    const guard = fork(new URL('./guard.js', import.meta.url), {
+      detached: true,
+      env: environment(folder),
+      execArgv: [],
+      stdio: 'ignore',
+    });
+    const send = (message: GuardedCommand | GuardMessage): void => void guard.send(message, () => undefined);
+    const result = new Promise<GuardResult>((resolve) => {
+      const lost = (): void => resolve({ succeeded: false, stopped: 'interrupted', errors: '' });
+      guard.once('message', resolve).once('error', lost).once('close', lost);
+    });
+    guard.once('exit', (_code, signal) => {
+      if (signal && guard.pid) endGroup(guard.pid);
+      void rm(folder, { recursive: true, force: true });
+    });
+    send({ args, input, folder, deadlineMs: this.deadlineMs });
+    return { result, tell: send };
+  }
+}
+
+/** Helm must not outlive a guard that was killed. */
+function endGroup(leader: number): void {
+  try {
+    process.kill(-leader, 'SIGKILL');
+  } catch {
+    // It has ended already.
+  }
+}
+
+/** Helm's error on one line, without its warnings. It is not scrubbed, and so not shortened. */
+export function causeIn(output: string): string {
+  const error = output.slice(Math.max(output.search(/^Error: /m), 0));
+  const line = error
+    .replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?/, '')
+    .replace(/Use --debug.*/s, '')
+    .trim();
+  return line.endsWith('.') ? line : `${line || 'Helm gave no reason'}.`;
+}

@@ -1,0 +1,85 @@
+import { hostname } from 'node:os';
+import { LEASE } from '../../api/authstack/kinds.ts';
+import { wait, type Problem } from '../../api/problem.ts';
+import { manifest, type KubeObject, type Name } from '../../api/resource.ts';
+import { hasReason } from '../kube/errors.ts';
+import type { Release } from './helm.ts';
+import { KILL_GRACE_MS, SILENCE_LIMIT_MS } from './protocol.ts';
+
+const REVISION = 'authloom.io/revision';
+const MARGIN_MS = 4000;
+/** The guard hears from the worker only after a renewal, so Helm is gone by the time the Lease runs out. */
+const LEASE_MS = SILENCE_LIMIT_MS + KILL_GRACE_MS + MARGIN_MS;
+export const BUSY_POLL_MS = 2000;
+
+type Lease = KubeObject<{ holderIdentity?: string; renewTime?: string }>;
+
+const microTime = (): string => new Date().toISOString().replace('Z', '000Z');
+
+/** A Lease beside the release, which says whether a Helm of ours is alive, and which revision it writes. */
+export class ReleaseLock {
+  private readonly name: Name;
+  private held?: Lease;
+
+  constructor(private readonly release: Release) {
+    this.name = { name: `${release.name}-helm`, namespace: release.namespace };
+  }
+
+  /** Waits while it is held. Otherwise gives the revision that a dead Helm of ours was writing, if any. */
+  async requireFree(): Promise<{ abandoned?: number; lease?: Lease }> {
+    const lease = await this.release.kube.get<Lease>(LEASE, this.name);
+    if (!lease) return {};
+    if (lease.spec.holderIdentity && Date.parse(lease.spec.renewTime ?? '') + LEASE_MS > Date.now())
+      throw this.busy();
+    return { abandoned: Number(lease.metadata.annotations?.[REVISION]), lease };
+  }
+
+  async acquire(revision: number): Promise<void> {
+    const { kube } = this.release;
+    const { lease } = await this.requireFree();
+    const annotations = { [REVISION]: String(revision) };
+    const spec = {
+      holderIdentity: `${hostname()}/${process.pid}`,
+      leaseDurationSeconds: LEASE_MS / 1000,
+      renewTime: microTime(),
+    };
+    try {
+      this.held = await (lease
+        ? kube.patch<Lease>(LEASE, this.name, {
+            metadata: { resourceVersion: lease.metadata.resourceVersion, annotations },
+            spec,
+          })
+        : kube.create<Lease>(LEASE, manifest(LEASE, { ...this.name, annotations }, { spec })));
+    } catch (error) {
+      throw hasReason(error, 'WriteConflict') ? this.busy() : error;
+    }
+  }
+
+  async renew(): Promise<void> {
+    await this.write({ renewTime: microTime() });
+  }
+
+  /** After a Helm that left its revision pending, the Lease stays to say whose that is. */
+  async giveUp({ pending }: { pending: boolean }): Promise<void> {
+    await this.write({ holderIdentity: null });
+    if (!pending) await this.remove();
+  }
+
+  async remove(): Promise<void> {
+    await this.release.kube.delete(LEASE, { ...this.name, uid: this.held?.metadata.uid });
+  }
+
+  private async write(spec: object): Promise<void> {
+    const metadata = { resourceVersion: this.held?.metadata.resourceVersion };
+    this.held = await this.release.kube.patch<Lease>(LEASE, this.name, { metadata, spec });
+  }
+
+  private busy(): Problem {
+    const { name, namespace } = this.release;
+    return wait(
+      'HelmBusy',
+      `An earlier Helm may still be working on ${namespace}/${name}. Waiting until it is known to be gone.`,
+      BUSY_POLL_MS,
+    );
+  }
+}

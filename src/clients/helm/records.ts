@@ -1,0 +1,77 @@
+// Helm keeps each revision in a Secret. Reading them needs no process, and Helm has no verb to unlock one.
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { SECRET, type Secret } from '../../api/builtin.ts';
+import { stall } from '../../api/problem.ts';
+import { describe } from '../../api/resource.ts';
+import type { Revision } from '../../plan/authstack/release.ts';
+import { untracked } from '../kube/tracking.ts';
+import type { Release } from './helm.ts';
+
+interface HelmRecord {
+  version: number;
+  info: { status: string; last_deployed: string; description?: string };
+  chart: { metadata: Revision['chart'] };
+  config?: Revision['values'] | null;
+  manifest?: string;
+  hooks?: { kind: string; name: string; manifest: string; last_run?: { phase?: string } }[];
+}
+
+const base64 = (data: Buffer): Buffer => Buffer.from(data.toString('base64'));
+const unbase64 = (text: string | Buffer): Buffer => Buffer.from(text.toString(), 'base64');
+
+function decode(secret: Secret): HelmRecord {
+  try {
+    return JSON.parse(gunzipSync(unbase64(unbase64(secret.data?.release ?? ''))).toString()) as HelmRecord;
+  } catch {
+    throw stall(
+      'ReleaseUnreadable',
+      `${describe(SECRET, secret.metadata)} is no record of a Helm release. Restore it, or delete it.`,
+    );
+  }
+}
+
+function revisionOf(secret: Secret): Revision {
+  const { version, info, chart, config, manifest = '', hooks = [] } = decode(secret);
+  return {
+    number: version,
+    status: info.status,
+    startedAt: info.last_deployed,
+    labels: secret.metadata.labels ?? {},
+    chart: {
+      name: chart.metadata.name,
+      version: chart.metadata.version,
+      appVersion: chart.metadata.appVersion,
+    },
+    values: config ?? {},
+    manifest,
+    hooks: hooks.map(({ kind, name, manifest, last_run }) => ({
+      kind,
+      name,
+      manifest,
+      started: Boolean(last_run?.phase),
+    })),
+  };
+}
+
+/** Oldest first. They wake nobody: each run of Helm would otherwise cut its own backoff short. */
+export async function revisionsOf({ kube, name, namespace }: Release): Promise<Revision[]> {
+  const secrets = await untracked(() =>
+    kube.list<Secret>(SECRET, { namespace, labels: { owner: 'helm', name } }),
+  );
+  return secrets.map(revisionOf).sort((a, b) => a.number - b.number);
+}
+
+/** Only for a revision whose Helm is known to be gone. */
+export async function markFailed({ kube, name, namespace }: Release, revision: number): Promise<void> {
+  const secret = await kube.get<Secret>(SECRET, {
+    name: `sh.helm.release.v1.${name}.v${revision}`,
+    namespace,
+  });
+  const record = secret && decode(secret);
+  if (!secret || !record?.info.status.startsWith('pending-')) return;
+  record.info = { ...record.info, status: 'failed', description: `Abandoned while ${record.info.status}` };
+  await kube.patch(SECRET, secret.metadata, {
+    metadata: { resourceVersion: secret.metadata.resourceVersion, labels: { status: 'failed' } },
+    data: { release: base64(base64(gzipSync(JSON.stringify(record)))).toString() },
+  });
+}

@@ -1,0 +1,102 @@
+import { STACK_LABEL } from '../../api/authstack/kinds.ts';
+import { digest } from '../../api/fingerprint.ts';
+import { stall } from '../../api/problem.ts';
+import { allows } from '../../api/provider/kinds.ts';
+import {
+  describe,
+  manifest,
+  matchesLabels,
+  type KubeObject,
+  type Manifest,
+  type Name,
+  type Resource,
+} from '../../api/resource.ts';
+import { isMap } from '../status.ts';
+import type { Stack } from './stack.ts';
+import type { Stage } from './stages.ts';
+
+const HOME_LABEL = 'authloom.io/stack-namespace';
+const STAGE_LABEL = 'authloom.io/stage';
+const APPLIED = 'authloom.io/applied';
+/** Tells what Authloom made from what it only adopted. */
+export const MADE = 'authloom.io/made';
+
+/** An object that a stack keeps. */
+export interface Child extends Name {
+  type: Resource;
+  /** Whether it lives on the target cluster, or on the AuthStack's own. */
+  onTarget: boolean;
+  fields?: object;
+  annotations?: Record<string, string>;
+  /** Set when it is created, and left alone afterwards. */
+  initialAnnotations?: Record<string, string>;
+  /** What it should hold is not known now, so one that exists stays as it is. */
+  createOnly?: boolean;
+  /** One that someone else made is used as it is. */
+  shared?: boolean;
+  /** Written whatever `managementPolicies` says. */
+  unpoliced?: boolean;
+}
+
+export const selectorOf = (stack: Stack, stage: Stage): Record<string, string> => ({
+  [STACK_LABEL]: stack.name,
+  [HOME_LABEL]: stack.home,
+  [STAGE_LABEL]: stage,
+});
+
+/** What Crossplane made for a stack of this name has its two labels, and is adopted. */
+export function belongsTo(stack: Stack, { metadata: { labels = {} } }: KubeObject): boolean {
+  return matchesLabels(labels, stack.marks) && (labels[HOME_LABEL] ?? stack.home) === stack.home;
+}
+
+export function manifestOf(stack: Stack, stage: Stage, child: Child, found?: KubeObject): Manifest {
+  const { type, name, namespace, fields = {} } = child;
+  const labels = { ...stack.spec.labels, ...stack.marks, ...selectorOf(stack, stage) };
+  const initial = { [MADE]: 'true', ...child.initialAnnotations };
+  const kept = Object.entries(found?.metadata.annotations ?? initial).filter(([key]) => key in initial);
+  // A field that we stop sending is noticed by this alone. A Secret's data stays out of it.
+  const applied = digest([labels, child.annotations, { ...fields, data: undefined }]);
+  const annotations = {
+    ...(found && { [MADE]: 'false' }),
+    ...Object.fromEntries(kept),
+    ...child.annotations,
+    [APPLIED]: applied,
+  };
+  return manifest(type, { name, namespace, labels, annotations }, fields);
+}
+
+/** Whether `actual` holds all of `wanted`. It may hold more, such as the server's defaults. */
+export function holds(actual: unknown, wanted: unknown): boolean {
+  if (wanted === undefined || wanted === null) return true;
+  if (Array.isArray(wanted)) {
+    const items: unknown[] = Array.isArray(actual) ? actual : [];
+    return items.length === wanted.length && wanted.every((item, at) => holds(items[at], item));
+  }
+  if (isMap(wanted))
+    return Object.entries(wanted).every(([key, value]) =>
+      holds(isMap(actual) ? actual[key] : undefined, value),
+    );
+  // Controllers written in Go rewrite durations, and drop empty values.
+  return actual === wanted || (wanted === '1h' && actual === '1h0m0s') || (actual === undefined && !wanted);
+}
+
+export function actionFor(
+  stack: Stack,
+  stage: Stage,
+  child: Child,
+  found?: KubeObject,
+): 'create' | 'update' | undefined {
+  const may = (policy: 'Create' | 'Update'): boolean =>
+    child.unpoliced || allows(stack.spec.managementPolicies, policy);
+  if (!found) return may('Create') ? 'create' : undefined;
+  if (!belongsTo(stack, found)) {
+    if (child.shared) return undefined;
+    const labels = Object.entries(stack.marks).map(([key, value]) => `${key}=${value}`);
+    throw stall(
+      'Conflict',
+      `${describe(child.type, child)} exists and is not this stack's, so it is left alone. Delete it, or hand it over with the labels ${labels.join(' and ')}.`,
+    );
+  }
+  if (child.createOnly || found.metadata.deletionTimestamp || !may('Update')) return undefined;
+  return holds(found, manifestOf(stack, stage, child, found)) ? undefined : 'update';
+}

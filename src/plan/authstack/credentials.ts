@@ -1,0 +1,57 @@
+// The children that carry the admin PAT from its Secret to the observer.
+import { SECRET } from '../../api/builtin.ts';
+import { digest } from '../../api/fingerprint.ts';
+import { EXTERNAL_NAME, INSTANCE, providerConfigOf } from '../../api/provider/kinds.ts';
+import type { Name } from '../../api/resource.ts';
+import { accessOf } from './access.ts';
+import type { Child } from './children.ts';
+import { CREDENTIALS_KEY, atHome, credentialsFromStore, pushSecret } from './external-secrets.ts';
+import { PAT_PUSH, observerOf, type Stack } from './stack.ts';
+
+/** External Secrets does not watch a PushSecret's source, but syncs when an annotation changes. */
+export const FORCE_SYNC = 'external-secrets.io/force-sync';
+
+export function pushChildren(stack: Stack, pat: string): Child[] {
+  if (!stack.push) return [];
+  const { path, property } = stack.push;
+  const push = pushSecret(stack, PAT_PUSH, { source: stack.patSecret, path, properties: { pat: property } });
+  return [{ ...push, annotations: { [FORCE_SYNC]: digest(pat) } }];
+}
+
+export const providerConfigFields = ({ name, namespace }: Name): object => ({
+  spec: { credentials: { source: 'Secret', secretRef: { name, namespace, key: CREDENTIALS_KEY } } },
+});
+
+export function providerChildren(stack: Stack, { pat, ca }: { pat: string; ca?: string }): Child[] {
+  const config = providerConfigOf(stack.spec.instanceDiscovery?.providerConfigRef, stack.home);
+  const json = JSON.stringify({ access_token: pat.trim(), ...accessOf(stack, ca) });
+  // Two names, so that turning the push on or off never has two writers on one Secret.
+  const credentials: Child = stack.push
+    ? credentialsFromStore(stack, `${stack.release}-credentials`, atHome(stack), ca)
+    : {
+        type: SECRET,
+        name: `${stack.release}-admin-credentials`,
+        ...atHome(stack),
+        fields: { data: { [CREDENTIALS_KEY]: Buffer.from(json).toString('base64') } },
+      };
+  return [
+    credentials,
+    { type: config.kind, ...config.name, onTarget: false, fields: providerConfigFields(credentials) },
+  ];
+}
+
+/** With `expectedId`, the observer accepts no other instance. */
+export function observerChildren(stack: Stack, expectedId?: string): Child[] {
+  const { enabled, providerConfigRef } = stack.spec.instanceDiscovery ?? {};
+  if (!enabled) return [];
+  return [
+    {
+      type: INSTANCE,
+      ...observerOf(stack),
+      onTarget: false,
+      fields: { spec: { managementPolicies: ['Observe'], providerConfigRef } },
+      initialAnnotations: expectedId ? { [EXTERNAL_NAME]: expectedId } : undefined,
+      unpoliced: true,
+    },
+  ];
+}

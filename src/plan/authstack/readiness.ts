@@ -1,0 +1,49 @@
+import { wait, type Problem } from '../../api/problem.ts';
+import { doubtAbout } from '../../api/provider/kinds.ts';
+import { conditionOf, describe, type KubeObject } from '../../api/resource.ts';
+import type { Child } from './children.ts';
+
+/** On a PushSecret or ExternalSecret: the sync before our last write, which therefore does not count. */
+export const SYNCED_BEFORE = 'authloom.io/synced-before';
+
+export type ChildObject = KubeObject<
+  { refreshPolicy?: string } | undefined,
+  { ready?: boolean; syncedResourceVersion?: string }
+>;
+
+function syncDoubt(found: ChildObject): string | undefined {
+  const ready = conditionOf(found, 'Ready');
+  if (ready?.status === 'False')
+    return `External Secrets says "${ready.message || ready.reason}". Check its store and its Events.`;
+  const before = found.metadata.annotations?.[SYNCED_BEFORE];
+  const stale =
+    before && found.spec?.refreshPolicy !== 'CreatedOnce' && found.status?.syncedResourceVersion === before;
+  return ready?.status === 'True' && !stale ? undefined : 'External Secrets has not synced it yet.';
+}
+
+function databaseDoubt(found: ChildObject): string | undefined {
+  const ready = conditionOf(found, 'Ready');
+  if (found.status?.ready ?? ready?.status === 'True') return undefined;
+  return ready?.message || 'Its operator has not reported it ready yet.';
+}
+
+const CHECKS: Record<string, [reason: string, doubt: (found: ChildObject) => string | undefined]> = {
+  ExternalSecret: ['ExternalSecretNotReady', syncDoubt],
+  PushSecret: ['PushSecretNotReady', syncDoubt],
+  PSQLCluster: ['DatabaseNotReady', databaseDoubt],
+  Cluster: ['DatabaseNotReady', databaseDoubt],
+  Instance: ['InstanceNotObserved', doubtAbout],
+  Config: ['SmtpNotReady', doubtAbout],
+};
+
+/** What a child is still waited for. */
+export function unreadiness(child: Child, found: ChildObject | undefined): Problem | undefined {
+  const waiting = `Waiting for ${describe(child.type, child)}.`;
+  const [reason = 'ChildNotReady', check] = CHECKS[child.type.kind] ?? [];
+  if (!found)
+    return wait(reason, `${waiting} It does not exist. Create it, or add Create to spec.managementPolicies.`);
+  const doubt = found.metadata.deletionTimestamp
+    ? 'It is being deleted, and will be made again.'
+    : check?.(found);
+  return doubt ? wait(reason, `${waiting} ${doubt}`) : undefined;
+}

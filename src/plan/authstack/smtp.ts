@@ -1,0 +1,132 @@
+import { SMTP_SENDER } from '../../api/authstack/kinds.ts';
+import type { Sender } from '../../api/authstack/status.schema.ts';
+import { digest } from '../../api/fingerprint.ts';
+import { stall, wait } from '../../api/problem.ts';
+import { PROVIDER_CONFIG, SMTP_CONFIG } from '../../api/provider/kinds.ts';
+import { describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
+import { checkHeaderField } from '../provider/smtp.ts';
+import type { Child } from './children.ts';
+import { FORCE_SYNC, providerConfigFields } from './credentials.ts';
+import {
+  atHome,
+  clusterStore,
+  credentialsFromStore,
+  externalSecret,
+  onTarget,
+  type Place,
+} from './external-secrets.ts';
+import { DEFAULT_STORE, type Stack } from './stack.ts';
+
+const SUBMISSION_PORT = 587;
+const PASSWORD_KEY = 'smtp-password';
+
+export type SmtpSender = KubeObject<
+  { domain?: string } | undefined,
+  {
+    smtp?: Pick<Sender, 'host' | 'port' | 'username' | 'awsSecretsManagerPath'>;
+    dkim?: { verified?: boolean };
+  }
+>;
+
+export function senderNameOf({ spec, home }: Stack): Name {
+  const { name, namespace } = spec.smtp?.smtpSenderRef ?? {};
+  if (name) return { name, namespace: namespace || home };
+  throw stall(
+    'InvalidSpec',
+    'spec.smtp.smtpSenderRef.name is missing. Name the SMTPSender; the mail keeps going as before.',
+  );
+}
+
+export function senderFrom(name: Name, sender: SmtpSender | undefined): Sender {
+  const { host, port, username, awsSecretsManagerPath } = sender?.status?.smtp ?? {};
+  if (!sender)
+    throw wait(
+      'SenderMissing',
+      `${describe(SMTP_SENDER, name)} does not exist. Create it, or correct spec.smtp.smtpSenderRef.`,
+    );
+  if (!host || !username || !awsSecretsManagerPath) {
+    throw wait(
+      'SenderNotReady',
+      `${describe(SMTP_SENDER, name)} has no host, username and password path in status.smtp yet. See its conditions.`,
+    );
+  }
+  return {
+    sourceSmtpSender: pathOf(name),
+    domain: sender.spec?.domain,
+    host,
+    port: port || SUBMISSION_PORT,
+    username,
+    awsSecretsManagerPath,
+    dkimVerified: sender.status?.dkim?.verified === true,
+  };
+}
+
+export function checkSmtpSpec({ spec: { smtp } }: Stack, sender?: Sender): void {
+  const { fromAddress, fromName, replyToAddress } = smtp ?? {};
+  if (!fromAddress)
+    throw stall('InvalidSpec', 'spec.smtp.fromAddress is missing. Set it; the mail keeps going as before.');
+  checkHeaderField('spec.smtp.fromAddress', fromAddress, { address: true });
+  checkHeaderField('spec.smtp.replyToAddress', replyToAddress, { address: true });
+  checkHeaderField('spec.smtp.fromName', fromName);
+
+  const domain = sender?.domain?.toLowerCase().replace(/\.$/, '');
+  const from = fromAddress.slice(fromAddress.indexOf('@') + 1).toLowerCase();
+  if (!domain || from === domain || from.endsWith(`.${domain}`)) return;
+  throw stall(
+    'InvalidSpec',
+    `spec.smtp.fromAddress is not on ${domain}, the domain of SMTPSender ${sender?.sourceSmtpSender}, or under it. Correct it; the mail keeps going as before.`,
+  );
+}
+
+/** Beside Zitadel, unless that is in a cluster where the provider's kinds are not watched. */
+export const smtpPlaceOf = (stack: Stack, remote: boolean): Place =>
+  remote ? atHome(stack) : onTarget(stack);
+
+export interface SmtpFacts {
+  /** Its last good values, if it has ever had any. */
+  sender?: Sender;
+  /** False while the spec has a fault that the Config must not get. */
+  sound: boolean;
+  remote: boolean;
+  ca?: string;
+}
+
+/** The first three follow intent alone. The Config needs a sender, and nothing else. */
+export function smtpChildren(stack: Stack, { sender, sound, remote, ca }: SmtpFacts): Child[] {
+  const { smtp, domain, managementPolicies } = stack.spec;
+  if (!smtp?.enabled) return [];
+  const place = smtpPlaceOf(stack, remote);
+  const name = `${stack.name}-smtp`;
+  // Several stacks with remote targets may share one namespace.
+  const prefix = remote ? stack.release : 'zitadel';
+
+  const password: Child = {
+    ...externalSecret(smtp.smtpSecretName || `${prefix}-smtp`, place, {
+      store: clusterStore(smtp.secretStoreName || DEFAULT_STORE),
+      data: { [PASSWORD_KEY]: { key: sender?.awsSecretsManagerPath ?? '' } },
+    }),
+    // A new login comes with a new password, often at the same path.
+    annotations: { [FORCE_SYNC]: digest([sender?.host, sender?.port, sender?.username]) },
+    createOnly: !sender,
+  };
+  const credentials = credentialsFromStore(stack, `${prefix}-smtp-credentials`, place, ca);
+  const wiring = [
+    password,
+    credentials,
+    { type: PROVIDER_CONFIG, name, ...place, fields: providerConfigFields(credentials) },
+  ];
+  if (!sender || !sound) return wiring;
+
+  const forProvider = {
+    host: `${sender.host}:${sender.port}`,
+    user: sender.username,
+    passwordSecretRef: { name: password.name, key: PASSWORD_KEY },
+    senderAddress: smtp.fromAddress,
+    senderName: smtp.fromName || domain,
+    replyToAddress: smtp.replyToAddress || undefined,
+    tls: smtp.tls,
+    setActive: smtp.setActive,
+  };
+  const spec = { managementPolicies, providerConfigRef: { name, kind: PROVIDER_CONFIG.kind }, forProvider };
+  return [...wiring, { type: SMTP_CONFIG, name, ...place, fields: { spec }, unpoliced: true }];
+}

@@ -1,0 +1,104 @@
+import { MANAGED_LABEL, STACK_LABEL } from '../../api/authstack/kinds.ts';
+import type { AuthStack, AuthStackSpec } from '../../api/authstack/schema.ts';
+import type { AuthStackStatus } from '../../api/authstack/status.schema.ts';
+
+export const DEFAULT_STORE = 'hops-aws-secrets-manager';
+export const DEFAULT_EXPIRY = '2029-01-01T00:00:00Z';
+export const ADMIN_PASSWORD_SECRET = 'zitadel-admin-password';
+export const PAT_PUSH = 'zitadel-iam-admin-pat';
+export const LOGIN_SECRET = 'login-client';
+
+/** An AuthStack with its defaults and the names that follow from it. */
+export interface Stack {
+  name: string;
+  /** The namespace of the AuthStack itself. */
+  home: string;
+  /** The install namespace, on the target cluster. */
+  namespace: string;
+  release: string;
+  spec: AuthStackSpec;
+  /** The two labels that mark what belongs to the stack. */
+  marks: Record<string, string>;
+  bootstraps: boolean;
+  admin: string;
+  patSecret: string;
+  masterkeySecret: string;
+  store: string;
+  /** The entry that holds the masterkey and the admin's password, if External Secrets fetches them. */
+  inputPath?: string;
+  push?: { path: string; property: string };
+}
+
+export function stackOf({ metadata: { name, namespace: home = '' }, spec }: AuthStack): Stack {
+  const { firstInstance, externalSecrets } = spec;
+  const pushSpec = externalSecrets?.pushCredentials;
+  const pushes = spec.smtp?.enabled || (pushSpec?.enabled ?? externalSecrets?.enabled);
+  const release = `${name}-zitadel`;
+  const admin = firstInstance?.iamAdmin?.username || 'iam-admin';
+  return {
+    name,
+    home,
+    namespace: spec.namespace || 'zitadel',
+    release,
+    spec,
+    marks: { [MANAGED_LABEL]: 'true', [STACK_LABEL]: name },
+    bootstraps: firstInstance?.enabled ?? true,
+    admin,
+    patSecret: `${admin}-pat`,
+    masterkeySecret: firstInstance?.masterkey.secretRef?.name || `${release}-masterkey`,
+    store: externalSecrets?.secretStoreName || DEFAULT_STORE,
+    inputPath: (externalSecrets?.enabled && externalSecrets.secretPath) || undefined,
+    push: pushes
+      ? {
+          path: pushSpec?.path || `push/${spec.clusterName}/zitadel-credentials`,
+          property: pushSpec?.accessTokenProperty || 'access_token',
+        }
+      : undefined,
+  };
+}
+
+export const issuerOf = ({ spec }: Stack): string =>
+  `${spec.externalSecure ? 'https' : 'http'}://${spec.domain}`;
+
+export const observerOf = ({ name, home }: Stack): { name: string; namespace: string } => ({
+  name: `${name}-instance`,
+  namespace: home,
+});
+
+export type StatusChanges = { [Field in keyof AuthStackStatus]?: AuthStackStatus[Field] | null };
+
+/** The part of status that follows from the spec alone. */
+export function declaredStatus(stack: Stack, chartVersion = stack.spec.version ?? ''): StatusChanges {
+  const { namespace, admin, push } = stack;
+  const issuerURL = issuerOf(stack);
+  // From chart 10 on, the login has a key pair in place of a PAT.
+  const loginHasPat = !/^v?\d{2,}\./.test(chartVersion);
+  return {
+    oidc: { issuerURL, discoveryURL: `${issuerURL}/.well-known/openid-configuration` },
+    bootstrap: stack.bootstraps
+      ? {
+          iamAdminPatSecretRef: { name: stack.patSecret, namespace, key: 'pat' },
+          iamAdminKeySecretRef: { name: admin, namespace, key: `${admin}.json` },
+          ...(loginHasPat && { loginClientPatSecretRef: { name: LOGIN_SECRET, namespace, key: 'pat' } }),
+        }
+      : null,
+    providerConfig: push ? { awsSecretsManagerPath: push.path, accessTokenProperty: push.property } : null,
+  };
+}
+
+/** What two stacks cannot share. Each reads as the end of "…already uses". */
+export function claimsOf(stack: Stack, cluster: string): string[] {
+  const { namespace, push, inputPath } = stack;
+  const onTarget = [
+    `the release ${namespace}/${stack.release}`,
+    ...(stack.bootstraps ? [stack.admin, stack.patSecret, LOGIN_SECRET] : []).map(
+      (name) => `the Secret ${namespace}/${name}`,
+    ),
+    ...(inputPath ? [`the Secret ${namespace}/${ADMIN_PASSWORD_SECRET}`] : []),
+    ...(push ? [`the PushSecret ${namespace}/${PAT_PUSH}`] : []),
+  ];
+  return [
+    ...onTarget.map((claim) => `${claim} in cluster ${cluster.slice(0, 8)}`),
+    ...(push ? [`the property ${push.property} of ${push.path} in ${stack.store}`] : []),
+  ];
+}

@@ -1,0 +1,86 @@
+// What can be told from a release's values, whoever wrote them.
+import { isMap, mergePatch } from '../status.ts';
+import type { Stack } from './stack.ts';
+import {
+  ADMIN_PASSWORD_VARIABLE,
+  FIRST_INSTANCE,
+  ownValues,
+  textAt,
+  valueAt,
+  type Values,
+} from './values.ts';
+
+export interface InputSecret {
+  name: string;
+  key?: string;
+  purpose: string;
+}
+
+function listAt(values: unknown, path: string): unknown[] {
+  const value = valueAt(values, path);
+  return Array.isArray(value) ? value : [];
+}
+
+/** The Secrets without which the chart's pods cannot start, apart from the masterkey. */
+export function inputSecretsOf(values: Values): InputSecret[] {
+  const required = (entry: unknown, path: string): boolean => valueAt(entry, `${path}.optional`) !== true;
+  const variables = listAt(values, 'env')
+    .filter((entry) => required(entry, 'valueFrom.secretKeyRef'))
+    .map((entry) => ({
+      name: textAt(entry, 'valueFrom.secretKeyRef.name'),
+      key: textAt(entry, 'valueFrom.secretKeyRef.key'),
+      purpose: `for ${textAt(entry, 'name')}`,
+    }));
+  const volumes = listAt(values, 'extraVolumes')
+    .filter((entry) => required(entry, 'secret'))
+    .map((entry) => ({
+      name: textAt(entry, 'secret.secretName'),
+      key: textAt(listAt(entry, 'secret.items')[0], 'key'),
+      purpose: 'mounted into Zitadel',
+    }));
+  return [...variables, ...volumes].flatMap(({ name, ...rest }) => (name ? [{ name, ...rest }] : []));
+}
+
+export const setsAdminPassword = (values: Values): boolean =>
+  listAt(values, 'env').some((entry) => textAt(entry, 'name') === ADMIN_PASSWORD_VARIABLE) ||
+  [
+    `${FIRST_INSTANCE}.Org.Human.Password`,
+    'zitadel.secretConfig',
+    'zitadel.configSecretName',
+    'envVarsSecret',
+  ].some((path) => valueAt(values, path));
+
+export const zitadelVersionOf = (values: Values, appVersion?: string): string | undefined =>
+  textAt(values, 'image.tag')?.replace(/@.*/, '') || appVersion;
+
+function leavesOf(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value.flatMap(leavesOf);
+  if (!isMap(value)) return [value];
+  // An image's name is what a stuck pod's reason is about, and a variable's name is no secret.
+  const { image, valueFrom, secretName, name, ...rest } = value;
+  return Object.values(rest).flatMap(leavesOf);
+}
+
+const SHORTEST_SECRET_NUMBER = 100_000;
+
+/** Every value of the user's that might be a secret, to be kept out of messages. */
+export function sensitiveValuesOf(stack: Stack): string[] {
+  const { chartValues, overrideAllValues, firstInstance, database } = stack.spec;
+  const harmless = JSON.stringify([ownValues(stack), stack.release, stack.namespace]);
+  return leavesOf([chartValues, overrideAllValues, database.embedded?.cnpg, firstInstance?.masterkey.inline])
+    .filter(
+      (leaf) => typeof leaf === 'string' || (typeof leaf === 'number' && leaf >= SHORTEST_SECRET_NUMBER),
+    )
+    .map(String)
+    .filter((leaf) => !harmless.includes(leaf));
+}
+
+/** The paths at which two sets of values differ. */
+export function changedPaths(before: Values, after: Values): string[] {
+  const pathsIn = (patch: unknown, path: string[]): string[] =>
+    isMap(patch) && Object.keys(patch).length > 0
+      ? Object.entries(patch).flatMap(([key, value]) => pathsIn(value, [...path, key]))
+      : [path.join('.')];
+  const patch = mergePatch(before, after);
+  return patch === undefined ? [] : pathsIn(patch, []);
+}

@@ -1,0 +1,152 @@
+import { isMap } from '../status.ts';
+import { ADMIN_PASSWORD_SECRET, DEFAULT_EXPIRY, type Stack } from './stack.ts';
+
+export type Values = Record<string, unknown>;
+
+/** Maps merge; anything else, lists included, replaces. */
+export function merge(base: Values, ...layers: (Values | undefined)[]): Values {
+  const merged = new Map(Object.entries(base));
+  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    const before = merged.get(key);
+    merged.set(key, isMap(before) && isMap(value) ? merge(before, value) : value);
+  }
+  return Object.fromEntries(merged);
+}
+
+/** `valueAt(values, 'image.tag')`. */
+export const valueAt = (values: unknown, path: string): unknown =>
+  path.split('.').reduce((value, key) => (isMap(value) ? value[key] : undefined), values);
+
+export function textAt(values: unknown, path: string): string | undefined {
+  const value = valueAt(values, path);
+  return (typeof value === 'string' && value) || undefined;
+}
+
+export const FIRST_INSTANCE = 'zitadel.configmapConfig.FirstInstance';
+
+const config = (settings: Values): Values => ({ zitadel: { configmapConfig: settings } });
+const fromSecret = (variable: string, name: string, key: string): Values => ({
+  name: variable,
+  valueFrom: { secretKeyRef: { name, key } },
+});
+
+interface Section {
+  values?: Values;
+  env?: Values[];
+}
+
+function bootstrap(stack: Stack): Section {
+  const first = stack.spec.firstInstance;
+  const adminExpiry = first?.iamAdmin?.patExpiration || DEFAULT_EXPIRY;
+  const Org = {
+    Name: first?.org || 'ZITADEL',
+    Machine: {
+      Machine: { Username: stack.admin },
+      MachineKey: { ExpirationDate: adminExpiry, Type: 1 },
+      Pat: { ExpirationDate: adminExpiry },
+    },
+    LoginClient: {
+      Machine: { Username: first?.loginClient?.username || 'login-client' },
+      Pat: { ExpirationDate: first?.loginClient?.patExpiration || DEFAULT_EXPIRY },
+    },
+  };
+  return { values: config({ FirstInstance: { Skip: !stack.bootstraps, Org } }) };
+}
+
+export const ADMIN_PASSWORD_VARIABLE = 'ZITADEL_FIRSTINSTANCE_ORG_HUMAN_PASSWORD';
+
+function humanAdmin({ spec }: Stack): Section {
+  if (!spec.externalSecrets?.secretPath) return {};
+  const Human = {
+    UserName: 'zitadel-admin',
+    FirstName: 'Zitadel',
+    LastName: 'Admin',
+    Email: { Address: 'zitadel-admin@localhost', Verified: true },
+    PasswordChangeRequired: false,
+  };
+  return {
+    values: config({ FirstInstance: { Org: { Human } } }),
+    env: [fromSecret(ADMIN_PASSWORD_VARIABLE, ADMIN_PASSWORD_SECRET, 'password')],
+  };
+}
+
+function database({ name, home, namespace, spec }: Stack): Section {
+  const { external, psqlClusterRef: shared, embedded } = spec.database;
+  if (external) {
+    const secret = external.dsnSecretRef;
+    return { env: [fromSecret('ZITADEL_DATABASE_POSTGRES_DSN', secret.name, secret.key || 'dsn')] };
+  }
+  const cluster = shared?.name ?? `${name}-pg`;
+  const Database = shared ? 'app' : (embedded?.app?.database ?? 'zitadel');
+  const SSL = { Mode: (shared ?? embedded)?.sslMode ?? 'disable' };
+  const Postgres = {
+    Host: `${cluster}-rw.${shared ? shared.namespace || home : namespace}.svc.cluster.local`,
+    Port: 5432,
+    Database,
+    User: { SSL },
+    Admin: { ExistingDatabase: Database, SSL },
+  };
+  const env = ['USER', 'ADMIN'].flatMap((login) =>
+    ['username', 'password'].map((key) =>
+      fromSecret(`ZITADEL_DATABASE_POSTGRES_${login}_${key.toUpperCase()}`, `${cluster}-app`, key),
+    ),
+  );
+  return { values: config({ Database: { Postgres } }), env };
+}
+
+function gateway({ spec }: Stack): Section {
+  if (!spec.gateway?.enabled) return {};
+  const parentRef = Object.fromEntries(
+    Object.entries(spec.gateway.parentRef ?? {}).filter(([, value]) => value),
+  );
+  const route = { enabled: true, parentRefs: [parentRef], hostnames: [spec.domain] };
+  return {
+    values: { gateway: { httpRoute: route, grpcRoute: route }, login: { gateway: { httpRoute: route } } },
+  };
+}
+
+function systemApi({ spec: { systemAPIUsers: users = [] } }: Stack): Section {
+  if (users.length === 0) return {};
+  const folder = (id: string): string => `/system-api-users/${id}`;
+  const entries = users.map(({ id, memberships = [] }) => {
+    const Memberships = memberships.map(({ memberType, roles, aggregateId }) => ({
+      MemberType: memberType,
+      Roles: roles,
+      ...(aggregateId && { AggregateID: aggregateId }),
+    }));
+    return [id, { Path: `${folder(id)}/public.pem`, ...(Memberships.length > 0 && { Memberships }) }];
+  });
+  return {
+    values: {
+      ...config({ SystemAPIUsers: Object.fromEntries(entries) }),
+      extraVolumes: users.map(({ publicKeySecretRef: { name, key } }, at) => ({
+        name: `system-api-user-${at}`,
+        secret: { secretName: name, items: [{ key, path: 'public.pem' }] },
+      })),
+      extraVolumeMounts: users.map(({ id }, at) => ({
+        name: `system-api-user-${at}`,
+        mountPath: folder(id),
+        readOnly: true,
+      })),
+    },
+  };
+}
+
+export const overridesAll = ({ spec }: Stack): boolean =>
+  Object.keys(spec.overrideAllValues ?? {}).length > 0;
+
+/** An inline masterkey goes through a Secret too, since the chart would put it into YAML unquoted. */
+export function ownValues(stack: Stack): Values {
+  const sections = [bootstrap, database, humanAdmin, gateway, systemApi].map((section) => section(stack));
+  return merge(
+    config({ ExternalDomain: stack.spec.domain, ExternalSecure: stack.spec.externalSecure }),
+    { zitadel: { masterkeySecretName: stack.masterkeySecret } },
+    ...sections.map(({ values }) => values),
+    { env: sections.flatMap(({ env = [] }) => env) },
+  );
+}
+
+export const helmValues = (stack: Stack): Values =>
+  overridesAll(stack)
+    ? merge({}, stack.spec.overrideAllValues)
+    : merge(ownValues(stack), stack.spec.chartValues);

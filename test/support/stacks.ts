@@ -1,0 +1,133 @@
+import { randomBytes } from 'node:crypto';
+import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
+import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
+import { CONFIG_MAP, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
+import type { State } from '../../src/api/run.ts';
+import { merge } from '../../src/plan/authstack/values.ts';
+import { Cluster, unique } from './cluster.ts';
+import { sandbox } from './sandbox.ts';
+import { freshDsn, installedZitadel, zitadelClient } from './zitadel.ts';
+
+export const cluster = new Cluster(sandbox.kube);
+export const newSecret = () => randomBytes(16).toString('hex');
+
+/** Values that keep the setup Job running for as long as the ConfigMap `hold` exists. */
+export const HELD_SETUP = { setupJob: { podAnnotations: { 'sandbox.authloom.io/hold': 'hold' } } };
+
+/** An AuthStack with namespaces, input Secrets, a database and a push path of its own. */
+export class TestStack {
+  private static readonly all: TestStack[] = [];
+  readonly home = unique('stack');
+  readonly namespace = `${this.home}-install`;
+  readonly ref = { name: 'identity', namespace: this.home };
+  readonly observer = { name: 'identity-instance', namespace: this.home };
+  readonly release = 'identity-zitadel';
+  readonly pushPath = `push/${this.home}/zitadel-credentials`;
+  readonly masterkey = newSecret();
+  readonly databasePassword = newSecret();
+  spec: any = {
+    clusterName: this.home,
+    namespace: this.namespace,
+    domain: 'auth.example.com',
+    firstInstance: { masterkey: { secretRef: { name: 'masterkey' } } },
+    database: { external: { dsnSecretRef: { name: 'database' } } },
+  };
+
+  /** `target` is the cluster that it is installed in. */
+  constructor(readonly target = cluster) {
+    TestStack.all.push(this);
+  }
+
+  /** Makes the namespaces and input Secrets, and not yet the AuthStack. */
+  static async prepare(target = cluster) {
+    const stack = new TestStack(target);
+    await cluster.apply(NAMESPACE, { name: stack.home });
+    await target.apply(NAMESPACE, { name: stack.namespace });
+    await target.putSecret(stack.named('masterkey'), { masterkey: stack.masterkey });
+    await target.putSecret(stack.named('database'), { dsn: freshDsn(stack.databasePassword) });
+    return stack;
+  }
+
+  /** For afterAll, while the worker still runs. */
+  static async removeAll() {
+    const stacks = TestStack.all.splice(0);
+    for (const stack of stacks) await stack.target.kube.delete(CONFIG_MAP, stack.named('hold'));
+    await Promise.all(stacks.map((stack) => stack.remove()));
+    for (const { home, namespace, target } of stacks) {
+      await target.kube.delete(NAMESPACE, { name: namespace });
+      await cluster.kube.delete(NAMESPACE, { name: home });
+    }
+  }
+
+  get url() {
+    return `http://${this.release}.${this.namespace}.svc:8080`;
+  }
+
+  /** The part of a spec that observes the instance through a ProviderConfig that Authloom builds. */
+  get discovery() {
+    return {
+      instanceDiscovery: { enabled: true, providerConfigRef: { name: 'admin', kind: 'ProviderConfig' } },
+      providerConfig: { create: true, url: this.url },
+    };
+  }
+
+  /** An object in the install namespace. */
+  named(name: string) {
+    return { name, namespace: this.namespace };
+  }
+
+  /** Merges changes into the spec and applies it. `undefined` removes a field. */
+  apply(...changes: object[]) {
+    this.spec = merge(this.spec, ...(changes as any[]));
+    return cluster.apply(AUTH_STACK, this.ref, { spec: this.spec });
+  }
+
+  get() {
+    return cluster.get(AUTH_STACK, this.ref);
+  }
+
+  ready() {
+    return cluster.ready(AUTH_STACK, this.ref);
+  }
+
+  /** Waits for this state, and gives what Ready says. */
+  async says(state: State, reason: string): Promise<string> {
+    const { status } = await cluster.reaches(AUTH_STACK, this.ref, state, reason);
+    return status.conditions.find(({ type }: any) => type === 'Ready').message;
+  }
+
+  remove() {
+    return cluster.remove(AUTH_STACK, this.ref);
+  }
+
+  /** Access to its Zitadel with the PAT in the chart's Secret. */
+  zitadel() {
+    const { release, namespace, spec } = this;
+    const admin = spec.firstInstance?.iamAdmin?.username;
+    return installedZitadel({ release, namespace, domain: spec.domain, admin }, this.target.kube);
+  }
+
+  /** Asks Zitadel itself, which proves the token too. */
+  async instanceId(token?: string) {
+    const access = await this.zitadel();
+    const instances = zitadelClient(InstanceServiceDefinition, { ...access, token: token ?? access.token });
+    return (await instances.getInstance({})).instance!.id;
+  }
+
+  async credentials() {
+    const names = ['iam-admin', 'iam-admin-pat', 'login-client'];
+    return Promise.all(names.map((name) => this.target.secret(this.named(name))));
+  }
+
+  helm(...args: string[]) {
+    const env = this.target === cluster ? undefined : { KUBECONFIG: sandbox.env.CONTROLPLANE_KUBECONFIG! };
+    return sandbox.helm([...args, '--namespace', this.namespace], { env });
+  }
+
+  /** `1:deployed`, and so on. */
+  async revisions() {
+    const labels = { owner: 'helm', name: this.release };
+    const records = await this.target.kube.list(SECRET, { namespace: this.namespace, labels });
+    return records.map(({ metadata }) => `${metadata.labels!.version}:${metadata.labels!.status}`).sort();
+  }
+}

@@ -1,0 +1,90 @@
+import type { StackEffects, StackReads } from '../../activities/authstack/index.ts';
+import type { Survey } from '../../activities/authstack/survey.ts';
+import type { Name } from '../../src/api/resource.ts';
+import type { State } from '../../src/api/run.ts';
+import { INSTANCE_OBSERVED, RELEASE_READY } from '../../src/plan/authstack/present.ts';
+import { condition } from '../../src/plan/conditions.ts';
+import { independently } from '../core/failure.ts';
+import { holdSecrets } from '../core/held-secrets.ts';
+import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
+import { reconcile } from '../core/loop.ts';
+import { effects, reads } from '../core/steps.ts';
+import { observeInstance, shareCredentials, withdrawInstance } from './credentials.ts';
+import { awaitZitadel, runRelease } from './release.ts';
+import { removeStack } from './remove.ts';
+import { served, type StackPass } from './served.ts';
+import { serveSmtp } from './smtp.ts';
+
+const { readStackStanding, checkStackSpec } = reads<StackReads>();
+const { claimSite } = effects<StackEffects>();
+
+/** Comes first, so that an ID that no longer holds is withdrawn whatever else goes wrong. True once installed. */
+async function checkStanding(pass: StackPass): Promise<boolean> {
+  const { installed, discovers, doubt } = await readStackStanding(
+    'Check the published instance ID',
+    pass.ref,
+  );
+  if (!discovers || doubt) withdrawInstance(pass);
+  if (!discovers) pass.setCondition(INSTANCE_OBSERVED, null);
+  if (doubt) pass.setCondition(INSTANCE_OBSERVED, condition(false, 'InstanceNotObserved', doubt));
+  if (!installed)
+    pass.setCondition(RELEASE_READY, condition(false, 'Installing', 'Zitadel is not installed yet.'));
+  return installed;
+}
+
+async function claim(pass: StackPass): Promise<Survey> {
+  const survey = await checkStackSpec('Check the spec and find the target cluster', pass.ref);
+  pass.setStatus(survey.status);
+  if (survey.kubeconfig || !survey.claimed)
+    await holdSecrets(pass, survey.kubeconfig ? [survey.kubeconfig] : []);
+  if (!survey.claimed) await claimSite(`Claim ${survey.release} and its Secrets`, pass.ref);
+  return survey;
+}
+
+/** The first time, each step waits for the one before it. None waits for the stack's own Ready. */
+async function install(pass: StackPass): Promise<void> {
+  const survey = await claim(pass);
+  await runRelease(pass, survey);
+  await independently(
+    () => shareCredentials(pass, survey),
+    () => awaitZitadel(pass),
+  );
+  pass.setStatus({ installed: true });
+  await independently(
+    () => observeInstance(pass, survey),
+    () => serveSmtp(pass, survey),
+  );
+}
+
+/** Afterwards, trouble with one part holds up no other. */
+async function keepRunning(pass: StackPass): Promise<void> {
+  const survey = await claim(pass);
+  await independently(
+    () => runRelease(pass, survey),
+    () => shareCredentials(pass, survey),
+    () => awaitZitadel(pass),
+    () => observeInstance(pass, survey),
+    () => serveSmtp(pass, survey),
+  );
+}
+
+export async function installAuthStack(start: Handover): Promise<JobResult> {
+  return job(start, {
+    ...served,
+    staysOpen: true,
+    procedure: async (pass: StackPass) => ((await checkStanding(pass)) ? keepRunning(pass) : install(pass)),
+  });
+}
+
+export async function reconcileAuthStack(name: Name): Promise<State> {
+  return reconcile(name, {
+    ...served,
+    async apply(pass: StackPass) {
+      if (await checkStanding(pass)) await keepRunning(pass);
+      else await runJob(pass, 'Install Zitadel', installAuthStack);
+      pass.ready.message = 'Zitadel serves, and everything is as the spec asks.';
+    },
+    remove: removeStack,
+    orphan: (pass) => holdSecrets(pass, []),
+  });
+}
