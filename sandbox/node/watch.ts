@@ -1,7 +1,7 @@
-import { createInterface } from 'node:readline';
 import type { KubeObject, Resource } from '../../src/api/resource.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { urlPath, type Kube } from '../../src/clients/kube/kube.ts';
+import { linesOf } from '../../src/clients/kube/lines.ts';
 import { sleep } from './tasks.ts';
 
 const RETRY_MS = 500;
@@ -47,7 +47,7 @@ export function watch<T extends KubeObject>(kube: Kube, type: Resource, watcher:
       headers: { accept: accept('PartialObjectMetadata') },
     });
     try {
-      for await (const line of createInterface({ input: response })) {
+      for await (const line of linesOf(response)) {
         const { type: change, object } = JSON.parse(line) as { type?: string; object: T };
         if (change === 'DELETED') {
           known.delete(object.metadata.uid);

@@ -1,8 +1,8 @@
-import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../../src/api/problem.ts';
 import { pathOf, type KubeObject, type Resource } from '../../../src/api/resource.ts';
 import { urlPath, type Kube } from '../../../src/clients/kube/kube.ts';
+import { linesOf } from '../../../src/clients/kube/lines.ts';
 
 const RECONNECT_MS = 500;
 
@@ -24,7 +24,7 @@ export function mirror<T extends KubeObject>(
     const query = { watch: 'true', labelSelector };
     const response = await kube.transport.open({ method: 'GET', path: urlPath(type), query });
     objects.clear();
-    for await (const line of createInterface({ input: response })) {
+    for await (const line of linesOf(response)) {
       const event = JSON.parse(line) as { type?: string; object: T };
       if (event.type === 'DELETED') objects.delete(pathOf(event.object.metadata));
       if (event.type !== 'ADDED' && event.type !== 'MODIFIED') continue;

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIG_MAP, SECRET } from '../../api/builtin.ts';
@@ -7,6 +6,7 @@ import { typeOf, type KubeObject, type Resource } from '../../api/resource.ts';
 import { log } from '../log.ts';
 import { hasReason, kubeError } from './errors.ts';
 import { urlPath, type Kube } from './kube.ts';
+import { linesOf } from './lines.ts';
 
 export type WatchState = 'starting' | 'synced' | 'unserved' | 'forbidden';
 
@@ -102,7 +102,7 @@ export class Reflector {
       }
       this.heardAt = Date.now();
       this.lastComplaint = undefined;
-      for await (const line of createInterface({ input: response })) {
+      for await (const line of linesOf(response)) {
         if (!this.handle(line)) return;
       }
     } finally {
