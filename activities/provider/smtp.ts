@@ -35,6 +35,8 @@ const DESCRIPTION_LIMIT = 150;
 // The mail server may take a while to learn a new password, and would not like being hammered.
 const REFUSED_POLL_MS = 30_000;
 
+type Admin = Service<typeof AdminServiceDefinition>;
+
 export type SmtpReads = {
   observeSmtpConfig(ref: Ref): Promise<SmtpObservation>;
   observeSmtpCleanup(ref: Ref): Promise<SmtpCleanup>;
@@ -66,6 +68,16 @@ const removal = ({ id }: SmtpProvider): Change => ({
   target: `SMTP provider ${id}`,
 });
 
+/** Zitadel's list leaves this field out. Undefined if the provider has gone since it was listed. */
+async function replyToOf(admin: Admin, id: string): Promise<string | undefined> {
+  try {
+    return (await admin.getSMTPConfigById({ id })).smtpConfig?.replyToAddress ?? '';
+  } catch (error) {
+    if (isGone(error)) return undefined;
+    throw error;
+  }
+}
+
 /** Some stores, Vault among them, give a whole entry only as JSON. */
 export function passwordIn(value: string): string {
   const { data: entry } = z.object({ password: z.string() }).safeParse(parseJson(value));
@@ -80,7 +92,7 @@ export function smtpActivities(
   // By name, not UID, so that an object that is applied again finds the provider it left behind.
   const ownerMark = ({ metadata }: SmtpConfig): string =>
     `[authloom ${digest([cluster, metadata.namespace, metadata.name])}`;
-  const adminOf = async (config: SmtpConfig): Promise<Service<typeof AdminServiceDefinition>> =>
+  const adminOf = async (config: SmtpConfig): Promise<Admin> =>
     (await connector.connect(config)).service(AdminServiceDefinition);
   const read = (ref: Ref): Promise<SmtpConfig> => load(kube, SMTP_CONFIG, ref);
 
@@ -118,14 +130,28 @@ export function smtpActivities(
   }
 
   async function providersOf(config: SmtpConfig): Promise<SmtpProvider[]> {
-    const { result } = await (await adminOf(config)).listSMTPConfigs({});
-    return result.map(
-      ({ id, state, host, user, senderAddress, senderName, replyToAddress, tls, description }) => ({
-        ...{ id, host, user, senderAddress, senderName, replyToAddress, tls, description },
+    const admin = await adminOf(config);
+    const providers = [];
+    for (const listed of (await admin.listSMTPConfigs({})).result) {
+      const { id, state, host, user, senderAddress, senderName, tls, description } = listed;
+      const ours =
+        description.includes(ownerMark(config)) || id === config.metadata.annotations?.[EXTERNAL_NAME];
+      const replyToAddress = ours ? await replyToOf(admin, id) : '';
+      if (replyToAddress === undefined) continue;
+      providers.push({
+        id,
+        host,
+        user,
+        senderAddress,
+        senderName,
+        replyToAddress,
+        tls,
+        description,
+        ours,
         active: state === ACTIVE,
-        ours: description.includes(ownerMark(config)) || id === config.metadata.annotations?.[EXTERNAL_NAME],
-      }),
-    );
+      });
+    }
+    return providers;
   }
 
   async function observe(config: SmtpConfig): Promise<SmtpObservation> {

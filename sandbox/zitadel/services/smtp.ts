@@ -34,6 +34,8 @@ function viewOf(provider: Provider, call: Call, inactive: number): View {
   return { ...settings, id: provider.id, state: provider.active ? ACTIVE : inactive, details };
 }
 
+const withoutReplyTo = (view: View): View => ({ ...view, replyToAddress: '' });
+
 const asEmailProvider = (view: View): View & { smtp: View } => ({
   ...view,
   state: view.state === ACTIVE ? ACTIVE : INACTIVE_IN_LIST,
@@ -84,7 +86,7 @@ function test(request: TestSMTPConfigRequest, call: Call): Promise<object> {
 export const smtpMethods: Method[] = implement(AdminServiceDefinition, {
   getSMTPConfig: (_, call) => ({ smtpConfig: read(call, ({ active }) => active) }),
   getSMTPConfigById: ({ id }, call) => ({ smtpConfig: read(call, (provider) => provider.id === id) }),
-  listSMTPConfigs: ({ query }, call) => search(list(call), query),
+  listSMTPConfigs: ({ query }, call) => search(list(call).map(withoutReplyTo), query),
   addSMTPConfig: add,
   updateSMTPConfig: write(updateProvider),
   updateSMTPConfigPassword: byId(updatePassword),

@@ -38,7 +38,7 @@ const providers = async () =>
   (await admin().listSMTPConfigs({})).result.map(({ id, state }) => ({ id, active: state === ACTIVE }));
 const listed = (expected: object[]) =>
   eventually(async () => expect(new Set(await providers())).toEqual(new Set(expected)));
-const writes = ({ calls }) => calls.filter((method) => method !== 'ListSMTPConfigs');
+const writes = ({ calls }) => calls.filter((method) => !/^(List|Get)/.test(method));
 
 async function acceptOnly(password: string) {
   if (mailbox.logins().ops === password) return;
@@ -248,7 +248,13 @@ test('deletion removes only its own provider, and gives the mail back to the one
 
 test('without setActive, the active provider stays so', async () => {
   const byHand = await providerMadeByHand();
-  const { first } = await configure({ setActive: false });
+  const { name, first } = await configure({
+    setActive: false,
+    user: undefined,
+    passwordSecretRef: undefined,
+    description: ' Spare ',
+  });
+  expect(await preview(SMTP_CONFIG, await cluster.ready(SMTP_CONFIG, name))).toEqual([]);
   await listed([
     { id: byHand, active: true },
     { id: first, active: false },
