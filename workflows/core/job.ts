@@ -1,5 +1,11 @@
-import { ApplicationFailure, startChild, workflowInfo } from '@temporalio/workflow';
-import { Problem } from '../../src/api/problem.ts';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  isCancellation,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { Problem, retry } from '../../src/api/problem.ts';
 import { SUPERSEDED, superseded, type Draft, type Inputs, type Subject } from '../../src/api/run.ts';
 import { detailsOf, problemOf, type FailureDetails } from './failure.ts';
 import { Pass, outcomeOf, showState, type Served } from './pass.ts';
@@ -58,6 +64,12 @@ export async function runJob<Args extends unknown[], Value>(
     return result.done.value;
   } catch (error) {
     takeBack(pass, detailsOf<FailureDetails & Handover>(error));
+    if (isCancellation(error) && !CancellationScope.current().consideredCancelled) {
+      throw retry(
+        'JobCancelled',
+        `The job ${workflow.name} was cancelled, and will start again. To stop work, pause the object.`,
+      );
+    }
     throw problemOf(error);
   } finally {
     forwardWakeups(undefined);
