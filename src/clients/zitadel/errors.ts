@@ -19,6 +19,42 @@ export const isGone = (error: unknown): boolean =>
 export const hasCode = (error: unknown, code: Status, id?: string): boolean =>
   error instanceof ZitadelError && error.code === code && (id === undefined || error.id === id);
 
+const REFUSALS = [
+  Status.INVALID_ARGUMENT,
+  Status.NOT_FOUND,
+  Status.ALREADY_EXISTS,
+  Status.PERMISSION_DENIED,
+  Status.RESOURCE_EXHAUSTED,
+  Status.FAILED_PRECONDITION,
+  Status.UNAUTHENTICATED,
+];
+
+/** True where the call is known to have written nothing. After any other error it may have. */
+export const wasRefused = (error: unknown): boolean => REFUSALS.some((code) => hasCode(error, code));
+
+/** Two writes wanted the same place in an event sequence, and this one wrote nothing. */
+export const collided = (error: unknown): boolean =>
+  hasCode(error, Status.UNKNOWN) && messageOf(error).includes('SQLSTATE 23505');
+
+export async function unlessCode(code: Status, call: Promise<unknown>): Promise<void> {
+  await call.catch((error: unknown) => {
+    if (!hasCode(error, code)) throw error;
+  });
+}
+
+// Real refusals have the same code, so only the ID tells that an update had nothing to change.
+const NO_CHANGE = [
+  ...['COMMAND-2m8vx', 'COMMAND-1m88i', 'COMMAND-2n8vs', 'COMMAND-6m9gs', 'COMMAND-Rs8fy'],
+  ...['ORG-4VSdf', 'Org-DAs21', 'ORG-0JFSr', 'INSTANCE-5M9vdd', 'INSTANCE-9jlsf', 'INSTANCE-0psjF'],
+];
+
+/** Lets an update run twice. */
+export async function unlessUnchanged(update: Promise<unknown>): Promise<void> {
+  await update.catch((error: unknown) => {
+    if (!NO_CHANGE.some((id) => hasCode(error, Status.FAILED_PRECONDITION, id))) throw error;
+  });
+}
+
 const NO_MEMBERSHIP = 'AUTHZ-cdgFk';
 
 function classify(code: Status, id: string | undefined, details: string): [Handling, string, string] {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ChannelCredentials,
   Metadata,
@@ -13,7 +14,7 @@ import {
 } from 'nice-grpc';
 import { digest } from '../../api/fingerprint.ts';
 import { CALL_TIMEOUT_MS, type Endpoint } from './endpoint.ts';
-import { hasCode, zitadelError } from './errors.ts';
+import { collided, hasCode, zitadelError } from './errors.ts';
 import { TokenSource, type Credential } from './tokens.ts';
 
 export interface ZitadelCallOptions {
@@ -24,6 +25,8 @@ export interface ZitadelCallOptions {
 export type Service<Definition extends CompatServiceDefinition> = Client<Definition, ZitadelCallOptions>;
 
 const POOL_SIZE = 32;
+const COLLISION_RETRIES = 5;
+const COLLISION_PAUSE_MS = 50;
 
 /** One server and one account, on one channel. Every call has a deadline and throws a classified Problem. */
 export class Zitadel {
@@ -72,7 +75,7 @@ export class Zitadel {
     { orgId, ...options }: CallOptions & ZitadelCallOptions,
   ): AsyncGenerator<Response, Response | undefined, undefined> {
     const method = call.method.path.replace(/.*\//, '');
-    for (let renewed = false; ; renewed = true) {
+    for (let renewed = false, collisions = 0; ;) {
       try {
         const metadata = Metadata({
           ...this.endpoint.headers,
@@ -83,7 +86,12 @@ export class Zitadel {
         return (yield* call.next(call.request, { signal, ...options, metadata })) as Response | undefined;
       } catch (error) {
         const problem = zitadelError(error, { method, url: this.endpoint.url });
+        if (collided(problem) && collisions++ < COLLISION_RETRIES) {
+          await sleep(Math.random() * COLLISION_PAUSE_MS * collisions);
+          continue;
+        }
         if (renewed || !hasCode(problem, Status.UNAUTHENTICATED) || !this.tokens.discard()) throw problem;
+        renewed = true;
       }
     }
   }

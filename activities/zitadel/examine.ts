@@ -1,0 +1,51 @@
+import { messageOf } from '../../src/api/problem.ts';
+import { allPages } from '../../src/clients/zitadel/paging.ts';
+import type { Finding } from '../core/module.ts';
+import { projectOf } from './references.ts';
+import type { Server } from './server.ts';
+import type { Session } from './session.ts';
+
+async function examineRole(session: Session): Promise<Finding> {
+  const memberships = await allPages(
+    async (query) => (await session.auth.listMyMemberships({ query })).result,
+  );
+  const ownsInstance = memberships.some(({ roles }) => roles.includes('IAM_OWNER'));
+  const { project = '' } = session.settings;
+  if (session.ownsInstance) {
+    return ownsInstance
+      ? { level: 'ok', message: 'The account has the role IAM_OWNER.' }
+      : {
+          level: 'error',
+          message: 'The account lacks the role IAM_OWNER. Grant it, or use --mode project-owner.',
+        };
+  }
+  const { projectId } = await projectOf(session, project);
+  if (ownsInstance) {
+    return {
+      level: 'warning',
+      message: `The account has the role IAM_OWNER. PROJECT_OWNER of project ${project} is enough.`,
+    };
+  }
+  return memberships.some((held) => held.projectId === projectId && held.roles.includes('PROJECT_OWNER'))
+    ? { level: 'ok', message: `The account owns project ${project}.` }
+    : {
+        level: 'error',
+        message: `The account lacks the role PROJECT_OWNER in project ${project}. Grant it.`,
+      };
+}
+
+export async function examine(server: Server): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  try {
+    const session = await server.open();
+    const { userId } = await session.self();
+    findings.push({
+      level: 'ok',
+      message: `Zitadel at ${session.zitadel.endpoint.url} accepts the worker as user ${userId}.`,
+    });
+    findings.push(await examineRole(session));
+  } catch (error) {
+    findings.push({ level: 'error', message: messageOf(error) });
+  }
+  return findings;
+}

@@ -1,0 +1,117 @@
+import type { App, OIDCConfig } from '@zitadel/node/dist/api/generated/zitadel/app.js';
+import {
+  OIDCGrantType,
+  OIDCResponseType,
+} from '@zitadel/node/dist/api/generated/zitadel/application/v2/oidc.js';
+import { wait } from '../../../src/api/problem.ts';
+import { OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
+import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
+import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
+import { allPages } from '../../../src/clients/zitadel/paging.ts';
+import { appSettings, planApp } from '../../../src/plan/zitadel/oidc-app.ts';
+import { combine } from '../../../src/plan/zitadel/step.ts';
+import { appOf } from '../apps.ts';
+import { clientSecretSteps, planClientSecret, storeNewClient } from '../client-secret.ts';
+import { owned } from '../owned.ts';
+import { ZITADEL_POLL_MS, projectOf } from '../references.ts';
+import { IGNORE_CASE, present } from '../session.ts';
+
+interface Found {
+  ids: Ids;
+  name: string;
+  config: OIDCConfig;
+}
+
+function foundIn({ projectId, orgId }: Ids, app?: App): Found | undefined {
+  if (app?.oidcConfig)
+    return { ids: { appId: app.id, projectId, orgId }, name: app.name, config: app.oidcConfig };
+  if (!app) return undefined;
+  throw wait(
+    'Conflict',
+    `The project has an API or SAML app named ${app.name}. Rename one of the two.`,
+    ZITADEL_POLL_MS,
+  );
+}
+
+// To an update, an empty list means "keep".
+const clearing = (uris: string[]): string[] => (uris.length > 0 ? uris : ['']);
+
+export const oidcApp = owned<OIDCApp, Found>({
+  kind: OIDC_APP,
+  idField: 'appId',
+  choosesId: true,
+  guarded: true,
+  title: ({ metadata, spec }) => `app ${metadata.name} of project ${spec.project}`,
+  parent: (session, { spec }) => projectOf(session, spec.project),
+  get: async (session, ids) => foundIn(ids, await appOf(session, ids)),
+
+  async search({ management }, parent, { metadata: { name } }) {
+    const queries = [{ nameQuery: { name, method: IGNORE_CASE } }];
+    return foundIn(parent, (await management.listApps({ ...parent, queries }, parent)).result[0]);
+  },
+
+  async inherited({ management }, parent, { status }) {
+    const apps = await allPages(
+      async (query) => (await management.listApps({ ...parent, query }, parent)).result,
+    );
+    return foundIn(
+      parent,
+      apps.find(({ oidcConfig }) => oidcConfig && oidcConfig.clientId === status?.clientId),
+    );
+  },
+
+  async plan(session, app, { found, origin }) {
+    const clientId = found?.config.clientId;
+    const secret = await planClientSecret(session, app, { clientId, madeByUs: origin === 'Created' });
+    return combine(planApp(app, found), secret, { status: clientId ? { clientId } : {} });
+  },
+
+  async create(session, app, { appId, projectId, orgId }) {
+    const settings = appSettings(app);
+    const oidcConfiguration = {
+      ...settings,
+      applicationType: settings.appType,
+      responseTypes: [OIDCResponseType.OIDC_RESPONSE_TYPE_CODE],
+      grantTypes: [OIDCGrantType.OIDC_GRANT_TYPE_AUTHORIZATION_CODE],
+    };
+    const request = { applicationId: appId, projectId, name: app.metadata.name, oidcConfiguration };
+    const made = await session.apps.createApplication(request, { orgId });
+    const client = present(made.oidcConfiguration);
+    const stored = await storeNewClient(session, app, client);
+    return {
+      ...stored,
+      ids: { appId: made.applicationId, projectId, orgId },
+      status: { clientId: client.clientId },
+    };
+  },
+
+  delete: ({ apps }, { appId, projectId, orgId }) =>
+    apps.deleteApplication({ applicationId: appId, projectId }, { orgId }),
+
+  steps: {
+    ...clientSecretSteps,
+
+    // With a name, Zitadel would stop at "no change" before it looked at the rest, so each has a call of its own.
+    renameOIDCApp: ({ apps }, { metadata: { name } }, { ids: { appId, projectId, orgId } }) =>
+      unlessUnchanged(apps.updateApplication({ applicationId: appId, projectId, name }, { orgId })),
+
+    async updateOIDCApp({ apps, management }, app, { ids: { appId, projectId, orgId } }) {
+      const current = present((await management.getAppByID({ projectId, appId }, { orgId })).app?.oidcConfig);
+      const settings = appSettings(app);
+      const oidcConfiguration = {
+        ...settings,
+        applicationType: settings.appType,
+        redirectUris: clearing(settings.redirectUris),
+        postLogoutRedirectUris: clearing(settings.postLogoutRedirectUris),
+        // An update resets these unless they are sent. Response types count from 0 in the read and from 1 here.
+        responseTypes: current.responseTypes.map((type) => type + 1),
+        grantTypes: current.grantTypes.map(Number),
+        clockSkew: current.clockSkew,
+        loginVersion: current.loginVersion,
+      };
+      await unlessUnchanged(
+        apps.updateApplication({ applicationId: appId, projectId, oidcConfiguration }, { orgId }),
+      );
+    },
+  },
+});

@@ -1,0 +1,38 @@
+import { Status } from 'nice-grpc';
+import type { Ids } from '../../src/api/zitadel/schema.ts';
+import { unlessCode, unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
+import { allPages } from '../../src/clients/zitadel/paging.ts';
+import type { LoginSettings, SeenLogin } from '../../src/plan/zitadel/login.ts';
+import { differing } from '../../src/plan/zitadel/step.ts';
+import { present, shows, type Session } from './session.ts';
+
+const linkedIds = async ({ admin }: Session): Promise<string[]> =>
+  (await allPages(async (query) => (await admin.listLoginPolicyIDPs({ query })).result)).map(
+    ({ idpId }) => idpId,
+  );
+
+const loginPolicy = async ({ admin }: Session): Promise<Omit<SeenLogin, 'idpIds'>> =>
+  present((await admin.getLoginPolicy({})).policy);
+
+export const readLogin = async (session: Session): Promise<SeenLogin> => ({
+  ...(await loginPolicy(session)),
+  idpIds: await linkedIds(session),
+});
+
+/** Zitadel zeroes what an update leaves out, so the current settings go along. */
+export async function writeLogin(session: Session, wanted: Partial<LoginSettings>): Promise<void> {
+  await unlessUnchanged(session.admin.updateLoginPolicy({ ...(await loginPolicy(session)), ...wanted }));
+  await shows(async () => differing(wanted, await loginPolicy(session)).length === 0);
+}
+
+export async function setLinked(session: Session, { idpId = '' }: Ids, linked: boolean): Promise<void> {
+  if (linked) await unlessCode(Status.ALREADY_EXISTS, session.admin.addIDPToLoginPolicy({ idpId }));
+  else await session.unlessGone(session.admin.removeIDPFromLoginPolicy({ idpId }));
+  await shows(async () => (await linkedIds(session)).includes(idpId) === linked);
+}
+
+export async function setSecondFactor(session: Session, type: number, offered: boolean): Promise<void> {
+  if (offered) await unlessCode(Status.ALREADY_EXISTS, session.admin.addSecondFactorToLoginPolicy({ type }));
+  else await session.unlessGone(session.admin.removeSecondFactorFromLoginPolicy({ type }));
+  await shows(async () => (await loginPolicy(session)).secondFactors.includes(type) === offered);
+}

@@ -1,0 +1,225 @@
+import { SECRET, type Secret } from '../../src/api/builtin.ts';
+import { objectKey, versionOf } from '../../src/api/fingerprint.ts';
+import type { Kind } from '../../src/api/kind.ts';
+import { wait, type Problem } from '../../src/api/problem.ts';
+import { describe, manifest, pathOf, type Name } from '../../src/api/resource.ts';
+import { SECRET_WRITERS } from '../../src/api/zitadel/kinds.ts';
+import type { Managed } from '../../src/api/zitadel/schema.ts';
+import { secretData, secretValue } from '../../src/clients/kube/secrets.ts';
+import { retryOnConflict } from '../../src/clients/kube/update.ts';
+import { parseJson } from '../../src/clients/zitadel/tokens.ts';
+import { isMap } from '../../src/plan/status.ts';
+import { keysOf, placeOf, type Layout, type Parts, type Place } from '../../src/plan/zitadel/secret.ts';
+import { step, type Facts, type Plan } from '../../src/plan/zitadel/step.ts';
+import { keySecretOf } from './connection.ts';
+import type { Session } from './session.ts';
+
+/** On a Secret: which resource wrote which keys, and the ID of the credential in them. */
+const WRITTEN_BY = 'authloom.io/written-by';
+
+type Entry = Omit<Place, 'name'> & { id?: string };
+
+function entriesOf(secret?: Secret): Record<string, Entry> {
+  const parsed = parseJson(secret?.metadata.annotations?.[WRITTEN_BY] ?? '');
+  const entries = Object.entries(isMap(parsed) ? parsed : {});
+  const valid = entries.filter(
+    ([, entry]) => isMap(entry) && isMap(entry.keys) && Array.isArray(entry.extraKeys),
+  );
+  return Object.fromEntries(valid) as Record<string, Entry>;
+}
+
+const isControlled = ({ metadata }: Secret): boolean =>
+  metadata.ownerReferences?.some(({ controller }) => controller) ?? false;
+
+/** A resource's keys in its Secret. Other keys, and other writers, are left alone. */
+export class CredentialSecret {
+  private constructor(
+    private readonly session: Session,
+    private readonly owner: { kind: Kind; object: Managed },
+    readonly layout: Layout,
+    private readonly current?: Secret,
+    /** The Secret that the spec named before. */
+    private readonly former?: Secret,
+  ) {}
+
+  static async read(
+    session: Session,
+    kind: Kind,
+    object: Managed,
+    layout: Layout,
+  ): Promise<CredentialSecret> {
+    const { namespace } = object.metadata;
+    const get = (name: string): Promise<Secret | undefined> =>
+      session.kube.get<Secret>(SECRET, { name, namespace });
+    const before = object.status?.secret?.name ?? layout.name;
+    const [current, former] = await Promise.all([
+      get(layout.name),
+      before === layout.name ? undefined : get(before),
+    ]);
+    return new CredentialSecret(session, { kind, object }, layout, current, former);
+  }
+
+  private get writer(): string {
+    return `${this.owner.kind.kind}/${this.owner.object.metadata.name}`;
+  }
+
+  private get name(): Name {
+    return { name: this.layout.name, namespace: this.owner.object.metadata.namespace };
+  }
+
+  /** Which keys of a Secret are ours. One that was adopted as it was has no entry, so the status says. */
+  private entryIn(secret?: Secret): Entry | undefined {
+    const recorded = this.owner.object.status?.secret;
+    return (
+      entriesOf(secret)[this.writer] ?? (recorded?.name === secret?.metadata.name ? recorded : undefined)
+    );
+  }
+
+  /** The credential that has this part, wherever it was last put: a renamed key or Secret does not rotate it. */
+  stored(part: string): { parts: Parts; id?: string } | undefined {
+    const { current, former, layout } = this;
+    const places: [Secret | undefined, Partial<Entry> | undefined][] = [
+      [current, this.entryIn(current)],
+      [former, this.entryIn(former)],
+      [current, layout],
+      [current, { keys: layout.defaultKeys }],
+    ];
+    for (const [secret, { keys = {}, id } = {}] of places) {
+      const parts = Object.fromEntries(
+        Object.entries(keys).map(([name, key]) => [name, secretValue(secret, key)]),
+      );
+      const foreign = this.othersIn(secret).some(([, entry]) => keysOf(entry).includes(keys[part] ?? ''));
+      if (parts[part] && !foreign) return { parts, id };
+    }
+    return undefined;
+  }
+
+  /** The step that brings the Secret to hold these parts, if it does not. */
+  async plan(stepName: string, parts: Parts): Promise<Partial<Plan>> {
+    const changed = Object.keys(this.changes(parts));
+    if (changed.length === 0 && !entriesOf(this.former)[this.writer])
+      return { afterwards: { secret: placeOf(this.layout) } };
+    await this.requireWritable(changed);
+    return {
+      steps: [
+        step(stepName, describe(SECRET, this.name), { fields: changed.length > 0 ? changed : undefined }),
+      ],
+    };
+  }
+
+  /** Before a credential is issued, since it is shown only once. */
+  async requireWritable(keys = Object.values(this.layout.keys)): Promise<void> {
+    const { current, session } = this;
+    const refusal = (cause: string): Problem =>
+      wait(
+        'SecretConflict',
+        `${describe(SECRET, this.name)} ${cause}, so it is not written. Name another Secret.`,
+      );
+    if (pathOf(this.name) === pathOf(keySecretOf(session.settings)))
+      throw refusal("holds the worker's own key");
+    if (!current) return;
+    const controller = current.metadata.ownerReferences?.find((reference) => reference.controller);
+    if (controller) throw refusal(`is controlled by ${controller.kind} ${controller.name}`);
+    if (current.type !== 'Opaque') throw refusal(`has the type ${current.type}`);
+    if ('immutable' in current && current.immutable) throw refusal('is immutable');
+    for (const [writer, entry] of this.othersIn(current)) {
+      const taken = keysOf(entry).find((key) => keys.includes(key));
+      const [kindName, name] = writer.split('/');
+      const kind = SECRET_WRITERS.find((candidate) => candidate.kind === kindName);
+      if (taken && kind && name && (await session.kube.get(kind, { ...this.name, name })))
+        throw refusal(`has its key "${taken}" from ${kind.kind} ${name}`);
+    }
+  }
+
+  /** Fails with a WriteConflict if the Secret has changed since it was read. */
+  async write(parts: Parts, id?: string): Promise<Facts> {
+    const { session, current, former, layout } = this;
+    const data = this.changes(parts);
+    await this.requireWritable(Object.keys(data));
+    const { name: _name, ...entry } = placeOf(layout);
+    // Those who had a key that is written now are gone, or the check above would have thrown.
+    const others = this.othersIn(current).filter(([, theirs]) => !keysOf(theirs).some((key) => key in data));
+    const annotations = {
+      [WRITTEN_BY]: JSON.stringify({ ...Object.fromEntries(others), [this.writer]: { ...entry, id } }),
+    };
+    const saved = current
+      ? await session.kube.patch(SECRET, this.name, {
+          metadata: { annotations, resourceVersion: current.metadata.resourceVersion },
+          data,
+        })
+      : await session.kube.create(
+          SECRET,
+          manifest(SECRET, { ...this.name, annotations }, { type: 'Opaque', data }),
+        );
+    if (entriesOf(former)[this.writer]) await this.withdrawFrom(former);
+    return {
+      afterwards: { secret: placeOf(layout) },
+      written: { [objectKey(SECRET, this.name)]: versionOf(saved) },
+    };
+  }
+
+  /** For a credential that must not be lost to someone else's write in between. */
+  static async store(
+    session: Session,
+    kind: Kind,
+    object: Managed,
+    layout: Layout,
+    issued: { parts: Parts; id?: string },
+  ): Promise<Facts> {
+    return retryOnConflict(async () =>
+      (await CredentialSecret.read(session, kind, object, layout)).write(issued.parts, issued.id),
+    );
+  }
+
+  get holdsOurKeys(): boolean {
+    return [this.current, this.former].some(
+      (secret) => secret && !isControlled(secret) && this.oursIn(secret).length > 0,
+    );
+  }
+
+  /** Takes our keys out, and deletes a Secret that has no others. */
+  async withdraw(): Promise<void> {
+    await this.withdrawFrom(this.current);
+    await this.withdrawFrom(this.former);
+  }
+
+  private async withdrawFrom(secret?: Secret): Promise<void> {
+    const ours = this.oursIn(secret);
+    if (!secret || isControlled(secret) || ours.length === 0) return;
+    const { kube } = this.session;
+    if (Object.keys(secret.data ?? {}).every((key) => ours.includes(key)))
+      return kube.delete(SECRET, secret.metadata);
+    const others = this.othersIn(secret);
+    const annotations = {
+      [WRITTEN_BY]: others.length > 0 ? JSON.stringify(Object.fromEntries(others)) : null,
+    };
+    await kube.patch(SECRET, secret.metadata, {
+      metadata: { annotations, resourceVersion: secret.metadata.resourceVersion },
+      data: Object.fromEntries(ours.map((key) => [key, null])),
+    });
+  }
+
+  private othersIn(secret?: Secret): [string, Entry][] {
+    return Object.entries(entriesOf(secret)).filter(([writer]) => writer !== this.writer);
+  }
+
+  private oursIn(secret?: Secret): string[] {
+    const { status } = this.owner.object;
+    const inherited = status?.tokenId && !status.secret ? placeOf(this.layout) : undefined;
+    const entry = this.entryIn(secret) ?? inherited;
+    const theirs = this.othersIn(secret).flatMap(([, other]) => keysOf(other));
+    return entry ? keysOf(entry).filter((key) => key in (secret?.data ?? {}) && !theirs.includes(key)) : [];
+  }
+
+  /** As a merge patch of `data`. */
+  private changes(parts: Parts): Record<string, string | null> {
+    const { keys, extraData } = this.layout;
+    const credential = Object.entries(keys).map(([part, key]) => [key, parts[part] ?? '']);
+    const wanted = secretData({ ...extraData, ...Object.fromEntries(credential) });
+    const stale = this.oursIn(this.current).filter((key) => !(key in wanted));
+    return Object.fromEntries([
+      ...stale.map((key) => [key, null]),
+      ...Object.entries(wanted).filter(([key, value]) => this.current?.data?.[key] !== value),
+    ]);
+  }
+}

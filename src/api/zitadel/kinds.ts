@@ -1,0 +1,32 @@
+import type { Kind } from '../kind.ts';
+import { resource } from '../resource.ts';
+import type { Status } from './status.ts';
+
+const kind = (name: string, scope: 'cluster' | 'namespace'): Kind => ({
+  ...resource('zitadel.truvity.io/v1alpha1', name, {
+    plural: `${name.toLowerCase().replace(/y$/, name.endsWith('Policy') ? 'ie' : 'y')}s`,
+    namespaced: scope === 'namespace',
+  }),
+  // The replaced operator's own, so that objects pass between it and Authloom in both directions.
+  finalizer: 'zitadel.truvity.io/finalizer',
+  timestampField: 'lastSyncTime',
+  expiresAt: ({ status }) => (status as Status | undefined)?.expiresAt,
+});
+
+export const ORGANIZATION = kind('Organization', 'cluster');
+export const PROJECT = kind('Project', 'cluster');
+export const IDENTITY_PROVIDER = kind('IdentityProvider', 'cluster');
+export const LOGIN_POLICY = kind('LoginPolicy', 'cluster');
+export const PASSWORD_COMPLEXITY_POLICY = kind('PasswordComplexityPolicy', 'cluster');
+export const LOCKOUT_POLICY = kind('LockoutPolicy', 'cluster');
+export const OIDC_APP = kind('OIDCApp', 'namespace');
+export const MACHINE_USER = kind('MachineUser', 'namespace');
+export const PROJECT_GRANT = kind('ProjectGrant', 'namespace');
+export const USER_GRANT = kind('UserGrant', 'namespace');
+export const PROJECT_MEMBER = kind('ProjectMember', 'namespace');
+export const APPLICATION_KEY = kind('ApplicationKey', 'namespace');
+export const PERSONAL_ACCESS_TOKEN = kind('PersonalAccessToken', 'namespace');
+
+/** What an account with only the role PROJECT_OWNER can serve. */
+export const PROJECT_OWNER_KINDS = [OIDC_APP, APPLICATION_KEY, PROJECT_GRANT, USER_GRANT, PROJECT_MEMBER];
+export const SECRET_WRITERS = [OIDC_APP, MACHINE_USER, APPLICATION_KEY, PERSONAL_ACCESS_TOKEN];

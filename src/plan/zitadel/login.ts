@@ -1,0 +1,124 @@
+import { stall } from '../../api/problem.ts';
+import type { IdentityProvider, LoginPolicy } from '../../api/zitadel/schema.ts';
+import { isOlder } from './ownership.ts';
+import { asSet, differing, planSet, step, update, type Plan, type Step } from './step.ts';
+
+export interface LoginSettings {
+  allowUsernamePassword: boolean;
+  allowRegister: boolean;
+  allowExternalIdp: boolean;
+  hidePasswordReset: boolean;
+  disableLoginWithEmail: boolean;
+  disableLoginWithPhone: boolean;
+  passwordlessType: number;
+  defaultRedirectUri: string;
+}
+
+export interface SeenLogin extends LoginSettings {
+  secondFactors: number[];
+  idpIds: string[];
+}
+
+const TARGET = 'the login policy';
+const PASSWORDLESS = ['not_allowed', 'allowed'];
+/** By Zitadel's number. */
+export const SECOND_FACTORS = ['none', 'otp', 'u2f', 'otp_email', 'otp_sms'];
+
+/** Also takes Zitadel's own spellings, such as SECOND_FACTOR_TYPE_OTP and notAllowed. */
+function choice(field: string, given: string, choices: string[]): string {
+  const plain = (word: string): string =>
+    word
+      .toLowerCase()
+      .replace(/^.*type_|[\s_-]/g, '')
+      .replace(/^totp$/, 'otp');
+  const found = choices.find((candidate) => plain(candidate) === plain(given));
+  if (found) return found;
+  throw stall('InvalidSpec', `spec.${field} has "${given.trim()}". Use one of ${choices.join(', ')}.`);
+}
+
+const switches = (from: Partial<LoginSettings> | LoginPolicy['spec']): Partial<LoginSettings> => ({
+  allowRegister: from.allowRegister ?? false,
+  allowExternalIdp: from.allowExternalIdp ?? false,
+  hidePasswordReset: from.hidePasswordReset ?? false,
+  disableLoginWithEmail: from.disableLoginWithEmail ?? false,
+  disableLoginWithPhone: from.disableLoginWithPhone ?? false,
+});
+
+export const loginSettings = ({ spec }: LoginPolicy): Partial<LoginSettings> => ({
+  ...switches(spec),
+  allowUsernamePassword: spec.allowUsernamePassword ?? true,
+  ...(spec.passwordlessType && {
+    passwordlessType: PASSWORDLESS.indexOf(choice('passwordlessType', spec.passwordlessType, PASSWORDLESS)),
+  }),
+});
+
+/** `providers` has the name of each wanted provider by its ID. Ways in are opened before others are closed. */
+export function planLoginPolicy(policy: LoginPolicy, providers: Map<string, string>, seen: SeenLogin): Plan {
+  const { spec, status } = policy;
+  const idpIds = spec.idpProviders && [...providers.keys()];
+  const links = planSet(idpIds, seen.idpIds, status?.idpIds);
+  const chosen = spec.mfaType
+    ? spec.mfaType.split(',').map((word) => choice('mfaType', word, SECOND_FACTORS))
+    : undefined;
+  const factors = planSet(
+    chosen?.filter((word) => word !== 'none'),
+    seen.secondFactors.flatMap((number) => SECOND_FACTORS[number] ?? []),
+  );
+  const link = (name: string, idpId: string): Step =>
+    step(name, `identity provider ${providers.get(idpId) ?? idpId}`, { ids: { idpId } });
+  return {
+    steps: [
+      ...links.add.map((id) => link('linkIdentityProvider', id)),
+      ...factors.add.map((item) => step('addSecondFactor', `second factor ${item}`, { item })),
+      ...update('updateLoginPolicy', TARGET, loginSettings(policy), seen),
+      ...factors.remove.map((item) => step('removeSecondFactor', `second factor ${item}`, { item })),
+      ...links.remove.map((id) => link('unlinkIdentityProvider', id)),
+    ],
+    afterwards: { idpIds: idpIds ? asSet(idpIds) : null },
+    message: 'The login policy is as the spec asks.',
+  };
+}
+
+export const providerLoginSettings = ({
+  spec: { loginPolicy = {} },
+}: IdentityProvider): Partial<LoginSettings> => ({
+  ...switches(loginPolicy),
+  ...(loginPolicy.defaultRedirectUri !== undefined && {
+    defaultRedirectUri: loginPolicy.defaultRedirectUri.trim(),
+  }),
+});
+
+/** A provider's spec.loginPolicy applies to the settings that no LoginPolicy and no older provider holds. */
+export function planProviderLogin(
+  provider: IdentityProvider,
+  { policy, providers }: { policy?: LoginPolicy; providers: IdentityProvider[] },
+  seen: LoginSettings & { linked: boolean },
+): { steps: Step[]; refused: string[] } {
+  const { name } = provider.metadata;
+  const holders = [
+    ...(policy ? [{ by: `LoginPolicy ${policy.metadata.name}`, settings: switches(policy.spec) }] : []),
+    ...providers
+      .filter((other) => other.spec.loginPolicy && other.metadata.name !== name && isOlder(other, provider))
+      .sort((a, b) => (isOlder(a, b) ? -1 : 1))
+      .map((other) => ({
+        by: `IdentityProvider ${other.metadata.name}`,
+        settings: providerLoginSettings(other),
+      })),
+  ];
+  const refused: string[] = [];
+  const ours = Object.entries(providerLoginSettings(provider)).filter(([field, value]) => {
+    const holder = holders.find(({ settings }) => field in settings);
+    if (holder && differing({ [field]: value }, holder.settings).length > 0)
+      refused.push(`spec.loginPolicy.${field} is set otherwise by ${holder.by}.`);
+    return !holder;
+  });
+
+  const listed = policy?.spec.idpProviders;
+  if (listed && !listed.includes(name))
+    refused.push(`The provider is not offered, since LoginPolicy ${policy.metadata.name} does not list it.`);
+  const steps = [
+    ...(listed || seen.linked ? [] : [step('offerIdentityProvider', `identity provider ${name} at login`)]),
+    ...update<LoginSettings>('updateLoginSettings', TARGET, Object.fromEntries(ours), seen),
+  ];
+  return { steps, refused };
+}

@@ -1,0 +1,30 @@
+import type { Project } from '../../api/zitadel/schema.ts';
+import { asSet, planSet, step, update, type Plan } from './step.ts';
+
+export interface ProjectSettings {
+  name: string;
+  projectRoleAssertion: boolean;
+  authorizationRequired: boolean;
+  projectAccessRequired: boolean;
+}
+
+export const projectSettings = ({ metadata, spec }: Project): ProjectSettings => ({
+  name: metadata.name,
+  projectRoleAssertion: spec.assertRolesOnAuth ?? false,
+  authorizationRequired: spec.checkAuthorizationOnAuth ?? false,
+  projectAccessRequired: spec.checkAuthorizationOnAuth ?? false,
+});
+
+export function planProject(project: Project, seen?: ProjectSettings & { roles: string[] }): Plan {
+  const { metadata, spec, status } = project;
+  const { add, remove } = planSet(spec.roles, seen?.roles ?? [], status?.roles);
+  return {
+    steps: [
+      ...(seen ? update('updateProject', `project ${metadata.name}`, projectSettings(project), seen) : []),
+      // Removals go first: keys that differ only in case cannot exist side by side.
+      ...remove.map((item) => step('removeProjectRole', `role ${item}`, { item })),
+      ...add.map((item) => step('addProjectRole', `role ${item}`, { item })),
+    ],
+    afterwards: { roles: spec.roles ? asSet(spec.roles) : null },
+  };
+}
