@@ -1,0 +1,8 @@
+apiVersion: zitadel.truvity.io/v1alpha1
+kind: Project
+metadata:
+  name: storefront
+spec:
+  organizationRef: acme
+  roles: [orders.read, orders.write]
+  assertRolesOnAuth: true
