@@ -26,6 +26,18 @@ export const unauthenticated = refusal(16);
 export const asRefusal = (error: unknown): Refusal =>
   error instanceof Refusal ? error : internal('', error instanceof Error ? error.message : String(error));
 
+export function found<T>(row: T | undefined, refusal: Refusal): T {
+  if (row === undefined) throw refusal;
+  return row;
+}
+
+/** Most of Zitadel's updates fail when they would change nothing. */
+export function change<T extends object>(row: T, changes: Partial<T>, errorId: string): void {
+  if (JSON.stringify({ ...row, ...changes }) === JSON.stringify(row))
+    throw failedPrecondition(errorId, 'No changes');
+  Object.assign(row, changes);
+}
+
 /** The length rules that Zitadel checks before a handler runs. */
 export function requireLengths(
   fields: Record<string, string | undefined>,

@@ -16,6 +16,8 @@ export interface Instance extends Row {
 
 export interface Org extends Row {
   name: string;
+  /** The row stays, since Zitadel goes on accepting the ID in its header. */
+  removed?: boolean;
 }
 
 export interface User extends Row {
@@ -29,6 +31,8 @@ export interface Membership {
   userId: string;
   type: 'System' | 'IAM' | 'Organization' | 'Project';
   aggregateId: string;
+  /** Of a project: it counts only in requests that name this organization. */
+  orgId?: string;
   roles: string[];
 }
 
@@ -75,6 +79,10 @@ export const digestOf = ({ masterkey }: Store, secret: string): string =>
   createHmac('sha256', masterkey).update(secret).digest('hex');
 
 export const hasPassed = (time: string): boolean => Date.parse(time) <= Date.now();
+
+/** Zitadel's text filters, as far as they are served: 0 is equals, and 1 ignores case. */
+export const matchesText = (text: string, wanted: string, method: number): boolean =>
+  method === 1 ? sameText(text, wanted) : text === wanted;
 
 export const sameText = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 

@@ -22,7 +22,8 @@ export interface Scope {
 function applicable(call: Call, { orgId = call.orgId, projectId }: Scope): Membership[] {
   const wanted = { IAM: call.instance.id, Organization: orgId, Project: projectId };
   return call.caller.memberships.filter(
-    ({ type, aggregateId }) => type === 'System' || wanted[type] === aggregateId,
+    ({ type, aggregateId, orgId: home = call.orgId }) =>
+      type === 'System' || (wanted[type] === aggregateId && home === call.orgId),
   );
 }
 

@@ -15,6 +15,7 @@ import {
   type User,
 } from './model.ts';
 import type { Store } from './store.ts';
+import { PROJECTS } from './tenant-model.ts';
 
 export function init(store: Store): void {
   if (store.rows(SCHEMA).length === 0) store.rows(SCHEMA).push({});
@@ -50,6 +51,7 @@ function createFirstInstance(store: Store, steps: Config, domain: string): void 
   };
   store.rows(ORGS).push(org);
   store.rows(INSTANCES).push(instance);
+  store.rows(PROJECTS).push({ ...newRow(), orgId: org.id, name: 'ZITADEL', roles: [], settings: {} });
 
   const addUser = (role: string, fields: Pick<User, 'username' | 'machine' | 'human'>): string => {
     const user = { ...newRow(), orgId: org.id, ...fields };

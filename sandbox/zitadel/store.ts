@@ -21,7 +21,7 @@ export class Store {
   masterkey = '';
   private readonly file: string;
   private state: State = {};
-  private recent: { replacedAt: number; text: string }[] = [];
+  private recent: { replacedAt: number; text: string; shownIn: Set<string> }[] = [];
 
   constructor(private readonly address: DatabaseAddress) {
     this.file = stateFileOf(address);
@@ -40,7 +40,7 @@ export class Store {
     if (after !== before) {
       writeFileSync(`${this.file}.${process.pid}`, after, { mode: 0o600 });
       renameSync(`${this.file}.${process.pid}`, this.file);
-      this.recent = [...this.unseen(), { replacedAt: Date.now(), text: before }];
+      this.recent = [...this.unseen(), { replacedAt: Date.now(), text: before, shownIn: new Set() }];
     }
     return result;
   }
@@ -52,8 +52,14 @@ export class Store {
 
   /** The rows as a read model has them, a moment behind the writes. */
   lagging<Row>(from: Table<Row>): readonly Row[] {
-    const [oldest] = this.unseen();
+    const oldest = this.unseen().find(({ shownIn }) => !shownIn.has(from.name));
     return oldest ? (((JSON.parse(oldest.text) as State)[from.name] ?? []) as Row[]) : this.rows(from);
+  }
+
+  /** The current rows, for a read that first brings the read model up to date, as most reads by ID do. */
+  caughtUp<Row>(from: Table<Row>): readonly Row[] {
+    for (const { shownIn } of this.recent) shownIn.add(from.name);
+    return this.rows(from);
   }
 
   /** Says whether any row went. */

@@ -92,7 +92,12 @@ const { credentials, ...handler } = standalone<PersonalAccessToken>({
 function writtenSecret(session: Session, token: PersonalAccessToken): Promise<CredentialSecret> {
   const { name = token.spec.tokenSecretRef.name, keys } = token.status?.secret ?? {};
   if (!keys) return credentials.secretOf(session, token);
-  return CredentialSecret.read(session, PERSONAL_ACCESS_TOKEN, token, { name, keys, defaultKeys: keys, extraData: {} });
+  return CredentialSecret.read(session, PERSONAL_ACCESS_TOKEN, token, {
+    name,
+    keys,
+    defaultKeys: keys,
+    extraData: {},
+  });
 }
 
 /** The one kind whose Secret goes with it. */

@@ -1,6 +1,7 @@
 import { assertedSubject, tokenHolder } from '../authentication.ts';
-import { hasPassed, issueToken, MACHINE_KEYS } from '../model.ts';
-import { instanceOf, issuerOf } from '../origin.ts';
+import { digestOf, hasPassed, issueToken, MACHINE_KEYS } from '../model.ts';
+import { header, instanceOf, issuerOf, type Visit } from '../origin.ts';
+import { APP_KEYS, APPS } from '../tenant-model.ts';
 import { ok, type Reply, type Route } from './route.ts';
 
 const JWT_BEARER = 'urn:ietf:params:oauth:grant-type:jwt-bearer';
@@ -11,6 +12,21 @@ const refuse = (status: number, error: string, description: string): Reply => ({
   status,
   body: { error, error_description: description },
 });
+
+function isClient(visit: Visit, assertion: string | null): boolean {
+  const { store } = visit;
+  const appOf = (clientId?: string): { id: string; secretDigest?: string } | undefined =>
+    store.rows(APPS).find((app) => app.clientId === clientId);
+  if (assertion) {
+    const keys = store.rows(APP_KEYS).filter(({ expiresAt }) => !hasPassed(expiresAt));
+    const publicKeyOf = (clientId: string, keyId?: string): string | undefined =>
+      keys.find(({ id, appId }) => id === keyId && appId === appOf(clientId)?.id)?.publicKey;
+    return assertedSubject(assertion, issuerOf(visit), publicKeyOf) !== undefined;
+  }
+  const basic = header(visit, 'authorization').replace(/^Basic /, '');
+  const [clientId, secret = ''] = Buffer.from(basic, 'base64').toString().split(':');
+  return appOf(clientId)?.secretDigest === digestOf(store, secret);
+}
 
 export const oidcRoutes: Record<string, Route> = {
   'GET /.well-known/openid-configuration'(visit) {
@@ -43,6 +59,13 @@ export const oidcRoutes: Record<string, Route> = {
       expiresAt: new Date(Date.now() + TOKEN_SECONDS * 1000).toISOString(),
     });
     return ok({ access_token: token, token_type: 'Bearer', expires_in: TOKEN_SECONDS - 1 });
+  },
+
+  // No person signs in here, so no token is ever meant for an app.
+  'POST /oauth/v2/introspect'(visit, body) {
+    instanceOf(visit);
+    const known = isClient(visit, new URLSearchParams(body).get('client_assertion'));
+    return known ? ok({ active: false }) : refuse(400, 'unauthorized_client', 'client not authenticated');
   },
 
   'GET /oidc/v1/userinfo'(visit) {

@@ -8,7 +8,14 @@ import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/
 import { expect } from '@jest/globals';
 import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { signAssertion, standingZitadel, tokenFromKey, whoIs, zitadelClient, zitadelFetch } from '../../support/zitadel.ts';
+import {
+  signAssertion,
+  standingZitadel,
+  tokenFromKey,
+  whoIs,
+  zitadelClient,
+  zitadelFetch,
+} from '../../support/zitadel.ts';
 
 export const access = standingZitadel();
 const anonymous = { url: access.url };
@@ -18,7 +25,8 @@ export const apps = zitadelClient(ApplicationServiceDefinition, access);
 export const organizations = zitadelClient(OrganizationServiceDefinition, access);
 export const projects = zitadelClient(ProjectServiceDefinition, access);
 export const users = zitadelClient(UserServiceDefinition, access);
-export const management = (orgId?: string) => zitadelClient(ManagementServiceDefinition, { ...access, orgId });
+export const management = (orgId?: string) =>
+  zitadelClient(ManagementServiceDefinition, { ...access, orgId });
 
 export const NOT_FOUND = { code: 5 };
 export const inDays = (days: number) => new Date(Date.now() + days * 86_400_000);
@@ -26,7 +34,9 @@ export const inDays = (days: number) => new Date(Date.now() + days * 86_400_000)
 export async function handMadeOrg(name = unique('org')) {
   const { organizationId: orgId } = await organizations.addOrganization({ name });
   const queries = [{ idQuery: { id: orgId } }];
-  await eventually(async () => expect((await organizations.listOrganizations({ queries })).result).toHaveLength(1));
+  await eventually(async () =>
+    expect((await organizations.listOrganizations({ queries })).result).toHaveLength(1),
+  );
   return orgId;
 }
 
@@ -39,7 +49,12 @@ export async function handMadeProject(orgId: string, roles: string[] = [], name 
 }
 
 export async function handMadeApp({ projectId, orgId }: any, name: string, config: object = {}) {
-  const oidcConfiguration = { redirectUris: ['https://a.example/cb'], responseTypes: [1], grantTypes: [0], ...config };
+  const oidcConfiguration = {
+    redirectUris: ['https://a.example/cb'],
+    responseTypes: [1],
+    grantTypes: [0],
+    ...config,
+  };
   const made = await apps.createApplication({ projectId, name, oidcConfiguration });
   await appIn({ projectId, orgId, appId: made.applicationId });
   return { projectId, orgId, appId: made.applicationId, ...made.oidcConfiguration! };
@@ -62,20 +77,30 @@ export async function handMadePerson(orgId: string, email: string) {
   return userId;
 }
 
-export const appIn = async ({ orgId, projectId, appId }: any) => (await management(orgId).getAppByID({ projectId, appId })).app!;
-export const appsIn = async ({ orgId, projectId }: any) => (await management(orgId).listApps({ projectId })).result;
+export const appIn = async ({ orgId, projectId, appId }: any) =>
+  (await management(orgId).getAppByID({ projectId, appId })).app!;
+export const appsIn = async ({ orgId, projectId }: any) =>
+  (await management(orgId).listApps({ projectId })).result;
 export const rolesIn = async ({ orgId, projectId }: any) =>
   (await management(orgId).listProjectRoles({ projectId })).result.map(({ key }) => key).sort();
 export const memberRoles = async ({ orgId, projectId }: any, userId: string) =>
-  (await management(orgId).listProjectMembers({ projectId })).result.find((member) => member.userId === userId)?.roles;
-export const providersNamed = async (name: string) => (await admin.listProviders({ queries: [{ idpNameQuery: { name } }] })).result;
-export const linkedProviders = async () => (await admin.listLoginPolicyIDPs({})).result.map(({ idpId }) => idpId);
+  (await management(orgId).listProjectMembers({ projectId })).result.find(
+    (member) => member.userId === userId,
+  )?.roles;
+export const providersNamed = async (name: string) =>
+  (await admin.listProviders({ queries: [{ idpNameQuery: { name } }] })).result;
+export const linkedProviders = async () =>
+  (await admin.listLoginPolicyIDPs({})).result.map(({ idpId }) => idpId);
 
 const ofUser = (id: string) => ({ filters: [{ userIdFilter: { id } }] });
-export const keyIdsOf = async (userId: string) => (await users.listKeys(ofUser(userId))).result.map(({ id }) => id);
-export const tokenIdsOf = async (userId: string) => (await users.listPersonalAccessTokens(ofUser(userId))).result.map(({ id }) => id);
+export const keyIdsOf = async (userId: string) =>
+  (await users.listKeys(ofUser(userId))).result.map(({ id }) => id);
+export const tokenIdsOf = async (userId: string) =>
+  (await users.listPersonalAccessTokens(ofUser(userId))).result.map(({ id }) => id);
 export const appKeyIdsOf = async (applicationId: string) =>
-  (await apps.listApplicationKeys({ filters: [{ applicationIdFilter: { applicationId } }] })).keys.map(({ keyId }) => keyId);
+  (await apps.listApplicationKeys({ filters: [{ applicationIdFilter: { applicationId } }] })).keys.map(
+    ({ keyId }) => keyId,
+  );
 
 async function introspects(form: Record<string, string>, headers = {}) {
   const body = new URLSearchParams({ token: 'x', ...form });
@@ -85,7 +110,8 @@ async function introspects(form: Record<string, string>, headers = {}) {
   return response.ok;
 }
 
-export const clientSecretWorks = (id: string, secret: string) => introspects({}, { authorization: `Basic ${btoa(`${id}:${secret}`)}` });
+export const clientSecretWorks = (id: string, secret: string) =>
+  introspects({}, { authorization: `Basic ${btoa(`${id}:${secret}`)}` });
 
 export async function appKeyWorks(keyFile: string) {
   const { clientId: user, key, keyId } = JSON.parse(keyFile);
@@ -104,7 +130,8 @@ export const machineKeyWorks = (keyFile: string) =>
   });
 
 /** Zitadel checks credentials against tables that trail its writes. */
-export const soon = (read: () => Promise<unknown>, expected: unknown) => eventually(async () => expect(await read()).toEqual(expected), 30_000);
+export const soon = (read: () => Promise<unknown>, expected: unknown) =>
+  eventually(async () => expect(await read()).toEqual(expected), 30_000);
 
 /** Gives what puts the instance's own policies back as they are now. */
 export async function rememberInstancePolicies() {
@@ -117,6 +144,9 @@ export async function rememberInstancePolicies() {
       admin.updateLoginPolicy(login!),
       ...login!.secondFactors.map((type) => admin.addSecondFactorToLoginPolicy({ type })),
       admin.updatePasswordComplexityPolicy({ ...complexity, minLength: complexity!.minLength.toNumber() }),
-      admin.updateLockoutPolicy({ maxPasswordAttempts: lockout!.maxPasswordAttempts.toNumber(), maxOtpAttempts: lockout!.maxOtpAttempts.toNumber() }),
+      admin.updateLockoutPolicy({
+        maxPasswordAttempts: lockout!.maxPasswordAttempts.toNumber(),
+        maxOtpAttempts: lockout!.maxOtpAttempts.toNumber(),
+      }),
     ]);
 }

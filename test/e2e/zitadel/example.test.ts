@@ -10,17 +10,27 @@ import { KINDS, Thing, adminKey, cluster, useWorker } from './harness.ts';
 
 const { worker, proxy } = useWorker();
 const namespace = 'acme';
-const one = (kind: any, name: string) => new Thing(kind, { name, namespace: kind.namespaced ? namespace : undefined }, {});
+const one = (kind: any, name: string) =>
+  new Thing(kind, { name, namespace: kind.namespaced ? namespace : undefined }, {});
 const secret = (name: string): Promise<any> => cluster.secret({ name, namespace });
 const cli = (...args: string[]) =>
-  authloom([...args, '--modules', 'zitadel', '--cluster-name', worker.cluster], { ...sandbox.env, ...worker.env });
+  authloom([...args, '--modules', 'zitadel', '--cluster-name', worker.cluster], {
+    ...sandbox.env,
+    ...worker.env,
+  });
 
 const everything = async (): Promise<any[]> =>
-  (await Promise.all(KINDS.map(async (kind) => (await cluster.kube.list(kind)).map((object) => ({ ...object, type: kind }))))).flat();
+  (
+    await Promise.all(
+      KINDS.map(async (kind) => (await cluster.kube.list(kind)).map((object) => ({ ...object, type: kind }))),
+    )
+  ).flat();
 
 async function settled() {
   for (const { type, metadata } of await everything()) await cluster.ready(type, metadata);
-  await eventually(async () => expect((await worker.runs()).filter(({ status }) => status.name === 'RUNNING')).toEqual([]));
+  await eventually(async () =>
+    expect((await worker.runs()).filter(({ status }) => status.name === 'RUNNING')).toEqual([]),
+  );
 }
 
 async function proveCredentials() {
@@ -43,12 +53,25 @@ async function proveTenant() {
   const management = api.management(project.orgId);
 
   expect((await api.admin.getOrgByID({ id: project.orgId })).org).toMatchObject({ name: 'Acme', state: 1 });
-  expect((await management.listOrgDomains({})).result.map(({ domainName }) => domainName)).toContain('acme.example');
-  expect((await api.projects.getProject(project)).project).toMatchObject({ name: 'storefront', projectRoleAssertion: true });
+  expect((await management.listOrgDomains({})).result.map(({ domainName }) => domainName)).toContain(
+    'acme.example',
+  );
+  expect((await api.projects.getProject(project)).project).toMatchObject({
+    name: 'storefront',
+    projectRoleAssertion: true,
+  });
   expect(await api.rolesIn(project)).toEqual(['orders.read', 'orders.write']);
-  expect((await api.appIn(await one(kinds.OIDC_APP, 'web').status())).oidcConfig!.redirectUris).toEqual(['https://shop.acme.example/callback']);
-  expect((await management.getUserGrantByID({ userId, grantId })).userGrant!.roleKeys).toEqual(['orders.read', 'orders.write']);
-  expect((await management.getProjectGrantByID(grant)).projectGrant).toMatchObject({ grantedOrgName: 'Courier', grantedRoleKeys: ['orders.read'] });
+  expect((await api.appIn(await one(kinds.OIDC_APP, 'web').status())).oidcConfig!.redirectUris).toEqual([
+    'https://shop.acme.example/callback',
+  ]);
+  expect((await management.getUserGrantByID({ userId, grantId })).userGrant!.roleKeys).toEqual([
+    'orders.read',
+    'orders.write',
+  ]);
+  expect((await management.getProjectGrantByID(grant)).projectGrant).toMatchObject({
+    grantedOrgName: 'Courier',
+    grantedRoleKeys: ['orders.read'],
+  });
   expect(await api.memberRoles(project, userId)).toEqual(['PROJECT_OWNER_VIEWER']);
   expect((await management.getPasswordComplexityPolicy({})).policy!.minLength.toNumber()).toBe(14);
   expect((await management.getLockoutPolicy({})).policy!.maxPasswordAttempts.toNumber()).toBe(10);
@@ -78,12 +101,16 @@ test('one apply, with children before their parents, builds a tenant whose crede
     lastSyncTime: expect.any(String),
     conditions: [{ type: 'Ready', status: 'True', reason: 'Synced' }],
   });
-  expect(await worker.effects(worker.idOf(kinds.MACHINE_USER, { namespace, name: 'deployer' }))).toEqual(['createMachineUser', 'issueMachineKey']);
+  expect(await worker.effects(worker.idOf(kinds.MACHINE_USER, { namespace, name: 'deployer' }))).toEqual([
+    'createMachineUser',
+    'issueMachineKey',
+  ]);
 });
 
 test('a second pass writes nothing, and a sweep, a restart and a plan find nothing to do', async () => {
   const statuses = async () => (await everything()).map(({ status }) => status);
-  const versions = async () => (await cluster.kube.list(SECRET, { namespace })).map(({ metadata }) => metadata.resourceVersion);
+  const versions = async () =>
+    (await cluster.kube.list(SECRET, { namespace })).map(({ metadata }) => metadata.resourceVersion);
   const before = [await statuses(), await versions()];
   proxy.calls = [];
   await Promise.all((await everything()).map(({ type, metadata }) => cluster.reconcile(type, metadata)));
@@ -91,7 +118,9 @@ test('a second pass writes nothing, and a sweep, a restart and a plan find nothi
 
   const runs = (await worker.runs()).length;
   await worker.restart();
-  expect(Object.values(await worker.sweep()).filter(({ drifted, lost }: any) => drifted + lost > 0)).toEqual([]);
+  expect(Object.values(await worker.sweep()).filter(({ drifted, lost }: any) => drifted + lost > 0)).toEqual(
+    [],
+  );
   const plan = await cli('plan');
   expect(plan).toMatchObject({ code: 0, stdout: expect.stringMatching(/No changes/i) });
 
@@ -112,7 +141,9 @@ test('expiry is in status and in a metric, and no credential is anywhere but in 
     (await secret('web-oidc')).client_secret,
     (await secret('deployer-token')).token,
     (await secret('github-oauth')).secret,
-    ...[(await secret('orders-key'))['key.json'], (await secret('deployer-key'))['key.json'], adminKey].map(lineOf),
+    ...[(await secret('orders-key'))['key.json'], (await secret('deployer-key'))['key.json'], adminKey].map(
+      lineOf,
+    ),
   ];
   const visible = await worker.everythingVisible(KINDS);
   expect(visible).toContain('Issue a new token into Secret deployer-token');
@@ -136,7 +167,10 @@ test('a plan names, and a sweep repairs, what was changed or removed by hand', a
   const oidcConfiguration = { redirectUris: ['https://other.example/'], responseTypes: [1], grantTypes: [0] };
   await api.apps.updateApplication({ projectId, applicationId: web.appId, oidcConfiguration });
   await management.removeUserGrant(await status(kinds.USER_GRANT, 'deployer-orders'));
-  await management.updateProjectGrant({ ...(await status(kinds.PROJECT_GRANT, 'courier-reads-orders')), roleKeys: [] });
+  await management.updateProjectGrant({
+    ...(await status(kinds.PROJECT_GRANT, 'courier-reads-orders')),
+    roleKeys: [],
+  });
   await management.updateProjectMember({ projectId, userId: token.userId, roles: ['PROJECT_OWNER'] });
   await management.resetLockoutPolicyToDefault({});
   await management.updateCustomPasswordComplexityPolicy({ minLength: 4 });
@@ -174,7 +208,10 @@ test('one delete removes the tenant, with no finalizer stranded', async () => {
   await sandbox.kubectl(['delete', '-R', '-f', 'examples/zitadel', '--wait=false']);
 
   await api.soon(everything, []);
-  await api.soon(async () => (await api.organizations.listOrganizations({ queries: [{ idQuery: { id: orgId } }] })).result, []);
+  await api.soon(
+    async () => (await api.organizations.listOrganizations({ queries: [{ idQuery: { id: orgId } }] })).result,
+    [],
+  );
   await api.soon(() => api.providersNamed('github'), []);
   await api.soon(() => api.tokenWorks(token), false);
   await expect(api.users.getUserByID({ userId })).rejects.toMatchObject(api.NOT_FOUND);

@@ -55,7 +55,11 @@ export class Thing {
 
   /** Creates it as the replaced operator leaves it. It stays paused until `resume`. */
   async inherit(status: object) {
-    const metadata = { ...this.name, finalizers: [this.kind.finalizer!], annotations: { 'authloom.io/paused': 'true' } };
+    const metadata = {
+      ...this.name,
+      finalizers: [this.kind.finalizer!],
+      annotations: { 'authloom.io/paused': 'true' },
+    };
     await cluster.kube.create(this.kind, manifest(this.kind, metadata, { spec: this.spec }));
     await cluster.kube.patch(this.kind, this.name, { status: { ...status, ready: true } }, 'status');
     return this;
@@ -82,7 +86,8 @@ export class Thing {
   }
 }
 
-export const thing = (kind: Kind, spec: object, name = unique(kind.kind.toLowerCase())) => new Thing(kind, { name }, spec);
+export const thing = (kind: Kind, spec: object, name = unique(kind.kind.toLowerCase())) =>
+  new Thing(kind, { name }, spec);
 
 /** Makes the resources of one namespace. Each Secret has its resource's name. */
 export class Tenant {
@@ -98,7 +103,11 @@ export class Tenant {
   }
 
   machine(spec: object = {}, name = unique('machine')) {
-    return this.thing(kinds.MACHINE_USER, { username: name, name: 'Machine', keySecretRef: { name }, ...spec }, name);
+    return this.thing(
+      kinds.MACHINE_USER,
+      { username: name, name: 'Machine', keySecretRef: { name }, ...spec },
+      name,
+    );
   }
 
   token(spec: object, name = unique('token')) {
@@ -113,7 +122,10 @@ export class Tenant {
     const name = unique('idp');
     const secret = { name, namespace: this.namespace };
     await cluster.putSecret(secret, { id: 'the-id', secret: `${name}-secret\n` });
-    const from = { clientIdFromSecret: { ...secret, key: 'id' }, clientSecretFromSecret: { ...secret, key: 'secret' } };
+    const from = {
+      clientIdFromSecret: { ...secret, key: 'id' },
+      clientSecretFromSecret: { ...secret, key: 'secret' },
+    };
     return thing(kinds.IDENTITY_PROVIDER, { type: 'google', ...from, ...spec }, name);
   }
 }
@@ -139,7 +151,8 @@ export function useWorker({ start = true } = {}) {
   beforeAll(async () => {
     await Promise.all([proxy.start(), discardAll()]);
     restorePolicies = await rememberInstancePolicies();
-    for (const { namespace } of [tenant, neighbour, trusted]) await cluster.apply(NAMESPACE, { name: namespace });
+    for (const { namespace } of [tenant, neighbour, trusted])
+      await cluster.apply(NAMESPACE, { name: namespace });
     await cluster.putSecret(keySecret, { 'worker-key.json': adminKey });
     worker.env = {
       AUTHLOOM_ZITADEL_PORT: String(proxy.port),
@@ -154,7 +167,8 @@ export function useWorker({ start = true } = {}) {
     await worker.close();
     proxy.stop();
     await Promise.all([discardAll(), restorePolicies()]);
-    for (const { namespace } of [tenant, neighbour, trusted]) await cluster.kube.delete(NAMESPACE, { name: namespace });
+    for (const { namespace } of [tenant, neighbour, trusted])
+      await cluster.kube.delete(NAMESPACE, { name: namespace });
   });
 
   return { worker, proxy, tenant, neighbour, trusted, keySecret };

@@ -46,11 +46,15 @@ export class Proxy {
   ) {}
 
   async start() {
-    const handle = (request: any, response: any) => this.serve(request, response).catch(() => request.destroy());
+    const handle = (request: any, response: any) =>
+      this.serve(request, response).catch(() => request.destroy());
     const [http1, h2] = [http.createServer(handle), http2.createServer(handle)];
     const accept = (socket: net.Socket) => {
-      this.sockets.add(socket.on('close', () => this.sockets.delete(socket)).on('error', () => socket.destroy()));
-      if (socket instanceof tls.TLSSocket) return (socket.alpnProtocol === 'h2' ? h2 : http1).emit('connection', socket);
+      this.sockets.add(
+        socket.on('close', () => this.sockets.delete(socket)).on('error', () => socket.destroy()),
+      );
+      if (socket instanceof tls.TLSSocket)
+        return (socket.alpnProtocol === 'h2' ? h2 : http1).emit('connection', socket);
       socket.once('readable', () => {
         const first = socket.read();
         if (!first) return socket.destroy();
@@ -88,7 +92,9 @@ export class Proxy {
 
   /** The names of the calls that change something. */
   writes(mentions = '') {
-    const writing = this.calls.filter(({ method, body }) => !/^(Get|List|\/)/.test(method) && body.includes(mentions));
+    const writing = this.calls.filter(
+      ({ method, body }) => !/^(Get|List|\/)/.test(method) && body.includes(mentions),
+    );
     return writing.map(({ method }) => method);
   }
 
@@ -98,7 +104,9 @@ export class Proxy {
     const call = { method, headers: request.headers, body: await buffer(request) };
     this.calls.push(call);
     const pass = () => (grpc ? this.passGrpc(call) : this.passHttp(request.method!, call));
-    const entry = this.faults.find((each) => each.times > 0 && each.method.test(method) && call.body.includes(each.mentions));
+    const entry = this.faults.find(
+      (each) => each.times > 0 && each.method.test(method) && call.body.includes(each.mentions),
+    );
     if (entry) entry.times--;
     const { status = 200, headers, body = '', trailers = {} } = await (entry ? entry.fault(pass) : pass());
     response.writeHead(status, headers).addTrailers(trailers);
@@ -106,17 +114,26 @@ export class Proxy {
   }
 
   private async passGrpc({ headers, body }: Call): Promise<Reply> {
-    if (!this.upstream || this.upstream.closed || this.upstream.destroyed) this.upstream = http2.connect(this.target).on('error', () => undefined);
+    if (!this.upstream || this.upstream.closed || this.upstream.destroyed)
+      this.upstream = http2.connect(this.target).on('error', () => undefined);
     const stream = this.upstream.request({ ...headers, ':scheme': 'http' }).end(body);
     let ending: http.IncomingHttpHeaders = {};
-    for (const event of ['response', 'trailers']) stream.on(event, (more) => (ending = { ...ending, ...more }));
+    for (const event of ['response', 'trailers'])
+      stream.on(event, (more) => (ending = { ...ending, ...more }));
     const reply = await buffer(stream);
     const trailers = { 'grpc-status': ending['grpc-status'], 'grpc-message': ending['grpc-message'] ?? '' };
-    return { headers: { ...GRPC, 'grpc-encoding': ending['grpc-encoding'] ?? 'identity' }, body: reply, trailers };
+    return {
+      headers: { ...GRPC, 'grpc-encoding': ending['grpc-encoding'] ?? 'identity' },
+      body: reply,
+      trailers,
+    };
   }
 
   private async passHttp(verb: string, { method: path, headers, body }: Call): Promise<Reply> {
-    const [reply] = await once(http.request(this.target + path, { method: verb, headers, agent: false }).end(body), 'response');
+    const [reply] = await once(
+      http.request(this.target + path, { method: verb, headers, agent: false }).end(body),
+      'response',
+    );
     return { status: reply.statusCode, body: await buffer(reply) };
   }
 }

@@ -1,0 +1,142 @@
+import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
+import { alreadyExists, failedPrecondition, found, notFound, requireLengths } from '../errors.ts';
+import { matchesText, newRow, sameText } from '../model.ts';
+import { paginate, search } from '../paging.ts';
+import { may, permit } from '../permissions.ts';
+import { implement, type Call, type Method } from '../rpc.ts';
+import { PROJECT_GRANTS, PROJECTS, removeProject, USER_GRANTS, type Project } from '../tenant-model.ts';
+
+export const projectWithId = ({ store }: Call, id: string): Project | undefined =>
+  store.rows(PROJECTS).find((row) => row.id === id);
+
+/** The first version of the API sees only the projects of the request's organization. */
+export function projectInOrg(call: Call, permission: string, projectId: string): Project | undefined {
+  permit(call, permission, { projectId });
+  const project = projectWithId(call, projectId);
+  return project?.orgId === call.orgId ? project : undefined;
+}
+
+/** For a write under a project. */
+export function parentProject(call: Call, permission: string, projectId: string): Project {
+  const project = found(
+    projectWithId(call, projectId),
+    failedPrecondition('COMMA-VCnwD', 'Project not found'),
+  );
+  permit(call, permission, { projectId, orgId: project.orgId });
+  return project;
+}
+
+const shown = ({ id, orgId, name, settings }: Project): object => ({
+  projectId: id,
+  organizationId: orgId,
+  name,
+  state: 1,
+  ...settings,
+});
+
+function requireFreeName({ store }: Call, { id, orgId }: Pick<Project, 'id' | 'orgId'>, name: string): void {
+  requireLengths({ Name: name });
+  if (store.rows(PROJECTS).some((row) => row.id !== id && row.orgId === orgId && sameText(row.name, name)))
+    throw alreadyExists('V3-DKcYh', 'Project already exists on organization');
+}
+
+function addRoles(project: Project, roles: { key: string; displayName: string }[]): void {
+  for (const { key, displayName } of roles) {
+    requireLengths({ RoleKey: key, DisplayName: displayName });
+    if (project.roles.some((role) => sameText(role, key)))
+      throw alreadyExists('V3-DKcYh', 'Role already exists');
+    project.roles.push(key);
+  }
+}
+
+export const projectMethods: Method[] = [
+  ...implement(ProjectServiceDefinition, {
+    // Like Zitadel, this does not check that the organization exists.
+    createProject({ organizationId: orgId, projectId, name, privateLabelingSetting: _, ...settings }, call) {
+      requireLengths({ OrganizationId: orgId });
+      permit(call, 'project.create', { orgId });
+      const project = { ...newRow(projectId), orgId, name, roles: [], settings };
+      if (projectWithId(call, project.id)?.orgId === orgId)
+        throw alreadyExists('COMMAND-opamwu', 'Project already exists');
+      requireFreeName(call, project, name);
+      call.store.rows(PROJECTS).push(project);
+      return { projectId: project.id };
+    },
+
+    getProject({ projectId }, call) {
+      const row = call.store.caughtUp(PROJECTS).find(({ id }) => id === projectId);
+      const project = found(row, notFound('QUERY-fk2fs', 'Project not found'));
+      permit(call, 'project.read', { projectId, orgId: project.orgId });
+      return { project: shown(project) };
+    },
+
+    listProjects({ pagination, filters }, call) {
+      const grants = call.store.lagging(PROJECT_GRANTS);
+      const rows = call.store
+        .lagging(PROJECTS)
+        .filter(({ id, orgId }) => may(call, 'project.read', { projectId: id, orgId }))
+        .filter(({ id, name }) =>
+          filters.every(
+            ({ projectNameFilter: named, inProjectIdsFilter: among }) =>
+              (!named || matchesText(name, named.projectName, named.method)) &&
+              (!among || among.ids.includes(id)),
+          ),
+        )
+        .flatMap((project) => [
+          shown(project),
+          ...grants
+            .filter(({ projectId }) => projectId === project.id)
+            .map(({ grantedOrgId }) => ({ ...shown(project), grantedOrganizationId: grantedOrgId })),
+        ]);
+      const { result, ...page } = paginate(rows, pagination);
+      return { ...page, projects: result };
+    },
+
+    updateProject({ projectId, name, ...settings }, call) {
+      const project = found(projectWithId(call, projectId), notFound('COMMAND-3M9sd', 'Project not found'));
+      permit(call, 'project.write', { projectId, orgId: project.orgId });
+      if (name !== undefined) requireFreeName(call, project, name);
+      project.name = name ?? project.name;
+      Object.assign(project.settings, JSON.parse(JSON.stringify(settings)));
+      return {};
+    },
+
+    deleteProject({ projectId }, call) {
+      if (projectWithId(call, projectId))
+        removeProject(call.store, parentProject(call, 'project.delete', projectId).id);
+      return {};
+    },
+
+    addProjectRole({ projectId, roleKey: key, displayName }, call) {
+      addRoles(parentProject(call, 'project.role.write', projectId), [{ key, displayName }]);
+      return {};
+    },
+
+    removeProjectRole({ projectId, roleKey }, call) {
+      if (!projectWithId(call, projectId)) return {};
+      const project = parentProject(call, 'project.role.delete', projectId);
+      project.roles = project.roles.filter((role) => role !== roleKey);
+      for (const grant of [...call.store.rows(PROJECT_GRANTS), ...call.store.rows(USER_GRANTS)])
+        if (grant.projectId === projectId) grant.roleKeys = grant.roleKeys.filter((role) => role !== roleKey);
+      return {};
+    },
+  }),
+
+  ...implement(ManagementServiceDefinition, {
+    getIAM: (_, { store }) => ({ iamProjectId: store.rows(PROJECTS)[0]?.id }),
+
+    bulkAddProjectRoles({ projectId, roles }, call) {
+      addRoles(parentProject(call, 'project.role.write', projectId), roles);
+      return {};
+    },
+
+    listProjectRoles({ projectId, query }, call) {
+      const roles = projectInOrg(call, 'project.role.read', projectId)?.roles ?? [];
+      return search(
+        roles.map((key) => ({ key })),
+        query,
+      );
+    },
+  }),
+];
