@@ -1,0 +1,282 @@
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { SECRET } from '../../../src/api/builtin.ts';
+import * as kinds from '../../../src/api/zitadel/kinds.ts';
+import { unique } from '../../support/cluster.ts';
+import * as api from './api.ts';
+import { cluster, thing, useWorker, type Thing } from './harness.ts';
+import { emptyReply, lostReply, refusal } from './proxy.ts';
+
+const { worker, proxy, tenant } = useWorker();
+let orgId: string;
+let project: any;
+
+beforeAll(async () => {
+  orgId = await api.handMadeOrg();
+  project = await api.handMadeProject(orgId, ['a']);
+});
+
+const appsNamed = async ({ name }: Thing) =>
+  (await api.appsIn(project)).filter((app) => app.name === name.name).map(({ id }) => id);
+
+/** Each gives a resource with a credential that Zitadel shows once, the call that issues it, and what that call mentions. */
+const CREDENTIALS: Record<string, () => Promise<any>> = {
+  async 'client secret'() {
+    const subject = tenant.app(project.name);
+    const works = (secret: any) => api.clientSecretWorks(secret.client_id, secret.client_secret);
+    return {
+      subject,
+      call: /CreateApplication$/,
+      mentions: subject.name.name,
+      works,
+      idField: 'appId',
+      live: () => appsNamed(subject),
+    };
+  },
+  async 'machine key'() {
+    const subject = tenant.machine();
+    const { userId } = await subject.sync();
+    const begin = () => cluster.kube.delete(SECRET, subject.secretName());
+    const works = (secret: any) => api.machineKeyWorks(secret['key.json']);
+    return {
+      subject,
+      begin,
+      call: /AddKey/,
+      mentions: userId,
+      works,
+      idField: 'keyId',
+      live: () => api.keyIdsOf(userId),
+    };
+  },
+  async 'application key'() {
+    const { appId } = await tenant.app(project.name, { authMethod: 'private_key_jwt' }).sync();
+    const subject = tenant.appKey({ projectRef: project.name, appId });
+    const works = (secret: any) => api.appKeyWorks(secret['key.json']);
+    return {
+      subject,
+      call: /CreateApplicationKey/,
+      mentions: appId,
+      works,
+      idField: 'keyId',
+      live: () => api.appKeyIdsOf(appId),
+    };
+  },
+  async token() {
+    const { userId } = await tenant.machine().sync();
+    const works = (secret: any) => api.tokenWorks(secret.token);
+    return {
+      subject: tenant.token({ userId }),
+      call: /AddPersonalAccessToken/,
+      mentions: userId,
+      works,
+      idField: 'tokenId',
+      live: () => api.tokenIdsOf(userId),
+    };
+  },
+};
+
+const start = ({ subject, begin }: any) => (begin ? begin() : subject.apply());
+
+/** Zitadel has exactly one, which the status names and the Secret holds. Gives the Secret. */
+async function holdsExactlyOne({ subject, works, idField, live }: any) {
+  await api.soon(async () => {
+    const [status, secret] = [await subject.ready(), await subject.secret()];
+    return [
+      secret && (await works(secret)),
+      (await live()).map((id: string) => id === status[idField]),
+      status.issuing,
+      status.pending,
+    ];
+  }, [true, [true], undefined, undefined]);
+  return subject.secret();
+}
+
+describe('a lost reply', () => {
+  test.concurrent.each(Object.keys(CREDENTIALS))(
+    'leaves exactly one %s; deleting its Secret replaces and revokes it',
+    async (name) => {
+      const credential = await CREDENTIALS[name]!();
+      let lost = 0;
+      proxy.inject(credential.call, credential.mentions, (pass) => (lost++, lostReply(pass)), 1);
+      await start(credential);
+      const first = await holdsExactlyOne(credential);
+      expect(lost).toBe(1);
+
+      await cluster.kube.delete(SECRET, credential.subject.secretName());
+      expect(await holdsExactlyOne(credential)).not.toEqual(first);
+      await api.soon(() => credential.works(first), false);
+    },
+  );
+
+  test.concurrent('makes no second organization, project, user, grant or member', async () => {
+    const [name, { userId }] = [unique('lost'), await api.handMadeMachine()];
+    proxy.inject(/AddOrganization/, name, lostReply, 1);
+    proxy.inject(/CreateProject/, name, lostReply, 1);
+    proxy.inject(/AddMachineUser/, name, lostReply, 1);
+    proxy.inject(/AddUserGrant/, userId, lostReply, 1);
+    proxy.inject(/AddProjectMember/, userId, lostReply, 1);
+    const all = [
+      thing(kinds.ORGANIZATION, { displayName: name }),
+      thing(kinds.PROJECT, { roles: ['a'] }, name),
+      tenant.machine({}, name),
+      tenant.thing(kinds.USER_GRANT, { projectRef: project.name, userId, roleKeys: ['a'] }),
+      tenant.thing(kinds.PROJECT_MEMBER, { projectRef: project.name, userId, roles: ['PROJECT_OWNER'] }),
+    ];
+    expect(await Promise.all(all.map((each) => each.sync()))).toMatchObject(
+      all.map(() => ({ origin: 'Created' })),
+    );
+    expect([...proxy.writes(name), ...proxy.writes(userId)].sort()).toEqual([
+      'AddMachineUser',
+      'AddOrganization',
+      'AddProjectMember',
+      'AddUserGrant',
+      'CreateProject',
+    ]);
+  });
+
+  test.concurrent(
+    'makes no second provider, though its list trails and names need not be unique',
+    async () => {
+      const provider = await tenant.provider();
+      const { name } = provider.name;
+      proxy.inject(
+        /AddGoogleProvider/,
+        name,
+        (pass) => (proxy.inject(/ListProviders/, name, emptyReply, 2), lostReply(pass)),
+        1,
+      );
+      const { idpId } = await provider.sync();
+      expect((await api.providersNamed(name)).map(({ id }) => id)).toEqual([idpId]);
+    },
+  );
+
+  test.concurrent('leaves no orphan when the resource is deleted next', async () => {
+    const app = tenant.app(project.name);
+    let mend = () => {};
+    const outage = () =>
+      void (mend = proxy.inject(/GetAppByID|ListApps/, home.projectId, () => refusal(14, 'Away')));
+    const home = await api.handMadeProject(orgId);
+    proxy.inject(/CreateApplication/, app.name.name, (pass) => (outage(), lostReply(pass)), 1);
+    await (await app.apply({ project: home.name })).is('Retrying', 'ZitadelUnavailable');
+    const { pending } = await app.status();
+    expect((await api.appIn(pending)).name).toBe(app.name.name);
+    await app.startDeleting();
+    mend();
+    await app.remove();
+    await expect(api.appIn(pending)).rejects.toMatchObject(api.NOT_FOUND);
+  });
+});
+
+describe('trouble in Zitadel', () => {
+  const troubles = [
+    { name: 'an outage', code: 14, text: 'Away', reason: 'ZitadelUnavailable' },
+    { name: 'a quota', code: 8, text: 'Quota exhausted', reason: 'ZitadelUnavailable' },
+    {
+      name: 'NOT_FOUND for the instance',
+      code: 5,
+      text: 'unable to set instance using origin x',
+      reason: 'ZitadelInstanceNotFound',
+    },
+    {
+      name: 'NOT_FOUND for a membership',
+      code: 5,
+      text: 'membership not found (AUTHZ-cdgFk)',
+      reason: 'ZitadelPermissionDenied',
+    },
+    {
+      name: 'a failed lookup of the organization',
+      code: 7,
+      text: "Organisation doesn't exist (AUTH-Bs7Ds)",
+      reason: 'ZitadelPermissionDenied',
+    },
+  ];
+  test.concurrent.each(troubles)(
+    '$name causes no recreation and drops no finalizer',
+    async ({ code, text, reason }) => {
+      const app = tenant.app(project.name);
+      const { appId } = await app.sync();
+      const mend = proxy.inject(/./, appId, () => refusal(code, text));
+      await cluster.reconcile(app.kind, app.name, 'Retrying');
+      await app.startDeleting();
+      expect(await app.is('Retrying', reason)).toContain('deletion-policy=orphan');
+      expect(await appsNamed(app)).toEqual([appId]);
+      expect(proxy.writes(app.name.name)).toEqual(['CreateApplication']);
+      mend();
+      await app.remove();
+      await api.soon(() => appsNamed(app), []);
+    },
+  );
+
+  test.concurrent('a list that trails leads to adoption, not to a second project', async () => {
+    const { name, projectId } = await api.handMadeProject(orgId);
+    proxy.inject(/ListProjects/, name, emptyReply, 2);
+    expect(await thing(kinds.PROJECT, { organizationId: orgId }, name).sync()).toMatchObject({
+      projectId,
+      origin: 'Adopted',
+    });
+  });
+
+  test.concurrent('no project is made in an organization that is deleted', async () => {
+    const deleted = await api.handMadeOrg();
+    await api.admin.removeOrg({ orgId: deleted });
+    const subject = await thing(kinds.PROJECT, { organizationId: deleted }).apply();
+    await subject.is('Waiting', 'OrganizationMissing');
+    expect(proxy.writes(deleted)).toEqual([]);
+  });
+
+  test.concurrent('more than 1,000 roles are all seen', async () => {
+    const home = await api.handMadeProject(orgId);
+    const roles = Array.from({ length: 1050 }, (_, at) => `r${at}`);
+    await api
+      .management(orgId)
+      .bulkAddProjectRoles({ ...home, roles: roles.map((key) => ({ key, displayName: key })) });
+    const subject = thing(
+      kinds.PROJECT,
+      { organizationId: orgId, roles: [...roles.slice(0, -1), 'new'] },
+      home.name,
+    );
+    await subject.sync();
+    expect(proxy.writes(home.projectId)).toEqual(['RemoveProjectRole', 'AddProjectRole']);
+    await subject.remove();
+  });
+});
+
+test("one project's writes go one at a time, a collision is tried again, and a sweep reads its apps in one call", async () => {
+  const home = await api.handMadeProject(orgId);
+  let [running, most] = [0, 0];
+  proxy.inject(
+    /CreateApplication/,
+    home.projectId,
+    () => refusal(2, 'ERROR: duplicate key value (SQLSTATE 23505)'),
+    3,
+  );
+  proxy.inject(
+    /CreateApplication/,
+    home.projectId,
+    (pass) => ((most = Math.max(most, ++running)), pass().finally(() => running--)),
+  );
+  const apps = Array.from({ length: 8 }, () => tenant.app(home.name));
+  await Promise.all(apps.map((app) => app.sync()));
+  expect([most, proxy.writes(home.projectId).length]).toEqual([1, 8 + 3]);
+  await api.soon(async () => (await api.appsIn(home)).length, 8);
+  for (const app of apps)
+    await api.soon(() => worker.effects(worker.idOf(app.kind, app.name)), ['createOIDCApp']);
+
+  proxy.calls = [];
+  await worker.sweep();
+  const reads = proxy.calls.filter(({ method, body }) => /App/.test(method) && body.includes(home.projectId));
+  expect(reads.map(({ method }) => method)).toEqual(['ListApps']);
+});
+
+test('a worker killed between issuing and storing leaves exactly one of each credential', async () => {
+  const credentials = await Promise.all(Object.values(CREDENTIALS).map((prepare) => prepare()));
+  // In a project of its own: a write that hangs holds up the others of its project.
+  const home = await api.handMadeProject(orgId);
+  const [app] = credentials;
+  app.subject.spec.project = home.name;
+  app.live = async () => (await api.appsIn(home)).map(({ id }) => id);
+
+  const issued = credentials.map(({ call, mentions }) => proxy.swallow(call, mentions));
+  await Promise.all([...credentials.map(start), ...issued]);
+  await worker.restart();
+  await Promise.all(credentials.map(holdsExactlyOne));
+});
