@@ -1,2 +1,13 @@
 # Written by `npm run generate`. Do not edit.
-{}
+zitadelDomain: AUTHLOOM_ZITADEL_DOMAIN
+zitadelPort: AUTHLOOM_ZITADEL_PORT
+zitadelInsecure: AUTHLOOM_ZITADEL_INSECURE
+zitadelCaFile: AUTHLOOM_ZITADEL_CA_FILE
+externalDomain: AUTHLOOM_EXTERNAL_DOMAIN
+jwtSecretName: AUTHLOOM_JWT_SECRET_NAME
+jwtSecretNamespace: AUTHLOOM_JWT_SECRET_NAMESPACE
+jwtSecretKey: AUTHLOOM_JWT_SECRET_KEY
+authStack: AUTHLOOM_AUTH_STACK
+mode: AUTHLOOM_MODE
+project: AUTHLOOM_PROJECT
+trustedNamespaces: AUTHLOOM_TRUSTED_NAMESPACES
