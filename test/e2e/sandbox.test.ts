@@ -17,15 +17,8 @@ import { readRecord, recordFile } from '../../sandbox/supervisor/record.ts';
 import { CLUSTER_ROLE, SECRET } from '../../src/api/builtin.ts';
 import { conditionOf, manifest } from '../../src/api/resource.ts';
 import { Kube } from '../../src/clients/kube/kube.ts';
-import {
-  createNamespace,
-  readSecret,
-  sandbox,
-  SENDER,
-  STORE_NAME,
-  uniqueName,
-  until,
-} from '../support/sandbox.ts';
+import { Cluster, unique } from '../support/cluster.ts';
+import { cluster, sandbox, SENDER, STORE_NAME, until } from '../support/sandbox.ts';
 
 async function sendMail({ env }: Sandbox, to: string, pass?: string) {
   const [host, port] = env.MAILPIT_SMTP.split(':');
@@ -182,7 +175,7 @@ describe('starting and stopping', () => {
 });
 
 test("a worker's kubeconfig has the rights of its modules and no others", async () => {
-  const module = uniqueName('reader');
+  const module = unique('reader');
   const role = { name: `authloom-${module}` };
   await sandbox.apply([
     manifest(CLUSTER_ROLE, role, { rules: [{ apiGroups: [''], resources: ['secrets'], verbs: ['list'] }] }),
@@ -223,7 +216,7 @@ describe('External Secrets, stand-in or real', () => {
     });
   };
   const touch = (type, name: string) =>
-    kube.patch(type, named(name), { metadata: { annotations: { 'force-sync': uniqueName('at') } } });
+    kube.patch(type, named(name), { metadata: { annotations: { 'force-sync': unique('at') } } });
   const reaches = (type, name: string, reason: string) =>
     until(
       `${name} to be ${reason}`,
@@ -234,10 +227,10 @@ describe('External Secrets, stand-in or real', () => {
       60_000,
     );
   const secret = (name: string, client = kube) =>
-    until(`Secret ${name}`, () => readSecret(named(name), client), 60_000);
+    until(`Secret ${name}`, () => new Cluster(client).secret(named(name)), 60_000);
 
   beforeEach(async () => {
-    namespace = await createNamespace('secrets');
+    namespace = await cluster.namespace('secrets');
   });
 
   test('a push waits for its source, merges by property, and repeats only when asked', async () => {
@@ -287,7 +280,7 @@ describe('External Secrets, stand-in or real', () => {
     expect(await secret('token')).toEqual({ token: 'one' });
 
     await sandbox.kubectl(['delete', '-n', namespace, 'externalsecret/token']);
-    await until('the Secret to go', async () => !(await readSecret(named('token'))), 60_000);
+    await until('the Secret to go', async () => !(await cluster.secret(named('token'))), 60_000);
   });
 
   test('templates build a Secret, and a fetch with no property gives JSON', async () => {
@@ -341,7 +334,7 @@ describe('External Secrets, stand-in or real', () => {
 
   test("the second cluster reads the same store, and the sender's password there sends mail", async () => {
     const { status } = await kube.get<any>(SMTP_SENDER, SENDER);
-    namespace = await createNamespace('secrets', sandbox.controlPlane);
+    namespace = await new Cluster(sandbox.controlPlane).namespace('secrets');
     const data = [
       { secretKey: 'password', remoteRef: { key: status.smtp.awsSecretsManagerPath, property: 'password' } },
     ];

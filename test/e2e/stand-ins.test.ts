@@ -13,7 +13,8 @@ import { minimalCrd } from '../../sandbox/kubernetes/crd.ts';
 import { projectFile } from '../../sandbox/project.ts';
 import { CONFIG_MAP, CRD, DEPLOYMENT, JOB, NAMESPACE, POD, SECRET } from '../../src/api/builtin.ts';
 import { conditionOf, manifest } from '../../src/api/resource.ts';
-import { createNamespace, readSecret, sandbox, SENDER, uniqueName, until } from '../support/sandbox.ts';
+import { Cluster, unique } from '../support/cluster.ts';
+import { cluster, sandbox, SENDER, until } from '../support/sandbox.ts';
 import {
   freshDsn,
   installedZitadel,
@@ -46,7 +47,7 @@ describe('the standing instance', () => {
   const access = standingZitadel();
 
   test('takes the key in its Secret, for the API only with the audience scope', async () => {
-    const keyFile = (await readSecret({ namespace: 'zitadel', name: 'zitadel-admin-sa' }))![
+    const keyFile = (await cluster.secret({ namespace: 'zitadel', name: 'zitadel-admin-sa' }))![
       'zitadel-admin-sa.json'
     ]!;
     const token = await tokenFromKey(access, keyFile);
@@ -73,7 +74,7 @@ describe('the standing instance', () => {
     expect(await instanceId(system)).toBe((await admin(access).getMyInstance({})).instance!.id);
     await refused(admin(system).getMyInstance({}), Status.PERMISSION_DENIED);
 
-    const trustedDomain = `${uniqueName('system')}.test`;
+    const trustedDomain = `${unique('system')}.test`;
     await instances(system).addTrustedDomain({ trustedDomain });
     await instances(system).removeTrustedDomain({ trustedDomain, instanceId: await instanceId(access) });
 
@@ -85,7 +86,7 @@ describe('the standing instance', () => {
   });
 
   test('accepts a trusted domain as the public host, and never as the instance host', async () => {
-    const trustedDomain = `${uniqueName('Preview')}.test`;
+    const trustedDomain = `${unique('Preview')}.test`;
     const api = instances(access);
     const viaPublicHost = { ...access, headers: { 'x-zitadel-public-host': trustedDomain } };
     await refused(instanceId(viaPublicHost), Status.NOT_FOUND, 'unable to set instance');
@@ -177,7 +178,7 @@ describe('a release', () => {
   }
 
   beforeAll(async () => {
-    namespace = await createNamespace('stand-ins');
+    namespace = await cluster.namespace('stand-ins');
     await secret('masterkey', { masterkey });
     await secret('system', { 'public.pem': systemKeys.publicKey });
   });
@@ -195,7 +196,7 @@ describe('a release', () => {
     });
     await secret('db', { dsn: freshDsn("any p@ss'word") });
     await until('the setup Job', async () => (await job('setup'))?.status.active);
-    expect(await readSecret({ name: 'root-admin-pat', namespace })).toBeUndefined();
+    expect(await cluster.secret({ name: 'root-admin-pat', namespace })).toBeUndefined();
     await kube.delete(CONFIG_MAP, hold);
     await installing;
 
@@ -276,7 +277,7 @@ describe('a release', () => {
     };
     const arrived = (to: string) =>
       until(`mail to ${to}`, async () => (await sandbox.mail.messages({ to }))[0]);
-    const address = () => `${uniqueName('reader')}@example.test`;
+    const address = () => `${unique('reader')}@example.test`;
     const stateOf = async (id: string) =>
       (await api.listSMTPConfigs({})).result.find((row) => row.id === id)?.state;
 
@@ -345,7 +346,7 @@ describe('a release', () => {
 
   test('loses its Secrets on uninstall, and mints none for the same database', async () => {
     await sandbox.helm(['uninstall', release, '-n', namespace]);
-    expect(await readSecret({ name: 'root-admin-pat', namespace })).toBeUndefined();
+    expect(await cluster.secret({ name: 'root-admin-pat', namespace })).toBeUndefined();
     await refused(instanceId(access), Status.UNAVAILABLE);
 
     const Port = await getPort();
@@ -356,7 +357,7 @@ describe('a release', () => {
       return deployment?.metadata.annotations?.['sandbox.authloom.io/url'] === url;
     });
     expect(await instanceId({ ...access, url })).toBe(firstId);
-    expect(await readSecret({ name: 'root-admin-pat', namespace })).toBeUndefined();
+    expect(await cluster.secret({ name: 'root-admin-pat', namespace })).toBeUndefined();
     const login = await waitingReason(namespace, 'CreateContainerConfigError');
     expect(login.metadata.ownerReferences[0].name).toBe(`${release}-login`);
   });
@@ -367,7 +368,7 @@ describe('a database operator, in the second cluster', () => {
 
   /** Runs `zitadel init` against the host, and gives the Job's outcome. */
   async function initAgainst(host: string, namespace: string) {
-    const name = { name: uniqueName('init'), namespace };
+    const name = { name: unique('init'), namespace };
     const env = [{ name: 'ZITADEL_DATABASE_POSTGRES_HOST', value: host }];
     const containers = [{ name: 'zitadel', image: 'zitadel:v4', args: ['init'], env }];
     const spec = { backoffLimit: 0, template: { spec: { restartPolicy: 'Never', containers } } };
@@ -386,11 +387,11 @@ describe('a database operator, in the second cluster', () => {
       await until('the CRD to go', async () => !(await remote.get(CRD, crd.metadata)));
       await sandbox.apply([crd], 'controlplane');
 
-      const namespace = await createNamespace('database', remote);
+      const namespace = await new Cluster(remote).namespace('database');
       const name = { name: 'pg', namespace: type === PSQL_CLUSTER ? 'default' : namespace };
       const spec = type === PSQL_CLUSTER ? { targetNamespace: namespace } : {};
       const host = `pg-rw.${namespace}.svc.cluster.local`;
-      const credentials = () => readSecret({ name: 'pg-app', namespace }, remote);
+      const credentials = () => new Cluster(remote).secret({ name: 'pg-app', namespace });
       await remote.create(type, manifest(type, name, { spec }));
       await until('a ready database', async () => conditionOf(await remote.get(type, name), 'Ready'));
       expect(Object.keys((await credentials())!)).toEqual(['password', 'username']);

@@ -5,7 +5,8 @@ import { SignJWT } from 'jose';
 import { createChannel, createClient, Metadata, type Client, type CompatServiceDefinition } from 'nice-grpc';
 import { DEPLOYMENT } from '../../src/api/builtin.ts';
 import type { Name } from '../../src/api/resource.ts';
-import { readSecret, sandbox, uniqueName, until } from './sandbox.ts';
+import { Cluster, unique } from './cluster.ts';
+import { sandbox, until } from './sandbox.ts';
 
 export interface ZitadelAccess {
   url: string;
@@ -97,7 +98,7 @@ export const standingZitadel = (): ZitadelAccess => ({
 
 /** A DSN of a database that nothing has used. Any password works. */
 export const freshDsn = (password = 'zitadel') =>
-  `postgresql://zitadel:${encodeURIComponent(password)}@postgres.sandbox.svc:5432/${uniqueName('test')}?sslmode=disable`;
+  `postgresql://zitadel:${encodeURIComponent(password)}@postgres.sandbox.svc:5432/${unique('test')}?sslmode=disable`;
 
 /** Waits until the node serves a Zitadel Deployment, and gives its address. */
 export const deploymentUrl = (deployment: Name, kube = sandbox.kube) =>
@@ -117,7 +118,7 @@ export async function installedZitadel(
 ): Promise<ZitadelAccess> {
   const url = await deploymentUrl({ name: release, namespace }, kube);
   const { pat } = await until(`Secret ${admin}-pat`, () =>
-    readSecret({ name: `${admin}-pat`, namespace }, kube),
+    new Cluster(kube).secret({ name: `${admin}-pat`, namespace }),
   );
   return { url, token: pat!.trim(), instanceHost: domain };
 }

@@ -11,17 +11,16 @@ import { log } from '../../src/clients/log.ts';
 import { temporalClient } from '../../src/clients/temporal/connect.ts';
 import { Runs } from '../../src/clients/temporal/runs.ts';
 import { Adapter, type AdapterOptions } from '../../src/watch/adapter.ts';
-import { Cluster, unique } from '../support/cluster.ts';
+import { unique } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { KubeProxy, tcpProxy } from '../support/proxies.ts';
-import { sandbox } from '../support/sandbox.ts';
+import { cluster, sandbox } from '../support/sandbox.ts';
 
 const apiVersion = `${unique('adapter')}.example.com/v1`;
 const WIDGET: Kind = resource(apiVersion, 'Widget');
 const PART = resource(apiVersion, 'Part');
 const LATECOMER: Kind = resource(apiVersion, 'Latecomer');
 
-const cluster = new Cluster(sandbox.kube);
 const tracked = new TrackedKube(sandbox.kube.transport);
 const cleanups: (() => unknown)[] = [];
 const namespaces: string[] = [];

@@ -23,15 +23,14 @@ import {
   sweepScheduleOf,
 } from '../../src/clients/temporal/setup.ts';
 import { Adapter } from '../../src/watch/adapter.ts';
-import { Cluster, unique } from '../support/cluster.ts';
+import { unique } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { sandbox } from '../support/sandbox.ts';
+import { cluster, sandbox } from '../support/sandbox.ts';
 import { FINALIZER, GADGET, WANTED, WIDGET } from './widgets.ts';
 
 const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE } = sandbox.env;
 const client = temporalClient({ connectionOptions: { address }, namespace: TEMPORAL_NAMESPACE });
 const runs = new Runs(client, unique('loop'));
-const cluster = new Cluster(sandbox.kube);
 const kube = new TrackedKube(sandbox.kube.transport);
 const kinds = [WIDGET, GADGET];
 const namespace = unique('loop');

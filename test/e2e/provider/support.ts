@@ -10,10 +10,9 @@ import { DELETION_POLICY, type Kind } from '../../../src/api/kind.ts';
 import * as kinds from '../../../src/api/provider/kinds.ts';
 import type { Name } from '../../../src/api/resource.ts';
 import { TrackedKube } from '../../../src/clients/kube/tracking.ts';
-import { Cluster } from '../../support/cluster.ts';
 import { GrpcProxy } from '../../support/grpc-proxy.ts';
 import { OwnServers } from '../../support/own-servers.ts';
-import { sandbox } from '../../support/sandbox.ts';
+import { cluster, sandbox } from '../../support/sandbox.ts';
 import { TestWorker } from '../../support/worker.ts';
 import { zitadelClient, type ZitadelAccess } from '../../support/zitadel.ts';
 
@@ -25,7 +24,7 @@ export const KINDS = [
   kinds.CLUSTER_PROVIDER_CONFIG,
 ];
 
-export const cluster = new Cluster(sandbox.kube);
+export { cluster };
 export const worker = new TestWorker(sandbox, ['provider']);
 export const servers = new OwnServers();
 
