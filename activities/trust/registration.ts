@@ -1,0 +1,93 @@
+import { retry } from '../../src/api/problem.ts';
+import { conditionOf } from '../../src/api/resource.ts';
+import { superseded } from '../../src/api/run.ts';
+import { idOf, type Owner } from '../../src/api/trust/kinds.ts';
+import type { Check, Registration } from '../../src/api/trust/schema.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
+import { probeIssuer } from '../../src/clients/trust/issuer.ts';
+import type { Review, Write } from '../../src/clients/trust/writer.ts';
+import type { Reloads } from '../../src/clients/trust/onboarding.ts';
+import type { Standing } from '../../src/plan/trust/standing.ts';
+import { poll } from './poll.ts';
+import type { Services } from './services.ts';
+
+const REMOVAL_TIMEOUT_MS = 40_000;
+// Two reloads: one may be under way.
+const RELOAD_PATIENCE_MS = 25_000;
+
+export type RegistrationReads = {
+  observeRegistration(owner: Owner): Promise<Standing | null>;
+  /** Throws if the issuer is someone else's, or there is no room for it. */
+  admitIssuer(owner: Owner, issuerURL: string): Promise<void>;
+  recordIssuerCheck(owner: Owner, check: { [Field in keyof Check]: Check[Field] | null }): Promise<void>;
+  observeIssuerReload(): Promise<(Reloads & { loaded: boolean }) | null>;
+};
+export type RegistrationEffects = {
+  /** Gives a digest of its keys. */
+  probeRegisteredIssuer(owner: Owner): Promise<string>;
+  registerIssuer(registration: Registration): Promise<void>;
+  /** False if nothing was registered. */
+  withdrawIssuer(owner: Owner): Promise<boolean>;
+  /** False if the entry is gone, but the API server is known not to have noticed yet. */
+  confirmWithdrawal(owner: Owner): Promise<boolean>;
+  forgetIssuer(owner: Owner): Promise<void>;
+};
+export type WriterEffects = {
+  reviewIssuers(options: { additions: boolean }): Promise<Review>;
+  probeIssuers(options: { additions: boolean }): Promise<{ leftOut: string[] }>;
+  writeIssuers(options: { additions: boolean }): Promise<Write>;
+  isolateIssuers(): Promise<{ suspects: string[]; obstacle?: string }>;
+  explainIssuerDelay(message: string): Promise<void>;
+};
+
+/** The registrar's steps, which serve any source of issuers. */
+export function registrationActivities({ registrar, writer, policy }: Services): {
+  reads: RegistrationReads;
+  effects: RegistrationEffects & WriterEffects;
+} {
+  return {
+    reads: {
+      observeRegistration: async (owner) => (await registrar.standing(owner)) ?? null,
+      admitIssuer: (owner, issuerURL) => untracked(() => registrar.admit({ owner, issuerURL })),
+      recordIssuerCheck: (owner, check) => registrar.noteCheck(owner, check),
+      async observeIssuerReload() {
+        const [reloads, { hash }] = await Promise.all([
+          registrar.backend.reloads(),
+          registrar.backend.read(),
+        ]);
+        return reloads ? { ...reloads, loaded: reloads.hash === hash } : null;
+      },
+    },
+    effects: {
+      async probeRegisteredIssuer(owner) {
+        const record = await registrar.record(owner);
+        if (!record) throw superseded();
+        return (await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy)).keys;
+      },
+      registerIssuer: (registration) => registrar.register(registration),
+      withdrawIssuer: (owner) => registrar.withdraw(owner),
+      forgetIssuer: (owner) => registrar.forget(owner),
+
+      async confirmWithdrawal(owner) {
+        const { backend } = registrar;
+        if (!(await poll(REMOVAL_TIMEOUT_MS, async () => !(await registrar.isPublished(owner))))) {
+          const cause = conditionOf(await registrar.record(owner), 'Ready');
+          const advice = cause?.reason === 'Pending' ? cause.message : 'See the workflow publishIssuers.';
+          throw retry('NotRevoked', `The issuer is still in ${backend.title}. ${advice}`);
+        }
+        const without = new Set<string | undefined>();
+        return poll(RELOAD_PATIENCE_MS, async () => {
+          without.add((await backend.read(idOf(owner))).hash);
+          const reloads = await backend.reloads();
+          return !reloads || without.has(reloads.hash);
+        });
+      },
+
+      reviewIssuers: ({ additions }) => writer.review(additions),
+      probeIssuers: async ({ additions }) => ({ leftOut: await writer.probe(additions) }),
+      writeIssuers: ({ additions }) => writer.write(additions),
+      isolateIssuers: () => writer.isolate(),
+      explainIssuerDelay: (message) => writer.explainDelay(message),
+    },
+  };
+}

@@ -1,0 +1,119 @@
+import PQueue from 'p-queue';
+import { hasFinalizer, isRemoving, needsUs, type Ref } from '../../src/api/kind.ts';
+import { pathOf, type KubeObject } from '../../src/api/resource.ts';
+import { CONTROL_PLANE, idOf, ownerOf, prefixOf, type ControlPlane } from '../../src/api/trust/kinds.ts';
+import type { IssuerRegistration } from '../../src/api/trust/schema.ts';
+import { unlessUnserved } from '../../src/clients/kube/kube.ts';
+import type { Contents } from '../../src/clients/trust/backend.ts';
+import { probeIssuer } from '../../src/clients/trust/issuer.ts';
+import { standingOf } from '../../src/clients/trust/registrar.ts';
+import { stateOf } from '../../src/plan/trust/publication.ts';
+import { isEstablished, renewalCause } from '../../src/plan/trust/standing.ts';
+import type { Change, DriftCheck, Preview } from '../core/module.ts';
+import { basisOf } from './control-plane.ts';
+import type { Services } from './services.ts';
+
+const PROBES_AT_ONCE = 32;
+
+export type UpkeepEffects = {
+  /** For the record of an earlier ControlPlane of this name, whose finalizer was removed by force. */
+  withdrawNamesakes(ref: Ref): Promise<void>;
+};
+
+/** Withdraws the records whose ControlPlane is gone, or has nothing left that would revoke them. */
+async function withdrawOrphans({ kube, registrar }: Services, records: IssuerRegistration[]): Promise<void> {
+  if (records.length === 0) return;
+  // Read after the records, so that none of those can be newer. If it fails, nothing is revoked.
+  const planes = await kube.list(CONTROL_PLANE);
+  const served = new Set(
+    planes.filter((plane) => needsUs(CONTROL_PLANE, plane)).map(({ metadata }) => metadata.uid),
+  );
+  for (const { owner } of records.map(({ spec }) => spec)) {
+    if (owner.source !== 'controlplane' || served.has(owner.uid)) continue;
+    await registrar.withdraw(owner);
+    await registrar.forget(owner);
+  }
+}
+
+export async function sweepOrphans(services: Services): Promise<void> {
+  const { settings, registrar, writer, platform } = services;
+  const records = settings.trustRegistrar && (await unlessUnserved(registrar.records()));
+  if (!records) return;
+  await withdrawOrphans(services, records);
+  const { put, remove, refused, wanted } = await writer.plan(true);
+  const unanswered = wanted.some((record) => ['Pending', 'Written'].includes(stateOf(record)));
+  if (put.length + remove.length + refused.length > 0 || unanswered) await services.wakeWriter();
+  await platform?.releaseExpired();
+}
+
+export function upkeepEffects(services: Services): UpkeepEffects {
+  return {
+    async withdrawNamesakes(ref) {
+      const namesakes = (await services.registrar.records()).filter(
+        ({ spec: { owner } }) => pathOf(owner) === pathOf(ref) && owner.uid !== ref.uid,
+      );
+      await withdrawOrphans(services, namesakes);
+    },
+  };
+}
+
+/** Throws where the issuer does not answer. */
+async function needsGrant(
+  { policy, settings }: Services,
+  object: ControlPlane,
+  record: IssuerRegistration | undefined,
+  contents: Contents,
+): Promise<boolean> {
+  const standing = record && standingOf(record, contents);
+  if (!record || !standing || !isEstablished(standing)) return true;
+  const { keys } = await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy);
+  const look = { now: Date.now(), basis: basisOf(object), recheckMs: settings.trustRecheckInterval, keys };
+  return renewalCause(standing, look) !== undefined;
+}
+
+export function driftCheck(services: Services): DriftCheck {
+  const { registrar } = services;
+  return {
+    kind: CONTROL_PLANE,
+    async find(objects) {
+      const [list, contents] = await Promise.all([registrar.records(), registrar.backend.read()]);
+      const records = new Map(list.map((record) => [record.spec.owner.uid, record]));
+      const differs = async (object: KubeObject): Promise<boolean> =>
+        !hasFinalizer(CONTROL_PLANE, object) ||
+        needsGrant(services, object, records.get(object.metadata.uid), contents).catch(() => true);
+      const queue = new PQueue({ concurrency: PROBES_AT_ONCE });
+      const drifted = await queue.addAll(objects.map((object) => () => differs(object)));
+      return objects.filter((_object, at) => drifted[at]);
+    },
+  };
+}
+
+export function preview({ kube, registrar, policy }: Services): Preview {
+  return {
+    kind: CONTROL_PLANE,
+    async changes(object) {
+      const live = await kube.get(CONTROL_PLANE, object.metadata);
+      const owner = live && ownerOf(live.metadata);
+      const record = owner && (await unlessUnserved(registrar.record(owner)));
+      const change = (action: Change['action'], fields?: string[]): Change[] => [
+        {
+          action,
+          system: 'Kubernetes',
+          target: `trust in the issuer, as ${prefixOf(owner ?? { source: 'controlplane', uid: '<uid>' })}`,
+          fields,
+        },
+      ];
+      if (isRemoving(CONTROL_PLANE, object)) return record ? change('delete') : [];
+
+      const contents = await registrar.backend.read(owner && idOf(owner));
+      const standing = record && standingOf(record, contents);
+      if (!record || !standing || standing.withdrawn || standing.entry === 'none') return change('create');
+      const { keys } = await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy);
+      const fields = [
+        ...(standing.entry === 'outdated' ? ['entry'] : []),
+        ...(keys === standing.keys ? [] : ['keys']),
+      ];
+      return fields.length > 0 ? change('update', fields) : [];
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import type { Kind } from '../kind.ts';
+import { resource, type KubeObject, type Name } from '../resource.ts';
+
+export const TRUSTED = 'authentication.openmcp.cloud/trusted';
+/** Set after a registration failed, since every try makes the onboarding server reload. */
+export const RETRY_AT = 'authloom.io/trust-retry-at';
+export const OWNER_UID = 'authloom.io/owner-uid';
+export const MANAGED = { 'app.kubernetes.io/managed-by': 'authloom' };
+export const AUDIENCE = 'onboarding';
+
+export const CONTROL_PLANE: Kind = {
+  ...resource('core.open-control-plane.io/v2alpha1', 'ControlPlane'),
+  finalizer: 'authloom.io/trust',
+  foreign: true,
+  wanted: ({ metadata }) => metadata.annotations?.[TRUSTED] === 'true',
+};
+export const CONTROL_PLANE_CRD: Name = { name: `${CONTROL_PLANE.plural}.${CONTROL_PLANE.group}` };
+
+/** The registrar's own record, where no tenant can edit it. It has no run: one workflow publishes them all. */
+export const ISSUER_REGISTRATION: Kind = {
+  ...resource('authloom.io/v1alpha1', 'IssuerRegistration', { namespaced: false }),
+  wanted: () => false,
+};
+
+export const OPENID_CONNECT = resource('authentication.gardener.cloud/v1alpha1', 'OpenIDConnect', {
+  namespaced: false,
+});
+export const ACCESS_REQUEST = resource('clusters.openmcp.cloud/v1alpha1', 'AccessRequest');
+
+export interface ControlPlaneStatus {
+  phase?: string;
+  endpoints?: { name: string; url: string }[];
+  access?: Record<string, { name?: string }>;
+  oidcIssuer?: { prefix: string };
+}
+export type ControlPlane = KubeObject<unknown, ControlPlaneStatus>;
+
+/** Where issuers come from. Each is one word, never `system`, and reserves the user names that start with it. */
+export const SOURCES = ['controlplane'] as const;
+
+/** The object that answers for an issuer. */
+export interface Owner extends Name {
+  source: (typeof SOURCES)[number];
+  uid: string;
+}
+
+export const idOf = ({ source, uid }: Pick<Owner, 'source' | 'uid'>): string => `${source}-${uid}`;
+export const prefixOf = ({ source, uid }: Pick<Owner, 'source' | 'uid'>): string => `${source}:${uid}:`;
+
+export const ownerOf = ({ uid, namespace, name }: Name & { uid: string }): Owner => ({
+  source: 'controlplane',
+  uid,
+  namespace,
+  name,
+});
+
+export const JWT_ALGORITHMS = ['RS', 'ES', 'PS'].flatMap((family) =>
+  [256, 384, 512].map((bits) => `${family}${bits}`),
+);

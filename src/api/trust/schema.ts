@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import type { KubeObject } from '../resource.ts';
+import { text, type Definition } from '../schema.ts';
+import { ISSUER_REGISTRATION, JWT_ALGORITHMS, SOURCES } from './kinds.ts';
+
+const spec = z.object({
+  owner: z
+    .object({
+      source: z.enum(SOURCES).describe('The kind of owner, and the first part of the user name prefix.'),
+      uid: text.max(36).describe("The owner's UID, and the second part of the prefix."),
+      namespace: text.optional().describe("The owner's namespace, whose quota the issuer counts against."),
+      name: text.describe("The owner's name."),
+    })
+    .describe('The object that answers for the issuer.'),
+  issuerURL: text.max(2048).describe('The issuer, exactly as its tokens name it.'),
+  audiences: z.array(text).min(1).describe('A token must have one of these audiences.'),
+  ca: text.optional().describe("PEM certificates that verify the issuer's server. Absent for a public CA."),
+  algorithms: z.array(z.enum(JWT_ALGORITHMS)).min(1).describe('The algorithms that the issuer signs with.'),
+  keys: z
+    .string()
+    .regex(/^[0-9a-f]+$/)
+    .describe("A digest of the issuer's public keys. A change makes the API server fetch them again."),
+  requestedAt: text.optional().describe('When the owner last asked for the issuer to be published.'),
+  withdrawn: z.boolean().optional().describe('The issuer is being revoked.'),
+});
+
+const check = z.object({
+  confirmedBy: z
+    .enum(['Token', 'Hash', 'Nothing'])
+    .optional()
+    .describe('What showed that the API server has the issuer. Absent until the first grant has ended.'),
+  verifiedAt: text.optional().describe('When the issuer was last shown to belong to its owner.'),
+  basis: text.optional().describe("A digest of the owner's endpoints at that time."),
+  keysChangedAt: text.optional().describe('When the keys were last seen to rotate.'),
+  failingSince: text.optional().describe('The start of the grace period.'),
+});
+
+const status = z.object({
+  state: z
+    .enum(['Written', 'Loaded', 'Published', 'OnTrial', 'LeftOut', 'Refused'])
+    .optional()
+    .describe(
+      'Written: in the file. Loaded: the API server runs that file. Published: written where loading cannot be seen. ' +
+        'OnTrial: left out while the cause of a failed reload is sought. LeftOut: unreachable, but it keeps its place. ' +
+        'Refused: it has no place.',
+    ),
+  trial: text.optional().describe('The group of issuers with which it is tried next.'),
+  blocksReload: z.boolean().optional().describe('The API server failed to reload because of this issuer.'),
+  check: check.optional().describe("The owner's last look at the issuer."),
+});
+
+export type RegistrationSpec = z.output<typeof spec>;
+export type Registration = Omit<RegistrationSpec, 'requestedAt' | 'withdrawn'>;
+export type Check = z.output<typeof check>;
+export type RegistrationStatus = z.output<typeof status>;
+export type IssuerRegistration = KubeObject<RegistrationSpec, RegistrationStatus>;
+
+export const definitions: Definition[] = [
+  {
+    kind: ISSUER_REGISTRATION,
+    description:
+      "Authloom's record of an issuer that this cluster trusts. The worker writes it: annotate a ControlPlane instead.",
+    spec,
+    status,
+    columns: [
+      { name: 'Namespace', type: 'string', jsonPath: '.spec.owner.namespace' },
+      { name: 'Owner', type: 'string', jsonPath: '.spec.owner.name' },
+      { name: 'Issuer', type: 'string', jsonPath: '.spec.issuerURL' },
+    ],
+    rules: [
+      {
+        rule: "self.metadata.name == self.spec.owner.source + '-' + self.spec.owner.uid",
+        message: 'the name must be SOURCE-UID of spec.owner',
+      },
+    ],
+  },
+];

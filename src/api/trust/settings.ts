@@ -1,0 +1,81 @@
+import ipaddr from 'ipaddr.js';
+import { z } from 'zod';
+import { durationSetting, listSetting } from '../schema.ts';
+
+export type RegistrarSetting =
+  | { type: 'gardener' }
+  | { type: 'file'; path: string }
+  | { type: 'configmap' | 'secret'; namespace: string; name: string; key: string };
+
+const REGISTRARS = 'gardener, file:PATH, configmap:NAMESPACE/NAME/KEY or secret:NAMESPACE/NAME/KEY';
+// The shortest token that Kubernetes issues.
+const SHORTEST_TOKEN_MS = 600_000;
+
+function parseRegistrar(value: string): RegistrarSetting {
+  if (value === 'gardener') return { type: value };
+  const [type, location = ''] = value.split(/:(.*)/);
+  if (type === 'file') return { type, path: location };
+  const [namespace = '', name = '', key = ''] = location.split('/');
+  return { type: type === 'secret' ? type : 'configmap', namespace, name, key };
+}
+
+export const trustSettings = z.object({
+  trustRegistrar: z
+    .string()
+    .regex(
+      /^(gardener|file:.+|(configmap|secret):[a-z0-9-]+\/[a-z0-9.-]+\/[\w.-]+)$/,
+      `expected ${REGISTRARS}`,
+    )
+    .transform(parseRegistrar)
+    .optional()
+    .describe(`where trusted issuers are registered: ${REGISTRARS}`),
+  trustPlatformKubeconfig: z
+    .string()
+    .optional()
+    .describe('kubeconfig file of the platform cluster, to reach ControlPlanes through AccessRequests'),
+  trustEndpoints: listSetting
+    .prefault('apiserver-external,external,service-account-issuer')
+    .describe("names in a ControlPlane's status.endpoints to try, in order"),
+  trustAllowedNetworks: listSetting
+    .refine(
+      (ranges) => ranges.every((range) => ipaddr.isValidCIDR(range)),
+      'expected ranges such as 10.1.0.0/16',
+    )
+    .prefault('')
+    .describe('address ranges that are not public, in which ControlPlanes and issuers may be all the same'),
+  trustIssuerDomains: listSetting
+    .refine(
+      (names) => names.every((name) => /^[\w-][\w.-]*$/.test(name)),
+      'expected names such as example.com',
+    )
+    .prefault('')
+    .describe('accept only issuers and key sets in these domains or below them (default: any)'),
+  trustReservedIssuers: listSetting
+    .prefault('')
+    .describe(
+      "issuer URLs that nobody may register, such as the API server's further --service-account-issuer values",
+    ),
+  trustCaFile: z
+    .string()
+    .optional()
+    .describe('PEM file of private CAs that may vouch for endpoints and issuers'),
+  trustNamespaceQuota: z
+    .string()
+    .regex(/^[1-9]\d*$/, 'expected a number above 0')
+    .transform(Number)
+    .prefault('50')
+    .describe('most trusted issuers in one namespace'),
+  trustMaxTokenLifetime: durationSetting
+    .refine((ms) => ms >= SHORTEST_TOKEN_MS, 'expected at least 10m')
+    .optional()
+    .describe('refuse tokens that were issued for longer than this (default: no limit)'),
+  trustGracePeriod: durationSetting.prefault('1h').describe('how long trust outlives a failing check'),
+  trustRecheckInterval: durationSetting
+    .prefault('1h')
+    .describe('time between proofs that a trusted issuer still belongs to its ControlPlane'),
+  trustConfirmTimeout: durationSetting
+    .prefault('5m')
+    .describe('time for the API server to accept a new issuer before it is withdrawn'),
+});
+
+export type TrustSettings = z.output<typeof trustSettings>;

@@ -1,0 +1,118 @@
+import { createHash } from 'node:crypto';
+import { SECRET, type Secret } from '../../api/builtin.ts';
+import { Problem, messageOf, retry } from '../../api/problem.ts';
+import { describe, manifest, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
+import { ACCESS_REQUEST, MANAGED, OWNER_UID, type Owner } from '../../api/trust/kinds.ts';
+import { Kube } from '../kube/kube.ts';
+import { secretValue } from '../kube/secrets.ts';
+import { PROBE_ACCOUNT } from './control-plane-api.ts';
+
+const LIFETIME_MINUTES = 30;
+const NAME_PREFIX = 'authloom-trust-';
+
+type AccessRequest = KubeObject<unknown, { phase?: string; secretRef?: { name: string } }>;
+
+/** Where the platform keeps a ControlPlane's ClusterRequest. */
+export function platformNamespaceOf(controlPlane: Name): string {
+  const bytes = createHash('shake128', { outputLength: 16 }).update(pathOf(controlPlane)).digest();
+  // The version and variant of a version 8 UUID.
+  bytes.writeUInt8(0x80 + (bytes.readUInt8(6) % 0x10), 6);
+  bytes.writeUInt8(0x80 + (bytes.readUInt8(8) % 0x40), 8);
+  return `mcp--${bytes.toString('hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')}`;
+}
+
+const nameOf = (owner: Owner): Name => ({
+  namespace: platformNamespaceOf(owner),
+  name: NAME_PREFIX + owner.uid,
+});
+
+/** Short-lived access to ControlPlanes, granted by the platform cluster. */
+export class AccessRequests {
+  private client?: Kube;
+
+  constructor(private readonly kubeconfigFile: string) {}
+
+  describe(owner: Owner): string {
+    return describe(ACCESS_REQUEST, nameOf(owner));
+  }
+
+  /** Creates the request unless it exists. Says what it waits for, or nothing once it is granted. */
+  request(owner: Owner): Promise<string | undefined> {
+    return this.onPlatform(async (kube) => {
+      const name = nameOf(owner);
+      const mint = { apiGroups: [''], resources: ['serviceaccounts/token'], verbs: ['create'] };
+      const { namespace, name: account } = PROBE_ACCOUNT;
+      const spec = {
+        requestRef: { name: owner.name, namespace: name.namespace },
+        token: { permissions: [{ namespace, rules: [{ ...mint, resourceNames: [account] }] }] },
+        ttl: `${LIFETIME_MINUTES}m`,
+      };
+      const wanted = manifest(
+        ACCESS_REQUEST,
+        { ...name, labels: { ...MANAGED, [OWNER_UID]: owner.uid } },
+        { spec },
+      );
+      const { metadata, status } =
+        (await kube.get<AccessRequest>(ACCESS_REQUEST, name)) ??
+        (await kube.create<AccessRequest>(ACCESS_REQUEST, wanted));
+      if (metadata.deletionTimestamp) return 'is still being deleted';
+      if (status?.phase === 'Denied')
+        throw retry(
+          'AccessNotGranted',
+          `${this.describe(owner)} was denied. See the log of its cluster provider.`,
+        );
+      return (await this.granted(kube, owner)) ? undefined : 'is not granted yet';
+    });
+  }
+
+  kubeconfig(owner: Owner): Promise<string> {
+    return this.onPlatform(async (kube) => {
+      const kubeconfig = await this.granted(kube, owner);
+      if (kubeconfig) return kubeconfig;
+      throw retry(
+        'AccessNotGranted',
+        `${this.describe(owner)} is no longer granted. A new one will be made.`,
+      );
+    });
+  }
+
+  release(owner: Owner): Promise<void> {
+    return this.onPlatform((kube) => kube.delete(ACCESS_REQUEST, nameOf(owner)));
+  }
+
+  list(): Promise<KubeObject[]> {
+    return this.onPlatform(async (kube) => {
+      const requests = await kube.list(ACCESS_REQUEST, { labels: MANAGED });
+      return requests.filter(({ metadata }) => metadata.name.startsWith(NAME_PREFIX));
+    });
+  }
+
+  /** For a platform that ignores `spec.ttl`. */
+  async releaseExpired(): Promise<void> {
+    for (const { metadata } of await this.list()) {
+      if (Date.now() - Date.parse(metadata.creationTimestamp) > LIFETIME_MINUTES * 60_000)
+        await this.onPlatform((kube) => kube.delete(ACCESS_REQUEST, metadata));
+    }
+  }
+
+  private async granted(kube: Kube, owner: Owner): Promise<string | undefined> {
+    const name = nameOf(owner);
+    const { phase, secretRef } = (await kube.get<AccessRequest>(ACCESS_REQUEST, name))?.status ?? {};
+    if (phase !== 'Granted' || !secretRef) return undefined;
+    return secretValue(await kube.get<Secret>(SECRET, { ...name, name: secretRef.name }), 'kubeconfig');
+  }
+
+  private async onPlatform<T>(work: (kube: Kube) => Promise<T>): Promise<T> {
+    try {
+      return await work((this.client ??= Kube.load({ file: this.kubeconfigFile })));
+    } catch (error) {
+      // The file is read again next time, since its credentials may have been replaced.
+      this.client = undefined;
+      const cause =
+        error instanceof Problem
+          ? messageOf(error)
+          : `${this.kubeconfigFile} is no usable kubeconfig. Check --trust-platform-kubeconfig.`;
+      throw retry('AccessNotGranted', `On the platform cluster: ${cause}`);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import type { Registration } from '../../api/trust/schema.ts';
+import type { Reloads } from './onboarding.ts';
+
+/** An issuer that someone else registered. */
+export interface ForeignIssuer {
+  issuerURL: string;
+  discoveryURL?: string;
+  ca?: string;
+  /** Undefined where an expression makes the user name. */
+  prefix?: string;
+}
+
+/** What a back end holds at one moment. */
+export interface Contents {
+  /** The issuer URL of each entry of ours, by registration ID. */
+  ours: Map<string, string>;
+  foreign: ForeignIssuer[];
+  /** The hash under which the API server reports these contents, if it loads them as a whole. */
+  hash?: string;
+  /** Why the API server would refuse what others have written. */
+  flaw?: string;
+  /** Whether the entry is there exactly as it should be. */
+  holds(registration: Registration): boolean;
+  /** Makes these the only entries of ours. Gives the cause for each that was refused, by ID. */
+  replace(registrations: Registration[]): Promise<Map<string, string>>;
+}
+
+/** A place from which an API server learns whom to trust. */
+export interface Backend {
+  /** How messages name it. */
+  readonly title: string;
+  readonly capacity: number;
+  /** One unreachable issuer keeps all other changes from taking effect. */
+  readonly loadsAsOne: boolean;
+  /** How long a write may take to reach the API server. */
+  readonly lagMs: number;
+  /** With an ID, it may leave out every other entry. */
+  read(id?: string): Promise<Contents>;
+  reloads(): Promise<Reloads | undefined>;
+  isWritable(): Promise<boolean>;
+}

@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto';
+import { access, constants, open, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { CONFIG_MAP, SECRET, type ConfigMap } from '../../api/builtin.ts';
+import { Problem, messageOf, retry } from '../../api/problem.ts';
+import { describe, type Name } from '../../api/resource.ts';
+import type { Kube } from '../kube/kube.ts';
+import { untracked } from '../kube/tracking.ts';
+import type { OnboardingServer } from './onboarding.ts';
+
+// A kubelet's sync period, with its jitter.
+const MOUNT_LAG_MS = 90_000;
+
+export interface Stored {
+  text: string;
+  /** Fails if someone else has written since this was read. */
+  overwrite(text: string): Promise<void>;
+}
+
+/** Where the text of an AuthenticationConfiguration lives. */
+export interface ConfigStore {
+  title: string;
+  lagMs: number;
+  read(): Promise<Stored>;
+  isWritable(): Promise<boolean>;
+}
+
+// Making one up would drop the entries that the API server is running with.
+const missing = (title: string): Problem =>
+  retry(
+    'AuthenticationConfigMissing',
+    `The authentication configuration in ${title} does not exist. Create it, or correct --trust-registrar.`,
+  );
+
+/** The API server never sees half a file, and a crash leaves the old one. */
+async function replaceFile(path: string, before: string, after: string): Promise<void> {
+  const target = await realpath(path);
+  const { mode, uid, gid } = await stat(target);
+  const draft = join(dirname(target), `.${basename(target)}.${randomUUID()}`);
+  const file = await open(draft, 'wx', 0o600);
+  try {
+    await file.writeFile(after);
+    await file.chmod(mode);
+    // Only root may give a file away, but its group alone can keep it readable.
+    await file.chown(uid, gid).catch(() => file.chown(-1, gid).catch(() => undefined));
+    await file.sync();
+    if ((await readFile(target, 'utf8')) !== before)
+      throw retry('WriteConflict', `Someone else changed ${path} meanwhile. It will be read again.`);
+    await rename(draft, target);
+  } finally {
+    await file.close();
+    await rm(draft, { force: true });
+  }
+}
+
+export function fileStore(path: string): ConfigStore {
+  const title = `the file ${path}`;
+  const fail = (error: unknown): never => {
+    if (error instanceof Problem) throw error;
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') throw missing(title);
+    const { code = messageOf(error) } = error as NodeJS.ErrnoException;
+    throw retry(
+      'AuthenticationConfigUnavailable',
+      `Cannot use ${title} (${code}). Mount its folder, writable for the worker.`,
+    );
+  };
+  return {
+    title,
+    lagMs: 0,
+    async read() {
+      const text = await readFile(path, 'utf8').catch(fail);
+      return { text, overwrite: (after) => replaceFile(path, text, after).catch(fail) };
+    },
+    isWritable: () =>
+      realpath(path)
+        .then((target) => access(dirname(target), constants.W_OK))
+        .then(
+          () => true,
+          () => false,
+        ),
+  };
+}
+
+export function mountedStore(
+  kube: Kube,
+  server: OnboardingServer,
+  { type, key, ...name }: Name & { type: 'configmap' | 'secret'; key: string },
+): ConfigStore {
+  const [kind, encoding] =
+    type === 'secret' ? ([SECRET, 'base64'] as const) : ([CONFIG_MAP, 'utf8'] as const);
+  const title = `the key ${key} of ${describe(kind, name)}`;
+  return {
+    title,
+    lagMs: MOUNT_LAG_MS,
+    async read() {
+      const object = await untracked(() => kube.get<ConfigMap>(kind, name));
+      const value = object?.data?.[key];
+      if (!object || value === undefined) throw missing(title);
+      return {
+        text: Buffer.from(value, encoding).toString(),
+        async overwrite(text) {
+          const metadata = { resourceVersion: object.metadata.resourceVersion };
+          await kube.patch(kind, name, { metadata, data: { [key]: Buffer.from(text).toString(encoding) } });
+        },
+      };
+    },
+    isWritable: () => server.mayPatch(kind, name),
+  };
+}

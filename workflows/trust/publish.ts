@@ -1,0 +1,100 @@
+import { condition, continueAsNew, sleep } from '@temporalio/workflow';
+import type { RegistrationReads, WriterEffects } from '../../activities/trust/registration.ts';
+import { attempt } from '../core/failure.ts';
+import { outcomeOf, showState } from '../core/pass.ts';
+import { effects, reads } from '../core/steps.ts';
+import { clearWakeup, historyIsLong, listenForWakeups, sitOut, wakeupPending } from '../core/wakeups.ts';
+
+const { observeIssuerReload } = reads<RegistrationReads>();
+const { reviewIssuers, probeIssuers, writeIssuers, isolateIssuers, explainIssuerDelay } =
+  effects<WriterEffects>();
+
+const BATCH_MS = 200;
+// The API server takes 10 s over a reload, and gives up on one after 60 s.
+const USUAL_RELOAD_MS = 25_000;
+const FAILED_RELOAD_MS = 65_000;
+// After a failure it tries again within a minute.
+const NEXT_FAILURE_MS = 130_000;
+
+/** A reload that the API server owes us. */
+interface Reload {
+  since: number;
+  lagMs: number;
+  /** By replica: the count of failures beyond which one is due to the present contents. */
+  failures: Record<string, number>;
+}
+
+interface Progress {
+  reload?: Reload;
+  /** The server showed neither success nor failure, so it is not waited for again until the next write. */
+  unseen?: boolean;
+}
+
+/** Additions wait for the reload under way, which batches them and keeps its suspects few. Removals never wait. */
+async function publish(progress: Progress): Promise<void> {
+  const options = { additions: !progress.reload };
+  const review = await reviewIssuers('Compare the registrations with what is published', options);
+  const { put, remove, lagMs } = review;
+  if (put + remove === 0) {
+    if (review.awaitsReload && !progress.unseen)
+      progress.reload ??= { since: Date.now(), lagMs, failures: {} };
+    return;
+  }
+  if (review.loadsAsOne) await probeIssuers('Leave out the issuers that would fail the reload', options);
+  const { awaitsReload, idle } = await writeIssuers(
+    `Write ${put} and remove ${remove} of the issuers`,
+    options,
+  );
+  const failures = idle ? { [idle.replica]: idle.failures } : {};
+  progress.reload = awaitsReload ? { since: Date.now(), lagMs, failures } : undefined;
+  progress.unseen = false;
+}
+
+/** Returns when the reload has ended, or there is something new to look at. */
+async function follow(progress: Progress, reload: Reload): Promise<void> {
+  do {
+    const seen = await observeIssuerReload('See which file the API server runs');
+    const waitedMs = Date.now() - reload.since - reload.lagMs;
+    // Until then, a failure may belong to an earlier file.
+    if (seen && waitedMs > FAILED_RELOAD_MS) reload.failures[seen.replica] ??= seen.failures;
+
+    if (seen && !seen.loaded && seen.failures > (reload.failures[seen.replica] ?? Infinity)) {
+      const { obstacle } = await isolateIssuers('The reload failed: set the suspects aside');
+      if (obstacle) showState('Waiting', obstacle);
+      progress.reload = { ...reload, since: Date.now(), failures: {} };
+      return;
+    }
+    if (!seen || seen.loaded || waitedMs > FAILED_RELOAD_MS + NEXT_FAILURE_MS) {
+      progress.reload = undefined;
+      progress.unseen = !seen?.loaded;
+      return;
+    }
+    const pollMs = Date.now() - reload.since < USUAL_RELOAD_MS ? 1000 : 5000;
+    await condition(wakeupPending, pollMs, { summary: 'Wait for the API server to reload' });
+  } while (!wakeupPending());
+}
+
+/** The only writer of the back end. It ends once that matches the registrations and the API server has it. */
+export async function publishIssuers(progress: Progress = {}): Promise<void> {
+  listenForWakeups();
+  for (let failures = 0; ;) {
+    if (wakeupPending()) await sleep(BATCH_MS, { summary: 'Gather further changes' });
+    clearWakeup();
+    let settled = false;
+    const problem = await attempt(async () => {
+      await publish(progress);
+      if (progress.reload) await follow(progress, progress.reload);
+      else settled = true;
+    });
+    // No await may come between this test and the return, or a signal could be lost.
+    if (settled && !wakeupPending()) return;
+
+    failures = problem ? failures + 1 : 0;
+    if (problem) {
+      showState(outcomeOf(problem).state, problem.message);
+      await attempt(() => explainIssuerDelay('Tell the waiting owners why', problem.message));
+      await sitOut(problem, failures);
+    }
+    if (historyIsLong()) await continueAsNew(progress);
+  }
+}
