@@ -1,9 +1,11 @@
 import { authstackScene } from './authstack.ts';
 import { providerScene } from './provider.ts';
 import type { Scene } from './scene.ts';
+import { trustScene } from './trust.ts';
 
 /** In the order in which they play. The key is what `authloom demo` takes as an argument. */
 export const SCENES: Record<string, Scene> = {
   authstack: authstackScene,
   provider: providerScene,
+  trust: trustScene,
 };
