@@ -20,6 +20,8 @@ export interface ControlPlaneFacts {
   /** The message of OIDCIssuerTrusted, if it has that condition. */
   trustedMessage?: string;
   hasCondition: boolean;
+  /** It is reached through an AccessRequest. */
+  viaPlatform: boolean;
   timing: { graceMs: number; recheckMs: number; confirmMs: number };
 }
 
@@ -80,6 +82,7 @@ export function controlPlaneActivities(services: Services): {
           prefix: status?.oidcIssuer?.prefix,
           trustedMessage: trusted?.message,
           hasCondition: (trusted ?? conditionOf(object, NOT_TRUSTED_CONDITION)) !== undefined,
+          viaPlatform: services.platform !== undefined,
           timing,
         };
       },

@@ -38,7 +38,6 @@ export interface Discovery {
   account?: Name;
 }
 
-export type DiscoveryReads = { usesAccessRequests(): Promise<boolean> };
 export type DiscoveryEffects = {
   requestAccess(ref: Ref): Promise<void>;
   releaseAccess(ref: Ref): Promise<void>;
@@ -125,71 +124,65 @@ async function owns(api: ControlPlaneApi, issuer: PublicIssuer, account?: Name):
   return (await api.keys())?.some((key) => published.includes(materialOf(key))) ?? true;
 }
 
-export function discoveryActivities(services: Services): {
-  reads: DiscoveryReads;
-  effects: DiscoveryEffects;
-} {
+export function discoveryEffects(services: Services): DiscoveryEffects {
   const { kube, platform, policy, server, settings } = services;
   return {
-    reads: { usesAccessRequests: async () => platform !== undefined },
-    effects: {
-      async requestAccess(ref) {
-        const owner = ownerOf(ref);
-        let delay: string | undefined;
-        await poll(ACCESS_TIMEOUT_MS, async () => {
-          await loadWanted(kube, ref);
-          delay = await platform?.request(owner);
-          return !delay;
-        });
-        if (delay)
-          throw retry(
-            'AccessNotGranted',
-            `${platform?.describe(owner)} ${delay}. Check the platform's cluster provider.`,
-          );
-      },
-
-      releaseAccess: async (ref) => platform?.release(ownerOf(ref)),
-
-      async discoverIssuer(ref) {
-        const object = await loadWanted(kube, ref);
-        let first: Problem | undefined;
-        for (const route of routesTo(services, object)) {
-          try {
-            return await discoverBy(services, object, route);
-          } catch (error) {
-            if (!(error instanceof Problem) || !isVerdict(error)) throw error;
-            first ??= error;
-          }
-          await loadWanted(kube, ref);
-        }
-        throw (
-          first ??
-          unreachableControlPlane(
-            `There is no way to reach this ControlPlane: status.access has no token_ entry, and status.endpoints has none of ${settings.trustEndpoints.join(', ')}. Add a token to spec.iam.tokens, or have the platform set --trust-platform-kubeconfig.`,
-          )
+    async requestAccess(ref) {
+      const owner = ownerOf(ref);
+      let delay: string | undefined;
+      await poll(ACCESS_TIMEOUT_MS, async () => {
+        await loadWanted(kube, ref);
+        delay = await platform?.request(owner);
+        return !delay;
+      });
+      if (delay)
+        throw retry(
+          'AccessNotGranted',
+          `${platform?.describe(owner)} ${delay}. Check the platform's cluster provider.`,
         );
-      },
+    },
 
-      async verifyIssuer(ref, { route, issuerURL, account }) {
-        const api = await connect(services, await loadWanted(kube, ref), route);
-        const clusterCa = plainAuthorities(api.connection.clusterCa);
-        const authorities = [...(await services.authorities()), ...(clusterCa ? [clusterCa] : [])];
-        const issuer = await probeIssuer(issuerURL, authorities, policy);
-        if (!(await owns(api, issuer, account))) {
-          throw invalidIssuer(
-            `Issuer ${issuerURL} does not publish the key that this ControlPlane signs with. Publish that key, or use an issuer of its own.`,
-          );
+    releaseAccess: async (ref) => platform?.release(ownerOf(ref)),
+
+    async discoverIssuer(ref) {
+      const object = await loadWanted(kube, ref);
+      let first: Problem | undefined;
+      for (const route of routesTo(services, object)) {
+        try {
+          return await discoverBy(services, object, route);
+        } catch (error) {
+          if (!(error instanceof Problem) || !isVerdict(error)) throw error;
+          first ??= error;
         }
-        const { ca, algorithms, keys } = issuer;
-        return { owner: ownerOf(ref), issuerURL, audiences: [AUDIENCE], ca, algorithms, keys };
-      },
+        await loadWanted(kube, ref);
+      }
+      throw (
+        first ??
+        unreachableControlPlane(
+          `There is no way to reach this ControlPlane: status.access has no token_ entry, and status.endpoints has none of ${settings.trustEndpoints.join(', ')}. Add a token to spec.iam.tokens, or have the platform set --trust-platform-kubeconfig.`,
+        )
+      );
+    },
 
-      async reviewFreshToken(ref, route, account) {
-        const api = await connect(services, await loadWanted(kube, ref), route);
-        const token = await api.mint(account, AUDIENCE);
-        const user = `${prefixOf(ownerOf(ref))}system:serviceaccount:${account.namespace}:${account.name}`;
-        return token !== undefined && (await server.review(token)) === user;
-      },
+    async verifyIssuer(ref, { route, issuerURL, account }) {
+      const api = await connect(services, await loadWanted(kube, ref), route);
+      const clusterCa = plainAuthorities(api.connection.clusterCa);
+      const authorities = [...(await services.authorities()), ...(clusterCa ? [clusterCa] : [])];
+      const issuer = await probeIssuer(issuerURL, authorities, policy);
+      if (!(await owns(api, issuer, account))) {
+        throw invalidIssuer(
+          `Issuer ${issuerURL} does not publish the key that this ControlPlane signs with. Publish that key, or use an issuer of its own.`,
+        );
+      }
+      const { ca, algorithms, keys } = issuer;
+      return { owner: ownerOf(ref), issuerURL, audiences: [AUDIENCE], ca, algorithms, keys };
+    },
+
+    async reviewFreshToken(ref, route, account) {
+      const api = await connect(services, await loadWanted(kube, ref), route);
+      const token = await api.mint(account, AUDIENCE);
+      const user = `${prefixOf(ownerOf(ref))}system:serviceaccount:${account.namespace}:${account.name}`;
+      return token !== undefined && (await server.review(token)) === user;
     },
   };
 }

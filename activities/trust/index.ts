@@ -2,7 +2,7 @@ import { messageOf } from '../../src/api/problem.ts';
 import { log } from '../../src/clients/log.ts';
 import type { Context, ModuleActivities } from '../core/module.ts';
 import { controlPlaneActivities } from './control-plane.ts';
-import { discoveryActivities } from './discovery.ts';
+import { discoveryEffects } from './discovery.ts';
 import { examine } from './examine.ts';
 import { registrationActivities } from './registration.ts';
 import { servicesOf } from './services.ts';
@@ -11,11 +11,16 @@ import { driftCheck, preview, sweepOrphans, upkeepEffects } from './upkeep.ts';
 export function activities(context: Context): ModuleActivities {
   const services = servicesOf(context);
   const planes = controlPlaneActivities(services);
-  const discovery = discoveryActivities(services);
+
   const registration = registrationActivities(services);
   return {
-    reads: { ...planes.reads, ...discovery.reads, ...registration.reads },
-    effects: { ...planes.effects, ...discovery.effects, ...registration.effects, ...upkeepEffects(services) },
+    reads: { ...planes.reads, ...registration.reads },
+    effects: {
+      ...planes.effects,
+      ...discoveryEffects(services),
+      ...registration.effects,
+      ...upkeepEffects(services),
+    },
     drift: [driftCheck(services)],
     previews: [preview(services)],
     examine: () => examine(services),

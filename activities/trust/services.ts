@@ -66,6 +66,8 @@ export function servicesOf({ kube, runs, settings: parse }: Context): Services {
         taskQueue: runs.taskQueue,
         signal: LOOK_AGAIN,
         signalArgs: [],
+        // A revocation must not queue behind other tenants' runs.
+        priority: { priorityKey: 1 },
         staticSummary: 'Publish the trusted issuers to the onboarding API server',
       }),
     );

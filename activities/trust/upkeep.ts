@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import { hasFinalizer, isRemoving, needsUs, type Ref } from '../../src/api/kind.ts';
-import { pathOf, type KubeObject } from '../../src/api/resource.ts';
+import { pathOf } from '../../src/api/resource.ts';
 import { CONTROL_PLANE, idOf, ownerOf, prefixOf, type ControlPlane } from '../../src/api/trust/kinds.ts';
 import type { IssuerRegistration } from '../../src/api/trust/schema.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
@@ -10,7 +10,7 @@ import { standingOf } from '../../src/clients/trust/registrar.ts';
 import { stateOf } from '../../src/plan/trust/publication.ts';
 import { isEstablished, renewalCause } from '../../src/plan/trust/standing.ts';
 import type { Change, DriftCheck, Preview } from '../core/module.ts';
-import { basisOf } from './control-plane.ts';
+import { basisOf, prefixFieldOf } from './control-plane.ts';
 import type { Services } from './services.ts';
 
 const PROBES_AT_ONCE = 32;
@@ -21,18 +21,21 @@ export type UpkeepEffects = {
 };
 
 /** Withdraws the records whose ControlPlane is gone, or has nothing left that would revoke them. */
-async function withdrawOrphans({ kube, registrar }: Services, records: IssuerRegistration[]): Promise<void> {
+async function withdrawOrphans(
+  { kube, registrar, wakeWriter }: Services,
+  records: IssuerRegistration[],
+): Promise<void> {
   if (records.length === 0) return;
   // Read after the records, so that none of those can be newer. If it fails, nothing is revoked.
   const planes = await kube.list(CONTROL_PLANE);
   const served = new Set(
     planes.filter((plane) => needsUs(CONTROL_PLANE, plane)).map(({ metadata }) => metadata.uid),
   );
-  for (const { owner } of records.map(({ spec }) => spec)) {
-    if (owner.source !== 'controlplane' || served.has(owner.uid)) continue;
-    await registrar.withdraw(owner);
-    await registrar.forget(owner);
-  }
+  const orphans = records
+    .map(({ spec }) => spec.owner)
+    .filter(({ source, uid }) => source === 'controlplane' && !served.has(uid));
+  for (const owner of orphans) await registrar.forget(owner);
+  if (orphans.length > 0) await wakeWriter();
 }
 
 export async function sweepOrphans(services: Services): Promise<void> {
@@ -78,8 +81,10 @@ export function driftCheck(services: Services): DriftCheck {
     async find(objects) {
       const [list, contents] = await Promise.all([registrar.records(), registrar.backend.read()]);
       const records = new Map(list.map((record) => [record.spec.owner.uid, record]));
-      const differs = async (object: KubeObject): Promise<boolean> =>
+      const keepsPrefix = (await prefixFieldOf(services)) === 'kept';
+      const differs = async (object: ControlPlane): Promise<boolean> =>
         !hasFinalizer(CONTROL_PLANE, object) ||
+        (keepsPrefix && !object.status?.oidcIssuer) ||
         needsGrant(services, object, records.get(object.metadata.uid), contents).catch(() => true);
       const queue = new PQueue({ concurrency: PROBES_AT_ONCE });
       const drifted = await queue.addAll(objects.map((object) => () => differs(object)));

@@ -14,7 +14,7 @@ import { attempt, problemOf } from '../core/failure.ts';
 import { runJob } from '../core/job.ts';
 import { reconcile } from '../core/loop.ts';
 import { effects, reads, resetInputs } from '../core/steps.ts';
-import { grantTrust } from './grant.ts';
+import { PAUSE_AFTER_BLOCKING_MS, grantTrust } from './grant.ts';
 import { revokeTrust } from './revoke.ts';
 import { served, showNotTrusted, showNothing, showTrusted, type TrustPass } from './status.ts';
 
@@ -24,9 +24,12 @@ const { observeControlPlane, observeControlPlaneCrd, observeRegistration, record
 const { patchControlPlaneCrd, withdrawIssuer } = effects<ControlPlaneEffects & RegistrationEffects>();
 const { probeRegisteredIssuer } = effects<RegistrationEffects>({ retry: { maximumAttempts: 1 } });
 
-const LONGEST_PAUSE_MS = 600_000;
+const FRESH_MS = 5000;
 const FIELD_PRUNED =
   'The ControlPlane CRD drops status.oidcIssuer: the platform can add it with deploy/trust/controlplane-crd-patch.json.';
+
+// Module state belongs to one workflow run. A grant's own writes cause further passes, which need not probe again.
+let grantedAt = 0;
 
 const readStanding = (pass: TrustPass): Promise<Standing | null> =>
   observeRegistration('Read the registration', ownerOf(pass.ref));
@@ -38,6 +41,7 @@ const messageOf = (pass: TrustPass, standing: Standing): string =>
 async function renew(pass: TrustPass, plane: ControlPlaneFacts, standing: Standing): Promise<boolean> {
   let { keys } = standing;
   const unreachable = await attempt(async () => {
+    if (Date.now() - grantedAt < FRESH_MS) return;
     keys = await probeRegisteredIssuer(`Check that ${standing.issuerURL} still answers`, ownerOf(pass.ref));
   });
   const look = { now: Date.now(), basis: plane.basis, recheckMs: plane.timing.recheckMs, keys };
@@ -58,13 +62,9 @@ async function establish(pass: TrustPass, plane: ControlPlaneFacts): Promise<Sta
   if (before && isEstablished(before)) {
     if (!(await renew(pass, plane, before))) return before;
   } else {
-    if (!plane.hasCondition || plane.trustedMessage) {
-      const message = 'The issuer is being checked.';
-      showNotTrusted(pass, { reason: 'Pending', message });
-      await pass.progress('Registering', message);
-    }
     await runJob(pass, "Trust the ControlPlane's issuer", grantTrust, plane, before);
   }
+  grantedAt = Date.now();
   resetInputs();
   const after = await readStanding(pass);
   if (!after) throw superseded();
@@ -114,7 +114,9 @@ async function publishPrefix(pass: TrustPass, plane: ControlPlaneFacts, standing
     return;
   }
   const prefix = prefixOf(ownerOf(pass.ref));
-  if (field === 'unknown' || plane.prefix === prefix) return;
+  // The API server goes on dropping the field for a moment after its CRD was patched.
+  const justPatched = field === 'patchable' || (field === 'kept' && plane.trustedMessage !== undefined);
+  if (!justPatched || plane.prefix === prefix) return;
   await pass.progress('Registered', message);
   if ((await observeControlPlane('Read the prefix back', pass.ref)).prefix !== prefix)
     throw retry('PrefixNotPublished', 'The API server dropped status.oidcIssuer. It will be written again.');
@@ -127,7 +129,7 @@ async function trust(pass: TrustPass): Promise<void> {
 
   const pauseMs = Date.parse(plane.retryAt ?? '') - Date.now();
   // A tenant can write the annotation, so it must never put off the checks of trust that stands.
-  if (pauseMs > 0 && pauseMs <= LONGEST_PAUSE_MS && plane.hasCondition && !plane.trustedMessage) {
+  if (pauseMs > 0 && pauseMs <= PAUSE_AFTER_BLOCKING_MS && plane.hasCondition && !plane.trustedMessage) {
     const standing = await readStanding(pass);
     if (!standing || standing.entry === 'none')
       throw wait(

@@ -1,13 +1,13 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { ControlPlaneFacts, ControlPlaneReads } from '../../activities/trust/control-plane.ts';
-import type { Discovery, DiscoveryEffects, DiscoveryReads } from '../../activities/trust/discovery.ts';
+import type { Discovery, DiscoveryEffects } from '../../activities/trust/discovery.ts';
 import type { RegistrationEffects, RegistrationReads } from '../../activities/trust/registration.ts';
 import type { UpkeepEffects } from '../../activities/trust/upkeep.ts';
 import { retry, wait, type Problem } from '../../src/api/problem.ts';
 import { superseded } from '../../src/api/run.ts';
 import { RETRY_AT, ownerOf } from '../../src/api/trust/kinds.ts';
 import type { Check } from '../../src/api/trust/schema.ts';
-import { isActive } from '../../src/plan/trust/publication.ts';
+import { AWAITED, isActive } from '../../src/plan/trust/publication.ts';
 import { isEstablished, isTrusted, type Standing } from '../../src/plan/trust/standing.ts';
 import { attempt } from '../core/failure.ts';
 import { job, type Handover, type JobResult } from '../core/job.ts';
@@ -16,8 +16,9 @@ import { effects, reads, resetInputs } from '../core/steps.ts';
 import { clearWakeup, sitOut } from '../core/wakeups.ts';
 import { served, showNotTrusted, type TrustPass } from './status.ts';
 
-const { observeControlPlane, usesAccessRequests, admitIssuer, observeRegistration, recordIssuerCheck } =
-  reads<ControlPlaneReads & DiscoveryReads & RegistrationReads>();
+const { observeControlPlane, admitIssuer, observeRegistration, recordIssuerCheck } = reads<
+  ControlPlaneReads & RegistrationReads
+>();
 const { releaseAccess, withdrawNamesakes, registerIssuer, withdrawIssuer } = effects<
   DiscoveryEffects & RegistrationEffects & UpkeepEffects
 >();
@@ -30,7 +31,7 @@ const { requestAccess, discoverIssuer, verifyIssuer, reviewFreshToken } = effect
 const RECORD_POLL_MS = 15_000;
 const FIRST_TOKEN_POLL_MS = 500;
 const PAUSE_AFTER_FAILURE_MS = 30_000;
-const PAUSE_AFTER_BLOCKING_MS = 600_000;
+export const PAUSE_AFTER_BLOCKING_MS = 600_000;
 
 function failAndPause(pass: TrustPass, problem: Problem, pauseMs = PAUSE_AFTER_FAILURE_MS): never {
   pass.setAnnotations({ [RETRY_AT]: new Date(Date.now() + pauseMs).toISOString() });
@@ -55,13 +56,14 @@ async function evidenceOf(
 /** Waits for the registrar's writer, and then for the best evidence that there is. */
 async function confirm(pass: TrustPass, found: Discovery, timeoutMs: number): Promise<Check['confirmedBy']> {
   const started = Date.now();
+  let told;
   for (let deadline = started + timeoutMs, tokenPollMs = FIRST_TOKEN_POLL_MS; ;) {
     clearWakeup();
     resetInputs();
     await observeControlPlane('Check that trust is still asked for', pass.ref);
     const standing = await observeRegistration('See how far the registration is', ownerOf(pass.ref));
     if (!standing || standing.withdrawn) throw superseded();
-    const { state, reason = 'Pending', message = 'The issuer is waiting to be written.' } = standing;
+    const { state, reason = 'Pending', message = AWAITED } = standing;
     if (state === 'Refused') failAndPause(pass, retry(reason, message));
     if (state === 'LeftOut')
       failAndPause(pass, retry(reason, message), standing.blocksReload ? PAUSE_AFTER_BLOCKING_MS : undefined);
@@ -84,7 +86,8 @@ async function confirm(pass: TrustPass, found: Discovery, timeoutMs: number): Pr
         ),
       );
     if (!isTrusted(standing)) showNotTrusted(pass, { reason: 'Pending', message: delay });
-    await pass.progress('Registering', delay);
+    if (delay !== told) await pass.progress('Registering', delay);
+    told = delay;
     const pollMs = isActive(state) ? (tokenPollMs *= 2) : RECORD_POLL_MS;
     await sitOut(
       wait('Pending', delay, Math.max(1, Math.min(pollMs, RECORD_POLL_MS, deadline - Date.now()))),
@@ -128,7 +131,6 @@ async function grant(pass: TrustPass, plane: ControlPlaneFacts, before: Standing
 }
 
 async function withAccess(pass: TrustPass, work: () => Promise<void>): Promise<void> {
-  if (!(await usesAccessRequests('See how ControlPlanes are reached'))) return work();
   try {
     await requestAccess('Ask the platform for access to the ControlPlane', pass.ref);
     await work();
@@ -150,8 +152,7 @@ export async function grantTrust(
   plane: ControlPlaneFacts,
   before: Standing | null,
 ): Promise<JobResult> {
-  return job(start, {
-    ...served,
-    procedure: (pass: TrustPass) => withAccess(pass, () => grant(pass, plane, before)),
-  });
+  const procedure = (pass: TrustPass): Promise<void> =>
+    plane.viaPlatform ? withAccess(pass, () => grant(pass, plane, before)) : grant(pass, plane, before);
+  return job(start, { ...served, procedure });
 }

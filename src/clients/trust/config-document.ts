@@ -125,7 +125,7 @@ export class ConfigDocument {
     document.set('jwt', list);
     // Kubernetes reads a text that starts with a brace as JSON, which has no comments.
     if (isMap(document.contents)) document.contents.flow = false;
-    return document.toString({ lineWidth: 0 });
+    return document.toString({ lineWidth: 0, flowCollectionPadding: false });
   }
 
   private entryOf({ owner, issuerURL, audiences, ca }: Registration): object {

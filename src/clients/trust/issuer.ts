@@ -14,7 +14,7 @@ const CLOCK_SKEW = '5 minutes';
 
 // Only what Go and Node read alike.
 const PLAIN_URL =
-  /^https:\/\/([a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?((?:\/(?:[\w.~:@+=,-]|%[0-9a-f]{2})*)*)$/i;
+  /^https:\/\/([A-Za-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?((?:\/(?:[\w.~:@+=,-]|%[0-9A-Fa-f]{2})*)*)$/;
 
 /** Whether a URL is https, with no user, query or fragment, and means what it seems to. */
 export function isPlainUrl(url: string): boolean {

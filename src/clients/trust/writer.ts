@@ -7,6 +7,7 @@ import { condition } from '../../plan/conditions.ts';
 import { mergeConditions, mergePatch } from '../../plan/status.ts';
 import type { Refusal } from '../../plan/trust/admission.ts';
 import {
+  AWAITED,
   isActive,
   planPublication,
   stateOf,
@@ -28,7 +29,7 @@ type Mark = Partial<Refusal> &
   Pick<RegistrationStatus, 'trial' | 'blocksReload'> & { state: RegistrationState };
 
 const MESSAGES: Partial<Record<RegistrationState, string>> = {
-  Written: 'The issuer is written, and the onboarding API server has not loaded it yet.',
+  Written: AWAITED,
   Loaded: 'The onboarding API server has loaded the issuer.',
   Published: 'The issuer is written.',
   OnTrial: 'The onboarding API server failed to load one of several issuers. They are being tried in turn.',

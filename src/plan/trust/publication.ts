@@ -3,6 +3,8 @@ import { conflictOf, refusalOf, type Claim, type Limits, type Refusal } from './
 
 export type RegistrationState = NonNullable<RegistrationStatus['state']> | 'Pending';
 
+export const AWAITED = 'The onboarding API server has not loaded the issuer yet.';
+
 /** As much of a back end's contents as planning needs. */
 export interface Held {
   ours: Map<string, string>;

@@ -22,6 +22,7 @@ import {
   realToken,
   registrationOf,
   released,
+  runsEnd,
   setStatus,
   trusted,
   userOf,
@@ -191,9 +192,7 @@ describe('with 64 issuers', () => {
   });
 
   test('a sweep finds nothing to do', async () => {
-    await eventually(async () =>
-      expect((await worker.runs()).filter(({ status }) => status.name === 'RUNNING')).toEqual([]),
-    );
+    await runsEnd(worker);
     const before = readConfig();
     expect(await worker.sweep()).toMatchObject({
       'ControlPlane.core.open-control-plane.io': { objects: CROWD + 1, drifted: 0, lost: 0 },
@@ -239,6 +238,8 @@ describe('with 64 issuers', () => {
 
   test('trust outlives a failed check', async () => {
     const { tenant, plane } = crowd[1];
+    // The API server fetches the keys for the first token after a reload.
+    expect(await userOf(tenant.token())).toBe(plane.user);
     tenant.goDown();
     await worker.sweep();
     await trusted(plane, 'Trust ends at');

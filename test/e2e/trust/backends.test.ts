@@ -32,6 +32,7 @@ import {
   realToken,
   registrationOf,
   released,
+  runsEnd,
   trusted,
   userOf,
   writeConfig,
@@ -315,6 +316,7 @@ describe('Gardener', () => {
     const plane = await planeIn({ endpoint: tenant.url });
     await annotate(plane);
     await trusted(plane);
+    await runsEnd(worker, plane);
     tenant.goDown();
     await worker.sweep();
     await notTrusted(plane, 'ControlPlaneUnreachable');
@@ -339,7 +341,8 @@ describe('Gardener', () => {
       const tenant = tenants.add();
       const old = await planeIn({ endpoint: tenant.url });
       await annotate(old);
-      await cluster.ready(CONTROL_PLANE, old);
+      await trusted(old);
+      await runsEnd(worker, old);
       await sandbox.kube.patch(CONTROL_PLANE, old, { metadata: { finalizers: null, annotations: null } });
       await cluster.remove(CONTROL_PLANE, old);
       const plane = await createPlane(old.namespace!, { name: old.name, endpoint: tenant.url });

@@ -11,6 +11,7 @@ import { CONTROL_PLANE, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/tr
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import type { TestWorker } from '../../support/worker.ts';
 import type { Tenant } from './tenants.ts';
 
 export const cluster = new Cluster(sandbox.kube);
@@ -110,6 +111,17 @@ export async function letList(namespace: string, user: string) {
   await cluster.apply(ROLE_BINDING, name, {
     roleRef: { apiGroup: ROLE.group, kind: 'Role', name: name.name },
     subjects: [{ apiGroup: ROLE.group, kind: 'User', name: user }],
+  });
+}
+
+/** Waits until no run is open, or none of this ControlPlane's. */
+export function runsEnd(worker: TestWorker, plane?: Plane) {
+  return eventually(async () => {
+    const runs = await worker.runs(plane && worker.idOf(CONTROL_PLANE, plane));
+    expect(runs).not.toEqual([]);
+    expect(
+      runs.filter(({ status }) => status.name === 'RUNNING').map(({ workflowId }) => workflowId),
+    ).toEqual([]);
   });
 }
 

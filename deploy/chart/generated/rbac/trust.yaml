@@ -6,9 +6,71 @@ metadata:
   name: authloom-trust
 rules:
   - apiGroups:
+      - authloom.io
+    resources:
+      - issuerregistrations
+    verbs:
+      - create
+      - delete
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
+      - core.open-control-plane.io
+    resources:
+      - controlplanes
+    verbs:
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - authloom.io
+    resources:
+      - issuerregistrations/status
+    verbs:
+      - patch
+  - apiGroups:
+      - core.open-control-plane.io
+    resources:
+      - controlplanes/status
+    verbs:
+      - patch
+  - apiGroups:
       - ""
     resources:
       - events
+    verbs:
+      - create
+  - apiGroups:
+      - authentication.gardener.cloud
+    resources:
+      - openidconnects
+    verbs:
+      - create
+      - delete
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+  - apiGroups:
+      - authentication.k8s.io
+    resources:
+      - tokenreviews
     verbs:
       - create
   - apiGroups:
@@ -17,5 +79,10 @@ rules:
       - namespaces
     resourceNames:
       - kube-system
+    verbs:
+      - get
+  - nonResourceURLs:
+      - /metrics
+      - /.well-known/openid-configuration
     verbs:
       - get

@@ -1,0 +1,217 @@
+# Written by `npm run generate`. Do not edit.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: issuerregistrations.authloom.io
+  labels:
+    app.kubernetes.io/part-of: authloom
+spec:
+  group: authloom.io
+  scope: Cluster
+  names:
+    kind: IssuerRegistration
+    plural: issuerregistrations
+    categories:
+      - authloom
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Namespace
+          type: string
+          jsonPath: .spec.owner.namespace
+        - name: Owner
+          type: string
+          jsonPath: .spec.owner.name
+        - name: Issuer
+          type: string
+          jsonPath: .spec.issuerURL
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: "Authloom's record of an issuer that this cluster trusts. The worker writes it: annotate a ControlPlane instead."
+          required:
+            - spec
+          x-kubernetes-validations:
+            - rule: self.metadata.name == self.spec.owner.source + '-' + self.spec.owner.uid
+              message: the name must be SOURCE-UID of spec.owner
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - owner
+                - issuerURL
+                - audiences
+                - algorithms
+                - keys
+              properties:
+                owner:
+                  type: object
+                  required:
+                    - source
+                    - uid
+                    - name
+                  description: The object that answers for the issuer.
+                  properties:
+                    source:
+                      type: string
+                      enum:
+                        - controlplane
+                      description: The kind of owner, and the first part of the user name prefix.
+                    uid:
+                      type: string
+                      minLength: 1
+                      maxLength: 36
+                      description: The owner's UID, and the second part of the prefix.
+                    namespace:
+                      description: The owner's namespace, whose quota the issuer counts against.
+                      type: string
+                      minLength: 1
+                    name:
+                      type: string
+                      minLength: 1
+                      description: The owner's name.
+                issuerURL:
+                  type: string
+                  minLength: 1
+                  maxLength: 2048
+                  description: The issuer, exactly as its tokens name it.
+                audiences:
+                  minItems: 1
+                  type: array
+                  description: A token must have one of these audiences.
+                  items:
+                    type: string
+                    minLength: 1
+                ca:
+                  description: PEM certificates that verify the issuer's server. Absent for a public CA.
+                  type: string
+                  minLength: 1
+                algorithms:
+                  minItems: 1
+                  type: array
+                  description: The algorithms that the issuer signs with.
+                  items:
+                    type: string
+                    enum:
+                      - RS256
+                      - RS384
+                      - RS512
+                      - ES256
+                      - ES384
+                      - ES512
+                      - PS256
+                      - PS384
+                      - PS512
+                keys:
+                  type: string
+                  pattern: ^[0-9a-f]+$
+                  description: A digest of the issuer's public keys. A change makes the API server fetch them again.
+                requestedAt:
+                  description: When the owner last asked for the issuer to be published.
+                  type: string
+                  minLength: 1
+                withdrawn:
+                  description: The issuer is being revoked.
+                  type: boolean
+            status:
+              type: object
+              properties:
+                state:
+                  description: "Written: in the file. Loaded: the API server runs that file. Published: written where loading cannot be seen. OnTrial: left out while the cause of a failed reload is sought. LeftOut: unreachable, but it keeps its place. Refused: it has no place."
+                  type: string
+                  enum:
+                    - Written
+                    - Loaded
+                    - Published
+                    - OnTrial
+                    - LeftOut
+                    - Refused
+                trial:
+                  description: The group of issuers with which it is tried next.
+                  type: string
+                  minLength: 1
+                blocksReload:
+                  description: The API server failed to reload because of this issuer.
+                  type: boolean
+                check:
+                  description: The owner's last look at the issuer.
+                  type: object
+                  properties:
+                    confirmedBy:
+                      description: What showed that the API server has the issuer. Absent until the first grant has ended.
+                      type: string
+                      enum:
+                        - Token
+                        - Hash
+                        - Nothing
+                    verifiedAt:
+                      description: When the issuer was last shown to belong to its owner.
+                      type: string
+                      minLength: 1
+                    basis:
+                      description: A digest of the owner's endpoints at that time.
+                      type: string
+                      minLength: 1
+                    keysChangedAt:
+                      description: When the keys were last seen to rotate.
+                      type: string
+                      minLength: 1
+                    failingSince:
+                      description: The start of the grace period.
+                      type: string
+                      minLength: 1
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                observedGeneration:
+                  default: -1
+                  type: integer
+              default:
+                observedGeneration: -1
