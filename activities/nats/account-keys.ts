@@ -1,0 +1,167 @@
+import { createHash } from 'node:crypto';
+import { SECRET, type Secret } from '../../src/api/builtin.ts';
+import { digest } from '../../src/api/fingerprint.ts';
+import type { Account } from '../../src/api/nats/account-schema.ts';
+import {
+  ACCOUNT_ID,
+  ACCOUNT_NAME,
+  CREATED_FOR,
+  DEFAULT_KEY,
+  MANAGED,
+  SECRET_TYPE,
+  annotationOf,
+  labelOf,
+} from '../../src/api/nats/kinds.ts';
+import { stall, wait } from '../../src/api/problem.ts';
+import { describe, manifest } from '../../src/api/resource.ts';
+import type { Kube } from '../../src/clients/kube/kube.ts';
+import { secretData, secretValue } from '../../src/clients/kube/secrets.ts';
+import { createKey, parseKey, type Key } from '../../src/clients/nats/keys.ts';
+import type { AccountKeys } from '../../src/clients/nats/provider.ts';
+
+const ROLES = ['root', 'sign'] as const;
+type Role = (typeof ROLES)[number];
+type Found = Record<Role, Secret[]>;
+
+const LONGEST_LABEL = 63;
+const LONGEST_NAME = 253;
+
+export interface StoredKeys extends AccountKeys {
+  /** Secrets under the old names that have yet to get their labels. */
+  unlabelled: [Role, Secret][];
+}
+
+/** A label's value is shorter than an object's name may be. */
+export const nameLabelOf = ({ metadata: { name } }: Account): string =>
+  name.length <= LONGEST_LABEL ? name : `${name.slice(0, LONGEST_LABEL - 13)}-${digest(name)}`;
+
+export function secretNameOf(base: string, suffix: string): string {
+  if (base.length + suffix.length <= LONGEST_NAME) return base + suffix;
+  throw stall('InvalidSpec', `The name leaves no room for its Secret's suffix ${suffix}. Shorten it.`);
+}
+
+const hashedName = ({ metadata }: Account, role: Role, id: string): string =>
+  secretNameOf(metadata.name, `-ac-${role}-${createHash('md5').update(id).digest('hex').slice(0, 6)}`);
+
+const labelsOf = (role: Role, id: string): Record<string, string> => ({
+  [MANAGED]: 'true',
+  [SECRET_TYPE]: `account-${role}`,
+  [ACCOUNT_ID]: id,
+});
+
+const isPair = ({ root, sign }: Found): boolean => root.length === 1 && sign.length === 1;
+const secretsIn = ({ root, sign }: Found): Secret[] => [...root, ...sign];
+
+/** The first search that finds a pair, else the first that finds anything. */
+async function search(kube: Kube, account: Account): Promise<Found> {
+  const { name, namespace } = account.metadata;
+  const id = labelOf(account, ACCOUNT_ID);
+  const named = async (nameOf: (role: Role) => string): Promise<Found> => {
+    const [root, sign] = await Promise.all(
+      ROLES.map((role) => kube.get(SECRET, { name: nameOf(role), namespace })),
+    );
+    return { root: root ? [root] : [], sign: sign ? [sign] : [] };
+  };
+  const labelled = async (labels: Record<string, string>): Promise<Found> => {
+    const secrets = await kube.list<Secret>(SECRET, { namespace, labels });
+    const of = (role: Role): Secret[] =>
+      secrets.filter((one) => labelOf(one, SECRET_TYPE) === `account-${role}`);
+    return { root: of('root'), sign: of('sign') };
+  };
+
+  // Two reads by name spare the usual case a scan of the namespace.
+  const byId = id
+    ? [
+        () => named((role) => hashedName(account, role, id)),
+        () => labelled({ [ACCOUNT_ID]: id, [MANAGED]: 'true' }),
+      ]
+    : [];
+  const byName = [
+    () => labelled({ [ACCOUNT_NAME]: nameLabelOf(account) }),
+    () => named((role) => `${name}-ac-${role}`),
+  ];
+  let partial: Found | undefined;
+  for (const look of [...byId, ...byName]) {
+    const found = await look();
+    if (isPair(found)) return found;
+    if (secretsIn(found).length > 0) partial ??= found;
+  }
+  return partial ?? { root: [], sign: [] };
+}
+
+export function keyIn(secret: Secret, reason = 'InvalidKey'): Key {
+  const key = parseKey(secretValue(secret, DEFAULT_KEY) ?? '', 'account');
+  if (key) return key;
+  throw wait(
+    reason,
+    `The key "${DEFAULT_KEY}" of ${describe(SECRET, secret.metadata)} is not an account's seed (SA...). Restore it.`,
+  );
+}
+
+/** The root Secret of a creation that was cut short before the account had an ID. */
+function unfinishedRoot(account: Account, { root: [root, ...more], sign }: Found): Secret | undefined {
+  const alone = more.length === 0 && sign.length === 0 && !labelOf(account, ACCOUNT_ID);
+  return alone && annotationOf(root, CREATED_FOR) === account.metadata.uid ? root : undefined;
+}
+
+function keysIn(account: Account, found: Found): StoredKeys | undefined {
+  const id = labelOf(account, ACCOUNT_ID);
+  const [[root], [sign]] = [found.root, found.sign];
+  if (!root || !sign || !isPair(found)) {
+    const names = secretsIn(found).map(({ metadata }) => metadata.name);
+    if ((!id && names.length === 0) || unfinishedRoot(account, found)) return undefined;
+    throw wait(
+      names.length > 1 ? 'KeysAmbiguous' : 'KeysMissing',
+      `The account${id ? ` ${id}` : ''} needs one root Secret and one signing Secret, and has ${names.join(', ') || 'none'}. Restore what is missing, or remove duplicates. No new key is made.`,
+    );
+  }
+  const keys = { root: keyIn(root), sign: keyIn(sign) };
+  if (id && keys.root.publicKey !== id) {
+    throw wait(
+      'KeyMismatch',
+      `${describe(SECRET, root.metadata)} holds the key of ${keys.root.publicKey}, but the label ${ACCOUNT_ID} says ${id}. Restore the right one.`,
+    );
+  }
+  const pairs: [Role, Secret][] = [
+    ['root', root],
+    ['sign', sign],
+  ];
+  const lacks = ([role, secret]: [Role, Secret]): boolean =>
+    Object.keys(labelsOf(role, '')).some((label) => !labelOf(secret, label));
+  return { ...keys, unlabelled: pairs.filter(lacks) };
+}
+
+/** Undefined only for an account that has never had keys. Any doubt is a Problem, and never a new identity. */
+export const findKeys = async (kube: Kube, account: Account): Promise<StoredKeys | undefined> =>
+  keysIn(account, await search(kube, account));
+
+export async function requireKeys(kube: Kube, account: Account): Promise<StoredKeys> {
+  const keys = await findKeys(kube, account);
+  if (keys) return keys;
+  throw wait('KeysMissing', `${describe(account, account.metadata)} has no keys yet. See its conditions.`);
+}
+
+export async function createKeys(kube: Kube, account: Account): Promise<void> {
+  const found = await search(kube, account);
+  if (keysIn(account, found)) return;
+
+  const begun = unfinishedRoot(account, found);
+  const root = begun ? keyIn(begun) : createKey('account');
+  const store = (role: Role, { seed }: Key): Promise<unknown> => {
+    const metadata = {
+      name: hashedName(account, role, root.publicKey),
+      namespace: account.metadata.namespace,
+      labels: { ...labelsOf(role, root.publicKey), [ACCOUNT_NAME]: nameLabelOf(account) },
+      annotations: { [CREATED_FOR]: account.metadata.uid },
+    };
+    return kube.create(SECRET, manifest(SECRET, metadata, { data: secretData({ [DEFAULT_KEY]: seed }) }));
+  };
+  if (!begun) await store('root', root);
+  await store('sign', createKey('account'));
+}
+
+export async function labelKeys(kube: Kube, account: Account): Promise<void> {
+  const { root, unlabelled } = await requireKeys(kube, account);
+  for (const [role, { metadata }] of unlabelled)
+    await kube.patch(SECRET, metadata, { metadata: { labels: labelsOf(role, root.publicKey) } });
+}

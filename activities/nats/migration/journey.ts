@@ -1,0 +1,109 @@
+import { sleep } from '@temporalio/activity';
+import { digest, fingerprintOf } from '../../../src/api/fingerprint.ts';
+import type { Account } from '../../../src/api/nats/account-schema.ts';
+import {
+  ACCOUNT,
+  ACCOUNT_ID,
+  HOLD,
+  HOLD_ACKNOWLEDGED,
+  annotationOf,
+  labelOf,
+} from '../../../src/api/nats/kinds.ts';
+import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
+import { retry, stall, wait } from '../../../src/api/problem.ts';
+import { conditionOf } from '../../../src/api/resource.ts';
+import { recordOf } from '../../../src/api/run.ts';
+import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
+import type { Provider } from '../../../src/clients/nats/provider.ts';
+import { holdOf, type Hold } from '../../../src/plan/nats/marks.ts';
+import { bindingOf } from '../../../src/plan/nats/selection.ts';
+import { once, type Services } from '../services.ts';
+
+const ACKNOWLEDGEMENT_MS = 180_000;
+const POLL_MS = 100;
+
+type Changes = Partial<Record<'labels' | 'annotations', Record<string, string | null | undefined>>>;
+
+export const marking = (hold: Hold | null): Changes => ({
+  annotations: { [HOLD]: hold && JSON.stringify(hold) },
+});
+
+/** A migration's view of its systems and Accounts, for the length of one activity. */
+export class Journey {
+  readonly provider: (uid: string) => Promise<Provider>;
+  readonly targetUid: string;
+
+  constructor(
+    readonly services: Services,
+    readonly migration: Migration,
+  ) {
+    this.targetUid = migration.status?.target?.uid ?? '';
+    this.provider = once(async (uid) => {
+      const system = await services.resolver.withUid(uid);
+      if (system) return system.open();
+      const which = uid === this.targetUid ? migration.status?.target?.name : `The source with UID ${uid}`;
+      throw wait('SystemMissing', `${which} no longer exists. Clean up its server by hand.`);
+    });
+  }
+
+  target(): Promise<Provider> {
+    return this.provider(this.targetUid);
+  }
+
+  /** Undefined if it is gone, or if another account has its name by now. */
+  async account({ name, id }: Move): Promise<Account | undefined> {
+    const account = await this.services.kube.get<Account>(ACCOUNT, {
+      name,
+      namespace: this.migration.metadata.namespace,
+    });
+    return labelOf(account, ACCOUNT_ID) === id ? account : undefined;
+  }
+
+  ownHold(account: Account | undefined): Hold | undefined {
+    const hold = account && holdOf(account);
+    return hold?.uid === this.migration.metadata.uid ? hold : undefined;
+  }
+
+  /** For a step forward, which must not act on an Account that has slipped away. */
+  async held(move: Move): Promise<{ account: Account; hold: Hold }> {
+    const account = await this.account(move);
+    const hold = this.ownHold(account);
+    if (account && hold && hold.stage !== 'returned' && bindingOf(account) === move.from)
+      return { account, hold };
+    throw accountChanged(move);
+  }
+
+  /** Patches the Account as it is now. `change` gives nothing when there is nothing to do. */
+  async edit(move: Move, change: (account: Account) => Promise<Changes | undefined>): Promise<void> {
+    await retryOnConflict(async () => {
+      const account = await this.account(move);
+      const changes = account && (await change(account));
+      if (changes) await patchMetadata(this.services.kube, ACCOUNT, account, changes);
+    });
+  }
+
+  /** Waits until the Account's own workflow has acted on this migration's mark, or on its removal. */
+  async acknowledged(move: Move): Promise<void> {
+    for (const deadline = Date.now() + ACKNOWLEDGEMENT_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+      const account = await this.account(move);
+      const hold = account && holdOf(account);
+      if (!account || (hold && !this.ownHold(account))) return;
+      if (annotationOf(account, HOLD_ACKNOWLEDGED) === (hold && digest(hold))) return;
+      const last = recordOf(account);
+      if (last?.self !== fingerprintOf(ACCOUNT, account) || last.state === 'Ready') continue;
+      const why = conditionOf(account, last.state === 'Paused' ? 'Paused' : 'Ready')?.message;
+      throw retry('AccountNotReady', `Account ${move.name} cannot follow the migration. ${why}`);
+    }
+    throw retry('AccountNotReady', `Account ${move.name} has not answered. Check that a worker serves it.`);
+  }
+}
+
+export const accountChanged = ({ name }: Move): Error =>
+  stall('AccountChanged', `Account ${name} was deleted or relabelled during the migration. Run it again.`);
+
+/** One step, for one account. `settle` runs once `act` has for the whole batch, so that the waits overlap. */
+export interface MoveStep {
+  act(journey: Journey, move: Move): Promise<Partial<Move>>;
+  settle?(journey: Journey, move: Move): Promise<void>;
+  batch?: number;
+}

@@ -1,0 +1,48 @@
+import { Problem } from '../../../src/api/problem.ts';
+import { withRevocations } from '../../../src/plan/nats/account.ts';
+import { revocationsOf } from '../../../src/plan/nats/marks.ts';
+import { bindingOf } from '../../../src/plan/nats/selection.ts';
+import { findKeys } from '../account-keys.ts';
+import { orProblem } from '../services.ts';
+import { marking, type MoveStep } from './journey.ts';
+
+/** Needs nothing of the target, which may be what failed. The mark stays until the target is clean. */
+export const giveBack: MoveStep = {
+  async act(journey, move) {
+    const pushed = move.action === 'Move' && move.state !== 'Planned';
+    await journey.edit(move, async (account) => {
+      const hold = journey.ownHold(account);
+      return hold && marking(pushed ? { ...hold, stage: 'returned' } : null);
+    });
+    return { state: pushed ? 'Returned' : 'RolledBack' };
+  },
+  // Only the clients of a fenced account have anything to wait for.
+  settle: async (journey, move) => (move.fence ? journey.acknowledged(move) : undefined),
+};
+
+/** Removes only what this migration put there. */
+export const cleanTarget: MoveStep = {
+  async act(journey, move) {
+    const account = await journey.account(move);
+    const hold = journey.ownHold(account);
+    // Without the mark, this has been done already, or someone has taken the account out of our hands.
+    if (!account || !hold) return { state: 'RolledBack' };
+
+    const target = await journey.target();
+    if (bindingOf(account) !== journey.targetUid && (await target.getAccount(move.id))) {
+      const keys = hold.copying ? await orProblem(() => findKeys(journey.services.kube, account)) : undefined;
+      if (keys instanceof Problem && !account.metadata.deletionTimestamp) throw keys;
+      if (keys && !(keys instanceof Problem)) {
+        await target.withStreams(keys.root, async (streams) => {
+          for (const { name } of await streams.list()) await streams.remove(name);
+        });
+      }
+      const revocations = { ...hold.before?.nats.revocations, ...revocationsOf(account) };
+      await (hold.before
+        ? target.putAccount(withRevocations(hold.before, revocations))
+        : target.removeAccount(move.id));
+    }
+    await journey.edit(move, async (current) => journey.ownHold(current) && marking(null));
+    return { state: 'RolledBack' };
+  },
+};

@@ -1,0 +1,145 @@
+import type { Account } from '../../src/api/nats/account-schema.ts';
+import { BINDING, LEGACY, NATS_CLUSTER, SYSTEM } from '../../src/api/nats/kinds.ts';
+import type { SystemRef } from '../../src/api/nats/shared-schema.ts';
+import { stall, wait } from '../../src/api/problem.ts';
+import {
+  describe,
+  pathOf,
+  typeOf,
+  type KubeObject,
+  type Name,
+  type Resource,
+} from '../../src/api/resource.ts';
+import { unlessUnserved } from '../../src/clients/kube/kube.ts';
+import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import type { Provider } from '../../src/clients/nats/provider.ts';
+import { LEGACY_NAME, type ProviderFactory } from './factories.ts';
+
+/** A NATS system that exists. Its credentials are read only when it is opened. */
+export interface System {
+  uid: string;
+  name: string;
+  deleting: boolean;
+  open(): Promise<Provider>;
+}
+
+/** A reference with its defaults filled in. */
+export interface Target extends Name {
+  factory: ProviderFactory;
+}
+
+export interface ResolverOptions {
+  factories: ProviderFactory[];
+  buildLegacy(): Promise<Provider>;
+  /** NAMESPACE/NAME of a NatsCluster. */
+  defaultCluster?: string;
+  othersAllowed?: boolean;
+}
+
+export const nameOf = (target: Target): string => describe(target.factory.kind, target);
+const isSameTarget = (a: Target, b: Target): boolean => a.factory === b.factory && pathOf(a) === pathOf(b);
+
+/** Turns references and bindings into systems, through the factory for each one's group and kind. */
+export class Resolver {
+  readonly legacy: System;
+
+  constructor(
+    private readonly kube: TrackedKube,
+    private readonly options: ResolverOptions,
+  ) {
+    this.legacy = { uid: LEGACY, name: LEGACY_NAME, deleting: false, open: options.buildLegacy };
+  }
+
+  get defaultTarget(): Target | undefined {
+    const [namespace, name] = this.options.defaultCluster?.split('/') ?? [];
+    return name ? this.targetOf({ name, namespace }) : undefined;
+  }
+
+  /** The one system that Accounts may name, where the worker has been limited to one. */
+  get onlyTarget(): Target | undefined {
+    return this.options.othersAllowed ? undefined : this.defaultTarget;
+  }
+
+  targetOf(ref: SystemRef, namespace?: string, defaultKind: Resource = NATS_CLUSTER): Target {
+    const type = `${ref.kind || defaultKind.kind}.${ref.apiGroup || defaultKind.group}`;
+    const factory = this.options.factories.find(({ kind }) => typeOf(kind) === type);
+    if (factory) return { factory, name: ref.name, namespace: ref.namespace || namespace };
+    const known = this.options.factories.map(({ kind }) => typeOf(kind)).join(', ');
+    throw stall('UnknownBackend', `No back end serves ${type}. Refer to one of ${known}.`);
+  }
+
+  requireAllowed(target: Target): Target {
+    const only = this.onlyTarget;
+    if (!only || isSameTarget(target, only)) return target;
+    throw stall(
+      'ClusterNotAllowed',
+      `${nameOf(target)} is not the worker's ${nameOf(only)}. Name that one, or set NATS_CLUSTER_REF_OPTIONAL.`,
+    );
+  }
+
+  /** What the spec names, else the default cluster. Undefined stands for the legacy system. */
+  wantedBy({ spec: { natsClusterRef, systemRef }, metadata: { namespace } }: Account): Target | undefined {
+    const cluster = natsClusterRef && this.targetOf(natsClusterRef, namespace);
+    const system = systemRef && this.targetOf(systemRef, namespace, cluster?.factory.kind ?? SYSTEM);
+    if (cluster && system && !isSameTarget(cluster, system)) {
+      throw stall(
+        'InvalidSpec',
+        `spec.natsClusterRef names ${nameOf(cluster)} and spec.systemRef ${nameOf(system)}. Remove one.`,
+      );
+    }
+    const named = cluster ?? system;
+    return named ? this.requireAllowed(named) : this.defaultTarget;
+  }
+
+  async lookUp(target: Target): Promise<System | undefined> {
+    const object = await this.kube.get(target.factory.kind, target);
+    return object && systemOf(target.factory, object);
+  }
+
+  async find(target: Target): Promise<System> {
+    const system = await this.lookUp(target);
+    if (system) return system;
+    throw wait('SystemMissing', `${nameOf(target)} does not exist. Create it, or correct the reference.`);
+  }
+
+  async withUid(uid: string): Promise<System | undefined> {
+    if (uid === LEGACY) return this.legacy;
+    for (const factory of this.options.factories) {
+      const all = await unlessUnserved(this.kube.list(factory.kind, { membersOnly: true }));
+      const found = all?.find(({ metadata }) => metadata.uid === uid);
+      // Read by name too, so that an edit of this one wakes the reader.
+      const system = found && (await this.lookUp({ factory, ...found.metadata }));
+      if (system?.uid === uid) return system;
+    }
+    return undefined;
+  }
+
+  async bound(uid: string): Promise<System> {
+    const system = await this.withUid(uid);
+    if (system) return system;
+    throw wait(
+      'BindingLost',
+      `The ${alreadyBound(uid)}, which no longer exists. If it was recreated, remove the label ${BINDING}.`,
+    );
+  }
+
+  async all(): Promise<System[]> {
+    const lists = this.options.factories.map(async (factory) =>
+      ((await unlessUnserved(this.kube.list(factory.kind))) ?? []).map((object) => systemOf(factory, object)),
+    );
+    return (await Promise.all(lists)).flat();
+  }
+}
+
+/** nauth's words, which alerts and tests look for. */
+export const alreadyBound = (uid: string): string => `account already bound to cluster with uid: ${uid}`;
+
+function systemOf(factory: ProviderFactory, object: KubeObject): System {
+  const { metadata } = object;
+  return {
+    uid: metadata.uid,
+    name: describe(factory.kind, metadata),
+    deleting: metadata.deletionTimestamp !== undefined,
+    open: () => factory.build(object),
+  };
+}

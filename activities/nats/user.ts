@@ -1,0 +1,214 @@
+import { SECRET, type Secret } from '../../src/api/builtin.ts';
+import type { Ref } from '../../src/api/kind.ts';
+import type { Account } from '../../src/api/nats/account-schema.ts';
+import {
+  ACCOUNT,
+  ACCOUNT_ID,
+  CREDS_KEY,
+  EARLIER_KEYS,
+  MANAGED,
+  SECRET_TYPE,
+  SIGNING_KEY,
+  USER,
+  USER_ACCOUNT_ID,
+  USER_ID,
+  USER_SIGNER,
+  labelOf,
+} from '../../src/api/nats/kinds.ts';
+import type { User } from '../../src/api/nats/user-schema.ts';
+import { wait } from '../../src/api/problem.ts';
+import { describe, pathOf, type Name } from '../../src/api/resource.ts';
+import type { Draft } from '../../src/api/run.ts';
+import type { Kube } from '../../src/clients/kube/kube.ts';
+import { secretValue } from '../../src/clients/kube/secrets.ts';
+import { formatCreds, nowInSeconds, parseCreds, type Creds } from '../../src/clients/nats/jwt.ts';
+import { createKey, type Key } from '../../src/clients/nats/keys.ts';
+import { earlierKeysOf, isUserKey, revocationsOf, type IssuedKey } from '../../src/plan/nats/marks.ts';
+import { NOT_READY } from '../../src/plan/nats/present.ts';
+import { planCreds, userClaimsOf, type CredsPlan, type UserTemplate } from '../../src/plan/nats/user.ts';
+import { load, type Preview } from '../core/module.ts';
+import { beside, readySigningKey } from './account-inputs.ts';
+import { keyIn, requireKeys, secretNameOf } from './account-keys.ts';
+import { homeOf } from './home.ts';
+import { isOwnedBy, writeOwned } from './owned-secret.ts';
+import type { Services } from './services.ts';
+import { seedSecretOf } from './signing-key.ts';
+
+export type UserStep = Exclude<CredsPlan, { action: 'keep' }> | { action: 'adopt' };
+
+export interface UserView {
+  secret: string;
+  steps: UserStep[];
+  draft?: Partial<Draft>;
+  expiredAt?: string;
+}
+
+export type UserReads = { observeNatsUser(ref: Ref): Promise<UserView> };
+export type UserEffects = Record<'issueNatsCreds' | 'adoptNatsCreds', (ref: Ref) => Promise<void>>;
+
+interface UserSurvey {
+  account: Account;
+  signer: Key;
+  wanted: UserTemplate;
+  secret?: Secret;
+  creds?: Creds;
+  plan: CredsPlan;
+}
+
+export const credsSecretOf = ({ metadata: { name, namespace } }: User): Name => ({
+  name: secretNameOf(name, '-nats-user-creds'),
+  namespace,
+});
+
+export const credsIn = (secret?: Secret): Creds | undefined =>
+  parseCreds(secretValue(secret, CREDS_KEY) ?? '');
+
+/** Every key that the User is known to have had, the one in these creds last. */
+export function issuedKeysOf(user: User, creds?: Creds): IssuedKey[] {
+  const known = [
+    ...earlierKeysOf(user),
+    { key: labelOf(user, USER_ID), accountId: labelOf(user, USER_ACCOUNT_ID) },
+    { key: creds?.claims.sub, accountId: creds?.claims.nats.issuer_account ?? creds?.claims.iss },
+  ].flatMap(({ key, accountId }) => (key && accountId && isUserKey(key) ? [{ key, accountId }] : []));
+  return [...new Map(known.map((issued) => [issued.key, issued])).values()];
+}
+
+async function signerOf(kube: Kube, user: User, account: Account): Promise<Key> {
+  const ref = user.spec.signingKeyRef;
+  if (!ref) return (await requireKeys(kube, account)).sign;
+
+  const name = beside(user, ref);
+  const named = describe(SIGNING_KEY, name);
+  if (!account.spec.signingKeyRefs?.some((listed) => pathOf(beside(account, listed)) === pathOf(name)))
+    throw wait(
+      NOT_READY,
+      `${named} is not in spec.signingKeyRefs of ${describe(ACCOUNT, account.metadata)}. Add it.`,
+    );
+  const key = await readySigningKey(kube, user, ref);
+  const secret = key && (await kube.get<Secret>(SECRET, seedSecretOf(key)));
+  if (!secret) throw wait(NOT_READY, `${named} is missing or not Ready. See its conditions.`);
+  return keyIn(secret);
+}
+
+async function surveyUser(kube: Kube, user: User): Promise<UserSurvey> {
+  const accountName = beside(user, { name: user.spec.accountName });
+  const named = describe(ACCOUNT, accountName);
+  const [account, secret] = await Promise.all([
+    kube.get<Account>(ACCOUNT, accountName),
+    kube.get<Secret>(SECRET, credsSecretOf(user)),
+  ]);
+  if (!account)
+    throw wait('AccountMissing', `${named} does not exist. Create it, or correct spec.accountName.`);
+  const id = labelOf(account, ACCOUNT_ID);
+  if (!id) throw wait(NOT_READY, `${named} has no ID yet. See its conditions.`);
+
+  const signer = await signerOf(kube, user, account);
+  if (!account.status?.claims?.signingKeys?.some(({ key }) => key === signer.publicKey))
+    throw wait(
+      NOT_READY,
+      `The JWT of ${named} does not list the key ${signer.publicKey} yet. See its conditions.`,
+    );
+
+  const creds = credsIn(secret);
+  const secretName = describe(SECRET, credsSecretOf(user));
+  if (secret && labelOf(secret, MANAGED) !== 'true')
+    throw wait(
+      'SecretNotOurs',
+      `${secretName} lacks the label ${MANAGED}=true. Delete it, or rename the User.`,
+    );
+  if (secret && !creds)
+    throw wait(
+      'InvalidCreds',
+      `${secretName} has no creds file under "${CREDS_KEY}". Restore it, or delete it to get a new key.`,
+    );
+
+  const wanted = { ...userClaimsOf(user, id), iss: signer.publicKey };
+  const plan = planCreds(creds?.claims, wanted, { revocations: revocationsOf(account), now: nowInSeconds() });
+  return { account, signer, wanted, secret, creds, plan };
+}
+
+function stepsOf(user: User, { plan, secret }: UserSurvey): UserStep[] {
+  if (plan.action === 'issue') return [plan];
+  return secret && isOwnedBy(user, secret) ? [] : [{ action: 'adopt' }];
+}
+
+function draftOf(
+  { operatorVersion }: Services,
+  user: User,
+  { account, signer, creds }: UserSurvey,
+): Partial<Draft> {
+  const { expiresAt, signingKeyRef, ...claims } = user.spec;
+  const revoked = revocationsOf(account);
+  const earlier = issuedKeysOf(user).filter(({ key }) => key !== creds?.claims.sub && !(key in revoked));
+  return {
+    labels: {
+      [USER_ID]: creds?.claims.sub ?? null,
+      [USER_ACCOUNT_ID]: labelOf(account, ACCOUNT_ID) ?? null,
+      [USER_SIGNER]: signer.publicKey,
+    },
+    annotations: { [EARLIER_KEYS]: earlier.length > 0 ? JSON.stringify(earlier) : null },
+    status: { operatorVersion, claims },
+  };
+}
+
+export function userActivities(services: Services): {
+  reads: UserReads;
+  effects: UserEffects;
+  preview: Preview;
+} {
+  const { kube } = services;
+  const store = (user: User, found: Secret | undefined, values: Record<string, string>): Promise<void> =>
+    writeOwned(kube, user, {
+      name: credsSecretOf(user),
+      found,
+      labels: { [SECRET_TYPE]: 'user-creds' },
+      values,
+    });
+
+  return {
+    reads: {
+      async observeNatsUser(ref) {
+        const user = await load<User>(kube, USER, ref);
+        const survey = await surveyUser(kube, user);
+        const steps = stepsOf(user, survey);
+        return {
+          secret: describe(SECRET, credsSecretOf(user)),
+          steps,
+          draft: steps.length === 0 ? draftOf(services, user, survey) : undefined,
+          expiredAt: (survey.wanted.exp ?? Infinity) <= nowInSeconds() ? user.spec.expiresAt : undefined,
+        };
+      },
+    },
+
+    effects: {
+      async issueNatsCreds(ref) {
+        const user = await load<User>(kube, USER, ref);
+        const { account, signer, wanted, secret, creds, plan } = await surveyUser(kube, user);
+        if (plan.action === 'keep') return;
+        const { provider } = await homeOf(services, account);
+        const issued = await provider.issueUser(
+          wanted,
+          plan.keepKey && creds ? creds.key : createKey('user'),
+          signer,
+        );
+        await store(user, secret, { [CREDS_KEY]: formatCreds(issued) });
+      },
+
+      async adoptNatsCreds(ref) {
+        const user = await load<User>(kube, USER, ref);
+        const { secret } = await surveyUser(kube, user);
+        if (secret) await store(user, secret, {});
+      },
+    },
+
+    preview: {
+      kind: USER,
+      async changes(object) {
+        const { plan, secret } = await surveyUser(kube, object as User);
+        if (plan.action === 'keep') return [];
+        const target = describe(SECRET, credsSecretOf(object as User));
+        return [{ action: secret ? 'update' : 'create', system: 'Kubernetes', target, fields: plan.fields }];
+      },
+    },
+  };
+}

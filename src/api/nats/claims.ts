@@ -1,0 +1,59 @@
+/** The JWTs of NATS, in their own spelling. Whatever is absent counts as zero. */
+export interface Claims<Body> {
+  sub: string;
+  iss?: string;
+  iat?: number;
+  exp?: number;
+  name?: string;
+  nats: Body & { type?: string; version?: number };
+}
+
+export type Revocations = Record<string, number>;
+export type Limits = Record<string, number | boolean>;
+
+export interface ExportClaim {
+  name?: string;
+  subject?: string;
+  type?: 'stream' | 'service';
+  token_req?: boolean;
+  revocations?: Revocations;
+  response_type?: 'Singleton' | 'Stream' | 'Chunked';
+  response_threshold?: number;
+  service_latency?: { sampling: number | 'headers'; results: string };
+  account_token_position?: number;
+  advertise?: boolean;
+  allow_trace?: boolean;
+}
+
+export interface ImportClaim {
+  name?: string;
+  subject?: string;
+  type?: 'stream' | 'service';
+  account?: string;
+  local_subject?: string;
+  share?: boolean;
+  allow_trace?: boolean;
+}
+
+export type AccountClaims = Claims<{
+  limits?: Limits;
+  /** An object is a scoped key, which other tools may have made. */
+  signing_keys?: (string | { key: string })[];
+  exports?: ExportClaim[];
+  imports?: ImportClaim[];
+  revocations?: Revocations;
+  tags?: string[];
+}>;
+
+export type UserClaims = Claims<{
+  issuer_account?: string;
+  pub?: { allow?: string[]; deny?: string[] };
+  sub?: { allow?: string[]; deny?: string[] };
+  resp?: { max: number; ttl: number };
+  src?: string[];
+  times?: { start?: string; end?: string }[];
+  times_location?: string;
+  subs?: number;
+  data?: number;
+  payload?: number;
+}>;

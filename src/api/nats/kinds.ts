@@ -1,0 +1,63 @@
+import type { Kind } from '../kind.ts';
+import { resource, type KubeObject } from '../resource.ts';
+import type { User } from './user-schema.ts';
+
+const nauth = (kind: string): Kind => resource('nauth.io/v1alpha1', kind);
+const stamped = (kind: string): Kind => ({ ...nauth(kind), timestampField: 'reconcileTimestamp' });
+// nauth's own finalizers, so that objects pass between it and Authloom in both directions.
+const finalized = (kind: string): Kind => ({
+  ...stamped(kind),
+  finalizer: `${kind.toLowerCase()}.nauth.io/finalizer`,
+});
+
+export const NATS_CLUSTER = finalized('NatsCluster');
+export const SYSTEM = finalized('System');
+export const ACCOUNT = finalized('Account');
+export const USER: Kind = { ...finalized('User'), expiresAt: (user) => (user as User).spec.expiresAt };
+export const ACCOUNT_EXPORT = nauth('AccountExport');
+export const ACCOUNT_IMPORT = nauth('AccountImport');
+export const SIGNING_KEY = stamped('AccountSigningKey');
+export const MIGRATION: Kind = {
+  ...resource('authloom.io/v1alpha1', 'SystemMigration'),
+  finalizer: 'authloom.io/migration',
+};
+
+export const ACCOUNT_ID = 'account.nauth.io/id';
+export const ACCOUNT_NAME = 'account.nauth.io/name';
+export const ACCOUNT_SIGNER = 'account.nauth.io/signed-by';
+/** The UID of the system on which an Account lives. */
+export const BINDING = 'account.nauth.io/nats-cluster-id';
+export const USER_ID = 'user.nauth.io/id';
+export const USER_ACCOUNT_ID = 'user.nauth.io/account-id';
+export const USER_SIGNER = 'user.nauth.io/signed-by';
+export const EXPORT_ACCOUNT_ID = 'accountexport.nauth.io/account-id';
+export const IMPORT_ACCOUNT_ID = 'accountimport.nauth.io/account-id';
+export const IMPORT_EXPORTER_ID = 'accountimport.nauth.io/export-account-id';
+export const MANAGED = 'nauth.io/managed';
+export const SECRET_TYPE = 'nauth.io/secret-type';
+export const MANAGEMENT_POLICY = 'nauth.io/management-policy';
+
+/** On an Account: JSON from a user's public key to the time up to which its JWTs are refused. */
+export const REVOKED_USERS = 'authloom.io/revoked-users';
+/** On an Account: the migration that holds it. Only that migration writes it. */
+export const HOLD = 'authloom.io/migration';
+/** On an Account: the digest of the hold that its own workflow has carried out. */
+export const HOLD_ACKNOWLEDGED = 'authloom.io/migration-acknowledged';
+/** On an Account: the systems that it has left and that still admit its users. */
+export const FORMER_SYSTEMS = 'authloom.io/former-systems';
+export const FORMER_SYSTEMS_SYNCED = 'authloom.io/former-systems-synced';
+/** On a User: the keys that it has had before, to be revoked with it. */
+export const EARLIER_KEYS = 'authloom.io/earlier-keys';
+/** The UID of the object for which Authloom made this one. */
+export const CREATED_FOR = 'authloom.io/created-for';
+
+/** Stands where a system's UID would, for the system found by NATS_URL and labelled Secrets. */
+export const LEGACY = 'legacy';
+export const DEFAULT_KEY = 'default';
+export const CREDS_KEY = 'user.creds';
+
+export const labelOf = (object: KubeObject | undefined, label: string): string | undefined =>
+  object?.metadata.labels?.[label] || undefined;
+export const annotationOf = (object: KubeObject | undefined, annotation: string): string | undefined =>
+  object?.metadata.annotations?.[annotation] || undefined;
+export const isObserved = (object: KubeObject): boolean => labelOf(object, MANAGEMENT_POLICY) === 'observe';

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { text } from '../schema.ts';
+
+export const optionalText = (description: string): z.ZodOptional<z.ZodString> =>
+  z.string().optional().describe(description);
+export const optionalFlag = (description: string): z.ZodOptional<z.ZodBoolean> =>
+  z.boolean().optional().describe(description);
+export const int64 = z.int().meta({ format: 'int64' });
+export const limit = (what: string): z.ZodDefault<z.ZodInt> =>
+  int64.default(-1).describe(`${what} -1 is no limit.`);
+
+export const operatorStatus = {
+  operatorVersion: optionalText('The value of --nats-operator-version.'),
+  reconcileTimestamp: z
+    .string()
+    .meta({ format: 'date-time' })
+    .optional()
+    .describe('When status last changed.'),
+};
+
+export const natsLimits = z.object({
+  subs: limit('Subscriptions.'),
+  data: limit('Bytes.'),
+  payload: limit('Bytes in one message.'),
+});
+
+export const systemRef = z.object({
+  apiGroup: optionalText('The group of the back end. nauth.io by default.'),
+  kind: optionalText('NatsCluster or System.'),
+  name: text.describe('Its name.'),
+  namespace: optionalText('Its namespace. By default, that of this object.'),
+});
+export type SystemRef = z.infer<typeof systemRef>;
+
+export const signingKeyRef = z.object({
+  kind: z.enum(['AccountSigningKey']).default('AccountSigningKey').describe('Always AccountSigningKey.'),
+  name: text.max(253).describe('Its name.'),
+  namespace: z.string().max(253).default('').describe('Its namespace. By default, that of this object.'),
+});
+export type SigningKeyRef = z.infer<typeof signingKeyRef>;

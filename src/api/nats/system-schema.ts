@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import type { KubeObject } from '../resource.ts';
+import { rules, text, type Definition } from '../schema.ts';
+import { NATS_CLUSTER, SYSTEM } from './kinds.ts';
+import { operatorStatus, optionalText } from './shared-schema.ts';
+
+const secretRef = z.object({
+  name: text.describe('A Secret in this namespace.'),
+  key: optionalText('The key in it. "default" by default.'),
+});
+
+const systemSpec = z.object({
+  operatorSigningKeySecretRef: secretRef.describe(
+    'The seed of an operator signing key that the server trusts.',
+  ),
+  systemAccountUserCredsSecretRef: secretRef.describe('The creds file of a user of the system account.'),
+});
+
+const clusterSpec = systemSpec
+  .extend({
+    url: optionalText('The address of the server, or several separated by commas.'),
+    urlFrom: z
+      .object({
+        kind: z.enum(['ConfigMap', 'Secret']).describe('ConfigMap or Secret.'),
+        name: text.describe('Its name.'),
+        key: text.describe('The key that holds the address.'),
+        namespace: optionalText('Its namespace. By default, that of this object.'),
+      })
+      .optional()
+      .describe('Where to read the address.'),
+  })
+  .meta(
+    rules({
+      rule: 'has(self.url) != has(self.urlFrom)',
+      message: 'exactly one of url or urlFrom must be specified',
+    }),
+  );
+
+const status = z.object(operatorStatus);
+export type OperatorStatus = z.infer<typeof status>;
+/** A System has the same spec without an address. */
+export type NatsCluster = KubeObject<z.infer<typeof clusterSpec>, OperatorStatus>;
+
+export const systemDefinitions: Definition[] = [
+  {
+    kind: NATS_CLUSTER,
+    description: 'A NATS system in operator mode, and the credentials that manage its accounts.',
+    spec: clusterSpec,
+    status,
+    columns: [{ name: 'URL', type: 'string', jsonPath: '.spec.url' }],
+  },
+  {
+    kind: SYSTEM,
+    description: "A NatsCluster whose address is the worker's NATS_URL.",
+    spec: systemSpec,
+    status,
+  },
+];

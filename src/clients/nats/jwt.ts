@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import type { Claims, UserClaims } from '../../api/nats/claims.ts';
+import { parseKey, type Key } from './keys.ts';
+
+// @nats-io/jwt encodes text as Latin-1, which corrupts or refuses names outside ASCII.
+const encode = (value: object): string => Buffer.from(JSON.stringify(value)).toString('base64url');
+const HEADER = encode({ typ: 'JWT', alg: 'ed25519-nkey' });
+
+export const nowInSeconds = (): number => Math.floor(Date.now() / 1000);
+
+/** No two are the same: a server keeps a deleted account locked out if it is given the same JWT again. */
+export function signJwt<Body extends object>(
+  type: 'operator' | 'account' | 'user' | 'generic',
+  claims: Claims<Body>,
+  signer: Key,
+): string {
+  const nats = { ...claims.nats, type, version: 2 };
+  const body = encode({ ...claims, jti: randomUUID(), iat: nowInSeconds(), iss: signer.publicKey, nats });
+  const signature = Buffer.from(signer.sign(Buffer.from(`${HEADER}.${body}`))).toString('base64url');
+  return `${HEADER}.${body}.${signature}`;
+}
+
+/** Reads the claims without checking the signature, which is the server's job. */
+export function decodeJwt<T extends Claims<object>>(jwt: string): T | undefined {
+  try {
+    const claims = JSON.parse(Buffer.from(jwt.split('.')[1] ?? '', 'base64url').toString()) as T;
+    return typeof claims.sub === 'string' && claims.nats ? claims : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export interface Creds {
+  jwt: string;
+  claims: UserClaims;
+  key: Key;
+}
+
+export function issueCreds(template: Omit<UserClaims, 'sub'>, key: Key, signer: Key): Creds {
+  const claims = { ...template, sub: key.publicKey };
+  return { jwt: signJwt('user', claims, signer), claims, key };
+}
+
+export function formatCreds({ jwt, key }: Creds): string {
+  const block = (title: string, content: string): string =>
+    `-----BEGIN ${title}-----\n${content}\n------END ${title}------\n`;
+  return `${block('NATS USER JWT', jwt)}\n${block('USER NKEY SEED', key.seed)}`;
+}
+
+/** Takes any line ends. Undefined unless the text holds a user's JWT and that user's seed. */
+export function parseCreds(text: string): Creds | undefined {
+  const jwt = /\beyJ[\w-]+\.[\w-]+\.[\w-]+/.exec(text)?.[0] ?? '';
+  const [claims, key] = [decodeJwt<UserClaims>(jwt), parseKey(text, 'user')];
+  return claims && key?.publicKey === claims.sub ? { jwt, claims, key } : undefined;
+}

@@ -1,0 +1,40 @@
+import type { Claims } from '../../api/nats/claims.ts';
+import { isMap } from '../status.ts';
+
+export const byText = (a = '', b = ''): number => (a < b ? -1 : a > b ? 1 : 0);
+
+/**
+ * One spelling for what NATS reads as the same: zero values are dropped, and keys and lists sorted,
+ * since no list in a JWT has an order that matters.
+ */
+export function normalForm(value: unknown): unknown {
+  if (Array.isArray(value)) {
+    const items = value.map(normalForm).sort((a, b) => byText(JSON.stringify(a), JSON.stringify(b)));
+    return items.length > 0 ? items : undefined;
+  }
+  if (!isMap(value)) return value || undefined;
+  const fields = Object.entries(value)
+    // An empty `resp` still forbids publishing.
+    .map(([key, field]) => [key, normalForm(field) ?? (key === 'resp' && field ? {} : undefined)] as const)
+    .filter(([, field]) => field !== undefined)
+    .sort(([a], [b]) => byText(a, b));
+  return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+}
+
+export const isSame = (a: unknown, b: unknown): boolean =>
+  JSON.stringify(normalForm(a)) === JSON.stringify(normalForm(b));
+
+/** The fields of a JWT that decide something, in one flat map. */
+export function contentOf(claims: Claims<object>): Record<string, unknown> {
+  const { iat, jti, aud, nats, sub, ...outer } = claims as Claims<object> & { jti?: string; aud?: string };
+  const { type, version, ...inner } = nats;
+  return { ...inner, ...outer, id: sub };
+}
+
+/** The names of the fields in which two JWTs differ. */
+export function differences(live: Claims<object>, wanted: Claims<object>): string[] {
+  const [a, b] = [contentOf(live), contentOf(wanted)];
+  return Object.keys({ ...a, ...b })
+    .filter((field) => !isSame({ [field]: a[field] }, { [field]: b[field] }))
+    .sort();
+}

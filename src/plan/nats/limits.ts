@@ -1,0 +1,93 @@
+import type { ShownClaims } from '../../api/nats/account-schema.ts';
+import type { Limits } from '../../api/nats/claims.ts';
+import { stall } from '../../api/problem.ts';
+
+const UNLIMITED = -1;
+
+export const NO_NATS_LIMITS = { subs: UNLIMITED, data: UNLIMITED, payload: UNLIMITED };
+const NO_ACCOUNT_LIMITS = {
+  imports: UNLIMITED,
+  exports: UNLIMITED,
+  wildcards: true,
+  conn: UNLIMITED,
+  leaf: UNLIMITED,
+};
+const NO_JETSTREAM_LIMITS = {
+  memStorage: UNLIMITED,
+  diskStorage: UNLIMITED,
+  streams: UNLIMITED,
+  consumer: UNLIMITED,
+  maxAckPending: UNLIMITED,
+};
+
+const snakeCase = (name: string): string => name.replace(/[A-Z]/g, '_$&').toLowerCase();
+const hasStorage = (limits: Limits): boolean => Boolean(limits.mem_storage || limits.disk_storage);
+
+export function checkLimits(groups: Record<string, Limits | undefined>): void {
+  for (const [group, limits = {}] of Object.entries(groups)) {
+    for (const [name, value] of Object.entries(limits)) {
+      if (typeof value === 'boolean' || (Number.isSafeInteger(value) && value >= UNLIMITED)) continue;
+      throw stall('InvalidLimits', `spec.${group}.${name} must be from 0 to 2^53 - 1, or -1 for no limit.`);
+    }
+  }
+}
+
+/** The one flat map that a JWT has. A limit left out of it would be 0, so each is written. */
+export function limitsOf({
+  jetStreamEnabled,
+  accountLimits,
+  natsLimits,
+  jetStreamLimits,
+}: ShownClaims): Limits {
+  checkLimits({ accountLimits, natsLimits, jetStreamLimits });
+  const all = {
+    ...NO_NATS_LIMITS,
+    ...NO_ACCOUNT_LIMITS,
+    ...(jetStreamEnabled !== false && NO_JETSTREAM_LIMITS),
+    ...natsLimits,
+    ...accountLimits,
+    ...jetStreamLimits,
+  };
+  const limits = Object.fromEntries(Object.entries(all).map(([name, value]) => [snakeCase(name), value]));
+  if (jetStreamEnabled === undefined || jetStreamEnabled === hasStorage(limits)) return limits;
+  throw stall(
+    'InvalidLimits',
+    jetStreamEnabled
+      ? 'spec.jetStreamEnabled is true, but spec.jetStreamLimits allows no storage. Raise memStorage or diskStorage.'
+      : 'spec.jetStreamEnabled is false, but spec.jetStreamLimits allows storage. Set memStorage and diskStorage to 0.',
+  );
+}
+
+/** The groups that limit something. Each is whole, because the API server would fill in what is missing. */
+export function shownLimits(limits: Limits = {}): ShownClaims {
+  const read = <Group extends Limits>(defaults: Group): Group =>
+    Object.fromEntries(
+      Object.entries(defaults).map(([name, fallback]) => [
+        name,
+        limits[snakeCase(name)] ?? (typeof fallback === 'boolean' ? false : 0),
+      ]),
+    ) as Group;
+  const ifLimiting = <Group extends Limits>(defaults: Group): Group | undefined => {
+    const group = read(defaults);
+    return Object.keys(group).some((name) => group[name] !== defaults[name]) ? group : undefined;
+  };
+
+  const jetStream = read({
+    ...NO_JETSTREAM_LIMITS,
+    memMaxStreamBytes: 0,
+    diskMaxStreamBytes: 0,
+    maxBytesRequired: false,
+  });
+  // For the size of one stream, 0 means no limit too.
+  const { memMaxStreamBytes, diskMaxStreamBytes } = jetStream;
+  const sizes = {
+    memMaxStreamBytes: memMaxStreamBytes || UNLIMITED,
+    diskMaxStreamBytes: diskMaxStreamBytes || UNLIMITED,
+  };
+  return {
+    jetStreamEnabled: hasStorage(limits) || 'tiered_limits' in limits,
+    accountLimits: ifLimiting(NO_ACCOUNT_LIMITS),
+    natsLimits: ifLimiting(NO_NATS_LIMITS),
+    jetStreamLimits: Object.values(jetStream).some(Boolean) ? { ...jetStream, ...sizes } : undefined,
+  };
+}

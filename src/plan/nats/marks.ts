@@ -1,0 +1,80 @@
+import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
+import { EARLIER_KEYS, FORMER_SYSTEMS, HOLD, REVOKED_USERS, annotationOf } from '../../api/nats/kinds.ts';
+import { stall } from '../../api/problem.ts';
+import { describe, type KubeObject } from '../../api/resource.ts';
+import { isMap } from '../status.ts';
+
+export const isUserKey = (key: string): boolean => /^U[A-Z2-7]{55}$/.test(key);
+
+/** A damaged annotation is never read as an empty one: that could readmit a revoked user. */
+function parsed<T>(
+  object: KubeObject,
+  key: string,
+  shape: string,
+  fits: (value: unknown) => boolean,
+): T | undefined {
+  const text = annotationOf(object, key);
+  if (text === undefined) return undefined;
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    value = undefined;
+  }
+  if (fits(value)) return value as T;
+  throw stall(
+    'InvalidAnnotation',
+    `The annotation ${key} of ${describe(object, object.metadata)} must be JSON like ${shape}. Correct it.`,
+  );
+}
+
+/** The annotation is the record. An account that has none yet keeps what its server says. */
+export function revocationsOf(account: KubeObject, live?: AccountClaims): Revocations {
+  const fits = (value: unknown): boolean =>
+    isMap(value) &&
+    Object.entries(value).every(
+      ([key, time]) => (key === '*' || isUserKey(key)) && Number.isSafeInteger(time),
+    );
+  return (
+    parsed<Revocations>(account, REVOKED_USERS, '{"USER_PUBLIC_KEY": UNIX_SECONDS}', fits) ??
+    live?.nats.revocations ??
+    {}
+  );
+}
+
+export interface Hold {
+  migration: string;
+  uid: string;
+  /** The system on which the account is served for as long as it is held. */
+  from: string;
+  /** `returned`: it is served as usual again, and its migration has yet to clean the target. */
+  stage: 'held' | 'fenced' | 'returned';
+  /** It has been fenced, so the target may have copies of its streams. */
+  copying?: boolean;
+  /** What the target had for this account beforehand. */
+  before?: AccountClaims;
+}
+
+export const holdOf = (account: KubeObject): Hold | undefined =>
+  parsed(
+    account,
+    HOLD,
+    'what a SystemMigration writes, or absent',
+    (value) => isMap(value) && typeof value.uid === 'string' && typeof value.from === 'string',
+  );
+
+export const formerSystemsOf = (account: KubeObject): string[] =>
+  annotationOf(account, FORMER_SYSTEMS)?.split(',') ?? [];
+
+export interface IssuedKey {
+  key: string;
+  accountId: string;
+}
+
+export const earlierKeysOf = (user: KubeObject): IssuedKey[] =>
+  parsed<IssuedKey[]>(
+    user,
+    EARLIER_KEYS,
+    '[{"key": "USER_PUBLIC_KEY", "accountId": "ACCOUNT_ID"}]',
+    (value) => Array.isArray(value) && value.every((entry) => isMap(entry) && isUserKey(String(entry.key))),
+  ) ?? [];

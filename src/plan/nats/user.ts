@@ -1,0 +1,86 @@
+import ipaddr from 'ipaddr.js';
+import type { Revocations, UserClaims } from '../../api/nats/claims.ts';
+import type { User } from '../../api/nats/user-schema.ts';
+import { stall } from '../../api/problem.ts';
+import { pathOf } from '../../api/resource.ts';
+import { differences } from './compare.ts';
+import { NO_NATS_LIMITS, checkLimits } from './limits.ts';
+import { subjectFault } from './rules.ts';
+
+const TIME_OF_DAY = /^([01]?\d|2[0-3]):[0-5]\d:[0-5]\d$/;
+
+const invalid = (field: string, fault: string): Error =>
+  stall('InvalidSpec', `spec.${field} is invalid: ${fault}. Correct it.`);
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return timeZone === 'Local' || Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+const isNetwork = (cidr: string): boolean =>
+  ipaddr.IPv6.isValidCIDR(cidr) || ipaddr.IPv4.isValidCIDRFourPartDecimal(cidr);
+
+/** The server would only refuse the connection, without saying why. */
+function checkUser({ spec: { permissions = {}, userLimits = {}, natsLimits } }: User): void {
+  checkLimits({ natsLimits });
+  for (const verb of ['pub', 'sub'] as const) {
+    const { allow = [], deny = [] } = permissions[verb] ?? {};
+    for (const entry of [...allow, ...deny]) {
+      const fault = subjectFault(verb === 'sub' ? entry.replace(/ \S+$/, '') : entry);
+      if (fault) throw invalid(`permissions.${verb}`, fault);
+    }
+  }
+  const { src = [], times = [], timesLocation } = userLimits;
+  const network = src.find((cidr) => !isNetwork(cidr));
+  if (network !== undefined) throw invalid('userLimits.src', `"${network}" is no network such as 10.0.0.0/8`);
+  if (!times.every(({ start = '', end = '' }) => TIME_OF_DAY.test(start) && TIME_OF_DAY.test(end)))
+    throw invalid('userLimits.times', 'each needs a start and an end as HH:MM:SS');
+  if (timesLocation && !isTimeZone(timesLocation))
+    throw invalid('userLimits.timesLocation', `"${timesLocation}" is no time zone`);
+}
+
+export type UserTemplate = Omit<UserClaims, 'sub'>;
+
+export function userClaimsOf(user: User, accountId: string): UserTemplate {
+  checkUser(user);
+  const { displayName, expiresAt, permissions: { pub, sub, resp } = {}, userLimits, natsLimits } = user.spec;
+  return {
+    name: displayName || pathOf(user.metadata),
+    // A JWT reads 0 as "never".
+    exp: expiresAt ? Math.max(1, Math.floor(Date.parse(expiresAt) / 1000)) : undefined,
+    nats: {
+      issuer_account: accountId,
+      pub,
+      sub,
+      resp: resp && { max: resp.max ?? 0, ttl: resp.ttl ?? 0 },
+      src: userLimits?.src,
+      times: userLimits?.times,
+      times_location: userLimits?.timesLocation,
+      ...NO_NATS_LIMITS,
+      ...natsLimits,
+    },
+  };
+}
+
+export type CredsPlan = { action: 'keep' } | { action: 'issue'; keepKey: boolean; fields: string[] };
+
+/** Creds that match are kept. An edit keeps the user's key, so that one revocation covers all its JWTs. */
+export function planCreds(
+  current: UserClaims | undefined,
+  wanted: UserTemplate,
+  { revocations, now }: { revocations: Revocations; now: number },
+): CredsPlan {
+  if (!current) return { action: 'issue', keepKey: false, fields: [] };
+  const everyone = revocations['*'] ?? 0;
+  // New creds are no help against a revocation of everyone that reaches into the future.
+  const revokedUntil = Math.max(revocations[current.sub] ?? 0, everyone < now ? everyone : 0);
+  if (revokedUntil > 0 && revokedUntil >= (current.iat ?? 0))
+    return { action: 'issue', keepKey: false, fields: ['revoked'] };
+
+  const fields = differences(current, { ...wanted, sub: current.sub });
+  if (fields.length === 0) return { action: 'keep' };
+  return { action: 'issue', keepKey: !fields.includes('iss') && !fields.includes('issuer_account'), fields };
+}

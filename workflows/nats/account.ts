@@ -1,0 +1,95 @@
+import type {
+  AccountEffects,
+  AccountReads,
+  AccountStep,
+  AccountView,
+} from '../../activities/nats/account.ts';
+import type { AccountRemovalEffects, AccountRemovalReads } from '../../activities/nats/account-removal.ts';
+import type { Ref } from '../../src/api/kind.ts';
+import { ACCOUNT, FORMER_SYSTEMS, FORMER_SYSTEMS_SYNCED } from '../../src/api/nats/kinds.ts';
+import { Problem, wait } from '../../src/api/problem.ts';
+import type { Name } from '../../src/api/resource.ts';
+import { SUPERSEDED, type State } from '../../src/api/run.ts';
+import { converge } from '../core/converge.ts';
+import { attempt, independently } from '../core/failure.ts';
+import type { Pass } from '../core/pass.ts';
+import { effects, reads } from '../core/steps.ts';
+import { reconcileAsNauth, write } from './shared.ts';
+
+const { observeNatsAccount, findNatsAccountDependants, planNatsAccountRemoval } = reads<
+  AccountReads & AccountRemovalReads
+>();
+const {
+  createNatsAccountKeys,
+  labelNatsAccountKeys,
+  keepNatsRevocations,
+  pushNatsAccount,
+  revokeOnFormerNatsSystems,
+  removeNatsAccount,
+  removeNatsAccountKeys,
+} = effects<AccountEffects & AccountRemovalEffects>();
+
+function run(ref: Ref, step: AccountStep, { system }: AccountView): Promise<void> {
+  switch (step.action) {
+    case 'createKeys':
+      return createNatsAccountKeys('Make the root key and the signing key', ref);
+    case 'labelKeys':
+      return labelNatsAccountKeys('Label the Secrets that have the old names', ref);
+    case 'keepRevocations':
+      return keepNatsRevocations(`Record the revocations that ${system} has`, ref);
+    case 'push': {
+      const changed = step.fields.length > 0 ? `, changing ${step.fields.join(', ')}` : '';
+      return pushNatsAccount(`Push the JWT to ${system}${changed}`, ref);
+    }
+  }
+}
+
+/** Clients stay on a migration's source until they are told otherwise, so a revocation must reach it too. */
+async function revokeWhereItWas(pass: Pass, mark: string): Promise<void> {
+  const problem = await attempt(() =>
+    revokeOnFormerNatsSystems('Revoke users on the system that it has left', pass.ref),
+  );
+  if (!problem) return pass.setAnnotations({ [FORMER_SYSTEMS_SYNCED]: mark });
+  if (problem.reason === SUPERSEDED) throw problem;
+  const message = `Revoked users may still be admitted where the account was migrated from. ${problem.message} If that system is gone, remove the annotation ${FORMER_SYSTEMS}.`;
+  throw new Problem({ ...problem.facts, message });
+}
+
+async function serve(pass: Pass): Promise<AccountView> {
+  const seen = await converge({
+    observe: () => observeNatsAccount("Compare the account with its server's JWT", pass.ref),
+    plan: ({ steps }) => steps,
+    run: (step, view) => run(pass.ref, step, view),
+  });
+  write(pass, seen.draft);
+  if (seen.formerSystemsMark) await revokeWhereItWas(pass, seen.formerSystemsMark);
+  return seen;
+}
+
+async function apply(pass: Pass): Promise<void> {
+  const { problem, message } = await serve(pass);
+  if (problem) throw new Problem(problem);
+  pass.ready.message = message;
+}
+
+async function remove(pass: Pass): Promise<void> {
+  const dependants = await findNatsAccountDependants('See who still uses it', pass.ref);
+  if (dependants) {
+    // Its Users cannot go until their revocations have been pushed.
+    await independently(
+      () => Promise.reject(wait('InUse', `The account cannot be deleted yet: ${dependants}.`)),
+      () => serve(pass),
+    );
+  }
+  const { id, system, leftBehind } = await planNatsAccountRemoval(
+    'Check that no stream would be lost',
+    pass.ref,
+  );
+  if (leftBehind) pass.event('Warning', 'LeftBehind', leftBehind);
+  if (id && system) await removeNatsAccount(`Delete the account from ${system}`, pass.ref, id);
+  if (id) await removeNatsAccountKeys('Delete its keys', pass.ref, id);
+}
+
+export async function reconcileAccount(name: Name): Promise<State> {
+  return reconcileAsNauth(name, ACCOUNT, { apply, remove });
+}

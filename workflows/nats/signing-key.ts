@@ -1,0 +1,33 @@
+import type { SigningKeyEffects, SigningKeyReads } from '../../activities/nats/signing-key.ts';
+import { SIGNING_KEY } from '../../src/api/nats/kinds.ts';
+import type { Name } from '../../src/api/resource.ts';
+import type { State } from '../../src/api/run.ts';
+import { presentSigningKey } from '../../src/plan/nats/present.ts';
+import { converge } from '../core/converge.ts';
+import { reconcile } from '../core/loop.ts';
+import type { Pass } from '../core/pass.ts';
+import { effects, reads } from '../core/steps.ts';
+import { write } from './shared.ts';
+
+const { observeNatsSigningKey } = reads<SigningKeyReads>();
+const { createNatsSigningKey } = effects<SigningKeyEffects>();
+
+async function apply(pass: Pass): Promise<void> {
+  const { previousKey, ...status } = await converge({
+    observe: () => observeNatsSigningKey("Read the key's Secret", pass.ref),
+    plan: ({ publicKey, secretName }) => (publicKey ? [] : [secretName]),
+    run: (secretName) => createNatsSigningKey(`Make a key in Secret ${secretName}`, pass.ref),
+  });
+  write(pass, { status });
+  if (previousKey && previousKey !== status.publicKey)
+    pass.event(
+      'Warning',
+      'KeyReplaced',
+      `The Secret no longer holds ${previousKey}, so its users get new creds.`,
+    );
+  pass.ready.message = `The key is in Secret ${status.secretName}.`;
+}
+
+export async function reconcileAccountSigningKey(name: Name): Promise<State> {
+  return reconcile(name, { kind: SIGNING_KEY, present: presentSigningKey, apply });
+}

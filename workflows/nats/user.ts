@@ -1,0 +1,67 @@
+import type { UserEffects, UserReads } from '../../activities/nats/user.ts';
+import type { UserRemovalEffects, UserRemovalReads } from '../../activities/nats/user-removal.ts';
+import { USER } from '../../src/api/nats/kinds.ts';
+import { wait } from '../../src/api/problem.ts';
+import type { Name } from '../../src/api/resource.ts';
+import type { State } from '../../src/api/run.ts';
+import { NOT_READY } from '../../src/plan/nats/present.ts';
+import { converge } from '../core/converge.ts';
+import type { Pass } from '../core/pass.ts';
+import { effects, reads } from '../core/steps.ts';
+import { reconcileAsNauth, write } from './shared.ts';
+
+const { observeNatsUser, observeNatsUserRevocation } = reads<UserReads & UserRemovalReads>();
+const { issueNatsCreds, adoptNatsCreds, revokeNatsUser, removeNatsCreds, releaseNatsCreds } = effects<
+  UserEffects & UserRemovalEffects
+>();
+
+// The Account's status wakes the User once the JWT is pushed. This covers a push by anyone else.
+const REVOCATION_POLL_MS = 10_000;
+
+async function apply(pass: Pass): Promise<void> {
+  const { draft, secret, expiredAt } = await converge({
+    observe: () => observeNatsUser('Compare the creds with the spec', pass.ref),
+    plan: ({ steps }) => steps,
+    run: (step, seen) =>
+      step.action === 'adopt'
+        ? adoptNatsCreds(`Take over ${seen.secret} as it is`, pass.ref)
+        : issueNatsCreds(
+            `Issue creds for ${step.keepKey ? 'the same' : 'a new'} key into ${seen.secret}`,
+            pass.ref,
+          ),
+  });
+  write(pass, draft);
+  pass.ready.message = `The creds are in ${secret}.${expiredAt ? ` They expired at ${expiredAt}.` : ''}`;
+}
+
+async function remove(pass: Pass): Promise<void> {
+  const revocations = await converge({
+    observe: () => observeNatsUserRevocation('See whether the server still admits the user', pass.ref),
+    plan: (seen) => seen.filter(({ state }) => state === 'unrecorded').slice(0, 1),
+    run: ({ account }) => revokeNatsUser(`Record the revocation on ${account}`, pass.ref),
+  });
+  for (const { account, state } of revocations) {
+    if (state === 'recorded')
+      throw wait(
+        NOT_READY,
+        `Waiting for ${account} to push the revocation. If this lasts, see its conditions.`,
+        REVOCATION_POLL_MS,
+      );
+    if (state === 'observed')
+      pass.event(
+        'Warning',
+        'NotRevoked',
+        `${account} is only observed, so the creds work until its owner revokes them.`,
+      );
+  }
+  await removeNatsCreds('Delete the creds', pass.ref);
+}
+
+export async function reconcileUser(name: Name): Promise<State> {
+  return reconcileAsNauth(name, USER, {
+    apply,
+    remove,
+    orphan: (pass) => releaseNatsCreds('Let the creds outlive the User', pass.ref),
+    removesWhilePaused: true,
+  });
+}
