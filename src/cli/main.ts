@@ -4,6 +4,7 @@ import { messageOf } from '../api/problem.ts';
 import { scrub } from '../clients/secrecy.ts';
 import { addDemoCommand } from './demo.ts';
 import { addManifestCommands } from './manifests.ts';
+import { addMigrateCommand } from './migrate.ts';
 import { addOperatorCommands } from './operate.ts';
 import { addRunCommand } from './run.ts';
 import { addSandboxCommands } from './sandbox.ts';
@@ -22,6 +23,7 @@ export async function main(argv: string[]): Promise<void> {
     .version(version)
     .showHelpAfterError('Add --help for usage.');
   addOperatorCommands(program);
+  addMigrateCommand(program);
   addStackCommands(program);
   addRunCommand(program);
   addManifestCommands(program);
