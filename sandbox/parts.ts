@@ -2,6 +2,7 @@ import { database } from './database/part.ts';
 import { externalSecrets } from './external-secrets/part.ts';
 import { controllersAfter, controlPlane, etcd, kubernetes } from './kubernetes/parts.ts';
 import { mailpit, smtpSender } from './mail/parts.ts';
+import { nats } from './nats/part.ts';
 import { node } from './node/part.ts';
 import type { Part } from './part.ts';
 import { temporal } from './temporal/part.ts';
@@ -21,6 +22,7 @@ const PARTS: Part[] = [
   database,
   zitadel,
   node,
+  nats,
   trust,
 ];
 

@@ -1,4 +1,5 @@
 import { authstackScene } from './authstack.ts';
+import { natsScene } from './nats.ts';
 import { providerScene } from './provider.ts';
 import type { Scene } from './scene.ts';
 import { trustScene } from './trust.ts';
@@ -8,4 +9,5 @@ export const SCENES: Record<string, Scene> = {
   authstack: authstackScene,
   provider: providerScene,
   trust: trustScene,
+  nats: natsScene,
 };

@@ -27,7 +27,7 @@ export function findOnPath(name: string): string | undefined {
   return folders.map((folder) => resolve(folder, name)).find(isExecutable);
 }
 
-function cacheDir(bundle: Bundle): string {
+export function cacheDir(bundle: Bundle): string {
   const { AUTHLOOM_CACHE_DIR, XDG_CACHE_HOME } = process.env;
   if (AUTHLOOM_CACHE_DIR) return resolve(AUTHLOOM_CACHE_DIR);
   // Under root PostgreSQL runs as another user, who cannot enter root's home.

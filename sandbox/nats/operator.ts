@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import { SECRET } from '../../src/api/builtin.ts';
+import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE } from '../../src/api/nats/kinds.ts';
+import { manifest, type Manifest, type Name } from '../../src/api/resource.ts';
+import { secretData } from '../../src/clients/kube/secrets.ts';
+import { formatCreds, issueCreds, signJwt } from '../../src/clients/nats/jwt.ts';
+import { createKey } from '../../src/clients/nats/keys.ts';
+import { NO_NATS_LIMITS, limitsOf } from '../../src/plan/nats/limits.ts';
+
+/** What nsc would set up for a new system. */
+export interface Operator {
+  jwt: string;
+  /** Two, so that a rotation can be tried. */
+  signingSeeds: [string, string];
+  systemAccount: string;
+  systemAccountJwt: string;
+  systemCreds: string;
+}
+
+export function createOperator(name: string): Operator {
+  const [identity, first, second] = [createKey('operator'), createKey('operator'), createKey('operator')];
+  const system = createKey('account');
+  const operator = { signing_keys: [first.publicKey, second.publicKey], system_account: system.publicKey };
+  const account = {
+    sub: system.publicKey,
+    name: 'SYS',
+    nats: { limits: limitsOf({ jetStreamEnabled: false }) },
+  };
+  const user = { name: 'sys', nats: { ...NO_NATS_LIMITS, issuer_account: system.publicKey } };
+  const systemSigner = createKey('account');
+  const signers = { signing_keys: [systemSigner.publicKey] };
+  return {
+    jwt: signJwt('operator', { sub: identity.publicKey, name, nats: operator }, identity),
+    signingSeeds: [first.seed, second.seed],
+    systemAccount: system.publicKey,
+    systemAccountJwt: signJwt('account', { ...account, nats: { ...account.nats, ...signers } }, first),
+    systemCreds: formatCreds(issueCreds(user, createKey('user'), systemSigner)),
+  };
+}
+
+/** nats-server reads JSON as its own format. */
+export function serverConfig(
+  operator: Operator,
+  { port, dir, allowDelete = true }: { port: number; dir: string; allowDelete?: boolean },
+): string {
+  const config = {
+    listen: `127.0.0.1:${port}`,
+    operator: operator.jwt,
+    system_account: operator.systemAccount,
+    jetstream: { store_dir: dir },
+    resolver: { type: 'full', dir: join(dir, 'jwt'), allow_delete: allowDelete },
+    resolver_preload: { [operator.systemAccount]: operator.systemAccountJwt },
+  };
+  return Object.entries(config)
+    .map(([key, value]) => `${key}: ${JSON.stringify(value, null, 2)}\n`)
+    .join('');
+}
+
+/** A NatsCluster and its two Secrets. With `legacy`, the Secrets are also found by their labels. */
+export function clusterManifests(
+  { name, namespace }: Name,
+  { operator, url, legacy = false }: { operator: Operator; url: string; legacy?: boolean },
+): Manifest[] {
+  const secret = (suffix: string, type: string, value: string): Manifest =>
+    manifest(
+      SECRET,
+      { name: `${name}-${suffix}`, namespace, labels: legacy ? { [SECRET_TYPE]: type } : undefined },
+      { data: secretData({ [DEFAULT_KEY]: value }) },
+    );
+  const key = secret('operator-key', 'operator-sign', operator.signingSeeds[0]);
+  const creds = secret('system-creds', 'system-account-user-creds', operator.systemCreds);
+  const spec = {
+    url,
+    operatorSigningKeySecretRef: { name: key.metadata.name, key: DEFAULT_KEY },
+    systemAccountUserCredsSecretRef: { name: creds.metadata.name, key: DEFAULT_KEY },
+  };
+  return [key, creds, manifest(NATS_CLUSTER, { name, namespace }, { spec })];
+}
