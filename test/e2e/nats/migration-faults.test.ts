@@ -1,0 +1,158 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { ACCOUNT, BINDING, HOLD, MIGRATION } from '../../../src/api/nats/kinds.ts';
+import { stepsOf } from '../../../src/clients/temporal/history.ts';
+import { eventually } from '../../support/eventually.ts';
+import { sandbox } from '../../support/sandbox.ts';
+import { TestWorker } from '../../support/worker.ts';
+import { Server, Space, cleanUp, cluster, fillStream, range, unread } from './support.ts';
+
+// Each kill costs a restart and a heartbeat timeout, so by default there is one, where most is at stake.
+const EVERY_STEP = process.env.AUTHLOOM_TEST_KILL_EVERY_STEP === 'true';
+const MANY = Number(process.env.AUTHLOOM_TEST_MIGRATED_ACCOUNTS ?? 0);
+
+const STEPS = [
+  ['checkNatsMigration', ''],
+  ['holdNatsAccounts', '/migrateNatsAccounts'],
+  ['pushNatsAccounts', '/migrateNatsAccounts'],
+  ['proveNatsAccounts', '/migrateNatsAccounts'],
+  ['fenceNatsAccounts', '/migrateNatsAccounts'],
+  ['copyNatsStreams', '/migrateNatsAccounts'],
+  ['verifyNatsAccounts', '/migrateNatsAccounts'],
+  ['commitNatsMigration', '/migrateNatsAccounts'],
+  ['switchNatsAccounts', ''],
+  ['awaitNatsAccounts', ''],
+  ['countNatsSourceClients', ''],
+  ['removeNatsSourceAccounts', ''],
+  ['endNatsMigration', ''],
+];
+const UNDO_STEPS = ['returnNatsAccounts', 'cleanNatsTarget'];
+
+const worker = new TestWorker(sandbox, ['nats']);
+const [source, target] = [new Server(), new Server()];
+let from: { ref: any; uid: string };
+let to: { ref: any; uid: string };
+let gate: Awaited<ReturnType<Server['gate']>>;
+
+beforeAll(async () => {
+  const [home] = await Promise.all([Space.create(), worker.start(), source.start(), target.start()]);
+  gate = await target.gate();
+  [from, to] = await Promise.all([
+    home.system('source', source),
+    home.system('target', target, { url: gate.url }),
+  ]);
+});
+afterAll(async () => {
+  await worker.close();
+  await cleanUp();
+}, 900_000);
+
+async function begin() {
+  const space = await Space.create();
+  const [id, creds] = await Promise.all([
+    space.account('shop', { natsClusterRef: from.ref }),
+    space.user('app', { accountName: 'shop' }),
+  ]);
+  await fillStream(source, creds, 10);
+  const start = () =>
+    space.apply(MIGRATION, 'move', { accounts: ['shop'], to: to.ref, streams: 'Copy', removeSource: true });
+  return { space, id, creds, start, workflowId: worker.idOf(MIGRATION, space.at('move')) };
+}
+
+async function expectMoved({ space, id, creds }: Awaited<ReturnType<typeof begin>>) {
+  await space.rests('move', 'Succeeded');
+  expect(await unread(target, creds)).toEqual(range(4, 10));
+  expect(await source.accounts()).not.toContain(id);
+  const { labels, annotations } = (await space.get(ACCOUNT, 'shop')).metadata;
+  expect([labels[BINDING], annotations[HOLD]]).toEqual([to.uid, undefined]);
+}
+
+/** Follows a history as it grows, and returns as soon as this activity has been scheduled. */
+async function scheduled(workflowId: string, activity: string) {
+  const { workflowService } = worker.temporal.connection;
+  const request = {
+    namespace: worker.temporal.options.namespace,
+    execution: { workflowId },
+    waitNewEvent: true,
+  };
+  await eventually(async () => {
+    let nextPageToken: Uint8Array | undefined;
+    do {
+      const page = await workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });
+      if (stepsOf(page.history ?? {}).some(({ name }) => name === activity)) return;
+      ({ nextPageToken } = page);
+    } while (nextPageToken?.length);
+    throw new Error(`${activity} has not been scheduled.`);
+  });
+}
+
+test('finishes after its worker is killed, and its history lost, in the middle of a stream', async () => {
+  const run = await begin();
+  const sending = gate.holdAt(/PUB \$JS\.SNAPSHOT\.RESTORE/);
+  await run.start();
+  const release = await sending;
+  await worker.kill();
+  release();
+  await worker.temporal.workflow.getHandle(run.workflowId).terminate();
+  await worker.start();
+  await expectMoved(run);
+});
+
+const thorough = EVERY_STEP ? test : test.skip;
+
+thorough.each(STEPS)('finishes after its worker is killed at %s', async (activity, job) => {
+  const run = await begin();
+  await run.start();
+  await scheduled(run.workflowId + job, activity);
+  await worker.restart();
+  await expectMoved(run);
+});
+
+thorough.each(UNDO_STEPS)('rolls back after its worker is killed at %s', async (activity) => {
+  const { space, id, creds, start, workflowId } = await begin();
+  const restoring = gate.holdAt(/STREAM\.RESTORE/);
+  await start();
+  const release = await restoring;
+  await space.delete(MIGRATION, 'move');
+  release();
+  await scheduled(`${workflowId}/rollBackNatsAccounts`, activity);
+  await worker.restart();
+  await cluster.gone(MIGRATION, space.at('move'));
+  expect(await unread(source, creds)).toEqual(range(4, 10));
+  expect(await target.accounts()).not.toContain(id);
+});
+
+(MANY > 0 ? test : test.skip)(
+  `moves ${MANY} accounts within Temporal's history limits`,
+  async () => {
+    const space = await Space.create();
+    for (let made = 0; made < MANY; made += 20) {
+      const batch = range(made + 1, Math.min(made + 20, MANY));
+      await Promise.all(batch.map((number) => space.account(`a${number}`, { natsClusterRef: from.ref })));
+    }
+    const ids = await source.accounts();
+    const began = Date.now();
+    await space.apply(MIGRATION, 'move', { selector: {}, to: to.ref, removeSource: true });
+    await eventually(
+      async () =>
+        expect((await space.get(MIGRATION, 'move')).status.phase).toMatch(/Succeeded|RolledBack|Failed/),
+      3_000_000,
+    );
+    expect((await space.rests('move', 'Succeeded')).progress).toBe(`${MANY} SourceRemoved`);
+    expect(await target.accounts()).toEqual(expect.arrayContaining(ids));
+    expect(await source.accounts()).toEqual([]);
+
+    const workflowId = worker.idOf(MIGRATION, space.at('move'));
+    const sizes = [];
+    for (const run of await worker.runs(workflowId)) {
+      const { historyLength, historySize } = await worker.temporal.workflow
+        .getHandle(run.workflowId, run.runId)
+        .describe();
+      sizes.push({ type: run.type, events: historyLength, bytes: historySize });
+      // Where Temporal begins to suggest a new run; its limits are more than ten times these.
+      expect(historyLength).toBeLessThan(4096);
+      expect(historySize).toBeLessThan(4 * 1024 * 1024);
+    }
+    console.log(`${MANY} accounts moved in ${Date.now() - began} ms`, sizes);
+  },
+  7_200_000,
+);

@@ -1,0 +1,265 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect } from '@jest/globals';
+import { jetstream, jetstreamManager } from '@nats-io/jetstream';
+import type { NatsConnection } from '@nats-io/transport-node';
+import getPort from 'get-port';
+import { Gate } from '../../../sandbox/nats/gate.ts';
+import { clusterManifests, createOperator, serverConfig } from '../../../sandbox/nats/operator.ts';
+import { findNatsServer } from '../../../sandbox/nats/program.ts';
+import { isReady } from '../../../sandbox/readiness.ts';
+import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
+import { kindsOf } from '../../../src/api/module.ts';
+import { ACCOUNT, ACCOUNT_ID, MIGRATION, NATS_CLUSTER, USER } from '../../../src/api/nats/kinds.ts';
+import { natsModule } from '../../../src/api/nats/module.ts';
+import type { Name, Resource } from '../../../src/api/resource.ts';
+import { dial } from '../../../src/clients/nats/connection.ts';
+import { decodeJwt, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
+import { parseKey } from '../../../src/clients/nats/keys.ts';
+import { Cluster } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { sandbox } from '../../support/sandbox.ts';
+
+export const cluster = new Cluster(sandbox.kube);
+export const KINDS = kindsOf(natsModule);
+
+const cleanups: (() => unknown)[] = [];
+const namespaces: string[] = [];
+
+/** For afterAll, once the worker has stopped. */
+export async function cleanUp() {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  const ours = new Set(namespaces.splice(0));
+  for (const kind of [...KINDS, SECRET]) {
+    const objects = (await sandbox.kube.list(kind)).filter(({ metadata }) => ours.has(metadata.namespace!));
+    for (const { metadata } of objects) {
+      if (metadata.finalizers) await sandbox.kube.patch(kind, metadata, { metadata: { finalizers: null } });
+      if (kind !== SECRET) await sandbox.kube.delete(kind, metadata);
+    }
+  }
+  for (const name of ours) await sandbox.kube.delete(NAMESPACE, { name });
+}
+
+/** A real nats-server of this test's own, which it may stop. */
+export class Server {
+  url = '';
+  private child?: ChildProcess;
+  private readonly dir = mkdtempSync(join(tmpdir(), 'authloom-nats-'));
+
+  constructor(
+    readonly operator = createOperator('test'),
+    private readonly allowDelete = true,
+  ) {
+    cleanups.push(() => this.stop().then(() => rmSync(this.dir, { recursive: true, force: true })));
+  }
+
+  async start() {
+    this.url ||= `nats://127.0.0.1:${await getPort()}`;
+    const port = Number(new URL(this.url).port);
+    const config = join(this.dir, 'server.conf');
+    writeFileSync(
+      config,
+      serverConfig(this.operator, { port, dir: this.dir, allowDelete: this.allowDelete }),
+    );
+    this.child = spawn(await findNatsServer(), ['--config', config], { stdio: 'ignore' });
+    await eventually(async () => expect(await isReady({ port })).toBe(true));
+    return this;
+  }
+
+  async stop() {
+    const { child } = this;
+    if (!child || child.exitCode !== null || child.signalCode !== null) return;
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+  }
+
+  async gate() {
+    const gate = await new Gate(this.url).open();
+    cleanups.push(() => gate.close());
+    return gate;
+  }
+
+  async connect(creds: string) {
+    // Under Jest the client library's own signing takes longer than a server waits for a login.
+    const connection = await dial({ name: 'the server', url: this.url }, parseCreds(creds)!);
+    cleanups.push(() => connection.close());
+    return connection;
+  }
+
+  async as<T>(creds: string, work: (connection: NatsConnection) => Promise<T>) {
+    const connection = await this.connect(creds);
+    return work(connection).finally(() => connection.close());
+  }
+
+  admits(creds: string) {
+    return this.as(creds, async () => true).catch((error) => {
+      if (!/authoriz|authentication/i.test(String(error))) throw error;
+      return false;
+    });
+  }
+
+  private ask(subject: string, body = '') {
+    return this.as(this.operator.systemCreds, (system) =>
+      system.request(`$SYS.REQ.${subject}`, body, { timeout: 20_000 }),
+    );
+  }
+
+  async accounts(): Promise<string[]> {
+    return (await this.ask('CLAIMS.LIST'))
+      .json<any>()
+      .data.filter((id: string) => id !== this.operator.systemAccount);
+  }
+
+  async jwt(id: string) {
+    return (await this.ask(`ACCOUNT.${id}.CLAIMS.LOOKUP`)).string();
+  }
+
+  async claims(id: string): Promise<any> {
+    return decodeJwt(await this.jwt(id));
+  }
+
+  get signer() {
+    return parseKey(this.operator.signingSeeds[0], 'operator')!;
+  }
+
+  /** Behind Authloom's back, as nsc would. */
+  async push(claims: any) {
+    expect(
+      (await this.ask('CLAIMS.UPDATE', signJwt('account', claims, this.signer))).json<any>().error,
+    ).toBeUndefined();
+  }
+
+  async delete(id: string) {
+    const request = signJwt('generic', { sub: this.signer.publicKey, nats: { accounts: [id] } }, this.signer);
+    expect((await this.ask('CLAIMS.DELETE', request)).json<any>().error).toBeUndefined();
+  }
+}
+
+/** One test's namespace. */
+export class Space {
+  private constructor(readonly namespace: string) {}
+
+  static async create() {
+    const namespace = await cluster.namespace('nats');
+    namespaces.push(namespace);
+    return new Space(namespace);
+  }
+
+  at(name: string): Name {
+    return { name, namespace: this.namespace };
+  }
+
+  apply(kind: Resource, name: string, spec: object, metadata: object = {}) {
+    return cluster.apply(kind, { ...this.at(name), ...metadata }, { spec });
+  }
+
+  get(kind: Resource, name: string) {
+    return cluster.get(kind, this.at(name));
+  }
+
+  patch(kind: Resource, name: string, patch: object) {
+    return sandbox.kube.patch(kind, this.at(name), patch);
+  }
+
+  delete(kind: Resource, name: string) {
+    return sandbox.kube.delete(kind, this.at(name));
+  }
+
+  /** A Ready NatsCluster. */
+  async system(name: string, server: Server, { url = server.url, legacy = false } = {}) {
+    await sandbox.apply(clusterManifests(this.at(name), { operator: server.operator, url, legacy }));
+    const { metadata } = await cluster.ready(NATS_CLUSTER, this.at(name));
+    return { ref: this.at(name), uid: metadata.uid as string };
+  }
+
+  /** A Ready Account's ID. */
+  async account(name: string, spec: object, metadata: object = {}): Promise<string> {
+    await this.apply(ACCOUNT, name, spec, metadata);
+    return (await cluster.ready(ACCOUNT, this.at(name))).metadata.labels[ACCOUNT_ID];
+  }
+
+  /** A Ready User's creds. */
+  async user(name: string, spec: object) {
+    await this.apply(USER, name, spec);
+    await cluster.ready(USER, this.at(name));
+    return this.creds(name);
+  }
+
+  async creds(user: string) {
+    return (await cluster.secret(this.at(`${user}-nats-user-creds`)))!['user.creds']!;
+  }
+
+  async secrets(): Promise<any[]> {
+    return sandbox.kube.list(SECRET, { namespace: this.namespace });
+  }
+
+  /** Waits for the state and reason of the last pass, and gives the message of Ready. */
+  async says(kind: Resource, name: string, state: any, reason?: string): Promise<string> {
+    const { status } = await cluster.reaches(kind, this.at(name), state, reason);
+    return status.conditions.find(({ type }: any) => type === 'Ready').message;
+  }
+
+  /** Waits for exactly these conditions, each written `Type=Status/Reason`. */
+  conditions(kind: Resource, name: string, wanted: string[]): Promise<any> {
+    return eventually(async () => {
+      const object = await this.get(kind, name);
+      expect(object.status.conditions?.map((one: any) => `${one.type}=${one.status}/${one.reason}`)).toEqual(
+        wanted,
+      );
+      return object;
+    });
+  }
+
+  /** Creates a migration and waits until it has come to rest in this phase. */
+  async migrate(name: string, spec: object, phase = 'Succeeded', reason?: string) {
+    await this.apply(MIGRATION, name, { retrySeconds: 1, ...spec });
+    return this.rests(name, phase, reason);
+  }
+
+  async rests(name: string, phase: string, reason?: string) {
+    const state = phase === 'Succeeded' || phase === 'Planned' ? 'Ready' : 'Stalled';
+    const { status } = await cluster.reaches(MIGRATION, this.at(name), state, reason);
+    expect(status.phase).toBe(phase);
+    return status;
+  }
+}
+
+export async function delivered(from: NatsConnection, to: NatsConnection, subject: string, as = subject) {
+  const messages = to.subscribe(as, { max: 1, timeout: 20_000 });
+  await to.flush();
+  from.publish(subject, 'hello');
+  for await (const message of messages) return message.string() === 'hello';
+  return false;
+}
+
+/** Stream ORDERS with messages "1" to "count", of which the durable consumer has acknowledged three. */
+export function fillStream(server: Server, creds: string, count: number, padding = () => '') {
+  return server.as(creds, async (connection) => {
+    const manager = await jetstreamManager(connection);
+    await manager.streams.add({ name: 'ORDERS', subjects: ['orders.>'] });
+    await manager.consumers.add('ORDERS', { durable_name: 'reader', ack_policy: 'explicit' });
+    const client = jetstream(connection);
+    for (let number = 1; number <= count; number++)
+      await client.publish('orders.new', `${number} ${padding()}`);
+    const reader = await client.consumers.get('ORDERS', 'reader');
+    for (let read = 0; read < 3; read++) await (await reader.next())!.ackAck();
+  });
+}
+
+/** The numbers of the messages that the durable consumer has yet to read. */
+export function unread(server: Server, creds: string) {
+  return server.as(creds, async (connection) => {
+    const reader = await jetstream(connection).consumers.get('ORDERS', 'reader');
+    const { num_pending: count } = await reader.info();
+    const numbers = [];
+    for await (const message of await reader.fetch({ max_messages: count }))
+      numbers.push(parseInt(message.string()));
+    return numbers;
+  });
+}
+
+export const range = (from: number, to: number) =>
+  Array.from({ length: to - from + 1 }, (_, at) => from + at);
