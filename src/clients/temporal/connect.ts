@@ -1,4 +1,10 @@
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  isGrpcServiceError,
+  makeGrpcRetryInterceptor,
+} from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf } from '../../api/problem.ts';
 
@@ -16,7 +22,12 @@ export function temporalConfig(): TemporalConfig {
 /** Connects on first use, and again after an outage. */
 export function temporalClient({ connectionOptions, namespace }: TemporalConfig): Client {
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 3000 };
-  return new Client({ connection: Connection.lazy({ ...connectionOptions, channelArgs }), namespace });
+  // The default retries outlast a call's deadline, which then hides the cause. Callers try again themselves.
+  const interceptors = [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 5 }))];
+  return new Client({
+    connection: Connection.lazy({ ...connectionOptions, channelArgs, interceptors }),
+    namespace,
+  });
 }
 
 const CREDENTIALS = 'Check TEMPORAL_API_KEY or the TEMPORAL_TLS_* certificate, and its rights.';
