@@ -100,6 +100,8 @@ function flawOf({ instancePath, keyword, params, data, parentSchema, message }: 
       message: `is not a known field.${meant ? ` Did you mean ${meant}?` : ''}`,
     };
   }
+  if (keyword === 'pattern' && String(params.pattern).startsWith('^[a-z0-9]([-a-z0-9]*[a-z0-9])?'))
+    return { path, message: 'must be a Kubernetes name: lower-case letters and digits, joined by dashes.' };
   if (keyword !== 'type') return { path, message: `${message?.replace('NOT', 'not')}.` };
   const unquoted = params.type === 'string' && typeof data !== 'object';
   return {

@@ -76,6 +76,11 @@ function collect(file: string, { value, lineOf }: Parsed, reading: Reading): voi
   if (typeof apiVersion !== 'string') return complain({ path: ['apiVersion'], message: 'is required.' });
   if (typeof kind !== 'string') return complain({ path: ['kind'], message: 'is required.' });
 
+  if (!/^[A-Za-z][A-Za-z0-9-]*$/.test(kind))
+    return complain({ path: ['kind'], message: 'is not the name of a kind.' });
+  if (!/^([a-z0-9.-]+\/)?[a-z0-9-]+$/.test(apiVersion))
+    return complain({ path: ['apiVersion'], message: 'must be GROUP/VERSION, in lower case.' });
+
   if (kind.endsWith('List') && 'items' in value) {
     if (!Array.isArray(items ?? [])) return complain({ path: ['items'], message: 'must be a list.' });
     for (const [at, item] of ((items ?? []) as unknown[]).entries())
@@ -89,11 +94,13 @@ function collect(file: string, { value, lineOf }: Parsed, reading: Reading): voi
   reading.entries.push({ manifest: value as Manifest, definition, locate });
 }
 
+const labelOf = (path: string): string => (path === STDIN ? 'stdin' : path);
+
 /** Reads and checks files, folders and standard input. One file's trouble does not hide another's. */
 export async function readManifests(paths: string[]): Promise<Reading> {
   const reading: Reading = { entries: [], complaints: [] };
   async function orComplain(path: string, work: (file: string) => Promise<void>): Promise<void> {
-    const file = path === STDIN ? 'stdin' : path;
+    const file = labelOf(path);
     await work(file).catch((error: unknown) => {
       if (!(error instanceof Unreadable)) throw error;
       reading.complaints.push({ file, line: error.line, message: error.message });
@@ -107,5 +114,8 @@ export async function readManifests(paths: string[]): Promise<Reading> {
       for (const document of documentsOf(await readText(path))) collect(file, document, reading);
     });
   }
+  // As when the program before it in a pipe has failed.
+  if (paths.length > 0 && reading.entries.length + reading.complaints.length === 0)
+    reading.complaints.push({ file: paths.map(labelOf).join(', '), message: 'holds no object.' });
   return reading;
 }

@@ -132,6 +132,8 @@ describe('names the line, field and cause of', () => {
     ],
     ['Latin-1', Buffer.from(DOMAIN, 'latin1'), 'a:5: is not UTF-8 or UTF-16 text. Save the file as UTF-8.'],
     ['something that is no object', 'just words\n', 'a:1: is not a Kubernetes object.'],
+    ['a kind in other letters', 'apiVersion: v1\nkind: Ｕser', 'a:2: kind: is not the name of a kind.'],
+    ['nothing at all', '# empty\n---\n', 'a: holds no object.'],
     ['endless nesting', '['.repeat(1_000_000), 'a:1: is nested deeper than 100 levels.'],
     ['an alias of itself', 'a: &a [*a]', 'a:1: is nested deeper than 100 levels.'],
     [
