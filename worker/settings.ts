@@ -25,7 +25,7 @@ export const workerSettings = z.object({
   sweepInterval: durationSetting.prefault('5m').describe('time between looks for drift'),
   watchTimeout: durationSetting.prefault('40s').describe('how soon a silent watch connection is replaced'),
   shutdownGrace: durationSetting
-    .prefault('5m')
+    .prefault('16m')
     .describe('time for running steps, such as Helm, to finish on a stop'),
   healthProbeBindAddress: address.default(':8081').describe('address of /healthz and /readyz'),
   metricsBindAddress: address.default(':8080').describe('address of /metrics'),

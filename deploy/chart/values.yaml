@@ -37,8 +37,8 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
-# How long a stopping pod lets its steps run. Keep it above settings.helmTimeout.
-shutdownGraceSeconds: 900
+# How long a stopping pod lets its steps run. Helm may take three times settings.helmTimeout, and a minute.
+shutdownGraceSeconds: 960
 
 resources:
   requests:
