@@ -1,7 +1,10 @@
 import {
   ApplicationFailure,
   CancellationScope,
+  defineSignal,
+  getExternalWorkflowHandle,
   isCancellation,
+  setHandler,
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -33,6 +36,16 @@ export interface JobResult<Value = void> extends Handover {
 
 const handOver = ({ subject, draft }: Pass): Handover => ({ subject, draft, inputs: currentInputs() });
 
+/** From a job to its run, which is the one that people open: what the job waits for, or that it goes on. */
+const jobWaits = defineSignal<[message?: string]>('jobWaits');
+
+function tellRun(message?: string): void {
+  const { parent } = workflowInfo();
+  if (!parent) return;
+  const run = getExternalWorkflowHandle(parent.workflowId, parent.runId);
+  run.signal(jobWaits, message).catch(() => undefined);
+}
+
 function takeBack(pass: Pass, { subject, draft, inputs }: Partial<Handover>): void {
   if (!subject || !draft) return;
   pass.subject = subject;
@@ -49,6 +62,7 @@ export async function runJob<Args extends unknown[], Value>(
 ): Promise<Value> {
   const { workflowId, parent, typedSearchAttributes } = workflowInfo();
   showState('Reconciling', summary);
+  setHandler(jobWaits, (message) => showState(message ? 'Waiting' : 'Reconciling', message ?? summary));
   try {
     const child = await startChild<(...all: unknown[]) => Promise<JobResult<Value>>>(workflow.name, {
       workflowId: `${parent?.workflowId ?? workflowId}/${workflow.name}`,
@@ -123,8 +137,10 @@ async function carryOut<Status extends object, Value>(
       const leftMs = closesAt - Date.now();
       if (leftMs <= 0 || !(error instanceof Problem) || error.handling !== 'wait') throw error;
       await pass.publish(outcomeOf(error));
+      tellRun(error.message);
       const pollMs = Math.min(error.pollMs ?? Infinity, leftMs);
       await sitOut(pollMs < Infinity ? new Problem({ ...error.facts, pollMs }) : error, 0);
+      tellRun();
       if (historyIsLong()) throw superseded();
       await pass.stopIfChanged();
     }

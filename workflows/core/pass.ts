@@ -105,7 +105,10 @@ export class Pass<Status extends object = object> {
     const { draft, subject } = this;
     const told = present(outcome, { draft, removing: subject.removing });
     showState(outcome.state, outcome.message);
-    const fingerprint = await writeStatus(`${outcome.state}: ${outcome.message}`, typeOf(kind), {
+    const summary = outcome.message.startsWith(outcome.state)
+      ? outcome.message
+      : `${outcome.state}: ${outcome.message}`;
+    const fingerprint = await writeStatus(summary, typeOf(kind), {
       subject,
       outcome,
       inputs: currentInputs(),
