@@ -29,8 +29,31 @@ async function latestRunIds({ client }: Runs, workflowId: string, count: number)
   return [latest.runId, ...earlier];
 }
 
-function rowsOf(steps: TimedStep[], indent = ''): string[][] {
-  return steps.flatMap((step) => {
+const isStatusWrite = (step?: TimedStep): boolean => step?.name === 'writeStatus' && step.outcome === 'done';
+const isPlainRead = (step?: TimedStep): boolean =>
+  step?.type === 'read' && step.outcome === 'done' && step.attempts === 1 && !isStatusWrite(step);
+
+/** One line for a row of reads, and one for a wait, which its read and its status write would repeat. */
+function folded(steps: TimedStep[]): TimedStep[] {
+  const waitsAt = (at: number): boolean => isStatusWrite(steps[at]) && steps[at + 1]?.type === 'wait';
+  const kept = steps.filter(
+    ({ outcome, type }, at) => !waitsAt(at) && !(type === 'read' && outcome === 'held' && waitsAt(at + 1)),
+  );
+  let reads: TimedStep[] = [];
+  return kept.flatMap((step, at) => {
+    if (!isPlainRead(step)) return [step];
+    reads.push(step);
+    if (isPlainRead(kept[at + 1])) return [];
+    const [first = step] = reads;
+    const durationMs = reads.reduce((sum, read) => sum + read.durationMs, 0);
+    const summary = reads.length > 1 ? `${step.summary} (last of ${reads.length} reads)` : step.summary;
+    reads = [];
+    return [{ ...first, summary, durationMs }];
+  });
+}
+
+function rowsOf(steps: TimedStep[], unfolded: boolean, indent = ''): string[][] {
+  return (unfolded ? steps : folded(steps)).flatMap((step) => {
     const { type, outcome, attempts, summary, error, job } = step;
     const word = type === 'wait' && outcome === 'running' ? 'waiting' : type === 'wait' ? 'waited' : outcome;
     const text = paint(
@@ -44,17 +67,21 @@ function rowsOf(steps: TimedStep[], indent = ''): string[][] {
       `${indent}${text}${attempts > 1 ? ` (${attempts} attempts)` : ''}`,
     ];
     const cause = error && `${indent}  ${outcome === 'done' ? 'Earlier: ' : ''}${oneLine(error)}`;
-    return [row, ...rowsOf(job?.steps ?? [], `${indent}│ `), ...(cause ? [['', '', '', cause]] : [])];
+    return [
+      row,
+      ...rowsOf(job?.steps ?? [], unfolded, `${indent}│ `),
+      ...(cause ? [['', '', '', cause]] : []),
+    ];
   });
 }
 
-function linesOf(run: Timeline & { url?: string }): string[] {
+function linesOf(run: Timeline & { url?: string }, unfolded: boolean): string[] {
   const status =
     run.status === 'RUNNING' ? 'open for' : `${run.status.toLowerCase().replaceAll('_', ' ')} after`;
   const began = run.startedAt.replace(/\.\d+Z$/, 'Z');
   return [
     paint('bold', `Run of ${began}, ${status} ${duration(run.durationMs)}`),
-    ...table(rowsOf(run.steps)),
+    ...table(rowsOf(run.steps, unfolded)),
     `  ${run.url ?? `temporal workflow show -w ${run.workflowId} -r ${run.runId}`}`,
   ];
 }
@@ -83,7 +110,7 @@ export async function history(words: string[], flags: Flags): Promise<number> {
 
   print(flags.output, { workflowId, runs }, () => [
     `${describe(target.kind, target.name)}, oldest first. Times are UTC.`,
-    ...runs.flatMap((run) => ['', ...linesOf(run)]),
+    ...runs.flatMap((run) => ['', ...linesOf(run, flags.reads === true)]),
     ...(runs[0]?.url ? [] : ['', "Set --temporal-ui-url for links to Temporal's UI."]),
   ]);
   return 0;

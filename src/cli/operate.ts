@@ -57,6 +57,7 @@ function addReading(program: Command): void {
 
   addSettings(onTemporal(inNamespace(program.command('history <KIND/NAME...>'))), historySettings)
     .description("show an object's runs and their steps")
+    .option('--reads', 'give every read a line of its own')
     .addOption(outputOption())
     .addHelpText('after', examples('authloom history authstack/identity -n platform --last 1'))
     .action(async (words: string[], flags: Flags) =>

@@ -1,12 +1,12 @@
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
-import { isUndo } from '../../api/run.ts';
+import { SUPERSEDED, isUndo } from '../../api/run.ts';
 import { decode, stepOf, type HistoryEvent, type Step } from './history.ts';
 
 type Failure = NonNullable<NonNullable<HistoryEvent['activityTaskFailedEventAttributes']>['failure']>;
 
 export interface TimedStep extends Pick<Step, 'name' | 'summary'> {
   type: Step['type'] | 'wait';
-  /** A step is `held` if it found that it must wait. */
+  /** A step is `held` if it found that it must wait, or that its object had changed. */
   outcome: 'running' | 'done' | 'held' | 'failed' | 'cancelled' | 'interrupted';
   undo: boolean;
   startedAt: string;
@@ -59,7 +59,8 @@ function noteFailure(step: TimedStep, failure: Failure | null | undefined): void
   if (!info && cause) return noteFailure(step, cause);
   step.error = [info?.type, message].filter(Boolean).join(': ');
   const details = decode(info?.details?.payloads?.[0]) as { handling?: string } | undefined;
-  if (step.outcome === 'failed' && details?.handling === 'wait') step.outcome = 'held';
+  const expected = details?.handling === 'wait' || info?.type === SUPERSEDED;
+  if (step.outcome === 'failed' && expected) step.outcome = 'held';
 }
 
 function beginning(event: HistoryEvent): Pick<TimedStep, 'name' | 'summary' | 'type'> | undefined {
