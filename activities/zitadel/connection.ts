@@ -6,6 +6,7 @@ import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts';
 import { issuerOf, readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
 import { INSTANCE_HOST, type Endpoint } from '../../src/clients/zitadel/endpoint.ts';
+import { stackConnection } from '../authstack/connection.ts';
 
 export const keySecretOf = ({
   jwtSecretName: name,
@@ -19,6 +20,9 @@ export const keySecretOf = ({
 
 /** Read anew each time, so that a rotated key or authority is used at once. */
 export async function connectionOf(kube: Kube, settings: Settings): Promise<Connection> {
+  const [namespace, name] = settings.authStack?.split('/') ?? [];
+  if (name) return stackConnection(kube, { namespace, name });
+
   const { zitadelDomain, zitadelPort, zitadelInsecure, zitadelCaFile, externalDomain } = settings;
   if (!zitadelDomain)
     throw wait(

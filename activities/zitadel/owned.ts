@@ -127,13 +127,12 @@ class Ownership<O extends Managed, F extends Found> {
   /** Claims first and checks after, so that of two workers that adopt at once no more than one succeeds. */
   async adopt(ids: Ids, origin: Origin): Promise<void> {
     const { rules, session, object } = this;
-    await this.requireNoRival(ids);
-    const { pending = null } = object.status ?? {};
-    await record(session, rules.kind, object, { ...ids, origin, pending: null });
-    const rival = await this.rival(ids);
-    if (!rival?.status?.origin) return;
-    const cleared = Object.fromEntries(Object.keys(ids).map((field) => [field, null]));
-    await record(session, rules.kind, object, { ...cleared, origin: null, pending });
+    const claim: StatusPatch = { ...ids, origin, pending: null };
+    const before: Record<string, unknown> = { ...object.status };
+    await record(session, rules.kind, object, claim);
+    if (!(await this.rival(ids))?.status?.origin) return;
+    const withdrawn = Object.fromEntries(Object.keys(claim).map((field) => [field, before[field] ?? null]));
+    await record(session, rules.kind, object, { ...withdrawn, origin: null });
     throw superseded();
   }
 

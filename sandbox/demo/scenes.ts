@@ -3,6 +3,7 @@ import { natsScene } from './nats.ts';
 import { providerScene } from './provider.ts';
 import type { Scene } from './scene.ts';
 import { trustScene } from './trust.ts';
+import { zitadelScene } from './zitadel.ts';
 
 /** In the order in which they play. The key is what `authloom demo` takes as an argument. */
 export const SCENES: Record<string, Scene> = {
@@ -10,4 +11,5 @@ export const SCENES: Record<string, Scene> = {
   provider: providerScene,
   trust: trustScene,
   nats: natsScene,
+  zitadel: zitadelScene,
 };

@@ -41,13 +41,15 @@ function settingsOf({ name, config }: Provider): Partial<ProviderSettings> {
 async function wantedBy(
   { kube }: Session,
   object: IdentityProvider,
+  current?: Provider,
 ): Promise<{ settings: ProviderSettings; clientSecret?: string; fingerprint: string }> {
   const { metadata, spec } = object;
   const read = async (field: 'clientIdFromSecret' | 'clientSecretFromSecret'): Promise<string | undefined> =>
     spec.type === 'saml' || !spec[field]
       ? undefined
       : (await requireSecret(kube, spec[field], `spec.${field}`)).trim();
-  const settings = providerSettings(object, await read('clientIdFromSecret'));
+  const hasScopes = Boolean(current && settingsOf(current).scopes?.length);
+  const settings = providerSettings(object, { clientId: await read('clientIdFromSecret'), hasScopes });
   const clientSecret = await read('clientSecretFromSecret');
   return {
     settings,
@@ -63,7 +65,7 @@ async function write(
   current?: Provider,
 ): Promise<Facts & { ids: Ids }> {
   const { admin } = session;
-  const { settings, clientSecret, fingerprint } = await wantedBy(session, object);
+  const { settings, clientSecret, fingerprint } = await wantedBy(session, object, current);
   const { metadataXml, binding = current?.config?.saml?.binding } = settings;
   const common = {
     ...settings,
@@ -126,7 +128,7 @@ export const identityProvider = owned<IdentityProvider, Found>({
   },
 
   async plan(session, object, { found }) {
-    const { settings, fingerprint } = await wantedBy(session, object);
+    const { settings, fingerprint } = await wantedBy(session, object, found);
     const unseen =
       fingerprint === object.status?.sourceFingerprint
         ? []

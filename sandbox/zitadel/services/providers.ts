@@ -54,6 +54,8 @@ function add(call: Call, type: ProviderType, settings: Settings): { id: string }
 function update(call: Call, type: ProviderType, id: string, settings: Settings): object {
   permit(call, 'iam.idp.write');
   const provider = call.store.rows(PROVIDERS).find((row) => row.id === id && row.type === type);
+  // An empty list of scopes changes nothing.
+  if (settings.oauth?.scopes.length === 0) settings.oauth.scopes = provider?.oauth?.scopes ?? [];
   Object.assign(
     found(provider, notFound('INST-D3r1s', "Identity Provider Configuration doesn't exist")),
     settings,

@@ -58,7 +58,7 @@ const identityProvider = z
     clientSecretFromSecret: secretKey
       .optional()
       .describe('The OAuth client secret. Required for google and github.'),
-    scopes: strings('The scopes to ask google or github for.').optional(),
+    scopes: strings("The scopes to ask google or github for. If left out, Zitadel's defaults.").optional(),
     saml: z
       .object({
         metadataXml: optional("The provider's metadata."),

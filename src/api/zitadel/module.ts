@@ -1,3 +1,4 @@
+import { AUTH_STACK, TARGET_CONFIGS } from '../authstack/kinds.ts';
 import { SECRET } from '../builtin.ts';
 import { WRITE, type Module } from '../module.ts';
 import { definitions } from './schema.ts';
@@ -6,7 +7,8 @@ import { zitadelSettings } from './settings.ts';
 export const zitadelModule: Module = {
   name: 'zitadel',
   definitions,
-  watches: [SECRET],
+  // All but Secrets are for --auth-stack.
+  watches: [SECRET, AUTH_STACK, ...TARGET_CONFIGS],
   access: [{ to: [SECRET], verbs: WRITE }],
   settings: zitadelSettings,
 };

@@ -3,6 +3,12 @@ import type { IdentityProvider } from '../../api/zitadel/schema.ts';
 
 const BINDING = { post: 1, redirect: 2, artifact: 3 };
 
+// Zitadel cannot empty a list of scopes. It asks Google for these when it has none; GitHub takes them for none.
+const AS_GOOD_AS_NONE = {
+  google: ['openid', 'profile', 'email', 'phone'],
+  github: ['openid', 'profile', 'email'],
+};
+
 export interface ProviderSettings {
   name: string;
   isLinkingAllowed: boolean;
@@ -16,7 +22,10 @@ export interface ProviderSettings {
   withSignedRequest?: boolean;
 }
 
-export function providerSettings({ metadata, spec }: IdentityProvider, clientId?: string): ProviderSettings {
+export function providerSettings(
+  { metadata, spec }: IdentityProvider,
+  { clientId, hasScopes }: { clientId?: string; hasScopes: boolean },
+): ProviderSettings {
   const common = {
     name: metadata.name,
     isLinkingAllowed: true,
@@ -24,7 +33,10 @@ export function providerSettings({ metadata, spec }: IdentityProvider, clientId?
     isAutoCreation: spec.autoCreation ?? false,
     isAutoUpdate: spec.autoUpdate ?? false,
   };
-  if (spec.type !== 'saml') return { ...common, clientId, scopes: spec.scopes ?? [] };
+  if (spec.type !== 'saml') {
+    const none = hasScopes ? AS_GOOD_AS_NONE[spec.type] : [];
+    return { ...common, clientId, scopes: spec.scopes?.length ? spec.scopes : none };
+  }
   const { metadataXml, metadataUrl, binding, withSignedRequest = false } = spec.saml ?? {};
   if (!metadataXml && !metadataUrl)
     throw stall(

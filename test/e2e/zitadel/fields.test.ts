@@ -342,8 +342,8 @@ describe('each field goes from A to B and back, and deleting the resource delete
         grant,
         async (status) => (await management.getUserGrantByID(status)).userGrant!,
         { userId, roleKeys: ['a'] },
-        { roleKeys: ['b'] },
-        { roleKeys: ['b'] },
+        { roleKeys: [] },
+        { roleKeys: [] },
       ),
       thereAndBack(
         member,
@@ -391,7 +391,7 @@ describe('each field goes from A to B and back, and deleting the resource delete
       read,
       { google: { clientId: 'the-id', scopes: ['openid'] }, options: options(false) },
       { scopes: undefined, autoCreation: true, autoUpdate: true },
-      { google: { scopes: [] }, options: options(true) },
+      { google: { scopes: ['openid', 'profile', 'email', 'phone'] }, options: options(true) },
     );
 
     await cluster.putSecret(provider.spec.clientIdFromSecret, { id: 'the-id', secret: `${name}-rotated` });

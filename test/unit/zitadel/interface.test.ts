@@ -1,0 +1,71 @@
+import { describe, expect, test } from '@jest/globals';
+import { connectionOf } from '../../../activities/zitadel/connection.ts';
+import { freshId, madeBy } from '../../../activities/zitadel/tenancy.ts';
+import { definitions } from '../../../src/api/zitadel/schema.ts';
+import { zitadelSettings } from '../../../src/api/zitadel/settings.ts';
+import { parseSettings } from '../../../worker/settings.ts';
+import { describeWithUpstream, missingFromOurs, upstreamDocuments } from '../../support/upstream.ts';
+
+describeWithUpstream("the replaced operator's CRDs", () => {
+  test.each(definitions)(
+    '$kind.kind has the same names and scope, and accepts all that it does',
+    (definition) => {
+      const { group, kind, plural, namespaced } = definition.kind;
+      const file = `zitadel-resources/crds/${group}_${plural}.yaml`;
+      expect(upstreamDocuments(file)[0].spec).toMatchObject({
+        names: { kind },
+        scope: namespaced ? 'Namespaced' : 'Cluster',
+      });
+      expect(missingFromOurs(definition, file)).toEqual([]);
+    },
+  );
+});
+
+describe('the flags', () => {
+  const settings = (flags: Record<string, unknown>) => parseSettings(zitadelSettings, flags, {});
+  const kube: any = {
+    get: async (_: unknown, { namespace, name }: any) => ({
+      data: { 'zitadel-admin-sa.json': btoa(`${namespace}/${name}`) },
+    }),
+  };
+
+  test.each([
+    [{}, 'http://zitadel.svc:8080', 'http://zitadel.svc:8080'],
+    [{ zitadelInsecure: 'false', zitadelPort: '443' }, 'https://zitadel.svc', 'https://zitadel.svc'],
+    [{ externalDomain: 'id.example.com' }, 'http://zitadel.svc:8080', 'https://id.example.com'],
+  ])('%j dial %s and sign for %s', async (flags, url, issuer) => {
+    expect(await connectionOf(kube, settings({ zitadelDomain: 'zitadel.svc', ...flags }))).toMatchObject({
+      endpoint: { url },
+      credential: { issuer, keyFile: 'zitadel/zitadel-admin-sa' },
+    });
+  });
+
+  test('may all be left out: the module then waits, and trusts no namespace', async () => {
+    expect(settings({})).toMatchObject({ mode: 'iam-owner', trustedNamespaces: [] });
+    await expect(connectionOf(kube, settings({}))).rejects.toMatchObject({
+      handling: 'wait',
+      reason: 'NotConfigured',
+    });
+  });
+
+  test.each([
+    [{ mode: 'project-owner' }, '--project'],
+    [{ zitadelDomain: 'https://zitadel.svc' }, '--zitadel-domain'],
+    [{ zitadelPort: '70000' }, '--zitadel-port'],
+    [{ zitadelCaFile: 'ca.pem' }, '--zitadel-insecure=false'],
+    [{ authStack: 'identity' }, 'NAMESPACE/NAME'],
+  ])('%j are refused', (flags, complaint) => expect(() => settings(flags)).toThrow(complaint));
+});
+
+test('an ID is all digits, never repeats, and tells which namespace of which cluster made it', () => {
+  const [here, elsewhere]: any[] = [{ cluster: 'here' }, { cluster: 'elsewhere' }];
+  const [ours, theirs]: any[] = [{ metadata: { namespace: 'ours' } }, { metadata: { namespace: 'theirs' } }];
+  const id = freshId(here, ours);
+  expect(id).toMatch(/^\d+$/);
+  expect(freshId(here, ours)).not.toBe(id);
+  expect([madeBy(here, ours, id), madeBy(here, theirs, id), madeBy(elsewhere, ours, id)]).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
