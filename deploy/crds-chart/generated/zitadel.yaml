@@ -419,7 +419,7 @@ spec:
                       description: The key that holds the value.
                 scopes:
                   type: array
-                  description: The scopes to ask google or github for.
+                  description: The scopes to ask google or github for. If left out, Zitadel's defaults.
                   items:
                     type: string
                 saml:

@@ -134,6 +134,46 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - hops.ops.com.ai
+    resources:
+      - authstacks
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - helm.m.crossplane.io
+    resources:
+      - providerconfigs
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - helm.m.crossplane.io
+    resources:
+      - clusterproviderconfigs
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kubernetes.m.crossplane.io
+    resources:
+      - providerconfigs
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kubernetes.m.crossplane.io
+    resources:
+      - clusterproviderconfigs
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - zitadel.truvity.io
     resources:
       - organizations/status
