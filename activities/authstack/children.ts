@@ -11,7 +11,12 @@ import {
 } from '../../src/api/resource.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { MADE, actionFor, manifestOf, selectorOf, type Child } from '../../src/plan/authstack/children.ts';
-import { SYNCED_BEFORE, unreadiness, type ChildObject } from '../../src/plan/authstack/readiness.ts';
+import {
+  SYNCED_BEFORE,
+  awaitsSync,
+  unreadiness,
+  type ChildObject,
+} from '../../src/plan/authstack/readiness.ts';
 import {
   CHILD_KINDS,
   DATA_STAGES,
@@ -113,11 +118,14 @@ export async function planRetirement(
 export async function planStage(at: Installation, stage: Stage): Promise<StagePlan> {
   const { children, partial } = await contentsOf(at, stage);
   const steps: ChildStep[] = [];
+  const behind = new Set<Child | undefined>();
   let unready: Problem | undefined;
   for (const child of children) {
     const found = await clusterOf(at, child).get<ChildObject>(child.type, child);
     const action = actionFor(at.stack, stage, child, found);
-    if (action) steps.push(stepOf(action, stage, child.type, child));
+    if (action || (found && awaitsSync(found))) behind.add(child);
+    if (action === 'create' || (action && !behind.has(child.follows)))
+      steps.push(stepOf(action, stage, child.type, child));
     unready ??= unreadiness(child, found);
   }
   if (unready) return { steps, unready: (polledIfRemote(at.target, unready) as Problem).facts };

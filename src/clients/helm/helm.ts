@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { retry } from '../../api/problem.ts';
+import { yamlSafeJson } from '../json.ts';
 import type { Kube } from '../kube/kube.ts';
 import { ChartSource, factsIn, type ChartFacts } from './chart.ts';
 import type { GuardedCommand, GuardMessage, GuardResult } from './protocol.ts';
@@ -25,13 +26,6 @@ export interface HelmRun {
   /** Helm is stopped unless it is told to go on every few seconds. */
   tell(message: GuardMessage): void;
 }
-
-/** JSON is YAML, apart from these characters. */
-const asYaml = (values: object): string =>
-  JSON.stringify(values).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 
 /** Nothing in the worker's environment may point Helm at another cluster or store, or make it print values. */
 function environment(folder: string): NodeJS.ProcessEnv {
@@ -111,7 +105,7 @@ export class Helm {
       ...(this.settings.helmSkipSchemaValidation ? ['--skip-schema-validation'] : []),
       ...(await this.revisionArgs()),
     ];
-    return this.start(release, args, asYaml(wish.values));
+    return this.start(release, args, yamlSafeJson(wish.values));
   }
 
   async rollBack(release: Release, revision: number): Promise<HelmRun> {

@@ -3,6 +3,7 @@ import https from 'node:https';
 import http from 'node:http';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf, retry } from '../../api/problem.ts';
+import { yamlSafeJson } from '../json.ts';
 
 export interface KubeRequest {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -54,7 +55,7 @@ export class Transport {
     return new Promise((resolve, reject) => {
       const request = (this.secure ? https : http).request(url, options, resolve);
       request.on('error', (error) => reject(this.unreachable(error)));
-      const payload = body === undefined ? undefined : JSON.stringify(body);
+      const payload = body === undefined ? undefined : yamlSafeJson(body);
       // Node works out no length for a DELETE, and the server would then ignore its preconditions.
       if (payload) request.setHeader('content-length', Buffer.byteLength(payload));
       request.end(payload);

@@ -32,6 +32,8 @@ export interface Child extends Name {
   initialAnnotations?: Record<string, string>;
   /** What it should hold is not known now, so one that exists stays as it is. */
   createOnly?: boolean;
+  /** It is updated only once this earlier child has been, and has synced since. */
+  follows?: Child;
   /** One that someone else made is used as it is. */
   shared?: boolean;
   /** Written whatever `managementPolicies` says. */
@@ -53,7 +55,9 @@ export function manifestOf(stack: Stack, stage: Stage, child: Child, found?: Kub
   const { type, name, namespace, fields = {} } = child;
   const labels = { ...stack.spec.labels, ...stack.marks, ...selectorOf(stack, stage) };
   const initial = { [MADE]: 'true', ...child.initialAnnotations };
-  const kept = Object.entries(found?.metadata.annotations ?? initial).filter(([key]) => key in initial);
+  const kept = Object.entries(found ? (found.metadata.annotations ?? {}) : initial).filter(
+    ([key]) => key in initial,
+  );
   // A field that we stop sending is noticed by this alone. A Secret's data stays out of it.
   const applied = digest([labels, child.annotations, { ...fields, data: undefined }]);
   const annotations = {

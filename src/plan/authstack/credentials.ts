@@ -9,7 +9,7 @@ import { CREDENTIALS_KEY, atHome, credentialsFromStore, pushSecret } from './ext
 import { PAT_PUSH, observerOf, type Stack } from './stack.ts';
 
 /** External Secrets does not watch a PushSecret's source, but syncs when an annotation changes. */
-export const FORCE_SYNC = 'external-secrets.io/force-sync';
+const FORCE_SYNC = 'external-secrets.io/force-sync';
 
 export function pushChildren(stack: Stack, pat: string): Child[] {
   if (!stack.push) return [];

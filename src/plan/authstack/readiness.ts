@@ -11,14 +11,20 @@ export type ChildObject = KubeObject<
   { ready?: boolean; syncedResourceVersion?: string }
 >;
 
+export function awaitsSync({ metadata, spec, status }: ChildObject): boolean {
+  const before = metadata.annotations?.[SYNCED_BEFORE];
+  return (
+    before !== undefined && spec?.refreshPolicy !== 'CreatedOnce' && status?.syncedResourceVersion === before
+  );
+}
+
 function syncDoubt(found: ChildObject): string | undefined {
   const ready = conditionOf(found, 'Ready');
   if (ready?.status === 'False')
     return `External Secrets says "${ready.message || ready.reason}". Check its store and its Events.`;
-  const before = found.metadata.annotations?.[SYNCED_BEFORE];
-  const stale =
-    before && found.spec?.refreshPolicy !== 'CreatedOnce' && found.status?.syncedResourceVersion === before;
-  return ready?.status === 'True' && !stale ? undefined : 'External Secrets has not synced it yet.';
+  return ready?.status === 'True' && !awaitsSync(found)
+    ? undefined
+    : 'External Secrets has not synced it yet.';
 }
 
 function databaseDoubt(found: ChildObject): string | undefined {

@@ -6,7 +6,7 @@ import { PROVIDER_CONFIG, SMTP_CONFIG } from '../../api/provider/kinds.ts';
 import { describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import { checkHeaderField } from '../provider/smtp.ts';
 import type { Child } from './children.ts';
-import { FORCE_SYNC, providerConfigFields } from './credentials.ts';
+import { providerConfigFields } from './credentials.ts';
 import {
   atHome,
   clusterStore,
@@ -18,6 +18,8 @@ import {
 import { DEFAULT_STORE, type Stack } from './stack.ts';
 
 const SUBMISSION_PORT = 587;
+/** Any changed annotation makes External Secrets fetch again. */
+const LOGIN = 'authloom.io/smtp-login';
 const PASSWORD_KEY = 'smtp-password';
 
 export type SmtpSender = KubeObject<
@@ -106,7 +108,7 @@ export function smtpChildren(stack: Stack, { sender, sound, remote, ca }: SmtpFa
       data: { [PASSWORD_KEY]: { key: sender?.awsSecretsManagerPath ?? '' } },
     }),
     // A new login comes with a new password, often at the same path.
-    annotations: { [FORCE_SYNC]: digest([sender?.host, sender?.port, sender?.username]) },
+    annotations: { [LOGIN]: digest([sender?.host, sender?.port, sender?.username]) },
     createOnly: !sender,
   };
   const credentials = credentialsFromStore(stack, `${prefix}-smtp-credentials`, place, ca);
@@ -128,5 +130,8 @@ export function smtpChildren(stack: Stack, { sender, sound, remote, ca }: SmtpFa
     setActive: smtp.setActive,
   };
   const spec = { managementPolicies, providerConfigRef: { name, kind: PROVIDER_CONFIG.kind }, forProvider };
-  return [...wiring, { type: SMTP_CONFIG, name, ...place, fields: { spec }, unpoliced: true }];
+  return [
+    ...wiring,
+    { type: SMTP_CONFIG, name, ...place, fields: { spec }, unpoliced: true, follows: password },
+  ];
 }

@@ -30,7 +30,9 @@ test('kill -9 during Helm ends as a clean run does, whether Helm dies too or not
     await cluster.apply(CONFIG_MAP, stack.named('hold'));
     await stack.apply(stack.discovery, { chartValues: HELD_SETUP });
   }
-  const setups = await Promise.all(stacks.map((stack) => eventually(async () => (await setupOf(stack)).metadata.uid)));
+  const setups = await Promise.all(
+    stacks.map((stack) => eventually(async () => (await setupOf(stack)).metadata.uid)),
+  );
 
   process.kill(-(await helmGroupOf(killed)), 'SIGKILL');
   await worker.kill();

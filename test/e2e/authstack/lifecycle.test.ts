@@ -37,14 +37,22 @@ const settingsOf = async (stack: TestStack) =>
 
 test.concurrent('an upgrade keeps the credentials, and an older Zitadel does not follow it', async () => {
   const { stack, id, credentials } = await installed();
-  expect((await stack.get()).status.release).toMatchObject({ chartVersion: '9.34.1', zitadelVersion: 'v4.13.0' });
+  expect((await stack.get()).status.release).toMatchObject({
+    chartVersion: '9.34.1',
+    zitadelVersion: 'v4.13.0',
+  });
 
   // Helm must hand back exactly what it was given, or every pass would upgrade.
   const text = 'yes: no # "{{ .Release }}" \u2028 ünï \u{1F511}\n$(id)';
-  const chartValues = { podAnnotations: { text, on: 'on' }, unused: { none: null, big: 1234567890123, empty: {} } };
+  const chartValues = {
+    podAnnotations: { text, on: 'on' },
+    unused: { none: null, big: 1234567890123, empty: {} },
+  };
   await stack.apply({ version: '9.35.0', chartValues });
   expect((await stack.ready()).status.release).toMatchObject({ revision: 2, zitadelVersion: 'v4.14.0' });
-  expect(JSON.parse(await stack.helm('get', 'values', stack.release, '-o', 'json')).podAnnotations).toEqual(chartValues.podAnnotations);
+  expect(JSON.parse(await stack.helm('get', 'values', stack.release, '-o', 'json')).podAnnotations).toEqual(
+    chartValues.podAnnotations,
+  );
   expect([await stack.instanceId(), await stack.credentials()]).toEqual([id, credentials]);
 
   await stack.apply({ version: undefined, labels: { team: 'identity' } });
@@ -59,32 +67,42 @@ test.concurrent('an upgrade keeps the credentials, and an older Zitadel does not
   expect(await imageOf(stack)).toMatch(/:v4.13.0$/);
 });
 
-test.concurrent('a failed upgrade is rolled back and not tried again, unless Zitadel was to change', async () => {
-  const { stack, id, credentials } = await installed();
-  const [settings, canary] = [await settingsOf(stack), newSecret()];
-  await cluster.putSecret(stack.named('elsewhere'), { dsn: `postgresql://zitadel:${canary}@absent.sandbox.svc/zitadel` });
-  const chartValues = { initJob: { backoffLimit: 0 }, zitadel: { configmapConfig: { Log: { Level: 'debug' } } } };
-  const sound = stack.spec;
+test.concurrent(
+  'a failed upgrade is rolled back and not tried again, unless Zitadel was to change',
+  async () => {
+    const { stack, id, credentials } = await installed();
+    const [settings, canary] = [await settingsOf(stack), newSecret()];
+    await cluster.putSecret(stack.named('elsewhere'), {
+      dsn: `postgresql://zitadel:${canary}@absent.sandbox.svc/zitadel`,
+    });
+    const chartValues = {
+      initJob: { backoffLimit: 0 },
+      zitadel: { configmapConfig: { Log: { Level: 'debug' } } },
+    };
+    const sound = stack.spec;
 
-  await stack.apply({ chartValues, database: { external: { dsnSecretRef: { name: 'elsewhere' } } } });
-  expect(await stack.says('Stalled', 'UpgradeFailed')).toMatch(/identity-zitadel-init.*It was rolled back/);
-  expect(await settingsOf(stack)).toEqual(settings);
-  await worker.sweep();
-  await cluster.annotate(AUTH_STACK, stack.ref, { 'example.com/note': 'look again' });
-  await stack.says('Stalled', 'UpgradeFailed');
-  expect(await stack.revisions()).toEqual(['1:superseded', '2:failed', '3:deployed']);
+    await stack.apply({ chartValues, database: { external: { dsnSecretRef: { name: 'elsewhere' } } } });
+    expect(await stack.says('Stalled', 'UpgradeFailed')).toMatch(/identity-zitadel-init.*It was rolled back/);
+    expect(await settingsOf(stack)).toEqual(settings);
+    await worker.sweep();
+    await cluster.annotate(AUTH_STACK, stack.ref, { 'example.com/note': 'look again' });
+    await stack.says('Stalled', 'UpgradeFailed');
+    expect(await stack.revisions()).toEqual(['1:superseded', '2:failed', '3:deployed']);
 
-  stack.spec = sound;
-  await stack.apply({ chartValues: { image: { tag: 'v4.99.0-missing' }, initJob: { activeDeadlineSeconds: 4 } } });
-  expect(await stack.says('Stalled', 'UpgradeFailed')).toMatch(/ImagePullBackOff.*not rolled back/);
-  expect((await stack.revisions()).at(-1)).toBe('4:failed');
+    stack.spec = sound;
+    await stack.apply({
+      chartValues: { image: { tag: 'v4.99.0-missing' }, initJob: { activeDeadlineSeconds: 4 } },
+    });
+    expect(await stack.says('Stalled', 'UpgradeFailed')).toMatch(/ImagePullBackOff.*not rolled back/);
+    expect((await stack.revisions()).at(-1)).toBe('4:failed');
 
-  // Its setup never ran, so going back is no downgrade.
-  await stack.apply({ chartValues: undefined });
-  expect((await stack.ready()).status.failedUpgrade).toBeUndefined();
-  expect([await stack.instanceId(), await stack.credentials()]).toEqual([id, credentials]);
-  expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
-});
+    // Its setup never ran, so going back is no downgrade.
+    await stack.apply({ chartValues: undefined });
+    expect((await stack.ready()).status.failedUpgrade).toBeUndefined();
+    expect([await stack.instanceId(), await stack.credentials()]).toEqual([id, credentials]);
+    expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
+  },
+);
 
 test.concurrent('a stuck hook shows its reason, and the edit that cures it is not kept waiting', async () => {
   const stack = await TestStack.prepare();
@@ -105,7 +123,9 @@ test.concurrent('deletion in the middle of the install keeps what a reinstall ne
   const stack = await TestStack.prepare();
   await cluster.apply(CONFIG_MAP, stack.named('hold'));
   await stack.apply(stack.discovery, { chartValues: HELD_SETUP });
-  await eventually(async () => expect(await cluster.get(JOB, stack.named('identity-zitadel-setup'))).toBeDefined());
+  await eventually(async () =>
+    expect(await cluster.get(JOB, stack.named('identity-zitadel-setup'))).toBeDefined(),
+  );
   await cluster.kube.delete(AUTH_STACK, stack.ref);
   await stack.says('Waiting', 'HookRunning');
   await cluster.kube.delete(CONFIG_MAP, stack.named('hold'));
@@ -142,7 +162,10 @@ test.concurrent('bad input names its cause, and the running install stays', asyn
   await stack.ready();
 
   const rivals = [
-    [{ name: 'identity', namespace: await cluster.namespace('rival') }, `the release ${stack.namespace}/identity-zitadel`],
+    [
+      { name: 'identity', namespace: await cluster.namespace('rival') },
+      `the release ${stack.namespace}/identity-zitadel`,
+    ],
     [{ name: 'other', namespace: stack.home }, `the Secret ${stack.namespace}/iam-admin`],
   ] as const;
   for (const [rival, claim] of rivals) {
@@ -157,7 +180,10 @@ test.concurrent('bad input names its cause, and the running install stays', asyn
   changed.spec.domain = 'login.example.com';
   const env = { ...sandbox.env, AUTHLOOM_CHART: charts.url };
   const plan = await authloom(['plan', '-f', '-'], env, { input: JSON.stringify(changed) });
-  expect([plan.code, plan.stdout]).toEqual([2, expect.stringContaining('zitadel.configmapConfig.ExternalDomain')]);
+  expect([plan.code, plan.stdout]).toEqual([
+    2,
+    expect.stringContaining('zitadel.configmapConfig.ExternalDomain'),
+  ]);
 
   await cluster.annotate(AUTH_STACK, stack.ref, { [DELETION_POLICY]: 'orphan' });
   await stack.remove();
@@ -166,6 +192,8 @@ test.concurrent('bad input names its cause, and the running install stays', asyn
   await stack.helm('uninstall', stack.release);
   await cluster.gone(SECRET, stack.named('iam-admin-pat'));
   await stack.apply();
-  expect(await stack.says('Waiting', 'PatMissing')).toContain('create secret generic iam-admin-pat --from-file=pat=FILE');
+  expect(await stack.says('Waiting', 'PatMissing')).toContain(
+    'create secret generic iam-admin-pat --from-file=pat=FILE',
+  );
   expect(leaked(await worker.everythingVisible([AUTH_STACK]), [inline])).toEqual([]);
 });

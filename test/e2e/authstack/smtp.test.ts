@@ -25,9 +25,14 @@ let foreignId: string;
 
 const admin = async () => zitadelClient(AdminServiceDefinition, await stack.zitadel());
 const providers = async () =>
-  (await (await admin()).listSMTPConfigs({})).result.map(({ id, user, state }) => ({ id, user, active: state === ACTIVE }));
+  (await (await admin()).listSMTPConfigs({})).result.map(({ id, user, state }) => ({
+    id,
+    user,
+    active: state === ACTIVE,
+  }));
 const ours = async () => (await providers()).filter(({ id }) => id !== foreignId);
-const senderCondition = (fields: object) => cluster.condition(AUTH_STACK, stack.ref, 'SMTPSenderReady', fields);
+const senderCondition = (fields: object) =>
+  cluster.condition(AUTH_STACK, stack.ref, 'SMTPSenderReady', fields);
 
 async function publishSender(username: string, verified = true) {
   await cluster.apply(SMTP_SENDER, sender, { spec: { domain: 'ops.com.ai' } });
@@ -50,7 +55,9 @@ async function verificationMail() {
 /** The worker's rights, as a role of this test's own that can lose a rule. */
 async function grant({ senders }: { senders: boolean }) {
   const { rules } = await cluster.get(CLUSTER_ROLE, { name: 'authloom-authstack' });
-  await cluster.apply(CLUSTER_ROLE, role, { rules: rules.filter(({ resources }: any) => senders || resources[0] !== SMTP_SENDER.plural) });
+  await cluster.apply(CLUSTER_ROLE, role, {
+    rules: rules.filter(({ resources }: any) => senders || resources[0] !== SMTP_SENDER.plural),
+  });
 }
 
 beforeAll(async () => {
@@ -73,7 +80,14 @@ afterAll(async () => {
 });
 
 test('waits for the sender, with all that follows from intent in place', async () => {
-  await stack.apply({ smtp: { enabled: true, smtpSenderRef: { name: 'ops' }, fromAddress: 'No-Reply@Auth.OPS.com.ai', tls: false } });
+  await stack.apply({
+    smtp: {
+      enabled: true,
+      smtpSenderRef: { name: 'ops' },
+      fromAddress: 'No-Reply@Auth.OPS.com.ai',
+      tls: false,
+    },
+  });
   expect(await stack.says('Waiting', 'SenderMissing')).toContain(`SMTPSender ${stack.home}/ops`);
   expect(await cluster.get(EXTERNAL_SECRET, stack.named('zitadel-smtp'))).toBeDefined();
   await cluster.ready(PROVIDER_CONFIG, stack.named('identity-smtp'));
@@ -82,23 +96,39 @@ test('waits for the sender, with all that follows from intent in place', async (
 
 test('sends mail once the sender is there, even before its DKIM is verified', async () => {
   await publishSender(first, false);
-  expect((await stack.ready()).status.smtp).toMatchObject({ sourceSmtpSender: `${stack.home}/ops`, host, username: first, dkimVerified: false, ready: true });
+  expect((await stack.ready()).status.smtp).toMatchObject({
+    sourceSmtpSender: `${stack.home}/ops`,
+    host,
+    username: first,
+    dkimVerified: false,
+    ready: true,
+  });
   await senderCondition({ status: 'False', reason: 'DkimUnverified' });
   const { From, Username } = await verificationMail();
-  expect([From.Name, From.Address.toLowerCase(), Username]).toEqual(['auth.example.com', 'no-reply@auth.ops.com.ai', first]);
-  await eventually(async () => expect(await worker.effects(`${worker.idOf(AUTH_STACK, stack.ref)}/enableSmtp`)).toContain('applySmtpConfig'));
+  expect([From.Name, From.Address.toLowerCase(), Username]).toEqual([
+    'auth.example.com',
+    'no-reply@auth.ops.com.ai',
+    first,
+  ]);
+  await eventually(async () =>
+    expect(await worker.effects(`${worker.idOf(AUTH_STACK, stack.ref)}/enableSmtp`)).toContain(
+      'applySmtpConfig',
+    ),
+  );
   expect(await stack.revisions()).toEqual(['1:deployed']);
 });
 
 test('smtp test sends a real mail', async () => {
   const to = `${unique('operator')}@example.com`;
-  expect(await authloom(['smtp', 'test', 'identity', '-n', stack.home, '--to', to], sandbox.env)).toMatchObject({ code: 0, stderr: '' });
+  expect(
+    await authloom(['smtp', 'test', 'identity', '-n', stack.home, '--to', to], sandbox.env),
+  ).toMatchObject({ code: 0, stderr: '' });
   await eventually(async () => expect(await sandbox.mail.messages({ to })).toHaveLength(1));
   const absent = await authloom(['smtp', 'test', `${stack.home}/absent`, '--to', to], sandbox.env);
   expect([absent.code, absent.stderr]).toEqual([1, expect.stringContaining('does not exist')]);
 });
 
-test("follows the sender to a new login, and stays while the server refuses a password", async () => {
+test('follows the sender to a new login, and stays while the server refuses a password', async () => {
   await sandbox.store.write(`smtp/${stack.home}`, { password: secondPassword });
   await publishSender(second);
   await eventually(async () => expect(await ours()).toMatchObject([{ user: second, active: true }]));
@@ -108,7 +138,9 @@ test("follows the sender to a new login, and stays while the server refuses a pa
   const before = await ours();
   await sandbox.store.write(`smtp/${stack.home}`, { password: rotatedPassword });
   await cluster.annotate(EXTERNAL_SECRET, stack.named('zitadel-smtp'), { 'example.com/refresh': 'now' });
-  await eventually(async () => expect(await stack.says('Waiting', 'SmtpNotReady')).toContain('refuses the password'));
+  await eventually(async () =>
+    expect(await stack.says('Waiting', 'SmtpNotReady')).toContain('refuses the password'),
+  );
   expect(await ours()).toEqual(before);
 
   await sandbox.mail.setLogins({ ...sandbox.mail.logins(), [second]: rotatedPassword });
@@ -131,7 +163,9 @@ test('a deleted or unreadable sender, bad input and an upgrade change nothing in
   await grant({ senders: false });
   await eventually(async () => {
     await cluster.reconcile(AUTH_STACK, stack.ref);
-    expect(JSON.stringify((await stack.get()).status.conditions)).toMatch(/Grant it the rule.*aws.hops.ops.com.ai.*smtpsenders/);
+    expect(JSON.stringify((await stack.get()).status.conditions)).toMatch(
+      /Grant it the rule.*aws.hops.ops.com.ai.*smtpsenders/,
+    );
   });
   await grant({ senders: true });
 
@@ -157,7 +191,8 @@ test('turning it off removes only what Authloom made', async () => {
   await eventually(async () => expect(await providers()).toMatchObject([{ id: foreignId }]));
   await cluster.gone(PROVIDER_CONFIG, stack.named('identity-smtp'));
   await cluster.gone(PUSH_SECRET, stack.named('zitadel-iam-admin-pat'));
-  for (const name of ['zitadel-smtp', 'zitadel-smtp-credentials']) await cluster.gone(SECRET, stack.named(name));
+  for (const name of ['zitadel-smtp', 'zitadel-smtp-credentials'])
+    await cluster.gone(SECRET, stack.named(name));
 
   const canaries = [firstPassword, secondPassword, rotatedPassword, (await stack.zitadel()).token!];
   expect(leaked(await worker.everythingVisible([AUTH_STACK, SMTP_CONFIG]), canaries)).toEqual([]);

@@ -2,8 +2,24 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
-import { AUTH_STACK, CNPG_CLUSTER, PSQL_CLUSTER, PUSH_SECRET, targetConfig } from '../../../src/api/authstack/kinds.ts';
-import { CONFIG_MAP, CRD, DEPLOYMENT, JOB, NAMESPACE, ROLE, ROLE_BINDING, SECRET, SERVICE_ACCOUNT } from '../../../src/api/builtin.ts';
+import {
+  AUTH_STACK,
+  CNPG_CLUSTER,
+  PSQL_CLUSTER,
+  PUSH_SECRET,
+  targetConfig,
+} from '../../../src/api/authstack/kinds.ts';
+import {
+  CONFIG_MAP,
+  CRD,
+  DEPLOYMENT,
+  JOB,
+  NAMESPACE,
+  ROLE,
+  ROLE_BINDING,
+  SECRET,
+  SERVICE_ACCOUNT,
+} from '../../../src/api/builtin.ts';
 import { INSTANCE } from '../../../src/api/provider/kinds.ts';
 import { resource } from '../../../src/api/resource.ts';
 import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
@@ -22,11 +38,17 @@ const [generated, outsider, native] = [new TestStack(), new TestStack(), new Tes
 let [shared, adopted, faraway]: TestStack[] = [];
 
 beforeAll(async () => {
-  [shared, adopted, faraway] = await Promise.all([TestStack.prepare(), TestStack.prepare(), TestStack.prepare(remote)]);
+  [shared, adopted, faraway] = await Promise.all([
+    TestStack.prepare(),
+    TestStack.prepare(),
+    TestStack.prepare(remote),
+  ]);
   for (const { home } of [generated, outsider, native]) await cluster.apply(NAMESPACE, { name: home });
   // Only the cluster-scoped kind, so that a stack with no reference still means this cluster.
   await sandbox.apply([minimalCrd(HELM_CONFIG)]);
-  worker.env.AUTHLOOM_STACK_NAMESPACES = [generated, native, shared, adopted, faraway].map(({ home }) => home).join();
+  worker.env.AUTHLOOM_STACK_NAMESPACES = [generated, native, shared, adopted, faraway]
+    .map(({ home }) => home)
+    .join();
   await worker.start();
 });
 afterAll(async () => {
@@ -41,45 +63,66 @@ test.concurrent('a stack outside --stack-namespaces makes nothing', async () => 
   expect(await cluster.get(NAMESPACE, { name: outsider.namespace })).toBeUndefined();
 });
 
-test.concurrent('generated secrets and an embedded database need no input, and deleteData removes them', async () => {
-  const stack = generated;
-  const secretPath = `${stack.home}/zitadel`;
-  await stack.apply({
-    database: { external: undefined, embedded: { storage: {}, sslMode: 'disable', ha: { enabled: false } } },
-    externalSecrets: { enabled: true, generate: true, secretPath },
-    firstInstance: { iamAdmin: { username: 'platform-admin', patExpiration: '2031-05-06T00:00:00Z' } },
-    gateway: { enabled: true, parentRef: { name: 'edge', namespace: 'gateways' } },
-  });
-  const { status } = await stack.ready();
-  const id = await stack.instanceId();
-  expect(status).toMatchObject({ adminPatExpiresAt: '2031-05-06T00:00:00Z', bootstrap: { iamAdminPatSecretRef: { name: 'platform-admin-pat' } } });
-  const stored = (await sandbox.store.read(secretPath))!;
-  expect(stored.masterkey).toMatch(/^[A-Za-z0-9]{32}$/);
-  expect(await cluster.secret(stack.named('masterkey'))).toEqual({ masterkey: stored.masterkey });
-  expect(await cluster.secret(stack.named('zitadel-admin-password'))).toEqual({ password: stored['admin-password'] });
-  const database = { name: 'identity-pg', namespace: stack.home };
-  const { spec } = await cluster.get(PSQL_CLUSTER, database);
-  expect(spec).toMatchObject({ targetNamespace: stack.namespace, storage: { size: '2Gi', class: 'psql' }, labels: MARKS });
-  expect([spec.ha, spec.sslMode]).toEqual([undefined, undefined]);
-  const routes = await cluster.kube.list<any>(resource('gateway.networking.k8s.io/v1', 'HTTPRoute'), { namespace: stack.namespace });
-  expect(routes.map((route) => [route.spec.hostnames, route.spec.parentRefs[0].name])).toEqual(Array(2).fill([['auth.example.com'], 'edge']));
+test.concurrent(
+  'generated secrets and an embedded database need no input, and deleteData removes them',
+  async () => {
+    const stack = generated;
+    const secretPath = `${stack.home}/zitadel`;
+    await stack.apply({
+      database: {
+        external: undefined,
+        embedded: { storage: {}, sslMode: 'disable', ha: { enabled: false } },
+      },
+      externalSecrets: { enabled: true, generate: true, secretPath },
+      firstInstance: { iamAdmin: { username: 'platform-admin', patExpiration: '2031-05-06T00:00:00Z' } },
+      gateway: { enabled: true, parentRef: { name: 'edge', namespace: 'gateways' } },
+    });
+    const { status } = await stack.ready();
+    const id = await stack.instanceId();
+    expect(status).toMatchObject({
+      adminPatExpiresAt: '2031-05-06T00:00:00Z',
+      bootstrap: { iamAdminPatSecretRef: { name: 'platform-admin-pat' } },
+    });
+    const stored = (await sandbox.store.read(secretPath))!;
+    expect(stored.masterkey).toMatch(/^[A-Za-z0-9]{32}$/);
+    expect(await cluster.secret(stack.named('masterkey'))).toEqual({ masterkey: stored.masterkey });
+    expect(await cluster.secret(stack.named('zitadel-admin-password'))).toEqual({
+      password: stored['admin-password'],
+    });
+    const database = { name: 'identity-pg', namespace: stack.home };
+    const { spec } = await cluster.get(PSQL_CLUSTER, database);
+    expect(spec).toMatchObject({
+      targetNamespace: stack.namespace,
+      storage: { size: '2Gi', class: 'psql' },
+      labels: MARKS,
+    });
+    expect([spec.ha, spec.sslMode]).toEqual([undefined, undefined]);
+    const routes = await cluster.kube.list<any>(resource('gateway.networking.k8s.io/v1', 'HTTPRoute'), {
+      namespace: stack.namespace,
+    });
+    expect(routes.map((route) => [route.spec.hostnames, route.spec.parentRefs[0].name])).toEqual(
+      Array(2).fill([['auth.example.com'], 'edge']),
+    );
 
-  await stack.remove();
-  await cluster.remove(SECRET, stack.named('identity-zitadel-generated'));
-  await stack.apply({ deleteData: true });
-  await stack.ready();
-  expect([await stack.instanceId(), await sandbox.store.read(secretPath)]).toEqual([id, stored]);
-  expect(leaked(await worker.everythingVisible([AUTH_STACK]), Object.values(stored))).toEqual([]);
+    await stack.remove();
+    await cluster.remove(SECRET, stack.named('identity-zitadel-generated'));
+    await stack.apply({ deleteData: true });
+    await stack.ready();
+    expect([await stack.instanceId(), await sandbox.store.read(secretPath)]).toEqual([id, stored]);
+    expect(leaked(await worker.everythingVisible([AUTH_STACK]), Object.values(stored))).toEqual([]);
 
-  await stack.remove();
-  await cluster.gone(PSQL_CLUSTER, database);
-  await cluster.gone(NAMESPACE, { name: stack.namespace });
-});
+    await stack.remove();
+    await cluster.gone(PSQL_CLUSTER, database);
+    await cluster.gone(NAMESPACE, { name: stack.namespace });
+  },
+);
 
 test.concurrent('a shared database, a system API user and management policies', async () => {
   const stack = shared!;
   const keys = generateKeyPairSync('rsa', { modulusLength: 2048 });
-  await cluster.putSecret(stack.named('operator'), { pem: String(keys.publicKey.export({ type: 'spki', format: 'pem' })) });
+  await cluster.putSecret(stack.named('operator'), {
+    pem: String(keys.publicKey.export({ type: 'spki', format: 'pem' })),
+  });
   await cluster.apply(PSQL_CLUSTER, stack.named('pg'), { spec: {} });
   await stack.apply({
     managementPolicies: ['Observe', 'Create'],
@@ -108,7 +151,10 @@ test.concurrent('a remote target gets the release, and the observer stays beside
   const kubeconfig = readFileSync(sandbox.env.CONTROLPLANE_KUBECONFIG!, 'utf8');
   const secretRef = { name: 'kubeconfig', namespace: stack.home, key: 'value' };
   const config = { name: stack.home };
-  await stack.apply(stack.discovery, { helmProviderConfigRef: { kind: 'ClusterProviderConfig' }, externalSecrets: { enabled: true } });
+  await stack.apply(stack.discovery, {
+    helmProviderConfigRef: { kind: 'ClusterProviderConfig' },
+    externalSecrets: { enabled: true },
+  });
   expect(await stack.says('Waiting', 'TargetMissing')).toContain(`ClusterProviderConfig ${stack.home}`);
   await cluster.putSecret(secretRef, { value: kubeconfig });
   await cluster.apply(HELM_CONFIG, config, { spec: { credentials: { source: 'Secret', secretRef } } });
@@ -119,11 +165,21 @@ test.concurrent('a remote target gets the release, and the observer stays beside
 
   await remote.remove(PUSH_SECRET, stack.named('zitadel-iam-admin-pat'));
   await worker.sweep();
-  await eventually(async () => expect(await remote.get(PUSH_SECRET, stack.named('zitadel-iam-admin-pat'))).toBeDefined());
+  await eventually(async () =>
+    expect(await remote.get(PUSH_SECRET, stack.named('zitadel-iam-admin-pat'))).toBeDefined(),
+  );
   await stack.ready();
 
-  await Promise.all([cluster.kube.delete(AUTH_STACK, stack.ref), cluster.kube.delete(SECRET, secretRef), cluster.kube.delete(HELM_CONFIG, config)]);
-  await Promise.all([cluster.gone(AUTH_STACK, stack.ref), cluster.gone(SECRET, secretRef), remote.gone(DEPLOYMENT, stack.named(stack.release))]);
+  await Promise.all([
+    cluster.kube.delete(AUTH_STACK, stack.ref),
+    cluster.kube.delete(SECRET, secretRef),
+    cluster.kube.delete(HELM_CONFIG, config),
+  ]);
+  await Promise.all([
+    cluster.gone(AUTH_STACK, stack.ref),
+    cluster.gone(SECRET, secretRef),
+    remote.gone(DEPLOYMENT, stack.named(stack.release)),
+  ]);
   const [, token] = /token"?: *"?([\w.-]+)/.exec(kubeconfig)!;
   expect(leaked(await worker.everythingVisible([AUTH_STACK]), [token!])).toEqual([]);
 });
@@ -132,9 +188,23 @@ test.concurrent('takes over what Crossplane left, and moves from the earlier dis
   const stack = adopted!;
   const values = {
     zitadel: { masterkeySecretName: 'masterkey', configmapConfig: { ExternalDomain: stack.spec.domain } },
-    env: [{ name: 'ZITADEL_DATABASE_POSTGRES_DSN', valueFrom: { secretKeyRef: { name: 'database', key: 'dsn' } } }],
+    env: [
+      {
+        name: 'ZITADEL_DATABASE_POSTGRES_DSN',
+        valueFrom: { secretKeyRef: { name: 'database', key: 'dsn' } },
+      },
+    ],
   };
-  const install = ['install', stack.release, sandbox.env.AUTHLOOM_CHART!, '-n', stack.namespace, '-f-', '--skip-schema-validation', '--wait'];
+  const install = [
+    'install',
+    stack.release,
+    sandbox.env.AUTHLOOM_CHART!,
+    '-n',
+    stack.namespace,
+    '-f-',
+    '--skip-schema-validation',
+    '--wait',
+  ];
   await sandbox.helm(install, { input: JSON.stringify(values) });
   const [id, credentials] = [await stack.instanceId(), await stack.credentials()];
 
@@ -151,11 +221,16 @@ test.concurrent('takes over what Crossplane left, and moves from the earlier dis
   const bystander = stack.named('identity-instance-discovery-reader');
   await cluster.apply(ROLE, bystander);
   const push = stack.named('zitadel-iam-admin-pat');
-  const pushSpec = { secretStoreRefs: [{ name: 'earlier' }], selector: { secret: { name: 'iam-admin-pat' } } };
+  const pushSpec = {
+    secretStoreRefs: [{ name: 'earlier' }],
+    selector: { secret: { name: 'iam-admin-pat' } },
+  };
   const { metadata } = await cluster.apply(PUSH_SECRET, { ...push, labels: MARKS }, { spec: pushSpec });
 
   await stack.apply(stack.discovery, { externalSecrets: { enabled: true }, deleteData: true });
-  await eventually(async () => expect(await stack.says('Waiting', 'InstanceNotObserved')).toMatch(new RegExp(`1234.*${id}`)));
+  await eventually(async () =>
+    expect(await stack.says('Waiting', 'InstanceNotObserved')).toMatch(new RegExp(`1234.*${id}`)),
+  );
   expect((await stack.get()).status.instanceId).toBe('');
   for (const [type] of leftovers) expect(await cluster.get(type, ours)).toBeDefined();
 
@@ -169,7 +244,9 @@ test.concurrent('takes over what Crossplane left, and moves from the earlier dis
 
   await stack.remove();
   expect(await stack.credentials()).toEqual(credentials);
-  expect((await cluster.get(NAMESPACE, { name: stack.namespace })).metadata.deletionTimestamp).toBeUndefined();
+  expect(
+    (await cluster.get(NAMESPACE, { name: stack.namespace })).metadata.deletionTimestamp,
+  ).toBeUndefined();
 });
 
 // By itself, since it takes a CRD away.
@@ -177,7 +254,11 @@ test('without PSQLCluster, an embedded database is a CloudNativePG Cluster', asy
   const stack = native;
   await cluster.remove(CRD, { name: `${PSQL_CLUSTER.plural}.${PSQL_CLUSTER.group}` });
   try {
-    const embedded = { storage: { size: '5Gi' }, ha: { enabled: true }, cnpg: { values: { primaryUpdateStrategy: 'supervised' } } };
+    const embedded = {
+      storage: { size: '5Gi' },
+      ha: { enabled: true },
+      cnpg: { values: { primaryUpdateStrategy: 'supervised' } },
+    };
     const masterkey = { secretRef: undefined, inline: stack.masterkey };
     await stack.apply({ firstInstance: { masterkey }, database: { external: undefined, embedded } });
     await stack.ready();

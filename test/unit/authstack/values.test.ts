@@ -1,0 +1,188 @@
+import { describe, expect, test } from '@jest/globals';
+import { accessOf, certificatesIn } from '../../../src/plan/authstack/access.ts';
+import { checkStack } from '../../../src/plan/authstack/checks.ts';
+import { declaredStatus } from '../../../src/plan/authstack/stack.ts';
+import { changedPaths, inputSecretsOf, sensitiveValuesOf } from '../../../src/plan/authstack/value-facts.ts';
+import { helmValues, valueAt } from '../../../src/plan/authstack/values.ts';
+import { problemOf, stackWith } from './support.ts';
+
+const C = 'zitadel.configmapConfig';
+const noDsn = { external: undefined };
+const secretsOf = (changes: object) =>
+  inputSecretsOf(helmValues(stackWith(changes))).map(({ name, key }) => `${name}/${key}`);
+
+describe('Helm values', () => {
+  test.each<[string, object, string, unknown]>([
+    [
+      'the admin where the chart reads it',
+      { firstInstance: { iamAdmin: { username: 'root' } } },
+      `${C}.FirstInstance.Org.Machine.Machine.Username`,
+      'root',
+    ],
+    [
+      "the login's expiry",
+      { firstInstance: { loginClient: { patExpiration: '2031-01-01T00:00:00Z' } } },
+      `${C}.FirstInstance.Org.LoginClient.Pat.ExpirationDate`,
+      '2031-01-01T00:00:00Z',
+    ],
+    ['no bootstrap', { firstInstance: { enabled: false } }, `${C}.FirstInstance.Skip`, true],
+    ['plain HTTP', { externalSecure: false }, `${C}.ExternalSecure`, false],
+    ['no port', {}, `${C}.ExternalPort`, undefined],
+    [
+      'an inline masterkey through a Secret',
+      { firstInstance: { masterkey: { secretRef: undefined, inline: 'k' } } },
+      'zitadel.masterkeySecretName',
+      'identity-zitadel-masterkey',
+    ],
+    [
+      'a human admin even without External Secrets',
+      { externalSecrets: { secretPath: 'p' } },
+      `${C}.FirstInstance.Org.Human.UserName`,
+      'zitadel-admin',
+    ],
+    [
+      'an embedded host',
+      { database: { ...noDsn, embedded: { storage: {} } } },
+      `${C}.Database.Postgres.Host`,
+      'identity-pg-rw.zitadel.svc.cluster.local',
+    ],
+    [
+      'a shared host',
+      { database: { ...noDsn, psqlClusterRef: { name: 'pg' } } },
+      `${C}.Database.Postgres.Host`,
+      'pg-rw.platform.svc.cluster.local',
+    ],
+    [
+      'a shared database',
+      { database: { ...noDsn, psqlClusterRef: { name: 'pg', sslMode: 'require' } } },
+      `${C}.Database.Postgres.Admin`,
+      { ExistingDatabase: 'app', SSL: { Mode: 'require' } },
+    ],
+    [
+      'a gRPC route',
+      { gateway: { enabled: true, parentRef: { name: 'g', sectionName: '' } } },
+      'gateway.grpcRoute',
+      { enabled: true, parentRefs: [{ name: 'g' }], hostnames: ['auth.example.com'] },
+    ],
+    [
+      'memberships',
+      {
+        systemAPIUsers: [
+          {
+            id: 'ops',
+            publicKeySecretRef: { name: 's', key: 'k' },
+            memberships: [{ memberType: 'IAM', roles: ['IAM_OWNER'], aggregateId: '1' }],
+          },
+        ],
+      },
+      `${C}.SystemAPIUsers.ops.Memberships`,
+      [{ MemberType: 'IAM', Roles: ['IAM_OWNER'], AggregateID: '1' }],
+    ],
+    [
+      'chartValues merged into maps',
+      { chartValues: { zitadel: { configmapConfig: { ExternalPort: 443 } } } },
+      `${C}.ExternalDomain`,
+      'auth.example.com',
+    ],
+    ['chartValues in place of lists', { chartValues: { env: [{ name: 'A' }] } }, 'env', [{ name: 'A' }]],
+    ['an empty override ignored', { overrideAllValues: {} }, 'zitadel.masterkeySecretName', 'key'],
+  ])('have %s', (_what, changes, path, value) => {
+    expect(valueAt(helmValues(stackWith(changes)), path)).toEqual(value);
+  });
+
+  test('are replaced whole by overrideAllValues', () => {
+    expect(helmValues(stackWith({ chartValues: { a: 1 }, overrideAllValues: { b: 2 } }))).toEqual({ b: 2 });
+  });
+
+  test('name the Secrets to wait for, and no optional one', () => {
+    expect(secretsOf({ externalSecrets: { secretPath: 'p' } })).toEqual([
+      'db/dsn',
+      'zitadel-admin-password/password',
+    ]);
+    const optional = { name: 'A', valueFrom: { secretKeyRef: { name: 'a', key: 'a', optional: true } } };
+    expect(secretsOf({ chartValues: { env: [optional] } })).toEqual([]);
+  });
+
+  test("count as secret where they are the user's own, apart from images and names", () => {
+    const chartValues = {
+      image: { tag: 'v4.1.0' },
+      env: [{ name: 'PASSWORD', value: 'hunter2' }],
+      pin: 12345678,
+      port: 8443,
+      host: 'auth.example.com',
+    };
+    expect(sensitiveValuesOf(stackWith({ chartValues }))).toEqual(['hunter2', '12345678']);
+  });
+
+  test('differ by path', () => {
+    expect(changedPaths({ a: { b: 1, c: 2 }, d: [1] }, { a: { b: 1 }, d: [2] })).toEqual(['a.c', 'd']);
+  });
+});
+
+test.each<[string, object]>([
+  ['spec.domain', { domain: 'https://auth.example.com' }],
+  ['spec.domain', { domain: 'auth.example.com\n' }],
+  ['spec.namespace', { namespace: 'Zitadel' }],
+  ['spec.version', { version: '--post-renderer=sh' }],
+  ['spec.firstInstance.masterkey', { firstInstance: undefined }],
+  ['spec.firstInstance.iamAdmin.username', { firstInstance: { iamAdmin: { username: 'a; b' } } }],
+  [
+    'spec.firstInstance.iamAdmin.patExpiration',
+    { firstInstance: { iamAdmin: { patExpiration: '2029-01-01' } } },
+  ],
+  ['spec.labels["team"]', { labels: { team: 'two words' } }],
+  ['spec.managementPolicies', { managementPolicies: ['Remove'] }],
+  ['spec.gateway.parentRef.name', { gateway: { enabled: true } }],
+  ['spec.providerConfig.create', { providerConfig: { create: true } }],
+  ['spec.providerConfig.url', { providerConfig: { url: 'http://{{ .access_token }}' } }],
+  [
+    'spec.externalSecrets.pushCredentials.path',
+    { externalSecrets: { enabled: true, secretPath: 'p', pushCredentials: { path: 'p' } } },
+  ],
+])('a bad %s is refused by name', (field, changes) => {
+  expect(problemOf(() => checkStack(stackWith(changes)))).toContain(`stall InvalidSpec: ${field} `);
+});
+
+describe('status', () => {
+  test("names the machine key's real key, and the login's real Secret", () => {
+    const stack = stackWith({
+      firstInstance: { iamAdmin: { username: 'root' }, loginClient: { username: 'login' } },
+    });
+    expect(declaredStatus(stack).bootstrap).toMatchObject({
+      iamAdminKeySecretRef: { name: 'root', key: 'root.json' },
+      loginClientPatSecretRef: { name: 'login-client' },
+    });
+    expect(declaredStatus(stack, '10.3.0').bootstrap).not.toHaveProperty('loginClientPatSecretRef');
+  });
+
+  test('has the push path when SMTP forces the push', () => {
+    const stack = stackWith({
+      smtp: { enabled: true },
+      externalSecrets: { pushCredentials: { enabled: false } },
+    });
+    expect(declaredStatus(stack).providerConfig?.awsSecretsManagerPath).toBe('push/prod/zitadel-credentials');
+  });
+});
+
+test.each<[object, object]>([
+  [{}, { domain: 'auth.example.com', port: '443', insecure: false }],
+  [{ externalSecure: false }, { domain: 'auth.example.com', port: '80', insecure: true }],
+  [
+    { providerConfig: { url: 'https://z.svc:8443' } },
+    {
+      domain: 'z.svc',
+      port: '8443',
+      insecure: false,
+      transport_headers: { 'x-zitadel-instance-host': 'auth.example.com' },
+    },
+  ],
+])('with %j, Zitadel is dialled as %j', (changes, access) => {
+  expect(accessOf(stackWith(changes))).toEqual(access);
+});
+
+test('only the certificates of a CA file are passed on', () => {
+  const block = (kind: string) => `-----BEGIN ${kind}-----\nAAAA\n-----END ${kind}-----`;
+  expect(certificatesIn(`{{ x }}\n${block('PRIVATE KEY')}\n${block('CERTIFICATE')}\n`)).toBe(
+    block('CERTIFICATE'),
+  );
+});
