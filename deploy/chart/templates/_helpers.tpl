@@ -80,10 +80,6 @@ labels:
   value: {{ $value | replace "$" "$$" | toJson }}
 {{- end }}
 {{- end }}
-- name: POD_NAMESPACE
-  valueFrom:
-    fieldRef:
-      fieldPath: metadata.namespace
 {{- with $temporal.apiKey.secretName }}
 - name: TEMPORAL_API_KEY
   valueFrom:
