@@ -64,6 +64,19 @@ class Clients {
   }
 }
 
+/** An earlier run has left the accounts on another system, and an account with streams cannot be deleted. */
+async function startOver({ sandbox, say }: Stage, urls: string[]): Promise<void> {
+  const secret = await sandbox.kube.get<Secret>(SECRET, named('checkout-nats-user-creds'));
+  const checkout = secretValue(secret, CREDS_KEY);
+  if (!checkout) return;
+  say(`Deleting the namespace ${namespace}, to start afresh.`);
+  const removeStream = async (connection: NatsConnection): Promise<unknown> =>
+    (await jetstreamManager(connection)).streams.delete('ORDERS');
+  const clients = new Clients({ checkout, invoicer: '' });
+  await Promise.allSettled(urls.map((url) => clients.as('checkout', url, removeStream)));
+  await sandbox.kubectl(['delete', 'namespace', namespace, '--timeout=3m']);
+}
+
 async function setUp({ sandbox, applyExample, follow, proved }: Stage, alpha: string): Promise<Clients> {
   const ready = (kind: Resource, name: string) => async (): Promise<boolean> =>
     conditionOf(await sandbox.kube.get(kind, named(name)), 'Ready')?.status === 'True';
@@ -148,6 +161,7 @@ export const natsScene: Scene = {
   async play(stage) {
     const { sandbox, say, follow, proved, showHistory } = stage;
     const { NATS_URL: alpha = '', NATS_BETA_URL: beta = '' } = sandbox.env;
+    await startOver(stage, [alpha, beta]);
     const clients = await setUp(stage, alpha);
     await showRollback(stage, clients, { alpha, beta });
 

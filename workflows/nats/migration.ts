@@ -35,8 +35,10 @@ class Convoy {
   ): Promise<void> {
     if (!this.standing.pending[step]) return;
     await this.pass.progress(this.standing.failure ? 'RollingBack' : 'Migrating', `${summary}.`);
-    for (let left; (left = this.standing.pending[step]);)
+    for (let left; (left = this.standing.pending[step]);) {
+      await this.pass.stopIfChanged();
       this.standing = await activity(`${summary} (${accounts(left)} to go)`, this.pass.ref);
+    }
   }
 }
 
@@ -71,6 +73,7 @@ async function move(pass: Pass, start: Standing): Promise<Standing> {
   await convoy.run('fence', steps.fenceNatsAccounts, 'Lock out the clients that could write to streams');
   await convoy.run('copy', steps.copyNatsStreams, 'Copy the streams with their consumers');
   await convoy.run('verify', steps.verifyNatsAccounts, 'Check that the target has all that the source has');
+  await pass.stopIfChanged();
   return steps.commitNatsMigration('Pass the point of no return', pass.ref);
 }
 

@@ -3,7 +3,6 @@ import type { Account } from '../../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
   ACCOUNT_ID,
-  ACCOUNT_SIGNER,
   CREATED_FOR,
   DEFAULT_KEY,
   LEGACY,
@@ -20,6 +19,7 @@ import type { Provider } from '../../../src/clients/nats/provider.ts';
 import { formerSystemsOf, holdOf } from '../../../src/plan/nats/marks.ts';
 import { someOf } from '../../../src/plan/nats/present.ts';
 import { arrange, bindingOf, isSelected, linksAmong, splitLinks } from '../../../src/plan/nats/selection.ts';
+import { servedId } from '../account-survey.ts';
 import { nameOf, type System, type Target } from '../resolver.ts';
 import { mapSome, once, type Services } from '../services.ts';
 
@@ -140,8 +140,7 @@ async function chooseAccounts(
     (names) => `Paused or being deleted: ${names}. Resume them, or leave them out.`,
   );
   const unserved = those(
-    (account) =>
-      !labelOf(account, ACCOUNT_SIGNER) || account.status?.observedGeneration !== account.metadata.generation,
+    (account) => !servedId(account) || account.status?.observedGeneration !== account.metadata.generation,
   );
   if (unserved.length > 0)
     throw wait('AccountNotReady', `Not served yet: ${someOf(unserved)}. See their conditions.`);

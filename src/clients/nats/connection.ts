@@ -33,7 +33,8 @@ export const isNoResponders = (error: unknown): boolean =>
 /** Classifies whatever a connection or a request threw. */
 export function natsProblem(error: unknown, { name }: Endpoint): Problem {
   if (error instanceof Problem) return error;
-  const cause = messageOf(error) || (error instanceof Error && error.name) || 'no reason given';
+  // The library's words for a connection that the other side closes at once.
+  const cause = messageOf(error).replace(/^$|.*provided an undefined error.*/, 'connection closed');
   if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError)
     return retry(
       'NatsRefused',

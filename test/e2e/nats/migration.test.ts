@@ -8,6 +8,7 @@ import {
   ACCOUNT_ID,
   ACCOUNT_SIGNER,
   BINDING,
+  FORMER_SYSTEMS,
   HOLD,
   MIGRATION,
   NATS_CLUSTER,
@@ -370,6 +371,25 @@ test.concurrent(
     );
   },
 );
+
+test.concurrent('removes nothing for an Account that has only copied the labels of another', async () => {
+  const [{ id, space: owner }, space] = await Promise.all([shop(), Space.create()]);
+  const labels = { ...(await labelsOf(owner)), [BINDING]: to.uid };
+  await space.apply(
+    ACCOUNT,
+    'copy',
+    { natsClusterRef: to.ref },
+    { labels, annotations: { [FORMER_SYSTEMS]: from.uid } },
+  );
+  await space.says(ACCOUNT, 'copy', 'Waiting', 'KeysMissing');
+  await space.migrate(
+    'move',
+    { accounts: ['copy'], to: to.ref, removeSource: true },
+    'Failed',
+    'AccountNotReady',
+  );
+  expect(await source.accounts()).toContain(id);
+});
 
 test('shows its steps and undo steps in history, and no seed', async () => {
   const visible = await worker.everythingVisible(KINDS);
