@@ -6,7 +6,7 @@ import type { Check, Registration } from '../../src/api/trust/schema.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { probeIssuer } from '../../src/clients/trust/issuer.ts';
 import type { Review, Write } from '../../src/clients/trust/writer.ts';
-import type { Reloads } from '../../src/clients/trust/onboarding.ts';
+import type { Reading } from '../../src/plan/trust/reload.ts';
 import type { Standing } from '../../src/plan/trust/standing.ts';
 import { poll } from './poll.ts';
 import type { Services } from './services.ts';
@@ -20,7 +20,7 @@ export type RegistrationReads = {
   /** Throws if the issuer is someone else's, or there is no room for it. */
   admitIssuer(owner: Owner, issuerURL: string): Promise<void>;
   recordIssuerCheck(owner: Owner, check: { [Field in keyof Check]: Check[Field] | null }): Promise<void>;
-  observeIssuerReload(): Promise<(Reloads & { loaded: boolean }) | null>;
+  observeIssuerReload(): Promise<Reading | null>;
 };
 export type RegistrationEffects = {
   /** Gives a digest of its keys. */

@@ -13,7 +13,7 @@ import { attempt } from '../core/failure.ts';
 import { job, type Handover, type JobResult } from '../core/job.ts';
 import { saga } from '../core/saga.ts';
 import { effects, reads, resetInputs } from '../core/steps.ts';
-import { clearWakeup, sitOut } from '../core/wakeups.ts';
+import { clearWakeup, historyIsLong, sitOut } from '../core/wakeups.ts';
 import { served, showNotTrusted, type TrustPass } from './status.ts';
 
 const { observeControlPlane, admitIssuer, observeRegistration, recordIssuerCheck } = reads<
@@ -57,12 +57,12 @@ async function evidenceOf(
 async function confirm(pass: TrustPass, found: Discovery, timeoutMs: number): Promise<Check['confirmedBy']> {
   const started = Date.now();
   let told;
-  for (let deadline = started + timeoutMs, tokenPollMs = FIRST_TOKEN_POLL_MS; ;) {
+  for (let deadline = Infinity, tokenPollMs = FIRST_TOKEN_POLL_MS; ;) {
     clearWakeup();
     resetInputs();
     await observeControlPlane('Check that trust is still asked for', pass.ref);
     const standing = await observeRegistration('See how far the registration is', ownerOf(pass.ref));
-    if (!standing || standing.withdrawn) throw superseded();
+    if (!standing || standing.withdrawn || historyIsLong()) throw superseded();
     const { state, reason = 'Pending', message = AWAITED } = standing;
     if (state === 'Refused') failAndPause(pass, retry(reason, message));
     if (state === 'LeftOut')
@@ -76,7 +76,9 @@ async function confirm(pass: TrustPass, found: Discovery, timeoutMs: number): Pr
     const delay = isActive(state)
       ? `The onboarding API server does not accept a fresh token of ${found.issuerURL}.`
       : message;
-    if (state === 'OnTrial') deadline = Date.now() + timeoutMs;
+    // The clock runs only while the API server could have the issuer.
+    if (state === 'Pending' || state === 'OnTrial') deadline = Infinity;
+    else deadline = Math.min(deadline, Date.now() + timeoutMs);
     if (Date.now() >= deadline)
       failAndPause(
         pass,

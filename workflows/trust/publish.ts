@@ -1,5 +1,6 @@
 import { condition, continueAsNew, sleep } from '@temporalio/workflow';
 import type { RegistrationReads, WriterEffects } from '../../activities/trust/registration.ts';
+import { judgeReload, reloadFrom, type Reload } from '../../src/plan/trust/reload.ts';
 import { attempt } from '../core/failure.ts';
 import { outcomeOf, showState } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
@@ -10,19 +11,7 @@ const { reviewIssuers, probeIssuers, writeIssuers, isolateIssuers, explainIssuer
   effects<WriterEffects>();
 
 const BATCH_MS = 200;
-// The API server takes 10 s over a reload, and gives up on one after 60 s.
-const USUAL_RELOAD_MS = 25_000;
-const FAILED_RELOAD_MS = 65_000;
-// After a failure it tries again within a minute.
-const NEXT_FAILURE_MS = 130_000;
-
-/** A reload that the API server owes us. */
-interface Reload {
-  since: number;
-  lagMs: number;
-  /** By replica: the count of failures beyond which one is due to the present contents. */
-  failures: Record<string, number>;
-}
+const CLOSE_WATCH_MS = 25_000;
 
 interface Progress {
   reload?: Reload;
@@ -36,17 +25,13 @@ async function publish(progress: Progress): Promise<void> {
   const review = await reviewIssuers('Compare the registrations with what is published', options);
   const { put, remove, lagMs } = review;
   if (put + remove === 0) {
-    if (review.awaitsReload && !progress.unseen)
-      progress.reload ??= { since: Date.now(), lagMs, failures: {} };
+    if (review.awaitsReload && !progress.unseen) progress.reload ??= reloadFrom(Date.now(), lagMs);
     return;
   }
   if (review.loadsAsOne) await probeIssuers('Leave out the issuers that would fail the reload', options);
-  const { awaitsReload, idle } = await writeIssuers(
-    `Write ${put} and remove ${remove} of the issuers`,
-    options,
-  );
-  const failures = idle ? { [idle.replica]: idle.failures } : {};
-  progress.reload = awaitsReload ? { since: Date.now(), lagMs, failures } : undefined;
+  const { awaitsReload } = await writeIssuers(`Write ${put} and remove ${remove} of the issuers`, options);
+
+  progress.reload = awaitsReload ? reloadFrom(Date.now(), lagMs) : undefined;
   progress.unseen = false;
 }
 
@@ -54,22 +39,17 @@ async function publish(progress: Progress): Promise<void> {
 async function follow(progress: Progress, reload: Reload): Promise<void> {
   do {
     const seen = await observeIssuerReload('See which file the API server runs');
-    const waitedMs = Date.now() - reload.since - reload.lagMs;
-    // Until then, a failure may belong to an earlier file.
-    if (seen && waitedMs > FAILED_RELOAD_MS) reload.failures[seen.replica] ??= seen.failures;
-
-    if (seen && !seen.loaded && seen.failures > (reload.failures[seen.replica] ?? Infinity)) {
+    const { verdict, ...judged } = judgeReload(progress.reload ?? reload, seen, Date.now());
+    if (verdict === 'failed') {
       const { obstacle } = await isolateIssuers('The reload failed: set the suspects aside');
       if (obstacle) showState('Waiting', obstacle);
-      progress.reload = { ...reload, since: Date.now(), failures: {} };
+      progress.reload = reloadFrom(Date.now(), reload.lagMs);
       return;
     }
-    if (!seen || seen.loaded || waitedMs > FAILED_RELOAD_MS + NEXT_FAILURE_MS) {
-      progress.reload = undefined;
-      progress.unseen = !seen?.loaded;
-      return;
-    }
-    const pollMs = Date.now() - reload.since < USUAL_RELOAD_MS ? 1000 : 5000;
+    progress.reload = verdict ? undefined : judged;
+    progress.unseen = verdict === 'unseen';
+    if (verdict) return;
+    const pollMs = Date.now() - reload.since < CLOSE_WATCH_MS ? 1000 : 5000;
     await condition(wakeupPending, pollMs, { summary: 'Wait for the API server to reload' });
   } while (!wakeupPending());
 }

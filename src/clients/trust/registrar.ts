@@ -91,7 +91,9 @@ export class Registrar {
       const same = !mergePatch(asked, registration);
       if (same && isActive(stateOf(record)) && (await this.backend.read(name.name)).holds(registration))
         return;
-      if (record.spec.withdrawn) await kube.patch(ISSUER_REGISTRATION, name, { status: null }, 'status');
+      // An earlier proof says nothing about what is asked for now.
+      const status = record.spec.withdrawn ? null : { check: { verifiedAt: null } };
+      await kube.patch(ISSUER_REGISTRATION, name, { status }, 'status');
       await kube.patch(ISSUER_REGISTRATION, name, { spec: mergePatch(record.spec, spec) });
     }
     await wakeWriter();

@@ -20,7 +20,7 @@ import { KubeError } from '../kube/errors.ts';
 import type { Kube } from '../kube/kube.ts';
 import type { Contents, ForeignIssuer } from './backend.ts';
 import { DOCUMENT_LIMIT, discoveryUrlOf, probeIssuer, type IssuerPolicy } from './issuer.ts';
-import type { Reloads } from './onboarding.ts';
+
 import type { Registrar } from './registrar.ts';
 
 const STATUS_WRITES_AT_ONCE = 8;
@@ -48,8 +48,7 @@ export interface Review {
 export interface Write {
   put: string[];
   removed: string[];
-  /** The server as the write found it, if it was not reloading. Any further failure is then due to this write. */
-  idle?: Reloads;
+
   awaitsReload: boolean;
 }
 
@@ -128,9 +127,13 @@ export class Writer {
   async write(additions: boolean): Promise<Write> {
     const reloads = await this.registrar.backend.reloads();
     const { wanted, put, remove, contents } = await this.plan(additions);
-    const idle = reloads?.hash === contents.hash ? reloads : undefined;
-    const done = { put: put.map(({ metadata }) => metadata.name), removed: remove, idle };
-    if (put.length + remove.length === 0) return { ...done, awaitsReload: reloads !== undefined && !idle };
+
+    const done = {
+      put: put.map(({ metadata }) => metadata.name),
+      removed: remove,
+      awaitsReload: reloads !== undefined,
+    };
+    if (put.length + remove.length === 0) return done;
 
     const rejected = await contents.replace(wanted.map(({ spec }) => spec));
     await Promise.all(
@@ -140,7 +143,7 @@ export class Writer {
         return this.mark(record, { state: reloads ? 'Written' : 'Published' });
       }),
     );
-    return { ...done, awaitsReload: reloads !== undefined };
+    return done;
   }
 
   /** After a failed reload: sets the suspects aside, or says why no issuer of ours is to blame. */

@@ -13,7 +13,6 @@ const VERDICTS = [
   'IssuerInvalid',
   'IssuerConflict',
   'LimitReached',
-  'NotConfirmed',
 ];
 
 /** Only a finding about the tenant starts the grace period. An outage of ours or the platform's must not revoke everybody. */
@@ -39,7 +38,11 @@ export const trusted = (message: string): Draft['conditions'] => ({
 
 export const notTrusted = (cause: Refusal): Draft['conditions'] => ({
   [TRUSTED_CONDITION]: null,
-  [NOT_TRUSTED_CONDITION]: condition(true, isVerdict(cause) ? cause.reason : 'Pending', cause.message),
+  [NOT_TRUSTED_CONDITION]: condition(
+    true,
+    isVerdict(cause) || cause.reason === 'NotConfirmed' ? cause.reason : 'Pending',
+    cause.message,
+  ),
 });
 
 export const NO_CONDITIONS: Draft['conditions'] = {

@@ -5,7 +5,7 @@ import { statePath, writePrivate } from '../../../sandbox/folder.ts';
 import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
 import { renderKubeconfig } from '../../../sandbox/kubernetes/kubeconfig.ts';
 import { CLUSTER_ROLE_BINDING, controlPlaneCrd, mintToken } from '../../../sandbox/trust/control-plane.ts';
-import { CRD, NAMESPACE, ROLE, ROLE_BINDING, SERVICE_ACCOUNT } from '../../../src/api/builtin.ts';
+import { CONFIG_MAP, CRD, NAMESPACE, ROLE, ROLE_BINDING, SERVICE_ACCOUNT } from '../../../src/api/builtin.ts';
 import { DELETION_POLICY } from '../../../src/api/kind.ts';
 import {
   ACCESS_REQUEST,
@@ -14,6 +14,8 @@ import {
   OPENID_CONNECT,
 } from '../../../src/api/trust/kinds.ts';
 import { platformNamespaceOf } from '../../../src/clients/trust/access-requests.ts';
+import { mountedStore } from '../../../src/clients/trust/config-store.ts';
+import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -215,6 +217,24 @@ describe("a mounted Secret, AccessRequests and upstream's unchanged CRD", () => 
     await released(plane);
     await eventually(async () => expect(await userOf(realToken())).toBeUndefined());
     expect(await requestsFor(plane)).toEqual([]);
+  });
+});
+
+test('a ConfigMap holds the configuration as text, and a write yields to another writer', async () => {
+  const name = { namespace: workspace, name: 'authentication-config' };
+  const store = mountedStore(sandbox.kube, new OnboardingServer(sandbox.kube), {
+    type: 'configmap',
+    key: 'config.yaml',
+    ...name,
+  });
+  await expect(store.read()).rejects.toMatchObject({ reason: 'AuthenticationConfigMissing' });
+  await cluster.apply(CONFIG_MAP, name, { data: { 'config.yaml': NO_ISSUERS, other: 'kept' } });
+  const [first, late] = [await store.read(), await store.read()];
+  await first.overwrite(`# Grüße\n${first.text}`);
+  await expect(late.overwrite('lost')).rejects.toMatchObject({ reason: 'WriteConflict' });
+  expect((await cluster.get(CONFIG_MAP, name)).data).toEqual({
+    'config.yaml': `# Grüße\n${NO_ISSUERS}`,
+    other: 'kept',
   });
 });
 

@@ -23,6 +23,7 @@ import { refusalOf } from '../../../src/plan/trust/admission.ts';
 import { oidcIssuerPatch } from '../../../src/plan/trust/crd-patch.ts';
 import { isVerdict, notTrusted } from '../../../src/plan/trust/present.ts';
 import { planPublication, suspectGroups } from '../../../src/plan/trust/publication.ts';
+import { judgeReload, reloadFrom } from '../../../src/plan/trust/reload.ts';
 import { renewalCause } from '../../../src/plan/trust/standing.ts';
 import { parseSettings } from '../../../worker/settings.ts';
 
@@ -193,6 +194,37 @@ describe('publication', () => {
     expect(groups(...[...'abc'].map((name) => record(name, 'Loaded')))).toEqual(['ab', 'c']);
     expect(groups(record('d'))).toEqual([]);
   });
+});
+
+describe('a reload', () => {
+  /** Reads the server every 5 s, and gives the verdict with its time. */
+  function follow({ failsAt = [] as number[], loadsAt = Infinity, lag = 0, replicas = 1 }) {
+    let reload = reloadFrom(0, lag * 1000);
+    for (let now = 0; ; now += 5) {
+      const replica = (now / 5) % replicas;
+      const failures = replica * 7 + failsAt.filter((at) => at <= now).length;
+      const judged = judgeReload(
+        reload,
+        { replica: String(replica), failures, loaded: now >= loadsAt },
+        now * 1000,
+      );
+      if (judged.verdict) return `${judged.verdict} at ${now}`;
+      reload = judged;
+    }
+  }
+
+  test.each([
+    ['that succeeds', { loadsAt: 10 }, 'loaded at 10'],
+    ['that fails', { failsAt: [60, 120] }, 'failed at 90'],
+    ["is not blamed for an earlier file's failure", { failsAt: [58], loadsAt: 68 }, 'loaded at 70'],
+    [
+      'nor for one before a mount has caught up',
+      { lag: 90, failsAt: [20, 80, 140], loadsAt: 150 },
+      'loaded at 150',
+    ],
+    ["nor for another replica's count", { replicas: 2, loadsAt: 60 }, 'loaded at 60'],
+    ['that never shows', {}, 'unseen at 185'],
+  ])('%s', (_case, server, verdict) => expect(follow(server)).toBe(verdict));
 });
 
 describe('established trust', () => {
