@@ -30,7 +30,7 @@ export async function listObjects(
       forbidden.add(kind);
     });
     return (objects ?? [])
-      .filter((object) => !kind.foreign || needsUs(kind, object))
+      .filter((object) => !kind.wanted || needsUs(kind, object))
       .map((object) => ({ kind, object }));
   });
   const found = (await Promise.all(lists)).flat();
