@@ -111,8 +111,11 @@ export class Server {
 
   private observe(handler: Handler, object: Managed): Promise<Plan> {
     return this.look(handler.kind, async (session) => {
-      await confine(session, object.status);
-      return handler.observe(session, object);
+      const { projectId, secret } = object.status ?? {};
+      if (await isInReach(session, projectId)) return handler.observe(session, object);
+      // As after the project was deleted and made again. What the status names is not ours to touch any more.
+      const leftBehind = `What this resource had in project ${projectId} is out of the worker's reach, and was not removed.`;
+      return { ...(await handler.observe(session, { ...object, status: { secret } })), leftBehind };
     });
   }
 
@@ -153,9 +156,12 @@ export class Server {
 }
 
 /** In project-owner mode, what lies in another project is out of reach whatever the account could do. */
+async function isInReach(session: Session, projectId?: string): Promise<boolean> {
+  if (session.ownsInstance || !projectId) return true;
+  return (await projectOf(session, session.settings.project ?? '')).projectId === projectId;
+}
+
 async function confine(session: Session, { projectId }: Ids = {}): Promise<void> {
-  if (session.ownsInstance || !projectId) return;
-  const own = await projectOf(session, session.settings.project ?? '');
-  if (own.projectId !== projectId)
+  if (!(await isInReach(session, projectId)))
     throw outOfScope(session, `project ${projectId}, where this resource has its object`);
 }

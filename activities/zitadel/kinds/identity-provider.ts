@@ -4,6 +4,7 @@ import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.
 import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
 import { requireSecret } from '../../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../../src/clients/secrecy.ts';
+import { ZitadelError } from '../../../src/clients/zitadel/errors.ts';
 import {
   providerSettings,
   unusedFields,
@@ -58,6 +59,16 @@ async function wantedBy(
   };
 }
 
+const NOT_FETCHED = ['INST-8vam1khq22', 'INST-iijz4h01if'];
+
+/** Zitadel calls it an invalid argument, but the metadata's server may be away for a moment. */
+function retryFetch(error: unknown): never {
+  if (!(error instanceof ZitadelError) || !NOT_FETCHED.includes(error.id ?? '')) throw error;
+  const message =
+    'Zitadel could not fetch spec.saml.metadataUrl. Check that it may reach that address, or use metadataXml.';
+  throw new ZitadelError(error.code, error.id, { handling: 'retry', reason: 'MetadataUnreachable', message });
+}
+
 /** Adds the provider, or updates `current`, whose other settings go along: Zitadel would zero them. */
 async function write(
   session: Session,
@@ -81,7 +92,10 @@ async function write(
   const calls = {
     google: { add: () => admin.addGoogleProvider(oauth), update: () => admin.updateGoogleProvider(oauth) },
     github: { add: () => admin.addGitHubProvider(oauth), update: () => admin.updateGitHubProvider(oauth) },
-    saml: { add: () => admin.addSAMLProvider(saml), update: () => admin.updateSAMLProvider(saml) },
+    saml: {
+      add: () => admin.addSAMLProvider(saml).catch(retryFetch),
+      update: () => admin.updateSAMLProvider(saml).catch(retryFetch),
+    },
   }[object.spec.type];
   if (current) await calls.update();
   return {

@@ -4,7 +4,7 @@ import {
   type AddSAMLProviderRequest,
 } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { ProviderType, type Options } from '@zitadel/node/dist/api/generated/zitadel/idp.js';
-import { found, invalidArgument, notFound, requireLengths, unimplemented } from '../errors.ts';
+import { found, invalidArgument, notFound, requireLengths } from '../errors.ts';
 import { matchesText, newRow, type Row } from '../model.ts';
 import { search } from '../paging.ts';
 import { permit } from '../permissions.ts';
@@ -37,7 +37,8 @@ function saml({
   withSignedRequest,
   providerOptions,
 }: AddSAMLProviderRequest): Settings {
-  if (metadataUrl) throw unimplemented('', 'The Zitadel stand-in fetches no metadata');
+  if (metadataUrl)
+    throw invalidArgument('INST-8vam1khq22', 'SAML metadata is missing: the stand-in fetches none');
   const metadata = metadataXml?.toString() ?? '';
   if (!metadata.includes('EntityDescriptor'))
     throw invalidArgument('INST-dsfj3kl2', 'SAML Metadata format error');

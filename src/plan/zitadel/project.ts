@@ -1,3 +1,4 @@
+import { stall } from '../../api/problem.ts';
 import type { Project } from '../../api/zitadel/schema.ts';
 import { asSet, planSet, step, update, type Plan } from './step.ts';
 
@@ -17,6 +18,13 @@ export const projectSettings = ({ metadata, spec }: Project): ProjectSettings =>
 
 export function planProject(project: Project, seen?: ProjectSettings & { roles: string[] }): Plan {
   const { metadata, spec, status } = project;
+  const folded = asSet(spec.roles).map((role) => role.toLowerCase());
+  const twin = folded.find((role, at) => folded.indexOf(role) !== at);
+  if (twin)
+    throw stall(
+      'InvalidSpec',
+      `spec.roles has "${twin}" in two spellings, which Zitadel takes for one. Keep one.`,
+    );
   const { add, remove } = planSet(spec.roles, seen?.roles ?? [], status?.roles);
   return {
     steps: [

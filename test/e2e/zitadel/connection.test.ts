@@ -147,6 +147,14 @@ describe('project-owner mode, with an account from another organization that hol
     await api.soon(state, [[], [], [], undefined]);
   });
 
+  test('makes anew what it had in another project, and leaves that alone', async () => {
+    const { appId, projectId, orgId } = await api.handMadeApp(other, unique('app'));
+    const app = await tenant.app(own.name).inherit({ appId, projectId, orgId, origin: 'Created' });
+    await app.resume();
+    expect((await app.ready()).projectId).toBe(own.projectId);
+    expect(proxy.writes(appId)).toEqual([]);
+  });
+
   test('refuses other kinds and other projects, deletes included', async () => {
     const made = await api.handMadeApp(other, unique('app'));
     proxy.calls = [];

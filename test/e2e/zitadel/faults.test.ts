@@ -223,6 +223,31 @@ describe('trouble in Zitadel', () => {
     expect(proxy.writes(deleted)).toEqual([]);
   });
 
+  test.concurrent.each(['project', 'organization'])(
+    'resources whose %s was deleted first are let go',
+    async (parent) => {
+      const home = await api.handMadeProject(await api.handMadeOrg(), ['a']);
+      const projectRef = home.name;
+      const [app, user] = [
+        tenant.app(projectRef, { authMethod: 'private_key_jwt' }),
+        tenant.machine({ projectRef }),
+      ];
+      const { userId } = await api.handMadeMachine(home.orgId);
+      await Promise.all([app.sync(), user.sync()]);
+      const all = [
+        tenant.appKey({ projectRef, appRef: app.name.name }),
+        tenant.token({ userRef: user.name.name }),
+        tenant.thing(kinds.PROJECT_GRANT, { projectRef, grantedOrgId: orgId }),
+        tenant.thing(kinds.USER_GRANT, { projectRef, userId, roleKeys: ['a'] }),
+        tenant.thing(kinds.PROJECT_MEMBER, { projectRef, userId, roles: ['PROJECT_OWNER'] }),
+        thing(kinds.LOCKOUT_POLICY, { organizationId: home.orgId, maxPasswordAttempts: 3 }),
+      ];
+      await Promise.all(all.map((each) => each.sync()));
+      await (parent === 'project' ? api.projects.deleteProject(home) : api.admin.removeOrg(home));
+      await Promise.all([app, user, ...all].map((each) => each.remove()));
+    },
+  );
+
   test.concurrent('more than 1,000 roles are all seen', async () => {
     const home = await api.handMadeProject(orgId);
     const roles = Array.from({ length: 1050 }, (_, at) => `r${at}`);

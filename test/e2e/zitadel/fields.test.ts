@@ -244,6 +244,7 @@ describe('each field goes from A to B and back, and deleting the resource delete
     const [one, two] = [tenant.machine(), tenant.machine()];
     const [a, b] = await Promise.all([one.sync(), two.sync()]);
     const token = tenant.token({ userRef: one.name.name });
+    await cluster.putSecret(token.secretName(), { token: 'placeholder' });
     const counts = async () => [
       (await api.tokenIdsOf(a.userId)).length,
       (await api.tokenIdsOf(b.userId)).length,
@@ -409,6 +410,9 @@ describe('each field goes from A to B and back, and deleting the resource delete
       `<EntityDescriptor xmlns="urn:oasis:names:tc:SAML:2.0:metadata" entityID="https://${id}.example"><IDPSSODescriptor protocolSupportEnumeration="urn:oasis:names:tc:SAML:2.0:protocol"/></EntityDescriptor>`;
     const provider = await thing(kinds.IDENTITY_PROVIDER, { type: 'saml' }).apply();
     expect(await provider.is('Stalled', 'InvalidSpec')).toContain('spec.saml.metadataXml');
+    // Our own proxy, which has no metadata to give.
+    await provider.apply({ saml: { metadataUrl: `http://127.0.0.1:${proxy.port}/no-metadata` } });
+    await provider.is('Retrying', 'MetadataUnreachable');
     provider.spec.saml = { metadataXml: metadata('a'), binding: 'post' };
     const read = async ({ idpId: id }: any) => {
       const saml = (await api.admin.getProviderByID({ id })).idp!.config!.saml!;

@@ -1,6 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { connectionOf } from '../../../activities/zitadel/connection.ts';
+import { record } from '../../../activities/zitadel/handler.ts';
 import { freshId, madeBy } from '../../../activities/zitadel/tenancy.ts';
+import { PROJECT } from '../../../src/api/zitadel/kinds.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
 import { zitadelSettings } from '../../../src/api/zitadel/settings.ts';
 import { parseSettings } from '../../../worker/settings.ts';
@@ -55,6 +57,15 @@ describe('the flags', () => {
     [{ zitadelCaFile: 'ca.pem' }, '--zitadel-insecure=false'],
     [{ authStack: 'identity' }, 'NAMESPACE/NAME'],
   ])('%j are refused', (flags, complaint) => expect(() => settings(flags)).toThrow(complaint));
+});
+
+test('under a CRD that drops the record of intent, nothing goes ahead', async () => {
+  const object: any = { metadata: { name: 'x' }, status: { ready: false } };
+  const session: any = { kube: { patch: async () => object } };
+  await expect(record(session, PROJECT, object, { pending: { since: 'now' } })).rejects.toMatchObject({
+    handling: 'wait',
+    reason: 'CrdOutdated',
+  });
 });
 
 test('an ID is all digits, never repeats, and tells which namespace of which cluster made it', () => {

@@ -218,6 +218,7 @@ test.each<[string, () => unknown]>([
       planLoginPolicy(object({ mfaType: 'required' }), new Map(), { idpIds: [], secondFactors: [] } as any),
   ],
   ['spec.type', () => appSettings(object({ type: 'public', authMethod: 'private_key_jwt' }))],
+  ['two spellings', () => planProject(object({ roles: ['a', 'A'] }))],
   ['too long', () => lifetimeDays(9_999_999, 1)],
   ['"Not_A_Name"', () => layoutOf({ name: 'Not_A_Name' }, {}, {})],
   ['"a b"', () => layoutOf({ name: 's' }, { id: 'id' }, { id: 'a b' })],
