@@ -15,12 +15,12 @@ import { log } from '../../src/clients/log.ts';
 import { scrub } from '../../src/clients/secrecy.ts';
 import { isPending, type Revision } from '../../src/plan/authstack/release.ts';
 import { helmValues } from '../../src/plan/authstack/values.ts';
-import { podTrouble } from '../../src/plan/authstack/workloads.ts';
 import { kstatus } from '../../src/plan/conditions.ts';
 import { mergeConditions } from '../../src/plan/status.ts';
 import { timestamp } from '../core/events.ts';
-import { abandonedRevision, objectsIn, podsOf } from './release.ts';
+import { abandonedRevision } from './release.ts';
 import type { Installation } from './sites.ts';
+import { objectsIn, watchForTrouble } from './workloads.ts';
 
 const LOOK_EVERY_MS = 1500;
 const CAUSE_LIMIT = 1500;
@@ -82,19 +82,16 @@ async function writeRevision(at: Installation, helm: Helm, start: () => Promise<
   const { revisions, abandoned } = await abandonedRevision(at, helm);
   if (abandoned) throw superseded();
   const number = (revisions.at(-1)?.number ?? 0) + 1;
-  const oldPods = new Set((await podsOf(at)).map(({ metadata }) => metadata.uid));
+  const stuckNow = await watchForTrouble(at);
   const lock = new ReleaseLock(at.release);
   await lock.acquire(number);
 
   let trouble: string | undefined;
   let outdated = false;
   const findTrouble = async (): Promise<string | undefined> => {
-    const found = (await podsOf(at))
-      .filter(({ metadata }) => !oldPods.has(metadata.uid))
-      .map(podTrouble)
-      .find(Boolean);
-    trouble = found ? scrub(found) : trouble;
-    return found && trouble;
+    const found = await stuckNow();
+    trouble = found ?? trouble;
+    return found;
   };
   const run = await start();
   const result = await supervise(
@@ -134,6 +131,12 @@ async function deploy(
   if (attempt.succeeded) return undefined;
   const cause = causeOf(attempt);
   if (attempt.recorded) return `${cause} ${attempt.trouble ?? ''}`.trim();
+  if (attempt.errors.includes('failing loading')) {
+    throw retry(
+      'ChartUnavailable',
+      `The chart's schema refers to the internet: ${cause} Without access to it, set --helm-skip-schema-validation.`,
+    );
+  }
   if (BAD_VALUES.test(attempt.errors))
     throw stall(
       'ValuesRefused',

@@ -7,11 +7,12 @@ import { driftOfEach, type Context, type ModuleActivities } from '../core/module
 import { childEffects, planStage } from './children.ts';
 import { examineStacks } from './examine.ts';
 import { helmWorks, unlockRelease, type HelmWorks } from './helm.ts';
-import { checkInlineMasterkey, recordDatabaseFacts } from './ledger.ts';
+import { backUpCredentials, recordDatabaseFacts } from './ledger.ts';
 import { readObservation, removeEarlierDiscovery } from './legacy.ts';
+import { checkMasterkeySource } from './masterkey.ts';
 import { countStalePatReaders, observeAdminPat, refreshPatReaders } from './pat.ts';
 import { hasDrifted, previewStack } from './preview.ts';
-import { checkInputSecrets, checkZitadelServes, planRelease, type ReleasePlan } from './release.ts';
+import { checkInputSecrets, planRelease, type ReleasePlan } from './release.ts';
 import {
   checkRemovalTarget,
   deleteBootstrapCredentials,
@@ -25,11 +26,12 @@ import {
 import { readSender } from './sender.ts';
 import { onInstallation, type Installation, type Opened } from './sites.ts';
 import { surveyActivities, type SurveyEffects, type SurveyReads } from './survey.ts';
+import { checkZitadelServes } from './workloads.ts';
 
 const reads = {
   observeChildren: planStage,
   observeChildrenToRemove: planStageRemoval,
-  checkInlineMasterkey,
+  checkMasterkeySource,
   checkInputSecrets,
   checkZitadelServes,
   observeAdminPat,
@@ -42,6 +44,7 @@ const reads = {
 
 const effects = {
   ...childEffects,
+  backUpCredentials,
   recordDatabaseFacts,
   refreshPatReaders,
   removeEarlierDiscovery,

@@ -1,15 +1,12 @@
 // What must be known of a database for as long as it lives, which is longer than its release and its stack.
 import { ALLOW_DOWNGRADE, STACK_LABEL } from '../../src/api/authstack/kinds.ts';
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
-import { canonical } from '../../src/api/fingerprint.ts';
-import { stall } from '../../src/api/problem.ts';
-import { describe, manifest, type Name } from '../../src/api/resource.ts';
+import { canonical, digest } from '../../src/api/fingerprint.ts';
+import { manifest, type Name } from '../../src/api/resource.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
-import { requireSecret, secretValue } from '../../src/clients/kube/secrets.ts';
-import { conceal, secretFingerprint } from '../../src/clients/secrecy.ts';
+import { secretValue } from '../../src/clients/kube/secrets.ts';
+import { secretFingerprint } from '../../src/clients/secrecy.ts';
 import { parseJson } from '../../src/clients/zitadel/tokens.ts';
-import { MASTERKEY_BYTES } from '../../src/plan/authstack/checks.ts';
-import { inlineMasterkeyOf } from '../../src/plan/authstack/data.ts';
 import {
   lastGood,
   newest,
@@ -17,7 +14,8 @@ import {
   versionIn,
   type Revision,
 } from '../../src/plan/authstack/release.ts';
-import { DEFAULT_EXPIRY } from '../../src/plan/authstack/stack.ts';
+import { DEFAULT_EXPIRY, bootstrapSecretsOf } from '../../src/plan/authstack/stack.ts';
+import { dsnSecretOf } from '../../src/plan/authstack/value-facts.ts';
 import { FIRST_INSTANCE, helmValues, textAt, type Values } from '../../src/plan/authstack/values.ts';
 import type { Installation } from './sites.ts';
 
@@ -26,6 +24,8 @@ export interface Ledger {
   masterkey?: string;
   /** The newest Zitadel that may have migrated the database. */
   zitadelVersion?: string;
+  /** A digest of its address. */
+  database: string;
   patExpiresAt: string;
   /** Someone else made the first install. */
   adopted: boolean;
@@ -41,7 +41,7 @@ export async function storedLedger(at: Installation): Promise<Ledger | undefined
   return stored ? (parseJson(Buffer.from(stored, 'base64').toString()) as Ledger | undefined) : undefined;
 }
 
-const fingerprint = (at: Installation, masterkey: string): Promise<string> =>
+export const fingerprint = (at: Installation, masterkey: string): Promise<string> =>
   secretFingerprint(masterkey, `${at.stack.namespace}/${at.stack.release}`);
 
 async function masterkeyIn({ target, stack }: Installation, values: Values): Promise<string | undefined> {
@@ -51,6 +51,17 @@ async function masterkeyIn({ target, stack }: Installation, values: Values): Pro
     await target.kube.get<Secret>(SECRET, { name, namespace: stack.namespace }),
     'masterkey',
   );
+}
+
+/** Without the login, so that a new password is not another database. */
+async function databaseIn({ target, stack }: Installation, values: Values): Promise<string> {
+  const { name, key = '' } = dsnSecretOf(values) ?? {};
+  const dsn =
+    name && secretValue(await target.kube.get<Secret>(SECRET, { name, namespace: stack.namespace }), key);
+  const settings = ['Host', 'Database'].map((field) =>
+    textAt(values, `zitadel.configmapConfig.Database.Postgres.${field}`),
+  );
+  return digest(dsn ? dsn.trim().replace(/^.*@|\?.*$|\bpassword\s*=\s*('.*?'|\S*)/gs, '') : settings);
 }
 
 /** The stored ledger, with whatever the release's history adds to it. Undefined while the database is untouched. */
@@ -69,6 +80,7 @@ export async function ledgerOf(at: Installation, known?: Revision[]): Promise<Le
   return {
     masterkey: stored?.masterkey ?? (masterkey && (await fingerprint(at, masterkey))),
     zitadelVersion: newest([...since, restored ? undefined : stored?.zitadelVersion]),
+    database: stored?.database ?? (await databaseIn(at, (good ?? first).values)),
     patExpiresAt:
       stored?.patExpiresAt ??
       textAt(first.values, `${FIRST_INSTANCE}.Org.Machine.Pat.ExpirationDate`) ??
@@ -80,9 +92,7 @@ export async function ledgerOf(at: Installation, known?: Revision[]): Promise<Le
 export const ledgerIsBehind = async (at: Installation, revisions: Revision[]): Promise<boolean> =>
   canonical(await ledgerOf(at, revisions)) !== canonical(await storedLedger(at));
 
-export async function recordDatabaseFacts(at: Installation): Promise<void> {
-  const ledger = await ledgerOf(at);
-  if (!ledger) return;
+async function writeLedger(at: Installation, ledger: Ledger): Promise<void> {
   const data = { ledger: Buffer.from(JSON.stringify(ledger)).toString('base64') };
   await at.target.kube.apply(
     SECRET,
@@ -90,39 +100,37 @@ export async function recordDatabaseFacts(at: Installation): Promise<void> {
   );
 }
 
-async function requireSameMasterkey(at: Installation, masterkey: string, origin: string): Promise<void> {
-  const bytes = Buffer.byteLength(masterkey);
-  const inUse = (await ledgerOf(at))?.masterkey;
-  if (inUse && inUse !== (await fingerprint(at, masterkey))) {
-    throw stall(
-      'MasterkeyChanged',
-      `The masterkey in ${origin} is not the one that encrypts this database. Put the old one back before a pod restarts. For a new, empty database, delete this stack and ${describe(SECRET, ledgerName(at))} first.`,
-    );
+export async function recordDatabaseFacts(at: Installation): Promise<void> {
+  const ledger = await ledgerOf(at);
+  if (ledger) await writeLedger(at, ledger);
+}
+
+async function moveOf(at: Installation): Promise<{ backup: Name; ledger: Ledger } | undefined> {
+  const [ledger, database] = [await storedLedger(at), await databaseIn(at, helmValues(at.stack))];
+  if (!ledger || ledger.database === database || !at.stack.bootstraps) return undefined;
+  const backup = {
+    name: `${at.stack.release}-credentials-${ledger.database}`,
+    namespace: at.stack.namespace,
+  };
+  return { backup, ledger: { ...ledger, database } };
+}
+
+/** The Secret that the credentials go to, if Helm is about to run on another database. */
+export const backupNeeded = async (at: Installation): Promise<string | undefined> =>
+  (await moveOf(at))?.backup.name;
+
+/** If the other database is empty, the chart's setup overwrites the only credentials of the one before. */
+export async function backUpCredentials(at: Installation): Promise<void> {
+  const move = await moveOf(at);
+  if (!move) return;
+  const { kube } = at.target;
+  const data: Record<string, string> = {};
+  for (const name of bootstrapSecretsOf(at.stack)) {
+    const secret = await kube.get<Secret>(SECRET, { name, namespace: at.stack.namespace });
+    for (const [key, value] of Object.entries(secret?.data ?? {})) data[`${name}_${key}`] = value;
   }
-  if (bytes === MASTERKEY_BYTES) return;
-  const hint = masterkey.endsWith('\n') ? ', the last of them a line break' : '';
-  throw stall(
-    'InvalidMasterkey',
-    `The masterkey in ${origin} has ${bytes} bytes${hint}. Zitadel needs exactly ${MASTERKEY_BYTES}.`,
-  );
-}
-
-/** Comes before the key's Secret is written, which would lose the old one. */
-export async function checkInlineMasterkey(at: Installation): Promise<void> {
-  const inline = inlineMasterkeyOf(at.stack);
-  if (inline) await requireSameMasterkey(at, inline, 'spec.firstInstance.masterkey.inline');
-}
-
-export async function checkMasterkey(at: Installation): Promise<void> {
-  const values = helmValues(at.stack);
-  const name = textAt(values, 'zitadel.masterkeySecretName');
-  const inValues = textAt(values, 'zitadel.masterkey');
-  if (!name) return inValues ? requireSameMasterkey(at, conceal(inValues), 'the Helm values') : undefined;
-  const where = { name, namespace: at.stack.namespace, key: 'masterkey' };
-  const field = 'spec.firstInstance.masterkey';
-  await requireSameMasterkey(
-    at,
-    await requireSecret(at.target.kube, where, field),
-    `${describe(SECRET, where)} (${field})`,
-  );
+  // One from an earlier visit to that database is the better copy: the Secrets may be another's by now.
+  if (!(await kube.get(SECRET, move.backup)))
+    await kube.create(SECRET, manifest(SECRET, move.backup, { data }));
+  await writeLedger(at, move.ledger);
 }

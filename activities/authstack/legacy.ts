@@ -22,7 +22,9 @@ async function leftovers<T extends KubeObject>(
   const found = await untracked(() =>
     target.kube.list<T>(type, { namespace: stack.namespace, labels: stack.marks }),
   );
-  return found.filter((object) => isLeftover(stack, object));
+  const controlled = ({ metadata }: T): boolean =>
+    type !== CONFIG_MAP && (metadata.ownerReferences ?? []).some(({ controller }) => controller);
+  return found.filter((object) => isLeftover(stack, object) && !controlled(object));
 }
 
 export const legacyIdHolder = async (at: Installation): Promise<ConfigMap | undefined> =>
@@ -48,14 +50,18 @@ export async function readObservation(at: Installation): Promise<Observation> {
   // Tracked, so that deleting it is noticed where ConfigMaps are watched.
   if (holder) await at.target.kube.get(CONFIG_MAP, holder.metadata);
   requireSameId(id, holder);
-  const hasLeftovers = holder !== undefined || (await leftovers(at, JOB)).length > 0;
-  return { id, observer, hasLeftovers: hasLeftovers && allows(at.stack.spec.managementPolicies, 'Delete') };
+
+  return {
+    id,
+    observer,
+    hasLeftovers: holder !== undefined && allows(at.stack.spec.managementPolicies, 'Delete'),
+  };
 }
 
-/** The Job and the ConfigMap go last: they are how the rest is found again after a crash. */
+/** The ConfigMap goes last: it is how the rest is found again after a crash. */
 export async function removeEarlierDiscovery(at: Installation): Promise<void> {
-  const { id } = await readObservation(at);
-  if (at.object.status?.instanceId !== id) return;
+  const { id, hasLeftovers } = await readObservation(at);
+  if (!hasLeftovers || at.object.status?.instanceId !== id) return;
   for (const type of [ROLE_BINDING, ROLE, SERVICE_ACCOUNT, JOB]) {
     for (const { metadata } of await leftovers(at, type)) await at.target.kube.delete(type, metadata);
   }

@@ -11,12 +11,13 @@ import type { Stage } from '../../src/plan/authstack/stages.ts';
 import { changedPaths } from '../../src/plan/authstack/value-facts.ts';
 import type { Change } from '../core/module.ts';
 import { planStage, type StagePlan } from './children.ts';
-import { checkInlineMasterkey, checkMasterkey } from './ledger.ts';
 import { readObservation } from './legacy.ts';
+import { checkMasterkey, checkMasterkeySource } from './masterkey.ts';
 import { observeAdminPat } from './pat.ts';
-import { checkZitadelServes, wishOf } from './release.ts';
+import { wishOf } from './release.ts';
 import { installationAt, type Installation } from './sites.ts';
 import { siteOf } from './survey.ts';
+import { checkZitadelServes } from './workloads.ts';
 
 const STAGES: Stage[] = [
   'namespace',
@@ -66,7 +67,7 @@ export async function previewStack(
   allowedHomes?: string[],
 ): Promise<Change[]> {
   const at = await installationAt(kube, object, await siteOf(kube, object, allowedHomes));
-  await checkInlineMasterkey(at);
+  await checkMasterkeySource(at);
   await checkMasterkey(at).catch(unlessWaiting);
   const plans = await Promise.all(STAGES.map((stage) => planStage(at, stage).catch(unlessWaiting)));
   return [...(await releaseChanges(at, helm)), ...childChanges(plans)];

@@ -1,19 +1,17 @@
 // Looks at a release and decides what Helm has to do. Running it is in helm.ts.
-import { parseAllDocuments } from 'yaml';
 import { ALLOW_DOWNGRADE, RELEASE_LABEL } from '../../src/api/authstack/kinds.ts';
 import type { AuthStackStatus } from '../../src/api/authstack/status.schema.ts';
-import { DEPLOYMENT, JOB, POD, SECRET } from '../../src/api/builtin.ts';
+import { SECRET } from '../../src/api/builtin.ts';
 import { canonical } from '../../src/api/fingerprint.ts';
 import { RECONCILE_AT } from '../../src/api/kind.ts';
 import { stall, wait } from '../../src/api/problem.ts';
 import { allows } from '../../src/api/provider/kinds.ts';
-import { describe, type Manifest } from '../../src/api/resource.ts';
+import { describe } from '../../src/api/resource.ts';
 import type { Helm } from '../../src/clients/helm/helm.ts';
-import { BUSY_POLL_MS, ReleaseLock } from '../../src/clients/helm/lock.ts';
+import { ReleaseLock } from '../../src/clients/helm/lock.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
-import { untracked } from '../../src/clients/kube/tracking.ts';
-import { scrub, secretFingerprint } from '../../src/clients/secrecy.ts';
+import { secretFingerprint } from '../../src/clients/secrecy.ts';
 import {
   DEFAULT_CHART_VERSION,
   checkNoDowngrade,
@@ -26,24 +24,18 @@ import {
   type ReleaseWish,
   type Revision,
 } from '../../src/plan/authstack/release.ts';
-import { LOGIN_SECRET } from '../../src/plan/authstack/stack.ts';
+import { bootstrapSecretsOf } from '../../src/plan/authstack/stack.ts';
 import { inputSecretsOf, setsAdminPassword, zitadelVersionOf } from '../../src/plan/authstack/value-facts.ts';
 import { helmValues } from '../../src/plan/authstack/values.ts';
-import {
-  isAtWork,
-  isRolledOut,
-  podTrouble,
-  type Deployment,
-  type Pod,
-} from '../../src/plan/authstack/workloads.ts';
-import { checkMasterkey, ledgerIsBehind, ledgerOf } from './ledger.ts';
+import { backupNeeded, ledgerIsBehind, ledgerOf } from './ledger.ts';
+import { checkMasterkey } from './masterkey.ts';
 import type { Installation } from './sites.ts';
-
-const POD_POLL_MS = 5000;
+import { POD_POLL_MS, requireIdleHooks } from './workloads.ts';
 
 export type ReleaseStep =
   | { action: 'unlock'; revision: number }
   | { action: 'record' }
+  | { action: 'backUp'; secret: string }
   | { action: 'install'; chartVersion: string; hasDefaultPassword: boolean }
   | { action: 'upgrade'; chartVersion: string; input: string }
   | { action: 'rollBack'; revision: number };
@@ -55,16 +47,6 @@ export interface ReleasePlan {
   /** Set while the input is the one that failed. */
   failure?: string;
 }
-
-export const objectsIn = (manifests: string): Manifest[] =>
-  parseAllDocuments(manifests, { version: '1.1', uniqueKeys: false, logLevel: 'silent' })
-    .map((document) => document.toJS() as Manifest | null)
-    .filter((object): object is Manifest => Boolean(object?.metadata));
-
-export const podsOf = ({ target, stack }: Installation): Promise<Pod[]> =>
-  untracked(() =>
-    target.kube.list<Pod>(POD, { namespace: stack.namespace, labels: { [RELEASE_LABEL]: stack.release } }),
-  );
 
 /** Waits for the Secrets that the chart's pods need, and gives their versions. */
 export async function checkInputSecrets(at: Installation): Promise<string[]> {
@@ -83,7 +65,7 @@ export async function checkInputSecrets(at: Installation): Promise<string[]> {
 
 /** The chart's setup would overwrite them, and another database's only credentials would be lost. */
 async function checkBootstrapSecretsAreOurs({ stack, target }: Installation): Promise<void> {
-  for (const name of stack.bootstraps ? [stack.patSecret, stack.admin, LOGIN_SECRET] : []) {
+  for (const name of bootstrapSecretsOf(stack)) {
     const secret = await target.kube.get(SECRET, { name, namespace: stack.namespace });
     const owner = secret?.metadata.labels?.[RELEASE_LABEL];
     if (!secret || !owner || owner === stack.release) continue;
@@ -92,21 +74,6 @@ async function checkBootstrapSecretsAreOurs({ stack, target }: Installation): Pr
       `${describe(SECRET, secret.metadata)} belongs to the release ${owner}. Choose another spec.namespace or, if the database is the same, set its label ${RELEASE_LABEL} to ${stack.release}.`,
     );
   }
-}
-
-export async function requireIdleHooks(at: Installation, matters = /./): Promise<void> {
-  const { namespace, release } = at.stack;
-  const jobs = await untracked(() =>
-    at.target.kube.list(JOB, { namespace, labels: { [RELEASE_LABEL]: release } }),
-  );
-  const pods = jobs.length > 0 ? await podsOf(at) : [];
-  const busy = jobs.find((job) => matters.test(job.metadata.name) && isAtWork(job, pods));
-  if (busy)
-    throw wait(
-      'HookRunning',
-      `${describe(JOB, busy.metadata)} is still running. Waiting for it to end.`,
-      BUSY_POLL_MS,
-    );
 }
 
 /** Waits while any Helm may be alive. Gives the revision that one left pending, if any. */
@@ -206,6 +173,8 @@ export async function planRelease(at: Installation, helm: Helm): Promise<Release
 
   await requireIdleHooks(at);
   await checkChart(at, helm, wish, revisions);
+  const backup = await backupNeeded(at);
+  if (backup) return { release, step: { action: 'backUp', secret: backup } };
   if (action === 'upgrade') return { release, step: { action, chartVersion, input } };
   await checkBootstrapSecretsAreOurs(at);
   return {
@@ -215,25 +184,4 @@ export async function planRelease(at: Installation, helm: Helm): Promise<Release
       hasDefaultPassword: at.stack.bootstraps && !setsAdminPassword(wish.values),
     },
   };
-}
-
-/** Waits until each of the release's Deployments serves. */
-export async function checkZitadelServes(at: Installation): Promise<void> {
-  const { name: release, namespace, kube } = at.release;
-  const good = lastGood(await revisionsOf(at.release));
-  if (!good) throw wait('ReleaseNotReady', `The Helm release ${namespace}/${release} is not installed.`);
-  for (const { metadata } of objectsIn(good.manifest).filter(({ kind }) => kind === DEPLOYMENT.kind)) {
-    const name = { name: metadata.name, namespace };
-    const deployment = await kube.get<Deployment>(DEPLOYMENT, name);
-    if (deployment && isRolledOut(deployment)) continue;
-    const pods = (await podsOf(at)).filter((pod) => pod.metadata.ownerReferences?.[0]?.kind !== JOB.kind);
-    const cause = deployment
-      ? (pods.map(podTrouble).find(Boolean) ?? '')
-      : `It was deleted. Restore it with "helm -n ${namespace} rollback ${release} ${good.number}".`;
-    throw wait(
-      'ReleaseNotReady',
-      scrub(`Waiting for ${describe(DEPLOYMENT, name)}. ${cause}`.trim()),
-      POD_POLL_MS,
-    );
-  }
 }

@@ -18,9 +18,10 @@ import { usersOf, type User } from '../provider/users.ts';
 import { existingIn, planRetirement, type StagePlan } from './children.ts';
 import { ledgerIsBehind, ledgerName, storedLedger } from './ledger.ts';
 import { bootstrapLabels } from './pat.ts';
-import { abandonedRevision, checkZitadelServes, requireIdleHooks } from './release.ts';
+import { abandonedRevision } from './release.ts';
 import { installationAt, type Installation } from './sites.ts';
 import { clusterUidOf } from './target.ts';
+import { checkZitadelServes, requireIdleHooks } from './workloads.ts';
 
 export interface Removal {
   release: string;
@@ -78,8 +79,7 @@ export async function planUninstall(
   if ((await revisionsOf(at.release)).at(-1)?.chart.name !== 'zitadel')
     return { installed: false, record: false };
   const { revisions } = await abandonedRevision(at, helm);
-  if (at.stack.spec.deleteData) return { installed: true, record: false };
-  await requireIdleHooks(at, /-setup$/);
+  if (!at.stack.spec.deleteData) await requireIdleHooks(at, /-setup$/);
   const namespace = await at.target.kube.get(NAMESPACE, { name: at.stack.namespace });
   return {
     installed: true,
@@ -109,7 +109,7 @@ export async function releaseZitadelUsers(at: Installation): Promise<void> {
 /** The ledger goes last, since it says whether the credentials are ours to remove. */
 export async function deleteBootstrapCredentials(at: Installation): Promise<void> {
   const { kube } = at.target;
-  if ((await storedLedger(at))?.adopted) return;
+  if ((await storedLedger(at))?.adopted !== false) return;
   for (const { metadata } of await kube.list(SECRET, {
     namespace: at.stack.namespace,
     labels: bootstrapLabels(at.stack),
@@ -119,12 +119,15 @@ export async function deleteBootstrapCredentials(at: Installation): Promise<void
 }
 
 /** Something in the install namespace that is not this stack's, and would go with it. */
-export async function findNamespaceTenant({ stack, target }: Installation): Promise<string | null> {
+export async function findNamespaceTenant(at: Installation): Promise<string | null> {
+  const { stack, target } = at;
+  const staying = (await existingIn(at, 'database')).some(({ object }) => !object.metadata.deletionTimestamp);
+  const databaseGoes = stack.spec.database.embedded !== undefined && !staying;
   if (!target.kubeconfig && stack.namespace === stack.home) return 'this AuthStack';
   const isForeign = ({ metadata: { name, labels = {}, deletionTimestamp } }: KubeObject): boolean =>
     !deletionTimestamp &&
     name !== 'kube-root-ca.crt' &&
-    !name.startsWith(`${stack.name}-pg-`) &&
+    !(databaseGoes && name.startsWith(`${stack.name}-pg-`)) &&
     labels[STACK_LABEL] !== stack.name &&
     (labels[RELEASE_LABEL] !== stack.release || labels['app.kubernetes.io/managed-by'] !== 'Helm');
   for (const type of [SECRET, CONFIG_MAP, POD, VOLUME_CLAIM]) {

@@ -36,7 +36,7 @@ export interface Survey {
   claimed: boolean;
   kubeconfig?: Name;
   /** The optional steps that the spec asks for. */
-  uses: Record<'generator' | 'inlineMasterkey' | 'database' | 'pat' | 'push' | 'discovery' | 'smtp', boolean>;
+  uses: Record<'generator' | 'masterkeySource' | 'database' | 'pat' | 'push' | 'discovery' | 'smtp', boolean>;
 }
 
 export type SurveyReads = {
@@ -151,7 +151,7 @@ export function surveyActivities(
           kubeconfig: site.kubeconfig && { name: site.kubeconfig.name, namespace: site.kubeconfig.namespace },
           uses: {
             generator: spec.externalSecrets?.generate === true,
-            inlineMasterkey: Boolean(spec.firstInstance?.masterkey.inline),
+            masterkeySource: Boolean(spec.firstInstance?.masterkey.inline || stack.inputPath),
             database: spec.database.embedded !== undefined,
             discovery: spec.instanceDiscovery?.enabled === true,
             pat: stack.bootstraps,

@@ -2,7 +2,7 @@ import type { HelmEffects, StackEffects, StackReads } from '../../activities/aut
 import type { ReleaseStep } from '../../activities/authstack/release.ts';
 import type { Survey } from '../../activities/authstack/survey.ts';
 import { RECONCILE_AT } from '../../src/api/kind.ts';
-import { stall } from '../../src/api/problem.ts';
+import { Problem } from '../../src/api/problem.ts';
 import { RELEASE_READY } from '../../src/plan/authstack/present.ts';
 import { converge } from '../core/converge.ts';
 import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
@@ -10,9 +10,12 @@ import { effects, helmEffects, reads } from '../core/steps.ts';
 import { provide } from './children.ts';
 import { reportAs, served, type StackPass } from './served.ts';
 
-const { checkInlineMasterkey, checkInputSecrets, observeRelease, checkZitadelServes } = reads<StackReads>();
-const { unlockRelease, recordDatabaseFacts } = effects<StackEffects>();
+const { checkMasterkeySource, checkInputSecrets, observeRelease, checkZitadelServes } = reads<StackReads>();
+const { unlockRelease, backUpCredentials, recordDatabaseFacts } = effects<StackEffects>();
 const { installRelease, upgradeRelease, rollBackRelease } = helmEffects<HelmEffects>();
+
+// The sweep passes over a stalled object, and the rest of the stack still needs looking after.
+const STALLED_POLL_MS = 120_000;
 
 type Upgrade = Extract<ReleaseStep, { action: 'upgrade' }>;
 
@@ -20,7 +23,7 @@ type Upgrade = Extract<ReleaseStep, { action: 'upgrade' }>;
 async function prepareInputs(pass: StackPass, { uses }: Survey): Promise<void> {
   await provide(pass, 'namespace');
   if (uses.generator) await provide(pass, 'generator');
-  if (uses.inlineMasterkey) await checkInlineMasterkey('Check that the masterkey has not changed', pass.ref);
+  if (uses.masterkeySource) await checkMasterkeySource('Check that the masterkey has not changed', pass.ref);
   await provide(pass, 'inputs');
   if (uses.database) await provide(pass, 'database');
   await checkInputSecrets('Check the masterkey and the other input Secrets', pass.ref);
@@ -53,6 +56,13 @@ async function take(pass: StackPass, release: string, step: ReleaseStep): Promis
       return unlockRelease(`Unlock revision ${step.revision}, which a dead Helm left pending`, pass.ref);
     case 'record':
       return recordDatabaseFacts("Note the database's masterkey and Zitadel version", pass.ref);
+    case 'backUp':
+      await backUpCredentials(`Keep the last database's credentials in Secret ${step.secret}`, pass.ref);
+      return pass.event(
+        'Warning',
+        'DatabaseChanged',
+        `The database is another one. The credentials of the one before are kept in Secret ${step.secret}.`,
+      );
     case 'rollBack':
       return rollBack(pass, step.revision);
     case 'upgrade':
@@ -77,11 +87,9 @@ export async function runRelease(pass: StackPass, survey: Survey): Promise<void>
     run: (step) => take(pass, survey.release, step),
   });
   pass.setStatus({ release, failedUpgrade: failure ? undefined : null });
-  if (failure)
-    throw stall(
-      'UpgradeFailed',
-      `${failure} Correct the spec, or set ${RECONCILE_AT} to try the same again.`,
-    );
+  if (!failure) return;
+  const message = `${failure} Correct the spec, or set ${RECONCILE_AT} to try the same again.`;
+  throw new Problem({ handling: 'stall', reason: 'UpgradeFailed', message, pollMs: STALLED_POLL_MS });
 }
 
 export const awaitZitadel = (pass: StackPass): Promise<void> =>

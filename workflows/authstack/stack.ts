@@ -45,12 +45,13 @@ async function claim(pass: StackPass): Promise<Survey> {
 async function install(pass: StackPass): Promise<void> {
   const survey = await claim(pass);
   await runRelease(pass, survey);
-  await independently(
-    () => shareCredentials(pass, survey),
-    () => awaitZitadel(pass),
-  );
+  // With the bootstrap off, a PAT may never come, so nothing else waits for it.
+  const credentials = [(): Promise<void> => shareCredentials(pass, survey)];
+  const [first, later] = survey.uses.pat ? [credentials, []] : [[], credentials];
+  await independently(...first, () => awaitZitadel(pass));
   pass.setStatus({ installed: true });
   await independently(
+    ...later,
     () => observeInstance(pass, survey),
     () => serveSmtp(pass, survey),
   );

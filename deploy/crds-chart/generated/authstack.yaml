@@ -378,7 +378,7 @@ spec:
                       description: The entry with the properties `masterkey` and `admin-password`.
                       type: string
                     generate:
-                      description: Generate those two where the entry lacks them.
+                      description: Generate that entry if it does not exist.
                       type: boolean
                     pushCredentials:
                       default: {}

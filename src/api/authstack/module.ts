@@ -65,7 +65,7 @@ const children = [
   SMTP_CONFIG,
 ];
 
-/** Helm runs with the worker's rights, so these are the kinds that the chart can render. */
+/** Helm runs with the worker's rights, so these are the kinds that the chart itself renders. */
 const chartKinds = [
   SECRET,
   CONFIG_MAP,
@@ -75,6 +75,7 @@ const chartKinds = [
   JOB,
   ROLE,
   ROLE_BINDING,
+  resource('apps/v1', 'ReplicaSet'),
   resource('gateway.networking.k8s.io/v1', 'HTTPRoute'),
   resource('gateway.networking.k8s.io/v1', 'GRPCRoute'),
   resource('networking.k8s.io/v1', 'Ingress', { plural: 'ingresses' }),
@@ -90,7 +91,7 @@ export const authstackModule: Module = {
   access: [
     { to: [...children, LEASE], verbs: WRITE },
     { to: chartKinds, verbs: [...WRITE, 'update', 'watch'] },
-    { to: [POD, resource('apps/v1', 'ReplicaSet')], verbs: ['get', 'list', 'watch'] },
+    { to: [POD], verbs: ['get', 'list', 'watch'] },
     { to: [VOLUME_CLAIM], verbs: ['list'] },
   ],
   settings: authstackSettings,

@@ -47,7 +47,7 @@ const externalSecrets = section('External Secrets: inputs from a store, and the 
   enabled: toggle('Fetch `secretPath`, and push the PAT.'),
   secretStoreName: field('The ClusterSecretStore. Default: `hops-aws-secrets-manager`.'),
   secretPath: field('The entry with the properties `masterkey` and `admin-password`.'),
-  generate: toggle('Generate those two where the entry lacks them.'),
+  generate: toggle('Generate that entry if it does not exist.'),
   pushCredentials: z
     .object({
       enabled: toggle('Default: `externalSecrets.enabled`. SMTP turns it on.'),

@@ -14,7 +14,11 @@ const FORCE_SYNC = 'external-secrets.io/force-sync';
 export function pushChildren(stack: Stack, pat: string): Child[] {
   if (!stack.push) return [];
   const { path, property } = stack.push;
-  const push = pushSecret(stack, PAT_PUSH, { source: stack.patSecret, path, properties: { pat: property } });
+  const push = pushSecret(stack, PAT_PUSH, {
+    source: stack.patSecret,
+    path,
+    only: { secretKey: 'pat', property },
+  });
   return [{ ...push, annotations: { [FORCE_SYNC]: digest(pat) } }];
 }
 

@@ -29,7 +29,7 @@ export function generatorChildren(stack: Stack): Child[] {
     },
     rewrite: [{ regexp: { source: '^password$', target: key } }],
   }));
-  const properties = Object.fromEntries(keys.map((key) => [key, key]));
+
   return [
     ...Object.entries(GENERATED).map(([key, spec]) => ({
       type: PASSWORD,
@@ -43,7 +43,8 @@ export function generatorChildren(stack: Stack): Child[] {
       ...onTarget(stack),
       fields: { spec: { refreshPolicy: 'CreatedOnce', target: { name }, dataFrom } },
     },
-    pushSecret(stack, name, { source: name, path, properties, updatePolicy: 'IfNotExists' }),
+    // Whole, since AWS would take the entry for existing as soon as it had the first property.
+    pushSecret(stack, name, { source: name, path, updatePolicy: 'IfNotExists' }),
   ];
 }
 

@@ -30,11 +30,16 @@ export function externalSecret(
   return { type: EXTERNAL_SECRET, name, ...place, fields: { spec } };
 }
 
-/** `properties` maps each key of the Secret `source` to a property of the entry at `path`. */
+/** Pushes the Secret `source` to the entry at `path`: whole, or `only` one key of it as a property. */
 export function pushSecret(
   stack: Stack,
   name: string,
-  push: { source: string; path: string; properties: Record<string, string>; updatePolicy?: 'IfNotExists' },
+  push: {
+    source: string;
+    path: string;
+    only?: { secretKey: string; property: string };
+    updatePolicy?: 'IfNotExists';
+  },
 ): Child {
   const about = {
     secret: 'true',
@@ -55,14 +60,19 @@ export function pushSecret(
     updatePolicy: push.updatePolicy,
     secretStoreRefs: [clusterStore(stack.store)],
     selector: { secret: { name: push.source } },
-    data: Object.entries(push.properties).map(([secretKey, property]) => ({
-      match: { secretKey, remoteRef: { remoteKey: push.path, property } },
-      metadata: {
-        apiVersion: 'kubernetes.external-secrets.io/v1alpha1',
-        kind: 'PushSecretMetadata',
-        spec: { tags },
+    data: [
+      {
+        match: {
+          secretKey: push.only?.secretKey,
+          remoteRef: { remoteKey: push.path, property: push.only?.property },
+        },
+        metadata: {
+          apiVersion: 'kubernetes.external-secrets.io/v1alpha1',
+          kind: 'PushSecretMetadata',
+          spec: { tags },
+        },
       },
-    })),
+    ],
   };
   return { type: PUSH_SECRET, name, ...onTarget(stack), fields: { spec } };
 }

@@ -25,9 +25,10 @@ export const isPending = ({ status }: Revision): boolean => status.startsWith('p
 export const versionIn = ({ values, chart }: Revision): string | undefined =>
   zitadelVersionOf(values, chart.appVersion);
 
-/** `revisions` are oldest first, here and below. */
+/** `revisions` are oldest first. A rollback that fails marks the failed upgrade as superseded, so deployed wins. */
 export const lastGood = (revisions: Revision[]): Revision | undefined =>
-  revisions.findLast(({ status }) => status === 'deployed' || status === 'superseded');
+  revisions.findLast(({ status }) => status === 'deployed') ??
+  revisions.findLast(({ status }) => status === 'superseded');
 
 /** Whether this revision's Zitadel may have written to the database. */
 export const reachedDatabase = ({ status, hooks }: Revision): boolean =>

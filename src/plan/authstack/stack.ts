@@ -57,6 +57,10 @@ export function stackOf({ metadata: { name, namespace: home = '' }, spec }: Auth
   };
 }
 
+/** The Secrets that the chart's setup writes. */
+export const bootstrapSecretsOf = ({ bootstraps, admin, patSecret }: Stack): string[] =>
+  bootstraps ? [admin, patSecret, LOGIN_SECRET] : [];
+
 export const issuerOf = ({ spec }: Stack): string =>
   `${spec.externalSecure ? 'https' : 'http'}://${spec.domain}`;
 
@@ -91,9 +95,7 @@ export function claimsOf(stack: Stack, cluster: string): string[] {
   const { namespace, push, inputPath } = stack;
   const onTarget = [
     `the release ${namespace}/${stack.release}`,
-    ...(stack.bootstraps ? [stack.admin, stack.patSecret, LOGIN_SECRET] : []).map(
-      (name) => `the Secret ${namespace}/${name}`,
-    ),
+    ...bootstrapSecretsOf(stack).map((name) => `the Secret ${namespace}/${name}`),
     ...(inputPath ? [`the Secret ${namespace}/${ADMIN_PASSWORD_SECRET}`] : []),
     ...(push ? [`the PushSecret ${namespace}/${PAT_PUSH}`] : []),
   ];

@@ -3,6 +3,7 @@ import { isMap, mergePatch } from '../status.ts';
 import type { Stack } from './stack.ts';
 import {
   ADMIN_PASSWORD_VARIABLE,
+  DSN_VARIABLE,
   FIRST_INSTANCE,
   ownValues,
   textAt,
@@ -21,6 +22,14 @@ function listAt(values: unknown, path: string): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
+const NAMED_SECRETS = [
+  'envVarsSecret',
+  'zitadel.configSecretName',
+  'zitadel.dbSslAdminCrtSecret',
+  'zitadel.dbSslUserCrtSecret',
+  'zitadel.dbSslCaCrtSecret',
+];
+
 /** The Secrets without which the chart's pods cannot start, apart from the masterkey. */
 export function inputSecretsOf(values: Values): InputSecret[] {
   const required = (entry: unknown, path: string): boolean => valueAt(entry, `${path}.optional`) !== true;
@@ -38,8 +47,22 @@ export function inputSecretsOf(values: Values): InputSecret[] {
       key: textAt(listAt(entry, 'secret.items')[0], 'key'),
       purpose: 'mounted into Zitadel',
     }));
-  return [...variables, ...volumes].flatMap(({ name, ...rest }) => (name ? [{ name, ...rest }] : []));
+  const named = NAMED_SECRETS.map((path) => ({
+    name: textAt(values, path),
+    purpose: `the Helm value ${path}`,
+  }));
+  const madeByChart = [
+    ...listAt(values, 'extraManifests').map((object) => textAt(object, 'metadata.name')),
+    textAt(values, 'zitadel.dbSslCaCrt') && textAt(values, 'zitadel.dbSslCaCrtSecret'),
+  ];
+  return [...variables, ...volumes, ...named].flatMap(({ name, ...rest }) =>
+    name && !madeByChart.includes(name) ? [{ name, ...rest }] : [],
+  );
 }
+
+/** The Secret with the DSN, if that is how the database is named. */
+export const dsnSecretOf = (values: Values): InputSecret | undefined =>
+  inputSecretsOf(values).find(({ purpose }) => purpose === `for ${DSN_VARIABLE}`);
 
 export const setsAdminPassword = (values: Values): boolean =>
   listAt(values, 'env').some((entry) => textAt(entry, 'name') === ADMIN_PASSWORD_VARIABLE) ||
@@ -56,9 +79,11 @@ export const zitadelVersionOf = (values: Values, appVersion?: string): string | 
 function leavesOf(value: unknown): unknown[] {
   if (Array.isArray(value)) return value.flatMap(leavesOf);
   if (!isMap(value)) return [value];
-  // An image's name is what a stuck pod's reason is about, and a variable's name is no secret.
-  const { image, valueFrom, secretName, name, ...rest } = value;
-  return Object.values(rest).flatMap(leavesOf);
+  // An image's name is what a stuck pod's reason is about, and the name of a variable or a Secret is no secret.
+  const { image, valueFrom, name, ...rest } = value;
+  return Object.entries(rest).flatMap(([key, inner]) =>
+    /secretName$|(envVars|Crt)Secret$/i.test(key) ? [] : leavesOf(inner),
+  );
 }
 
 const SHORTEST_SECRET_NUMBER = 100_000;

@@ -53,6 +53,7 @@ function bootstrap(stack: Stack): Section {
   return { values: config({ FirstInstance: { Skip: !stack.bootstraps, Org } }) };
 }
 
+export const DSN_VARIABLE = 'ZITADEL_DATABASE_POSTGRES_DSN';
 export const ADMIN_PASSWORD_VARIABLE = 'ZITADEL_FIRSTINSTANCE_ORG_HUMAN_PASSWORD';
 
 function humanAdmin({ spec }: Stack): Section {
@@ -74,7 +75,7 @@ function database({ name, home, namespace, spec }: Stack): Section {
   const { external, psqlClusterRef: shared, embedded } = spec.database;
   if (external) {
     const secret = external.dsnSecretRef;
-    return { env: [fromSecret('ZITADEL_DATABASE_POSTGRES_DSN', secret.name, secret.key || 'dsn')] };
+    return { env: [fromSecret(DSN_VARIABLE, secret.name, secret.key || 'dsn')] };
   }
   const cluster = shared?.name ?? `${name}-pg`;
   const Database = shared ? 'app' : (embedded?.app?.database ?? 'zitadel');

@@ -11,14 +11,22 @@ interface ContainerStatus {
 
 export type Pod = KubeObject<
   unknown,
-  { containerStatuses?: ContainerStatus[]; initContainerStatuses?: ContainerStatus[] }
+  { phase?: string; containerStatuses?: ContainerStatus[]; initContainerStatuses?: ContainerStatus[] }
 >;
 export type Deployment = KubeObject<
-  { replicas?: number },
+  {
+    replicas?: number;
+    template?: { spec?: { volumes?: { secret?: { secretName?: string; optional?: boolean } }[] } };
+  },
   { updatedReplicas?: number; availableReplicas?: number }
 >;
 
 const STARTING = ['ContainerCreating', 'PodInitializing'];
+// A volume that cannot be mounted, or a pod that is refused, shows in Events alone.
+const SLOW_MS = 120_000;
+
+const isOverdue = ({ metadata }: KubeObject): boolean =>
+  Date.parse(metadata.creationTimestamp) + SLOW_MS < Date.now();
 
 const containersOf = ({ status }: Pod): ContainerStatus[] => [
   ...(status?.initContainerStatuses ?? []),
@@ -37,26 +45,44 @@ function containerTrouble({
 /** Why a pod is not getting anywhere, if it is not. */
 export function podTrouble(pod: Pod): string | undefined {
   const scheduled = conditionOf(pod, 'PodScheduled');
+  const slow =
+    pod.status?.phase === 'Pending' && isOverdue(pod)
+      ? 'it has not started in two minutes; see its Events'
+      : undefined;
   const trouble =
     scheduled?.status === 'False'
       ? `${scheduled.reason} (${scheduled.message})`
-      : containersOf(pod).map(containerTrouble).find(Boolean);
+      : (containersOf(pod).map(containerTrouble).find(Boolean) ?? slow);
   const { name, namespace, deletionTimestamp, ownerReferences: [owner] = [] } = pod.metadata;
   if (!trouble || deletionTimestamp) return undefined;
   return `Pod ${namespace}/${name}${owner?.kind === 'Job' ? ` of Job ${owner.name}` : ''} is stuck: ${trouble}.`;
 }
 
-export const isOwnedBy = (pod: Pod, owner: KubeObject): boolean =>
+const isOwnedBy = (pod: Pod, owner: KubeObject): boolean =>
   pod.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+
+const hasEnded = (job: KubeObject): boolean =>
+  job.metadata.deletionTimestamp !== undefined ||
+  ['Complete', 'Failed'].some((type) => conditionOf(job, type)?.status === 'True');
+
+export function jobTrouble(job: KubeObject, pods: Pod[]): string | undefined {
+  if (hasEnded(job) || !isOverdue(job) || pods.some((pod) => isOwnedBy(pod, job))) return undefined;
+  return `Job ${job.metadata.namespace}/${job.metadata.name} is stuck: it has no pod after two minutes; see its Events.`;
+}
+
+/** The setup has made the credentials, and the containers that are to store them have not run yet. */
+function holdsCredentials({ status }: Pod): boolean {
+  const states = (status?.containerStatuses ?? []).map(({ state }) => state);
+  return states.some((state) => state?.terminated?.exitCode === 0) && states.some((state) => state?.waiting);
+}
 
 /** Helm replaces a hook Job even while it runs, and a setup that is cut short can lose the only PAT. */
 export function isAtWork(job: KubeObject, pods: Pod[]): boolean {
-  const ended = ['Complete', 'Failed'].some((type) => conditionOf(job, type)?.status === 'True');
-  if (ended || job.metadata.deletionTimestamp) return false;
+  if (hasEnded(job)) return false;
   const own = pods.filter((pod) => isOwnedBy(pod, job));
   const progresses = (pod: Pod): boolean =>
-    !podTrouble(pod) || containersOf(pod).some(({ state }) => state?.running);
-  return own.length === 0 || own.some(progresses);
+    !podTrouble(pod) || holdsCredentials(pod) || containersOf(pod).some(({ state }) => state?.running);
+  return own.length === 0 ? !isOverdue(job) : own.some(progresses);
 }
 
 export function isRolledOut({ metadata, spec, status }: Deployment): boolean {

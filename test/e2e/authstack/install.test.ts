@@ -306,7 +306,16 @@ describe('before Helm runs', () => {
       { name: 'admin', namespace: stack.home },
       { spec: { credentials: { source: 'Secret', secretRef } } },
     );
-    expect((await stack.ready()).status.instanceId).toBe(await stack.instanceId());
+    const id = await stack.instanceId();
+    expect((await stack.ready()).status.instanceId).toBe(id);
+
+    // With the bootstrap off, the observer does not wait for a PAT to push.
+    await stack.remove();
+    await cluster.remove(SECRET, stack.named('iam-admin-pat'));
+    await stack.apply({ firstInstance: { enabled: false } });
+    await eventually(async () =>
+      expect((await stack.get()).status).toMatchObject({ ready: true, instanceId: id }),
+    );
 
     await stack.remove();
     await cluster.remove(PROVIDER_CONFIG, { name: 'admin', namespace: stack.home });

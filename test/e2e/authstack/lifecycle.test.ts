@@ -8,6 +8,7 @@ import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { HELD_SETUP, TestStack, cluster, newSecret } from '../../support/stacks.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
+import { freshDsn } from '../../support/zitadel.ts';
 
 const worker = new TestWorker(sandbox, ['authstack', 'provider']);
 let charts: Awaited<ReturnType<typeof serveCharts>>;
@@ -104,20 +105,35 @@ test.concurrent(
   },
 );
 
-test.concurrent('a stuck hook shows its reason, and the edit that cures it is not kept waiting', async () => {
-  const stack = await TestStack.prepare();
-  await stack.apply({ chartValues: { image: { tag: 'missing' } } });
-  const message = expect.stringMatching(/Job identity-zitadel-init is stuck: ImagePullBackOff/);
-  await cluster.condition(AUTH_STACK, stack.ref, 'Ready', { reason: 'PodStuck', message });
-  await stack.apply({ chartValues: undefined });
-  await stack.ready();
+test.concurrent(
+  'a stuck hook shows its reason until an edit cures it, and later slips lose nothing',
+  async () => {
+    const stack = await TestStack.prepare();
+    await stack.apply({ chartValues: { image: { tag: 'missing' } } });
+    const message = expect.stringMatching(/Job identity-zitadel-init is stuck: ImagePullBackOff/);
+    await cluster.condition(AUTH_STACK, stack.ref, 'Ready', { reason: 'PodStuck', message });
+    await stack.apply({ chartValues: undefined });
+    await stack.ready();
 
-  const canary = newSecret();
-  await stack.apply({ chartValues: { zitadel: { masterkey: canary } } });
-  expect(await stack.says('Stalled', 'ValuesRefused')).toContain('masterkeySecretName');
-  expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
-  expect(await stack.instanceId()).toMatch(/^\d+$/);
-});
+    const canary = newSecret();
+    await stack.apply({ chartValues: { zitadel: { masterkey: canary } } });
+    expect(await stack.says('Stalled', 'ValuesRefused')).toContain('masterkeySecretName');
+    expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
+
+    // On an empty database, the chart overwrites the credentials.
+    const [id, { token }] = [await stack.instanceId(), await stack.zitadel()];
+    await cluster.putSecret(stack.named('empty'), { dsn: freshDsn() });
+    await stack.apply({
+      chartValues: undefined,
+      database: { external: { dsnSecretRef: { name: 'empty' } } },
+    });
+    await stack.ready();
+    expect(await stack.instanceId()).not.toBe(id);
+    const secrets = await cluster.kube.list(SECRET, { namespace: stack.namespace });
+    const backup = secrets.find(({ metadata }) => metadata.name.startsWith('identity-zitadel-credentials-'))!;
+    expect((await cluster.secret(backup.metadata))!['iam-admin-pat_pat']!.trim()).toBe(token);
+  },
+);
 
 test.concurrent('deletion in the middle of the install keeps what a reinstall needs', async () => {
   const stack = await TestStack.prepare();
@@ -189,11 +205,19 @@ test.concurrent('bad input names its cause, and the running install stays', asyn
   await stack.remove();
   expect(await stack.instanceId()).toBe(id);
 
+  const [, adminPat, loginPat] = await stack.credentials();
   await stack.helm('uninstall', stack.release);
   await cluster.gone(SECRET, stack.named('iam-admin-pat'));
   await stack.apply();
   expect(await stack.says('Waiting', 'PatMissing')).toContain(
     'create secret generic iam-admin-pat --from-file=pat=FILE',
   );
+  await cluster.putSecret(stack.named('iam-admin-pat'), adminPat!);
+  await eventually(async () =>
+    expect(await stack.says('Waiting', 'ReleaseNotReady')).toContain('IAM_LOGIN_CLIENT'),
+  );
+  await cluster.putSecret(stack.named('login-client'), loginPat!);
+  await stack.ready();
+  expect(await stack.instanceId()).toBe(id);
   expect(leaked(await worker.everythingVisible([AUTH_STACK]), [inline])).toEqual([]);
 });

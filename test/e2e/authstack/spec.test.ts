@@ -104,6 +104,11 @@ test.concurrent(
       Array(2).fill([['auth.example.com'], 'edge']),
     );
 
+    await stack.apply({ externalSecrets: { secretPath: `${secretPath}-mistyped` } });
+    expect(await stack.says('Stalled', 'MasterkeyChanged')).toContain('secretPath');
+    expect(await cluster.secret(stack.named('masterkey'))).toEqual({ masterkey: stored.masterkey });
+    await stack.apply({ externalSecrets: { secretPath } });
+
     await stack.remove();
     await cluster.remove(SECRET, stack.named('identity-zitadel-generated'));
     await stack.apply({ deleteData: true });

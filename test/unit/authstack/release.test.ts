@@ -5,7 +5,7 @@ import {
   releaseAction,
   rollbackTarget,
 } from '../../../src/plan/authstack/release.ts';
-import { isAtWork, isRolledOut, podTrouble } from '../../../src/plan/authstack/workloads.ts';
+import { isAtWork, isRolledOut, jobTrouble, podTrouble } from '../../../src/plan/authstack/workloads.ts';
 import { problemOf } from './support.ts';
 
 const chart = { name: 'zitadel', version: '9.34.1', appVersion: 'v4.13.0' };
@@ -63,6 +63,7 @@ test.each<[string, any[], number | undefined]>([
     history('deployed', { status: 'failed', chart: { ...chart, appVersion: 'v5.0.0' } }, 'failed'),
     undefined,
   ],
+  ['a rollback that failed too', history('deployed', 'superseded', 'failed'), 1],
   ['a finished rollback', history('superseded', 'failed', 'deployed'), undefined],
 ])('a failed upgrade with %s goes back or not', (_what, revisions, number) => {
   expect(rollbackTarget(revisions)?.number).toBe(number);
@@ -97,9 +98,20 @@ test.each<[string, any[], boolean]>([
   ['is starting', [pod({ waiting: { reason: 'ContainerCreating' } })], true],
   ['cannot pull its image', [pod(backOff)], false],
   ['runs its setup beside a stuck sidecar', [pod({ running: {} }, backOff)], true],
+  [
+    'holds credentials that a stuck sidecar has not stored',
+    [pod({ terminated: { exitCode: 0 } }, backOff)],
+    true,
+  ],
   ['is trying again', [pod({ terminated: { exitCode: 1 } }), pod({ running: {} })], true],
 ])('a Job that %s is waited for or not', (_what, pods, atWork) => {
   expect(isAtWork(job, pods)).toBe(atWork);
+});
+
+test('a pod that never starts, and a Job that gets none, count as stuck in time', () => {
+  const metadata = { ...pod().metadata, creationTimestamp: '2020-01-01T00:00:00Z' };
+  expect(podTrouble({ metadata, status: { phase: 'Pending' } } as any)).toContain('has not started');
+  expect(jobTrouble({ metadata } as any, [])).toContain('has no pod');
 });
 
 test('a pod that cannot be scheduled says why', () => {

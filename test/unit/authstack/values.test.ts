@@ -101,6 +101,8 @@ describe('Helm values', () => {
     ]);
     const optional = { name: 'A', valueFrom: { secretKeyRef: { name: 'a', key: 'a', optional: true } } };
     expect(secretsOf({ chartValues: { env: [optional] } })).toEqual([]);
+    const extraManifests = [{ kind: 'Secret', metadata: { name: 'db' } }];
+    expect(secretsOf({ chartValues: { extraManifests, envVarsSecret: 'all' } })).toEqual(['all/undefined']);
   });
 
   test("count as secret where they are the user's own, apart from images and names", () => {

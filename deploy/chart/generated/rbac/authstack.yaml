@@ -291,6 +291,18 @@ rules:
       - update
       - watch
   - apiGroups:
+      - apps
+    resources:
+      - replicasets
+    verbs:
+      - create
+      - delete
+      - get
+      - list
+      - patch
+      - update
+      - watch
+  - apiGroups:
       - gateway.networking.k8s.io
     resources:
       - httproutes
@@ -366,14 +378,6 @@ rules:
       - ""
     resources:
       - pods
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - apps
-    resources:
-      - replicasets
     verbs:
       - get
       - list
