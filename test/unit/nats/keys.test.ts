@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { decode } from '@nats-io/jwt';
 import { credsAuthenticator } from '@nats-io/transport-node';
 import { createAccount, fromPublic } from '@nats-io/nkeys';
 import { decodeJwt, formatCreds, issueCreds, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
@@ -14,6 +15,12 @@ test("reads NATS's own keys, and signs so that its library agrees", () => {
   expect(ours.publicKey).toBe(theirs.getPublicKey());
   const data = Uint8Array.from([1, 2, 3]);
   expect(fromPublic(ours.publicKey).verify(data, Uint8Array.from(ours.sign(data)))).toBe(true);
+});
+
+test("signs JWTs that NATS's own library verifies", () => {
+  const jwt = signJwt('account', { sub: account.publicKey, nats: {} }, createKey('operator'));
+  expect(decode(jwt).sub).toBe(account.publicKey);
+  expect(() => decode(jwt.replace(/[^.]+$/, issued.jwt.split('.')[2]!))).toThrow(/sig/i);
 });
 
 test("writes creds that NATS's client reads", () => {
