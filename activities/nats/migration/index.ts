@@ -14,7 +14,7 @@ import { clientsAtSource, removeSource } from './source.ts';
 import { cleanTarget, giveBack } from './undo.ts';
 
 /** Accounts for each activity: few enough to resume cheaply, many enough to keep history short. */
-const BATCH = 50;
+export const BATCH = 50;
 
 export type Failure = NonNullable<MigrationStatus['failure']>;
 export type MigrationReads = { observeNatsMigration(ref: Ref): Promise<Standing> };

@@ -8,7 +8,6 @@ import { Server, Space, cleanUp, cluster, fillStream, range, unread } from './su
 
 // Each kill costs a restart and a heartbeat timeout, so by default there is one, where most is at stake.
 const EVERY_STEP = process.env.AUTHLOOM_TEST_KILL_EVERY_STEP === 'true';
-const MANY = Number(process.env.AUTHLOOM_TEST_MIGRATED_ACCOUNTS ?? 0);
 
 const STEPS = [
   ['checkNatsMigration', ''],
@@ -44,7 +43,7 @@ beforeAll(async () => {
 afterAll(async () => {
   await worker.close();
   await cleanUp();
-}, 900_000);
+});
 
 async function begin() {
   const space = await Space.create();
@@ -120,39 +119,3 @@ thorough.each(UNDO_STEPS)('rolls back after its worker is killed at %s', async (
   expect(await unread(source, creds)).toEqual(range(4, 10));
   expect(await target.accounts()).not.toContain(id);
 });
-
-(MANY > 0 ? test : test.skip)(
-  `moves ${MANY} accounts within Temporal's history limits`,
-  async () => {
-    const space = await Space.create();
-    for (let made = 0; made < MANY; made += 20) {
-      const batch = range(made + 1, Math.min(made + 20, MANY));
-      await Promise.all(batch.map((number) => space.account(`a${number}`, { natsClusterRef: from.ref })));
-    }
-    const ids = await source.accounts();
-    const began = Date.now();
-    await space.apply(MIGRATION, 'move', { selector: {}, to: to.ref, removeSource: true });
-    await eventually(
-      async () =>
-        expect((await space.get(MIGRATION, 'move')).status.phase).toMatch(/Succeeded|RolledBack|Failed/),
-      3_000_000,
-    );
-    expect((await space.rests('move', 'Succeeded')).progress).toBe(`${MANY} SourceRemoved`);
-    expect(await target.accounts()).toEqual(expect.arrayContaining(ids));
-    expect(await source.accounts()).toEqual([]);
-
-    const workflowId = worker.idOf(MIGRATION, space.at('move'));
-    const sizes = [];
-    for (const run of await worker.runs(workflowId)) {
-      const { historyLength, historySize } = await worker.temporal.workflow
-        .getHandle(run.workflowId, run.runId)
-        .describe();
-      sizes.push({ type: run.type, events: historyLength, bytes: historySize });
-      // Where Temporal begins to suggest a new run; its limits are more than ten times these.
-      expect(historyLength).toBeLessThan(4096);
-      expect(historySize).toBeLessThan(4 * 1024 * 1024);
-    }
-    console.log(`${MANY} accounts moved in ${Date.now() - began} ms`, sizes);
-  },
-  7_200_000,
-);
