@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { execa } from 'execa';
-import { RECONCILE_AT } from '../../../src/api/kind.ts';
+import { PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
 import {
   ACCOUNT,
   ACCOUNT_ID,
@@ -389,6 +389,27 @@ test.concurrent('removes nothing for an Account that has only copied the labels 
     'AccountNotReady',
   );
   expect(await source.accounts()).toContain(id);
+});
+
+test.concurrent('refuses a stream in memory, and stops between steps while it is paused', async () => {
+  const { space, creds } = await shop();
+  const gate = await target.gate();
+  const { ref } = await space.system('gated', target, { url: gate.url });
+  const { streams } = await jetstreamManager(await source.connect(creds));
+  await streams.add({ name: 'CACHE', storage: 'memory' });
+  const spec = { accounts: ['shop'], to: ref, streams: 'Copy' };
+  await space.migrate('move', spec, 'Failed', 'StreamsInMemory');
+  await streams.delete('CACHE');
+
+  const pushing = gate.holdAt(/CLAIMS\.UPDATE/);
+  await space.apply(MIGRATION, 'move', { ...spec, retrySeconds: 600 });
+  const release = await pushing;
+  await cluster.annotate(MIGRATION, space.at('move'), { [PAUSED]: 'true' });
+  release();
+  expect((await cluster.reaches(MIGRATION, space.at('move'), 'Paused')).status.progress).toBe('1 Pushed');
+  await cluster.annotate(MIGRATION, space.at('move'), { [PAUSED]: null });
+  await space.rests('move', 'Succeeded');
+  expect(await target.admits(creds)).toBe(true);
 });
 
 test('shows its steps and undo steps in history, and no seed', async () => {

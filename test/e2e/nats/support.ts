@@ -19,11 +19,10 @@ import type { Name, Resource } from '../../../src/api/resource.ts';
 import { dial } from '../../../src/clients/nats/connection.ts';
 import { decodeJwt, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
 import { parseKey } from '../../../src/clients/nats/keys.ts';
-import { Cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { sandbox } from '../../support/sandbox.ts';
+import { cluster, sandbox } from '../../support/sandbox.ts';
 
-export const cluster = new Cluster(sandbox.kube);
+export { cluster };
 export const KINDS = kindsOf(natsModule);
 
 const cleanups: (() => unknown)[] = [];
