@@ -2,7 +2,7 @@ import PQueue from 'p-queue';
 import type { Change, ModuleActivities } from '../../activities/core/module.ts';
 import { UsageError } from '../../worker/settings.ts';
 import { objectKey } from '../api/fingerprint.ts';
-import { isPaused, isRemoving, needsUs } from '../api/kind.ts';
+import { isPaused, needsUs } from '../api/kind.ts';
 import { kindsOf, type Module } from '../api/module.ts';
 import { Problem } from '../api/problem.ts';
 import { apiVersionOf, describe, type KubeObject, type Name } from '../api/resource.ts';
@@ -91,8 +91,6 @@ async function preview(subject: Subject, hooks: ModuleActivities[], changing: Se
   const inputs: Inputs = {};
   try {
     const changes = (await withInputs(inputs, async () => hook?.changes(object))) ?? [];
-    if (changes.length === 0 && isRemoving(kind, object))
-      changes.push({ action: 'delete', system: 'Kubernetes', target: `what Authloom made for it` });
     return { ...planned, changes: [...planned.changes, ...changes] };
   } catch (error) {
     const message = scrub(explain(error));

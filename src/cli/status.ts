@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { UsageError } from '../../worker/settings.ts';
 import { objectKey } from '../api/fingerprint.ts';
+import { needsUs } from '../api/kind.ts';
 import { typeOf } from '../api/resource.ts';
 import { hasReason } from '../clients/kube/errors.ts';
 import { unlessUnserved } from '../clients/kube/kube.ts';
@@ -49,7 +50,7 @@ async function withDependencies({ kube }: Session, chosen: Found[]): Promise<Fou
       const object = await unlessUnserved(kube.get(kind, input)).catch((error: unknown) => {
         if (!hasReason(error, 'Forbidden')) throw error;
       });
-      if (object) all.push({ kind, object });
+      if (object && needsUs(kind, object)) all.push({ kind, object });
     }
   }
   return all;
