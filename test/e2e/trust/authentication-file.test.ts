@@ -1,9 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
 import { callerWith, whoIs } from '../../../sandbox/trust/caller.ts';
 import { ACCESS_SECRET, MY_CONTROL_PLANE } from '../../../sandbox/trust/control-plane.ts';
 import { PAUSED } from '../../../src/api/kind.ts';
 import { CONTROL_PLANE, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
@@ -198,6 +200,28 @@ describe('with 64 issuers', () => {
       'ControlPlane.core.open-control-plane.io': { objects: CROWD + 1, drifted: 0, lost: 0 },
     });
     expect(readConfig()).toBe(before);
+  });
+
+  test('plan and doctor read the same state', async () => {
+    const cli = (...args: string[]) =>
+      authloom(
+        [...args, '--modules', 'trust'],
+        { ...sandbox.env, AUTHLOOM_CLUSTER_NAME: worker.cluster, ...worker.env },
+        { input: revocation },
+      );
+    const revocation = readFileSync('examples/trust/controlplane.yaml', 'utf8').replace("'true'", "'false'");
+    const [same, revoked, doctor] = await Promise.all([
+      cli('plan', '-f', 'examples/trust'),
+      cli('plan', '-f', '-'),
+      cli('doctor'),
+    ]);
+    expect(same).toMatchObject({ code: 0 });
+    expect(revoked).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining(`trust in the issuer, as ${mine.prefix}`),
+    });
+    expect(doctor.stdout).toContain('no more fit');
+    expect(doctor.stdout).toContain('The API server runs the file');
   });
 
   test("an issuer that is taken stays its owner's", async () => {
