@@ -6,7 +6,7 @@ const shared = {
 };
 
 export default {
-  // The tests that need servers share one sandbox, and some of them restart its parts.
+  // For each lane: see test/support/lanes.js.
   maxWorkers: 1,
   // Jest keeps every file's ES modules in memory; this replaces its worker when that adds up.
   workerIdleMemoryLimit: '1GB',
@@ -18,6 +18,7 @@ export default {
       ...shared,
       displayName: 'sandbox',
       testMatch: ['<rootDir>/test/{workflow,e2e,faults}/**/*.test.ts'],
+      runner: '<rootDir>/test/support/lanes.js',
       globalSetup: '<rootDir>/test/support/start-sandbox.js',
       globalTeardown: '<rootDir>/test/support/stop-sandbox.js',
     },
