@@ -5,7 +5,7 @@ import { asEffects, asReads } from '../../../activities/core/boundary.ts';
 import { subjectActivities } from '../../../activities/core/subject.ts';
 import { activities } from '../../../activities/nats/index.ts';
 import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
-import { CONFIG_MAP, SECRET } from '../../../src/api/builtin.ts';
+import { CONFIG_MAP, CRD, SECRET } from '../../../src/api/builtin.ts';
 import { ACCOUNT, ACCOUNT_ID, BINDING, NATS_CLUSTER, SYSTEM } from '../../../src/api/nats/kinds.ts';
 import { resource } from '../../../src/api/resource.ts';
 import { secretData } from '../../../src/clients/kube/secrets.ts';
@@ -174,6 +174,7 @@ test('serves a second back end through the same workflows', async () => {
   await runs.wake(ACCOUNT, space.at('hosted'));
   const account = await inProcess.runUntil(cluster.ready(ACCOUNT, space.at('hosted')));
   await Promise.all([connection.close(), runs.client.connection.close()]);
+  await sandbox.kube.delete(CRD, { name: `${CLOUD.plural}.${CLOUD.group}` });
 
   expect(account.metadata.labels[BINDING]).toBe(metadata.uid);
   expect(stored.get(account.metadata.labels[ACCOUNT_ID])).toMatchObject({
