@@ -1,8 +1,10 @@
+import { createServer } from 'node:net';
 import { dirname } from 'node:path';
 import { addToEnv, readEnv } from '../../sandbox/env.ts';
 import { statePath } from '../../sandbox/folder.ts';
 import { startPart } from '../../sandbox/lifecycle.ts';
 import type { Context, Part } from '../../sandbox/part.ts';
+import { PortBlock } from '../../sandbox/supervisor/ports.ts';
 import { unique } from './cluster.ts';
 import { sandbox } from './sandbox.ts';
 
@@ -13,6 +15,9 @@ import { sandbox } from './sandbox.ts';
 export class OwnServers {
   private readonly prefix = unique('own');
   private readonly processes: string[] = [];
+  // The sandbox never takes a port back, and has too few for every test file's copies.
+  private readonly claim = createServer().unref();
+  private ports?: Promise<PortBlock>;
   readonly dir = dirname(statePath(sandbox.dir, this.prefix, 'env'));
 
   get env() {
@@ -34,6 +39,7 @@ export class OwnServers {
   /** For afterAll. */
   async close() {
     for (const name of this.processes.splice(0).reverse()) await sandbox.processes.stop(name);
+    this.claim.close();
   }
 
   private own(name: string) {
@@ -45,7 +51,7 @@ export class OwnServers {
       ...shared,
       dir: this.dir,
       path: (...segments) => statePath(this.dir, ...segments),
-      port: (name) => shared.port(this.own(name)),
+      port: async (name) => (await (this.ports ??= PortBlock.claim(this.claim))).port(name),
       setEnv: (variables) => addToEnv(this.dir, variables),
       apply: async () => undefined,
       run: (spec) => {
