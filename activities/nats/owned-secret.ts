@@ -29,7 +29,7 @@ export async function writeOwned(
     labels,
     values,
   }: { name: Name; found?: Secret; labels?: object; values: Record<string, string> },
-): Promise<void> {
+): Promise<Secret> {
   const metadata = {
     ...name,
     labels: { [MANAGED]: 'true', ...labels },
@@ -37,7 +37,7 @@ export async function writeOwned(
     resourceVersion: found?.metadata.resourceVersion,
   };
   const secret = manifest(SECRET, metadata, { data: secretData(values) });
-  await (found ? kube.patch(SECRET, name, secret) : kube.create(SECRET, secret));
+  return found ? kube.patch<Secret>(SECRET, name, secret) : kube.create<Secret>(SECRET, secret);
 }
 
 export async function disown(kube: Kube, owner: KubeObject, secret: Secret): Promise<void> {

@@ -1,4 +1,5 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
+import { objectKey, versionOf } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import {
@@ -18,7 +19,7 @@ import {
 import type { User } from '../../src/api/nats/user-schema.ts';
 import { wait } from '../../src/api/problem.ts';
 import { describe, pathOf, type Name } from '../../src/api/resource.ts';
-import type { Draft } from '../../src/api/run.ts';
+import type { Draft, Inputs } from '../../src/api/run.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { formatCreds, nowInSeconds, parseCreds, type Creds } from '../../src/clients/nats/jwt.ts';
@@ -44,7 +45,11 @@ export interface UserView {
 }
 
 export type UserReads = { observeNatsUser(ref: Ref): Promise<UserView> };
-export type UserEffects = Record<'issueNatsCreds' | 'adoptNatsCreds', (ref: Ref) => Promise<void>>;
+export type UserEffects = {
+  /** Gives what another look would see, unless it found nothing to issue. */
+  issueNatsCreds(ref: Ref): Promise<{ seen: UserView; written: Inputs } | undefined>;
+  adoptNatsCreds(ref: Ref): Promise<undefined>;
+};
 
 interface UserSurvey {
   account: Account;
@@ -90,6 +95,9 @@ async function signerOf(kube: Kube, user: User, account: Account): Promise<Key> 
   return keyIn(secret);
 }
 
+const planFor = (account: Account, wanted: UserTemplate, creds?: Creds): CredsPlan =>
+  planCreds(creds?.claims, wanted, { revocations: revocationsOf(account), now: nowInSeconds() });
+
 async function surveyUser(kube: Kube, user: User): Promise<UserSurvey> {
   const accountName = beside(user, { name: user.spec.accountName });
   const named = describe(ACCOUNT, accountName);
@@ -123,8 +131,7 @@ async function surveyUser(kube: Kube, user: User): Promise<UserSurvey> {
     );
 
   const wanted = { ...userClaimsOf(user, id), iss: signer.publicKey };
-  const plan = planCreds(creds?.claims, wanted, { revocations: revocationsOf(account), now: nowInSeconds() });
-  return { account, signer, wanted, secret, creds, plan };
+  return { account, signer, wanted, secret, creds, plan: planFor(account, wanted, creds) };
 }
 
 function stepsOf(user: User, { plan, secret }: UserSurvey): UserStep[] {
@@ -151,13 +158,23 @@ function draftOf(
   };
 }
 
+function viewOf(services: Services, user: User, survey: UserSurvey): UserView {
+  const steps = stepsOf(user, survey);
+  return {
+    secret: describe(SECRET, credsSecretOf(user)),
+    steps,
+    draft: steps.length === 0 ? draftOf(services, user, survey) : undefined,
+    expiredAt: (survey.wanted.exp ?? Infinity) <= nowInSeconds() ? user.spec.expiresAt : undefined,
+  };
+}
+
 export function userActivities(services: Services): {
   reads: UserReads;
   effects: UserEffects;
   preview: Preview;
 } {
   const { kube } = services;
-  const store = (user: User, found: Secret | undefined, values: Record<string, string>): Promise<void> =>
+  const store = (user: User, found: Secret | undefined, values: Record<string, string>): Promise<Secret> =>
     writeOwned(kube, user, {
       name: credsSecretOf(user),
       found,
@@ -169,29 +186,29 @@ export function userActivities(services: Services): {
     reads: {
       async observeNatsUser(ref) {
         const user = await load<User>(kube, USER, ref);
-        const survey = await surveyUser(kube, user);
-        const steps = stepsOf(user, survey);
-        return {
-          secret: describe(SECRET, credsSecretOf(user)),
-          steps,
-          draft: steps.length === 0 ? draftOf(services, user, survey) : undefined,
-          expiredAt: (survey.wanted.exp ?? Infinity) <= nowInSeconds() ? user.spec.expiresAt : undefined,
-        };
+        return viewOf(services, user, await surveyUser(kube, user));
       },
     },
 
     effects: {
       async issueNatsCreds(ref) {
         const user = await load<User>(kube, USER, ref);
-        const { account, signer, wanted, secret, creds, plan } = await surveyUser(kube, user);
-        if (plan.action === 'keep') return;
+        const survey = await surveyUser(kube, user);
+        const { account, signer, wanted, secret, creds, plan } = survey;
+        if (plan.action === 'keep') return undefined;
         const { provider } = await homeOf(services, account);
         const issued = await provider.issueUser(
           wanted,
           plan.keepKey && creds ? creds.key : createKey('user'),
           signer,
         );
-        await store(user, secret, { [CREDS_KEY]: formatCreds(issued) });
+        const saved = await store(user, secret, { [CREDS_KEY]: formatCreds(issued) });
+        // Judged by what the API server has stored, as the next pass would judge it.
+        const stored = credsIn(saved);
+        const after = { ...survey, secret: saved, creds: stored, plan: planFor(account, wanted, stored) };
+        const seen = viewOf(services, user, after);
+        const written = { [objectKey(SECRET, saved.metadata)]: versionOf(saved) };
+        return seen.steps.length === 0 ? { seen, written } : undefined;
       },
 
       async adoptNatsCreds(ref) {

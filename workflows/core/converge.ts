@@ -1,4 +1,5 @@
 import { retry } from '../../src/api/problem.ts';
+import type { Inputs } from '../../src/api/run.ts';
 import { currentInputs, resetInputs } from './steps.ts';
 
 const ROUNDS = 4;
@@ -7,10 +8,12 @@ const ROUNDS = 4;
  * Observes, plans and runs the steps, until a fresh observation needs none, and returns that one.
  * Only its reads count as inputs, so the steps' own writes do not cause another pass.
  */
-export async function converge<Seen, Step>(procedure: {
+export async function converge<Seen, Step, Done = unknown>(procedure: {
   observe(): Promise<Seen>;
   plan(seen: Seen): Step[];
-  run(step: Step, seen: Seen): Promise<unknown>;
+  run(step: Step, seen: Seen): Promise<Done>;
+  /** Spares that observation where the last step can tell what it would see, and the versions that it wrote. */
+  settled?(done: Done): { seen: Seen; written: Inputs } | undefined;
 }): Promise<Seen> {
   const earlier = currentInputs();
   for (let round = 0; ; round++) {
@@ -24,6 +27,14 @@ export async function converge<Seen, Step>(procedure: {
         'A change was accepted but does not show yet. If this lasts, look for another writer.',
       );
     }
-    for (const step of steps) await procedure.run(step, seen);
+    let settled;
+    for (const step of steps) {
+      const done = await procedure.run(step, seen);
+      settled = procedure.settled?.(done);
+    }
+    if (settled) {
+      resetInputs({ ...currentInputs(), ...settled.written });
+      return settled.seen;
+    }
   }
 }

@@ -29,6 +29,7 @@ async function apply(pass: Pass): Promise<void> {
             `Issue creds for ${step.keepKey ? 'the same' : 'a new'} key into ${seen.secret}`,
             pass.ref,
           ),
+    settled: (issued) => issued,
   });
   write(pass, draft);
   pass.ready.message = `The creds are in ${secret}.${expiredAt ? ` They expired at ${expiredAt}.` : ''}`;
