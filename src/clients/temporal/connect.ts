@@ -19,11 +19,20 @@ export function temporalConfig(): TemporalConfig {
   return { connectionOptions, namespace };
 }
 
+const RESOURCE_EXHAUSTED = 8;
+
+/** A run that is closing refuses signals for a moment, with the code that otherwise asks for a long pause. */
+export function firstRetryMs({ code, details }: { code: number; details: string }): number {
+  if (code !== RESOURCE_EXHAUSTED) return 100;
+  return /workflow is (closing|busy)/i.test(details) ? 20 : 1000;
+}
+
 /** Connects on first use, and again after an outage. */
 export function temporalClient({ connectionOptions, namespace }: TemporalConfig): Client {
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 3000 };
   // The default retries outlast a call's deadline, which then hides the cause. Callers try again themselves.
-  const interceptors = [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 5 }))];
+  const retries = defaultGrpcRetryOptions({ maxAttempts: 5, initialIntervalMs: firstRetryMs });
+  const interceptors = [makeGrpcRetryInterceptor(retries)];
   return new Client({
     connection: Connection.lazy({ ...connectionOptions, channelArgs, interceptors }),
     namespace,
