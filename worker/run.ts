@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import type { Context } from '../activities/core/module.ts';
 import { kindsOf, type Module } from '../src/api/module.ts';
 import { messageOf } from '../src/api/problem.ts';
@@ -113,6 +114,8 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
   const settings = parseSettings(workerSettings, flags);
   for (const module of modules) parseSettings(module.settings, flags);
   log.level = settings.logLevel;
+  // On a large machine V8 lets the heap reach four times its live size before it collects.
+  setFlagsFromString('--heap-growing-percent=50');
 
   const stopping = new AbortController();
   const stop = stopping.signal;
