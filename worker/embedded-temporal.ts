@@ -6,6 +6,9 @@ import getPort from 'get-port';
 import { log } from '../src/clients/log.ts';
 import { UsageError } from './settings.ts';
 
+// Without these, each step of a run waits for the server's task queues. See docs/performance.md.
+const TUNING = ['system.enableActivityEagerExecution=true', 'history.transferProcessorMaxPollRPS=200'];
+
 export interface EmbeddedTemporal {
   address: string;
   /** Rejects if the server ends by itself. */
@@ -36,6 +39,7 @@ export async function startEmbeddedTemporal(namespace: string, dataDir?: string)
       ...['server', 'start-dev', '--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`],
       ...['--namespace', namespace, '--db-filename', join(dir, 'temporal.db'), '--log-level', 'error'],
       ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=NORMAL'],
+      ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
     ],
     {
       reject: false,
