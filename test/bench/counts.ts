@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import type { Client } from '@temporalio/client';
+import type { Sandbox } from '../../sandbox/index.ts';
+import { ask } from '../../sandbox/supervisor/client.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 
 export type Counts = Record<string, number>;
@@ -37,6 +39,17 @@ export async function apiRequests(kube: Kube) {
     if (verb !== 'WATCH' && (COUNTED_GROUPS.includes(group) || COUNTED_RESOURCES.includes(resource)))
       add(counts, `${verb} ${resource}${subresource && `/${subresource}`}`, Number(value));
   }
+  return counts;
+}
+
+/** The server's own count of what Temporal Cloud bills as actions, by type. */
+export async function temporalActions({ dir, env }: Sandbox) {
+  const port = await ask(dir, { verb: 'port', name: 'temporal-metrics' });
+  const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
+  const lines = metrics.matchAll(/^action\{action_type="(\w+)",namespace="(.*?)".*\} (\S+)$/gm);
+  const counts: Counts = {};
+  for (const [, type, namespace, value] of lines)
+    if (namespace === env.TEMPORAL_NAMESPACE) add(counts, type!.replace(/^[a-z]+_/, ''), Number(value));
   return counts;
 }
 

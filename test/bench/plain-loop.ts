@@ -73,7 +73,10 @@ async function keepInNats(pass: Pass) {
   for (;;) {
     const { steps, draft } = await observe(`observeNats${pass.kind.kind}`, pass);
     if (steps.length === 0) return void Object.assign(pass.draft, draft);
-    for (const { action } of steps) await run(NATS_EFFECTS[action]!, pass.ref);
+    let settled;
+    for (const { action } of steps) settled = await run(NATS_EFFECTS[action]!, pass.ref);
+    Object.assign(pass.inputs, settled?.written);
+    if (settled) return void Object.assign(pass.draft, settled.seen.draft);
   }
 }
 

@@ -44,7 +44,7 @@ function comparison(suite: Suite, results: Results) {
   ]);
 }
 
-function details(suite: Suite, { large, counted, converged }: Result) {
+function details(suite: Suite, { large, counted, converged, actions = {} }: Result) {
   if (!counted || !converged) return [];
   const perObject = suite.kinds.map(({ kind }, at) => {
     const counts = Object.values(large.runs[`reconcile${kind}`] ?? {});
@@ -52,6 +52,7 @@ function details(suite: Suite, { large, counted, converged }: Result) {
   });
   const titles = ['Runs', 'Events', 'Passes', 'Workflow tasks', 'Activities', 'Local activities', 'Signals'];
   const calls = [
+    `Temporal's actions for ${describeBatch(suite, large)}: ${listed(actions)}`,
     `Outside calls for ${describeBatch(suite, counted)}: ${listed(counted.calls)}`,
     `API requests for the same: ${listed(counted.requests)}`,
     ...(['restart', 'sweep'] as const).map((name) => {

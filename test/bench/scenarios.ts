@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../sandbox/wait.ts';
 import { SECRET } from '../../src/api/builtin.ts';
 import { Contender } from './contenders.ts';
+import { minus, temporalActions, type Counts } from './counts.ts';
 import type { Wanted } from './objects.ts';
 import { family } from './suites.ts';
 import type { Cost, Trial } from './trial.ts';
@@ -32,6 +33,8 @@ export interface Result {
   converged?: { restart: Cost; sweep: Cost; parents: number; objects: number };
   /** A batch whose calls to the outside system were counted. */
   counted?: Batch;
+  /** Of the large batch. */
+  actions?: Counts;
 }
 
 export function median(values: number[]) {
@@ -116,10 +119,12 @@ export async function measure(trial: Trial, { parents, samples }: Sizes): Promis
   const reversed = await groups(trial, 'reversed', samples);
   const repair = whole && suite.module === 'zitadel' ? await repairs(trial, singles.children) : undefined;
   const small = whole ? await batch(trial, 'small', Math.ceil(parents / 10)) : undefined;
+  const actionsBefore = whole ? await temporalActions(trial.setting.sandbox) : {};
   const large = await batch(trial, 'large', parents);
   const result = { one, inOrder, reversed, repair, small, large, peakMemory: trial.peakMemory };
   if (!whole) return result;
-  return { ...result, converged: await converged(trial), counted: await batch(trial, 'counted', 1) };
+  const actions = minus(await temporalActions(trial.setting.sandbox), actionsBefore);
+  return { ...result, actions, converged: await converged(trial), counted: await batch(trial, 'counted', 1) };
 }
 
 export interface Crowd {
