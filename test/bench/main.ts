@@ -72,6 +72,10 @@ function parseOptions() {
 async function measureAll(sandbox: Sandbox, options: Options, measured: Measured) {
   const { modules, contenders, against, againstModule, users, prefill, profile, json } = options;
   const setting = { sandbox, shared: Boolean(options.sandbox), against, profile };
+  const interrupted = new Promise<never>((_, reject) => {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => reject(new Error('Interrupted.')));
+  });
+  interrupted.catch(() => console.error('Cleaning up.'));
   const save = () => json && writeFileSync(json, JSON.stringify(measured, null, 2));
   const announce = (what: string) => console.error(`${process.uptime().toFixed(0).padStart(5)} s  ${what}`);
 
@@ -81,14 +85,16 @@ async function measureAll(sandbox: Sandbox, options: Options, measured: Measured
       if (name === 'against' && !(against && module === againstModule)) continue;
       announce(`${module}: ${name}`);
       const trial = new Trial(SUITES[module], name, setting);
-      results[name] = await trial.run(() => measure(trial, options));
+      results[name] = await trial.run(() => Promise.race([interrupted, measure(trial, options)]));
       save();
     }
   }
   if (users === 0 || !modules.includes('nats')) return;
   announce(`nats: ${users} Users`);
   const trial = new Trial(SUITES.nats, 'loop-8', setting);
-  measured.crowd = await trial.run(() => crowd(trial, users, prefill), { discard: !setting.shared });
+  measured.crowd = await trial.run(() => Promise.race([interrupted, crowd(trial, users, prefill)]), {
+    discard: !setting.shared,
+  });
   save();
 }
 
@@ -103,7 +109,6 @@ const zitadel = realZitadel()
   ? 'Real Zitadel'
   : "Zitadel's stand-in, whose times say nothing of the real one";
 const machine = `${availableParallelism()} cores (${cpus()[0]?.model}), load ${loadavg()[0]!.toFixed(1)} at the start`;
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 
 let sandbox: Sandbox | undefined;
 try {

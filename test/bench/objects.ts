@@ -8,7 +8,7 @@ import { Reflector } from '../../src/clients/kube/reflector.ts';
 import { add, type Counts } from './counts.ts';
 
 const AT_ONCE = 8;
-const STALL_MS = 180_000;
+const STALL_MS = 90_000;
 const WATCH_MS = 600_000;
 
 export interface Wanted {
@@ -117,6 +117,7 @@ export class Objects {
   }
 
   private async create(wanted: Wanted) {
+    this.closing.signal.throwIfAborted();
     const { kind, name, spec } = wanted;
     const namespace = kind.namespaced ? this.namespace : undefined;
     await this.kube.create(kind, manifest(kind, { name, namespace }, { spec }));
