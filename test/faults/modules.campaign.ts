@@ -1,0 +1,25 @@
+import { afterAll, beforeAll } from '@jest/globals';
+import { migration, nats } from './scenarios/nats.ts';
+import { provider } from './scenarios/provider.ts';
+import { trust } from './scenarios/trust.ts';
+import { zitadel } from './scenarios/zitadel.ts';
+import { campaign, isStackWorkflow } from './support/campaign.ts';
+import { Saboteur } from './support/saboteur.ts';
+import { OwnSite } from './support/site.ts';
+
+const modules = ['provider', 'zitadel', 'trust', 'nats'];
+const own = new OwnSite();
+let saboteur: Saboteur;
+
+beforeAll(async () => {
+  await own.start();
+  saboteur = new Saboteur(own.site, modules, own.trustSettings);
+  await saboteur.start();
+});
+afterAll(() => Promise.all([saboteur?.close(), own.close()]));
+
+campaign(() => saboteur, {
+  modules,
+  scenarios: [zitadel, provider, nats, migration, trust],
+  recorded: (workflow) => !isStackWorkflow(workflow),
+});

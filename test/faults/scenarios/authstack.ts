@@ -1,0 +1,162 @@
+import { expect } from '@jest/globals';
+import { SENDER } from '../../../sandbox/mail/sender.ts';
+import { AUTH_STACK, LEASE, PSQL_CLUSTER, PUSH_SECRET } from '../../../src/api/authstack/kinds.ts';
+import { CONFIG_MAP, DEPLOYMENT, NAMESPACE } from '../../../src/api/builtin.ts';
+import { INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG } from '../../../src/api/provider/kinds.ts';
+import { taskQueueOf } from '../../../src/api/run.ts';
+import { eventually } from '../../support/eventually.ts';
+import { newSecret } from '../../support/stacks.ts';
+import { freshDsn, installedZitadel } from '../../support/zitadel.ts';
+import type { Run, Scenario } from '../support/run.ts';
+import { zitadelAt } from '../support/zitadel.ts';
+
+const KINDS = [AUTH_STACK, INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG];
+const RELEASE = 'identity-zitadel';
+const DOMAIN = 'auth.example.com';
+
+const installNamespace = ({ tag }: Run) => `${tag}-install`;
+const inInstall = (run: Run, name: string) => ({ name, namespace: installNamespace(run) });
+
+/** Applies a stack that is observed through its pushed PAT, and gives the proof that it works. */
+function stackOf(run: Run, fields: object) {
+  const namespace = installNamespace(run);
+  const spec = {
+    clusterName: run.tag,
+    namespace,
+    domain: DOMAIN,
+    instanceDiscovery: { enabled: true, providerConfigRef: { name: 'admin', kind: 'ProviderConfig' } },
+    providerConfig: { create: true, url: `http://${RELEASE}.${namespace}.svc:8080` },
+    ...fields,
+  };
+  let first: unknown;
+
+  async function prove() {
+    const { status } = await run.ready(AUTH_STACK, 'identity');
+    const access = await installedZitadel({ release: RELEASE, namespace, domain: DOMAIN });
+    const { awsSecretsManagerPath: path, accessTokenProperty: property } = status.providerConfig;
+    const zitadel = zitadelAt({ ...access, token: (await run.site.store.read(path))![property] });
+    expect(await zitadel.instanceId()).toBe(status.instanceId);
+    const identity = [status.instanceId, access.token];
+    expect(identity).toEqual((first ??= identity));
+    expect(await run.site.kube.list(LEASE, { namespace })).toEqual([]);
+    const { info } = JSON.parse(await run.site.helm(['status', RELEASE, '-n', namespace, '-o', 'json']));
+    expect(info.status).toBe('deployed');
+    return zitadel;
+  }
+  return { create: () => run.apply(AUTH_STACK, 'identity', spec), prove };
+}
+
+async function installWithInputs(run: Run, fields: object = {}) {
+  await run.cluster.apply(NAMESPACE, { name: installNamespace(run) });
+  await run.cluster.putSecret(inInstall(run, 'masterkey'), { masterkey: newSecret() });
+  await run.cluster.putSecret(inInstall(run, 'database'), { dsn: freshDsn() });
+  const stack = stackOf(run, {
+    firstInstance: { masterkey: { secretRef: { name: 'masterkey' } } },
+    database: { external: { dsnSecretRef: { name: 'database' } } },
+    externalSecrets: { pushCredentials: { enabled: true } },
+    ...fields,
+  });
+  await run.chapter('install', stack.create, async () =>
+    (await stack.prove()).smtpProviders().then(({ length }) => length),
+  );
+  return stack;
+}
+
+async function uninstall(run: Run) {
+  await run.chapter(
+    'delete',
+    () => run.delete(AUTH_STACK, 'identity'),
+    async () => {
+      expect(await run.objects([...KINDS, DEPLOYMENT, PUSH_SECRET])).toEqual([]);
+      expect(await run.cluster.secret(inInstall(run, 'iam-admin-pat'))).toBeDefined();
+    },
+  );
+}
+
+export const install: Scenario = {
+  name: 'install',
+  kinds: KINDS,
+  async play(run) {
+    await installWithInputs(run);
+    await uninstall(run);
+  },
+};
+
+export const authstack: Scenario = {
+  name: 'authstack',
+  kinds: KINDS,
+  racing: ['refreshPatReaders', 'releaseSecret', 'holdSecret'],
+  async play(run) {
+    const smtpSenderRef = { name: SENDER.name, namespace: SENDER.namespace };
+    const smtp = { enabled: true, smtpSenderRef, fromAddress: `no-reply@${SENDER.domain}`, tls: false };
+    const stack = await installWithInputs(run, { smtp });
+    const settings = async () =>
+      JSON.stringify((await run.cluster.get(CONFIG_MAP, inInstall(run, `${RELEASE}-config-yaml`))).data);
+    const logging = (Level: string) => ({ zitadel: { configmapConfig: { Log: { Level } } } });
+
+    /** The first upgrade fails in its hook and is rolled back. Then its cause is corrected. */
+    async function upgrade() {
+      const before = await settings();
+      await run.cluster.putSecret(inInstall(run, 'absent'), { dsn: 'postgresql://z:z@absent.sandbox.svc/z' });
+      await run.edit(AUTH_STACK, 'identity', {
+        chartValues: { initJob: { backoffLimit: 0 }, ...logging('debug') },
+        database: { external: { dsnSecretRef: { name: 'absent' } } },
+      });
+      await run.cluster.reaches(AUTH_STACK, run.at('identity'), 'Stalled', 'UpgradeFailed');
+      expect(await settings()).toBe(before);
+      run.undosChecked++;
+      await run.edit(AUTH_STACK, 'identity', {
+        chartValues: { initJob: null, ...logging('warn') },
+        database: { external: { dsnSecretRef: { name: 'database' } } },
+      });
+    }
+    await run.chapter('roll back, then upgrade', upgrade, async () => {
+      expect(await settings()).toContain('Level: warn');
+      expect(await (await stack.prove()).mailSender(run.site)).toBe(DOMAIN);
+    });
+
+    const sweep = () =>
+      run.worker.temporal.workflow.execute('sweep', {
+        workflowId: `${run.worker.cluster}/sweep-${run.tag}`,
+        taskQueue: taskQueueOf(run.worker.cluster),
+      });
+    async function drift() {
+      const zitadel = await stack.prove();
+      for (const { id } of await zitadel.smtpProviders()) await zitadel.admin.removeSMTPConfig({ id });
+      await eventually(async () => expect(await zitadel.smtpProviders()).toEqual([]));
+      await eventually(sweep);
+    }
+    await run.chapter('sweep', drift, async () =>
+      expect(await (await stack.prove()).smtpProviders()).toMatchObject([{ active: true }]),
+    );
+    await uninstall(run);
+  },
+};
+
+export const generated: Scenario = {
+  name: 'generated',
+  kinds: KINDS,
+  racing: ['refreshPatReaders'],
+  async play(run) {
+    const secretPath = `${run.tag}/zitadel`;
+    const stack = stackOf(run, {
+      database: { embedded: { storage: {}, sslMode: 'disable' } },
+      externalSecrets: { enabled: true, generate: true, secretPath, pushCredentials: { enabled: true } },
+      firstInstance: { masterkey: { secretRef: { name: 'masterkey' } } },
+      deleteData: true,
+    });
+    await run.chapter('install', stack.create, async () => {
+      await stack.prove();
+      const { masterkey } = (await run.site.store.read(secretPath))!;
+      expect(await run.cluster.secret(inInstall(run, 'masterkey'))).toEqual({ masterkey });
+    });
+    await run.chapter(
+      'delete with the data',
+      () => run.delete(AUTH_STACK, 'identity'),
+      async () => {
+        expect(await run.objects([...KINDS, PSQL_CLUSTER])).toEqual([]);
+        expect(await run.cluster.get(NAMESPACE, { name: installNamespace(run) })).toBeUndefined();
+      },
+    );
+  },
+};

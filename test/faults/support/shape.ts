@@ -1,0 +1,33 @@
+/** IDs, times and counters differ from run to run, so of them only their presence is kept. */
+function outline(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(outline);
+  if (typeof value === 'boolean' || value === '') return value;
+  if (!value || typeof value !== 'object') return typeof value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [withoutIds(key), outline(inner)]));
+}
+
+const withoutIds = (text: string) =>
+  text
+    .replace(/\b[A-Z2-7]{56}\b/g, 'KEY')
+    .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, 'UID')
+    .replace(/(-ac-\w+)-[0-9a-f]{6}$/, '$1');
+const keysOf = (map?: object) =>
+  Object.keys(map ?? {})
+    .map(withoutIds)
+    .sort();
+
+/** What two runs must agree on: which objects there are, their marks, conditions, status fields and Secret keys. */
+export function shapeOf(objects: any[]) {
+  return objects
+    .filter(({ metadata }) => !metadata.name.startsWith('sh.helm.release.'))
+    .map(({ type, metadata, data, status: { conditions = [], ...status } = {} }) => ({
+      object: `${type.kind} ${withoutIds(metadata.name)}`,
+      finalizers: metadata.finalizers?.map(withoutIds).sort(),
+      labels: keysOf(metadata.labels),
+      annotations: keysOf(metadata.annotations).filter((key) => key !== 'authloom.io/reconcile-at'),
+      conditions: conditions.map((one: any) => `${one.type}=${one.status}/${one.reason}`),
+      status: outline(status),
+      keys: keysOf(data),
+    }))
+    .sort((a, b) => a.object.localeCompare(b.object));
+}

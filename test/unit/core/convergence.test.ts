@@ -1,0 +1,156 @@
+// For any sequence of specs: carrying out each plan on a model of the outside system leaves nothing to plan.
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { decodeJwt, issueCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
+import { createKey } from '../../../src/clients/nats/keys.ts';
+import { planAccount } from '../../../src/plan/nats/account.ts';
+import { differences } from '../../../src/plan/nats/compare.ts';
+import { planCreds, userClaimsOf } from '../../../src/plan/nats/user.ts';
+import { hasSteps, planSmtp } from '../../../src/plan/provider/smtp.ts';
+import { planTrustedDomain } from '../../../src/plan/provider/trusted-domain.ts';
+import { planOrganization } from '../../../src/plan/zitadel/organization.ts';
+import { planProject, projectSettings } from '../../../src/plan/zitadel/project.ts';
+import { SEED } from '../../faults/support/seed.ts';
+
+const metadata = { name: 'shop', namespace: 'team' };
+const some = <T>(...values: T[]) => fc.array(fc.constantFrom(...values), { maxLength: 4 });
+const partly = (fields: Record<string, fc.Arbitrary<unknown>>) => fc.record(fields, { requiredKeys: [] });
+const text = fc.string({ unit: 'grapheme', maxLength: 8 });
+
+function forAnyEdits<Spec>(spec: fc.Arbitrary<Spec>, check: (specs: Spec[]) => void) {
+  fc.assert(fc.property(fc.array(spec, { minLength: 1, maxLength: 6 }), check), { seed: SEED, numRuns: 100 });
+}
+
+test('a Project has its last roles, and one made by hand only while no list was given', () => {
+  forAnyEdits(
+    partly({ roles: some('a', 'A', 'b', 'c'), assertRolesOnAuth: fc.boolean() }),
+    (specs: any[]) => {
+      let status = {};
+      let seen = { ...projectSettings({ metadata, spec: {} } as any), roles: ['by-hand'] };
+      for (const spec of specs) {
+        const project: any = { metadata, spec, status };
+        const plan = planProject(project, seen);
+        for (const { name, item } of plan.steps) {
+          if (name === 'updateProject') seen = { ...seen, ...projectSettings(project) };
+          if (name === 'addProjectRole') seen.roles = [...seen.roles, item!];
+          if (name === 'removeProjectRole') seen.roles = seen.roles.filter((role) => role !== item);
+        }
+        status = { roles: plan.afterwards!.roles ?? undefined };
+        expect(planProject({ ...project, status }, seen).steps).toEqual([]);
+      }
+      const unlisted = specs.some(({ roles }) => roles) ? [] : ['by-hand'];
+      expect(seen.roles.sort()).toEqual([...new Set(specs.at(-1).roles ?? unlisted)].sort());
+    },
+  );
+});
+
+test('an Organization has its last domain and no earlier one', () => {
+  const domain = fc.option(fc.constantFrom('a.example', ' A.example', 'b.example'), { nil: undefined });
+  forAnyEdits(fc.record({ displayName: fc.constantFrom('Acme', ' Acme ', 'Other'), domain }), (specs) => {
+    let status: any = {};
+    const seen = { name: 'Acme', domains: [{ name: 'own.example', primary: true }] };
+    for (const spec of specs) {
+      const plan = planOrganization({ metadata, spec, status } as any, seen);
+      status = { ...status, ...plan.afterwards };
+      for (const { name, item } of plan.steps) {
+        if (name === 'renameOrganization') seen.name = spec.displayName.trim();
+        if (name === 'removeOrganizationDomain')
+          seen.domains = seen.domains.filter((one) => one.name !== item);
+        if (name !== 'addOrganizationDomain') continue;
+        seen.domains.push({ name: item!, primary: false });
+        status.domain = item;
+      }
+      expect(planOrganization({ metadata, spec, status } as any, seen).steps).toEqual([]);
+    }
+    const last = specs.at(-1)!.domain?.trim().toLowerCase();
+    expect(seen.domains.map(({ name }) => name)).toEqual(['own.example', last].filter(Boolean));
+  });
+});
+
+test('an instance trusts the last TrustedDomain, and never two that differ only in case', () => {
+  forAnyEdits(fc.constantFrom('a.example', 'A.example', 'b.example'), (domains) => {
+    const seen = { owned: [] as any[], trusted: ['foreign.example'], policies: ['*'] };
+    for (const domain of domains) {
+      const wanted = { instanceId: '1', domain };
+      for (const step of planTrustedDomain({ ...seen, wanted })) {
+        if (step.action === 'add') seen.trusted.push(step.domain);
+        else seen.trusted = seen.trusted.filter((one) => one !== step.domain);
+        expect(new Set(seen.trusted.map((one) => one.toLowerCase())).size).toBe(seen.trusted.length);
+      }
+      seen.owned = [wanted];
+      expect(planTrustedDomain({ ...seen, wanted })).toEqual([]);
+    }
+    expect(seen.trusted).toEqual(['foreign.example', domains.at(-1)]);
+  });
+});
+
+test('an SMTP Config leaves one provider of its own, and one active', () => {
+  const edit = fc.record({ senderName: fc.constantFrom('A', 'B', 'C'), setActive: fc.boolean() });
+  forAnyEdits(edit, (edits) => {
+    let providers: any[] = [{ id: 'foreign', senderName: 'A', active: true, ours: false }];
+    for (const [at, { senderName, setActive }] of edits.entries()) {
+      const observe = (): any => ({ wanted: { senderName }, setActive, providers, policies: ['*'] });
+      const { keep, activate, obsolete } = planSmtp(observe());
+      const ours = keep ?? { id: String(at), senderName, active: false, ours: true };
+      providers = [...new Set([...providers, ours])].filter((provider) => !obsolete.includes(provider));
+      if (activate) for (const provider of providers) provider.active = provider === ours;
+      expect(hasSteps(planSmtp(observe()))).toBe(false);
+      expect(providers.filter(({ active }) => active)).toHaveLength(1);
+      expect(providers).toMatchObject([{ id: 'foreign' }, { senderName }]);
+    }
+  });
+});
+
+const limit = fc.constantFrom(-1, 0, 1, 1000);
+const subjects = partly({ allow: some('a.>', 'b.*', 'c'), deny: some('a.b', 'd') });
+const signer = createKey('account');
+
+test('the creds issued for a User are kept, and its key outlasts every edit', () => {
+  const spec = partly({
+    displayName: text,
+    expiresAt: fc.constantFrom('2040-01-01T00:00:00Z', '2041-01-01T00:00:00.5+02:00'),
+    permissions: partly({ pub: subjects, sub: subjects, resp: partly({ max: fc.nat(2), ttl: fc.nat(2) }) }),
+    natsLimits: partly({ subs: limit, data: limit, payload: limit }),
+    userLimits: partly({ src: some('10.0.0.0/8', '::1/128') }),
+  });
+  const key = createKey('user');
+  const context = { revocations: {}, now: 0 };
+  forAnyEdits(spec, (specs) => {
+    let current: any;
+    for (const spec of specs) {
+      const wanted = { ...userClaimsOf({ metadata, spec } as any, signer.publicKey), iss: signer.publicKey };
+      const plan = planCreds(current, wanted, context);
+      if (plan.action === 'issue') {
+        expect(plan.keepKey).toBe(current !== undefined);
+        current = decodeJwt(issueCreds(wanted, key, signer).jwt);
+      }
+      expect(planCreds(current, wanted, context)).toEqual({ action: 'keep' });
+    }
+  });
+});
+
+test("an Account's JWT, read back, differs in nothing from its plan", () => {
+  const operator = createKey('operator');
+  const rule = fc.record({
+    subject: fc.constantFrom('a.>', 'b.*', 'c'),
+    type: fc.constantFrom('stream', 'service'),
+  });
+  const spec = partly({
+    displayName: text,
+    natsLimits: partly({ subs: limit, data: limit, payload: limit }),
+    accountLimits: partly({ conn: limit }),
+    exports: fc.uniqueArray(rule, { selector: ({ subject }) => subject }),
+  });
+  const inputs = {
+    id: signer.publicKey,
+    signingKeys: [],
+    imports: [],
+    exportChildren: [],
+    importChildren: [],
+  };
+  forAnyEdits(spec, (specs) => {
+    const { claims } = planAccount({ metadata, spec: specs.at(-1) } as any, inputs);
+    const live = decodeJwt(signJwt('account', claims, operator))!;
+    expect(differences(live, { ...claims, iss: operator.publicKey })).toEqual([]);
+  });
+});
