@@ -1,10 +1,11 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import getPort from 'get-port';
 import type { Sandbox } from '../../sandbox/index.ts';
+import { PortBlock } from '../../sandbox/supervisor/ports.ts';
 import { EVENT } from '../../src/api/builtin.ts';
 import type { Name, Resource } from '../../src/api/resource.ts';
 import { taskQueueOf, workflowIdOf } from '../../src/api/run.ts';
@@ -35,6 +36,9 @@ export class TestWorker {
   healthUrl = '';
   metricsUrl = '';
   private child?: ChildProcess;
+  // A port that the kernel picks may go to an outgoing connection before the worker listens on it.
+  private readonly claim = createServer().unref();
+  private ports?: Promise<PortBlock>;
 
   constructor(
     private readonly sandbox: Sandbox,
@@ -47,7 +51,11 @@ export class TestWorker {
   }
 
   async start(args: string[] = []) {
-    const [health, metrics] = [`127.0.0.1:${await getPort()}`, `127.0.0.1:${await getPort()}`];
+    const ports = await (this.ports ??= PortBlock.claim(this.claim));
+    const [health, metrics] = [
+      `127.0.0.1:${await ports.port('health')}`,
+      `127.0.0.1:${await ports.port('metrics')}`,
+    ];
     [this.healthUrl, this.metricsUrl] = [`http://${health}`, `http://${metrics}/metrics`];
     const env = {
       ...this.sandbox.env,
@@ -104,6 +112,7 @@ export class TestWorker {
       .delete()
       .catch(() => undefined);
     await this.temporal.connection.close();
+    this.claim.close();
   }
 
   idOf(kind: Resource, name: Name) {
