@@ -77,9 +77,11 @@ export async function storeNewClient(
 }
 
 export const clientSecretSteps: Record<string, Effect<OIDCApp>> = {
-  // A new secret ends the one before, so after someone else's write in between, the last word must be a new one too.
-  issueClientSecret: (session, app, { ids: { appId, projectId, orgId }, item: id }) =>
-    retryOnConflict(async () => {
+  async issueClientSecret(session, app, { ids: { appId, projectId, orgId }, item: id }) {
+    // An earlier try of this very step has stored one.
+    if (storedFor(await secretOf(session, app), id, { madeByUs: true })) throw superseded();
+    // A new secret ends the one before, so after someone else's write in between, the last word must be a new one too.
+    return retryOnConflict(async () => {
       const secret = await secretOf(session, app);
       await secret.requireWritable();
       const { clientSecret } = await session.apps.generateClientSecret(
@@ -87,7 +89,8 @@ export const clientSecretSteps: Record<string, Effect<OIDCApp>> = {
         { orgId },
       );
       return secret.write({ id, secret: conceal(clientSecret) }, id);
-    }),
+    });
+  },
 
   async writeClientCredentials(session, app, { item: id }) {
     const secret = await secretOf(session, app);

@@ -1,11 +1,15 @@
+import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
+import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import { SECRET } from '../../src/api/builtin.ts';
 import { wait } from '../../src/api/problem.ts';
-import { describe } from '../../src/api/resource.ts';
+import { describe, type Name } from '../../src/api/resource.ts';
 import type { Settings } from '../../src/api/zitadel/settings.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
 import { issuerOf, readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
 import { INSTANCE_HOST, type Endpoint } from '../../src/clients/zitadel/endpoint.ts';
+import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, stackOf } from '../../src/plan/authstack/stack.ts';
 import { stackConnection } from '../authstack/connection.ts';
 
 export const keySecretOf = ({
@@ -17,6 +21,21 @@ export const keySecretOf = ({
   namespace: jwtSecretNamespace,
   key: jwtSecretKey || `${name}.json`,
 });
+
+/** The Secrets of this cluster that the worker logs in with, or that its stack was set up with. */
+export async function reservedSecrets(kube: Kube, settings: Settings): Promise<Name[]> {
+  const [home, stackName] = settings.authStack?.split('/') ?? [];
+  const object = stackName
+    ? await untracked(() => kube.get<AuthStack>(AUTH_STACK, { namespace: home, name: stackName }))
+    : undefined;
+  const own = keySecretOf(settings);
+  if (!object) return [own];
+  const stack = stackOf(object);
+  const { namespace = stack.namespace, kubeconfig } = object.status?.site ?? {};
+  if (kubeconfig) return [own, kubeconfig];
+  const names = [stack.admin, stack.patSecret, LOGIN_SECRET, stack.masterkeySecret, ADMIN_PASSWORD_SECRET];
+  return [own, ...names.map((name) => ({ name, namespace }))];
+}
 
 /** Read anew each time, so that a rotated key or authority is used at once. */
 export async function connectionOf(kube: Kube, settings: Settings): Promise<Connection> {

@@ -13,9 +13,10 @@ import {
   type CredentialType,
   type Issued,
 } from '../../src/plan/zitadel/credential.ts';
-import { idsIn, requireSettled } from '../../src/plan/zitadel/ownership.ts';
+import { idsIn } from '../../src/plan/zitadel/ownership.ts';
 import type { Layout, Parts } from '../../src/plan/zitadel/secret.ts';
 import { combine, type Facts, type Plan, type Step } from '../../src/plan/zitadel/step.ts';
+import { noteFailure, requireOver } from './attempt.ts';
 import { record, type Effect, type Request } from './handler.ts';
 import { CredentialSecret } from './secret.ts';
 import type { Session } from './session.ts';
@@ -30,15 +31,17 @@ export interface Listed {
 /** A key or token that Zitadel shows once. `holder` is its user or app. */
 export interface Issuer<O extends Managed> extends CredentialType {
   kind: Kind;
+  /** Zitadel can disable these and bring them back. In between it reads them as gone, but still revokes them. */
+  canBeHidden?: boolean;
   days(object: O): number;
   /** The part `secret` is the credential itself. */
   layout(object: O): Layout;
   parts(secret: string): Parts;
-  /** The ID of the credential in the Secret. `noted` is the ID that was written beside it. */
+  /** The ID of the credential in the Secret. `noted` was written beside it; `altered`: beside another value. */
   identify(
     session: Session,
     object: O,
-    stored: { secret: string; noted?: string; holder: Ids },
+    stored: { secret: string; noted?: string; altered?: boolean; holder: Ids },
   ): Promise<string | undefined>;
   get(session: Session, holder: Ids, id: string): Promise<Listed | undefined>;
   list(session: Session, holder: Ids): Promise<Listed[]>;
@@ -83,8 +86,10 @@ export class Credentials<O extends Managed> {
   async plan(session: Session, object: O, holder?: Ids): Promise<Plan> {
     const { issuer } = this;
     const secret = await this.secretOf(session, object);
-    const { parts: { secret: value } = {}, id: noted } = secret.stored('secret') ?? {};
-    const id = holder && value && (await issuer.identify(session, object, { secret: value, noted, holder }));
+    secret.requireUnreserved();
+    const { parts: { secret: value } = {}, id: noted, altered } = secret.stored('secret') ?? {};
+    const id =
+      holder && value && (await issuer.identify(session, object, { secret: value, noted, altered, holder }));
     const stored = await this.get(session, holder, id);
     const recorded =
       stored && stored.id === object.status?.[issuer.idField]
@@ -123,13 +128,16 @@ export class Credentials<O extends Managed> {
     return holder && found && issuedTo(holder, found);
   }
 
-  private recorded(session: Session, { status = {} }: O, holder?: Ids): Promise<Issued | undefined> {
-    return this.get(session, status.orgId ? idsIn(status) : holder, status[this.issuer.idField]);
+  private async recorded(session: Session, { status = {} }: O, named?: Ids): Promise<Issued | undefined> {
+    const holder = status.orgId ? idsIn(status) : named;
+    const id = status[this.issuer.idField];
+    if (!this.issuer.canBeHidden) return this.get(session, holder, id);
+    return holder && id ? { id, holder, expiresAt: status.expiresAt ?? '' } : undefined;
   }
 
   private async attempted(session: Session, { status }: O): Promise<Issued | undefined> {
     if (!status?.issuing) return undefined;
-    const { expiresAt, since } = status.issuing;
+    const { expiresAt } = status.issuing;
     const holder = idsIn(status.issuing);
     // Any read by ID makes Zitadel bring the list up to date.
     await this.issuer.get(session, holder, '0');
@@ -137,7 +145,7 @@ export class Credentials<O extends Managed> {
     const found = listed
       .map((entry) => issuedTo(holder, entry))
       .find((entry) => entry.expiresAt === expiresAt);
-    if (!found) requireSettled(since, `a ${this.issuer.noun}`, Date.now());
+    if (!found) requireOver(status.issuing, `a ${this.issuer.noun}`);
     return found;
   }
 
@@ -158,7 +166,7 @@ export class Credentials<O extends Managed> {
     const { id, secret } = await issuer
       .issue(session, holder, new Date(expiresAt))
       .catch(async (error: unknown) => {
-        if (wasRefused(error)) await withdraw();
+        await (wasRefused(error) ? withdraw() : noteFailure(session, issuer.kind, object, 'issuing'));
         throw error;
       });
 

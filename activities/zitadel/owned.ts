@@ -1,13 +1,14 @@
 import { Status } from 'nice-grpc';
 import type { Kind } from '../../src/api/kind.ts';
 import { wait } from '../../src/api/problem.ts';
-import { describe } from '../../src/api/resource.ts';
+import { describe, pathOf } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Ids, Managed, StatusPatch } from '../../src/api/zitadel/schema.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { hasCode, wasRefused } from '../../src/clients/zitadel/errors.ts';
-import { idsIn, requireSettled, rivalFor, within } from '../../src/plan/zitadel/ownership.ts';
+import { idsIn, rivalFor, within } from '../../src/plan/zitadel/ownership.ts';
 import { combine, step, type Facts, type Plan, type Step } from '../../src/plan/zitadel/step.ts';
+import { noteFailure, requireOver } from './attempt.ts';
 import { record, type Effect, type Handler } from './handler.ts';
 import { projectMissing, unlessMissing } from './references.ts';
 import { shows, type Session } from './session.ts';
@@ -70,39 +71,49 @@ class Ownership<O extends Managed, F extends Found> {
       settled,
     } = (misplaced ? undefined : held) ?? (await this.adoptable(parent)) ?? {};
     if (found && !settled) await this.requireNoRival(found.ids);
+    if (!found && rules.identity) await this.requireNoRival(parent);
     if (rules.guarded && origin === 'Adopted' && !isTrusted(session, object))
       throw notTrusted(object, `the ${rules.title(object)} that Zitadel has`);
 
+    const earlier =
+      misplaced && (await this.release(misplaced.ids, `the earlier ${rules.title(object)}`, held));
     const steps: Step[] = [];
-    if (misplaced && (held?.settled || !(await this.rival(misplaced.ids))))
-      steps.push(
-        step(`delete${rules.kind.kind}`, `the earlier ${rules.title(object)}`, { ids: misplaced.ids }),
-      );
     if (!found) steps.push(step(`create${rules.kind.kind}`, rules.title(object)));
     else if (!settled) steps.push(step(`adopt${rules.kind.kind}`, rules.title(object), { item: origin }));
 
     const own = { steps, ids: found?.ids ?? parent, status: settled ? { ...found?.ids, pending: null } : {} };
     const rest = await rules.plan(session, object, { parent, found, origin });
-    return combine(own, rest, { message: `Zitadel has the ${rules.title(object)}.` });
+    return combine(earlier ?? {}, own, rest, { message: `Zitadel has the ${rules.title(object)}.` });
   }
 
   async remains(): Promise<Plan> {
     const { rules, session, object } = this;
     const { status = {} } = object;
-    const owned = status.origin ? [idsIn(status)] : [];
     const parent =
       status.origin || !isLeftOver(rules, object)
         ? undefined
         : await unlessMissing(rules.parent(session, object));
     const unsettled = (await this.pending()) ?? (parent && (await this.inherited(parent)));
-    if (unsettled && !(await this.rival(unsettled.ids, { leaving: true }))) owned.push(unsettled.ids);
+    const { origin } = status;
+    const title = `the ${rules.title(object)}`;
+    return combine(
+      origin ? await this.release(idsIn(status), title, { origin, settled: true }) : {},
+      unsettled ? await this.release(unsettled.ids, title) : {},
+    );
+  }
 
-    const plans = owned.map(async (ids): Promise<Partial<Plan>> => {
-      const reason = await rules.indispensable?.(session, ids);
-      if (reason) return { leftBehind: `The ${rules.title(object)} stays in Zitadel: ${reason}.` };
-      return { steps: [step(`delete${rules.kind.kind}`, rules.title(object), { ids })] };
-    });
-    return combine(...(await Promise.all(plans)));
+  /** Deletes an object that this resource is done with, unless another resource or the worker still needs it. */
+  private async release(
+    ids: Ids,
+    title: string,
+    { origin, settled }: { origin?: Origin; settled?: boolean } = {},
+  ): Promise<Partial<Plan>> {
+    const { rules, session } = this;
+    const isOursAlone = settled && origin !== 'Inherited';
+    if (!isOursAlone && (await this.rival(ids, { leaving: true }))) return {};
+    const reason = await rules.indispensable?.(session, ids);
+    if (reason) return { leftBehind: `Zitadel keeps ${title}: ${reason}.` };
+    return { steps: [step(`delete${rules.kind.kind}`, title, { ids })] };
   }
 
   /** The intent is recorded first, so that a lost reply leaves neither a duplicate nor an orphan. */
@@ -116,7 +127,10 @@ class Ownership<O extends Managed, F extends Found> {
       const facts = await rules.create(session, object, ids);
       return { ...facts, status: { ...facts.status, ...facts.ids, origin: 'Created', pending: null } };
     } catch (error) {
-      if (!wasRefused(error)) throw error;
+      if (!wasRefused(error)) {
+        await noteFailure(session, rules.kind, object, 'pending');
+        throw error;
+      }
       await record(session, rules.kind, object, { pending: null });
       if (hasCode(error, Status.ALREADY_EXISTS) && (await shows(() => rules.search(session, parent, object))))
         throw superseded();
@@ -152,9 +166,8 @@ class Ownership<O extends Managed, F extends Found> {
     const { rules, session, object } = this;
     const { pending } = object.status ?? {};
     if (!pending) return undefined;
-    if (rules.choosesId) return rules.get(session, idsIn(pending), object);
-    const found = await rules.search(session, idsIn(pending), object);
-    if (!found) requireSettled(pending.since, `the ${rules.title(object)}`, Date.now());
+    const found = await rules[rules.choosesId ? 'get' : 'search'](session, idsIn(pending), object);
+    if (!found) requireOver(pending, `the ${rules.title(object)}`);
     return found;
   }
 
@@ -179,9 +192,11 @@ class Ownership<O extends Managed, F extends Found> {
     const identity = Object.fromEntries(fields.map((field) => [field, ids[field]]));
     const all = await untracked(() => session.kube.list<Managed>(rules.kind));
     // The replaced operator let several resources share an object. It goes with the last of them.
+    const own = rules.idField ? { [rules.idField]: ids[rules.idField] } : identity;
     const shares = ({ metadata, status = {} }: Managed): boolean =>
       !metadata.deletionTimestamp &&
-      (status.clientId ? status.clientId === object.status?.clientId : within(status, identity));
+      pathOf(metadata) !== pathOf(object.metadata) &&
+      (status.clientId ? status.clientId === object.status?.clientId : within(status, own));
     return rivalFor(object, all, identity) ?? (leaving ? all.find(shares) : undefined);
   }
 

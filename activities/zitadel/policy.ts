@@ -1,6 +1,7 @@
 import type { Kind } from '../../src/api/kind.ts';
 import { wait } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
+import { superseded } from '../../src/api/run.ts';
 import type { Ids, LockoutPolicy, Managed } from '../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
 import { isOlder } from '../../src/plan/zitadel/ownership.ts';
@@ -66,13 +67,19 @@ export function policy<O extends Scoped, Values extends object>(rules: Policy<O,
     return undefined;
   }
 
-  /** An organization that another resource is waiting for passes to it with no gap. */
-  async function release(session: Session, { metadata, status: { orgId } = {} }: O): Promise<Step[]> {
-    if (!orgId) return [];
+  async function heirOf(session: Session, { metadata }: O, orgId?: string): Promise<O | undefined> {
     const others = await peersOf<O>(session, kind, (peer) => peer.metadata.name !== metadata.name);
-    return (await firstFor(session, others, orgId))
-      ? []
-      : [step(`reset${kind.kind}`, title(orgId), { ids: { orgId } })];
+    return firstFor(session, others, orgId);
+  }
+
+  /** An organization that another resource is waiting for passes to it with no gap. */
+  async function release(session: Session, object: O): Promise<Step[]> {
+    const { orgId } = object.status ?? {};
+    if (!orgId) return [];
+    const heir = await heirOf(session, object, orgId);
+    if (!heir) return [step(`reset${kind.kind}`, title(orgId), { ids: { orgId } })];
+    const target = `${title(orgId)} to ${describe(kind, heir.metadata)}`;
+    return heir.status?.orgId ? [] : [step(`pass${kind.kind}`, target, { ids: { orgId } })];
   }
 
   return {
@@ -107,6 +114,12 @@ export function policy<O extends Scoped, Values extends object>(rules: Policy<O,
     steps: {
       [`add${kind.kind}`]: write,
       [`update${kind.kind}`]: write,
+      // The heir must know what to reset even if it is deleted before its next pass.
+      async [`pass${kind.kind}`](session, object, { ids: { orgId } }) {
+        const heir = await heirOf(session, object, orgId);
+        if (!heir) throw superseded();
+        if (!heir.status?.orgId) await record(session, kind, heir, { orgId });
+      },
       async [`reset${kind.kind}`](session, _object, { ids }) {
         await session.unlessGone(rules.reset(session, ids), ids);
       },

@@ -1,35 +1,31 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
-import { objectKey, versionOf } from '../../src/api/fingerprint.ts';
+import { digest, objectKey, versionOf } from '../../src/api/fingerprint.ts';
 import type { Kind } from '../../src/api/kind.ts';
 import { wait, type Problem } from '../../src/api/problem.ts';
-import { describe, manifest, pathOf, type Name } from '../../src/api/resource.ts';
+import { describe, manifest, type Name } from '../../src/api/resource.ts';
 import { SECRET_WRITERS } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
 import { secretData, secretValue } from '../../src/clients/kube/secrets.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
-import { parseJson } from '../../src/clients/zitadel/tokens.ts';
-import { isMap } from '../../src/plan/status.ts';
-import { keysOf, placeOf, type Layout, type Parts, type Place } from '../../src/plan/zitadel/secret.ts';
+import { keysOf, placeOf, type Layout, type Parts } from '../../src/plan/zitadel/secret.ts';
 import { step, type Facts, type Plan } from '../../src/plan/zitadel/step.ts';
-import { keySecretOf } from './connection.ts';
+import { reservedSecrets } from './connection.ts';
+import { WRITTEN_BY, claimsOn, entriesOf, writerOf, type Claim, type Entry } from './secret-claims.ts';
 import type { Session } from './session.ts';
-
-/** On a Secret: which resource wrote which keys, and the ID of the credential in them. */
-const WRITTEN_BY = 'authloom.io/written-by';
-
-type Entry = Omit<Place, 'name'> & { id?: string };
-
-function entriesOf(secret?: Secret): Record<string, Entry> {
-  const parsed = parseJson(secret?.metadata.annotations?.[WRITTEN_BY] ?? '');
-  const entries = Object.entries(isMap(parsed) ? parsed : {});
-  const valid = entries.filter(
-    ([, entry]) => isMap(entry) && isMap(entry.keys) && Array.isArray(entry.extraKeys),
-  );
-  return Object.fromEntries(valid) as Record<string, Entry>;
-}
 
 const isControlled = ({ metadata }: Secret): boolean =>
   metadata.ownerReferences?.some(({ controller }) => controller) ?? false;
+
+const isImmutable = (secret: Secret): boolean => 'immutable' in secret && Boolean(secret.immutable);
+
+const hashOf = (credential?: string): string | undefined => credential && digest(credential.trim());
+
+/** What in the namespace is not this resource's to use. */
+interface Limits {
+  /** Names of Secrets. */
+  reserved: string[];
+  claims: Map<Secret | undefined, Claim[]>;
+}
 
 /** A resource's keys in its Secret. Other keys, and other writers, are left alone. */
 export class CredentialSecret {
@@ -37,6 +33,7 @@ export class CredentialSecret {
     private readonly session: Session,
     private readonly owner: { kind: Kind; object: Managed },
     readonly layout: Layout,
+    private readonly limits: Limits,
     private readonly current?: Secret,
     /** The Secret that the spec named before. */
     private readonly former?: Secret,
@@ -52,15 +49,23 @@ export class CredentialSecret {
     const get = (name: string): Promise<Secret | undefined> =>
       session.kube.get<Secret>(SECRET, { name, namespace });
     const before = object.status?.secret?.name ?? layout.name;
-    const [current, former] = await Promise.all([
+    const [current, former, reserved] = await Promise.all([
       get(layout.name),
       before === layout.name ? undefined : get(before),
+      session.once('reserved Secrets', () => reservedSecrets(session.kube, session.settings)),
     ]);
-    return new CredentialSecret(session, { kind, object }, layout, current, former);
+    const limits = {
+      reserved: reserved.filter((secret) => secret.namespace === namespace).map(({ name }) => name),
+      claims: new Map([
+        [current, await claimsOn(session, current)],
+        [former, await claimsOn(session, former)],
+      ]),
+    };
+    return new CredentialSecret(session, { kind, object }, layout, limits, current, former);
   }
 
   private get writer(): string {
-    return `${this.owner.kind.kind}/${this.owner.object.metadata.name}`;
+    return writerOf(this.owner.kind, this.owner.object);
   }
 
   private get name(): Name {
@@ -76,7 +81,7 @@ export class CredentialSecret {
   }
 
   /** The credential that has this part, wherever it was last put: a renamed key or Secret does not rotate it. */
-  stored(part: string): { parts: Parts; id?: string } | undefined {
+  stored(part: string): { parts: Parts; id?: string; altered: boolean } | undefined {
     const { current, former, layout } = this;
     const places: [Secret | undefined, Partial<Entry> | undefined][] = [
       [current, this.entryIn(current)],
@@ -84,20 +89,21 @@ export class CredentialSecret {
       [current, layout],
       [current, { keys: layout.defaultKeys }],
     ];
-    for (const [secret, { keys = {}, id } = {}] of places) {
+    for (const [secret, { keys = {}, id, hash } = {}] of places) {
       const parts = Object.fromEntries(
         Object.entries(keys).map(([name, key]) => [name, secretValue(secret, key)]),
       );
-      const foreign = this.othersIn(secret).some(([, entry]) => keysOf(entry).includes(keys[part] ?? ''));
-      if (parts[part] && !foreign) return { parts, id };
+      const foreign = this.theirsIn(secret).some((claim) => claim.keys.includes(keys[part] ?? ''));
+      if (parts[part] && !foreign) return { parts, id, altered: !!hash && hash !== hashOf(parts.secret) };
     }
     return undefined;
   }
 
   /** The step that brings the Secret to hold these parts, if it does not. */
   async plan(stepName: string, parts: Parts): Promise<Partial<Plan>> {
+    this.requireUnreserved();
     const changed = Object.keys(this.changes(parts));
-    if (changed.length === 0 && !entriesOf(this.former)[this.writer])
+    if (changed.length === 0 && !this.canWithdrawFrom(this.former))
       return { afterwards: { secret: placeOf(this.layout) } };
     await this.requireWritable(changed);
     return {
@@ -107,27 +113,37 @@ export class CredentialSecret {
     };
   }
 
+  get isReserved(): boolean {
+    return this.limits.reserved.includes(this.layout.name);
+  }
+
+  /** Not even adopted: what a resource has adopted, it may later revoke. */
+  requireUnreserved(): void {
+    if (this.isReserved) throw this.refusal('belongs to the worker or to its AuthStack');
+  }
+
+  private refusal(cause: string): Problem {
+    return wait(
+      'SecretConflict',
+      `${describe(SECRET, this.name)} ${cause}, so it is not written. Name another Secret.`,
+    );
+  }
+
   /** Before a credential is issued, since it is shown only once. */
   async requireWritable(keys = Object.values(this.layout.keys)): Promise<void> {
     const { current, session } = this;
-    const refusal = (cause: string): Problem =>
-      wait(
-        'SecretConflict',
-        `${describe(SECRET, this.name)} ${cause}, so it is not written. Name another Secret.`,
-      );
-    if (pathOf(this.name) === pathOf(keySecretOf(session.settings)))
-      throw refusal("holds the worker's own key");
+    this.requireUnreserved();
     if (!current) return;
     const controller = current.metadata.ownerReferences?.find((reference) => reference.controller);
-    if (controller) throw refusal(`is controlled by ${controller.kind} ${controller.name}`);
-    if (current.type !== 'Opaque') throw refusal(`has the type ${current.type}`);
-    if ('immutable' in current && current.immutable) throw refusal('is immutable');
-    for (const [writer, entry] of this.othersIn(current)) {
-      const taken = keysOf(entry).find((key) => keys.includes(key));
+    if (controller) throw this.refusal(`is controlled by ${controller.kind} ${controller.name}`);
+    if (current.type !== 'Opaque') throw this.refusal(`has the type ${current.type}`);
+    if (isImmutable(current)) throw this.refusal('is immutable');
+    for (const { writer, keys: theirs } of this.theirsIn(current)) {
+      const taken = theirs.find((key) => keys.includes(key));
       const [kindName, name] = writer.split('/');
       const kind = SECRET_WRITERS.find((candidate) => candidate.kind === kindName);
       if (taken && kind && name && (await session.kube.get(kind, { ...this.name, name })))
-        throw refusal(`has its key "${taken}" from ${kind.kind} ${name}`);
+        throw this.refusal(`has its key "${taken}" from ${kind.kind} ${name}`);
     }
   }
 
@@ -140,7 +156,10 @@ export class CredentialSecret {
     // Those who had a key that is written now are gone, or the check above would have thrown.
     const others = this.othersIn(current).filter(([, theirs]) => !keysOf(theirs).some((key) => key in data));
     const annotations = {
-      [WRITTEN_BY]: JSON.stringify({ ...Object.fromEntries(others), [this.writer]: { ...entry, id } }),
+      [WRITTEN_BY]: JSON.stringify({
+        ...Object.fromEntries(others),
+        [this.writer]: { ...entry, id, hash: hashOf(parts.secret) },
+      }),
     };
     const saved = current
       ? await session.kube.patch(SECRET, this.name, {
@@ -151,7 +170,7 @@ export class CredentialSecret {
           SECRET,
           manifest(SECRET, { ...this.name, annotations }, { type: 'Opaque', data }),
         );
-    if (entriesOf(former)[this.writer]) await this.withdrawFrom(former);
+    await this.withdrawFrom(former);
     return {
       afterwards: { secret: placeOf(layout) },
       written: { [objectKey(SECRET, this.name)]: versionOf(saved) },
@@ -172,9 +191,7 @@ export class CredentialSecret {
   }
 
   get holdsOurKeys(): boolean {
-    return [this.current, this.former].some(
-      (secret) => secret && !isControlled(secret) && this.oursIn(secret).length > 0,
-    );
+    return [this.current, this.former].some((secret) => this.canWithdrawFrom(secret));
   }
 
   /** Takes our keys out, and deletes a Secret that has no others. */
@@ -183,9 +200,16 @@ export class CredentialSecret {
     await this.withdrawFrom(this.former);
   }
 
-  private async withdrawFrom(secret?: Secret): Promise<void> {
+  private canWithdrawFrom(secret?: Secret): boolean {
+    if (!secret || isControlled(secret) || this.limits.reserved.includes(secret.metadata.name)) return false;
     const ours = this.oursIn(secret);
-    if (!secret || isControlled(secret) || ours.length === 0) return;
+    // An immutable Secret can only go whole.
+    return ours.length > 0 && (!isImmutable(secret) || ours.length === Object.keys(secret.data ?? {}).length);
+  }
+
+  private async withdrawFrom(secret?: Secret): Promise<void> {
+    if (!secret || !this.canWithdrawFrom(secret)) return;
+    const ours = this.oursIn(secret);
     const { kube } = this.session;
     if (Object.keys(secret.data ?? {}).every((key) => ours.includes(key)))
       return kube.delete(SECRET, secret.metadata);
@@ -203,11 +227,15 @@ export class CredentialSecret {
     return Object.entries(entriesOf(secret)).filter(([writer]) => writer !== this.writer);
   }
 
+  private theirsIn(secret?: Secret): Claim[] {
+    return (this.limits.claims.get(secret) ?? []).filter(({ writer }) => writer !== this.writer);
+  }
+
   private oursIn(secret?: Secret): string[] {
     const { status } = this.owner.object;
     const inherited = status?.tokenId && !status.secret ? placeOf(this.layout) : undefined;
     const entry = this.entryIn(secret) ?? inherited;
-    const theirs = this.othersIn(secret).flatMap(([, other]) => keysOf(other));
+    const theirs = this.theirsIn(secret).flatMap(({ keys }) => keys);
     return entry ? keysOf(entry).filter((key) => key in (secret?.data ?? {}) && !theirs.includes(key)) : [];
   }
 

@@ -30,6 +30,8 @@ export const applicationKey = standalone<ApplicationKey>({
   name: 'ApplicationKey',
   noun: 'key',
   idField: 'keyId',
+  // While the app has another auth method.
+  canBeHidden: true,
   maker: { kind: OIDC_APP, idField: 'appId', noun: 'app' },
   days: ({ spec }) => lifetimeDays(spec.expirationDays, 3650),
   layout: ({ spec: { keySecretRef: ref } }) =>

@@ -17,7 +17,7 @@ import { PROJECT_OWNER, memberRoles, setMemberRoles } from '../members.ts';
 import { owned } from '../owned.ts';
 import { ZITADEL_POLL_MS, projectOf } from '../references.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
-import { requireOrdinaryProject } from '../tenancy.ts';
+import { madeBy, requireOrdinaryProject } from '../tenancy.ts';
 import { userWithId } from '../users.ts';
 
 type Found = MachineSettings & { ids: Ids; username: string };
@@ -62,12 +62,14 @@ export const machineUser = owned<MachineUser, Found>({
     return found && !(await session.isGone(found.ids)) ? found : undefined;
   },
 
-  async search({ users }, { orgId }, { spec }) {
-    const { result } = await users.listUsers({
-      queries: [{ userNameQuery: { userName: spec.username.trim(), method: IGNORE_CASE } }],
+  async search(session, { orgId }, user) {
+    const { result } = await session.users.listUsers({
+      queries: [{ userNameQuery: { userName: user.spec.username.trim(), method: IGNORE_CASE } }],
     });
-    // Where usernames are unique only within an organization, there may be several.
-    return foundAs(result.find(({ details }) => details?.resourceOwner === orgId) ?? result[0]);
+    // Where usernames are unique only within an organization, login names have its domain, and a namesake is a stranger.
+    const isMeant = ({ userId, username, loginNames }: User): boolean =>
+      madeBy(session, user, userId) || loginNames.includes(username);
+    return foundAs(result.find(({ details }) => details?.resourceOwner === orgId) ?? result.find(isMeant));
   },
 
   plan: async (session, user, { found }) =>

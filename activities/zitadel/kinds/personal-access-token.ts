@@ -47,10 +47,13 @@ const { credentials, ...handler } = standalone<PersonalAccessToken>({
   parts: (secret) => ({ secret }),
 
   // A token does not tell its ID. One that was put there by hand is known only if its user has no other.
-  async identify(session, { metadata, status }, { secret, noted, holder: { userId } }) {
+  async identify(session, { metadata, status }, { secret, noted, altered, holder: { userId } }) {
+    if (altered) return undefined;
     if (noted || (status?.tokenId && status.origin !== 'Created')) return noted ?? status?.tokenId;
-    if ((await subjectOf(session, secret.trim())) !== userId) return undefined;
-    if (status?.tokenId) return status.tokenId;
+    const subject = await subjectOf(session, secret.trim());
+    // A refusal proves nothing: Zitadel also refuses a token that has expired, or that it failed to look up.
+    if (status?.tokenId) return !subject || subject === userId ? status.tokenId : undefined;
+    if (subject !== userId) return undefined;
     const [token, ...others] = await tokensOf(session, userId);
     if (others.length === 0) return token?.id;
     const remedy = `Delete the Secret to get a new one, or name it: kubectl patch personalaccesstoken ${metadata.name} --subresource status --type merge -p '{"status":{"tokenId":"ID"}}'`;
@@ -105,9 +108,11 @@ export const personalAccessToken: Handler<PersonalAccessToken> = {
   ...handler,
 
   async remains(session, token) {
-    const { steps } = await handler.remains(session, token);
     const secret = await writtenSecret(session, token);
     const named = describe(SECRET, { name: secret.layout.name, namespace: token.metadata.namespace });
+    if (secret.isReserved && token.status?.tokenId)
+      return { steps: [], leftBehind: `The token stays in Zitadel: the worker or its stack needs ${named}.` };
+    const { steps } = await handler.remains(session, token);
     return { steps: secret.holdsOurKeys ? [...steps, step('removeTokenSecret', named)] : steps };
   },
 

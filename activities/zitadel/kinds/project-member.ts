@@ -3,6 +3,7 @@ import { describe } from '../../../src/api/resource.ts';
 import { MACHINE_USER, PROJECT_MEMBER } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, MachineUser, ProjectMember } from '../../../src/api/zitadel/schema.ts';
 import { untracked } from '../../../src/clients/kube/tracking.ts';
+import { within } from '../../../src/plan/zitadel/ownership.ts';
 import { asSet, update } from '../../../src/plan/zitadel/step.ts';
 import { PROJECT_OWNER, memberRoles, setMemberRoles } from '../members.ts';
 import { owned } from '../owned.ts';
@@ -21,11 +22,17 @@ async function get(session: Session, ids: Ids): Promise<Found | undefined> {
 }
 
 /** The MachineUser whose spec.projectRef makes this user an owner of this project. */
-async function appointedBy({ kube }: Session, { userId, projectId }: Ids): Promise<MachineUser | undefined> {
+async function appointedBy(session: Session, { userId, projectId }: Ids): Promise<MachineUser | undefined> {
+  const { kube, ownsInstance } = session;
+  if (!ownsInstance) return undefined;
   const users = await untracked(() => kube.list<MachineUser>(MACHINE_USER));
   const user = users.find(({ status }) => status?.userId === userId && status?.ownedProjectId === projectId);
   return user && kube.get<MachineUser>(MACHINE_USER, user.metadata);
 }
+
+/** In project-owner mode, the membership that all the worker's rights come from. */
+const isWorkersOwn = async (session: Session, { userId }: Ids): Promise<boolean> =>
+  !session.ownsInstance && userId === (await session.self()).userId;
 
 const title = ({ spec }: ProjectMember): string =>
   `membership of user ${spec.userEmail || spec.userRef || spec.userId} in project ${spec.projectRef}`;
@@ -43,16 +50,27 @@ export const projectMember = owned<ProjectMember, Found>({
     return { ...project, userId: await userOf(session, member, project) };
   },
 
-  async plan(session, member, { parent, found }) {
+  async plan(session, member, { parent, found, origin }) {
     const roles = asSet(member.spec.roles);
     if (roles.length === 0)
       throw stall('InvalidSpec', `spec.roles is empty. Name a role, such as ${PROJECT_OWNER}.`);
+    const keepsOwner = roles.includes(PROJECT_OWNER);
+    if (!keepsOwner && (await isWorkersOwn(session, parent)))
+      throw stall(
+        'InvalidSpec',
+        `User ${parent.userId} is the worker's own account, which needs ${PROJECT_OWNER}. Add that to spec.roles.`,
+      );
     if (!found) await requireUser(session, parent);
-    const rival =
-      found?.roles.includes(PROJECT_OWNER) &&
-      !roles.includes(PROJECT_OWNER) &&
-      (await appointedBy(session, parent));
-    if (rival)
+
+    const adopting = origin === 'Adopted' && !(member.status?.origin && within(member.status, parent));
+    const demoting = !keepsOwner && found?.roles.includes(PROJECT_OWNER);
+    const rival = adopting || demoting ? await appointedBy(session, parent) : undefined;
+    if (rival && adopting && rival.metadata.namespace !== member.metadata.namespace)
+      throw wait(
+        'Conflict',
+        `${describe(MACHINE_USER, rival.metadata)} owns the ${title(member)}. Change or delete one of the two.`,
+      );
+    if (rival && demoting)
       throw wait(
         'Conflict',
         `${describe(MACHINE_USER, rival.metadata)} makes this user a ${PROJECT_OWNER}. Add that to spec.roles.`,
@@ -65,12 +83,14 @@ export const projectMember = owned<ProjectMember, Found>({
     return { ids };
   },
 
-  delete: (session, ids) => setMemberRoles(session, ids, []),
+  async delete(session, ids) {
+    const roles = (await appointedBy(session, ids)) ? await memberRoles(session, ids) : [];
+    if (!roles.includes(PROJECT_OWNER)) await setMemberRoles(session, ids, []);
+    else if (roles.length > 1) await setMemberRoles(session, ids, [PROJECT_OWNER]);
+  },
 
-  indispensable: async (session, { userId }) =>
-    !session.ownsInstance && userId === (await session.self()).userId
-      ? 'the worker needs it to serve the project'
-      : undefined,
+  indispensable: async (session, ids) =>
+    (await isWorkersOwn(session, ids)) ? 'the worker needs it to serve the project' : undefined,
 
   steps: {
     updateProjectMember: (session, { spec }, { ids }) => setMemberRoles(session, ids, asSet(spec.roles)),

@@ -118,6 +118,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -280,6 +283,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -526,6 +532,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1128,6 +1137,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1324,6 +1336,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 keyId:
                   description: ID of the key in the Secret.
                   type: string
@@ -1365,6 +1380,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                     expiresAt:
                       type: string
                       description: Its expiry, by which it is recognised if the reply is lost.
@@ -1559,6 +1577,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1732,6 +1753,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1900,6 +1924,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -2102,6 +2129,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                     expiresAt:
                       type: string
                       description: Its expiry, by which it is recognised if the reply is lost.
@@ -2320,6 +2350,9 @@ spec:
                     since:
                       type: string
                       description: When the call was about to be made.
+                    failedAt:
+                      description: When it failed without telling whether it had written.
+                      type: string
                     expiresAt:
                       type: string
                       description: Its expiry, by which it is recognised if the reply is lost.

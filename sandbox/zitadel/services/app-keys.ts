@@ -4,13 +4,17 @@ import { failedPrecondition, found, notFound } from '../errors.ts';
 import { newKeyPair, newRow } from '../model.ts';
 import { paginate } from '../paging.ts';
 import { may } from '../permissions.ts';
-import { implement, type Method } from '../rpc.ts';
+import { implement, type Call, type Method } from '../rpc.ts';
 import { APP_KEYS } from '../tenant-model.ts';
 import { appIn } from './apps.ts';
 import { futureExpiry } from './machines.ts';
 import { parentProject, projectInOrg } from './projects.ts';
 
 const PRIVATE_KEY_JWT = 3;
+
+/** While an app has another auth method its keys are disabled: no read shows them, but they can be deleted. */
+const isEnabled = (call: Call, { projectId, appId }: { projectId: string; appId: string }): boolean =>
+  appIn(call, projectId, appId)?.config.authMethodType === PRIVATE_KEY_JWT;
 
 export const appKeyMethods: Method[] = [
   ...implement(ApplicationServiceDefinition, {
@@ -39,6 +43,7 @@ export const appKeyMethods: Method[] = [
     listApplicationKeys({ pagination, filters }, call) {
       const keys = call.store
         .lagging(APP_KEYS)
+        .filter((key) => isEnabled(call, key))
         .filter(({ projectId }) => may(call, 'project.app.read', { projectId }))
         .filter(({ appId, projectId }) =>
           filters.every(
@@ -62,6 +67,7 @@ export const appKeyMethods: Method[] = [
       const project = projectInOrg(call, 'project.app.read', projectId);
       const key = call.store
         .caughtUp(APP_KEYS)
+        .filter((row) => isEnabled(call, row))
         .find((row) => row.id === keyId && row.appId === appId && row.projectId === project?.id);
       const { id, expiresAt } = found(key, notFound('QUERY-Dgr3g', 'Errors.AuthNKey.NotFound'));
       return { key: { id, expirationDate: new Date(expiresAt) } };

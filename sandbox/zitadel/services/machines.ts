@@ -57,6 +57,7 @@ const shown = (user: User): DeepPartial<UserMessage> => ({
   details: detailsOf(user.orgId, user),
   state: 1,
   username: user.username,
+  loginNames: [user.username],
   machine: user.machine,
   human: user.human && {
     profile: user.human,

@@ -15,7 +15,11 @@ const ids = z.object({
 /** Where something is in Zitadel: its own ID, and those of what it belongs to. */
 export type Ids = z.infer<typeof ids>;
 
-const since = z.string().describe('When the call was about to be made.');
+const attempt = ids.extend({
+  since: z.string().describe('When the call was about to be made.'),
+  failedAt: optional('When it failed without telling whether it had written.'),
+});
+export type Attempt = z.infer<typeof attempt>;
 
 const fields = ids.extend({
   ready: z.boolean().optional().describe('Whether Zitadel is as the spec asks.'),
@@ -24,7 +28,7 @@ const fields = ids.extend({
     .enum(['Created', 'Adopted', 'Inherited'])
     .optional()
     .describe('How this resource came by its object. Inherited: the replaced operator left the ID here.'),
-  pending: ids.extend({ since }).optional().describe('A creation whose outcome is not known yet.'),
+  pending: attempt.optional().describe('A creation whose outcome is not known yet.'),
 
   clientId: optional("The app's client ID."),
   domain: optional('The domain that was added for spec.domain.'),
@@ -37,9 +41,8 @@ const fields = ids.extend({
   tokenId: optional('ID of the token in the Secret.'),
   expiresAt: optional('When the credential in the Secret expires.'),
   expirationDays: z.int().optional().describe('The lifetime that the spec asked for at the time.'),
-  issuing: ids
+  issuing: attempt
     .extend({
-      since,
       expiresAt: z.string().describe('Its expiry, by which it is recognised if the reply is lost.'),
       expirationDays: z.int().describe('Its lifetime.'),
     })

@@ -1,6 +1,7 @@
 import { wait } from '../../api/problem.ts';
 import { pathOf, type KubeObject } from '../../api/resource.ts';
 import type { Ids, Managed } from '../../api/zitadel/schema.ts';
+import type { Attempt } from '../../api/zitadel/status.ts';
 
 const ID_FIELDS = ['orgId', 'projectId', 'appId', 'userId', 'grantedOrgId', 'grantId', 'idpId'] as const;
 
@@ -31,9 +32,14 @@ export function rivalFor(self: Managed, all: Managed[], identity: Ids): Managed 
 /** How long a write whose reply was lost may take to show in a list. */
 const SETTLE_MS = 5000;
 
-/** Throws a wait until "not listed" can be taken for "did not happen". */
-export function requireSettled(since: string, what: string, now: number): void {
-  const leftMs = Date.parse(since) + SETTLE_MS - now;
+/** Throws a wait until "not listed" can be taken for "did not happen". A call that nobody saw end may have run to its timeout. */
+export function requireSettled(
+  { since, failedAt }: Attempt,
+  what: string,
+  { now, timeoutMs }: { now: number; timeoutMs: number },
+): void {
+  const endedAt = failedAt ? Date.parse(failedAt) : Date.parse(since) + timeoutMs;
+  const leftMs = endedAt + SETTLE_MS - now;
   if (leftMs <= 0) return;
   const message = `An earlier call may have made ${what}. Waiting a few seconds for it to show in Zitadel.`;
   throw wait('OutcomeUnknown', message, Math.min(leftMs, 1000));

@@ -1,10 +1,11 @@
 import { afterAll, expect, test } from '@jest/globals';
+import { AUTH_STACK } from '../../../src/api/authstack/kinds.ts';
 import { PROJECT } from '../../../src/api/zitadel/kinds.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestStack } from '../../support/stacks.ts';
 import { TestWorker } from '../../support/worker.ts';
 import { whoIs } from '../../support/zitadel.ts';
-import { Tenant, thing } from './harness.ts';
+import { Tenant, cluster, thing } from './harness.ts';
 
 const worker = new TestWorker(sandbox, ['authstack', 'zitadel']);
 
@@ -26,5 +27,13 @@ test('with --auth-stack, resources wait for that install and are then made in it
   await stack.apply({ providerConfig: { url: stack.url } });
   const { userId } = await token.ready();
   expect(await whoIs({ ...(await stack.zitadel()), token: (await token.secret()).token })).toBe(userId);
-  await Promise.all(all.map((each) => each.remove()));
+
+  const installed = new Tenant((await cluster.get(AUTH_STACK, stack.ref)).status.site.namespace);
+  const takers = ['iam-admin-pat', 'iam-admin', 'login-client'].map((name) =>
+    installed.machine({ keySecretRef: { name, keys: { clientSecret: 'pat' } } }),
+  );
+  const before = await takers[0]!.secret();
+  await Promise.all(takers.map(async (each) => (await each.apply()).is('Waiting', 'SecretConflict')));
+  await Promise.all([...all, ...takers].map((each) => each.remove()));
+  expect(await takers[0]!.secret()).toEqual({ ...before, pat: expect.any(String) });
 });

@@ -78,6 +78,7 @@ describe('split horizon, over TLS with an authority of its own', () => {
 describe('project-owner mode, with an account from another organization that holds only that role', () => {
   let own: any;
   let other: any;
+  let workerId: string;
 
   beforeAll(async () => {
     const orgId = await api.handMadeOrg();
@@ -86,6 +87,7 @@ describe('project-owner mode, with an account from another organization that hol
       api.handMadeProject(orgId),
     ]);
     const { userId } = await api.handMadeMachine();
+    workerId = userId;
     // It could write to both projects, so only the mode keeps it out of one.
     for (const { projectId } of [own, other])
       await api.management(orgId).addProjectMember({ projectId, userId, roles: ['PROJECT_OWNER'] });
@@ -145,6 +147,18 @@ describe('project-owner mode, with an account from another organization that hol
     await keyed.remove();
     await Promise.all(all.map((each) => each.remove()));
     await api.soon(state, [[], [], [], undefined]);
+  });
+
+  test("neither demotes nor removes the worker's own membership", async () => {
+    const spec = { projectRef: own.name, userId: workerId, roles: ['PROJECT_OWNER'] };
+    const member = tenant.thing(kinds.PROJECT_MEMBER, spec);
+    await member.sync();
+    await member.apply({ roles: ['PROJECT_OWNER_VIEWER'] });
+    expect(await member.is('Stalled', 'InvalidSpec')).toContain("the worker's own account");
+    await member.sync({ userId: (await api.handMadeMachine()).userId });
+    await member.remove();
+    expect(proxy.writes(workerId)).toEqual([]);
+    expect(await api.memberRoles(own, workerId)).toEqual(['PROJECT_OWNER']);
   });
 
   test('makes anew what it had in another project, and leaves that alone', async () => {

@@ -149,6 +149,13 @@ describe('a lost reply', () => {
     },
   );
 
+  test.concurrent('to a call that wrote nothing is waited out, and the call made again', async () => {
+    const app = tenant.app(project.name);
+    proxy.inject(/CreateApplication/, app.name.name, () => refusal(14, 'Away'), 1);
+    const { appId } = await app.sync();
+    await api.soon(() => appsNamed(app), [appId]);
+  });
+
   test.concurrent('leaves no orphan when the resource is deleted next', async () => {
     const app = tenant.app(project.name);
     let mend = () => {};
@@ -158,6 +165,7 @@ describe('a lost reply', () => {
     proxy.inject(/CreateApplication/, app.name.name, (pass) => (outage(), lostReply(pass)), 1);
     await (await app.apply({ project: home.name })).is('Retrying', 'ZitadelUnavailable');
     const { pending } = await app.status();
+    expect(pending.failedAt >= pending.since).toBe(true);
     expect((await api.appIn(pending)).name).toBe(app.name.name);
     await app.startDeleting();
     mend();
@@ -261,6 +269,10 @@ describe('trouble in Zitadel', () => {
     );
     await subject.sync();
     expect(proxy.writes(home.projectId)).toEqual(['RemoveProjectRole', 'AddProjectRole']);
+    const lists = proxy.calls.filter(
+      ({ method, body }) => method === 'ListProjectRoles' && body.includes(home.projectId),
+    );
+    expect(new Set(lists.map(({ body }) => body.toString('hex'))).size).toBe(3);
     await subject.remove();
   });
 });

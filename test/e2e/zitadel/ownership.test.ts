@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { SECRET } from '../../../src/api/builtin.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { unique } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
 import * as api from './api.ts';
 import { adminKey, cluster, thing, useWorker, type Thing } from './harness.ts';
 
@@ -118,6 +119,59 @@ describe('what was made by hand is adopted, with its ID and its Secret unchanged
   });
 });
 
+describe('a credential', () => {
+  test.concurrent('that Zitadel has disabled is revoked with its resource all the same', async () => {
+    const app = tenant.app(project.name, { authMethod: 'private_key_jwt' });
+    const key = tenant.appKey({ projectRef: project.name, appId: (await app.sync()).appId });
+    const status = await key.sync();
+    const read = () => api.management(orgId).getAppKey(status);
+    await app.sync({ authMethod: 'basic' });
+    await expect(read()).rejects.toMatchObject(api.NOT_FOUND);
+    await key.remove();
+    await app.sync({ authMethod: 'private_key_jwt' });
+    await expect(read()).rejects.toMatchObject(api.NOT_FOUND);
+    expect(await api.appKeyWorks((await key.secret())['key.json'])).toBe(false);
+  });
+
+  test.concurrent('that was adopted stays once it has expired, and moves with its Secret', async () => {
+    const { userId } = await api.handMadeMachine(orgId);
+    const { tokenId, token } = await eventually(() =>
+      api.users.addPersonalAccessToken({ userId, expirationDate: new Date(Date.now() + 2000) }),
+    );
+    const pat = trusted.token({ userId });
+    const unchanged = await existingSecret(pat, { token });
+    const secret = { name: pat.name.name, keys: { secret: 'token' }, extraKeys: [] };
+    await pat.inherit({ tokenId, userId, orgId, origin: 'Created', secret });
+    await api.soon(() => api.tokenWorks(token), false);
+    await pat.resume();
+    expect(await pat.ready()).toMatchObject({ tokenId });
+    await unchanged();
+
+    expect(await pat.sync({ tokenSecretRef: { name: unique('moved') } })).toMatchObject({ tokenId });
+    expect([await pat.secret(), await pat.secret(secret.name)]).toEqual([{ token }, undefined]);
+    expect(proxy.writes(userId)).toEqual([]);
+  });
+
+  test.concurrent('that is overwritten in its Secret is replaced', async () => {
+    const { userId } = await api.handMadeMachine(orgId);
+    const pat = trusted.token({ userId });
+    await pat.sync();
+    await cluster.kube.patch(SECRET, pat.secretName(), { data: { token: btoa('mistake') } });
+    await api.soon(async () => api.tokenWorks((await pat.secret()).token), true);
+    await api.soon(async () => (await api.tokenIdsOf(userId)).length, 1);
+  });
+
+  test.concurrent('in an adopted Secret is not overwritten by a second resource', async () => {
+    const holder = trusted.app(project.name);
+    const { clientId, clientSecret } = await api.handMadeApp(project, holder.name.name);
+    const unchanged = await existingSecret(holder, { client_id: clientId, client_secret: clientSecret });
+    await holder.sync();
+    const second = await trusted.app(project.name, { secretRef: holder.spec.secretRef }).apply();
+    expect(await second.is('Waiting', 'SecretConflict')).toContain(`OIDCApp ${holder.name.name}`);
+    await unchanged();
+  });
+});
+
 describe('what the replaced operator left', () => {
   test.concurrent('is carried on with in any namespace, with nothing written', async () => {
     const { userId, userName, keyId, keyData, tokenId, token } = await handMadeCredentials();
@@ -150,6 +204,18 @@ describe('what the replaced operator left', () => {
 
     expect(await tenant.token({ userId }).sync()).toMatchObject({ userId });
     await (await pat.apply({ userId: adminId })).is('Waiting', 'NotTrusted');
+  });
+
+  test.concurrent('passes from its owner to another resource that shares it', async () => {
+    const name = unique('shared');
+    const made = await api.handMadeApp(project, name, { authMethodType: 3 });
+    const inherit = (where: typeof tenant) =>
+      where.app(project.name, { authMethod: 'private_key_jwt' }, name).inherit({ clientId: made.clientId });
+    const [owner, heir] = await Promise.all([inherit(tenant), inherit(neighbour)]);
+    await owner.resume().then(() => owner.ready());
+    await heir.resume().then(() => heir.is('Waiting', 'Conflict'));
+    await owner.remove();
+    expect(await heir.ready()).toMatchObject({ appId: made.appId, origin: 'Inherited' });
   });
 
   test.concurrent('is removed with the last resource that shares it, even before a first pass', async () => {
@@ -211,6 +277,19 @@ describe('namespaces are tenants', () => {
     await second.is('Waiting', 'Conflict');
     await second.remove();
     expect((await api.management(orgId).getUserGrantByID(status)).userGrant!.roleKeys).toEqual(['a']);
+  });
+
+  test.concurrent("a MachineUser's membership is its namespace's, and outlives a ProjectMember", async () => {
+    const { userId } = await tenant.machine({ projectRef: project.name }).sync();
+    const spec = { projectRef: project.name, userId, roles: ['PROJECT_OWNER', 'PROJECT_OWNER_VIEWER'] };
+    const stranger = await neighbour.thing(kinds.PROJECT_MEMBER, spec).apply();
+    expect(await stranger.is('Waiting', 'Conflict')).toContain(`MachineUser ${tenant.namespace}/`);
+    await stranger.remove();
+    const member = tenant.thing(kinds.PROJECT_MEMBER, spec);
+    await member.sync();
+    await member.remove();
+    await api.soon(() => api.memberRoles(project, userId), ['PROJECT_OWNER']);
+    expect(proxy.writes(userId)).not.toContain('RemoveProjectMember');
   });
 
   test.concurrent("nobody gets another's credentials by naming them", async () => {

@@ -95,12 +95,19 @@ describe('the rival for an object', () => {
     expect(rivalFor(self, [self, other], { appId: '1' })).toBe(isRival ? other : undefined);
   });
 
-  test('a write is taken not to have happened only after a while', () => {
+  test.each([
+    ['failed at once', '2026-01-01T00:00:00Z', 5],
+    ['timed out', '2026-01-01T00:00:15Z', 20],
+    ['was never seen to end', undefined, 20],
+  ])('a write that %s is taken not to have happened only after a while', (_how, failedAt, seconds) => {
     const since = '2026-01-01T00:00:00Z';
-    expect(() => requireSettled(since, 'it', Date.parse(since) + 4000)).toThrow(
-      expect.objectContaining({ reason: 'OutcomeUnknown' }),
-    );
-    expect(() => requireSettled(since, 'it', Date.parse(since) + 6000)).not.toThrow();
+    const after = (passed: number) => () =>
+      requireSettled({ since, failedAt }, 'it', {
+        now: Date.parse(since) + passed * 1000,
+        timeoutMs: 15_000,
+      });
+    expect(after(seconds - 1)).toThrow(expect.objectContaining({ reason: 'OutcomeUnknown' }));
+    expect(after(seconds)).not.toThrow();
   });
 });
 
