@@ -4,6 +4,7 @@ import {
   ACCOUNT_EXPORT,
   ACCOUNT_ID,
   ACCOUNT_IMPORT,
+  ACCOUNT_SIGNER,
   BINDING,
   EXPORT_ACCOUNT_ID,
   IMPORT_ACCOUNT_ID,
@@ -33,13 +34,21 @@ export async function readySigningKey(
   return conditionOf(key, 'Ready')?.status === 'True' && !key?.metadata.deletionTimestamp ? key : undefined;
 }
 
+function whyApart(importer: Account, exporter: Account): string | undefined {
+  const homes = [importer, exporter].map((account) => labelOf(account, BINDING));
+  if (homes[0] === homes[1]) return undefined;
+  if (homes.every(Boolean)) return 'lives on another system';
+  // An account with no binding is on the legacy system, once it has been pushed.
+  return [importer, exporter].every((account) => labelOf(account, ACCOUNT_SIGNER))
+    ? 'lives on another system, unless NATS_URL leads to the same servers'
+    : undefined;
+}
+
 /** The server accepts an import that has no export, and then delivers nothing. */
 export function importWarning(rule: ImportRule, importer: Account, exporter: Account): string[] {
-  const homes = [labelOf(importer, BINDING), labelOf(exporter, BINDING)];
   const why =
-    homes.every(Boolean) && homes[0] !== homes[1]
-      ? 'lives on another system'
-      : whyUnmatched(rule, labelOf(importer, ACCOUNT_ID) ?? '', exporter.status?.claims?.exports ?? []);
+    whyUnmatched(rule, labelOf(importer, ACCOUNT_ID) ?? '', exporter.status?.claims?.exports ?? []) ||
+    whyApart(importer, exporter);
   return why
     ? [`The import "${rule.subject}" has no export: ${describe(ACCOUNT, exporter.metadata)} ${why}.`]
     : [];

@@ -6,10 +6,10 @@ import {
   ACCOUNT_EXPORT,
   ACCOUNT_ID,
   ACCOUNT_IMPORT,
-  ACCOUNT_NAME,
   ACCOUNT_SIGNER,
   EXPORT_ACCOUNT_ID,
   IMPORT_ACCOUNT_ID,
+  SECRET_TYPE,
   USER,
   USER_ACCOUNT_ID,
   isObserved,
@@ -24,7 +24,8 @@ import type { Provider, Stream } from '../../src/clients/nats/provider.ts';
 import { formerSystemsOf } from '../../src/plan/nats/marks.ts';
 import { someOf } from '../../src/plan/nats/present.ts';
 import { load } from '../core/module.ts';
-import { findKeys, nameLabelOf } from './account-keys.ts';
+import { formerSystemsMark } from './account.ts';
+import { findKeys } from './account-keys.ts';
 import { provenId, servedId } from './account-survey.ts';
 import { activeHold, homeOf } from './home.ts';
 import { orProblem, type Services } from './services.ts';
@@ -42,6 +43,7 @@ export interface AccountRemoval {
   system?: string;
   /** What stays, and why. */
   leftBehind?: string;
+  formerSystemsMark?: string;
 }
 
 export type AccountRemovalReads = {
@@ -114,7 +116,10 @@ export function accountRemovalActivities(services: Services): {
         const home = await orProblem(() => homeOf(services, account));
         if (home instanceof Problem && (labelOf(account, ACCOUNT_SIGNER) || home.handling === 'retry'))
           throw home;
-        if (home instanceof Problem || !(await home.provider.getAccount(id))) return { id };
+        if (home instanceof Problem) return { id };
+        const live = await home.provider.getAccount(id);
+        const removal = { id, formerSystemsMark: formerSystemsMark(account, live) };
+        if (!live) return removal;
         if (id === (await home.provider.systemAccount()))
           return { leftBehind: 'The system account is never removed.' };
 
@@ -125,7 +130,7 @@ export function accountRemovalActivities(services: Services): {
         }
         const former = formerSystemsOf(account).length > 0;
         const leftBehind = former ? 'Its JWT stays on the system that it was migrated from.' : undefined;
-        return { id, system: home.system.name, leftBehind };
+        return { ...removal, system: home.system.name, leftBehind };
       },
     },
 
@@ -135,9 +140,13 @@ export function accountRemovalActivities(services: Services): {
       },
 
       async removeNatsAccountKeys(ref, id) {
-        const labels = { [ACCOUNT_ID]: id, [ACCOUNT_NAME]: nameLabelOf(await read(ref)) };
-        for (const { metadata } of await kube.list(SECRET, { namespace: ref.namespace, labels }))
-          await kube.delete(SECRET, metadata);
+        const { namespace } = (await read(ref)).metadata;
+        // Whatever their names: keys that outlive the revocations would readmit deleted Users.
+        for (const type of ['account-sign', 'account-root']) {
+          const labels = { [ACCOUNT_ID]: id, [SECRET_TYPE]: type };
+          for (const { metadata } of await kube.list(SECRET, { namespace, labels }))
+            await kube.delete(SECRET, metadata);
+        }
       },
     },
   };

@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-import { digest } from '../../src/api/fingerprint.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../src/api/nats/claims.ts';
 import { ACCOUNT_ID, MANAGEMENT_POLICY, isObserved, labelOf } from '../../src/api/nats/kinds.ts';
 import { Problem, stall, wait } from '../../src/api/problem.ts';
+import { proofOf } from '../../src/clients/nats/jwt.ts';
 import {
   checkAccount,
   fenced,
@@ -36,14 +35,13 @@ export interface Survey {
 
 /** It starts with a digest of the ID. Users cannot write status, so that proves whose account this is. */
 export function claimsHashOf(claims: AccountClaims): string {
-  const hash = createHash('sha256').update(JSON.stringify(normalForm(contentOf(claims))));
-  return (digest(claims.sub) + hash.digest('hex')).slice(0, 64);
+  return proofOf(claims.sub) + proofOf(normalForm(contentOf(claims)));
 }
 
 /** The ID in the label, if an earlier pass has served the Account under it. */
 export function servedId(account: Account): string | undefined {
   const id = labelOf(account, ACCOUNT_ID);
-  return id && account.status?.claimsHash?.startsWith(digest(id)) ? id : undefined;
+  return id && account.status?.claimsHash?.startsWith(proofOf(id)) ? id : undefined;
 }
 
 /** The ID, if the Account has shown that it is its own. Anyone can write the label. */

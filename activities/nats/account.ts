@@ -1,7 +1,7 @@
 import { digest } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import type { Revocations } from '../../src/api/nats/claims.ts';
+import type { AccountClaims, Revocations } from '../../src/api/nats/claims.ts';
 import {
   ACCOUNT,
   ACCOUNT_ID,
@@ -10,24 +10,30 @@ import {
   FORMER_SYSTEMS_SYNCED,
   HOLD_ACKNOWLEDGED,
   LEGACY,
+  REVOCATIONS_MERGED,
   REVOKED_USERS,
   annotationOf,
   isObserved,
   labelOf,
 } from '../../src/api/nats/kinds.ts';
-import type { ProblemFacts } from '../../src/api/problem.ts';
+import { wait, type ProblemFacts } from '../../src/api/problem.ts';
 import { conditionOf } from '../../src/api/resource.ts';
 import type { Draft } from '../../src/api/run.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
 import { condition } from '../../src/plan/conditions.ts';
 import { isFenced, shownClaimsOf, withRevocations } from '../../src/plan/nats/account.ts';
 import { isSame } from '../../src/plan/nats/compare.ts';
-import { formerSystemsOf, revocationsOf } from '../../src/plan/nats/marks.ts';
+import {
+  formerSystemsOf,
+  hasAllRevocations,
+  mergeRevocations,
+  revocationsOf,
+} from '../../src/plan/nats/marks.ts';
 import { load, type Preview } from '../core/module.ts';
 import { createKeys, labelKeys } from './account-keys.ts';
 import { claimsHashOf, pushFields, surveyAccount, type Survey } from './account-survey.ts';
 import { homeOf } from './home.ts';
-import type { Services } from './services.ts';
+import { mapAll, type Services } from './services.ts';
 
 export type AccountStep =
   { action: 'createKeys' | 'labelKeys' | 'keepRevocations' } | { action: 'push'; fields: string[] };
@@ -39,7 +45,6 @@ export interface AccountView {
   draft?: Partial<Draft>;
   message: string;
   problem?: ProblemFacts;
-  /** Set while a system that the account has left may lack some of its revocations. */
   formerSystemsMark?: string;
 }
 
@@ -53,16 +58,22 @@ export type AccountEffects = Record<
   (ref: Ref) => Promise<void>
 >;
 
+const revocationMarks = (account: Account, revocations: Revocations): Record<string, string | null> => ({
+  [REVOKED_USERS]: JSON.stringify(revocations),
+  [REVOCATIONS_MERGED]: isObserved(account) ? null : account.metadata.uid,
+});
+
 /** Writes the annotation, which starts from what the server has. Fails if the Account has changed meanwhile. */
 export async function recordRevocations(
   services: Services,
   account: Account,
   added: Revocations,
 ): Promise<void> {
-  const live = annotationOf(account, REVOKED_USERS)
-    ? undefined
-    : await (await homeOf(services, account)).provider.getAccount(labelOf(account, ACCOUNT_ID) ?? '');
-  const annotations = { [REVOKED_USERS]: JSON.stringify({ ...revocationsOf(account, live), ...added }) };
+  const live =
+    isObserved(account) || hasAllRevocations(account)
+      ? undefined
+      : await (await homeOf(services, account)).provider.getAccount(labelOf(account, ACCOUNT_ID) ?? '');
+  const annotations = revocationMarks(account, mergeRevocations(revocationsOf(account, live), added));
   await patchMetadata(services.kube, ACCOUNT, account, { annotations });
 }
 
@@ -72,7 +83,7 @@ function stepsOf(account: Account, survey: Survey): AccountStep[] {
       ? []
       : [{ action: 'createKeys' }, { action: 'push', fields: [] }];
   const steps: AccountStep[] = survey.keys?.unlabelled.length ? [{ action: 'labelKeys' }] : [];
-  if (!isObserved(account) && labelOf(account, ACCOUNT_ID) && !annotationOf(account, REVOKED_USERS))
+  if (!isObserved(account) && labelOf(account, ACCOUNT_ID) && !hasAllRevocations(account))
     steps.push({ action: 'keepRevocations' });
   const fields = pushFields(survey);
   return fields ? [...steps, { action: 'push', fields }] : steps;
@@ -96,7 +107,8 @@ function draftOf({ operatorVersion }: Services, account: Account, survey: Survey
     labels: labelsOf(survey),
     annotations: {
       [HOLD_ACKNOWLEDGED]: home.hold ? digest(home.hold) : null,
-      ...(first && { [REVOKED_USERS]: JSON.stringify(revocations) }),
+      ...(first && revocationMarks(account, revocations)),
+      ...(isObserved(account) && { [REVOCATIONS_MERGED]: null }),
     },
     status: {
       operatorVersion,
@@ -118,9 +130,11 @@ function messageOf(account: Account, { home: { system, hold }, plan }: Survey): 
   return [where, ...held, ...fence, ...(plan?.warnings ?? [])].join(' ');
 }
 
-function formerSystemsMark(account: Account, { wanted, revocations }: Survey): string | undefined {
+/** Set while a system that the account has left may lack some of its revocations. */
+export function formerSystemsMark(account: Account, live?: AccountClaims): string | undefined {
   const systems = formerSystemsOf(account);
-  if (!wanted || systems.length === 0 || Object.keys(revocations).length === 0) return undefined;
+  const revocations = systems.length > 0 ? revocationsOf(account, live) : {};
+  if (Object.keys(revocations).length === 0) return undefined;
   const mark = digest([systems, revocations]);
   return mark === annotationOf(account, FORMER_SYSTEMS_SYNCED) ? undefined : mark;
 }
@@ -145,7 +159,7 @@ export function accountActivities(services: Services): {
           draft: steps.length === 0 ? draftOf(services, account, survey) : undefined,
           message: messageOf(account, survey),
           problem: survey.problem?.facts,
-          formerSystemsMark: formerSystemsMark(account, survey),
+          formerSystemsMark: survey.wanted && formerSystemsMark(account, survey.live),
         };
       },
     },
@@ -164,12 +178,14 @@ export function accountActivities(services: Services): {
       async revokeOnFormerNatsSystems(ref) {
         const account = await read(ref);
         const { id, revocations } = await surveyAccount(services, account);
-        for (const uid of formerSystemsOf(account)) {
+        const revokeOn = async (uid: string): Promise<void> => {
           const provider = await (await resolver.withUid(uid))?.open();
-          const there = id ? await provider?.getAccount(id) : undefined;
+          if (!provider) throw wait('SystemMissing', `No object with the UID ${uid} describes it any more.`);
+          const there = id ? await provider.getAccount(id) : undefined;
           if (there && !isSame(there.nats.revocations, revocations))
-            await provider?.putAccount(withRevocations(there, revocations));
-        }
+            await provider.putAccount(withRevocations(there, revocations));
+        };
+        await mapAll(formerSystemsOf(account), revokeOn);
       },
     },
 

@@ -27,15 +27,25 @@ export async function activeHold({ kube }: Services, account: Account): Promise<
   return migrations?.some(({ metadata }) => metadata.uid === hold.uid) ? hold : undefined;
 }
 
+/** Two objects may describe the same servers. Removing an account from one would remove it from the other. */
+export async function areSameServers(a: Provider, b: Provider): Promise<boolean> {
+  return (await a.systemAccount()) === (await b.systemAccount()) && a.reaches(await b.serverId());
+}
+
 /** An account that has been pushed but has no binding lives on the legacy system, or is older than the label. */
 async function placeUnbound(resolver: Resolver, account: Account, wanted: System | Problem): Promise<System> {
   const [id, signer] = [labelOf(account, ACCOUNT_ID), labelOf(account, ACCOUNT_SIGNER)];
   if (!(wanted instanceof Problem) && (!id || !signer || wanted.uid === LEGACY)) return wanted;
   if (!id || !signer) throw wanted;
-  if (!(wanted instanceof Problem) && (await (await wanted.open()).trusts(signer))) return wanted;
 
   const legacy = await orProblem(resolver.legacy.open);
   if (legacy instanceof Problem && legacy.reason !== 'NoSystem') throw legacy;
+  if (!(wanted instanceof Problem) && (await (await wanted.open()).trusts(signer))) {
+    if (legacy instanceof Problem || !(await legacy.getAccount(id))) return wanted;
+    // One operator may run several systems, and the account's clients and streams are on this one.
+    const isSame = !wanted.deleting && (await areSameServers(legacy, await wanted.open()));
+    return isSame ? wanted : resolver.legacy;
+  }
   if (!(legacy instanceof Problem) && ((await legacy.trusts(signer)) || (await legacy.getAccount(id))))
     return resolver.legacy;
   if (wanted instanceof Problem) throw wanted;

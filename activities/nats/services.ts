@@ -41,6 +41,15 @@ export async function mapSome<T, R>(items: T[], work: (item: T) => Promise<R>): 
   return results;
 }
 
+/** Like mapSome, but one item's Problem does not keep the others from their turn. */
+export async function mapAll<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const results = await mapSome(items, (item) => orProblem(() => work(item)));
+  return results.map((result) => {
+    if (result instanceof Problem) throw result;
+    return result;
+  });
+}
+
 /** Does the work once for each key. */
 export function once<T>(work: (key: string) => Promise<T>): (key: string) => Promise<T> {
   const known = new Map<string, Promise<T>>();

@@ -1,7 +1,8 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { ACCOUNT, ACCOUNT_ID, USER, isObserved, labelOf } from '../../src/api/nats/kinds.ts';
+import type { Revocations } from '../../src/api/nats/claims.ts';
+import { ACCOUNT, ACCOUNT_ID, USER, isObserved } from '../../src/api/nats/kinds.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
 import { describe } from '../../src/api/resource.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
@@ -9,7 +10,6 @@ import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
 import { revocationsOf } from '../../src/plan/nats/marks.ts';
 import { load } from '../core/module.ts';
 import { recordRevocations } from './account.ts';
-import { beside } from './account-inputs.ts';
 import { homeOf } from './home.ts';
 import { disown, isOwnedBy } from './owned-secret.ts';
 import { orProblem, type Services } from './services.ts';
@@ -22,6 +22,14 @@ export interface Revocation {
   account: string;
   /** `observed`: recorded on an Account whose JWT someone else pushes. */
   state: 'unrecorded' | 'recorded' | 'observed' | 'enforced';
+}
+
+/** A User's keys in one Account. Only a revocation from `since` on covers every JWT of theirs. */
+interface Admission {
+  account: Account;
+  id: string;
+  keys: string[];
+  since: number;
 }
 
 export type UserRemovalReads = { observeNatsUserRevocation(ref: Ref): Promise<Revocation[]> };
@@ -44,36 +52,38 @@ export function userRemovalActivities(services: Services): {
     return secret && isOwnedBy(user, secret) ? secret : undefined;
   }
 
-  /** The User's keys, by the Account that admits them. One that is gone admits nobody. */
-  async function keysByAccount(user: User): Promise<{ account: Account; id: string; keys: string[] }[]> {
-    const issued = issuedKeysOf(user, credsIn(await ownSecret(user)));
+  /** The User's keys, by each Account that may push their account's JWT. One that is gone admits nobody. */
+  async function keysByAccount(user: User): Promise<Admission[]> {
+    const { namespace, deletionTimestamp } = user.metadata;
+    const creds = credsIn(await ownSecret(user));
+    const issued = issuedKeysOf(user, creds);
+    const deletedAt = deletionTimestamp ? Math.floor(Date.parse(deletionTimestamp) / 1000) : nowInSeconds();
+    const since = Math.max(deletedAt, creds?.claims.iat ?? 0);
+    const isNamed = ({ metadata }: Account): boolean => metadata.name === user.spec.accountName;
     const found = [...new Set(issued.map(({ accountId }) => accountId))].map(async (id) => {
-      const named = await kube.get<Account>(ACCOUNT, beside(user, { name: user.spec.accountName }));
-      const accounts =
-        named && labelOf(named, ACCOUNT_ID) === id
-          ? [named]
-          : await kube.list<Account>(ACCOUNT, {
-              namespace: user.metadata.namespace,
-              labels: { [ACCOUNT_ID]: id },
-            });
+      // The User's labels are anyone's to write, so they reach no further than its own namespace.
+      const accounts = await kube.list<Account>(ACCOUNT, { namespace, labels: { [ACCOUNT_ID]: id } });
+      accounts.sort((a, b) => Number(isNamed(b)) - Number(isNamed(a)));
       const keys = issued.filter(({ accountId }) => accountId === id).map(({ key }) => key);
-      return accounts.map((account) => ({ account, id, keys }));
+      return accounts.map((account) => ({ account, id, keys, since }));
     });
     return (await Promise.all(found)).flat();
   }
 
-  async function stateOf(account: Account, id: string, keys: string[]): Promise<Revocation['state']> {
-    const recorded = revocationsOf(account);
-    if (!keys.every((key) => key in recorded)) return 'unrecorded';
+  async function stateOf({ account, id, keys, since }: Admission): Promise<Revocation['state']> {
+    const covers = (revocations: Revocations = {}): boolean =>
+      keys.every((key) => (revocations[key] ?? 0) >= since);
+    if (!covers(revocationsOf(account))) return 'unrecorded';
     if (isObserved(account)) return 'observed';
     const live = await (await homeOf(services, account)).provider.getAccount(id);
-    return !live || keys.every((key) => live.nats.revocations?.[key]) ? 'enforced' : 'recorded';
+    return !live || covers(live.nats.revocations) ? 'enforced' : 'recorded';
   }
 
   async function revoke(ref: Ref): Promise<void> {
-    const until = nowInSeconds() + CLOCK_SLACK_SECONDS;
-    for (const { account, keys } of await keysByAccount(await read(ref)))
+    for (const { account, keys, since } of await keysByAccount(await read(ref))) {
+      const until = Math.max(since, nowInSeconds()) + CLOCK_SLACK_SECONDS;
       await recordRevocations(services, account, Object.fromEntries(keys.map((key) => [key, until])));
+    }
   }
 
   const revoking = new Map<string, Promise<unknown>>();
@@ -81,9 +91,9 @@ export function userRemovalActivities(services: Services): {
   return {
     reads: {
       async observeNatsUserRevocation(ref) {
-        const states = (await keysByAccount(await read(ref))).map(async ({ account, id, keys }) => ({
-          account: describe(ACCOUNT, account.metadata),
-          state: await stateOf(account, id, keys),
+        const states = (await keysByAccount(await read(ref))).map(async (admission) => ({
+          account: describe(ACCOUNT, admission.account.metadata),
+          state: await stateOf(admission),
         }));
         return Promise.all(states);
       },

@@ -26,10 +26,18 @@ import { formatCreds, nowInSeconds, parseCreds, type Creds } from '../../src/cli
 import { createKey, type Key } from '../../src/clients/nats/keys.ts';
 import { earlierKeysOf, isUserKey, revocationsOf, type IssuedKey } from '../../src/plan/nats/marks.ts';
 import { NOT_READY } from '../../src/plan/nats/present.ts';
-import { planCreds, userClaimsOf, type CredsPlan, type UserTemplate } from '../../src/plan/nats/user.ts';
+import {
+  lockoutOf,
+  planCreds,
+  userClaimsOf,
+  type CredsPlan,
+  type Lockout,
+  type UserTemplate,
+} from '../../src/plan/nats/user.ts';
 import { load, type Preview } from '../core/module.ts';
 import { beside, readySigningKey } from './account-inputs.ts';
 import { keyIn, requireKeys, secretNameOf } from './account-keys.ts';
+import { servedId } from './account-survey.ts';
 import { homeOf } from './home.ts';
 import { isOwnedBy, writeOwned } from './owned-secret.ts';
 import type { Services } from './services.ts';
@@ -42,6 +50,7 @@ export interface UserView {
   steps: UserStep[];
   draft?: Partial<Draft>;
   expiredAt?: string;
+  lockout?: Lockout;
 }
 
 export type UserReads = { observeNatsUser(ref: Ref): Promise<UserView> };
@@ -58,6 +67,7 @@ interface UserSurvey {
   secret?: Secret;
   creds?: Creds;
   plan: CredsPlan;
+  lockout?: Lockout;
 }
 
 export const credsSecretOf = ({ metadata: { name, namespace } }: User): Name => ({
@@ -82,6 +92,9 @@ async function signerOf(kube: Kube, user: User, account: Account): Promise<Key> 
   const ref = user.spec.signingKeyRef;
   if (!ref) return (await requireKeys(kube, account)).sign;
 
+  // The key may be another account's, and anyone can write that account's ID into the label.
+  if (!servedId(account)) await requireKeys(kube, account);
+
   const name = beside(user, ref);
   const named = describe(SIGNING_KEY, name);
   if (!account.spec.signingKeyRefs?.some((listed) => pathOf(beside(account, listed)) === pathOf(name)))
@@ -95,8 +108,14 @@ async function signerOf(kube: Kube, user: User, account: Account): Promise<Key> 
   return keyIn(secret);
 }
 
-const planFor = (account: Account, wanted: UserTemplate, creds?: Creds): CredsPlan =>
-  planCreds(creds?.claims, wanted, { revocations: revocationsOf(account), now: nowInSeconds() });
+function planFor(
+  account: Account,
+  wanted: UserTemplate,
+  creds?: Creds,
+): Pick<UserSurvey, 'plan' | 'lockout'> {
+  const moment = { revocations: revocationsOf(account), now: nowInSeconds() };
+  return { plan: planCreds(creds?.claims, wanted, moment), lockout: lockoutOf(moment) };
+}
 
 async function surveyUser(kube: Kube, user: User): Promise<UserSurvey> {
   const accountName = beside(user, { name: user.spec.accountName });
@@ -131,7 +150,7 @@ async function surveyUser(kube: Kube, user: User): Promise<UserSurvey> {
     );
 
   const wanted = { ...userClaimsOf(user, id), iss: signer.publicKey };
-  return { account, signer, wanted, secret, creds, plan: planFor(account, wanted, creds) };
+  return { account, signer, wanted, secret, creds, ...planFor(account, wanted, creds) };
 }
 
 function stepsOf(user: User, { plan, secret }: UserSurvey): UserStep[] {
@@ -145,8 +164,8 @@ function draftOf(
   { account, signer, creds }: UserSurvey,
 ): Partial<Draft> {
   const { expiresAt, signingKeyRef, ...claims } = user.spec;
-  const revoked = revocationsOf(account);
-  const earlier = issuedKeysOf(user).filter(({ key }) => key !== creds?.claims.sub && !(key in revoked));
+  // A revoked key stays too: its revocation may be older than its last JWT.
+  const earlier = issuedKeysOf(user).filter(({ key }) => key !== creds?.claims.sub);
   return {
     labels: {
       [USER_ID]: creds?.claims.sub ?? null,
@@ -165,6 +184,7 @@ function viewOf(services: Services, user: User, survey: UserSurvey): UserView {
     steps,
     draft: steps.length === 0 ? draftOf(services, user, survey) : undefined,
     expiredAt: (survey.wanted.exp ?? Infinity) <= nowInSeconds() ? user.spec.expiresAt : undefined,
+    lockout: survey.lockout,
   };
 }
 
@@ -205,7 +225,7 @@ export function userActivities(services: Services): {
         const saved = await store(user, secret, { [CREDS_KEY]: formatCreds(issued) });
         // Judged by what the API server has stored, as the next pass would judge it.
         const stored = credsIn(saved);
-        const after = { ...survey, secret: saved, creds: stored, plan: planFor(account, wanted, stored) };
+        const after = { ...survey, secret: saved, creds: stored, ...planFor(account, wanted, stored) };
         const seen = viewOf(services, user, after);
         const written = { [objectKey(SECRET, saved.metadata)]: versionOf(saved) };
         return seen.steps.length === 0 ? { seen, written } : undefined;

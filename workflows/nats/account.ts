@@ -81,10 +81,11 @@ async function remove(pass: Pass): Promise<void> {
       () => serve(pass),
     );
   }
-  const { id, system, leftBehind } = await planNatsAccountRemoval(
+  const { id, system, leftBehind, formerSystemsMark } = await planNatsAccountRemoval(
     'Check that no stream would be lost',
     pass.ref,
   );
+  if (formerSystemsMark) await revokeWhereItWas(pass, formerSystemsMark);
   if (leftBehind) pass.event('Warning', 'LeftBehind', leftBehind);
   if (id && system) await removeNatsAccount(`Delete the account from ${system}`, pass.ref, id);
   if (id) await removeNatsAccountKeys('Delete its keys', pass.ref, id);

@@ -186,5 +186,5 @@ async function orphan(pass: Pass): Promise<void> {
 }
 
 export async function reconcileSystemMigration(name: Name): Promise<State> {
-  return reconcile(name, { ...served, apply, remove, orphan });
+  return reconcile(name, { ...served, apply, remove, orphan, removesWhilePaused: true });
 }

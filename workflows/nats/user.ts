@@ -19,7 +19,7 @@ const { issueNatsCreds, adoptNatsCreds, revokeNatsUser, removeNatsCreds, release
 const REVOCATION_POLL_MS = 10_000;
 
 async function apply(pass: Pass): Promise<void> {
-  const { draft, secret, expiredAt } = await converge({
+  const { draft, secret, expiredAt, lockout } = await converge({
     observe: () => observeNatsUser('Compare the creds with the spec', pass.ref),
     plan: ({ steps }) => steps,
     run: (step, seen) =>
@@ -32,6 +32,10 @@ async function apply(pass: Pass): Promise<void> {
     settled: (issued) => issued,
   });
   write(pass, draft);
+  if (lockout) {
+    const message = `Its Account revokes every user ("*") up to Unix time ${lockout.until}. New creds follow then.`;
+    throw wait(NOT_READY, message, lockout.pollMs);
+  }
   pass.ready.message = `The creds are in ${secret}.${expiredAt ? ` They expired at ${expiredAt}.` : ''}`;
 }
 

@@ -3,6 +3,7 @@ import type { Account } from '../../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
   ACCOUNT_ID,
+  BINDING,
   CREATED_FOR,
   DEFAULT_KEY,
   LEGACY,
@@ -15,22 +16,17 @@ import {
 import { MOST_ACCOUNTS, type Migration, type Move } from '../../../src/api/nats/migration-schema.ts';
 import { stall, wait } from '../../../src/api/problem.ts';
 import { describe, manifest } from '../../../src/api/resource.ts';
-import type { Provider } from '../../../src/clients/nats/provider.ts';
 import { formerSystemsOf, holdOf } from '../../../src/plan/nats/marks.ts';
 import { someOf } from '../../../src/plan/nats/present.ts';
 import { arrange, bindingOf, isSelected, linksAmong, splitLinks } from '../../../src/plan/nats/selection.ts';
 import { servedId } from '../account-survey.ts';
+import { areSameServers } from '../home.ts';
 import { nameOf, type System, type Target } from '../resolver.ts';
 import { mapSome, once, type Services } from '../services.ts';
 
 export interface MigrationPlan {
   target: { uid: string; name: string };
   moves: Move[];
-}
-
-/** Two objects may describe the same servers. Removing an account from one would remove it from the other. */
-export async function areSameServers(a: Provider, b: Provider): Promise<boolean> {
-  return (await a.systemAccount()) === (await b.systemAccount()) && a.reaches(await b.serverId());
 }
 
 const targetOf = ({ resolver }: Services, { spec, metadata }: Migration): Target =>
@@ -68,9 +64,12 @@ export async function removeCreatedTarget(
   { kube, servers }: Services,
   { metadata }: Migration,
 ): Promise<void> {
-  for (const cluster of await kube.list(NATS_CLUSTER, { namespace: servers.legacy.namespace }))
-    if (annotationOf(cluster, CREATED_FOR) === metadata.uid)
-      await kube.delete(NATS_CLUSTER, cluster.metadata);
+  for (const cluster of await kube.list(NATS_CLUSTER, { namespace: servers.legacy.namespace })) {
+    if (annotationOf(cluster, CREATED_FOR) !== metadata.uid) continue;
+    // Accounts that name it bind themselves as soon as it exists.
+    const bound = await kube.list(ACCOUNT, { labels: { [BINDING]: cluster.metadata.uid } });
+    if (bound.length === 0) await kube.delete(NATS_CLUSTER, cluster.metadata);
+  }
 }
 
 async function findTarget(services: Services, migration: Migration): Promise<System> {

@@ -1,15 +1,14 @@
 import type { Account } from '../../../src/api/nats/account-schema.ts';
 import { ACCOUNT_SIGNER, BINDING, FORMER_SYSTEMS, HOLD, MIGRATION } from '../../../src/api/nats/kinds.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
-import { retry, stall } from '../../../src/api/problem.ts';
-import { refOf } from '../../../src/api/kind.ts';
+import { retry, stall, wait } from '../../../src/api/problem.ts';
+import { proofOf } from '../../../src/clients/nats/jwt.ts';
 import type { Stream, Streams } from '../../../src/clients/nats/provider.ts';
 import { fenced, unfenced, withRevocations } from '../../../src/plan/nats/account.ts';
 import { differences, isSame } from '../../../src/plan/nats/compare.ts';
 import { formerSystemsOf, revocationsOf } from '../../../src/plan/nats/marks.ts';
 import { someOf } from '../../../src/plan/nats/present.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
-import { load } from '../../core/module.ts';
 import { requireKeys } from '../account-keys.ts';
 import { activeHold } from '../home.ts';
 import { accountChanged, marking, type Journey, type MoveStep } from './journey.ts';
@@ -37,20 +36,22 @@ async function mirror(
 export const hold: MoveStep = {
   async act(journey, move) {
     const { name, uid } = journey.migration.metadata;
+    const before = move.action === 'Move' ? await (await journey.target()).getAccount(move.id) : undefined;
     // The write fails if the Account has changed since it was read, so only one migration can win it.
     await journey.edit(move, async (account) => {
-      if (journey.ownHold(account)) return undefined;
-      const rival = await activeHold(journey.services, account);
+      const own = journey.ownHold(account);
+      if (own && proofOf(own.before) === proofOf(before)) return undefined;
+      if (own) await journey.requireDue(move, 'hold');
+      const rival = own ? undefined : await activeHold(journey.services, account);
       if (rival)
         throw stall(
           'AccountHeld',
           `${MIGRATION.kind} ${rival.migration} holds ${move.name}. Let it finish first.`,
         );
-      if (bindingOf(account) !== move.from) throw accountChanged(move);
-      const before = move.action === 'Move' ? await (await journey.target()).getAccount(move.id) : undefined;
+      if (!journey.isInPlace(account, move)) throw accountChanged(move);
       return marking({ migration: name, uid, from: move.from, stage: 'held', before });
     });
-    return { state: 'Held' };
+    return { state: 'Held', beforeDigest: before && proofOf(before) };
   },
   async settle(journey, move) {
     await journey.acknowledged(move);
@@ -97,8 +98,9 @@ async function copyAll(journey: Journey, move: Move, from: Streams, to: Streams)
   const [originals, copies] = await Promise.all([from.list(), to.list()]);
   for (const { name, lastSequence } of originals) {
     if (copies.some((copy) => copy.name === name && copy.lastSequence === lastSequence)) continue;
-    // Between streams is where a deletion of the migration is noticed.
-    await load(journey.services.kube, MIGRATION, refOf(journey.migration));
+    // Between streams is where a deletion of the migration is noticed, or that the copies have gone live.
+    await journey.requireDue(move, 'copy');
+    await journey.held(move);
     await to.remove(name);
     await to.restore(name, await from.snapshot(name));
   }
@@ -138,13 +140,28 @@ export const verify: MoveStep = {
   },
 };
 
+/** Someone may have removed the mark, by replacing the Account for one. It must be bound all the same. */
+async function awaitsSwitch(journey: Journey, move: Move, account: Account): Promise<boolean> {
+  if (journey.ownHold(account)) return true;
+  if (bindingOf(account) === journey.targetUid) return false;
+  const rival = await activeHold(journey.services, account);
+  if (rival)
+    throw wait(
+      'AccountHeld',
+      `${MIGRATION.kind} ${rival.migration} holds ${move.name}. Let it finish first.`,
+    );
+  await journey.requireDue(move, 'switch');
+  // Another migration may have taken it further by now, and the copy on our target is then stale.
+  return bindingOf(account) === move.from;
+}
+
 /** One write binds the Account to the target and lets it go. */
 export const switchOver: MoveStep = {
   async act(journey, move) {
     const moved = move.action === 'Move';
     const signer = moved ? (await journey.target()).issuer : undefined;
     await journey.edit(move, async (account) => {
-      if (!journey.ownHold(account)) return undefined;
+      if (!(await awaitsSwitch(journey, move, account))) return undefined;
       const former = new Set([...formerSystemsOf(account), ...(moved ? [move.from] : [])]);
       former.delete(journey.targetUid);
       return {

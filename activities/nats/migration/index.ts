@@ -5,7 +5,7 @@ import { superseded } from '../../../src/api/run.ts';
 import { nextStep, type Step } from '../../../src/plan/nats/migration.ts';
 import { timestamp } from '../../core/events.ts';
 import { load, type Change, type Preview } from '../../core/module.ts';
-import { mapSome, type Services } from '../services.ts';
+import { mapAll, mapSome, type Services } from '../services.ts';
 import { createTarget, planMigration, removeCreatedTarget } from './checks.ts';
 import { copy, fence, hold, prove, push, serve, switchOver, verify } from './forward.ts';
 import { Journey, type MoveStep } from './journey.ts';
@@ -101,12 +101,13 @@ export function migrationActivities(services: Services): {
 
   /** Takes the next batch of accounts through one step. */
   const advance =
-    (step: Step, { act, settle, batch = BATCH }: MoveStep) =>
+    (step: Step, { act, settle, batch = BATCH, forAll }: MoveStep) =>
     (ref: Ref): Promise<Standing> =>
       patiently(ref, async (migration) => {
         const journey = new Journey(services, migration);
         const moves = dueFor(migration, step).slice(0, batch);
-        const changes = await mapSome(moves, async (move) => [move.name, await act(journey, move)] as const);
+        const map = forAll ? mapAll : mapSome;
+        const changes = await map(moves, async (move) => [move.name, await act(journey, move)] as const);
         if (settle) await mapSome(moves, (move) => settle(journey, move));
         return recordMoves(ref, step, new Map(changes));
       });

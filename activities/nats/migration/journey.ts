@@ -1,22 +1,26 @@
 import { sleep } from '@temporalio/activity';
 import { digest, fingerprintOf } from '../../../src/api/fingerprint.ts';
+import { refOf } from '../../../src/api/kind.ts';
 import type { Account } from '../../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
   ACCOUNT_ID,
   HOLD,
   HOLD_ACKNOWLEDGED,
+  MIGRATION,
   annotationOf,
   labelOf,
 } from '../../../src/api/nats/kinds.ts';
 import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
 import { retry, stall, wait } from '../../../src/api/problem.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
-import { recordOf } from '../../../src/api/run.ts';
+import { recordOf, superseded } from '../../../src/api/run.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import type { Provider } from '../../../src/clients/nats/provider.ts';
 import { holdOf, type Hold } from '../../../src/plan/nats/marks.ts';
+import { nextStep, type Step } from '../../../src/plan/nats/migration.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
+import { load } from '../../core/module.ts';
 import { once, type Services } from '../services.ts';
 
 const ACKNOWLEDGEMENT_MS = 180_000;
@@ -64,11 +68,24 @@ export class Journey {
     return hold?.uid === this.migration.metadata.uid ? hold : undefined;
   }
 
+  /** An Account that names the target of a relabelling may bind itself, and is then where it should be. */
+  isInPlace(account: Account, move: Move): boolean {
+    const home = bindingOf(account);
+    return home === move.from || (move.action === 'Relabel' && home === this.targetUid);
+  }
+
+  /** Stops an attempt that Temporal has given up on, once another has taken the account further. */
+  async requireDue(move: Move, step: Step): Promise<void> {
+    const { status = {} } = await load<Migration>(this.services.kube, MIGRATION, refOf(this.migration));
+    const now = status.accounts?.find(({ name }) => name === move.name);
+    if (!now || nextStep(now, status) !== step) throw superseded();
+  }
+
   /** For a step forward, which must not act on an Account that has slipped away. */
   async held(move: Move): Promise<{ account: Account; hold: Hold }> {
     const account = await this.account(move);
     const hold = this.ownHold(account);
-    if (account && hold && hold.stage !== 'returned' && bindingOf(account) === move.from)
+    if (account && hold && hold.stage !== 'returned' && this.isInPlace(account, move))
       return { account, hold };
     throw accountChanged(move);
   }
@@ -106,4 +123,6 @@ export interface MoveStep {
   act(journey: Journey, move: Move): Promise<Partial<Move>>;
   settle?(journey: Journey, move: Move): Promise<void>;
   batch?: number;
+  /** One account's Problem does not keep the others from being acted on. */
+  forAll?: boolean;
 }

@@ -8,9 +8,8 @@ import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { findKeys } from '../account-keys.ts';
 import { allStreams, rootOf } from '../account-removal.ts';
 import { servedId } from '../account-survey.ts';
-import { activeHold } from '../home.ts';
+import { activeHold, areSameServers } from '../home.ts';
 import { orProblem } from '../services.ts';
-import { areSameServers } from './checks.ts';
 import type { Journey, MoveStep } from './journey.ts';
 
 const everyAccount = new WeakMap<Journey, Promise<Account[]>>();

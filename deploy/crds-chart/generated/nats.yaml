@@ -2072,6 +2072,9 @@ spec:
                           - Returned
                           - RolledBack
                         description: The last step that it has finished.
+                      beforeDigest:
+                        description: Identifies the JWT that the target had for it, which a rollback puts back.
+                        type: string
                       fence:
                         description: Its clients are locked out while streams are copied.
                         type: boolean

@@ -39,6 +39,8 @@ export const MANAGEMENT_POLICY = 'nauth.io/management-policy';
 
 /** On an Account: JSON from a user's public key to the time up to which its JWTs are refused. */
 export const REVOKED_USERS = 'authloom.io/revoked-users';
+/** On an Account: its own UID, once its record has taken in the server's revocations. */
+export const REVOCATIONS_MERGED = 'authloom.io/revocations-merged';
 /** On an Account: the migration that holds it. Only that migration writes it. */
 export const HOLD = 'authloom.io/migration';
 /** On an Account: the digest of the hold that its own workflow has carried out. */

@@ -82,6 +82,7 @@ const account = z.object({
       'RolledBack',
     ])
     .describe('The last step that it has finished.'),
+  beforeDigest: optionalText('Identifies the JWT that the target had for it, which a rollback puts back.'),
   fence: optionalFlag('Its clients are locked out while streams are copied.'),
   streams: z
     .array(

@@ -30,11 +30,19 @@ export const isNoResponders = (error: unknown): boolean =>
   error instanceof errors.NoRespondersError ||
   (error instanceof errors.RequestError && error.isNoResponders());
 
+/** Node's messages quote the host, which may come from a Secret. Its codes do not. */
+function codeOf(error: unknown): string | undefined {
+  const { code, cause } = (error ?? {}) as { code?: unknown; cause?: unknown };
+  if (typeof code === 'string') return code;
+  return cause ? codeOf(cause) : undefined;
+}
+
 /** Classifies whatever a connection or a request threw. */
 export function natsProblem(error: unknown, { name }: Endpoint): Problem {
   if (error instanceof Problem) return error;
   // The library's words for a connection that the other side closes at once.
-  const cause = messageOf(error).replace(/^$|.*provided an undefined error.*/, 'connection closed');
+  const cause =
+    codeOf(error) ?? messageOf(error).replace(/^$|.*provided an undefined error.*/, 'connection closed');
   if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError)
     return retry(
       'NatsRefused',

@@ -1,4 +1,5 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
+import { canonical } from '../../api/fingerprint.ts';
 import type { Claims, UserClaims } from '../../api/nats/claims.ts';
 import { parseKey, type Key } from './keys.ts';
 
@@ -7,6 +8,10 @@ const encode = (value: object): string => Buffer.from(JSON.stringify(value)).toS
 const HEADER = encode({ typ: 'JWT', alg: 'ed25519-nkey' });
 
 export const nowInSeconds = (): number => Math.floor(Date.now() / 1000);
+
+/** For a digest that stands as proof, and so must be too long to match by trial. */
+export const proofOf = (value: unknown): string =>
+  createHash('sha256').update(canonical(value)).digest('hex').slice(0, 32);
 
 /** No two are the same: a server keeps a deleted account locked out if it is given the same JWT again. */
 export function signJwt<Body extends object>(

@@ -96,7 +96,10 @@ export class NatsServer implements Provider {
     const prompt = await Promise.race([lookup, delay(LOOKUP_PATIENCE_MS)]);
     if (!prompt && !(await this.ask<string[]>('CLAIMS.LIST'))?.includes(id)) return undefined;
     const jwt = (await lookup).string();
-    return jwt ? (decodeJwt<AccountClaims>(jwt) ?? { sub: id, nats: {} }) : undefined;
+    if (!jwt) return undefined;
+    // Whoever writes a NatsCluster chooses the server, and with it the answer.
+    const claims = decodeJwt<AccountClaims>(jwt);
+    return claims?.sub === id ? claims : { sub: id, nats: {} };
   }
 
   async putAccount(claims: AccountClaims): Promise<void> {

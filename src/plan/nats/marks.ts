@@ -1,5 +1,13 @@
 import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
-import { EARLIER_KEYS, FORMER_SYSTEMS, HOLD, REVOKED_USERS, annotationOf } from '../../api/nats/kinds.ts';
+import {
+  EARLIER_KEYS,
+  FORMER_SYSTEMS,
+  HOLD,
+  REVOCATIONS_MERGED,
+  REVOKED_USERS,
+  annotationOf,
+  isObserved,
+} from '../../api/nats/kinds.ts';
 import { stall } from '../../api/problem.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
 import { isMap } from '../status.ts';
@@ -28,18 +36,29 @@ function parsed<T>(
   );
 }
 
-/** The annotation is the record. An account that has none yet keeps what its server says. */
+/** For each key, the latest time. */
+export function mergeRevocations(...lists: (Revocations | undefined)[]): Revocations {
+  const merged: Revocations = {};
+  for (const [key, time] of lists.flatMap((list) => Object.entries(list ?? {})))
+    merged[key] = Math.max(merged[key] ?? time, time);
+  return merged;
+}
+
+/** An annotation that was copied from another object, or written while observing, may lack some. */
+export const hasAllRevocations = (account: KubeObject): boolean =>
+  !isObserved(account) &&
+  annotationOf(account, REVOKED_USERS) !== undefined &&
+  annotationOf(account, REVOCATIONS_MERGED) === account.metadata.uid;
+
+/** The annotation is the record. Until it is known to be whole, what the server says counts too. */
 export function revocationsOf(account: KubeObject, live?: AccountClaims): Revocations {
   const fits = (value: unknown): boolean =>
     isMap(value) &&
     Object.entries(value).every(
       ([key, time]) => (key === '*' || isUserKey(key)) && Number.isSafeInteger(time),
     );
-  return (
-    parsed<Revocations>(account, REVOKED_USERS, '{"USER_PUBLIC_KEY": UNIX_SECONDS}', fits) ??
-    live?.nats.revocations ??
-    {}
-  );
+  const recorded = parsed<Revocations>(account, REVOKED_USERS, '{"USER_PUBLIC_KEY": UNIX_SECONDS}', fits);
+  return mergeRevocations(hasAllRevocations(account) ? undefined : live?.nats.revocations, recorded);
 }
 
 export interface Hold {

@@ -67,11 +67,30 @@ export function userClaimsOf(user: User, accountId: string): UserTemplate {
 
 export type CredsPlan = { action: 'keep' } | { action: 'issue'; keepKey: boolean; fields: string[] };
 
+const LONGEST_LOCKOUT_POLL_SECONDS = 300;
+
+interface Moment {
+  revocations: Revocations;
+  now: number;
+}
+
+export interface Lockout {
+  until: number;
+  pollMs: number;
+}
+
+/** A revocation of everyone that has yet to pass. No object changes when it does, so it takes a timer. */
+export function lockoutOf({ revocations, now }: Moment): Lockout | undefined {
+  const until = revocations['*'] ?? 0;
+  if (until < now) return undefined;
+  return { until, pollMs: Math.min(until + 1 - now, LONGEST_LOCKOUT_POLL_SECONDS) * 1000 };
+}
+
 /** Creds that match are kept. An edit keeps the user's key, so that one revocation covers all its JWTs. */
 export function planCreds(
   current: UserClaims | undefined,
   wanted: UserTemplate,
-  { revocations, now }: { revocations: Revocations; now: number },
+  { revocations, now }: Moment,
 ): CredsPlan {
   if (!current) return { action: 'issue', keepKey: false, fields: [] };
   const everyone = revocations['*'] ?? 0;
