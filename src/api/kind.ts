@@ -8,6 +8,8 @@ export interface Kind extends Resource {
   readonly foreign?: boolean;
   /** Whether the object asks for our work. When it stops asking, that work is removed as on deletion. */
   readonly wanted?: (object: KubeObject) => boolean;
+  /** Whether its status still shows our work, which is then removed even if the finalizer was lost. */
+  readonly showsOurWork?: (object: KubeObject) => boolean;
   /** A way of the kind's own to pause an object, beside the annotation. */
   readonly paused?: (object: KubeObject) => boolean;
   /** A status field that is set to the time of each status change. */
@@ -46,5 +48,7 @@ export function hasFinalizer({ finalizer }: Kind, object: KubeObject): boolean {
 
 /** False once an object is on its way out and holds nothing of ours. */
 export function needsUs(kind: Kind, object: KubeObject): boolean {
-  return !isRemoving(kind, object) || hasFinalizer(kind, object);
+  if (!isRemoving(kind, object) || hasFinalizer(kind, object)) return true;
+  // A deleted object takes no new finalizer.
+  return !object.metadata.deletionTimestamp && (kind.showsOurWork?.(object) ?? false);
 }
