@@ -3,12 +3,18 @@ import { digest } from '../../src/api/fingerprint.ts';
 import { RECONCILE_AT, isRemoving, type Ref } from '../../src/api/kind.ts';
 import { conditionOf, describe, type KubeObject } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
-import { CONTROL_PLANE, CONTROL_PLANE_CRD, RETRY_AT, type ControlPlane } from '../../src/api/trust/kinds.ts';
+import {
+  CONTROL_PLANE,
+  CONTROL_PLANE_CRD,
+  NOT_TRUSTED_CONDITION,
+  RETRY_AT,
+  TRUSTED_CONDITION,
+  type ControlPlane,
+} from '../../src/api/trust/kinds.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { urlPath, type Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { oidcIssuerPatch, type CrdSpec } from '../../src/plan/trust/crd-patch.ts';
-import { NOT_TRUSTED_CONDITION, TRUSTED_CONDITION } from '../../src/plan/trust/present.ts';
 import type { Services } from './services.ts';
 
 export interface ControlPlaneFacts {

@@ -113,11 +113,16 @@ async function discoverBy(services: Services, object: ControlPlane, route: Route
   );
 }
 
+const subjectOf = ({ namespace, name }: Name): string => `system:serviceaccount:${namespace}:${name}`;
+
 /** Public keys can be copied, so the best proof is a signature on something new. */
 async function owns(api: ControlPlaneApi, issuer: PublicIssuer, account?: Name): Promise<boolean> {
   if (account) {
     const audience = `authloom-proof-${randomUUID()}`;
-    return isSignedBy((await api.mint(account, audience)) ?? '', issuer, audience);
+    return isSignedBy((await api.mint(account, audience)) ?? '', issuer, {
+      audience,
+      subject: subjectOf(account),
+    });
   }
   if (api.connection.server === issuer.issuerURL) return true;
   const published = issuer.keySet.map(materialOf);
@@ -181,7 +186,7 @@ export function discoveryEffects(services: Services): DiscoveryEffects {
     async reviewFreshToken(ref, route, account) {
       const api = await connect(services, await loadWanted(kube, ref), route);
       const token = await api.mint(account, AUDIENCE);
-      const user = `${prefixOf(ownerOf(ref))}system:serviceaccount:${account.namespace}:${account.name}`;
+      const user = prefixOf(ownerOf(ref)) + subjectOf(account);
       return token !== undefined && (await server.review(token)) === user;
     },
   };

@@ -131,7 +131,7 @@ async function trust(pass: TrustPass): Promise<void> {
   // A tenant can write the annotation, so it must never put off the checks of trust that stands.
   if (pauseMs > 0 && pauseMs <= PAUSE_AFTER_BLOCKING_MS && plane.hasCondition && !plane.trustedMessage) {
     const standing = await readStanding(pass);
-    if (!standing || standing.entry === 'none')
+    if (!standing || standing.entry === 'none' || standing.state === 'LeftOut')
       throw wait(
         'RetryPaused',
         `The next try is at ${plane.retryAt}. Remove the annotation ${RETRY_AT} to try now.`,

@@ -117,7 +117,7 @@ async function grant(pass: TrustPass, plane: ControlPlaneFacts, before: Standing
   }
 
   await saga(async ({ undoWith }) => {
-    const established = isEstablished(before);
+    const established = isEstablished(before) && before?.issuerURL === issuerURL;
     if (!established) undoWith(() => withdrawIssuer(`Undo: withdraw ${issuerURL}`, owner));
     await registerIssuer(`Register ${issuerURL}`, registration);
     const confirmedBy = await confirm(pass, found, plane.timing.confirmMs);

@@ -1,5 +1,5 @@
 import type { Kind } from '../kind.ts';
-import { resource, type KubeObject, type Name } from '../resource.ts';
+import { conditionOf, resource, type KubeObject, type Name } from '../resource.ts';
 
 export const TRUSTED = 'authentication.openmcp.cloud/trusted';
 /** Set after a registration failed, since every try makes the onboarding server reload. */
@@ -7,12 +7,18 @@ export const RETRY_AT = 'authloom.io/trust-retry-at';
 export const OWNER_UID = 'authloom.io/owner-uid';
 export const MANAGED = { 'app.kubernetes.io/managed-by': 'authloom' };
 export const AUDIENCE = 'onboarding';
+export const TRUSTED_CONDITION = 'OIDCIssuerTrusted';
+export const NOT_TRUSTED_CONDITION = 'OIDCIssuerNotTrusted';
 
 export const CONTROL_PLANE: Kind = {
   ...resource('core.open-control-plane.io/v2alpha1', 'ControlPlane'),
   finalizer: 'authloom.io/trust',
   foreign: true,
   wanted: ({ metadata }) => metadata.annotations?.[TRUSTED] === 'true',
+  // `kubectl replace` drops the annotation and the finalizer in one write.
+  showsOurWork: (object) =>
+    (object as ControlPlane).status?.oidcIssuer !== undefined ||
+    [TRUSTED_CONDITION, NOT_TRUSTED_CONDITION].some((type) => conditionOf(object, type)),
 };
 export const CONTROL_PLANE_CRD: Name = { name: `${CONTROL_PLANE.plural}.${CONTROL_PLANE.group}` };
 

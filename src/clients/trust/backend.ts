@@ -1,4 +1,5 @@
 import type { Registration } from '../../api/trust/schema.ts';
+import type { Refusal } from '../../plan/trust/admission.ts';
 import type { Reloads } from './onboarding.ts';
 
 /** An issuer that someone else registered. */
@@ -22,7 +23,7 @@ export interface Contents {
   /** Whether the entry is there exactly as it should be. */
   holds(registration: Registration): boolean;
   /** Makes these the only entries of ours. Gives the cause for each that was refused, by ID. */
-  replace(registrations: Registration[]): Promise<Map<string, string>>;
+  replace(registrations: Registration[]): Promise<Map<string, Refusal>>;
 }
 
 /** A place from which an API server learns whom to trust. */

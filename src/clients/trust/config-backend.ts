@@ -1,8 +1,29 @@
 import { createHash } from 'node:crypto';
+import { idOf } from '../../api/trust/kinds.ts';
+import type { Registration } from '../../api/trust/schema.ts';
+import type { Refusal } from '../../plan/trust/admission.ts';
 import type { Backend, Contents } from './backend.ts';
 import { ConfigDocument, MOST_ISSUERS } from './config-document.ts';
 import type { ConfigStore } from './config-store.ts';
 import type { OnboardingServer, Reloads } from './onboarding.ts';
+
+/** Leaves out changes until the text fits: a write that is too large would hold up every revocation with it. */
+function fitted(
+  document: ConfigDocument,
+  registrations: Registration[],
+  limitBytes: number,
+): { text: string; tooLarge: Registration[] } {
+  const isHeld = ({ owner }: Registration): number => Number(document.ours.has(idOf(owner)));
+  const sizeOf = ({ ca = '', issuerURL }: Registration): number => ca.length + issuerURL.length;
+  const changes = registrations
+    .filter((registration) => !document.holds(registration))
+    .sort((a, b) => isHeld(a) - isHeld(b) || sizeOf(b) - sizeOf(a));
+  for (let count = 0; ; count++) {
+    const tooLarge = changes.slice(0, count);
+    const text = document.render(registrations.filter((registration) => !tooLarge.includes(registration)));
+    if (Buffer.byteLength(text) <= limitBytes || count === changes.length) return { text, tooLarge };
+  }
+}
 
 /** Entries in the structured AuthenticationConfiguration that the API server was started with. */
 export class ConfigBackend implements Backend {
@@ -22,7 +43,7 @@ export class ConfigBackend implements Backend {
   }
 
   async read(): Promise<Contents> {
-    const { text, overwrite } = await this.store.read();
+    const { text, limitBytes, overwrite } = await this.store.read();
     const hash = `sha256:${createHash('sha256').update(text).digest('hex')}`;
     if (this.parsed?.hash !== hash)
       this.parsed = { hash, document: new ConfigDocument(text, this.title, this.maxTokenSeconds) };
@@ -35,9 +56,14 @@ export class ConfigBackend implements Backend {
       hash,
       flaw: flawed ? document.flaw : undefined,
       holds: (registration) => document.holds(registration),
-      async replace(registrations) {
-        await overwrite(document.render(registrations));
-        return new Map();
+      replace: async (registrations) => {
+        const { text: after, tooLarge } = fitted(document, registrations, limitBytes);
+        await overwrite(after);
+        const full: Refusal = {
+          reason: 'LimitReached',
+          message: `There is no room for this issuer and its CA in ${this.title}, which may hold 1 MiB in all. Shorten the CA bundle, or revoke another issuer.`,
+        };
+        return new Map(tooLarge.map(({ owner }) => [idOf(owner), full]));
       },
     };
   }

@@ -87,6 +87,7 @@ export class ConfigDocument {
       (field) => !(field in fileSchema.shape) && field !== 'anonymous',
     );
     if (unknown) this.flaw = `the field ${unknown} is unknown`;
+    if (this.entries.length > MOST_ISSUERS) this.flaw ??= `it has more than ${MOST_ISSUERS} issuers`;
 
     for (const [at, entry] of this.entries.entries()) {
       const id = idOfEntry(entry);

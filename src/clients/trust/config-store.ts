@@ -10,9 +10,13 @@ import type { OnboardingServer } from './onboarding.ts';
 
 // A kubelet's sync period, with its jitter.
 const MOUNT_LAG_MS = 90_000;
+// For all the values of a ConfigMap or Secret together.
+const OBJECT_LIMIT_BYTES = 1024 * 1024;
 
 export interface Stored {
   text: string;
+  /** The longest text that fits. */
+  limitBytes: number;
   /** Fails if someone else has written since this was read. */
   overwrite(text: string): Promise<void>;
 }
@@ -69,7 +73,7 @@ export function fileStore(path: string): ConfigStore {
     lagMs: 0,
     async read() {
       const text = await readFile(path, 'utf8').catch(fail);
-      return { text, overwrite: (after) => replaceFile(path, text, after).catch(fail) };
+      return { text, limitBytes: Infinity, overwrite: (after) => replaceFile(path, text, after).catch(fail) };
     },
     isWritable: () =>
       realpath(path)
@@ -80,6 +84,9 @@ export function fileStore(path: string): ConfigStore {
         ),
   };
 }
+
+const sizeOf = (values: ConfigMap['data'], encoding: BufferEncoding): number =>
+  Object.values(values ?? {}).reduce((sum, value) => sum + Buffer.byteLength(value, encoding), 0);
 
 export function mountedStore(
   kube: Kube,
@@ -93,11 +100,15 @@ export function mountedStore(
     title,
     lagMs: MOUNT_LAG_MS,
     async read() {
-      const object = await untracked(() => kube.get<ConfigMap>(kind, name));
+      const object = await untracked(() =>
+        kube.get<ConfigMap & { binaryData?: ConfigMap['data'] }>(kind, name),
+      );
       const value = object?.data?.[key];
       if (!object || value === undefined) throw missing(title);
+      const { [key]: _ours, ...others } = object.data ?? {};
       return {
         text: Buffer.from(value, encoding).toString(),
+        limitBytes: OBJECT_LIMIT_BYTES - sizeOf(others, encoding) - sizeOf(object.binaryData, 'base64'),
         async overwrite(text) {
           const metadata = { resourceVersion: object.metadata.resourceVersion };
           await kube.patch(kind, name, { metadata, data: { [key]: Buffer.from(text).toString(encoding) } });

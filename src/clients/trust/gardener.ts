@@ -4,6 +4,7 @@ import { manifest, matchesLabels, type KubeObject } from '../../api/resource.ts'
 import { MANAGED, OPENID_CONNECT, OWNER_UID, idOf, prefixOf } from '../../api/trust/kinds.ts';
 import type { Registration } from '../../api/trust/schema.ts';
 import { mergePatch } from '../../plan/status.ts';
+import type { Refusal } from '../../plan/trust/admission.ts';
 import type { Kube } from '../kube/kube.ts';
 import { untracked } from '../kube/tracking.ts';
 import type { Backend, Contents } from './backend.ts';
@@ -63,12 +64,12 @@ export class GardenerBackend implements Backend {
         for (const [name, { metadata }] of ours)
           if (!wanted.has(name)) await this.kube.delete(OPENID_CONNECT, metadata);
 
-        const refused = new Map<string, string>();
+        const refused = new Map<string, Refusal>();
         for (const registration of registrations.filter((candidate) => !holds(candidate))) {
           const name = idOf(registration.owner);
           await this.put(registration, ours.get(name)).catch((error: unknown) => {
             if (!(error instanceof Problem) || error.reason === 'KubernetesUnavailable') throw error;
-            refused.set(name, error.message);
+            refused.set(name, { reason: 'Rejected', message: error.message });
           });
         }
         return refused;

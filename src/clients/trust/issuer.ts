@@ -135,9 +135,14 @@ export async function probeIssuer(
   }
 }
 
-export function isSignedBy(token: string, issuer: PublicIssuer, audience: string): Promise<boolean> {
+/** The subject matters too: some public issuers give anyone a token for any audience. */
+export function isSignedBy(
+  token: string,
+  issuer: PublicIssuer,
+  claims: { audience: string; subject: string },
+): Promise<boolean> {
   const { issuerURL, algorithms, keySet } = issuer;
-  const expected = { issuer: issuerURL, audience, algorithms, clockTolerance: CLOCK_SKEW };
+  const expected = { ...claims, issuer: issuerURL, algorithms, clockTolerance: CLOCK_SKEW };
   return jwtVerify(token, createLocalJWKSet({ keys: keySet }), expected).then(
     () => true,
     () => false,

@@ -91,8 +91,9 @@ export class Registrar {
       const same = !mergePatch(asked, registration);
       if (same && isActive(stateOf(record)) && (await this.backend.read(name.name)).holds(registration))
         return;
-      // An earlier proof says nothing about what is asked for now.
-      const status = record.spec.withdrawn ? null : { check: { verifiedAt: null } };
+      // An earlier proof says nothing about what is asked for now. The writer's verdict is not the owner's to clear.
+      const afresh = record.spec.withdrawn || record.spec.issuerURL !== registration.issuerURL;
+      const status = { check: afresh ? null : { verifiedAt: null } };
       await kube.patch(ISSUER_REGISTRATION, name, { status }, 'status');
       await kube.patch(ISSUER_REGISTRATION, name, { spec: mergePatch(record.spec, spec) });
     }

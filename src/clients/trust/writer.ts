@@ -138,8 +138,8 @@ export class Writer {
     const rejected = await contents.replace(wanted.map(({ spec }) => spec));
     await Promise.all(
       put.map((record) => {
-        const message = rejected.get(record.metadata.name);
-        if (message) return this.mark(record, { state: 'Refused', reason: 'Rejected', message });
+        const refusal = rejected.get(record.metadata.name);
+        if (refusal) return this.mark(record, { state: 'Refused', ...refusal });
         return this.mark(record, { state: reloads ? 'Written' : 'Published' });
       }),
     );

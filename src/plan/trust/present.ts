@@ -1,11 +1,8 @@
 import type { Draft } from '../../api/run.ts';
-import { AUDIENCE } from '../../api/trust/kinds.ts';
+import { AUDIENCE, NOT_TRUSTED_CONDITION, TRUSTED_CONDITION } from '../../api/trust/kinds.ts';
 import { condition } from '../conditions.ts';
 import type { Refusal } from './admission.ts';
 import type { Standing } from './standing.ts';
-
-export const TRUSTED_CONDITION = 'OIDCIssuerTrusted';
-export const NOT_TRUSTED_CONDITION = 'OIDCIssuerNotTrusted';
 
 const VERDICTS = [
   'ControlPlaneUnreachable',

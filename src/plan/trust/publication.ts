@@ -79,6 +79,8 @@ export function planPublication(
   const wanted = seating.seated.filter((record) => {
     const state = stateOf(record);
     if (state === 'OnTrial') return trialsBegin && record.status?.trial === trial;
+    // Its owner asks again at once, which must not keep it in the file that it blocks.
+    if (record.status?.blocksReload && isHeld(record)) return false;
     return state !== 'LeftOut' && (trialsBegin || isHeld(record));
   });
   const kept = new Set(wanted.map(({ metadata }) => metadata.name));

@@ -6,7 +6,8 @@ import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
 import { renderKubeconfig } from '../../../sandbox/kubernetes/kubeconfig.ts';
 import { CLUSTER_ROLE_BINDING, controlPlaneCrd, mintToken } from '../../../sandbox/trust/control-plane.ts';
 import { CONFIG_MAP, CRD, NAMESPACE, ROLE, ROLE_BINDING, SERVICE_ACCOUNT } from '../../../src/api/builtin.ts';
-import { DELETION_POLICY } from '../../../src/api/kind.ts';
+import { DELETION_POLICY, PAUSED } from '../../../src/api/kind.ts';
+import { manifest } from '../../../src/api/resource.ts';
 import {
   ACCESS_REQUEST,
   CONTROL_PLANE,
@@ -14,6 +15,7 @@ import {
   OPENID_CONNECT,
 } from '../../../src/api/trust/kinds.ts';
 import { platformNamespaceOf } from '../../../src/clients/trust/access-requests.ts';
+import { ConfigBackend } from '../../../src/clients/trust/config-backend.ts';
 import { mountedStore } from '../../../src/clients/trust/config-store.ts';
 import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
@@ -35,6 +37,7 @@ import {
   registrationOf,
   released,
   runsEnd,
+  setStatus,
   trusted,
   userOf,
   writeConfig,
@@ -238,6 +241,29 @@ test('a ConfigMap holds the configuration as text, and a write yields to another
   });
 });
 
+test('an issuer that would overfill the ConfigMap is refused, and the other changes land', async () => {
+  const name = { namespace: workspace, name: 'nearly-full' };
+  const other = 'x'.repeat(1024 * 1024 - 4096);
+  await sandbox.kube.create(CONFIG_MAP, manifest(CONFIG_MAP, name, { data: { config: NO_ISSUERS, other } }));
+  const server = new OnboardingServer(sandbox.kube);
+  const backend = new ConfigBackend(
+    mountedStore(sandbox.kube, server, { type: 'configmap', key: 'config', ...name }),
+    server,
+  );
+  const [leaver, small, large] = [undefined, CA, CA.repeat(10)].map((ca, at): any => ({
+    owner: { source: 'controlplane', uid: String(at).repeat(36) },
+    issuerURL: `https://${at}.example`,
+    audiences: ['onboarding'],
+    keys: '01',
+    ca,
+  }));
+  await (await backend.read()).replace([leaver]);
+  const refused = await (await backend.read()).replace([small, large]);
+  expect([...refused]).toMatchObject([[`controlplane-${large.owner.uid}`, { reason: 'LimitReached' }]]);
+  expect([...(await backend.read()).ours.values()]).toEqual([small.issuerURL]);
+  await sandbox.kube.delete(CONFIG_MAP, name);
+});
+
 describe('Gardener', () => {
   const worker = new TestWorker(sandbox, ['trust'], {
     AUTHLOOM_TRUST_REGISTRAR: 'gardener',
@@ -346,6 +372,27 @@ describe('Gardener', () => {
     expect((await objectOf(plane)).spec.issuerURL).toBe(tenant.url);
   });
 
+  test.concurrent('a write that drops the finalizer with the annotation revokes too', async () => {
+    const plane = await planeIn({ endpoint: tenants.add().url });
+    await annotate(plane);
+    await trusted(plane);
+    await runsEnd(worker, plane);
+    await sandbox.kube.patch(CONTROL_PLANE, plane, { metadata: { finalizers: null, annotations: null } });
+    await released(plane);
+    expect([await objectOf(plane), await registrationOf(plane)]).toEqual([undefined, undefined]);
+  });
+
+  test.concurrent("a new issuer does not inherit the old one's confirmation", async () => {
+    const plane = await planeIn({ endpoint: tenants.add().url });
+    await annotate(plane);
+    await trusted(plane);
+    await cluster.putSecret(plane, { kubeconfig: kubeconfigOf(tenants.add()) });
+    await setStatus(plane, { access: { token_automation: { name: plane.name } } });
+    await notTrusted(plane, 'NotConfirmed');
+    await eventually(async () => expect(await objectOf(plane)).toBeUndefined());
+    await cluster.remove(CONTROL_PLANE, plane);
+  });
+
   test.concurrent('the orphan annotation leaves no trust behind', async () => {
     const plane = await planeIn({ endpoint: tenants.add().url });
     await annotate(plane);
@@ -363,7 +410,10 @@ describe('Gardener', () => {
       await annotate(old);
       await trusted(old);
       await runsEnd(worker, old);
-      await sandbox.kube.patch(CONTROL_PLANE, old, { metadata: { finalizers: null, annotations: null } });
+      // The pause keeps the finalizer from coming back.
+      await sandbox.kube.patch(CONTROL_PLANE, old, {
+        metadata: { finalizers: null, annotations: { [PAUSED]: 'true' } },
+      });
       await cluster.remove(CONTROL_PLANE, old);
       const plane = await createPlane(old.namespace!, { name: old.name, endpoint: tenant.url });
       await annotate(plane);

@@ -244,12 +244,12 @@ describe('what an issuer sends', () => {
         tenant.token({ audience: 'new' }),
         tenant.token({ audience: 'old' }),
         other.token({ audience: 'new' }),
+        tenant.token({ audience: 'new', account: 'someone:else' }),
       ];
-      expect(await Promise.all(tokens.map(async (token) => isSignedBy(await token, issuer, 'new')))).toEqual([
-        true,
-        false,
-        false,
-      ]);
+      const claims = { audience: 'new', subject: 'system:serviceaccount:default:my-operator' };
+      expect(await Promise.all(tokens.map(async (token) => isSignedBy(await token, issuer, claims)))).toEqual(
+        [true, false, false, false],
+      );
     });
 
     test.each([

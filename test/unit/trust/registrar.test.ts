@@ -67,10 +67,14 @@ describe('admission', () => {
 
 describe('publication', () => {
   /** Records are older the earlier their name is in the alphabet. */
-  const record = (name: string, state?: string, { spec = {}, generation = 1, trial = '' } = {}): any => ({
+  const record = (
+    name: string,
+    state?: string,
+    { spec = {}, generation = 1, trial = '', blocksReload = false } = {},
+  ): any => ({
     metadata: { name, generation, creationTimestamp: name },
     spec: registration(name, spec),
-    status: { state, trial, observedGeneration: state ? 1 : -1 },
+    status: { state, trial, blocksReload, observedGeneration: state ? 1 : -1 },
   });
   const holding = (names: string) => ({
     ours: new Map([...names].map((name) => [name, urlOf(name)])),
@@ -158,6 +162,20 @@ describe('publication', () => {
     [
       'and returns when its owner asks again',
       [record('a', 'LeftOut', { generation: 2 })],
+      '',
+      {},
+      { put: 'a' },
+    ],
+    [
+      'the cause of a failed reload goes although its owner has asked again',
+      [record('a', 'LeftOut', { generation: 2, blocksReload: true })],
+      'a',
+      { additions: false },
+      { remove: 'a' },
+    ],
+    [
+      'and may return once it is out',
+      [record('a', 'LeftOut', { generation: 2, blocksReload: true })],
       '',
       {},
       { put: 'a' },
@@ -329,6 +347,10 @@ describe('the authentication configuration', () => {
     [FILE, undefined],
     [`${FILE}jwts: []\n`, 'the field jwts is unknown'],
     [FILE + STAFF, 'jwt[1] repeats an issuer'],
+    [
+      FILE + Array.from({ length: 64 }, (_, at) => STAFF.replace('staff.', `${at}.`)).join(''),
+      'it has more than 64 issuers',
+    ],
     [FILE.replace('https:', 'http:'), 'jwt[0].issuer.url is not valid'],
     [
       FILE.replace('audiences:', 'certificateAuthority: text\n      audiences:'),
