@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { stepOf } from '../../src/clients/temporal/history.ts';
-import type { Saboteur } from '../faults/support/saboteur.ts';
+import type { TestWorker } from '../support/worker.ts';
 import { LOCAL_PATH, store, type Stored } from './stored.ts';
 
 const MOST_OF_A_WORKFLOW = 4;
@@ -52,37 +52,35 @@ function scrubbed(history: any) {
   });
 }
 
-/** Collects histories while a campaign runs. */
-export class Recorder {
-  private readonly open = new Map<string, Found>();
-  private readonly looks = new Map<string, number>();
+const waitsAt = (event: any) =>
+  event.timerStartedEventAttributes ??
+  event.activityTaskStartedEventAttributes ??
+  event.childWorkflowExecutionStartedEventAttributes;
 
-  constructor(private readonly wanted: (workflow: string) => boolean) {}
+/** A history only grows, so its beginning is what the run had while it was open and waiting for the last time. */
+function whileOpen({ history: { events }, ...found }: Found): Found {
+  const wait = events.findLastIndex(waitsAt);
+  const next = events.findIndex(
+    (event: any, at: number) =>
+      at >= wait && (event.activityTaskStartedEventAttributes ?? event.workflowTaskScheduledEventAttributes),
+  );
+  return { ...found, history: { events: events.slice(0, next) } };
+}
 
-  /** A run is open while one of its steps is held. The longest such history of each workflow is kept. */
-  follow(saboteur: Saboteur) {
-    saboteur.onStep = async ({ workflow, workflowId, local }) => {
-      const known = this.open.get(workflow)?.history.events.length ?? 0;
-      const looks = this.looks.get(workflow) ?? 0;
-      if (!this.wanted(workflow) || (known > 20 && (local || looks > 10))) return;
-      if (!local) this.looks.set(workflow, looks + 1);
-      const history = await saboteur.worker.temporal.workflow.getHandle(workflowId).fetchHistory();
-      if (history.events!.length > known) this.open.set(workflow, { workflow, workflowId, history });
-    };
+/** Stores, for each wanted workflow that this worker has run, one open history and a few closed ones. */
+export async function record(worker: TestWorker, wanted: (workflow: string) => boolean) {
+  const closed: Found[] = [];
+  for (const { type: workflow, workflowId, runId, status } of await worker.runs()) {
+    if (!wanted(workflow) || !/COMPLETED|FAILED|CONTINUED/.test(status.name)) continue;
+    const history = await worker.temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+    closed.push({ workflow, workflowId, history });
   }
-
-  async store({ worker }: Saboteur) {
-    const closed: Found[] = [];
-    for (const { type: workflow, workflowId, runId, status } of await worker.runs()) {
-      if (!this.wanted(workflow) || status.name === 'RUNNING') continue;
-      const history = await worker.temporal.workflow.getHandle(workflowId, runId).fetchHistory();
-      closed.push({ workflow, workflowId, history });
-    }
-    const entry = ({ workflowId, history }: Found): Stored => ({ workflowId, history: scrubbed(history) });
-    const taken = new Set<string>();
-    for (const [workflow, open] of this.open) {
-      const candidates = closed.filter((found) => found.workflow === workflow);
-      store(workflow, [open, ...mostVaried(candidates, taken)].map(entry));
-    }
+  const entry = ({ workflowId, history }: Found): Stored => ({ workflowId, history: scrubbed(history) });
+  const taken = new Set<string>();
+  for (const workflow of new Set(closed.map((found) => found.workflow))) {
+    const candidates = closed.filter((found) => found.workflow === workflow);
+    const waited = candidates.filter(({ history }) => history.events.some(waitsAt));
+    const open = waited.sort((a, b) => a.history.events.length - b.history.events.length).slice(0, 1);
+    store(workflow, [...open.map(whileOpen), ...mostVaried(candidates, taken)].map(entry));
   }
 }

@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, test } from '@jest/globals';
-import { Recorder } from '../../replay/recorder.ts';
+import { record } from '../../replay/recorder.ts';
 import { FAULTS, Run, type Fault, type Scenario } from './run.ts';
 import type { Saboteur } from './saboteur.ts';
 
@@ -41,14 +41,12 @@ export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, re
   );
   const scenarios = all.filter(({ name }) => names.includes(name));
   const faults = chosen('AUTHLOOM_TEST_FAULTS', Object.keys(FAULTS)) as Fault[];
-  const recorder = process.env.AUTHLOOM_TEST_RECORD ? new Recorder(recorded) : undefined;
   const cleanRuns = new Map<Scenario, Run>();
   const passed: Run[] = [];
   if (scenarios.length === 0) return test.skip('no scenario is chosen', () => undefined);
 
   describe('with no fault', () => {
     test.concurrent.each(scenarios)('$name', async (scenario) => {
-      recorder?.follow(saboteur());
       const run = await play(new Run(scenario, saboteur()));
       expect(run.effects.size).toBeGreaterThan(0);
       cleanRuns.set(scenario, run);
@@ -74,10 +72,10 @@ export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, re
     },
   );
 
-  if (!recorder) return;
+  if (!process.env.AUTHLOOM_TEST_RECORD) return;
   test('the histories are stored', async () => {
     expect(passed).toHaveLength(scenarios.length * faults.length);
-    await recorder.store(saboteur());
+    await record(saboteur().worker, recorded);
   });
 }
 
