@@ -403,3 +403,13 @@ test('warns of an import between a legacy account and a bound one', () => {
   Reflect.deleteProperty(exporter.metadata.labels, BINDING);
   expect(importWarning(rule, account, exporter)).toEqual([expect.stringContaining('another system')]);
 });
+
+test('removes a served account from its server although its Secrets went first', async () => {
+  const { services, kube, account, accounts, serve } = world();
+  await serve();
+  const ref = refOf(account);
+  account.status = (await accounts.reads.observeNatsAccount(ref)).draft!.status;
+  for (const { metadata } of await kube.list(SECRET)) await kube.delete(SECRET, metadata);
+  const removal = await accountRemovalActivities(services).reads.planNatsAccountRemoval(ref);
+  expect(removal).toEqual({ id, system: 'NatsCluster n/alpha' });
+});
