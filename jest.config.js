@@ -13,7 +13,7 @@ export default {
   testTimeout: 240_000,
   reporters: ['default', '<rootDir>/test/support/count-reporter.js'],
   projects: [
-    { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
+    { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/{unit,replay}/**/*.test.ts'] },
     {
       ...shared,
       displayName: 'sandbox',

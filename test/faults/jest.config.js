@@ -10,7 +10,7 @@ export default {
   ...projects.find(({ displayName }) => displayName === 'sandbox'),
   rootDir: '../..',
   displayName: 'faults',
-  testMatch: ['<rootDir>/test/faults/*.campaign.ts', '<rootDir>/test/replay/*.test.ts'],
+  testMatch: ['<rootDir>/test/faults/*.campaign.ts'],
   testTimeout: 1_800_000,
   verbose: true,
 };
