@@ -3,7 +3,11 @@ const shared = {
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
   modulePathIgnorePatterns: ['<rootDir>/dist'],
+  runner: '<rootDir>/test/support/lanes.js',
 };
+
+// Left to AUTHLOOM_TEST_SLOW=1, so that CI stays well under 20 minutes on two cores.
+const SLOW = ['/e2e/provider/smtp', '/e2e/zitadel/faults'];
 
 export default {
   // For each lane: see test/support/lanes.js.
@@ -18,7 +22,7 @@ export default {
       ...shared,
       displayName: 'sandbox',
       testMatch: ['<rootDir>/test/{workflow,e2e,faults}/**/*.test.ts'],
-      runner: '<rootDir>/test/support/lanes.js',
+      testPathIgnorePatterns: process.env.AUTHLOOM_TEST_SLOW ? [] : SLOW,
       globalSetup: '<rootDir>/test/support/start-sandbox.js',
       globalTeardown: '<rootDir>/test/support/stop-sandbox.js',
     },

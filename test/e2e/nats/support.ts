@@ -240,7 +240,11 @@ export function fillStream(server: Server, creds: string, count: number, padding
     const manager = await jetstreamManager(connection);
     await manager.streams.add({ name: 'ORDERS', subjects: ['orders.>'] });
     // `unread` acknowledges nothing, and by default the server stops at 1,000 such messages.
-    await manager.consumers.add('ORDERS', { durable_name: 'reader', ack_policy: 'explicit', max_ack_pending: -1 });
+    await manager.consumers.add('ORDERS', {
+      durable_name: 'reader',
+      ack_policy: 'explicit',
+      max_ack_pending: -1,
+    });
     const client = jetstream(connection);
     for (let number = 1; number <= count; number++)
       await client.publish('orders.new', `${number} ${padding()}`);

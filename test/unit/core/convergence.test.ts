@@ -23,7 +23,7 @@ function forAnyEdits<Spec>(spec: fc.Arbitrary<Spec>, check: (specs: Spec[]) => v
 
 test('a Project has its last roles, and one made by hand only while no list was given', () => {
   forAnyEdits(
-    partly({ roles: some('a', 'A', 'b', 'c'), assertRolesOnAuth: fc.boolean() }),
+    partly({ roles: fc.oneof(some('a', 'b', 'c'), some('A', 'b', 'c')), assertRolesOnAuth: fc.boolean() }),
     (specs: any[]) => {
       let status = {};
       let seen = { ...projectSettings({ metadata, spec: {} } as any), roles: ['by-hand'] };
