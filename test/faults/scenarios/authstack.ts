@@ -76,6 +76,7 @@ async function uninstall(run: Run) {
 export const install: Scenario = {
   name: 'install',
   kinds: KINDS,
+  racing: ['refreshPatReaders'],
   async play(run) {
     await installWithInputs(run);
     await uninstall(run);
