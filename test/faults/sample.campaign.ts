@@ -23,7 +23,7 @@ test('an AuthStack whose worker is killed before each step of its install ends a
   expect(run.only).toContain('installAuthStack/installRelease');
   await run.play();
   expect(run.missed).toEqual([]);
-  expect(saboteur.kills).toBeGreaterThanOrEqual(run.only.length);
+  expect(saboteur.kills).toBeGreaterThanOrEqual(run.hit.size);
 });
 
 const [fault] = fc.sample(fc.constantFrom('lose', 'unheard', 'cut', 'fail'), { seed: SEED, numRuns: 1 });
