@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { CRD } from '../../src/api/builtin.ts';
 import { digest } from '../../src/api/fingerprint.ts';
 import { RECONCILE_AT, isRemoving, type Ref } from '../../src/api/kind.ts';
@@ -16,6 +17,10 @@ import { urlPath, type Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { oidcIssuerPatch, type CrdSpec } from '../../src/plan/trust/crd-patch.ts';
 import type { Services } from './services.ts';
+
+const WANTED_POLL_MS = 1000;
+
+type Identity = Omit<Ref, 'generation'>;
 
 export interface ControlPlaneFacts {
   /** Its own controller has written the status, without which the API server refuses ours. */
@@ -41,10 +46,27 @@ export type ControlPlaneReads = {
 export type ControlPlaneEffects = { patchControlPlaneCrd(): Promise<void> };
 
 /** Unlike `load`, it lets a grant go on through edits of the spec, which trust does not read. */
-export async function loadWanted(kube: Kube, ref: Ref): Promise<ControlPlane> {
+export async function loadWanted(kube: Kube, ref: Identity): Promise<ControlPlane> {
   const object = await untracked(() => kube.get<ControlPlane>(CONTROL_PLANE, ref));
   if (object?.metadata.uid !== ref.uid || isRemoving(CONTROL_PLANE, object)) throw superseded();
   return object;
+}
+
+/** A revocation must not wait for a tenant's slow server, so calls to one are left to time out by themselves. */
+export async function whileWanted<T>(
+  kube: Kube,
+  ref: Identity,
+  work: (object: ControlPlane) => Promise<T>,
+): Promise<T> {
+  const object = await loadWanted(kube, ref);
+  const done = new AbortController();
+  const unwanted = async (): Promise<never> => {
+    for (;;) {
+      await delay(WANTED_POLL_MS, undefined, { signal: done.signal });
+      await loadWanted(kube, ref);
+    }
+  };
+  return Promise.race([work(object), unwanted()]).finally(() => done.abort());
 }
 
 export const basisOf = ({ metadata, status }: ControlPlane): string =>

@@ -3,7 +3,8 @@ import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import { Problem, retry } from '../../src/api/problem.ts';
 import { describe, type Name } from '../../src/api/resource.ts';
-import { AUDIENCE, ownerOf, prefixOf, type ControlPlane } from '../../src/api/trust/kinds.ts';
+import { superseded } from '../../src/api/run.ts';
+import { AUDIENCE, ownerOf, prefixOf, type ControlPlane, type Owner } from '../../src/api/trust/kinds.ts';
 import type { Registration } from '../../src/api/trust/schema.ts';
 import { plainAuthorities } from '../../src/clients/https/authorities.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
@@ -21,7 +22,7 @@ import {
   type PublicIssuer,
 } from '../../src/clients/trust/issuer.ts';
 import { isVerdict } from '../../src/plan/trust/present.ts';
-import { loadWanted } from './control-plane.ts';
+import { loadWanted, whileWanted } from './control-plane.ts';
 import { poll } from './poll.ts';
 import type { Services } from './services.ts';
 
@@ -43,6 +44,8 @@ export type DiscoveryEffects = {
   releaseAccess(ref: Ref): Promise<void>;
   discoverIssuer(ref: Ref): Promise<Discovery>;
   verifyIssuer(ref: Ref, found: Discovery): Promise<Registration>;
+  /** Gives a digest of its keys. */
+  probeRegisteredIssuer(owner: Owner): Promise<string>;
   /** Whether the onboarding server takes a fresh token for the user that it should. */
   reviewFreshToken(ref: Ref, route: Route, account: Name): Promise<boolean>;
 };
@@ -129,8 +132,44 @@ async function owns(api: ControlPlaneApi, issuer: PublicIssuer, account?: Name):
   return (await api.keys())?.some((key) => published.includes(materialOf(key))) ?? true;
 }
 
+async function discover(services: Services, object: ControlPlane): Promise<Discovery> {
+  let first: Problem | undefined;
+  for (const route of routesTo(services, object)) {
+    try {
+      return await discoverBy(services, object, route);
+    } catch (error) {
+      if (!(error instanceof Problem) || !isVerdict(error)) throw error;
+      first ??= error;
+    }
+    await loadWanted(services.kube, object.metadata);
+  }
+  throw (
+    first ??
+    unreachableControlPlane(
+      `There is no way to reach this ControlPlane: status.access has no token_ entry, and status.endpoints has none of ${services.settings.trustEndpoints.join(', ')}. Add a token to spec.iam.tokens, or have the platform set --trust-platform-kubeconfig.`,
+    )
+  );
+}
+
+async function verify(
+  services: Services,
+  object: ControlPlane,
+  { route, issuerURL, account }: Discovery,
+): Promise<Registration> {
+  const api = await connect(services, object, route);
+  const clusterCa = plainAuthorities(api.connection.clusterCa);
+  const authorities = [...(await services.authorities()), ...(clusterCa ? [clusterCa] : [])];
+  const issuer = await probeIssuer(issuerURL, authorities, services.policy);
+  if (!(await owns(api, issuer, account))) {
+    throw invalidIssuer(
+      `Issuer ${issuerURL} does not publish the key that this ControlPlane signs with. Publish that key, or use an issuer of its own.`,
+    );
+  }
+  return { ...issuer, owner: ownerOf(object.metadata), audiences: [AUDIENCE] };
+}
+
 export function discoveryEffects(services: Services): DiscoveryEffects {
-  const { kube, platform, policy, server, settings } = services;
+  const { kube, platform, policy, registrar, server } = services;
   return {
     async requestAccess(ref) {
       const owner = ownerOf(ref);
@@ -149,45 +188,22 @@ export function discoveryEffects(services: Services): DiscoveryEffects {
 
     releaseAccess: async (ref) => platform?.release(ownerOf(ref)),
 
-    async discoverIssuer(ref) {
-      const object = await loadWanted(kube, ref);
-      let first: Problem | undefined;
-      for (const route of routesTo(services, object)) {
-        try {
-          return await discoverBy(services, object, route);
-        } catch (error) {
-          if (!(error instanceof Problem) || !isVerdict(error)) throw error;
-          first ??= error;
-        }
-        await loadWanted(kube, ref);
-      }
-      throw (
-        first ??
-        unreachableControlPlane(
-          `There is no way to reach this ControlPlane: status.access has no token_ entry, and status.endpoints has none of ${settings.trustEndpoints.join(', ')}. Add a token to spec.iam.tokens, or have the platform set --trust-platform-kubeconfig.`,
-        )
-      );
-    },
+    discoverIssuer: (ref) => whileWanted(kube, ref, (object) => discover(services, object)),
 
-    async verifyIssuer(ref, { route, issuerURL, account }) {
-      const api = await connect(services, await loadWanted(kube, ref), route);
-      const clusterCa = plainAuthorities(api.connection.clusterCa);
-      const authorities = [...(await services.authorities()), ...(clusterCa ? [clusterCa] : [])];
-      const issuer = await probeIssuer(issuerURL, authorities, policy);
-      if (!(await owns(api, issuer, account))) {
-        throw invalidIssuer(
-          `Issuer ${issuerURL} does not publish the key that this ControlPlane signs with. Publish that key, or use an issuer of its own.`,
-        );
-      }
-      const { ca, algorithms, keys } = issuer;
-      return { owner: ownerOf(ref), issuerURL, audiences: [AUDIENCE], ca, algorithms, keys };
-    },
+    verifyIssuer: (ref, found) => whileWanted(kube, ref, (object) => verify(services, object, found)),
 
-    async reviewFreshToken(ref, route, account) {
-      const api = await connect(services, await loadWanted(kube, ref), route);
-      const token = await api.mint(account, AUDIENCE);
-      const user = prefixOf(ownerOf(ref)) + subjectOf(account);
-      return token !== undefined && (await server.review(token)) === user;
-    },
+    probeRegisteredIssuer: (owner) =>
+      whileWanted(kube, owner, async () => {
+        const record = await registrar.record(owner);
+        if (!record) throw superseded();
+        return (await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy)).keys;
+      }),
+
+    reviewFreshToken: (ref, route, account) =>
+      whileWanted(kube, ref, async (object) => {
+        const token = await (await connect(services, object, route)).mint(account, AUDIENCE);
+        const user = prefixOf(ownerOf(ref)) + subjectOf(account);
+        return token !== undefined && (await server.review(token)) === user;
+      }),
   };
 }

@@ -43,6 +43,20 @@ async function examineBackend({ registrar: { backend } }: Services): Promise<Fin
   return [...findings, warning(doubt)];
 }
 
+async function examineMirror({ registrar: { backend } }: Services): Promise<Finding[]> {
+  if (!backend.loadsAsOne) return [];
+  if (!backend.mirror) {
+    return [
+      warning(
+        "The API server calls each tenant's issuer itself, so one that is down can delay the others. Set --trust-mirror-url.",
+      ),
+    ];
+  }
+  return (await backend.mirror.check())
+    ? [ok(`Copies of the issuers can be read at ${backend.mirror.url}.`)]
+    : [warning(`${backend.mirror.url} does not answer here. Check that the API server can reach it.`)];
+}
+
 async function examineCrd(services: Services): Promise<Finding[]> {
   if ((await prefixFieldOf(services)) !== 'pruned') return [];
   return [
@@ -58,7 +72,7 @@ async function examineAccess({ platform, authorities }: Services): Promise<Findi
 export async function examine(services: Services): Promise<Finding[]> {
   if (!services.settings.trustRegistrar)
     return [warning('No ControlPlane can be trusted until --trust-registrar is set.')];
-  const findings = [examineBackend, examineCrd, examineAccess].map((look) =>
+  const findings = [examineBackend, examineMirror, examineCrd, examineAccess].map((look) =>
     look(services).catch((cause: unknown) => [error(messageOf(cause))]),
   );
   return (await Promise.all(findings)).flat();

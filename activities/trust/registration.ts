@@ -1,10 +1,8 @@
 import { retry } from '../../src/api/problem.ts';
 import { conditionOf } from '../../src/api/resource.ts';
-import { superseded } from '../../src/api/run.ts';
 import { idOf, type Owner } from '../../src/api/trust/kinds.ts';
 import type { Check, Registration } from '../../src/api/trust/schema.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
-import { probeIssuer } from '../../src/clients/trust/issuer.ts';
 import type { Review, Write } from '../../src/clients/trust/writer.ts';
 import type { Reading } from '../../src/plan/trust/reload.ts';
 import type { Standing } from '../../src/plan/trust/standing.ts';
@@ -23,8 +21,6 @@ export type RegistrationReads = {
   observeIssuerReload(): Promise<Reading | null>;
 };
 export type RegistrationEffects = {
-  /** Gives a digest of its keys. */
-  probeRegisteredIssuer(owner: Owner): Promise<string>;
   registerIssuer(registration: Registration): Promise<void>;
   /** False if nothing was registered. */
   withdrawIssuer(owner: Owner): Promise<boolean>;
@@ -41,7 +37,7 @@ export type WriterEffects = {
 };
 
 /** The registrar's steps, which serve any source of issuers. */
-export function registrationActivities({ registrar, writer, policy }: Services): {
+export function registrationActivities({ registrar, writer }: Services): {
   reads: RegistrationReads;
   effects: RegistrationEffects & WriterEffects;
 } {
@@ -59,11 +55,6 @@ export function registrationActivities({ registrar, writer, policy }: Services):
       },
     },
     effects: {
-      async probeRegisteredIssuer(owner) {
-        const record = await registrar.record(owner);
-        if (!record) throw superseded();
-        return (await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy)).keys;
-      },
       registerIssuer: (registration) => registrar.register(registration),
       withdrawIssuer: (owner) => registrar.withdraw(owner),
       forgetIssuer: (owner) => registrar.forget(owner),

@@ -10,6 +10,7 @@ import { ConfigBackend } from '../../src/clients/trust/config-backend.ts';
 import { fileStore, mountedStore } from '../../src/clients/trust/config-store.ts';
 import { GardenerBackend } from '../../src/clients/trust/gardener.ts';
 import type { IssuerPolicy } from '../../src/clients/trust/issuer.ts';
+import { Mirror } from '../../src/clients/trust/mirror.ts';
 import { OnboardingServer } from '../../src/clients/trust/onboarding.ts';
 import { Registrar } from '../../src/clients/trust/registrar.ts';
 import { Writer } from '../../src/clients/trust/writer.ts';
@@ -37,7 +38,8 @@ function backendOf(kube: Kube, server: OnboardingServer, settings: TrustSettings
   if (!chosen) return undefined;
   if (chosen.type === 'gardener') return new GardenerBackend(kube, server, maxTokenSeconds);
   const store = chosen.type === 'file' ? fileStore(chosen.path) : mountedStore(kube, server, chosen);
-  return new ConfigBackend(store, server, maxTokenSeconds);
+  const mirror = settings.trustMirrorUrl ? new Mirror(kube, settings.trustMirrorUrl) : undefined;
+  return new ConfigBackend(store, server, maxTokenSeconds, mirror);
 }
 
 async function authoritiesIn(file: string | undefined): Promise<(string | undefined)[]> {

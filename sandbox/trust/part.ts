@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { NAMESPACE, ROLE, ROLE_BINDING, SECRET, SERVICE_ACCOUNT } from '../../src/api/builtin.ts';
 import { manifest, pathOf } from '../../src/api/resource.ts';
@@ -86,7 +86,9 @@ export const trust: Part = {
     };
     await context.kube.patch(CONTROL_PLANE, MY_CONTROL_PLANE, { status }, 'status');
 
+    await context.apply(readFileSync(projectFile('deploy/trust/mirror-reader-role.yaml'), 'utf8'));
     context.setEnv({
+      AUTHLOOM_TRUST_MIRROR_URL: context.kube.transport.server,
       AUTHLOOM_TRUST_REGISTRAR: `file:${authenticationFile(context.dir)}`,
       AUTHLOOM_TRUST_ALLOWED_NETWORKS: '127.0.0.1/32',
       AUTHLOOM_TRUST_CA_FILE: (await context.certificate()).caFile,

@@ -56,27 +56,44 @@ export function openApiOf(schema: z.ZodType): OpenApiSchema {
 
 const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
 
-export function crdOf(definition: Definition): Manifest {
-  const { kind, description, spec, status, columns = [], categories = [], shortNames, rules } = definition;
-  const specSchema = openApiOf(spec);
-  const additionalPrinterColumns: Column[] = [
+function columnsOf({ flat, columns = [] }: Definition): Column[] {
+  const age: Column = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
+  if (flat) return [...columns, age];
+  return [
     { name: 'Ready', type: 'string', jsonPath: ready('status') },
     { name: 'Reason', type: 'string', jsonPath: ready('reason') },
     ...columns,
-    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+    age,
     { name: 'Message', type: 'string', jsonPath: ready('message'), priority: 1 },
   ];
+}
+
+function bodyOf({ flat, spec, status }: Definition): OpenApiSchema {
+  const specSchema = openApiOf(spec);
+  if (flat) return specSchema;
+  return {
+    required: specSchema.required ? ['spec'] : undefined,
+    properties: {
+      spec: specSchema.required ? specSchema : { ...specSchema, default: {} },
+      status: { ...openApiOf(status.extend(commonStatus)), default: { observedGeneration: -1 } },
+    },
+  };
+}
+
+export function crdOf(definition: Definition): Manifest {
+  const { kind, description, categories = [], shortNames, rules } = definition;
+  const { required, properties } = bodyOf(definition);
+  const additionalPrinterColumns = columnsOf(definition);
   const openAPIV3Schema = {
     type: 'object',
     description,
-    required: specSchema.required ? ['spec'] : undefined,
+    required,
     'x-kubernetes-validations': rules,
     properties: {
       apiVersion: { type: 'string' },
       kind: { type: 'string' },
       metadata: { type: 'object' },
-      spec: specSchema.required ? specSchema : { ...specSchema, default: {} },
-      status: { ...openApiOf(status.extend(commonStatus)), default: { observedGeneration: -1 } },
+      ...properties,
     },
   };
   const names = { kind: kind.kind, plural: kind.plural, shortNames, categories: ['authloom', ...categories] };

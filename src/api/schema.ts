@@ -15,6 +15,8 @@ export interface Definition {
   spec: z.ZodType;
   /** Without `conditions` and `observedGeneration`, which every kind has. */
   status: z.ZodObject;
+  /** For a reader that knows nothing of Kubernetes: the fields of `spec` stand at the top, and there is no status. */
+  flat?: boolean;
   /** Printed beside Ready, Reason and Age. */
   columns?: Column[];
   categories?: string[];

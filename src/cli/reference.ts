@@ -85,7 +85,7 @@ function defaultOf({ schema, required }: Field): string {
   return required ? 'required' : '';
 }
 
-function kindPage({ kind, description, spec, status, rules = [] }: Definition): string {
+function kindPage({ kind, description, spec, status, flat, rules = [] }: Definition): string {
   const specSchema = openApiOf(spec);
   const fields = fieldsOf(specSchema);
   const checks = [
@@ -99,7 +99,7 @@ function kindPage({ kind, description, spec, status, rules = [] }: Definition): 
     `# ${kind.kind}`,
     `${prose(description)} ${code(apiVersionOf(kind))}, ${kind.namespaced ? 'namespaced' : 'cluster-scoped'}.`,
     section(
-      'Spec',
+      flat ? 'Fields' : 'Spec',
       ['Field', 'Type', 'Default', 'Meaning'],
       fields.map((field) => [
         code(field.path),
@@ -109,23 +109,25 @@ function kindPage({ kind, description, spec, status, rules = [] }: Definition): 
       ]),
     ),
     section('Checked at admission', ['On', 'Rule'], checks),
-    section(
-      'Status',
-      ['Field', 'Type', 'Meaning'],
-      [
-        ...fieldsOf(openApiOf(status)).map(({ path, schema }) => [
-          code(path),
-          typeName(schema),
-          explain(schema),
-        ]),
-        [
-          code('conditions'),
-          'list of object',
-          'What holds and what does not, each with a reason and a message.',
-        ],
-        [code('observedGeneration'), 'integer', 'The generation that this status is about.'],
-      ],
-    ),
+    flat
+      ? ''
+      : section(
+          'Status',
+          ['Field', 'Type', 'Meaning'],
+          [
+            ...fieldsOf(openApiOf(status)).map(({ path, schema }) => [
+              code(path),
+              typeName(schema),
+              explain(schema),
+            ]),
+            [
+              code('conditions'),
+              'list of object',
+              'What holds and what does not, each with a reason and a message.',
+            ],
+            [code('observedGeneration'), 'integer', 'The generation that this status is about.'],
+          ],
+        ),
   );
 }
 

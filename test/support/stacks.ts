@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
-import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
+import { AUTH_STACK, PUSH_SECRET } from '../../src/api/authstack/kinds.ts';
 import { CONFIG_MAP, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import type { State } from '../../src/api/run.ts';
 import { merge } from '../../src/plan/authstack/values.ts';
 import { Cluster, unique } from './cluster.ts';
+import { openRuns } from './open-runs.ts';
 import { sandbox } from './sandbox.ts';
 import { freshDsn, installedZitadel, zitadelClient } from './zitadel.ts';
 
@@ -87,7 +88,13 @@ export class TestStack {
   }
 
   ready() {
-    return cluster.ready(AUTH_STACK, this.ref);
+    return cluster.ready(AUTH_STACK, this.ref).catch(async (error: Error) => {
+      const pushes = await this.target.kube.list(PUSH_SECRET, { namespace: this.namespace });
+      const shown = pushes.map(({ metadata, status }) => [metadata.name, metadata.annotations, status]);
+      throw new Error(
+        `Runs: ${await openRuns(this.home)}\nPushSecrets: ${JSON.stringify(shown)}\n${error.message}`,
+      );
+    });
   }
 
   /** Waits for this state, and gives what Ready says. */

@@ -3,6 +3,7 @@ import type {
   ControlPlaneFacts,
   ControlPlaneReads,
 } from '../../activities/trust/control-plane.ts';
+import type { DiscoveryEffects } from '../../activities/trust/discovery.ts';
 import type { RegistrationEffects, RegistrationReads } from '../../activities/trust/registration.ts';
 import { retry, wait, type Problem } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
@@ -22,7 +23,7 @@ const { observeControlPlane, observeControlPlaneCrd, observeRegistration, record
   ControlPlaneReads & RegistrationReads
 >();
 const { patchControlPlaneCrd, withdrawIssuer } = effects<ControlPlaneEffects & RegistrationEffects>();
-const { probeRegisteredIssuer } = effects<RegistrationEffects>({ retry: { maximumAttempts: 1 } });
+const { probeRegisteredIssuer } = effects<DiscoveryEffects>({ retry: { maximumAttempts: 1 } });
 
 const FRESH_MS = 5000;
 const FIELD_PRUNED =
@@ -44,6 +45,7 @@ async function renew(pass: TrustPass, plane: ControlPlaneFacts, standing: Standi
     if (Date.now() - grantedAt < FRESH_MS) return;
     keys = await probeRegisteredIssuer(`Check that ${standing.issuerURL} still answers`, ownerOf(pass.ref));
   });
+  if (unreachable?.reason === SUPERSEDED) throw unreachable;
   const look = { now: Date.now(), basis: plane.basis, recheckMs: plane.timing.recheckMs, keys };
   const cause = unreachable ? 'it does not answer' : renewalCause(standing, look);
   if (!cause) return false;

@@ -130,6 +130,54 @@ spec:
                   type: string
                   pattern: ^[0-9a-f]+$
                   description: A digest of the issuer's public keys. A change makes the API server fetch them again.
+                keySet:
+                  description: Those keys, for the mirror.
+                  minItems: 1
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - kty
+                    properties:
+                      kty:
+                        type: string
+                        enum:
+                          - RSA
+                          - EC
+                        description: The key's type.
+                      kid:
+                        description: The ID by which a token names the key.
+                        type: string
+                        maxLength: 256
+                      use:
+                        description: What the key is for.
+                        type: string
+                        maxLength: 256
+                      alg:
+                        description: The algorithm that it signs with.
+                        type: string
+                        maxLength: 256
+                      "n":
+                        description: An RSA key's modulus.
+                        type: string
+                        maxLength: 1366
+                      e:
+                        description: An RSA key's exponent.
+                        type: string
+                        maxLength: 256
+                      crv:
+                        description: An EC key's curve.
+                        type: string
+                        maxLength: 256
+                      x:
+                        description: An EC key's first coordinate.
+                        type: string
+                        maxLength: 256
+                      "y":
+                        description: An EC key's second coordinate.
+                        type: string
+                        maxLength: 256
                 requestedAt:
                   description: When the owner last asked for the issuer to be published.
                   type: string
@@ -215,3 +263,103 @@ spec:
                   type: integer
               default:
                 observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: issuermirrors.authloom.io
+  labels:
+    app.kubernetes.io/part-of: authloom
+spec:
+  group: authloom.io
+  scope: Cluster
+  names:
+    kind: IssuerMirror
+    plural: issuermirrors
+    categories:
+      - authloom
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Issuer
+          type: string
+          jsonPath: .issuer
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A trusted issuer's discovery document and key set, for the API server to read. The worker writes it where --trust-mirror-url is set.
+          required:
+            - issuer
+            - jwks_uri
+            - keys
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            issuer:
+              type: string
+              minLength: 1
+              maxLength: 2048
+              description: The issuer, exactly as its tokens name it.
+            jwks_uri:
+              type: string
+              minLength: 1
+              description: The address of this object, which is the key set too.
+            keys:
+              minItems: 1
+              maxItems: 32
+              type: array
+              description: The issuer's public keys, as they were when it was last checked.
+              items:
+                type: object
+                required:
+                  - kty
+                properties:
+                  kty:
+                    type: string
+                    enum:
+                      - RSA
+                      - EC
+                    description: The key's type.
+                  kid:
+                    description: The ID by which a token names the key.
+                    type: string
+                    maxLength: 256
+                  use:
+                    description: What the key is for.
+                    type: string
+                    maxLength: 256
+                  alg:
+                    description: The algorithm that it signs with.
+                    type: string
+                    maxLength: 256
+                  "n":
+                    description: An RSA key's modulus.
+                    type: string
+                    maxLength: 1366
+                  e:
+                    description: An RSA key's exponent.
+                    type: string
+                    maxLength: 256
+                  crv:
+                    description: An EC key's curve.
+                    type: string
+                    maxLength: 256
+                  x:
+                    description: An EC key's first coordinate.
+                    type: string
+                    maxLength: 256
+                  "y":
+                    description: An EC key's second coordinate.
+                    type: string
+                    maxLength: 256

@@ -142,15 +142,20 @@ function desiredSecret(object: ExternalSecret, values: Entry, existing?: Secret)
 }
 
 export function externalSecretSyncer(kube: Kube, store: FileStore): Syncer<ExternalSecret> {
-  const targets = mirror<Secret>(kube, SECRET, { labelSelector: `${MANAGED}=true` });
+  const targets = mirror<Secret>(kube, SECRET);
+  const intactVersions = new Map<string, string | undefined>();
   return {
     type: EXTERNAL_SECRET,
     reasons: { synced: 'SecretSynced', failed: 'SecretSyncedError' },
     async isDamaged(object) {
       const target = targetOf(object);
-      if (object.spec.target.creationPolicy === 'Orphan' || isIntact(targets.get(pathOf(target))))
-        return false;
-      return !isIntact(await kube.get<Secret>(SECRET, target));
+      if (object.spec.target.creationPolicy === 'Orphan') return false;
+      const version = targets.get(pathOf(target))?.metadata.resourceVersion;
+      if (version && version === intactVersions.get(pathOf(target))) return false;
+      const secret = await kube.get<Secret>(SECRET, target);
+      if (!isIntact(secret)) return true;
+      intactVersions.set(pathOf(target), secret?.metadata.resourceVersion);
+      return false;
     },
     async sync(object) {
       const values = await fetchValues(kube, store, object);

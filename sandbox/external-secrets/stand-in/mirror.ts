@@ -1,43 +1,28 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../../src/api/problem.ts';
 import { pathOf, type KubeObject, type Resource } from '../../../src/api/resource.ts';
-import { urlPath, type Kube } from '../../../src/clients/kube/kube.ts';
-import { linesOf } from '../../../src/clients/kube/lines.ts';
+import type { Kube } from '../../../src/clients/kube/kube.ts';
+import { Reflector, type WatchListener } from '../../../src/clients/kube/reflector.ts';
 
-const RECONNECT_MS = 500;
+const WATCH_TIMEOUT_MS = 20_000;
 
-interface MirrorOptions<T> {
-  labelSelector?: string;
-  onChange?: (object: T) => Promise<void>;
-}
-
-/** A map, by namespace and name, that a watch keeps current. */
+/** A map, by namespace and name, that a watch keeps current. Of a Secret it holds only the metadata. */
 export function mirror<T extends KubeObject>(
   kube: Kube,
   type: Resource,
-  { labelSelector, onChange }: MirrorOptions<T> = {},
+  onChange?: (object: T) => Promise<void>,
 ): Map<string, T> {
   const objects = new Map<string, T>();
-
-  async function watch(): Promise<void> {
-    // With no version given, a watch begins with everything that exists.
-    const query = { watch: 'true', labelSelector };
-    const response = await kube.transport.open({ method: 'GET', path: urlPath(type), query });
-    objects.clear();
-    for await (const line of linesOf(response)) {
-      const event = JSON.parse(line) as { type?: string; object: T };
-      if (event.type === 'DELETED') objects.delete(pathOf(event.object.metadata));
-      if (event.type !== 'ADDED' && event.type !== 'MODIFIED') continue;
-      objects.set(pathOf(event.object.metadata), event.object);
-      await onChange?.(event.object);
-    }
-  }
-
-  void (async () => {
-    for (;;) {
-      await watch().catch((error: unknown) => console.error(`Watching ${type.plural}: ${messageOf(error)}`));
-      await delay(RECONNECT_MS);
-    }
-  })();
+  const listener: WatchListener = {
+    changed(object) {
+      objects.set(pathOf(object.metadata), object as T);
+      onChange?.(object as T).catch((error: unknown) => console.error(`${type.kind}: ${messageOf(error)}`));
+    },
+    deleted: ({ metadata }) => void objects.delete(pathOf(metadata)),
+    listing() {
+      objects.clear();
+      return { finish: () => undefined };
+    },
+  };
+  void new Reflector(kube, type, listener, WATCH_TIMEOUT_MS).run(new AbortController().signal);
   return objects;
 }

@@ -20,10 +20,8 @@ export async function requireStore(
 
 export function markStoresReady(kube: Kube): void {
   const status = { conditions: [{ type: 'Ready', status: 'True', reason: 'Valid' }] };
-  mirror(kube, CLUSTER_SECRET_STORE, {
-    async onChange(store) {
-      if (!conditionOf(store, 'Ready'))
-        await kube.patch(CLUSTER_SECRET_STORE, store.metadata, { status }, 'status');
-    },
+  mirror(kube, CLUSTER_SECRET_STORE, async (store) => {
+    if (!conditionOf(store, 'Ready'))
+      await kube.patch(CLUSTER_SECRET_STORE, store.metadata, { status }, 'status');
   });
 }

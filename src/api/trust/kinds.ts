@@ -28,6 +28,12 @@ export const ISSUER_REGISTRATION: Kind = {
   wanted: () => false,
 };
 
+/** A checked copy of an issuer's public documents, which the API server reads in place of the issuer. */
+export const ISSUER_MIRROR: Kind = {
+  ...resource('authloom.io/v1alpha1', 'IssuerMirror', { namespaced: false }),
+  wanted: () => false,
+};
+
 export const OPENID_CONNECT = resource('authentication.gardener.cloud/v1alpha1', 'OpenIDConnect', {
   namespaced: false,
 });

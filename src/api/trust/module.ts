@@ -1,7 +1,7 @@
 import { CRD, SECRET } from '../builtin.ts';
 import { WRITE, type Module } from '../module.ts';
 import { resource } from '../resource.ts';
-import { CONTROL_PLANE, ISSUER_REGISTRATION, OPENID_CONNECT } from './kinds.ts';
+import { CONTROL_PLANE, ISSUER_MIRROR, ISSUER_REGISTRATION, OPENID_CONNECT } from './kinds.ts';
 import { definitions } from './schema.ts';
 import { trustSettings } from './settings.ts';
 
@@ -14,7 +14,7 @@ export const trustModule: Module = {
   foreignKinds: [CONTROL_PLANE],
   watches: [CRD],
   access: [
-    { to: [ISSUER_REGISTRATION, OPENID_CONNECT], verbs: WRITE },
+    { to: [ISSUER_REGISTRATION, ISSUER_MIRROR, OPENID_CONNECT], verbs: WRITE },
     { to: [SECRET], verbs: ['get'] },
     { to: [TOKEN_REVIEW], verbs: ['create'] },
   ],

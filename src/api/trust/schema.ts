@@ -1,7 +1,27 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
 import { text, type Definition } from '../schema.ts';
-import { ISSUER_REGISTRATION, JWT_ALGORITHMS, SOURCES } from './kinds.ts';
+import { ISSUER_MIRROR, ISSUER_REGISTRATION, JWT_ALGORITHMS, SOURCES } from './kinds.ts';
+
+export const MOST_KEYS = 32;
+
+// 8,192 bits in base64url.
+const LONGEST_MODULUS = 1366;
+const label = z.string().max(256).optional();
+
+/** The parts of a JSON Web Key that verify a signature. */
+export const publicKey = z.object({
+  kty: z.enum(['RSA', 'EC']).describe("The key's type."),
+  kid: label.describe('The ID by which a token names the key.'),
+  use: label.describe('What the key is for.'),
+  alg: label.describe('The algorithm that it signs with.'),
+  n: z.string().max(LONGEST_MODULUS).optional().describe("An RSA key's modulus."),
+  e: label.describe("An RSA key's exponent."),
+  crv: label.describe("An EC key's curve."),
+  x: label.describe("An EC key's first coordinate."),
+  y: label.describe("An EC key's second coordinate."),
+});
+const keySet = z.array(publicKey).min(1).max(MOST_KEYS);
 
 const spec = z.object({
   owner: z
@@ -20,6 +40,7 @@ const spec = z.object({
     .string()
     .regex(/^[0-9a-f]+$/)
     .describe("A digest of the issuer's public keys. A change makes the API server fetch them again."),
+  keySet: keySet.optional().describe('Those keys, for the mirror.'),
   requestedAt: text.optional().describe('When the owner last asked for the issuer to be published.'),
   withdrawn: z.boolean().optional().describe('The issuer is being revoked.'),
 });
@@ -49,6 +70,14 @@ const status = z.object({
   check: check.optional().describe("The owner's last look at the issuer."),
 });
 
+const mirror = z.object({
+  issuer: text.max(2048).describe('The issuer, exactly as its tokens name it.'),
+  jwks_uri: text.describe('The address of this object, which is the key set too.'),
+  keys: keySet.describe("The issuer's public keys, as they were when it was last checked."),
+});
+
+export type PublicKey = z.output<typeof publicKey>;
+export type MirrorFields = z.output<typeof mirror>;
 export type RegistrationSpec = z.output<typeof spec>;
 export type Registration = Omit<RegistrationSpec, 'requestedAt' | 'withdrawn'>;
 export type Check = z.output<typeof check>;
@@ -73,5 +102,14 @@ export const definitions: Definition[] = [
         message: 'the name must be SOURCE-UID of spec.owner',
       },
     ],
+  },
+  {
+    kind: ISSUER_MIRROR,
+    description:
+      "A trusted issuer's discovery document and key set, for the API server to read. The worker writes it where --trust-mirror-url is set.",
+    flat: true,
+    spec: mirror,
+    status: z.object({}),
+    columns: [{ name: 'Issuer', type: 'string', jsonPath: '.issuer' }],
   },
 ];

@@ -29,6 +29,15 @@ export const trustSettings = z.object({
     .transform(parseRegistrar)
     .optional()
     .describe(`where trusted issuers are registered: ${REGISTRARS}`),
+  trustMirrorUrl: z
+    .string()
+    .regex(/^https:\/\/[^\s/?#@]+(\/[\w./-]*)?$/, 'expected a URL such as https://api.example.com:6443')
+    .refine((url) => URL.canParse(url), 'expected a URL such as https://api.example.com:6443')
+    .transform((url) => url.replace(/\/+$/, ''))
+    .optional()
+    .describe(
+      "the API server's own address, at which it then reads copies of the issuers in place of the issuers themselves",
+    ),
   trustPlatformKubeconfig: z
     .string()
     .optional()

@@ -1,5 +1,6 @@
 import type { Registration } from '../../api/trust/schema.ts';
 import type { Refusal } from '../../plan/trust/admission.ts';
+import type { Mirror } from './mirror.ts';
 import type { Reloads } from './onboarding.ts';
 
 /** An issuer that someone else registered. */
@@ -24,6 +25,8 @@ export interface Contents {
   holds(registration: Registration): boolean;
   /** Makes these the only entries of ours. Gives the cause for each that was refused, by ID. */
   replace(registrations: Registration[]): Promise<Map<string, Refusal>>;
+  /** Removes what earlier contents needed. For when the API server has these. */
+  tidy?(): Promise<void>;
 }
 
 /** A place from which an API server learns whom to trust. */
@@ -33,6 +36,8 @@ export interface Backend {
   readonly capacity: number;
   /** One unreachable issuer keeps all other changes from taking effect. */
   readonly loadsAsOne: boolean;
+  /** Set where the API server reads copies of the issuers. */
+  readonly mirror?: Mirror;
   /** How long a write may take to reach the API server. */
   readonly lagMs: number;
   /** With an ID, it may leave out every other entry. */

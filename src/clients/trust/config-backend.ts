@@ -5,6 +5,7 @@ import type { Refusal } from '../../plan/trust/admission.ts';
 import type { Backend, Contents } from './backend.ts';
 import { ConfigDocument, MOST_ISSUERS } from './config-document.ts';
 import type { ConfigStore } from './config-store.ts';
+import type { Mirror } from './mirror.ts';
 import type { OnboardingServer, Reloads } from './onboarding.ts';
 
 /** Leaves out changes until the text fits: a write that is too large would hold up every revocation with it. */
@@ -37,16 +38,23 @@ export class ConfigBackend implements Backend {
     private readonly store: ConfigStore,
     private readonly server: OnboardingServer,
     private readonly maxTokenSeconds?: number,
+    readonly mirror?: Mirror,
   ) {
     this.title = store.title;
     this.lagMs = store.lagMs;
   }
 
-  async read(): Promise<Contents> {
-    const { text, limitBytes, overwrite } = await this.store.read();
+  async read(id?: string): Promise<Contents> {
+    const [{ text, limitBytes, overwrite }, copies] = await Promise.all([
+      this.store.read(),
+      this.mirror?.read(id),
+    ]);
     const hash = `sha256:${createHash('sha256').update(text).digest('hex')}`;
     if (this.parsed?.hash !== hash)
-      this.parsed = { hash, document: new ConfigDocument(text, this.title, this.maxTokenSeconds) };
+      this.parsed = {
+        hash,
+        document: new ConfigDocument(text, this.title, this.maxTokenSeconds, this.mirror),
+      };
     const { document } = this.parsed;
     // A newer server may know more fields, and it has the last word.
     const flawed = document.flaw !== undefined && (await this.reloads())?.hash !== hash;
@@ -55,9 +63,11 @@ export class ConfigBackend implements Backend {
       foreign: document.foreign,
       hash,
       flaw: flawed ? document.flaw : undefined,
-      holds: (registration) => document.holds(registration),
+      holds: (registration) => document.holds(registration) && (copies?.holds(registration) ?? true),
+      tidy: async () => copies?.keepOnly(document.ours),
       replace: async (registrations) => {
         const { text: after, tooLarge } = fitted(document, registrations, limitBytes);
+        await copies?.put(registrations.filter((registration) => !tooLarge.includes(registration)));
         await overwrite(after);
         const full: Refusal = {
           reason: 'LimitReached',

@@ -6,6 +6,7 @@ import { SOURCES, idOf, prefixOf } from '../../api/trust/kinds.ts';
 import type { Registration } from '../../api/trust/schema.ts';
 import { certificatesIn } from '../https/authorities.ts';
 import type { ForeignIssuer } from './backend.ts';
+import type { Mirror } from './mirror.ts';
 
 export const MOST_ISSUERS = 64;
 
@@ -71,6 +72,7 @@ export class ConfigDocument {
     text: string,
     title: string,
     private readonly maxTokenSeconds?: number,
+    private readonly mirror?: Pick<Mirror, 'sourceOf'>,
   ) {
     const { document, content } = parseQuietly(text);
     const list = document.get('jwt');
@@ -129,7 +131,9 @@ export class ConfigDocument {
     return document.toString({ lineWidth: 0, flowCollectionPadding: false });
   }
 
-  private entryOf({ owner, issuerURL, audiences, ca }: Registration): object {
+  private entryOf(registration: Registration): object {
+    const { owner, issuerURL, audiences } = registration;
+    const { discoveryURL, ca } = this.mirror?.sourceOf(registration) ?? { ca: registration.ca };
     const limit = this.maxTokenSeconds;
     const lifetime = {
       expression: `claims.exp - claims.iat <= ${limit}`,
@@ -138,6 +142,7 @@ export class ConfigDocument {
     return {
       issuer: {
         url: issuerURL,
+        discoveryURL,
         audiences,
         audienceMatchPolicy: audiences.length > 1 ? 'MatchAny' : undefined,
         certificateAuthority: ca,
@@ -153,7 +158,9 @@ export class ConfigDocument {
       Scalar(place, scalar) {
         // Kubernetes reads YAML 1.1, in which more bare words are not strings.
         if (place !== 'key')
-          scalar.type = scalar.value === registration.ca ? Scalar.BLOCK_LITERAL : Scalar.QUOTE_DOUBLE;
+          scalar.type = String(scalar.value).startsWith('-----BEGIN')
+            ? Scalar.BLOCK_LITERAL
+            : Scalar.QUOTE_DOUBLE;
         if (scalar.value === registration.issuerURL) scalar.comment = commentOf(registration);
       },
     });

@@ -3,12 +3,12 @@ import { z } from 'zod';
 import { canonical, digest } from '../../api/fingerprint.ts';
 import { retry, type Problem } from '../../api/problem.ts';
 import { JWT_ALGORITHMS } from '../../api/trust/kinds.ts';
+import { MOST_KEYS, publicKey, type PublicKey } from '../../api/trust/schema.ts';
 import { isInDomain } from '../https/addresses.ts';
 import { FetchError, fetchJson, withSomeAuthority, type Guard } from '../https/request.ts';
 
 export const DOCUMENT_LIMIT = 64 * 1024;
 export const KEY_SET_LIMIT = 256 * 1024;
-const MOST_KEYS = 32;
 const URL_LIMIT = 2048;
 const CLOCK_SKEW = '5 minutes';
 
@@ -60,11 +60,14 @@ export function parseDiscovery(body: unknown, origin: string): z.output<typeof d
   return data;
 }
 
-export function parseKeys(body: unknown, origin: string): JWK[] {
+/** Only what verifies a token is kept: no certificate chain, no private part, and no key of another type. */
+export function parseKeys(body: unknown, origin: string): PublicKey[] {
   const { data } = keySetSchema.safeParse(body);
-  if (!data)
-    throw invalidIssuer(`${origin} sent no valid set of 1 to ${MOST_KEYS} keys. Check what it serves.`);
-  return data.keys;
+  const keys = data?.keys.flatMap((key) => publicKey.safeParse(key).data ?? []) ?? [];
+  if (keys.length > 0) return keys;
+  throw invalidIssuer(
+    `${origin} sent no valid set of 1 to ${MOST_KEYS} RSA or EC keys. Check what it serves.`,
+  );
 }
 
 export const materialOf = ({ n, e, crv, x, y }: JWK): string => canonical({ n, e, crv, x, y });
@@ -75,7 +78,7 @@ export interface PublicIssuer {
   algorithms: string[];
   /** A digest of `keySet`. */
   keys: string;
-  keySet: JWK[];
+  keySet: PublicKey[];
 }
 
 export interface IssuerPolicy {

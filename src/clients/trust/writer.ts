@@ -20,7 +20,6 @@ import { KubeError } from '../kube/errors.ts';
 import type { Kube } from '../kube/kube.ts';
 import type { Contents, ForeignIssuer } from './backend.ts';
 import { DOCUMENT_LIMIT, discoveryUrlOf, probeIssuer, type IssuerPolicy } from './issuer.ts';
-
 import type { Registrar } from './registrar.ts';
 
 const STATUS_WRITES_AT_ONCE = 8;
@@ -48,7 +47,6 @@ export interface Review {
 export interface Write {
   put: string[];
   removed: string[];
-
   awaitsReload: boolean;
 }
 
@@ -101,7 +99,9 @@ export class Writer {
         `The API server would refuse ${backend.title}: ${contents.flaw}. No issuer is added until the platform mends that.`,
       );
     }
-    const { loadsAsOne, lagMs } = backend;
+    if (state !== 'Written') await contents.tidy?.();
+    const { lagMs } = backend;
+    const loadsAsOne = backend.loadsAsOne && wanted.some((record) => this.isReadDirectly(record));
     const awaitsReload = state === 'Written' && written.length > 0;
     return { put: put.length, remove: remove.length, awaitsReload, loadsAsOne, lagMs };
   }
@@ -110,16 +110,18 @@ export class Writer {
   async probe(additions: boolean): Promise<string[]> {
     const { wanted } = await this.plan(additions);
     const failed = await Promise.all(
-      wanted.map(async (record) => {
-        try {
-          await probeIssuer(record.spec.issuerURL, [record.spec.ca], this.policy);
-          return [];
-        } catch (error) {
-          if (!(error instanceof Problem)) throw error;
-          await this.mark(record, { state: 'LeftOut', reason: error.reason, message: error.message });
-          return [record.metadata.name];
-        }
-      }),
+      wanted
+        .filter((record) => this.isReadDirectly(record))
+        .map(async (record) => {
+          try {
+            await probeIssuer(record.spec.issuerURL, [record.spec.ca], this.policy);
+            return [];
+          } catch (error) {
+            if (!(error instanceof Problem)) throw error;
+            await this.mark(record, { state: 'LeftOut', reason: error.reason, message: error.message });
+            return [record.metadata.name];
+          }
+        }),
     );
     return failed.flat();
   }
@@ -162,14 +164,18 @@ export class Writer {
     }
 
     const round = new Date().toISOString();
-    const markOf = ({ spec }: IssuerRegistration, group: number): Mark =>
+    const causeOf = (record: IssuerRegistration): string =>
+      this.isReadDirectly(record)
+        ? `issuer ${record.spec.issuerURL}, although it answers the worker. Check that it is reachable from there too.`
+        : `its copy of issuer ${record.spec.issuerURL}. The platform must check that it can read --trust-mirror-url.`;
+    const markOf = (record: IssuerRegistration, group: number): Mark =>
       groups.length > 1
         ? { state: 'OnTrial', trial: `${round}/${group}` }
         : {
             state: 'LeftOut',
             blocksReload: true,
             reason: 'IssuerNotReachable',
-            message: `The onboarding API server failed to load issuer ${spec.issuerURL}, although it answers the worker. Check that it is reachable from there too.`,
+            message: `The onboarding API server failed to load ${causeOf(record)}`,
           };
     await Promise.all(
       groups.flatMap((group, at) => group.map((record) => this.mark(record, markOf(record, at)))),
@@ -183,6 +189,10 @@ export class Writer {
       ['Pending', 'Written'].includes(stateOf(record)),
     );
     await Promise.all(waiting.map((record) => this.mark(record, { state: stateOf(record), message })));
+  }
+
+  private isReadDirectly({ spec }: IssuerRegistration): boolean {
+    return !this.registrar.backend.mirror?.sourceOf(spec);
   }
 
   private async mark(record: IssuerRegistration, mark: Mark): Promise<void> {

@@ -3,8 +3,10 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
 import { callerWith, whoIs } from '../../../sandbox/trust/caller.ts';
 import { ACCESS_SECRET, MY_CONTROL_PLANE } from '../../../sandbox/trust/control-plane.ts';
-import { PAUSED } from '../../../src/api/kind.ts';
-import { CONTROL_PLANE, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import { PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
+import { CONTROL_PLANE, ISSUER_MIRROR, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import { fetchJson } from '../../../src/clients/https/request.ts';
+import { urlPath } from '../../../src/clients/kube/kube.ts';
 import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -69,6 +71,8 @@ beforeAll(async () => {
   writeConfig(foreignText);
   mine = planeOf(await cluster.get(CONTROL_PLANE, MY_CONTROL_PLANE));
   for (let made = 0; made < CROWD; made++) crowd.push(await tenantWithPlane(crowdSpace));
+  // Read by the API server, it would fail every reload below.
+  crowd[8].tenant.answerOnlyTheWorker();
   await worker.start();
 });
 
@@ -221,6 +225,7 @@ describe('with 64 issuers', () => {
       stdout: expect.stringContaining(`trust in the issuer, as ${mine.prefix}`),
     });
     expect(doctor.stdout).toContain('no more fit');
+    expect(doctor.stdout).toContain('Copies of the issuers can be read');
     expect(doctor.stdout).toContain('The API server runs the file');
   });
 
@@ -262,8 +267,6 @@ describe('with 64 issuers', () => {
 
   test('trust outlives a failed check', async () => {
     const { tenant, plane } = crowd[1];
-    // The API server fetches the keys for the first token after a reload.
-    expect(await userOf(tenant.token())).toBe(plane.user);
     tenant.goDown();
     await worker.sweep();
     await trusted(plane, 'Trust ends at');
@@ -280,16 +283,19 @@ describe('revoking while another trusted issuer is down', () => {
     await released(mine);
     await refused(realToken);
     expect(await registrationOf(mine)).toBeUndefined();
-    await notTrusted(crowd[1].plane, 'IssuerNotReachable');
-    expect(await userOf(crowd[0].tenant.token())).toBe(crowd[0].plane.user);
+    await trusted(crowd[1].plane, 'Trust ends at');
+    for (const { tenant, plane } of [crowd[0], crowd[1], crowd[8]])
+      expect(await userOf(tenant.token())).toBe(plane.user);
   });
 
-  test.concurrent('by another value, on a paused ControlPlane that is down itself', async () => {
+  test.concurrent('by another value, on a paused ControlPlane that hangs in a check', async () => {
     const { tenant, plane } = crowd[2];
-    tenant.goDown();
+    const { requests } = tenant;
+    tenant.hangs = true;
+    await cluster.annotate(CONTROL_PLANE, plane, { [RECONCILE_AT]: 'now' });
+    await eventually(() => expect(tenant.requests).toBeGreaterThan(requests));
     await cluster.annotate(CONTROL_PLANE, plane, { [TRUSTED]: 'True', [PAUSED]: 'true' });
     await released(plane);
-    tenant.faults = {};
     await refused(() => tenant.token());
   });
 
@@ -353,13 +359,34 @@ describe('afterwards', () => {
 describe('with nothing else going on', () => {
   test('a sweep follows a key rotation', async () => {
     const { tenant, plane } = crowd[6];
-    expect(await userOf(tenant.token())).toBe(plane.user);
-    const { keys } = (await registrationOf(plane)).spec;
+    const old = await tenant.token();
+    expect(await userOf(old)).toBe(plane.user);
     tenant.rotate();
     expect(await userOf(tenant.token())).toBeUndefined();
     await worker.sweep();
     await eventually(async () => expect(await userOf(tenant.token())).toBe(plane.user));
-    expect(readConfig()).not.toContain(keys);
+    await eventually(async () => expect(await userOf(old)).toBeUndefined());
+  });
+
+  test('a sweep restores a deleted copy, without its issuer', async () => {
+    const { tenant, plane } = crowd[9];
+    const copyOf = async () =>
+      (await sandbox.kube.list<any>(ISSUER_MIRROR)).find(({ issuer }) => issuer === tenant.url);
+    const { metadata, keys } = await copyOf();
+    tenant.goDown();
+    await cluster.remove(ISSUER_MIRROR, metadata);
+    await worker.sweep();
+    await eventually(async () => expect((await copyOf()).keys).toEqual(keys));
+    await eventually(async () => expect(await userOf(tenant.token())).toBe(plane.user));
+  });
+
+  test('the API server has called no tenant, and strangers cannot list the copies', async () => {
+    expect(crowd.filter(({ tenant }) => tenant.otherRequests > 0)).toEqual([]);
+    expect(foreign[0].otherRequests).toBeGreaterThan(0);
+    const list = sandbox.kube.transport.server + urlPath(ISSUER_MIRROR);
+    await expect(fetchJson(list, { guard: 'none', limitBytes: 1e6, tls: { ca: CA } })).rejects.toMatchObject({
+      status: 403,
+    });
   });
 
   test('history names the steps, and holds no credential', async () => {
@@ -396,5 +423,6 @@ describe('with nothing else going on', () => {
       expect([readConfig(), await sandbox.kube.list(ISSUER_REGISTRATION)]).toEqual([foreignText, []]),
     );
     await eventually(async () => expect(await userOf(realToken())).toBeUndefined());
+    await eventually(async () => expect(await sandbox.kube.list(ISSUER_MIRROR)).toEqual([]));
   });
 });

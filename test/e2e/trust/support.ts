@@ -7,7 +7,7 @@ import { whoIs } from '../../../sandbox/trust/caller.ts';
 import { MY_OPERATOR, authenticationFile, mintToken } from '../../../sandbox/trust/control-plane.ts';
 import { ROLE, ROLE_BINDING } from '../../../src/api/builtin.ts';
 import { conditionOf, type Name } from '../../../src/api/resource.ts';
-import { CONTROL_PLANE, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import { CONTROL_PLANE, ISSUER_MIRROR, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -133,7 +133,7 @@ export async function cleanUp(namespaces: string[]) {
       await sandbox.kube.delete(CONTROL_PLANE, metadata);
     }
   }
-  for (const { metadata } of await sandbox.kube.list(ISSUER_REGISTRATION))
-    await sandbox.kube.delete(ISSUER_REGISTRATION, metadata);
   writeConfig(NO_ISSUERS);
+  for (const kind of [ISSUER_REGISTRATION, ISSUER_MIRROR])
+    for (const { metadata } of await sandbox.kube.list(kind)) await sandbox.kube.delete(kind, metadata);
 }

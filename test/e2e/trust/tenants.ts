@@ -18,6 +18,8 @@ export const send = (response: ServerResponse, body: unknown, status = 200) =>
     .writeHead(status, { 'content-type': 'application/json', 'cache-control': 'max-age=3600' })
     .end(JSON.stringify(body));
 
+const isWorker = ({ headers }: IncomingMessage) => headers['user-agent'] === 'authloom';
+
 /** A stand-in for a ControlPlane's API server and its issuer, for tests that need many or faulty ones. */
 export class Tenant {
   readonly credential = `credential-${randomUUID()}`;
@@ -27,6 +29,10 @@ export class Tenant {
   /** Replaces the answer to anonymous callers, by path. */
   faults: Record<string, Answer> = {};
   requests = 0;
+  /** Those that did not come from the worker. */
+  otherRequests = 0;
+  /** Leaves every request unanswered. */
+  hangs = false;
   private key!: { kid: string; publicKey: KeyObject; privateKey: KeyObject };
 
   constructor(readonly url: string) {
@@ -40,6 +46,11 @@ export class Tenant {
 
   goDown() {
     this.faults = { [DISCOVERY]: (response) => response.destroy(), [KEYS]: (response) => response.destroy() };
+  }
+
+  answerOnlyTheWorker() {
+    this.faults[DISCOVERY] = (response, request) =>
+      send(response, this.document(), isWorker(request) ? 200 : 503);
   }
 
   document(issuer = this.url) {
@@ -59,6 +70,8 @@ export class Tenant {
 
   async serve(path: string, request: IncomingMessage, response: ServerResponse) {
     this.requests++;
+    if (!isWorker(request)) this.otherRequests++;
+    if (this.hangs) return;
     const known = request.headers.authorization === `Bearer ${this.credential}`;
     if (!known && this.faults[path]) return this.faults[path](response, request);
     if (path === DISCOVERY) return send(response, this.document(known ? this.claims : this.url));

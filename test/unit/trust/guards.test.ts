@@ -225,7 +225,13 @@ describe('what an issuer sends', () => {
   test('a key set has 1 to 32 keys', () => {
     const keys = (length: number) => ({ keys: Array.from({ length }, () => ({ kty: 'EC' })) });
     expect(parseKeys(keys(32), 'It')).toHaveLength(32);
-    for (const length of [0, 33]) expect(() => parseKeys(keys(length), 'It')).toThrow('1 to 32 keys');
+    for (const length of [0, 33]) expect(() => parseKeys(keys(length), 'It')).toThrow('1 to 32 RSA');
+    const mixed = [
+      { kty: 'oct', k: 'secret' },
+      { kty: 'RSA', n: 'A'.repeat(2000) },
+      { kty: 'EC', x: '1', d: 'secret', x5c: [] },
+    ];
+    expect(parseKeys({ keys: mixed }, 'It')).toEqual([{ kty: 'EC', x: '1' }]);
   });
 
   describe('when probed', () => {

@@ -17,6 +17,17 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - authloom.io
+    resources:
+      - issuermirrors
+    verbs:
+      - create
+      - delete
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
       - core.open-control-plane.io
     resources:
       - controlplanes
@@ -37,6 +48,12 @@ rules:
       - authloom.io
     resources:
       - issuerregistrations/status
+    verbs:
+      - patch
+  - apiGroups:
+      - authloom.io
+    resources:
+      - issuermirrors/status
     verbs:
       - patch
   - apiGroups:

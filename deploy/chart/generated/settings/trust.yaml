@@ -1,5 +1,6 @@
 # Written by `npm run generate`. Do not edit.
 trustRegistrar: AUTHLOOM_TRUST_REGISTRAR
+trustMirrorUrl: AUTHLOOM_TRUST_MIRROR_URL
 trustPlatformKubeconfig: AUTHLOOM_TRUST_PLATFORM_KUBECONFIG
 trustEndpoints: AUTHLOOM_TRUST_ENDPOINTS
 trustAllowedNetworks: AUTHLOOM_TRUST_ALLOWED_NETWORKS
