@@ -1,5 +1,4 @@
 import { Client, Connection } from '@temporalio/client';
-import { tsToDate } from '@temporalio/common/lib/time.js';
 import { sandbox } from './sandbox.ts';
 
 const LAST_EVENTS = 4;
@@ -15,7 +14,7 @@ export async function openRuns(namespace: string) {
     const { pendingWorkflowTask, pendingActivities } = (await run.describe()).raw;
     const last = (await run.fetchHistory()).events!.slice(-LAST_EVENTS).map((event) => {
       const name = Object.keys(event).find((key) => key.endsWith('EventAttributes'))!;
-      return `${event.eventId} ${name.replace('EventAttributes', '')} ${tsToDate(event.eventTime!).toISOString().slice(11)}`;
+      return `${event.eventId} ${name.replace('EventAttributes', '')} ${new Date(Number(event.eventTime!.seconds) * 1000).toISOString().slice(11, 19)}`;
     });
     const pending = pendingActivities?.map(({ activityType }) => activityType?.name);
     lines.push(
