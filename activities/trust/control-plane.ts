@@ -3,7 +3,7 @@ import { CRD } from '../../src/api/builtin.ts';
 import { digest } from '../../src/api/fingerprint.ts';
 import { RECONCILE_AT, isRemoving, type Ref } from '../../src/api/kind.ts';
 import { conditionOf, describe, type KubeObject } from '../../src/api/resource.ts';
-import { superseded } from '../../src/api/run.ts';
+import { SUPERSEDED, superseded } from '../../src/api/run.ts';
 import {
   CONTROL_PLANE,
   CONTROL_PLANE_CRD,
@@ -63,7 +63,9 @@ export async function whileWanted<T>(
   const unwanted = async (): Promise<never> => {
     for (;;) {
       await delay(WANTED_POLL_MS, undefined, { signal: done.signal });
-      await loadWanted(kube, ref);
+      await loadWanted(kube, ref).catch((error: unknown) => {
+        if (hasReason(error, SUPERSEDED)) throw error;
+      });
     }
   };
   return Promise.race([work(object), unwanted()]).finally(() => done.abort());

@@ -38,6 +38,22 @@ async function withdrawOrphans(
   if (orphans.length > 0) await wakeWriter();
 }
 
+/** Left to the sweep, so that the API server has long finished with every file that named a copy. */
+async function removeUnusedCopies({ registrar }: Services): Promise<void> {
+  const { backend } = registrar;
+  // Read first, so that no copy is newer than the records.
+  const copies = await backend.mirror?.read();
+  if (!copies) return;
+  const [records, { ours, hash }, reloads] = await Promise.all([
+    registrar.records(),
+    backend.read(),
+    backend.reloads(),
+  ]);
+  if (reloads && reloads.hash !== hash) return;
+  const asked = records.map(({ metadata, spec }): [string, string] => [metadata.name, spec.issuerURL]);
+  await copies.keepOnly([...ours, ...asked]);
+}
+
 export async function sweepOrphans(services: Services): Promise<void> {
   const { settings, registrar, writer, platform } = services;
   const records = settings.trustRegistrar && (await unlessUnserved(registrar.records()));
@@ -46,7 +62,7 @@ export async function sweepOrphans(services: Services): Promise<void> {
   const { put, remove, refused, wanted } = await writer.plan(true);
   const unanswered = wanted.some((record) => ['Pending', 'Written'].includes(stateOf(record)));
   if (put.length + remove.length + refused.length > 0 || unanswered) await services.wakeWriter();
-  await platform?.releaseExpired();
+  await Promise.all([platform?.releaseExpired(), removeUnusedCopies(services)]);
 }
 
 export function upkeepEffects(services: Services): UpkeepEffects {

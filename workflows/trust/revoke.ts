@@ -4,8 +4,10 @@ import { job, type Handover, type JobResult } from '../core/job.ts';
 import { effects } from '../core/steps.ts';
 import { served, type TrustPass } from './status.ts';
 
-const { withdrawIssuer, forgetIssuer } = effects<RegistrationEffects>();
-const { confirmWithdrawal } = effects<RegistrationEffects>({ retry: { maximumAttempts: 1 } });
+// Ahead of the calls to other tenants' servers, which may fill a worker's slots.
+const priority = { priorityKey: 1 };
+const { withdrawIssuer, forgetIssuer } = effects<RegistrationEffects>({ priority });
+const { confirmWithdrawal } = effects<RegistrationEffects>({ priority, retry: { maximumAttempts: 1 } });
 
 /** It only goes forward, and calls neither the ControlPlane nor its issuer. */
 async function revoke(pass: TrustPass): Promise<void> {

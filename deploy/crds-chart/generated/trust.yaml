@@ -153,31 +153,35 @@ spec:
                       use:
                         description: What the key is for.
                         type: string
-                        maxLength: 256
+                        maxLength: 16
                       alg:
                         description: The algorithm that it signs with.
                         type: string
-                        maxLength: 256
+                        maxLength: 16
                       "n":
                         description: An RSA key's modulus.
                         type: string
-                        maxLength: 1366
+                        maxLength: 1367
+                        pattern: ^[A-Za-z0-9_-]+$
                       e:
                         description: An RSA key's exponent.
                         type: string
-                        maxLength: 256
+                        maxLength: 11
+                        pattern: ^[A-Za-z0-9_-]+$
                       crv:
                         description: An EC key's curve.
                         type: string
-                        maxLength: 256
+                        maxLength: 16
                       x:
                         description: An EC key's first coordinate.
                         type: string
-                        maxLength: 256
+                        maxLength: 88
+                        pattern: ^[A-Za-z0-9_-]+$
                       "y":
                         description: An EC key's second coordinate.
                         type: string
-                        maxLength: 256
+                        maxLength: 88
+                        pattern: ^[A-Za-z0-9_-]+$
                 requestedAt:
                   description: When the owner last asked for the issuer to be published.
                   type: string
@@ -338,28 +342,32 @@ spec:
                   use:
                     description: What the key is for.
                     type: string
-                    maxLength: 256
+                    maxLength: 16
                   alg:
                     description: The algorithm that it signs with.
                     type: string
-                    maxLength: 256
+                    maxLength: 16
                   "n":
                     description: An RSA key's modulus.
                     type: string
-                    maxLength: 1366
+                    maxLength: 1367
+                    pattern: ^[A-Za-z0-9_-]+$
                   e:
                     description: An RSA key's exponent.
                     type: string
-                    maxLength: 256
+                    maxLength: 11
+                    pattern: ^[A-Za-z0-9_-]+$
                   crv:
                     description: An EC key's curve.
                     type: string
-                    maxLength: 256
+                    maxLength: 16
                   x:
                     description: An EC key's first coordinate.
                     type: string
-                    maxLength: 256
+                    maxLength: 88
+                    pattern: ^[A-Za-z0-9_-]+$
                   "y":
                     description: An EC key's second coordinate.
                     type: string
-                    maxLength: 256
+                    maxLength: 88
+                    pattern: ^[A-Za-z0-9_-]+$

@@ -5,21 +5,25 @@ import { ISSUER_MIRROR, ISSUER_REGISTRATION, JWT_ALGORITHMS, SOURCES } from './k
 
 export const MOST_KEYS = 32;
 
-// 8,192 bits in base64url.
-const LONGEST_MODULUS = 1366;
-const label = z.string().max(256).optional();
+const label = z.string().max(16).optional();
+const number = (bits: number): z.ZodOptional<z.ZodString> =>
+  z
+    .string()
+    .regex(/^[A-Za-z0-9_-]+$/)
+    .max(Math.ceil(bits / 6))
+    .optional();
 
 /** The parts of a JSON Web Key that verify a signature. */
 export const publicKey = z.object({
   kty: z.enum(['RSA', 'EC']).describe("The key's type."),
-  kid: label.describe('The ID by which a token names the key.'),
+  kid: z.string().max(256).optional().describe('The ID by which a token names the key.'),
   use: label.describe('What the key is for.'),
   alg: label.describe('The algorithm that it signs with.'),
-  n: z.string().max(LONGEST_MODULUS).optional().describe("An RSA key's modulus."),
-  e: label.describe("An RSA key's exponent."),
+  n: number(8200).describe("An RSA key's modulus."),
+  e: number(64).describe("An RSA key's exponent."),
   crv: label.describe("An EC key's curve."),
-  x: label.describe("An EC key's first coordinate."),
-  y: label.describe("An EC key's second coordinate."),
+  x: number(528).describe("An EC key's first coordinate."),
+  y: number(528).describe("An EC key's second coordinate."),
 });
 const keySet = z.array(publicKey).min(1).max(MOST_KEYS);
 

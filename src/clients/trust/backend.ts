@@ -25,8 +25,6 @@ export interface Contents {
   holds(registration: Registration): boolean;
   /** Makes these the only entries of ours. Gives the cause for each that was refused, by ID. */
   replace(registrations: Registration[]): Promise<Map<string, Refusal>>;
-  /** Removes what earlier contents needed. For when the API server has these. */
-  tidy?(): Promise<void>;
 }
 
 /** A place from which an API server learns whom to trust. */

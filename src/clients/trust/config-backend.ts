@@ -58,16 +58,24 @@ export class ConfigBackend implements Backend {
     const { document } = this.parsed;
     // A newer server may know more fields, and it has the last word.
     const flawed = document.flaw !== undefined && (await this.reloads())?.hash !== hash;
+    const holds = (registration: Registration): boolean =>
+      document.holds(registration) && (copies?.holds(registration) ?? true);
     return {
       ours: document.ours,
       foreign: document.foreign,
       hash,
       flaw: flawed ? document.flaw : undefined,
-      holds: (registration) => document.holds(registration) && (copies?.holds(registration) ?? true),
-      tidy: async () => copies?.keepOnly(document.ours),
+      holds,
       replace: async (registrations) => {
         const { text: after, tooLarge } = fitted(document, registrations, limitBytes);
-        await copies?.put(registrations.filter((registration) => !tooLarge.includes(registration)));
+        const changes = registrations.filter((one) => !holds(one) && !tooLarge.includes(one));
+        await copies?.put(changes).catch(async (error: unknown) => {
+          // Revocations go through all the same.
+          const staying = registrations.map(({ owner }) => idOf(owner));
+          const leaving = [...document.ours.keys()].filter((held) => !staying.includes(held));
+          if (leaving.length > 0) await overwrite(document.without(leaving));
+          throw error;
+        });
         await overwrite(after);
         const full: Refusal = {
           reason: 'LimitReached',

@@ -116,12 +116,21 @@ export class ConfigDocument {
 
   /** The text with these as our only entries, after the foreign ones. */
   render(registrations: Registration[]): string {
+    return this.rewritten([...this.ours.keys()], registrations);
+  }
+
+  /** The text without these entries of ours, and with the others as they are. */
+  without(ids: string[]): string {
+    return this.rewritten(ids, []);
+  }
+
+  private rewritten(dropped: string[], added: Registration[]): string {
     const document = this.document.clone();
     const found = document.get('jwt');
     const list = isSeq(found) ? found : new YAMLSeq();
-    const sorted = registrations.toSorted((a, b) => (idOf(a.owner) < idOf(b.owner) ? -1 : 1));
+    const sorted = added.toSorted((a, b) => (idOf(a.owner) < idOf(b.owner) ? -1 : 1));
     list.items = [
-      ...list.items.filter((_item, at) => !idOfEntry(this.entries[at] ?? null)),
+      ...list.items.filter((_item, at) => !dropped.includes(idOfEntry(this.entries[at] ?? null) ?? '')),
       ...sorted.map((registration) => this.nodeOf(document, registration)),
     ];
     list.flow = list.items.length === 0;

@@ -11,8 +11,6 @@ import { untracked } from '../kube/tracking.ts';
 import { DOCUMENT_LIMIT } from './issuer.ts';
 
 const REGISTRATION_LABEL = 'authloom.io/registration';
-// An address that only the API server can reach must not slow every write.
-const CHECK_TIMEOUT_MS = 2000;
 
 type Copy = KubeObject & MirrorFields;
 
@@ -20,17 +18,23 @@ type Copy = KubeObject & MirrorFields;
 export interface Copies {
   holds(registration: Registration): boolean;
   put(registrations: Registration[]): Promise<void>;
-  /** Takes the issuer URL of each entry in the file, by registration ID. */
-  keepOnly(entries: Map<string, string>): Promise<void>;
+  /** Takes pairs of a registration ID and an issuer URL. */
+  keepOnly(entries: [string, string][]): Promise<void>;
 }
 
 /** A copy never changes its issuer, since a file that the API server has yet to load may name it. */
 const nameOf = (id: string, issuerURL: string): string => `${id}-${digest(issuerURL)}`;
 
-function authorityOf({ transport }: Kube): string | undefined {
+function clusterCaOf({ transport }: Kube): string {
   const { caData, caFile } = transport.config.getCurrentCluster() ?? {};
-  const pem = caData ? Buffer.from(caData, 'base64').toString() : caFile && readFileSync(caFile, 'utf8');
-  return certificatesIn(pem ?? '')?.join('');
+  return caData ? Buffer.from(caData, 'base64').toString() : caFile ? readFileSync(caFile, 'utf8') : '';
+}
+
+function adviceOn({ fault, status }: FetchError): string {
+  if (fault === 'certificate') return "Use a name from the API server's certificate.";
+  return status === 401 || status === 403
+    ? 'Apply deploy/trust/mirror-reader-role.yaml, and let the API server accept anonymous requests.'
+    : 'Use an address that both the worker and the API server reach.';
 }
 
 /**
@@ -38,40 +42,34 @@ function authorityOf({ transport }: Kube): string | undefined {
  * cluster's API server reads from itself. So no reload depends on a tenant, or on the worker being up.
  */
 export class Mirror {
-  private readonly ca?: string;
+  private authority?: { pem: string; ca?: string };
 
   constructor(
     private readonly kube: Kube,
     readonly url: string,
-  ) {
-    this.ca = authorityOf(kube);
-  }
+  ) {}
 
   /** Where the API server is to read this issuer. Undefined for one that was registered without its keys. */
   sourceOf({ owner, issuerURL, keySet }: Registration): { discoveryURL: string; ca?: string } | undefined {
-    return keySet && { discoveryURL: this.addressOf(nameOf(idOf(owner), issuerURL)), ca: this.ca };
+    return keySet && { discoveryURL: this.addressOf(nameOf(idOf(owner), issuerURL)), ca: this.authority?.ca };
   }
 
-  /** Reads as the API server will. Throws on a refusal; false if the address cannot be reached from here. */
-  async check(): Promise<boolean> {
-    const request = { guard: 'none', limitBytes: DOCUMENT_LIMIT, timeoutMs: CHECK_TIMEOUT_MS } as const;
-    try {
-      await fetchJson(this.addressOf('none'), { ...request, tls: { ca: this.ca } });
-      return true;
-    } catch (error) {
+  /** Reads as the API server will, and throws if that fails. */
+  async check(): Promise<void> {
+    const request = { guard: 'none', limitBytes: DOCUMENT_LIMIT, tls: { ca: this.currentCa() } } as const;
+    await fetchJson(this.addressOf('none'), request).catch((error: unknown) => {
       if (!(error instanceof FetchError)) throw error;
-      if (error.status === 404) return true;
-      if (error.fault === 'connection') return false;
-      const advice =
-        error.fault === 'certificate'
-          ? "Use a name from the API server's certificate."
-          : 'Apply deploy/trust/mirror-reader-role.yaml, and let the API server accept anonymous requests.';
-      throw retry('MirrorUnreadable', `--trust-mirror-url ${this.url} ${error.message}. ${advice}`);
-    }
+      if (error.status !== 404)
+        throw retry(
+          'MirrorUnreadable',
+          `--trust-mirror-url ${this.url} ${error.message}. ${adviceOn(error)}`,
+        );
+    });
   }
 
   /** With an ID, only that registration's copies. */
   async read(id?: string): Promise<Copies> {
+    this.currentCa();
     const labels = { ...MANAGED, ...(id && { [REGISTRATION_LABEL]: id }) };
     const copies = await untracked(() => this.kube.list<Copy>(ISSUER_MIRROR, { labels }));
     const holds = (registration: Registration): boolean => {
@@ -88,11 +86,18 @@ export class Mirror {
         await Promise.all(registrations.filter((one) => !holds(one)).map((one) => this.write(one)));
       },
       keepOnly: async (entries) => {
-        const used = new Set([...entries].map(([entry, issuerURL]) => nameOf(entry, issuerURL)));
+        const used = new Set(entries.map(([entry, issuerURL]) => nameOf(entry, issuerURL)));
         const unused = copies.filter(({ metadata }) => !used.has(metadata.name));
         await Promise.all(unused.map(({ metadata }) => this.kube.delete(ISSUER_MIRROR, metadata)));
       },
     };
+  }
+
+  /** A pod's CA file changes when the cluster's CA is rotated. */
+  private currentCa(): string | undefined {
+    const pem = clusterCaOf(this.kube);
+    if (this.authority?.pem !== pem) this.authority = { pem, ca: certificatesIn(pem)?.join('') };
+    return this.authority.ca;
   }
 
   private addressOf(name: string): string {

@@ -99,7 +99,6 @@ export class Writer {
         `The API server would refuse ${backend.title}: ${contents.flaw}. No issuer is added until the platform mends that.`,
       );
     }
-    if (state !== 'Written') await contents.tidy?.();
     const { lagMs } = backend;
     const loadsAsOne = backend.loadsAsOne && wanted.some((record) => this.isReadDirectly(record));
     const awaitsReload = state === 'Written' && written.length > 0;

@@ -423,6 +423,9 @@ describe('with nothing else going on', () => {
       expect([readConfig(), await sandbox.kube.list(ISSUER_REGISTRATION)]).toEqual([foreignText, []]),
     );
     await eventually(async () => expect(await userOf(realToken())).toBeUndefined());
-    await eventually(async () => expect(await sandbox.kube.list(ISSUER_MIRROR)).toEqual([]));
+    await eventually(async () => {
+      await worker.sweep();
+      expect(await sandbox.kube.list(ISSUER_MIRROR)).toEqual([]);
+    });
   });
 });

@@ -17,7 +17,6 @@ import {
 import { platformNamespaceOf } from '../../../src/clients/trust/access-requests.ts';
 import { ConfigBackend } from '../../../src/clients/trust/config-backend.ts';
 import { mountedStore } from '../../../src/clients/trust/config-store.ts';
-import { Mirror } from '../../../src/clients/trust/mirror.ts';
 import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -264,27 +263,6 @@ test('an issuer that would overfill the ConfigMap is refused, and the other chan
   expect([...refused]).toMatchObject([[`controlplane-${large.owner.uid}`, { reason: 'LimitReached' }]]);
   expect([...(await backend.read()).ours.values()]).toEqual([small.issuerURL]);
   await sandbox.kube.delete(CONFIG_MAP, name);
-});
-
-test('a mirror that the API server may not read is never written into the configuration', async () => {
-  const name = { namespace: workspace, name: 'unreadable' };
-  await cluster.apply(CONFIG_MAP, name, { data: { config: NO_ISSUERS } });
-  const server = new OnboardingServer(sandbox.kube);
-  const store = mountedStore(sandbox.kube, server, { type: 'configmap', key: 'config', ...name });
-  // The second cluster has no role for anonymous readers.
-  const backend = new ConfigBackend(store, server, undefined, new Mirror(sandbox.kube, SECOND_SERVER));
-  const registration: any = {
-    owner: { source: 'controlplane', uid: '1'.repeat(36) },
-    issuerURL: 'https://issuer.example',
-    audiences: ['onboarding'],
-    keys: '01',
-    keySet: [{ kty: 'EC' }],
-  };
-  await expect((await backend.read()).replace([registration])).rejects.toMatchObject({
-    reason: 'MirrorUnreadable',
-    message: expect.stringContaining('mirror-reader-role.yaml'),
-  });
-  expect((await store.read()).text).toBe(NO_ISSUERS);
 });
 
 describe('Gardener', () => {

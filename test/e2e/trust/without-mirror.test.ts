@@ -1,9 +1,13 @@
+import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { CONTROL_PLANE } from '../../../src/api/trust/kinds.ts';
+import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
+import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker } from '../../support/worker.ts';
 import {
+  SECOND_SERVER,
   annotate,
   cleanUp,
   cluster,
@@ -41,8 +45,11 @@ async function grant() {
   return { tenant, plane };
 }
 
+let established: Awaited<ReturnType<typeof grant>>[];
+
 test('an issuer that is down is left out, so that a revocation lands, and returns unaided', async () => {
-  const [down, leaver] = await Promise.all([grant(), grant()]);
+  const [down, leaver, other] = await Promise.all([grant(), grant(), grant()]);
+  established = [down, other];
   expect(readConfig()).not.toContain('discoveryURL');
   expect(await userOf(leaver.tenant.token())).toBe(leaver.plane.user);
   down.tenant.goDown();
@@ -76,3 +83,27 @@ test('an issuer that is down is left out, so that a revocation lands, and return
   },
   PATIENCE_MS,
 );
+
+test('a mirror that cannot be read changes no entry and holds up no revocation; a good one takes over', async () => {
+  const [stayer, leaver] = established;
+  // The second cluster lets no anonymous caller read copies.
+  worker.env.AUTHLOOM_TRUST_MIRROR_URL = SECOND_SERVER;
+  await worker.restart();
+  await cluster.remove(CONTROL_PLANE, leaver.plane);
+  await eventually(async () => expect(await userOf(leaver.tenant.token())).toBeUndefined());
+  expect(readConfig()).not.toContain('discoveryURL');
+  expect(await userOf(stayer.tenant.token())).toBe(stayer.plane.user);
+  const doctor = await authloom(['doctor', '--modules', 'trust'], { ...sandbox.env, ...worker.env });
+  expect(doctor.stdout).toContain('mirror-reader-role.yaml');
+
+  worker.env = {};
+  await worker.restart();
+  await eventually(async () => {
+    const hash = createHash('sha256').update(readConfig()).digest('hex');
+    expect(readConfig()).toContain('discoveryURL');
+    expect((await new OnboardingServer(sandbox.kube).reloads())?.hash).toBe(`sha256:${hash}`);
+  });
+  await worker.kill();
+  stayer.tenant.goDown();
+  expect(await userOf(stayer.tenant.token())).toBe(stayer.plane.user);
+});
