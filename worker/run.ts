@@ -79,6 +79,7 @@ async function runAdapter({ context, modules, settings, health, stop }: Process)
     watches: modules.flatMap(({ watches }) => watches),
     namespace: settings.namespace,
     watchTimeoutMs: settings.watchTimeout,
+    remindMs: settings.sweepInterval,
   });
   health.adapter = adapter;
   await Promise.all([adapter.run(), stopped(stop).then(() => adapter.stop())]);

@@ -56,7 +56,7 @@ const childChanges = (plans: (StagePlan | undefined)[]): Change[] =>
 
 /** What is still waited for is left out: a new stack has no PAT to push yet. */
 function unlessWaiting(error: unknown): undefined {
-  if (error instanceof Problem && error.handling === 'wait') return undefined;
+  if (error instanceof Problem && error.handling === 'wait' && error.reason !== 'Forbidden') return undefined;
   throw error;
 }
 

@@ -12,9 +12,11 @@ import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { conceal, secretFingerprint } from '../../src/clients/secrecy.ts';
 import { checkLogin, type LoginResult } from '../../src/clients/smtp/login.ts';
 import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
+import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { parseJson } from '../../src/clients/zitadel/tokens.ts';
 import type { Service } from '../../src/clients/zitadel/zitadel.ts';
 import {
+  ACTIVE,
   DISPLACED,
   changedFields,
   checkSmtpParameters,
@@ -30,7 +32,6 @@ import {
 import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
 import type { Connector } from './connection.ts';
 
-const ACTIVE = 1;
 const DESCRIPTION_LIMIT = 150;
 // The mail server may take a while to learn a new password, and would not like being hammered.
 const REFUSED_POLL_MS = 30_000;
@@ -213,6 +214,9 @@ export function smtpActivities(
 
       async activateSmtpProvider(ref, id) {
         const admin = await adminOf(await readAnyGeneration(ref));
+        // Zitadel activates an ID that it does not have, and so turns the real provider off.
+        if (!(await shows(async () => (await replyToOf(admin, id)) !== undefined)))
+          throw retry('SmtpProviderNotShown', `Zitadel does not show the SMTP provider ${id}.`);
         await admin.activateSMTPConfig({ id }).catch((error: unknown) => {
           // It is active already; confirmSmtpProvider tells any other failed precondition apart.
           if (!hasCode(error, Status.FAILED_PRECONDITION)) throw error;

@@ -54,25 +54,37 @@ const parametersOf = ({ spec }: TrustedDomain): DomainParameters => ({
   ...spec.forProvider,
 });
 
+const configOf = (object: TrustedDomain): string | undefined =>
+  TRUSTED_DOMAIN.indexes?.(object).providerConfig;
+
+/** Judged by the spec, since another object may be new, or about to give the domain up itself. */
+function asksFor(other: TrustedDomain, wanted: Domain, holder: TrustedDomain): boolean {
+  const bound = parseExternalName(other.metadata.annotations?.[EXTERNAL_NAME]);
+  const { domain = bound?.domain, instanceId } = parametersOf(other);
+  const instance = instanceId || bound?.instanceId;
+  return (
+    domain === wanted.domain &&
+    (instance ? instance === wanted.instanceId : configOf(other) === configOf(holder))
+  );
+}
+
 export function trustedDomainActivities(
   kube: TrackedKube,
   connector: Connector,
 ): { reads: TrustedDomainReads; effects: TrustedDomainEffects; drift: DriftCheck; preview: Preview } {
   const read = (ref: Ref): Promise<TrustedDomain> => load(kube, TRUSTED_DOMAIN, ref);
 
-  async function ownedBy({ metadata, status }: TrustedDomain, except?: string): Promise<Domain[]> {
-    const { [EXTERNAL_NAME]: bound, [ADDING]: adding } = metadata.annotations ?? {};
-    const owned = [];
-    for (const externalName of new Set([bound, adding, status?.atProvider?.id])) {
-      const domain = parseExternalName(externalName);
-      if (!externalName || !domain || externalName === except) continue;
-      const claimants = await untracked(() => kube.list(TRUSTED_DOMAIN, { where: { externalName } }));
-      const shared = claimants.some(
-        (other) => other.metadata.uid !== metadata.uid && !other.metadata.deletionTimestamp,
-      );
-      if (!shared) owned.push(domain);
-    }
-    return owned;
+  async function ownedBy(object: TrustedDomain, except?: string): Promise<Domain[]> {
+    const { metadata, status } = object;
+    const { [EXTERNAL_NAME]: bound, [ADDING]: adding = '' } = metadata.annotations ?? {};
+    const recorded = [...new Set([bound, ...adding.split(' '), status?.atProvider?.id])]
+      .filter((externalName) => externalName !== except)
+      .flatMap((externalName) => parseExternalName(externalName) ?? []);
+    if (recorded.length === 0) return [];
+    const others = (await untracked(() => kube.list<TrustedDomain>(TRUSTED_DOMAIN))).filter(
+      (other) => other.metadata.uid !== metadata.uid && !other.metadata.deletionTimestamp,
+    );
+    return recorded.filter((domain) => !others.some((other) => asksFor(other, domain, object)));
   }
 
   async function trustOf(object: TrustedDomain, given?: string): Promise<Trust> {
@@ -98,7 +110,7 @@ export function trustedDomainActivities(
         'spec.forProvider.domain is not set. Set it, or the external name INSTANCE/DOMAIN.',
       );
 
-    const key = canonical([TRUSTED_DOMAIN.indexes?.(object).providerConfig, given]);
+    const key = canonical([configOf(object), given]);
     const trust = known.get(key) ?? trustOf(object, given);
     known.set(key, trust);
     const { instanceId, domains } = await trust;
@@ -141,7 +153,10 @@ export function trustedDomainActivities(
 
       async findOwnedTrustedDomains(ref) {
         const object = await read(ref);
-        return { domains: await removable(object), serverRemoved: await connector.serverRemoved(object) };
+        const [domains, serverRemoved] = [await removable(object), await connector.serverRemoved(object)];
+        // Read here too, so that corrected credentials wake a removal that they hold up.
+        if (domains.length > 0 && !serverRemoved) await connector.connect(object);
+        return { domains, serverRemoved };
       },
     },
 

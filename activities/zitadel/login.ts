@@ -2,9 +2,10 @@ import { Status } from 'nice-grpc';
 import type { Ids } from '../../src/api/zitadel/schema.ts';
 import { unlessCode, unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
 import { allPages } from '../../src/clients/zitadel/paging.ts';
+import { shows } from '../../src/clients/zitadel/trailing.ts';
 import type { LoginSettings, SeenLogin } from '../../src/plan/zitadel/login.ts';
 import { differing } from '../../src/plan/zitadel/step.ts';
-import { present, shows, type Session } from './session.ts';
+import { present, type Session } from './session.ts';
 
 const linkedIds = async ({ admin }: Session): Promise<string[]> =>
   (await allPages(async (query) => (await admin.listLoginPolicyIDPs({ query })).result)).map(

@@ -1,7 +1,8 @@
 import type { Ids } from '../../src/api/zitadel/schema.ts';
 import { allPages } from '../../src/clients/zitadel/paging.ts';
+import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { asSet } from '../../src/plan/zitadel/step.ts';
-import { shows, type Session } from './session.ts';
+import type { Session } from './session.ts';
 
 export const PROJECT_OWNER = 'PROJECT_OWNER';
 

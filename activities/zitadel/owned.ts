@@ -6,12 +6,13 @@ import { superseded } from '../../src/api/run.ts';
 import type { Ids, Managed, StatusPatch } from '../../src/api/zitadel/schema.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { hasCode, wasRefused } from '../../src/clients/zitadel/errors.ts';
+import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { idsIn, rivalFor, within } from '../../src/plan/zitadel/ownership.ts';
 import { combine, step, type Facts, type Plan, type Step } from '../../src/plan/zitadel/step.ts';
 import { noteFailure, requireOver } from './attempt.ts';
 import { record, type Effect, type Handler } from './handler.ts';
 import { projectMissing, unlessMissing } from './references.ts';
-import { shows, type Session } from './session.ts';
+import type { Session } from './session.ts';
 import { freshId, isTrusted, madeBy, notTrusted } from './tenancy.ts';
 
 export interface Found {

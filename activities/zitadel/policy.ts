@@ -4,11 +4,12 @@ import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Ids, LockoutPolicy, Managed } from '../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
+import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { isOlder } from '../../src/plan/zitadel/ownership.ts';
 import { differing, step, update, type Step } from '../../src/plan/zitadel/step.ts';
 import { record, type Handler } from './handler.ts';
 import { organizationOf, unlessMissing } from './references.ts';
-import { shows, type Session } from './session.ts';
+import type { Session } from './session.ts';
 
 /** The other resources of a kind that are not being deleted, oldest first. Only those that `matter` wake the reader. */
 export async function peersOf<O extends Managed>(

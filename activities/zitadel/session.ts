@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { ApplicationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/application/v2/application_service.js';
 import { AuthServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/auth.js';
@@ -28,18 +27,6 @@ export const IGNORE_CASE = 1;
 export function present<T>(field: T | undefined): T {
   if (field === undefined) throw retry('ZitadelUnavailable', 'Zitadel sent an incomplete reply.');
   return field;
-}
-
-const SHOW_TIMEOUT_MS = 3000;
-
-/** Waits a moment for a read that trails its writes, so that the next look does not see the past. */
-export async function shows(check: () => Promise<unknown>): Promise<boolean> {
-  const deadline = Date.now() + SHOW_TIMEOUT_MS;
-  for (let pauseMs = 20; !(await check()); pauseMs *= 1.5) {
-    if (Date.now() > deadline) return false;
-    await sleep(pauseMs);
-  }
-  return true;
 }
 
 /** Zitadel and the cluster, for the length of one activity. */

@@ -7,7 +7,7 @@ export const ABSENT = 'absent';
 export const UNSERVED = 'no-crd';
 export const FORBIDDEN = 'forbidden';
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 function sortedKeys(_key: string, value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;

@@ -26,5 +26,6 @@ export function addManifestCommands(program: Command): void {
 
   addSettings(program.command('rbac'), moduleSettings)
     .description('print a ClusterRole for each chosen module')
+    .addHelpText('after', '\nExample:\n  authloom rbac --modules nats | kubectl apply -f -')
     .action((flags: Record<string, unknown>) => void process.stdout.write(rbacYaml(chosenModules(flags))));
 }

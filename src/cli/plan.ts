@@ -1,12 +1,13 @@
 import PQueue from 'p-queue';
 import type { Change, ModuleActivities } from '../../activities/core/module.ts';
 import { UsageError } from '../../worker/settings.ts';
+import { SECRET } from '../api/builtin.ts';
 import { objectKey } from '../api/fingerprint.ts';
 import { isPaused, needsUs } from '../api/kind.ts';
 import { kindsOf, type Module } from '../api/module.ts';
 import { Problem } from '../api/problem.ts';
 import { apiVersionOf, describe, type KubeObject, type Name } from '../api/resource.ts';
-import type { Inputs } from '../api/run.ts';
+import { recordOf, type Inputs } from '../api/run.ts';
 import { hasReason } from '../clients/kube/errors.ts';
 import { unlessUnserved } from '../clients/kube/kube.ts';
 import { withInputs } from '../clients/kube/tracking.ts';
@@ -70,6 +71,25 @@ async function fromFiles(
     return needsUs(kind, object) ? [{ kind, object, own: ownChange({ kind, object }, live) }] : [];
   });
   return (await new PQueue({ concurrency: CONCURRENCY }).addAll(tasks)).flat();
+}
+
+/** The objects in the cluster that read a Secret of the files, and are not in the files themselves. */
+async function readersOfSecrets(
+  { kube, flags }: Session,
+  view: AsIfApplied,
+  { entries, modules }: { entries: Entry[]; modules: Module[] },
+  given: Subject[],
+): Promise<Subject[]> {
+  const secrets = entries
+    .filter(({ manifest }) => manifest.kind === SECRET.kind)
+    .map(({ manifest }) => objectKey(SECRET, view.nameOf(SECRET, manifest)));
+  if (secrets.length === 0) return [];
+  const keyOf = ({ kind, object }: Found): string => objectKey(kind, object.metadata);
+  const planned = new Set(given.map(keyOf));
+  const { found } = await listObjects(kube, modules.flatMap(kindsOf), flags.namespace);
+  return found.filter(
+    (one) => !planned.has(keyOf(one)) && secrets.some((key) => recordOf(one.object)?.inputs[key]),
+  );
 }
 
 async function fromCluster({ kube, flags }: Session, modules: Module[]): Promise<Subject[]> {
@@ -182,9 +202,11 @@ export async function plan(flags: Flags & { filename?: string[] }): Promise<numb
     named.map(({ manifest }) => manifest),
     session.namespace,
   );
+  const files = { entries: named, modules };
   const subjects = flags.filename
-    ? await fromFiles(session, view, { entries: named, modules }, complaints)
+    ? await fromFiles(session, view, files, complaints)
     : await fromCluster(session, modules);
   if (complaints.length > 0) return report(flags, [], complaints);
+  subjects.push(...(await readersOfSecrets(session, view, files, subjects)));
   return report(flags, await previewAll(session, view, subjects, modules), []);
 }

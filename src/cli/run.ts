@@ -11,7 +11,8 @@ export function addRunCommand(program: Command): void {
     .addHelpText(
       'after',
       '\nEvery flag has a variable: --sweep-interval is AUTHLOOM_SWEEP_INTERVAL.\n' +
-        'Temporal is found by TEMPORAL_ADDRESS; without it, an embedded server is started.',
+        'Temporal is found by TEMPORAL_ADDRESS; without it, an embedded server is started.\n\n' +
+        'Example:\n  authloom run --modules zitadel,nats --auth-stack platform/identity',
     )
     .action(async (flags: Record<string, unknown>) => {
       const modules = chosenModules(flags);

@@ -14,9 +14,9 @@ import { scrub, withSecrecy } from '../clients/secrecy.ts';
 import { Zitadel } from '../clients/zitadel/zitadel.ts';
 import { ORIGIN } from '../plan/authstack/checks.ts';
 import { ADDRESS } from '../plan/provider/smtp.ts';
+import { ACTIVE } from '../plan/provider/smtp.ts';
 import { Session, explain, type Flags } from './cluster/session.ts';
 
-const ACTIVE = 1;
 const DAY_MS = 24 * 3_600_000;
 
 type Connect = (using: 'pat' | 'key') => Promise<Zitadel>;

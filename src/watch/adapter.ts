@@ -23,6 +23,8 @@ export interface AdapterOptions {
   /** Serve only this namespace's objects, and the cluster-scoped ones. */
   namespace?: string;
   watchTimeoutMs: number;
+  /** How often a difference that lasts is signalled again: its run may have been lost before it wrote anything. */
+  remindMs?: number;
 }
 
 interface Input {
@@ -42,10 +44,13 @@ export interface Served {
   inputs: Input[];
   /** The difference that was last signalled, so that one difference causes one signal. */
   signalled?: string;
+  /** That difference at the last round of reminders. */
+  lasting?: string;
 }
 
 // Gathers a burst of events, and lets the watch of an input catch up with a record that names it.
 const SETTLE_MS = 10;
+const LONGEST_REMINDER_MS = 3_600_000;
 
 /**
  * Turns watch events into signals. It knows nothing of any kind: an object is signalled when it, or
@@ -71,7 +76,12 @@ export class Adapter {
   }
 
   async run(): Promise<void> {
+    const reminders = setInterval(
+      () => this.remind(),
+      Math.min(this.options.remindMs ?? Infinity, LONGEST_REMINDER_MS),
+    );
     await Promise.all(this.reflectors.map((reflector) => reflector.run(this.stopping.signal)));
+    clearInterval(reminders);
   }
 
   stop(): void {
@@ -172,6 +182,13 @@ export class Adapter {
     const difference = differences.join();
     if (difference && difference !== served.signalled) this.wake(served);
     served.signalled = difference;
+  }
+
+  private remind(): void {
+    for (const served of this.served.values()) {
+      if (served.signalled && served.signalled === served.lasting) this.wake(served);
+      served.lasting = served.signalled;
+    }
   }
 
   private wake({ kind, name }: Served): void {

@@ -115,6 +115,16 @@ function expireOnce(proxy: KubeProxy) {
 }
 
 describe('what is signalled', () => {
+  test('a change that no pass has answered, again and again', async () => {
+    const { start, put, pass, signals } = await scene();
+    await put('answered');
+    await pass('answered');
+    await start({ remindMs: 50 });
+    await put('lost');
+    await eventually(() => expect(signals.length).toBeGreaterThan(2));
+    expect(new Set(signals)).toEqual(new Set(['lost']));
+  });
+
   test("a change of spec, labels or annotations, and never a pass's own writes", async () => {
     const { start, put, pass, at, expectSignals } = await scene();
     await start();

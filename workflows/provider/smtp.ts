@@ -79,7 +79,7 @@ async function switchProvider(pass: Pass, seen: SmtpObservation): Promise<SmtpPr
     const id =
       keep?.id ?? (made.id = await addSmtpProvider(`Add a provider for ${wanted.host}`, ref, wanted));
     made.activated = activate;
-    // The list may be stale, and only a write shows that the provider to keep is really there.
+    // The list may be stale, so the provider to keep is activated even if it seems active.
     if (activate || keep?.active) await activateSmtpProvider(`Send through provider ${id}`, ref, id);
     const providers = await confirmSmtpProvider(`Wait until Zitadel shows provider ${id}`, ref, id, {
       active: activate,

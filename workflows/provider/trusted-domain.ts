@@ -28,7 +28,7 @@ async function trust(pass: Pass<TrustedDomainStatus>): Promise<void> {
   const id = externalNameOf(seen.wanted);
   for (const { action, ...domain } of planTrustedDomain(seen)) {
     if (action === 'add') {
-      pass.setAnnotations({ [ADDING]: id });
+      pass.setAnnotations({ [ADDING]: [...seen.owned.map(externalNameOf), id].join(' ') });
       await pass.progress('Creating', `Adding ${domain.domain}.`);
       await addTrustedDomain(`Trust ${domain.domain}`, ref, domain);
     } else if (

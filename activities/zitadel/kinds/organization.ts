@@ -4,11 +4,12 @@ import { ORGANIZATION } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, Organization } from '../../../src/api/zitadel/schema.ts';
 import { unlessCode, unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
+import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import { planOrganization, type SeenOrganization } from '../../../src/plan/zitadel/organization.ts';
 import { record } from '../handler.ts';
 import { owned } from '../owned.ts';
 import { ZITADEL_POLL_MS } from '../references.ts';
-import { IGNORE_CASE, shows, type Session } from '../session.ts';
+import { IGNORE_CASE, type Session } from '../session.ts';
 
 async function domainsOf({ management }: Session, { orgId }: Ids): Promise<SeenOrganization['domains']> {
   const domains = await allPages(

@@ -80,11 +80,14 @@ export function updatePassword(store: Store, id: string): void {
   if (!writtenProvider(store, id, errorId).active) throw missingProvider(errorId);
 }
 
+/** As in Zitadel, another provider's activation makes any ID count as an inactive provider. */
 export function activateProvider(store: Store, id: string): void {
-  if (writtenProvider(store, id, 'COMMAND-E9K20hxOS9').active) {
+  const providers = store.rows(PROVIDERS);
+  const isPhantom = providers.some(({ active }) => active) && !providers.some((row) => row.id === id);
+  if (!isPhantom && writtenProvider(store, id, 'COMMAND-E9K20hxOS9').active) {
     throw failedPrecondition('COMMAND-vUHBSmBzaw', 'Errors.SMTPConfig.AlreadyActive');
   }
-  for (const provider of store.rows(PROVIDERS)) provider.active = provider.id === id;
+  for (const provider of providers) provider.active = provider.id === id;
 }
 
 export function deactivateProvider(store: Store, id: string): void {

@@ -28,7 +28,6 @@ const managed = (apiVersion: string, kind: string): Kind => ({
     providerConfig: pathOf(
       providerConfigOf((object as Managed).spec.providerConfigRef, object.metadata.namespace).name,
     ),
-    externalName: object.metadata.annotations?.[EXTERNAL_NAME] ?? '',
   }),
 });
 const config = (kind: string, namespaced: boolean): Kind => ({

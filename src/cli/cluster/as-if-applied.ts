@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { SECRET } from '../../api/builtin.ts';
-import { canonical, matches, traceOf, type Query } from '../../api/fingerprint.ts';
+import { LAST_APPLIED, canonical, matches, traceOf, type Query } from '../../api/fingerprint.ts';
 import {
   apiVersionOf,
   pathOf,
@@ -12,6 +12,7 @@ import {
 import { FIELD_MANAGER, type Kube } from '../../clients/kube/kube.ts';
 import { TrackedKube } from '../../clients/kube/tracking.ts';
 import { Transport, type KubeRequest } from '../../clients/kube/transport.ts';
+import { parseJson } from '../../clients/zitadel/tokens.ts';
 import { isMap } from '../../plan/status.ts';
 
 /** Plan and doctor promise to write nothing, and this holds the modules to it. */
@@ -43,12 +44,31 @@ function secretFields({ stringData, data }: Manifest): object {
   return { stringData: undefined, data: { ...(isMap(data) && data), ...Object.fromEntries(encoded) } };
 }
 
+interface ManagedFields {
+  manager: string;
+  operation?: string;
+  fieldsV1?: Record<string, Record<string, object> | undefined>;
+}
+
+const managersOf = (live?: KubeObject): ManagedFields[] =>
+  (live?.metadata as { managedFields?: ManagedFields[] } | undefined)?.managedFields ?? [];
+
+/** The labels or annotations that stay whatever the manifest says: those that its earlier version did not set. */
+function setByOthers(live: KubeObject | undefined, field: 'labels' | 'annotations'): Record<string, string> {
+  const last = parseJson(live?.metadata.annotations?.[LAST_APPLIED] ?? '') as Partial<Manifest> | undefined;
+  const applier = managersOf(live).filter(
+    ({ manager, operation, fieldsV1 }) =>
+      manager !== FIELD_MANAGER && operation === 'Apply' && fieldsV1?.['f:spec'],
+  );
+  const wasApplied = (key: string): boolean =>
+    last?.metadata?.[field]?.[key] !== undefined ||
+    applier.some(({ fieldsV1 }) => `f:${key}` in (fieldsV1?.['f:metadata']?.[`f:${field}`] ?? {}));
+  return Object.fromEntries(Object.entries(live?.metadata[field] ?? {}).filter(([key]) => !wasApplied(key)));
+}
+
 /** The object as the cluster would hold it once the manifest is applied. */
 export function applied(manifest: Manifest, name: Name, live: KubeObject | undefined): KubeObject {
-  const { managedFields = [] } = (live?.metadata ?? {}) as {
-    managedFields?: { manager: string; fieldsV1?: Record<string, unknown> }[];
-  };
-  const spec = managedFields
+  const spec = managersOf(live)
     .filter(({ manager }) => manager === FIELD_MANAGER)
     .reduce((rest, { fieldsV1 }) => withOwnedFields(rest, live?.spec, fieldsV1?.['f:spec']), manifest.spec);
   const { labels, annotations } = manifest.metadata;
@@ -63,8 +83,8 @@ export function applied(manifest: Manifest, name: Name, live: KubeObject | undef
       ...live?.metadata,
       ...name,
       generation: edited ? (live?.metadata.generation ?? 0) + 1 : live?.metadata.generation,
-      labels: { ...live?.metadata.labels, ...labels },
-      annotations: { ...live?.metadata.annotations, ...annotations },
+      labels: { ...setByOthers(live, 'labels'), ...labels },
+      annotations: { ...setByOthers(live, 'annotations'), ...annotations },
     },
     spec,
     status: live?.status,

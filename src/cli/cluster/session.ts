@@ -91,6 +91,8 @@ export class Session {
       activities(context: Context): ModuleActivities;
     };
     const runs = await this.runs();
-    return entry.activities({ kube, runs, settings: (schema) => parseSettings(schema, this.flags) });
+    // Here -n chooses objects. It is not the worker's --namespace.
+    const flags = { ...this.flags, namespace: undefined };
+    return entry.activities({ kube, runs, settings: (schema) => parseSettings(schema, flags) });
   }
 }

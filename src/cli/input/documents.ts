@@ -52,13 +52,24 @@ const WITHOUT_QUOTING: Partial<Record<YAMLError['code'], string>> = {
 const tooDeep = (line: number): Unreadable =>
   new Unreadable(`is nested deeper than ${LIMITS.depth} levels.`, line);
 
-/** Fed piece by piece, so that endless nesting is refused before it is built. */
+/** Fed piece by piece, so that an endless document is refused before it is built. */
 function* tokensOf(text: string, lines: LineCounter): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
+  const line = (): number => lines.linePos(parser.offset).line;
+  let lexemes = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
-    if (parser.stack.length > LIMITS.depth + 2) throw tooDeep(lines.linePos(parser.offset).line);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === 'error') return;
+      if (token.type === 'document') lexemes = 0;
+    }
+    if (parser.stack.length > LIMITS.depth + 2) throw tooDeep(line());
+    if (++lexemes > LIMITS.tokens)
+      throw new Unreadable(
+        `has a document of more than ${LIMITS.tokens.toLocaleString('en')} tokens. Split it.`,
+        line(),
+      );
   }
   yield* parser.end();
 }
@@ -70,6 +81,7 @@ class Reader {
   private readonly seen = new WeakSet<ParsedNode>();
   private readonly fieldLines = new WeakMap<object, Map<string, number>>();
   private values = 0;
+  private characters = 0;
 
   constructor(private readonly lines: LineCounter) {}
 
@@ -99,6 +111,9 @@ class Reader {
       const limit = LIMITS.values.toLocaleString('en');
       throw new Unreadable(`holds more than ${limit} values, with aliases expanded.`, this.lineOf(node));
     }
+    if (isScalar(node)) this.characters += node.source.length;
+    if (this.characters > LIMITS.fileMiB * 2 ** 20)
+      throw new Unreadable(`is larger than ${LIMITS.fileMiB} MiB, with aliases expanded.`, this.lineOf(node));
     if (isAlias(node)) {
       if (!this.targets.has(node)) this.targets.set(node, this.anchors.get(node.source));
       const target = this.targets.get(node);
@@ -161,6 +176,7 @@ export function* documentsOf(text: string): Generator<Parsed> {
   const composer = new Composer({
     customTags: (tags) => [...KUBERNETES_TAGS, ...tags],
     intAsBigInt: true,
+    resolveKnownTags: false,
     stringKeys: true,
     uniqueKeys: false,
   });

@@ -3,7 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 
-export const LIMITS = { fileMiB: 8, depth: 100, values: 1_000_000 };
+export const LIMITS = { fileMiB: 8, depth: 100, values: 1_000_000, tokens: 1_000_000 };
 export const STDIN = '-';
 
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;

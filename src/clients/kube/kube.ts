@@ -58,8 +58,18 @@ export class Kube {
   /** The file if given, else KUBECONFIG, ~/.kube/config or the pod's service account. */
   static load({ file, context }: { file?: string; context?: string } = {}): Kube {
     const config = new KubeConfig();
-    if (file) config.loadFromFile(file);
-    else config.loadFromDefault();
+    try {
+      if (file) config.loadFromFile(file);
+      else config.loadFromDefault();
+    } catch (error) {
+      const { name, mark } = error as { name?: string; mark?: { line: number } };
+      if (name !== 'YAMLException') throw error;
+      // The parser's own message quotes the lines around the mistake, which hold credentials.
+      throw stall(
+        'InvalidKubeconfig',
+        `The kubeconfig is not valid YAML${mark ? `: see line ${mark.line + 1}` : ''}. Correct it.`,
+      );
+    }
     if (context) config.setCurrentContext(context);
     return new Kube(new Transport(config));
   }

@@ -6,13 +6,27 @@ import {
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
-import { messageOf } from '../../api/problem.ts';
+import { messageOf, stall } from '../../api/problem.ts';
 
 export type TemporalConfig = ReturnType<typeof loadClientConnectConfig>;
 
+function loadProfile(): TemporalConfig {
+  try {
+    return loadClientConnectConfig();
+  } catch (error) {
+    const { line, codeblock } = error as { line?: number; codeblock?: string };
+    if (codeblock === undefined) throw error;
+    // The parser's own message quotes the lines around the mistake, which may hold the API key.
+    throw stall(
+      'InvalidProfile',
+      `Temporal's configuration file is not valid TOML: see line ${line}. Correct it.`,
+    );
+  }
+}
+
 /** From the standard TEMPORAL_* variables and profile. */
 export function temporalConfig(): TemporalConfig {
-  const { connectionOptions, namespace = 'default' } = loadClientConnectConfig();
+  const { connectionOptions, namespace = 'default' } = loadProfile();
   const { apiKey, metadata } = connectionOptions;
   // Temporal Cloud's regional endpoints route an API key's calls by this header.
   if (apiKey) connectionOptions.metadata = { 'temporal-namespace': namespace, ...metadata };

@@ -4,11 +4,13 @@ import { log } from '../log.ts';
 import type { Runs } from './runs.ts';
 
 const KEYWORD = 2;
+// The namespace has no free slot for another Keyword.
+const INVALID_ARGUMENT = 3;
 const PERMISSION_DENIED = 7;
 const UNIMPLEMENTED = 12;
 
 const isRefusal = (error: unknown): boolean =>
-  isGrpcServiceError(error) && [PERMISSION_DENIED, UNIMPLEMENTED].includes(error.code);
+  isGrpcServiceError(error) && [INVALID_ARGUMENT, PERMISSION_DENIED, UNIMPLEMENTED].includes(error.code);
 
 async function registerSearchAttributes(runs: Runs): Promise<void> {
   const { connection, options } = runs.client;

@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { retry, stall, type Problem } from '../../api/problem.ts';
+import { retry, type Problem } from '../../api/problem.ts';
 import { conceal } from '../secrecy.ts';
 import { INSTANCE_HOST, type Endpoint } from './endpoint.ts';
+import { invalidCredentials } from './errors.ts';
 import { parseJson, type Credential } from './tokens.ts';
 
 const optional = z.string().optional();
@@ -54,7 +55,7 @@ export interface Connection {
 }
 
 const invalid = (origin: string, cause: string): Problem =>
-  stall('InvalidCredentials', `The credentials in ${origin} ${cause}. Correct them.`);
+  invalidCredentials(`The credentials in ${origin} ${cause}. Correct them.`);
 
 function endpointOf(fields: Fields, origin: string): Endpoint {
   const address = `${fields.insecure ? 'http' : 'https'}://${fields.domain.trim().replace(/^https?:\/\//, '')}`;

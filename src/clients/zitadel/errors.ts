@@ -12,6 +12,12 @@ export class ZitadelError extends Problem {
   }
 }
 
+// Credentials may be in a file, and nothing watches one.
+const CREDENTIALS_POLL_MS = 60_000;
+
+export const invalidCredentials = (message: string): Problem =>
+  new Problem({ handling: 'stall', reason: 'InvalidCredentials', message, pollMs: CREDENTIALS_POLL_MS });
+
 /** True only where Zitadel looked and found nothing. It also says NOT_FOUND when it could not look. */
 export const isGone = (error: unknown): boolean =>
   error instanceof ZitadelError && error.reason === 'ZitadelNotFound';

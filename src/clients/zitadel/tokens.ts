@@ -1,9 +1,10 @@
 import { createPrivateKey, type KeyObject } from 'node:crypto';
 import { SignJWT } from 'jose';
 import { z } from 'zod';
-import { messageOf, retry, stall } from '../../api/problem.ts';
+import { messageOf, retry } from '../../api/problem.ts';
 import { conceal } from '../secrecy.ts';
 import { request, type Endpoint } from './endpoint.ts';
+import { invalidCredentials } from './errors.ts';
 
 export type Credential =
   | { type: 'token'; token: string }
@@ -47,10 +48,7 @@ function privateKeyOf(pem: string, origin: string): KeyObject {
   } catch {
     // Reported below, without the parser's words.
   }
-  throw stall(
-    'InvalidCredentials',
-    `The key in ${origin} is not an RSA private key in PEM form. Replace it.`,
-  );
+  throw invalidCredentials(`The key in ${origin} is not an RSA private key in PEM form. Replace it.`);
 }
 
 function sign(
@@ -113,8 +111,7 @@ export class TokenSource {
       case 'jwtProfile': {
         const { data: file } = keyFileSchema.safeParse(parseJson(credential.keyFile));
         if (!file) {
-          throw stall(
-            'InvalidCredentials',
+          throw invalidCredentials(
             `${origin} holds no Zitadel key file (JSON with userId, keyId and key). Replace it.`,
           );
         }

@@ -2,6 +2,9 @@ import { stall, wait } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import type { SmtpParameters } from '../../api/provider/schema.ts';
 
+/** Zitadel's state of the provider that sends. */
+export const ACTIVE = 1;
+
 /** The provider that someone else had made active, which is active again once ours is deleted. */
 export const DISPLACED = 'authloom.io/displaced-provider';
 

@@ -3,7 +3,7 @@ import { allows, doubtAbout, observedId } from '../../api/provider/kinds.ts';
 import type { DomainParameters, Instance } from '../../api/provider/schema.ts';
 import { pathOf, type KubeObject } from '../../api/resource.ts';
 
-/** Written before a domain is added, so that one whose reply was lost can still be removed. */
+/** External names, written before a domain is added, so that one whose reply was lost can still be removed. */
 export const ADDING = 'authloom.io/adding';
 const OUTSIDE_POLL_MS = 60_000;
 

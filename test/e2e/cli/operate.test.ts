@@ -132,6 +132,12 @@ test.concurrent('plan tells changes and drift by its exit code, and writes nothi
   await cluster.ready(TRUSTED_DOMAIN, login);
   expect(await planOf(spec)).toMatchObject({ code: 0, stdout: 'Planned 3 objects: no changes.' });
 
+  const brokenSecret = stringify(manifest(SECRET, config, { stringData: { credentials: '{' } }));
+  expect(await cli(`plan -f - -n ${namespace}`, { input: brokenSecret })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining(`TrustedDomain ${namespace}/login`),
+  });
+
   const renamed = await planOf({
     ...spec,
     forProvider: { ...spec.forProvider, domain: 'other.example.com' },

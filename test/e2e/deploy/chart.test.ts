@@ -94,6 +94,7 @@ test('settings reach the worker as they were written', async () => {
     context: 'a: "$(b)"',
   };
   const pod = podOf(await render('chart', { settings, shutdownGraceSeconds: 30 }));
+  expect(pod.containers[0].env).toContainEqual({ name: 'AUTHLOOM_CONTEXT', value: 'a: "$$(b)"' });
   const env = pod.containers[0].env.map(({ name, value }) => [name, value?.replaceAll('$$', '$')]);
   expect(parseSettings(workerSettings, {}, Object.fromEntries(env))).toMatchObject({
     ...settings,

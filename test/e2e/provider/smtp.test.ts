@@ -183,6 +183,22 @@ test('a lasting failure brings the previous provider back, and the change goes t
   await listed([{ id: await replaced(), active: true }]);
 });
 
+test('an undo never activates a provider that was deleted meanwhile', async () => {
+  const { name, proxy, first, edit, replaced } = await configure();
+  proxy.fate = async (method) => {
+    if (method !== 'ActivateSMTPConfig') return 'pass';
+    await admin()
+      .removeSMTPConfig({ id: first })
+      .catch(() => undefined);
+    return 'lose';
+  };
+  await edit({ senderName: 'New' });
+  await cluster.reaches(SMTP_CONFIG, name, 'Retrying', 'UndoFailed');
+  expect(await providers()).toEqual([{ id: expect.not.stringContaining(first), active: true }]);
+  proxy.fate = () => 'pass';
+  await listed([{ id: await replaced(), active: true }]);
+});
+
 test('a password that the mail server refuses never reaches Zitadel', async () => {
   const { name, proxy, first, setPassword } = await configure();
   await setPassword(WRONG);

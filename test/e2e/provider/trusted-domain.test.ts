@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
 import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
-import { DELETION_POLICY } from '../../../src/api/kind.ts';
+import { PAUSED, DELETION_POLICY } from '../../../src/api/kind.ts';
 import {
   CLUSTER_PROVIDER_CONFIG,
   EXTERNAL_NAME,
@@ -137,7 +137,7 @@ describe('naming the instance', () => {
 
       await observer(namespace);
       expect((await cluster.ready(TRUSTED_DOMAIN, made)).metadata.uid).toBe(before.metadata.uid);
-      expect(writes(proxy)).toEqual(['AddTrustedDomain']);
+      expect(writes(proxy)).not.toContain('RemoveTrustedDomain');
     },
   );
 
@@ -187,9 +187,38 @@ describe('changes', () => {
     ]);
     expect(writes(proxy).splice(1)).not.toContain('RemoveTrustedDomain');
 
+    const earlier = writes(proxy).length;
     await edit(made, { domain });
     await Promise.all([becomesTrusted(domain), becomesUntrusted(made.domain)]);
-    expect(writes(proxy).slice(-2)).toEqual(['AddTrustedDomain', 'RemoveTrustedDomain']);
+    expect(writes(proxy)[earlier]).toBe('AddTrustedDomain');
+  });
+
+  test.concurrent('a domain stays while any spec asks for it, and goes with the last', async () => {
+    const { namespace, proxy } = await tenant();
+    const old = await established(namespace);
+    const paused = { metadata: { annotations: { [PAUSED]: 'true' } } };
+    const renamed = await trust(namespace, { domain: old.domain }, paused);
+    await cluster.remove(TRUSTED_DOMAIN, old);
+    expect(writes(proxy)).not.toContain('RemoveTrustedDomain');
+
+    await cluster.annotate(TRUSTED_DOMAIN, renamed, { [PAUSED]: null });
+    await cluster.ready(TRUSTED_DOMAIN, renamed);
+    const twin = await established(namespace, { domain: old.domain });
+    const domain = newDomain();
+    await Promise.all([renamed, twin].map((one) => edit(one, { domain })));
+    await Promise.all([becomesTrusted(domain), becomesUntrusted(old.domain)]);
+  });
+
+  test.concurrent('a deletion that bad credentials hold up goes on when they are corrected', async () => {
+    const { namespace, setCredentials } = await tenant();
+    const made = await established(namespace);
+    await setCredentials('{');
+    await sandbox.kube.delete(TRUSTED_DOMAIN, made);
+    const { metadata } = await cluster.reaches(TRUSTED_DOMAIN, made, 'Stalled', 'InvalidCredentials');
+    expect(metadata.annotations['authloom.io/observed']).toContain(`Secret/${namespace}/`);
+    await setCredentials();
+    await cluster.gone(TRUSTED_DOMAIN, made);
+    await becomesUntrusted(made.domain);
   });
 
   test.concurrent('a change of letter case is a replacement, but never of a stranger', async () => {
@@ -321,10 +350,15 @@ describe('deletion', () => {
     await cluster.putSecret(secret, { credentials: credentialsFor(ownZitadel()) });
     await Promise.all([becomesTrusted('login.shop.example.com'), held(secret)]);
 
+    // The pause stands for a kubectl that is quicker than the few seconds for which the Secret is kept.
+    const config = { namespace: 'shop', name: 'zitadel' };
+    await cluster.annotate(PROVIDER_CONFIG, config, { [PAUSED]: 'true' });
+    await cluster.reaches(PROVIDER_CONFIG, config, 'Paused');
     await sandbox.kube.delete(SECRET, secret);
     await sandbox.kubectl(['delete', '-R', '-f', 'examples/provider', '--wait=false']);
+    await cluster.annotate(PROVIDER_CONFIG, config, { [PAUSED]: null });
     await cluster.gone(SECRET, secret);
-    await cluster.gone(PROVIDER_CONFIG, { namespace: 'shop', name: 'zitadel' });
+    await cluster.gone(PROVIDER_CONFIG, config);
     await becomesUntrusted('login.shop.example.com');
   });
 

@@ -141,6 +141,26 @@ describe('names the line, field and cause of', () => {
       `{k0: &k0 x, ${bomb.join(', ')}}`,
       'a:1: holds more than 1,000,000 values, with aliases expanded.',
     ],
+    [
+      'aliases of a long text',
+      `[&a ${'x'.repeat(2 ** 20)}${', *a'.repeat(9)}]`,
+      'a:1: is larger than 8 MiB, with aliases expanded.',
+    ],
+    [
+      'an endless list',
+      `[${'1,'.repeat(400_000)}]`,
+      'a:1: has a document of more than 1,000,000 tokens. Split it.',
+    ],
+    [
+      'endless stray text',
+      ']'.repeat(4_000_000),
+      'a:1: is not valid YAML: unexpected text. Check the indentation and the quotes.',
+    ],
+    [
+      'a tag of YAML 1.1',
+      'a: !!omap [{x: 1}]',
+      'a:1: is not valid YAML: unknown tag. Quote a value that starts with "!".',
+    ],
     ['a huge file', '#'.repeat(8 * 2 ** 20 + 1), 'a: is larger than 8 MiB. Split it.'],
   ])('%s', async (_name, content, error) => {
     expect((await read(content)).errors).toEqual([error]);
