@@ -12,5 +12,7 @@ export default {
   displayName: 'faults',
   testMatch: ['<rootDir>/test/faults/*.campaign.ts'],
   testTimeout: 1_800_000,
+  // Every scenario at once, so that one restart of the worker serves them all.
+  maxConcurrency: 10,
   verbose: true,
 };

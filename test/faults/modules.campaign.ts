@@ -1,5 +1,5 @@
 import { afterAll, beforeAll } from '@jest/globals';
-import { migration, nats } from './scenarios/nats.ts';
+import { legacy, migration, nats } from './scenarios/nats.ts';
 import { provider } from './scenarios/provider.ts';
 import { trust } from './scenarios/trust.ts';
 import { zitadel } from './scenarios/zitadel.ts';
@@ -20,6 +20,6 @@ afterAll(() => Promise.all([saboteur?.close(), own.close()]));
 
 campaign(() => saboteur, {
   modules,
-  scenarios: [zitadel, provider, nats, migration, trust],
+  scenarios: [zitadel, provider, nats, migration, legacy, trust],
   recorded: (workflow) => !isStackWorkflow(workflow),
 });

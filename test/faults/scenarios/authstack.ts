@@ -1,7 +1,9 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect } from '@jest/globals';
 import { SENDER } from '../../../sandbox/mail/sender.ts';
 import { AUTH_STACK, LEASE, PSQL_CLUSTER, PUSH_SECRET } from '../../../src/api/authstack/kinds.ts';
-import { CONFIG_MAP, DEPLOYMENT, NAMESPACE } from '../../../src/api/builtin.ts';
+import { CONFIG_MAP, DEPLOYMENT, NAMESPACE, ROLE, SECRET } from '../../../src/api/builtin.ts';
+import { RECONCILE_AT } from '../../../src/api/kind.ts';
 import { INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { taskQueueOf } from '../../../src/api/run.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -33,8 +35,9 @@ function stackOf(run: Run, fields: object) {
   async function prove() {
     const { status } = await run.ready(AUTH_STACK, 'identity');
     const access = await installedZitadel({ release: RELEASE, namespace, domain: DOMAIN });
-    const { awsSecretsManagerPath: path, accessTokenProperty: property } = status.providerConfig;
-    const zitadel = zitadelAt({ ...access, token: (await run.site.store.read(path))![property] });
+    const { awsSecretsManagerPath: path, accessTokenProperty: property } = status.providerConfig ?? {};
+    const token = path ? (await run.site.store.read(path))![property] : access.token;
+    const zitadel = zitadelAt({ ...access, token });
     expect(await zitadel.instanceId()).toBe(status.instanceId);
     const identity = [status.instanceId, access.token];
     expect(identity).toEqual((first ??= identity));
@@ -56,9 +59,11 @@ async function installWithInputs(run: Run, fields: object = {}) {
     externalSecrets: { pushCredentials: { enabled: true } },
     ...fields,
   });
-  await run.chapter('install', stack.create, async () =>
-    (await stack.prove()).smtpProviders().then(({ length }) => length),
-  );
+  await run.chapter('install', stack.create, async () => {
+    // A first install only goes forward: an uninstall would delete the only PAT.
+    expect([...run.effects.keys()].filter((effect) => effect.endsWith('/uninstallRelease'))).toEqual([]);
+    return (await (await stack.prove()).smtpProviders()).length;
+  });
   return stack;
 }
 
@@ -71,6 +76,17 @@ async function uninstall(run: Run) {
       expect(await run.cluster.secret(inInstall(run, 'iam-admin-pat'))).toBeDefined();
     },
   );
+}
+
+/** Makes the first revision look as if a second one's Helm had died long ago. */
+async function abandonUpgrade(run: Run) {
+  const recordOf = (revision: number) => inInstall(run, `sh.helm.release.v1.${RELEASE}.v${revision}`);
+  const { type, metadata, data } = await run.cluster.get(SECRET, recordOf(1));
+  const record = JSON.parse(gunzipSync(Buffer.from(atob(data.release), 'base64')).toString());
+  const info = { ...record.info, status: 'pending-upgrade', last_deployed: '2020-01-01T00:00:00Z' };
+  const release = btoa(gzipSync(JSON.stringify({ ...record, version: 2, info })).toString('base64'));
+  const labels = { ...metadata.labels, version: '2', status: info.status };
+  await run.cluster.apply(SECRET, { ...recordOf(2), labels }, { type, data: { release } });
 }
 
 export const install: Scenario = {
@@ -106,6 +122,7 @@ export const authstack: Scenario = {
       await run.cluster.reaches(AUTH_STACK, run.at('identity'), 'Stalled', 'UpgradeFailed');
       expect(await settings()).toBe(before);
       run.undosChecked++;
+      run.strikeAgain();
       await run.edit(AUTH_STACK, 'identity', {
         chartValues: { initJob: null, ...logging('warn') },
         database: { external: { dsnSecretRef: { name: 'database' } } },
@@ -151,6 +168,31 @@ export const generated: Scenario = {
       const { masterkey } = (await run.site.store.read(secretPath))!;
       expect(await run.cluster.secret(inInstall(run, 'masterkey'))).toEqual({ masterkey });
     });
+
+    const discovery = inInstall(run, 'identity-instance-discovery');
+    async function leaveTraces() {
+      const { instanceId } = (await run.ready(AUTH_STACK, 'identity')).status;
+      const labels = { 'hops.ops.com.ai/managed': 'true', 'hops.ops.com.ai/authstack': 'identity' };
+      await run.cluster.apply(ROLE, { ...discovery, labels });
+      await run.cluster.apply(CONFIG_MAP, { ...discovery, labels }, { data: { instanceId } });
+      await abandonUpgrade(run);
+      await run.cluster.annotate(AUTH_STACK, run.at('identity'), { [RECONCILE_AT]: 'traces' });
+    }
+    await run.chapter('clear up after others', leaveTraces, async () => {
+      for (const type of [ROLE, CONFIG_MAP]) expect(await run.cluster.get(type, discovery)).toBeUndefined();
+      await stack.prove();
+    });
+
+    await run.chapter(
+      'stop pushing',
+      () => run.edit(AUTH_STACK, 'identity', { externalSecrets: { pushCredentials: { enabled: false } } }),
+      async () => {
+        await stack.prove();
+        const { credentials } = await run.secret(`${RELEASE}-admin-credentials`);
+        const { pat } = (await run.cluster.secret(inInstall(run, 'iam-admin-pat')))!;
+        expect(JSON.parse(credentials).access_token).toBe(pat!.trim());
+      },
+    );
     await run.chapter(
       'delete with the data',
       () => run.delete(AUTH_STACK, 'identity'),

@@ -1,5 +1,6 @@
 import { expect } from '@jest/globals';
 import { jetstreamManager } from '@nats-io/jetstream';
+import { SECRET, type Secret } from '../../../src/api/builtin.ts';
 import { DELETION_POLICY, RECONCILE_AT } from '../../../src/api/kind.ts';
 import { fingerprintOf } from '../../../src/api/fingerprint.ts';
 import { kindsOf } from '../../../src/api/module.ts';
@@ -20,6 +21,41 @@ const credsOf = async (run: Run, user: string): Promise<string> =>
 
 async function removeAll(run: Run) {
   for (const { type, metadata } of await run.objects()) await run.site.kube.delete(type, metadata);
+}
+
+/** Leaves an Account and a User as an old nauth would: keys under other names, and none of our marks. */
+async function ageBilling(run: Run) {
+  const { cluster, site } = run;
+  const labels = { [kinds.ACCOUNT_NAME]: 'billing' };
+  const secrets = await site.kube.list<Secret>(SECRET, { namespace: run.tag, labels });
+  for (const { metadata, data } of secrets)
+    await cluster.apply(SECRET, run.at(metadata.name.replace(/-\w+$/, '')), { data });
+  for (const { metadata } of secrets) await site.kube.delete(SECRET, metadata);
+  await cluster.annotate(ACCOUNT, run.at('billing'), {
+    [kinds.REVOKED_USERS]: null,
+    [kinds.REVOCATIONS_MERGED]: null,
+    [RECONCILE_AT]: 'aged',
+  });
+  await site.kube.patch(SECRET, run.at('invoicer-nats-user-creds'), { metadata: { ownerReferences: null } });
+}
+
+/** Waits until a pass over the migration as it is now has ended, and gives its state. */
+const rested = (run: Run) =>
+  eventually(async () => {
+    const found = await run.cluster.get(MIGRATION, run.at('move'));
+    const { state, self } = recordOf(found)!;
+    expect([state, self]).toEqual([expect.stringMatching(/Ready|Stalled/), fingerprintOf(MIGRATION, found)]);
+    return state;
+  });
+
+/** After each rollback it is checked and asked for again, as its message says. */
+async function migrateUntilDone(run: Run, spec: object, checkUndo: () => Promise<void>) {
+  await run.apply(MIGRATION, 'move', { accounts: ['shop'], ...spec });
+  while ((await rested(run)) === 'Stalled') {
+    await checkUndo();
+    run.undosChecked++;
+    await run.cluster.annotate(MIGRATION, run.at('move'), { [RECONCILE_AT]: unique('again') });
+  }
 }
 
 export const nats: Scenario = {
@@ -83,6 +119,19 @@ export const nats: Scenario = {
       return prove();
     });
 
+    const invoicer = await credsOf(run, 'invoicer');
+    await run.chapter(
+      'take over',
+      () => ageBilling(run),
+      async () => {
+        expect(await admitted()).toEqual([true, false, true]);
+        const { metadata } = await run.cluster.get(SECRET, run.at('invoicer-nats-user-creds'));
+        expect(metadata.ownerReferences).toMatchObject([{ kind: USER.kind, name: 'invoicer' }]);
+        expect(await credsOf(run, 'invoicer')).toBe(invoicer);
+        return prove();
+      },
+    );
+
     await run.chapter(
       'delete',
       () => removeAll(run),
@@ -110,28 +159,13 @@ export const migration: Scenario = {
     const [creds, leaver] = [await credsOf(run, 'app'), await credsOf(run, 'leaver')];
     await fillStream(source, creds, 10);
 
-    const rested = () =>
-      eventually(async () => {
-        const found = await run.cluster.get(MIGRATION, run.at('move'));
-        const { state, self } = recordOf(found)!;
-        expect([state, self]).toEqual([
-          expect.stringMatching(/Ready|Stalled/),
-          fingerprintOf(MIGRATION, found),
-        ]);
-        return state;
-      });
-
-    /** After each rollback the source must serve as before. Then it is asked for again, as its message says. */
     async function migrate() {
       run.breakOnce('commitNatsMigration');
-      await run.apply(MIGRATION, 'move', { accounts: ['shop'], to: target.ref, streams: 'Copy' });
-      while ((await rested()) === 'Stalled') {
+      await migrateUntilDone(run, { to: target.ref, streams: 'Copy' }, async () => {
         expect(await holdings()).toEqual([shop, []]);
         expect(await source.admits(creds)).toBe(true);
         expect(await streamOn(source, creds)).toEqual({ messages: 10, pending: 7 });
-        run.undosChecked++;
-        await run.cluster.annotate(MIGRATION, run.at('move'), { [RECONCILE_AT]: unique('again') });
-      }
+      });
       expect(await unread(target, creds)).toEqual(range(4, 10));
     }
     await run.chapter('roll back, then migrate', migrate, async () => {
@@ -168,6 +202,45 @@ export const migration: Scenario = {
         'delete',
         () => removeAll(run),
         async () => expect(await holdings()).toEqual([[], []]),
+      ),
+    );
+  },
+};
+
+/** An Account that names no cluster is bound to one that its migration makes. */
+export const legacy: Scenario = {
+  name: 'legacy',
+  kinds: kindsOf(natsModule),
+  // The NatsCluster may be deleted before its first pass, and another run's may hold the same Secrets.
+  racing: ['holdSecret', 'releaseSecret'],
+  async play(run) {
+    const server = natsAt(run.site, 'alpha');
+    const to = { namespace: server.ref.namespace, name: `${run.tag}-made` };
+    const binding = async () => (await run.ready(ACCOUNT, 'shop')).metadata.labels[kinds.BINDING];
+    await run.spare(async () => {
+      await run.apply(ACCOUNT, 'shop', {});
+      await run.apply(USER, 'app', { accountName: 'shop' });
+      await run.settle();
+    });
+    const creds = await credsOf(run, 'app');
+
+    function migrate() {
+      run.breakOnce('checkNatsMigration');
+      return migrateUntilDone(run, { to, createTarget: true }, async () => {
+        await run.cluster.gone(NATS_CLUSTER, to);
+        expect([await binding(), await server.admits(creds)]).toEqual([undefined, true]);
+      });
+    }
+    await run.chapter('fail, then bind', migrate, async () => {
+      expect(await binding()).toBe((await run.cluster.ready(NATS_CLUSTER, to)).metadata.uid);
+      expect([await credsOf(run, 'app'), await server.admits(creds)]).toEqual([creds, true]);
+      return accountsOn(server, run.tag);
+    });
+    await run.spare(() =>
+      run.chapter(
+        'delete',
+        () => removeAll(run),
+        async () => expect(await accountsOn(server, run.tag)).toEqual([]),
       ),
     );
   },

@@ -1,8 +1,9 @@
 import { expect } from '@jest/globals';
 import { SECRET } from '../../../src/api/builtin.ts';
-import { DELETION_POLICY } from '../../../src/api/kind.ts';
+import { DELETION_POLICY, PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
+import { eventually } from '../../support/eventually.ts';
 import type { Run, Scenario } from '../support/run.ts';
 import { accessTo, zitadelAt } from '../support/zitadel.ts';
 
@@ -90,15 +91,46 @@ const edit = (run: Run) =>
 async function orphanAndAdopt(run: Run) {
   const adopters = [kinds.ORGANIZATION, kinds.PROJECT, kinds.IDENTITY_PROVIDER];
   adopters.push(kinds.PROJECT_GRANT, kinds.USER_GRANT, kinds.PROJECT_MEMBER);
+  const others = await run.objects([kinds.OIDC_APP, kinds.MACHINE_USER]);
+  const restored = others.filter(({ metadata }) => ['mobile', 'owner'].includes(metadata.name));
   await Promise.all(
-    (await run.objects(adopters)).map(async ({ type, metadata: { name, namespace }, spec }) => {
-      await run.cluster.annotate(type, { name, namespace }, { [DELETION_POLICY]: 'orphan' });
-      await run.cluster.remove(type, { name, namespace });
-      await run.cluster.apply(type, { name, namespace }, { spec });
-    }),
+    [...(await run.objects(adopters)), ...restored].map(
+      async ({ type, metadata: { name, namespace }, spec }) => {
+        await run.cluster.annotate(type, { name, namespace }, { [DELETION_POLICY]: 'orphan' });
+        await run.cluster.remove(type, { name, namespace });
+        await run.cluster.apply(type, { name, namespace }, { spec });
+      },
+    ),
   );
   await run.edit(kinds.APPLICATION_KEY, 'api', { keySecretRef: { extraData: { a: 'b' } } });
   await run.edit(kinds.PERSONAL_ACCESS_TOKEN, 'deployer', { tokenSecretRef: { extraData: { a: 'b' } } });
+}
+
+/** Policies pass to other resources, a provider takes over its place at login, and an app is renamed by hand. */
+async function handOver(run: Run) {
+  const { tag, cluster } = run;
+  const heirs = [
+    [kinds.PASSWORD_COMPLEXITY_POLICY, { minLength: 18 }],
+    [kinds.LOCKOUT_POLICY, { maxPasswordAttempts: 3 }],
+  ] as const;
+  const passed = heirs.map(async ([kind, settings]) => {
+    // Paused, the heir cannot take the policy by itself before it is passed.
+    const heir = { ...run.at('heir', kind), annotations: { [PAUSED]: 'true' } };
+    await cluster.apply(kind, heir, { spec: { organizationRef: `${tag}-acme`, ...settings } });
+    await cluster.remove(kind, run.at('acme', kind));
+    await cluster.annotate(kind, heir, { [PAUSED]: null });
+  });
+  await Promise.all(passed);
+
+  await run.edit(kinds.LOGIN_POLICY, 'login', { idpProviders: null });
+  await run.edit(kinds.IDENTITY_PROVIDER, 'github', {
+    loginPolicy: { allowExternalIdp: true, defaultRedirectUri: `https://${tag}.example/` },
+  });
+
+  const { appId: applicationId, projectId } = (await run.ready(kinds.OIDC_APP, 'web')).status;
+  await zitadelAt(accessTo(run.site)).apps.updateApplication({ applicationId, projectId, name: 'renamed' });
+  await eventually(async () => expect((await inventory(run)).join()).toContain('app renamed'));
+  await cluster.annotate(kinds.OIDC_APP, run.at('web'), { [RECONCILE_AT]: 'renamed' });
 }
 
 /** All that Zitadel holds under the run's tag, found by listing, so that duplicates and orphans show. */
@@ -145,6 +177,8 @@ async function inventory({ site, tag }: Run) {
   }
   const { policy } = await zitadel.admin.getLoginPolicy({});
   if (lines.length > 0) note('login', policy!.allowRegister, policy!.secondFactors);
+  if (lines.length > 0 && policy!.defaultRedirectUri.includes(tag))
+    note('redirect', policy!.defaultRedirectUri);
   const linked = (await zitadel.admin.listLoginPolicyIDPs({})).result.map(({ idpId }) => idpId);
   for (const { id, name, config } of (await zitadel.admin.listProviders({})).result)
     if (name.includes(tag)) note('provider', name, linked.includes(id), config?.options?.isAutoCreation);
@@ -185,6 +219,24 @@ export const zitadel: Scenario = {
 
     earlier = await credentialsOf(run);
     await run.chapter('orphan and adopt', () => orphanAndAdopt(run), prove([true, true, true, true]));
+
+    await run.chapter(
+      'hand over',
+      () => handOver(run),
+      async () => {
+        const lines = await prove([true, true, true, true])();
+        expect(lines).toEqual(
+          expect.arrayContaining([
+            expect.stringMatching(/^app web /),
+            `passwords ${run.tag} Acme Ltd 18`,
+            `lockout ${run.tag} Acme Ltd 3`,
+            `provider ${run.tag}-github true true`,
+            `redirect https://${run.tag}.example/`,
+          ]),
+        );
+        return lines;
+      },
+    );
 
     const loseSecrets = () => Promise.all(CREDENTIALS.map((name) => run.delete(SECRET, name)));
     await run.chapter('lose the Secrets', loseSecrets, prove([false, false, false, false]));

@@ -117,11 +117,16 @@ export class Run {
       .filter((effect) => this.only?.includes(effect) ?? true);
   }
 
-  /** The normal activities that should have been broken and were not. */
-  get missed() {
+  /** The normal activities among them that no race can spare, in a fixed order. */
+  get certain() {
     return this.targets
-      .filter((effect) => !this.hit.has(effect) && !this.clean!.effects.get(effect)!.local)
-      .filter((effect) => !this.scenario.racing?.includes(effect.split('/')[1]!));
+      .filter((effect) => !this.clean!.effects.get(effect)!.local)
+      .filter((effect) => !this.scenario.racing?.includes(effect.split('/')[1]!))
+      .sort();
+  }
+
+  get missed() {
+    return this.certain.filter((effect) => !this.hit.has(effect));
   }
 
   // What scenarios call.
@@ -211,6 +216,11 @@ export class Run {
   /** Fails the next attempt at this activity for good, in the clean run too, so that its undo is among the effects. */
   breakOnce(activity: string) {
     this.breaks.add(activity);
+  }
+
+  /** For a chapter that takes the same steps twice: the second time is broken too. */
+  strikeAgain() {
+    this.spent.clear();
   }
 
   /** For this chapter: once a step of this job has failed for good, the next pass waits for the check. */
