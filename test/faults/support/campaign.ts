@@ -63,7 +63,8 @@ export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, re
         const run = await play(new Run(scenario, saboteur(), fault, clean));
         report(
           `${scenario.name}, ${fault}: ${run.injected} faults at ${run.hit.size} of ${run.targets.length} effects, ` +
-            `${run.undosChecked} undos checked, ${saboteur().kills} kills so far`,
+            `${run.undosChecked} undos checked, ${saboteur().kills} kills so far. ` +
+            `Spared: ${run.targets.filter((effect) => !run.hit.has(effect)).join(' ') || 'none'}`,
         );
         expect(run.missed).toEqual([]);
         expect(run.injected).toBeGreaterThan(0);

@@ -1,12 +1,18 @@
 // Loaded into a worker before its own code. Around every activity it asks the saboteur what is to go wrong.
-/* global fetch */
+/* global clearInterval, fetch, setInterval */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Buffer } from 'node:buffer';
 import { isMainThread } from 'node:worker_threads';
 
-async function ask(moment, step) {
+async function ask(context, moment, step) {
   const init = { method: 'POST', body: JSON.stringify(step) };
-  return (await fetch(`${process.env.SABOTEUR_URL}/${moment}`, init)).text();
+  // The saboteur may hold a step, and Temporal must not take that for a dead worker.
+  const beating = setInterval(() => step.local || context.heartbeat(), 2000);
+  try {
+    return await (await fetch(`${process.env.SABOTEUR_URL}/${moment}`, init)).text();
+  } finally {
+    clearInterval(beating);
+  }
 }
 
 async function install() {
@@ -37,9 +43,10 @@ async function install() {
     return open.call(this, request);
   };
 
-  const intercept = ({ info }) => ({
+  const intercept = (context) => ({
     inbound: {
       async execute(input, next) {
+        const { info } = context;
         const state = info.activityType === 'writeStatus' && input.args[1].outcome.state;
         const step = {
           token: Buffer.from(info.taskToken).toString('base64'),
@@ -48,15 +55,15 @@ async function install() {
           activity: state ? `writeStatus(${state})` : info.activityType,
           local: info.isLocal,
         };
-        step.fault = await ask('before', step);
+        step.fault = await ask(context, 'before', step);
         if (step.fault === 'fail') throw injected(true);
         const result = await steps
           .run(step, () => next(input))
           .catch(async (error) => {
-            await ask('failed', step);
+            await ask(context, 'failed', step);
             throw error;
           });
-        const fault = await ask('done', step);
+        const fault = await ask(context, 'done', step);
         if (fault) throw injected(fault === 'unheard');
         return result;
       },

@@ -44,6 +44,8 @@ export interface Scenario {
 }
 
 const QUIET_MS = 700;
+// Zitadel's lists trail its writes.
+const LISTS_TRAIL_MS = 30_000;
 const FAILURES_BEFORE_NUDGE = 3;
 
 const effectOf = ({ workflow, activity }: Step) => `${workflow}/${activity}`;
@@ -201,9 +203,18 @@ export class Run {
       expect({ [name]: state }).toEqual({ [name]: this.clean ? this.clean.states.get(name) : await look() });
       this.states.set(name, state);
     };
-    await this.settle();
-    // Zitadel's lists trail its writes, and the first lull may have come before the change was noticed.
-    await eventually(compare, 5000).catch(() => this.settle().then(() => eventually(compare, 30_000)));
+    // A lull may come before the change is noticed, or while the worker is dead. So a verdict counts only if
+    // nothing has stirred since.
+    for (let stirred = true; stirred;) {
+      await this.settle();
+      await this.saboteur.restarted;
+      const [heard, kills] = [this.lastHeard, this.saboteur.kills];
+      const hasStirred = () => this.lastHeard !== heard || this.saboteur.kills !== kills;
+      await eventually(async () => hasStirred() || compare(), LISTS_TRAIL_MS).catch((error) => {
+        if (!hasStirred()) throw error;
+      });
+      stirred = hasStirred();
+    }
     this.undoChecks.clear();
   }
 

@@ -13,6 +13,9 @@ const PRELOAD = pathToFileURL('test/faults/support/preload.js').href;
 // A restart is the costly part, so a kill waits for other steps to reach their own.
 const LULL_MS = 500;
 const LONGEST_HOLD_MS = 4000;
+// Helm takes longer than that, so one scenario's kills would never let another's finish.
+const HELM_STEP = /^(install|upgrade|rollBack|uninstall)Release$/;
+const LONGEST_HELM_HOLD_MS = 30_000;
 const never = new Promise<never>(() => undefined);
 
 /** A real worker whose every step is reported to the run that it belongs to, which may break it. */
@@ -20,12 +23,15 @@ export class Saboteur {
   readonly worker: TestWorker;
   readonly runs = new Set<Run>();
   kills = 0;
+  /** Resolves once the worker is back from every kill that is planned so far. */
+  restarted: Promise<unknown> = Promise.resolve();
   /** Awaited before each step. */
   onStep?: (step: Step) => Promise<void>;
   private readonly inFlight = new Map<string, Step>();
+  /** The tokens of those that wait for the kill. */
+  private readonly doomed = new Set<string>();
   private lastHeard = 0;
   private killPlanned = false;
-  private restarts: Promise<unknown> = Promise.resolve();
   private readonly server = createServer((request, response) => {
     json(request)
       .then((step) => this.answer(request.url!, step as Step))
@@ -54,7 +60,7 @@ export class Saboteur {
   }
 
   async close() {
-    await this.restarts.finally(() => this.worker.close());
+    await this.restarted.finally(() => this.worker.close());
     this.server.close();
     this.server.closeAllConnections();
   }
@@ -71,6 +77,7 @@ export class Saboteur {
       fault = run?.after(step, { succeeded: moment === '/done' });
     }
     if (fault === 'killBefore' || fault === 'killAfter') {
+      this.doomed.add(step.token);
       this.killSoon();
       return never;
     }
@@ -78,17 +85,28 @@ export class Saboteur {
     return fault;
   }
 
+  private async lull() {
+    const since = Date.now();
+    const helmRuns = () =>
+      [...this.inFlight.values()].some(
+        ({ token, activity }) => HELM_STEP.test(activity) && !this.doomed.has(token),
+      );
+    const endsAt = () =>
+      helmRuns() ? since + LONGEST_HELM_HOLD_MS : Math.min(this.lastHeard + LULL_MS, since + LONGEST_HOLD_MS);
+    while (Date.now() < endsAt()) await delay(50);
+  }
+
   private killSoon() {
     if (this.killPlanned) return;
     this.killPlanned = true;
-    this.restarts = this.restarts.then(async () => {
-      const latest = Date.now() + LONGEST_HOLD_MS;
-      while (Date.now() < Math.min(this.lastHeard + LULL_MS, latest)) await delay(50);
+    this.restarted = this.restarted.then(async () => {
+      await this.lull();
       await this.worker.kill();
       this.kills++;
       this.killPlanned = false;
       const steps = [...this.inFlight.values()];
       this.inFlight.clear();
+      this.doomed.clear();
       await Promise.all([this.worker.start(), ...steps.map((step) => this.interrupt(step))]);
     });
   }

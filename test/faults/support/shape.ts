@@ -10,6 +10,7 @@ const withoutIds = (text: string) =>
   text
     .replace(/\b[A-Z2-7]{56}\b/g, 'KEY')
     .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, 'UID')
+    .replace(/-credentials-[0-9a-f]{12}$/, '-credentials-DATABASE')
     .replace(/(-ac-\w+)-[0-9a-f]{6}$/, '$1');
 const keysOf = (map?: object) =>
   Object.keys(map ?? {})
