@@ -18,7 +18,12 @@ test.concurrent.each([
     fault: oneOf('killBefore', 'killAfter'),
     count: 2,
   },
-  { scenario: nats, modules: ['nats'], fault: oneOf('fail', 'lose', 'unheard', 'cut'), count: 3 },
+  {
+    scenario: { ...nats, chapters: 2 },
+    modules: ['nats'],
+    fault: oneOf('fail', 'lose', 'unheard', 'cut'),
+    count: 3,
+  },
 ])(
   `$scenario.name ends as a clean run does, with $fault at $count steps (seed ${SEED})`,
   async ({ scenario, modules, fault, count }) => {

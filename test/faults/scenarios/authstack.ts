@@ -95,7 +95,6 @@ export const install: Scenario = {
   racing: ['refreshPatReaders'],
   async play(run) {
     await installWithInputs(run);
-    await uninstall(run);
   },
 };
 

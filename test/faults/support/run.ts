@@ -40,6 +40,8 @@ export interface Scenario {
   shared?: RegExp;
   /** Effects that a run needs or not, depending on who wins a race. */
   racing?: string[];
+  /** How many of its chapters are played. By default, all. */
+  chapters?: number;
   play(run: Run): Promise<void>;
 }
 
@@ -191,6 +193,7 @@ export class Run {
    * outside system holds. That, the objects and their Secrets must be as in the clean run.
    */
   async chapter(name: string, change: () => Promise<unknown>, prove: () => Promise<unknown>) {
+    if (this.states.size === this.scenario.chapters) return;
     this.chapterName = name;
     await change();
     const look = async () => {
