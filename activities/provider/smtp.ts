@@ -48,7 +48,8 @@ export type SmtpEffects = {
   activateSmtpProvider(ref: Ref, id: string): Promise<void>;
   /** Fails until Zitadel's list shows the provider. By then it shows every earlier write too. */
   confirmSmtpProvider(ref: Ref, id: string, expected: { active: boolean }): Promise<SmtpProvider[]>;
-  listSmtpProviders(ref: Ref): Promise<SmtpProvider[]>;
+  /** The list trails its writes, so it gets a moment to show a provider that may just have been added. */
+  listSmtpProviders(ref: Ref, expected?: SmtpObservation['wanted']): Promise<SmtpProvider[]>;
   removeSmtpProvider(ref: Ref, id: string): Promise<void>;
 };
 
@@ -233,7 +234,12 @@ export function smtpActivities(
         );
       },
 
-      listSmtpProviders: async (ref) => providersOf(await readAnyGeneration(ref)),
+      async listSmtpProviders(ref, expected) {
+        const config = await readAnyGeneration(ref);
+        if (expected)
+          await shows(async () => (await providersOf(config)).some((one) => isAsWanted(one, expected)));
+        return providersOf(config);
+      },
 
       async removeSmtpProvider(ref, id) {
         const admin = await adminOf(await readAnyGeneration(ref));

@@ -43,7 +43,7 @@ async function switchBack(
   const previous = before.find(({ active }) => active);
   if (previous && made.activated)
     await activateSmtpProvider(`Undo: send through provider ${previous.id} again`, ref, previous.id);
-  const listed = await listSmtpProviders('Undo: find what this run added', ref);
+  const listed = await listSmtpProviders('Undo: find what this run added', ref, made.id ? undefined : wanted);
   const added = new Set([
     made.id,
     ...listed.filter((provider) => isAsWanted(provider, wanted)).map(({ id }) => id),
