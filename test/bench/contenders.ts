@@ -103,7 +103,7 @@ export class Contender {
     const { profile } = this.setting;
     const health = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
     const args = [
-      ...(profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`] : []),
+      ...(profile ? ['--cpu-prof', '--cpu-prof-interval=4000', `--cpu-prof-dir=${profile}`] : []),
       ...[projectFile('bin/authloom.js'), 'run', `--role=${role}`, `--health-probe-bind-address=${health}`],
       // The benchmark starts the sweep itself. This interval next ends in the year 2084.
       ...['--metrics-bind-address=0', '--sweep-interval=1000000h', '--shutdown-grace=1s'],

@@ -86,7 +86,8 @@ export class Trial {
     await until(`${this.name} to come to rest`, async () => {
       const before = busy();
       await sleep(QUIET_MS);
-      if (busy() - before > QUIET_CPU_SECONDS) return false;
+      // The profiler works even while the worker rests.
+      if (busy() - before > QUIET_CPU_SECONDS * (this.setting.profile ? 3 : 1)) return false;
       const open = `${this.ownRuns} AND ExecutionStatus = 'Running'`;
       return !this.contender.usesTemporal || (await this.temporal.workflow.count(open)).count === 0;
     });
