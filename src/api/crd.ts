@@ -54,6 +54,23 @@ export function openApiOf(schema: z.ZodType): OpenApiSchema {
   return structural(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }) as OpenApiSchema);
 }
 
+const VALUE_CHECK = /^(min|max|exclusive)|^(pattern|enum|required|x-kubernetes-validations)$/;
+
+/** A status keeps its types and loses its checks: the controller that Authloom replaces may come back and write it. */
+function unchecked({ properties, items, additionalProperties, ...schema }: OpenApiSchema): OpenApiSchema {
+  const result: OpenApiSchema = Object.fromEntries(
+    Object.entries(schema).filter(([key]) => !VALUE_CHECK.test(key)),
+  );
+  const required = schema['x-kubernetes-list-map-keys'] as string[] | undefined;
+  if (items) result.items = { ...unchecked(items), ...(required && { required }) };
+  if (properties)
+    result.properties = Object.fromEntries(
+      Object.entries(properties).map(([name, field]) => [name, unchecked(field)]),
+    );
+  if (typeof additionalProperties === 'object') result.additionalProperties = unchecked(additionalProperties);
+  return result;
+}
+
 const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
 
 function columnsOf({ flat, columns = [] }: Definition): Column[] {
@@ -75,7 +92,7 @@ function bodyOf({ flat, spec, status }: Definition): OpenApiSchema {
     required: specSchema.required ? ['spec'] : undefined,
     properties: {
       spec: specSchema.required ? specSchema : { ...specSchema, default: {} },
-      status: { ...openApiOf(status.extend(commonStatus)), default: { observedGeneration: -1 } },
+      status: { ...unchecked(openApiOf(status.extend(commonStatus))), default: { observedGeneration: -1 } },
     },
   };
 }

@@ -625,10 +625,6 @@ spec:
                     iamAdminPatSecretRef:
                       description: The admin's PAT.
                       type: object
-                      required:
-                        - name
-                        - namespace
-                        - key
                       properties:
                         name:
                           type: string
@@ -642,10 +638,6 @@ spec:
                     iamAdminKeySecretRef:
                       description: The admin's machine key.
                       type: object
-                      required:
-                        - name
-                        - namespace
-                        - key
                       properties:
                         name:
                           type: string
@@ -659,10 +651,6 @@ spec:
                     loginClientPatSecretRef:
                       description: The login client's PAT. Chart 10 makes none.
                       type: object
-                      required:
-                        - name
-                        - namespace
-                        - key
                       properties:
                         name:
                           type: string
@@ -733,9 +721,6 @@ spec:
                 failedUpgrade:
                   description: An upgrade that is not tried again until its input changes.
                   type: object
-                  required:
-                    - input
-                    - message
                   properties:
                     input:
                       type: string
@@ -746,10 +731,6 @@ spec:
                 site:
                   description: Where the stack is installed. Deletion goes by this, not by the spec.
                   type: object
-                  required:
-                    - cluster
-                    - namespace
-                    - claims
                   properties:
                     cluster:
                       type: string
@@ -760,10 +741,6 @@ spec:
                     kubeconfig:
                       description: The way to a remote cluster.
                       type: object
-                      required:
-                        - name
-                        - namespace
-                        - key
                       properties:
                         name:
                           type: string
@@ -786,11 +763,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -805,6 +777,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer

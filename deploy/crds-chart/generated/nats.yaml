@@ -130,11 +130,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -149,6 +144,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -251,11 +248,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -270,6 +262,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -722,17 +716,10 @@ spec:
                             description: The subject in the exporter's account. It may have wildcards.
                           type:
                             type: string
-                            enum:
-                              - stream
-                              - service
                             description: A stream of messages, or a service that answers requests.
                           responseType:
                             description: How a service answers. Singleton by default.
                             type: string
-                            enum:
-                              - Singleton
-                              - Stream
-                              - Chunked
                           responseThreshold:
                             description: How long a service may take to answer, in nanoseconds.
                             type: integer
@@ -740,9 +727,6 @@ spec:
                           serviceLatency:
                             description: Measures a service's latency.
                             type: object
-                            required:
-                              - sampling
-                              - results
                             properties:
                               sampling:
                                 type: integer
@@ -773,8 +757,6 @@ spec:
                       type: array
                       items:
                         type: object
-                        required:
-                          - accountRef
                         properties:
                           name:
                             description: A name for people.
@@ -784,9 +766,6 @@ spec:
                             description: The subject in the exporter's account. It may have wildcards.
                           type:
                             type: string
-                            enum:
-                              - stream
-                              - service
                             description: A stream of messages, or a service that answers requests.
                           localSubject:
                             description: The subject in this account, if it differs.
@@ -799,8 +778,6 @@ spec:
                             type: boolean
                           accountRef:
                             type: object
-                            required:
-                              - name
                             description: The Account that exports.
                             properties:
                               name:
@@ -834,11 +811,6 @@ spec:
                       type: array
                       items:
                         type: object
-                        required:
-                          - name
-                          - uid
-                          - observedGeneration
-                          - status
                         properties:
                           name:
                             type: string
@@ -852,17 +824,10 @@ spec:
                             description: Its generation.
                           status:
                             type: object
-                            required:
-                              - status
-                              - reason
                             description: The outcome.
                             properties:
                               status:
                                 type: string
-                                enum:
-                                  - "True"
-                                  - "False"
-                                  - Unknown
                                 description: Whether its rules are in the JWT.
                               reason:
                                 type: string
@@ -879,11 +844,6 @@ spec:
                       type: array
                       items:
                         type: object
-                        required:
-                          - name
-                          - uid
-                          - observedGeneration
-                          - status
                         properties:
                           name:
                             type: string
@@ -897,17 +857,10 @@ spec:
                             description: Its generation.
                           status:
                             type: object
-                            required:
-                              - status
-                              - reason
                             description: The outcome.
                             properties:
                               status:
                                 type: string
-                                enum:
-                                  - "True"
-                                  - "False"
-                                  - Unknown
                                 description: Whether its rules are in the JWT.
                               reason:
                                 type: string
@@ -926,11 +879,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -945,6 +893,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1037,11 +987,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1056,6 +1001,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1252,7 +1199,6 @@ spec:
                   properties:
                     accountName:
                       type: string
-                      minLength: 1
                       description: An Account in this namespace.
                     displayName:
                       description: The name in the JWT. NAMESPACE/NAME by default.
@@ -1354,11 +1300,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1373,6 +1314,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1516,9 +1459,6 @@ spec:
                 desiredClaim:
                   description: The last valid rules, which the Account takes into its JWT.
                   type: object
-                  required:
-                    - observedGeneration
-                    - rules
                   properties:
                     observedGeneration:
                       type: integer
@@ -1529,9 +1469,6 @@ spec:
                       description: The rules.
                       items:
                         type: object
-                        required:
-                          - subject
-                          - type
                         properties:
                           name:
                             description: A name for people.
@@ -1541,17 +1478,10 @@ spec:
                             description: The subject in the exporter's account. It may have wildcards.
                           type:
                             type: string
-                            enum:
-                              - stream
-                              - service
                             description: A stream of messages, or a service that answers requests.
                           responseType:
                             description: How a service answers. Singleton by default.
                             type: string
-                            enum:
-                              - Singleton
-                              - Stream
-                              - Chunked
                           responseThreshold:
                             description: How long a service may take to answer, in nanoseconds.
                             type: integer
@@ -1559,9 +1489,6 @@ spec:
                           serviceLatency:
                             description: Measures a service's latency.
                             type: object
-                            required:
-                              - sampling
-                              - results
                             properties:
                               sampling:
                                 type: integer
@@ -1585,11 +1512,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1604,6 +1526,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1740,9 +1664,6 @@ spec:
                 desiredClaim:
                   description: The last valid rules, which the Account takes into its JWT.
                   type: object
-                  required:
-                    - observedGeneration
-                    - rules
                   properties:
                     observedGeneration:
                       type: integer
@@ -1753,10 +1674,6 @@ spec:
                       description: The rules.
                       items:
                         type: object
-                        required:
-                          - subject
-                          - type
-                          - account
                         properties:
                           name:
                             description: A name for people.
@@ -1766,9 +1683,6 @@ spec:
                             description: The subject in the exporter's account. It may have wildcards.
                           type:
                             type: string
-                            enum:
-                              - stream
-                              - service
                             description: A stream of messages, or a service that answers requests.
                           localSubject:
                             description: The subject in this account, if it differs.
@@ -1789,11 +1703,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1808,6 +1717,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1987,12 +1898,6 @@ spec:
                 phase:
                   description: Failed means that a check refused it and nothing was changed.
                   type: string
-                  enum:
-                    - Planned
-                    - Running
-                    - Succeeded
-                    - RolledBack
-                    - Failed
                 progress:
                   description: How many accounts are in each state.
                   type: string
@@ -2002,9 +1907,6 @@ spec:
                 target:
                   description: What spec.to resolved to.
                   type: object
-                  required:
-                    - uid
-                    - name
                   properties:
                     uid:
                       type: string
@@ -2018,9 +1920,6 @@ spec:
                 failure:
                   description: Why it was refused or rolled back.
                   type: object
-                  required:
-                    - reason
-                    - message
                   properties:
                     reason:
                       type: string
@@ -2033,12 +1932,6 @@ spec:
                   type: array
                   items:
                     type: object
-                    required:
-                      - name
-                      - id
-                      - from
-                      - action
-                      - state
                     properties:
                       name:
                         type: string
@@ -2051,26 +1944,9 @@ spec:
                         description: The UID of its source, or "legacy".
                       action:
                         type: string
-                        enum:
-                          - Move
-                          - Relabel
-                          - None
                         description: "Relabel: source and target are the same servers. None: it is on the target already."
                       state:
                         type: string
-                        enum:
-                          - Planned
-                          - Held
-                          - Pushed
-                          - Proved
-                          - Fenced
-                          - Copied
-                          - Verified
-                          - Switched
-                          - Served
-                          - SourceRemoved
-                          - Returned
-                          - RolledBack
                         description: The last step that it has finished.
                       beforeDigest:
                         description: Identifies the JWT that the target had for it, which a rollback puts back.
@@ -2083,8 +1959,6 @@ spec:
                         type: array
                         items:
                           type: object
-                          required:
-                            - name
                           properties:
                             name:
                               type: string
@@ -2103,11 +1977,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -2122,6 +1991,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer

@@ -123,11 +123,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -142,6 +137,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -271,11 +268,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -290,6 +282,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -425,11 +419,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -444,6 +433,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -727,11 +718,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -746,6 +732,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -989,11 +977,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1008,6 +991,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer

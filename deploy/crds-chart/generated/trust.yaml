@@ -195,17 +195,9 @@ spec:
                 state:
                   description: "Written: in the file. Loaded: the API server runs that file. Published: written where loading cannot be seen. OnTrial: left out while the cause of a failed reload is sought. LeftOut: unreachable, but it keeps its place. Refused: it has no place."
                   type: string
-                  enum:
-                    - Written
-                    - Loaded
-                    - Published
-                    - OnTrial
-                    - LeftOut
-                    - Refused
                 trial:
                   description: The group of issuers with which it is tried next.
                   type: string
-                  minLength: 1
                 blocksReload:
                   description: The API server failed to reload because of this issuer.
                   type: boolean
@@ -216,26 +208,18 @@ spec:
                     confirmedBy:
                       description: What showed that the API server has the issuer. Absent until the first grant has ended.
                       type: string
-                      enum:
-                        - Token
-                        - Hash
-                        - Nothing
                     verifiedAt:
                       description: When the issuer was last shown to belong to its owner.
                       type: string
-                      minLength: 1
                     basis:
                       description: A digest of the owner's endpoints at that time.
                       type: string
-                      minLength: 1
                     keysChangedAt:
                       description: When the keys were last seen to rotate.
                       type: string
-                      minLength: 1
                     failingSince:
                       description: The start of the grace period.
                       type: string
-                      minLength: 1
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -243,11 +227,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -262,6 +241,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer

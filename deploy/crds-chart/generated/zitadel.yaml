@@ -84,15 +84,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -128,11 +122,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -147,6 +136,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -249,15 +240,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -293,11 +278,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -312,6 +292,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -498,15 +480,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -542,11 +518,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -561,6 +532,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -667,11 +640,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -686,6 +654,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -791,11 +761,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -810,6 +775,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -906,11 +873,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -925,6 +887,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1076,10 +1040,6 @@ spec:
                 secret:
                   description: Where the credential was last written.
                   type: object
-                  required:
-                    - name
-                    - keys
-                    - extraKeys
                   properties:
                     name:
                       type: string
@@ -1103,15 +1063,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -1147,11 +1101,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1166,6 +1115,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1302,15 +1253,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -1351,10 +1296,6 @@ spec:
                 issuing:
                   description: A credential whose issue is not known to be complete.
                   type: object
-                  required:
-                    - since
-                    - expiresAt
-                    - expirationDays
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -1392,10 +1333,6 @@ spec:
                 secret:
                   description: Where the credential was last written.
                   type: object
-                  required:
-                    - name
-                    - keys
-                    - extraKeys
                   properties:
                     name:
                       type: string
@@ -1417,11 +1354,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1436,6 +1368,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1543,15 +1477,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -1587,11 +1515,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1606,6 +1529,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1719,15 +1644,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -1763,11 +1682,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1782,6 +1696,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1890,15 +1806,9 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
-                  required:
-                    - since
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -1934,11 +1844,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -1953,6 +1858,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -2087,10 +1994,6 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 expiresAt:
                   description: When the credential in the Secret expires.
                   type: string
@@ -2100,10 +2003,6 @@ spec:
                 issuing:
                   description: A credential whose issue is not known to be complete.
                   type: object
-                  required:
-                    - since
-                    - expiresAt
-                    - expirationDays
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -2141,10 +2040,6 @@ spec:
                 secret:
                   description: Where the credential was last written.
                   type: object
-                  required:
-                    - name
-                    - keys
-                    - extraKeys
                   properties:
                     name:
                       type: string
@@ -2166,11 +2061,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -2185,6 +2075,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer
@@ -2308,10 +2200,6 @@ spec:
                 origin:
                   description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
                   type: string
-                  enum:
-                    - Created
-                    - Adopted
-                    - Inherited
                 expiresAt:
                   description: When the credential in the Secret expires.
                   type: string
@@ -2321,10 +2209,6 @@ spec:
                 issuing:
                   description: A credential whose issue is not known to be complete.
                   type: object
-                  required:
-                    - since
-                    - expiresAt
-                    - expirationDays
                   properties:
                     orgId:
                       description: ID of the organization.
@@ -2362,10 +2246,6 @@ spec:
                 secret:
                   description: Where the credential was last written.
                   type: object
-                  required:
-                    - name
-                    - keys
-                    - extraKeys
                   properties:
                     name:
                       type: string
@@ -2387,11 +2267,6 @@ spec:
                     - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -2406,6 +2281,8 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                    required:
+                      - type
                 observedGeneration:
                   default: -1
                   type: integer

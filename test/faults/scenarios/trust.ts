@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import { renderKubeconfig } from '../../../sandbox/kubernetes/kubeconfig.ts';
 import { whoIs } from '../../../sandbox/trust/caller.ts';
 import { authenticationFile } from '../../../sandbox/trust/control-plane.ts';
+import { RECONCILE_AT } from '../../../src/api/kind.ts';
 import { CONTROL_PLANE, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
 import { serveTenants } from '../../e2e/trust/tenants.ts';
 import type { Run, Scenario } from '../support/run.ts';
@@ -30,11 +31,18 @@ async function grantAndRevoke(run: Run, tenant: ReturnType<Awaited<ReturnType<ty
     run.checkUndo('grantTrust', untrusted);
     return cluster.annotate(CONTROL_PLANE, name, { [TRUSTED]: 'true' });
   }
-  await run.chapter('grant', grant, async () => {
+  async function trusted() {
     const prefix = `controlplane:${uid}:`;
     const user = `${prefix}system:serviceaccount:default:my-operator`;
     expect(await standing()).toEqual({ user, prefix, issuers: [tenant.url], registered: true });
-  });
+  }
+  await run.chapter('grant', grant, trusted);
+
+  function rotate() {
+    tenant.rotate();
+    return cluster.annotate(CONTROL_PLANE, name, { [RECONCILE_AT]: 'rotated' });
+  }
+  await run.chapter('rotate', rotate, trusted);
 
   await run.chapter('revoke', () => run.delete(CONTROL_PLANE, 'plane'), untrusted);
 }

@@ -41,13 +41,20 @@ export class OwnSite {
     await Promise.all([start(crds, nats), start(zitadel), this.apply([controlPlaneCrd()])]);
     const patch = ['--type=json', '--patch-file=deploy/trust/controlplane-crd-patch.json'];
     await this.site.kubectl(['patch', 'crd', CONTROL_PLANE_CRD.name, ...patch]);
+    await this.site.kubectl(['apply', '-f', 'deploy/trust/mirror-reader-role.yaml']);
   }
 
   /** What the trust module needs to serve this API server. */
   get trustSettings() {
     const { AUTHLOOM_TRUST_ALLOWED_NETWORKS, AUTHLOOM_TRUST_CA_FILE } = sandbox.env as any;
     const AUTHLOOM_TRUST_REGISTRAR = `file:${authenticationFile(this.dir)}`;
-    return { AUTHLOOM_TRUST_ALLOWED_NETWORKS, AUTHLOOM_TRUST_CA_FILE, AUTHLOOM_TRUST_REGISTRAR };
+    const AUTHLOOM_TRUST_MIRROR_URL = this.site.kube.transport.server;
+    return {
+      AUTHLOOM_TRUST_ALLOWED_NETWORKS,
+      AUTHLOOM_TRUST_CA_FILE,
+      AUTHLOOM_TRUST_REGISTRAR,
+      AUTHLOOM_TRUST_MIRROR_URL,
+    };
   }
 
   async crash(name: string, meanwhile: () => unknown = () => undefined) {
