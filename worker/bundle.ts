@@ -18,7 +18,12 @@ async function pureImports(): Promise<string[]> {
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: join(folder, 'index.js'),
-  preloadModules: ['@temporalio/common', '@temporalio/workflow', ...(await pureImports())],
+  preloadModules: [
+    '@temporalio/common',
+    '@temporalio/workflow',
+    join(folder, 'core/no-stacks.js'),
+    ...(await pureImports()),
+  ],
   logger: new DefaultLogger('WARN'),
 });
 await writeFile(new URL('../workflow-bundle.js', import.meta.url), code);

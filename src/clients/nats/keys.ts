@@ -13,6 +13,7 @@ export interface Key {
 
 const BASE32 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567';
 const KEY_BYTES = 32;
+const KEYS_KEPT = 256;
 const LETTER: Record<Role, string> = { operator: 'O', account: 'A', user: 'U' };
 const PKCS8_HEADER = Buffer.from('302e020100300506032b657004220420', 'hex');
 
@@ -55,11 +56,18 @@ function keyOf(role: Role, secret: Buffer): Key {
 
 export const createKey = (role: Role): Key => keyOf(role, randomBytes(KEY_BYTES));
 
+// Deriving a key is the dearest part of a User's pass, and all of an account's Users need the same ones.
+const recentKeys = new Map<string, Key>();
+
 /** Takes a bare seed, or one between the lines that nsc puts around it. Undefined if there is none of this role. */
 export function parseKey(text: string, role: Role): Key | undefined {
   const [seed, ...more] = text.split(/\s+/).filter((word) => /^S[A-Z2-7]{57}$/.test(word));
   if (!seed || more.length > 0) return undefined;
-  const key = keyOf(role, bytesOf(lettersAsBits(seed)).subarray(2, 2 + KEY_BYTES));
+  const key =
+    recentKeys.get(role + seed) ?? keyOf(role, bytesOf(lettersAsBits(seed)).subarray(2, 2 + KEY_BYTES));
   // Written out again, it differs if the role or the checksum is wrong.
-  return key.seed === seed ? key : undefined;
+  if (conceal(key.seed) !== seed) return undefined;
+  if (recentKeys.size >= KEYS_KEPT) recentKeys.clear();
+  recentKeys.set(role + seed, key);
+  return key;
 }
