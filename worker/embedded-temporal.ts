@@ -4,10 +4,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import getPort from 'get-port';
 import { log } from '../src/clients/log.ts';
+import { SERVER_TUNING } from '../src/clients/temporal/tuning.ts';
 import { UsageError } from './settings.ts';
-
-// Without these, each step of a run waits for the server's task queues. See docs/performance.md.
-const TUNING = ['system.enableActivityEagerExecution=true', 'history.transferProcessorMaxPollRPS=200'];
 
 export interface EmbeddedTemporal {
   address: string;
@@ -38,10 +36,10 @@ export async function startEmbeddedTemporal(namespace: string, dataDir?: string)
     [
       ...['server', 'start-dev', '--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`],
       ...['--namespace', namespace, '--db-filename', join(dir, 'temporal.db'), '--log-level', 'error'],
-      ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=NORMAL'],
-      ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
+      ...SERVER_TUNING.args,
     ],
     {
+      env: SERVER_TUNING.env,
       reject: false,
       stdin: 'ignore',
       stdout: 'ignore',

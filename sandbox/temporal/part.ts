@@ -1,3 +1,4 @@
+import { SERVER_TUNING } from '../../src/clients/temporal/tuning.ts';
 import type { Part } from '../part.ts';
 
 const NAMESPACE = 'default';
@@ -22,14 +23,10 @@ export const temporal: Part = {
         `--http-port=${await context.port('temporal-http')}`,
         `--metrics-port=${await context.port('temporal-metrics')}`,
         `--db-filename=${context.path('temporal', 'temporal.db')}`,
-        ...['journal_mode=WAL', 'synchronous=NORMAL'].flatMap((pragma) => ['--sqlite-pragma', pragma]),
-        ...[
-          'system.enableActivityEagerExecution=true',
-          'history.transferProcessorMaxPollRPS=200',
-          'frontend.enableServerVersionCheck=false',
-        ].flatMap((setting) => ['--dynamic-config-value', setting]),
+        ...SERVER_TUNING.args,
+        ...['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
       ],
-      env: { TEMPORAL_VERSION_CHECK_DISABLED: '1' },
+      env: { ...SERVER_TUNING.env, TEMPORAL_VERSION_CHECK_DISABLED: '1' },
       // The UI asks the server, so this covers both.
       ready: { url: `${uiUrl}/api/v1/namespaces/${NAMESPACE}` },
     });

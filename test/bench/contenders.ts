@@ -17,6 +17,8 @@ export type ContenderName = (typeof CONTENDERS)[number];
 export const UNTUNED = [
   'system.enableActivityEagerExecution=false',
   'history.transferProcessorMaxPollRPS=20',
+  'matching.numTaskqueueReadPartitions=4',
+  'matching.numTaskqueueWritePartitions=4',
 ];
 
 const STOP_MS = 10_000;
