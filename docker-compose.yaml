@@ -197,6 +197,7 @@ configs:
   temporal:
     content: |
       system.enableActivityEagerExecution: [{ value: true }]
+      history.transferProcessorMaxPollRPS: [{ value: 200 }]
       system.forceSearchAttributesCacheRefreshOnRead: [{ value: true }]
 
 volumes:

@@ -183,6 +183,17 @@ test('a lasting failure brings the previous provider back, and the change goes t
   await listed([{ id: await replaced(), active: true }]);
 });
 
+test('an undo removes a provider whose reply was lost, although the list trails', async () => {
+  const { proxy, first, edit } = await configure();
+  const adds = () => proxy.calls.filter((call) => call === 'AddSMTPConfig').length;
+  // Only the step's last try reaches Zitadel.
+  proxy.fate = (method) => (method !== 'AddSMTPConfig' ? 'pass' : adds() === 3 ? 'lose' : 'refuse');
+  await edit({ senderName: 'Changed' });
+  await eventually(() => expect(proxy.calls).toContain('RemoveSMTPConfig'));
+  expect(writes(proxy).slice(0, 4)).toEqual([...Array(3).fill('AddSMTPConfig'), 'RemoveSMTPConfig']);
+  await listed([{ id: first, active: true }]);
+});
+
 test('an undo never activates a provider that was deleted meanwhile', async () => {
   const { name, proxy, first, edit, replaced } = await configure();
   proxy.fate = async (method) => {
