@@ -3,18 +3,19 @@ import {
   OIDCGrantType,
   OIDCResponseType,
 } from '@zitadel/node/dist/api/generated/zitadel/application/v2/oidc.js';
-import { wait } from '../../../src/api/problem.ts';
+import { retry, wait } from '../../../src/api/problem.ts';
 import { OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
+import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import { appSettings, planApp } from '../../../src/plan/zitadel/oidc-app.ts';
 import { combine } from '../../../src/plan/zitadel/step.ts';
 import { appOf } from '../apps.ts';
 import { clientSecretSteps, planClientSecret, storeNewClient } from '../client-secret.ts';
 import { owned } from '../owned.ts';
 import { ZITADEL_POLL_MS, projectOf } from '../references.ts';
-import { IGNORE_CASE, present } from '../session.ts';
+import { IGNORE_CASE, present, type Session } from '../session.ts';
 
 interface Found {
   ids: Ids;
@@ -35,6 +36,19 @@ function foundIn({ projectId, orgId }: Ids, app?: App): Found | undefined {
 
 // To an update, an empty list means "keep".
 const clearing = (uris: string[]): string[] => (uris.length > 0 ? uris : ['']);
+
+const deleteApp = ({ apps }: Session, { appId, projectId, orgId }: Ids): Promise<unknown> =>
+  apps.deleteApplication({ applicationId: appId, projectId }, { orgId });
+
+/** When two writes overlap, Zitadel's read model can skip one for good. Such an app keeps its name and never works. */
+async function requireServed(session: Session, ids: Ids): Promise<void> {
+  if (await shows(() => appOf(session, ids)).catch(() => true)) return;
+  await session.unlessGone(deleteApp(session, ids), ids);
+  throw retry(
+    'ZitadelUnavailable',
+    'Zitadel accepted the app and then did not have it. It will be made again.',
+  );
+}
 
 export const oidcApp = owned<OIDCApp, Found>({
   kind: OIDC_APP,
@@ -78,15 +92,12 @@ export const oidcApp = owned<OIDCApp, Found>({
     const made = await session.apps.createApplication(request, { orgId });
     const client = present(made.oidcConfiguration);
     const stored = await storeNewClient(session, app, client);
-    return {
-      ...stored,
-      ids: { appId: made.applicationId, projectId, orgId },
-      status: { clientId: client.clientId },
-    };
+    const ids = { appId: made.applicationId, projectId, orgId };
+    await requireServed(session, ids);
+    return { ...stored, ids, status: { clientId: client.clientId } };
   },
 
-  delete: ({ apps }, { appId, projectId, orgId }) =>
-    apps.deleteApplication({ applicationId: appId, projectId }, { orgId }),
+  delete: deleteApp,
 
   steps: {
     ...clientSecretSteps,
