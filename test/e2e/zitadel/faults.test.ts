@@ -174,6 +174,18 @@ describe('a lost reply', () => {
   });
 });
 
+test.concurrent("an app that Zitadel's read model skips is made again, and its secret works", async () => {
+  const home = await api.handMadeProject(orgId);
+  const mend = proxy.inject(/GetAppByID/, home.projectId, () => refusal(5, 'No app (QUERY-pCP8P)'));
+  proxy.inject(/DeleteApplication/, home.projectId, (pass) => (mend(), pass()), 1);
+  const app = tenant.app(home.name);
+  const { appId } = await app.sync();
+  expect(proxy.writes(home.projectId)).toEqual(['CreateApplication', 'DeleteApplication', 'CreateApplication']);
+  await api.soon(async () => (await api.appsIn(home)).map(({ id }) => id), [appId]);
+  const secret = (await cluster.secret(app.secretName()))!;
+  expect(await api.clientSecretWorks(secret.client_id, secret.client_secret)).toBe(true);
+});
+
 describe('trouble in Zitadel', () => {
   const troubles = [
     { name: 'an outage', code: 14, text: 'Away', reason: 'ZitadelUnavailable' },
