@@ -180,7 +180,11 @@ test.concurrent("an app that Zitadel's read model skips is made again, and its s
   proxy.inject(/DeleteApplication/, home.projectId, (pass) => (mend(), pass()), 1);
   const app = tenant.app(home.name);
   const { appId } = await app.sync();
-  expect(proxy.writes(home.projectId)).toEqual(['CreateApplication', 'DeleteApplication', 'CreateApplication']);
+  expect(proxy.writes(home.projectId)).toEqual([
+    'CreateApplication',
+    'DeleteApplication',
+    'CreateApplication',
+  ]);
   await api.soon(async () => (await api.appsIn(home)).map(({ id }) => id), [appId]);
   const secret = (await cluster.secret(app.secretName()))!;
   expect(await api.clientSecretWorks(secret.client_id, secret.client_secret)).toBe(true);
