@@ -20,7 +20,6 @@ interface Options {
   parents: number;
   samples: number;
   users: number;
-  prefill: number;
   sandbox?: string;
   profile?: string;
   json?: string;
@@ -55,22 +54,19 @@ function parseOptions() {
     .option('--parents <n>', 'projects, with 10 apps each, and Accounts, with 9 Users each', atLeast(1), 100)
     .option('--samples <n>', 'samples for a median', atLeast(1), 20)
     .option('--users <n>', 'Users for the last memory row; 0 leaves it out', atLeast(0), 10_000)
-    .option('--prefill <n>', 'how many of those the plain loop makes first, to save time', atLeast(0), 0)
     .option('--sandbox <dir>', 'use a running sandbox, in which no worker serves these modules')
     .option('--profile <dir>', "write the worker's CPU profiles here, which slows it")
     .option('--json <file>', 'write every measurement here as it is made')
     .parse();
   const options = command.opts<Options>();
   if (!existsSync('/proc/self/stat')) command.error('The benchmark reads /proc, so it needs Linux.');
-  if (options.prefill > 0 && options.prefill >= options.users)
-    command.error('--prefill must be below --users.');
   if (options.sandbox && options.contenders.includes('untuned'))
     command.error('The contender "untuned" restarts Temporal, so it cannot be used with --sandbox.');
   return options;
 }
 
 async function measureAll(sandbox: Sandbox, options: Options, measured: Measured) {
-  const { modules, contenders, against, againstModule, users, prefill, profile, json } = options;
+  const { modules, contenders, against, againstModule, users, profile, json } = options;
   const setting = { sandbox, shared: Boolean(options.sandbox), against, profile };
   const interrupted = new Promise<never>((_, reject) => {
     for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => reject(new Error('Interrupted.')));
@@ -91,8 +87,8 @@ async function measureAll(sandbox: Sandbox, options: Options, measured: Measured
   }
   if (users === 0 || !modules.includes('nats')) return;
   announce(`nats: ${users} Users`);
-  const trial = new Trial(SUITES.nats, 'loop-8', setting);
-  measured.crowd = await trial.run(() => Promise.race([interrupted, crowd(trial, users, prefill)]), {
+  const trial = new Trial(SUITES.nats, 'authloom', setting);
+  measured.crowd = await trial.run(() => Promise.race([interrupted, crowd(trial, users)]), {
     discard: !setting.shared,
   });
   save();

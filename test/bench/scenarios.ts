@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../sandbox/wait.ts';
 import { SECRET } from '../../src/api/builtin.ts';
-import { Contender } from './contenders.ts';
 import { minus, temporalActions, type Counts } from './counts.ts';
 import type { Wanted } from './objects.ts';
 import { family } from './suites.ts';
@@ -129,31 +128,21 @@ export async function measure(trial: Trial, { parents, samples }: Sizes): Promis
 
 export interface Crowd {
   users: number;
-  /** How many of them the plain loop made before the worker started. */
-  prefilled: number;
   seconds: number;
   peakMemory: number;
 }
 
-/** The worker's memory once it has made many Users, and swept them. The trial starts with the plain loop. */
-export async function crowd(trial: Trial, users: number, prefill: number): Promise<Crowd> {
-  const fill = async (label: string, count: number) => {
-    const each = Math.min(count, 100);
-    const families = Array.from({ length: Math.ceil(count / each) }, (_, at) =>
-      family(trial.suite, trial.objects, label + at, Math.min(each, count - at * each)),
-    );
-    const children = families.flatMap(({ children }) => children);
-    await trial.time(families.map(({ parent }) => parent));
-    const seconds = await trial.time(children);
-    await prove(trial, children.at(-1)!);
-    await trial.rest();
-    return seconds;
-  };
-  if (prefill > 0) await fill('prefilled', prefill);
-  await trial.contender.stop();
-  trial.contender = new Contender('authloom', trial.setting);
-  await trial.contender.start();
-  const seconds = await fill('crowd', users - prefill);
+/** The worker's memory once it has made many Users, and swept them. */
+export async function crowd(trial: Trial, users: number): Promise<Crowd> {
+  const each = Math.min(users, 100);
+  const families = Array.from({ length: Math.ceil(users / each) }, (_, at) =>
+    family(trial.suite, trial.objects, `crowd${at}`, Math.min(each, users - at * each)),
+  );
+  const children = families.flatMap(({ children }) => children);
+  await trial.time(families.map(({ parent }) => parent));
+  const seconds = await trial.time(children);
+  await prove(trial, children.at(-1)!);
+  await trial.rest();
   await trial.sweep();
-  return { users, prefilled: prefill, seconds, peakMemory: trial.peakMemory };
+  return { users, seconds, peakMemory: trial.peakMemory };
 }

@@ -77,7 +77,7 @@ export function targets({ suites, crowd }: Measured): Row[] {
     rowsOf(SUITES[name as ModuleName], results),
   );
   if (!crowd) return rows;
-  const work = `Peak memory, ${crowd.users} Users${crowd.prefilled ? ` (${crowd.prefilled} prefilled)` : ''}`;
+  const work = `Peak memory, ${crowd.users} Users`;
   return [...rows, { work, measured: crowd.peakMemory, unit: 'MiB', target: 'fixed', limit: 600 }];
 }
 

@@ -35,7 +35,7 @@ export interface Cost {
 export class Trial {
   readonly objects: Objects;
   readonly setting: Setting;
-  contender: Contender;
+  readonly contender: Contender;
   outside!: Outside;
   private readonly temporal: Client;
 
