@@ -6,7 +6,7 @@ import { manifest, type Name } from '../../src/api/resource.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../src/clients/secrecy.ts';
-import { parseJson } from '../../src/clients/zitadel/tokens.ts';
+import { parseJson } from '../../src/clients/json.ts';
 import {
   lastGood,
   newest,

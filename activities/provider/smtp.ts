@@ -13,7 +13,7 @@ import { conceal, secretFingerprint } from '../../src/clients/secrecy.ts';
 import { checkLogin, type LoginResult } from '../../src/clients/smtp/login.ts';
 import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
-import { parseJson } from '../../src/clients/zitadel/tokens.ts';
+import { parseJson } from '../../src/clients/json.ts';
 import type { Service } from '../../src/clients/zitadel/zitadel.ts';
 import {
   ACTIVE,

@@ -4,7 +4,7 @@ import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
 import { wasRefused } from '../../src/clients/zitadel/errors.ts';
-import { parseJson } from '../../src/clients/zitadel/tokens.ts';
+import { parseJson } from '../../src/clients/json.ts';
 import { isMap } from '../../src/plan/status.ts';
 import {
   holding,

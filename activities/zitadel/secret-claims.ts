@@ -4,7 +4,7 @@ import { SECRET_WRITERS } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
-import { parseJson } from '../../src/clients/zitadel/tokens.ts';
+import { parseJson } from '../../src/clients/json.ts';
 import { isMap } from '../../src/plan/status.ts';
 import { keysOf, type Place } from '../../src/plan/zitadel/secret.ts';
 import type { Session } from './session.ts';

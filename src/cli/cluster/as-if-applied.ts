@@ -12,7 +12,7 @@ import {
 import { FIELD_MANAGER, type Kube } from '../../clients/kube/kube.ts';
 import { TrackedKube } from '../../clients/kube/tracking.ts';
 import { Transport, type KubeRequest } from '../../clients/kube/transport.ts';
-import { parseJson } from '../../clients/zitadel/tokens.ts';
+import { parseJson } from '../../clients/json.ts';
 import { isMap } from '../../plan/status.ts';
 
 /** Plan and doctor promise to write nothing, and this holds the modules to it. */

@@ -1,10 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { retry, type Problem } from '../../api/problem.ts';
+import { parseJson } from '../json.ts';
 import { conceal } from '../secrecy.ts';
 import { INSTANCE_HOST, type Endpoint } from './endpoint.ts';
 import { invalidCredentials } from './errors.ts';
-import { parseJson, type Credential } from './tokens.ts';
+import type { Credential } from './tokens.ts';
 
 const optional = z.string().optional();
 const headerValue = z.string().regex(/^[ -~]*$/);

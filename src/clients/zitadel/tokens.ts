@@ -2,6 +2,7 @@ import { createPrivateKey, type KeyObject } from 'node:crypto';
 import { SignJWT } from 'jose';
 import { z } from 'zod';
 import { messageOf, retry } from '../../api/problem.ts';
+import { parseJson } from '../json.ts';
 import { conceal } from '../secrecy.ts';
 import { request, type Endpoint } from './endpoint.ts';
 import { invalidCredentials } from './errors.ts';
@@ -31,15 +32,6 @@ const keyFileSchema = z.object({
   key: z.string().min(1),
 });
 const grantSchema = z.object({ access_token: z.string(), expires_in: z.number().default(3600) });
-
-/** Undefined for what is not JSON. The parser's own message would quote the text. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text.replace(/^\uFEFF/, ''));
-  } catch {
-    return undefined;
-  }
-}
 
 function privateKeyOf(pem: string, origin: string): KeyObject {
   try {
