@@ -1,6 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { retry, wait } from '../../src/api/problem.ts';
+import type { Name } from '../../src/api/resource.ts';
 import { LOOK_AGAIN } from '../../src/api/run.ts';
+import { CONTROL_PLANE } from '../../src/api/trust/kinds.ts';
 import { trustSettings, type TrustSettings } from '../../src/api/trust/settings.ts';
 import { certificatesIn } from '../../src/clients/https/authorities.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
@@ -26,6 +28,7 @@ export interface Services {
   registrar: Registrar;
   writer: Writer;
   wakeWriter(): Promise<void>;
+  isGranting(controlPlane: Name): Promise<boolean>;
   /** Only where a platform kubeconfig is set. */
   platform?: AccessRequests;
   /** The operator's CAs if there are any, then the public ones. */
@@ -95,6 +98,7 @@ export function servicesOf({ kube, runs, settings: parse }: Context): Services {
     server,
     registrar,
     wakeWriter,
+    isGranting: (name) => runs.isOpen(`${runs.idOf(CONTROL_PLANE, name)}/grantTrust`),
     writer: new Writer(kube, registrar, policy),
     platform: settings.trustPlatformKubeconfig
       ? new AccessRequests(settings.trustPlatformKubeconfig)

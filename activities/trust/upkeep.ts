@@ -54,15 +54,24 @@ async function removeUnusedCopies({ registrar }: Services): Promise<void> {
   await copies.keepOnly([...ours, ...asked]);
 }
 
+/** A grant removes its own AccessRequest, unless that step failed or its run was lost. */
+async function releaseLeftRequests({ kube, platform, isGranting }: Services): Promise<void> {
+  await platform?.releaseExpired(async (uid) => {
+    // Other onboarding clusters may share the platform cluster.
+    const plane = (await kube.list(CONTROL_PLANE)).find(({ metadata }) => metadata.uid === uid);
+    return plane !== undefined && !(await isGranting(plane.metadata));
+  });
+}
+
 export async function sweepOrphans(services: Services): Promise<void> {
-  const { settings, registrar, writer, platform } = services;
+  const { settings, registrar, writer } = services;
   const records = settings.trustRegistrar && (await unlessUnserved(registrar.records()));
   if (!records) return;
   await withdrawOrphans(services, records);
   const { put, remove, refused, wanted } = await writer.plan(true);
   const unanswered = wanted.some((record) => ['Pending', 'Written'].includes(stateOf(record)));
   if (put.length + remove.length + refused.length > 0 || unanswered) await services.wakeWriter();
-  await Promise.all([platform?.releaseExpired(), removeUnusedCopies(services)]);
+  await Promise.all([releaseLeftRequests(services), removeUnusedCopies(services)]);
 }
 
 export function upkeepEffects(services: Services): UpkeepEffects {
@@ -97,10 +106,10 @@ export function driftCheck(services: Services): DriftCheck {
     async find(objects) {
       const [list, contents] = await Promise.all([registrar.records(), registrar.backend.read()]);
       const records = new Map(list.map((record) => [record.spec.owner.uid, record]));
-      const keepsPrefix = (await prefixFieldOf(services)) === 'kept';
+      const canShowPrefix = ['kept', 'patchable'].includes(await prefixFieldOf(services));
       const differs = async (object: ControlPlane): Promise<boolean> =>
         !hasFinalizer(CONTROL_PLANE, object) ||
-        (keepsPrefix && !object.status?.oidcIssuer) ||
+        (canShowPrefix && !object.status?.oidcIssuer) ||
         needsGrant(services, object, records.get(object.metadata.uid), contents).catch(() => true);
       const queue = new PQueue({ concurrency: PROBES_AT_ONCE });
       const drifted = await queue.addAll(objects.map((object) => () => differs(object)));

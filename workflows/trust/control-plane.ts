@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import type {
   ControlPlaneEffects,
   ControlPlaneFacts,
@@ -105,11 +106,11 @@ async function publishPrefix(pass: TrustPass, plane: ControlPlaneFacts, standing
   showTrusted(pass, message);
 
   const field = await observeControlPlaneCrd('See whether the CRD keeps status.oidcIssuer');
-  const pruned =
-    field === 'pruned' ||
-    (field === 'patchable' &&
-      (await attempt(() => patchControlPlaneCrd('Add status.oidcIssuer to the CRD'))));
-  if (pruned) {
+  const failure =
+    field === 'patchable' && (await attempt(() => patchControlPlaneCrd('Add status.oidcIssuer to the CRD')));
+  const mayPass = failure && failure.handling === 'retry' && failure.reason !== 'Refused';
+  if (mayPass && patched('retry-crd-patch')) throw failure;
+  if (field === 'pruned' || failure) {
     showTrusted(pass, `${message} ${FIELD_PRUNED}`);
     if (!plane.trustedMessage?.includes(FIELD_PRUNED))
       pass.event('Warning', 'PrefixNotPublished', FIELD_PRUNED);

@@ -17,6 +17,8 @@ interface Progress {
   reload?: Reload;
   /** The server showed neither success nor failure, so it is not waited for again until the next write. */
   unseen?: boolean;
+  /** A write failed. It may have happened all the same, and a removal leaves no other trace. */
+  doubtful?: boolean;
 }
 
 /** Additions wait for the reload under way, which batches them and keeps its suspects few. Removals never wait. */
@@ -25,12 +27,16 @@ async function publish(progress: Progress): Promise<void> {
   const review = await reviewIssuers('Compare the registrations with what is published', options);
   const { put, remove, lagMs } = review;
   if (put + remove === 0) {
-    if (review.awaitsReload && !progress.unseen) progress.reload ??= reloadFrom(Date.now(), lagMs);
+    const isOwed = (review.awaitsReload && !progress.unseen) || (review.lags && progress.doubtful);
+    if (isOwed) progress.reload ??= reloadFrom(Date.now(), lagMs);
+    progress.doubtful = false;
     return;
   }
   if (review.loadsAsOne) await probeIssuers('Leave out the issuers that would fail the reload', options);
+  progress.doubtful = true;
   const { awaitsReload } = await writeIssuers(`Write ${put} and remove ${remove} of the issuers`, options);
 
+  progress.doubtful = false;
   progress.reload = awaitsReload ? reloadFrom(Date.now(), lagMs) : undefined;
   progress.unseen = false;
 }

@@ -46,6 +46,17 @@ export class Runs {
     }
   }
 
+  /** Unlike a list, this does not trail. */
+  async isOpen(workflowId: string): Promise<boolean> {
+    try {
+      const { status } = await this.inTime(() => this.client.workflow.getHandle(workflowId).describe());
+      return status.name === 'RUNNING';
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return false;
+      throw error;
+    }
+  }
+
   async openIds(kind: Resource): Promise<Set<string>> {
     const query = `WorkflowType = '${entryWorkflowOf(kind)}' AND ExecutionStatus = 'Running'`;
     const ids = new Set<string>();

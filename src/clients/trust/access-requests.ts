@@ -87,10 +87,11 @@ export class AccessRequests {
     });
   }
 
-  /** For a platform that ignores `spec.ttl`. */
-  async releaseExpired(): Promise<void> {
+  /** For a platform that ignores `spec.ttl`. Those of an owner that `isDone` go before their time. */
+  async releaseExpired(isDone?: (ownerUid?: string) => Promise<boolean>): Promise<void> {
     for (const { metadata } of await this.list()) {
-      if (Date.now() - Date.parse(metadata.creationTimestamp) > LIFETIME_MINUTES * 60_000)
+      const expired = Date.now() - Date.parse(metadata.creationTimestamp) > LIFETIME_MINUTES * 60_000;
+      if (expired || (await isDone?.(metadata.labels?.[OWNER_UID])))
         await this.onPlatform((kube) => kube.delete(ACCESS_REQUEST, metadata));
     }
   }

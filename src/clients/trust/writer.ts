@@ -39,6 +39,8 @@ export interface Review {
   remove: number;
   /** Something is written that the API server is known not to run yet. */
   awaitsReload: boolean;
+  /** The API server runs other contents, whoever changed them. */
+  lags?: boolean;
   /** Whether to probe before a write. */
   loadsAsOne: boolean;
   lagMs: number;
@@ -70,20 +72,21 @@ export class Writer {
     private readonly policy: IssuerPolicy,
   ) {}
 
-  async plan(additions: boolean): Promise<Publication & { contents: Contents }> {
+  async plan(additions: boolean): Promise<Publication & { contents: Contents; withdrawals: boolean }> {
     const [records, contents] = await Promise.all([this.registrar.records(), this.registrar.backend.read()]);
     const limits = await this.registrar.limits(contents);
     // A removal makes a flawed file no worse.
     return {
       ...planPublication(records, contents, { limits, additions: additions && !contents.flaw }),
       contents,
+      withdrawals: records.some(({ spec }) => spec.withdrawn),
     };
   }
 
   /** Tells each record where it stands, and says what is left to write. */
   async review(additions: boolean): Promise<Review> {
     const { backend } = this.registrar;
-    const { wanted, put, remove, refused, contents } = await this.plan(additions);
+    const { wanted, put, remove, refused, contents, withdrawals } = await this.plan(additions);
     const reloads = await backend.reloads();
     const loaded = reloads?.hash === contents.hash;
     const state = !reloads ? 'Published' : loaded ? 'Loaded' : 'Written';
@@ -101,8 +104,9 @@ export class Writer {
     }
     const { lagMs } = backend;
     const loadsAsOne = backend.loadsAsOne && wanted.some((record) => this.isReadDirectly(record));
-    const awaitsReload = state === 'Written' && written.length > 0;
-    return { put: put.length, remove: remove.length, awaitsReload, loadsAsOne, lagMs };
+    const lags = state === 'Written';
+    const awaitsReload = lags && (written.length > 0 || withdrawals);
+    return { put: put.length, remove: remove.length, awaitsReload, lags, loadsAsOne, lagMs };
   }
 
   /** Leaves out those that would fail the reload, until their owners ask again. Gives their IDs. */
