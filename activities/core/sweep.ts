@@ -1,3 +1,4 @@
+import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import { isPaused, isRemoving, needsUs, type Kind } from '../../src/api/kind.ts';
 import { typeOf, type KubeObject } from '../../src/api/resource.ts';
 import { isSettled, recordOf } from '../../src/api/run.ts';
@@ -27,8 +28,11 @@ export function sweepActivities(
       (await unlessUnserved(kube.list(kind, { namespace: kind.namespaced ? scope.namespace : undefined }))) ??
       [];
     const objects = all.filter((object) => needsUs(kind, object) && !isPaused(object, kind));
-    const converged = (object: KubeObject): boolean =>
-      isSettled(recordOf(object)?.state ?? 'Reconciling') && !isRemoving(kind, object);
+    const converged = (object: KubeObject): boolean => {
+      const record = recordOf(object);
+      const isCurrent = record?.self === fingerprintOf(kind, object);
+      return isCurrent && isSettled(record.state) && !isRemoving(kind, object);
+    };
 
     const unconverged = objects.filter((object) => !converged(object));
     const open = unconverged.length > 0 ? await runs.openIds(kind) : new Set();
