@@ -7,7 +7,8 @@ import { log } from '../../src/clients/log.ts';
 import { scrub, withSecrecy } from '../../src/clients/secrecy.ts';
 import type { Activities } from './module.ts';
 
-const HEARTBEAT_MS = 2000;
+// Each is a write to Temporal's database, which steps that queue for a moment should not cause. The limit is 10 s.
+const HEARTBEAT_MS = 4000;
 
 /** The only form in which an error reaches history: scrubbed, with no stack and no cause. */
 function failureOf(error: unknown, inputs?: Inputs): Error {

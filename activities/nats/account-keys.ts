@@ -29,6 +29,8 @@ const LONGEST_NAME = 253;
 export interface StoredKeys extends AccountKeys {
   /** Secrets under the old names that have yet to get their labels. */
   unlabelled: [Role, Secret][];
+  /** Made for this very object, which has never been served. So it has no users and no revocations. */
+  unused: boolean;
 }
 
 /** A label's value is shorter than an object's name may be. */
@@ -128,7 +130,9 @@ function keysIn(account: Account, found: Found): StoredKeys | undefined {
   ];
   const lacks = ([role, secret]: [Role, Secret]): boolean =>
     Object.keys(labelsOf(role, '')).some((label) => !labelOf(secret, label));
-  return { ...keys, unlabelled: pairs.filter(lacks) };
+  const unused =
+    !id && !account.status?.claimsHash && annotationOf(root, CREATED_FOR) === account.metadata.uid;
+  return { ...keys, unlabelled: pairs.filter(lacks), unused };
 }
 
 /** Undefined only for an account that has never had keys. Any doubt is a Problem, and never a new identity. */

@@ -92,7 +92,11 @@ async function requireManageable(
 }
 
 /** Whatever is wrong with the spec or the keys, revocations and a migration's fence still reach the server. */
-export async function surveyAccount(services: Services, account: Account): Promise<Survey> {
+export async function surveyAccount(
+  services: Services,
+  account: Account,
+  { pushing = false } = {},
+): Promise<Survey> {
   const { kube } = services;
   const [home, found] = await Promise.all([
     homeOf(services, account),
@@ -103,7 +107,9 @@ export async function surveyAccount(services: Services, account: Account): Promi
   if (!id) return surveyNew(account, home);
 
   const keys = found instanceof Problem ? undefined : found;
-  const live = await home.provider.getAccount(id);
+  // A first push has nothing to keep, and an old server must list all its accounts to say that it lacks one.
+  const isFirstPush = pushing && keys?.unused && !isObserved(account);
+  const live = isFirstPush ? undefined : await home.provider.getAccount(id);
   const revocations = revocationsOf(account, live);
   if (isObserved(account)) {
     if (live) return { home, id, keys, live, revocations, problem: home.problem };

@@ -171,7 +171,7 @@ export function accountActivities(services: Services): {
         retryOnConflict(async () => recordRevocations(services, await read(ref), {})),
 
       async pushNatsAccount(ref) {
-        const survey = await surveyAccount(services, await read(ref));
+        const survey = await surveyAccount(services, await read(ref), { pushing: true });
         if (survey.wanted && pushFields(survey)) await survey.home.provider.putAccount(survey.wanted);
       },
 

@@ -17,7 +17,7 @@ import type { AccountKeys, Provider, Stream, Streams } from './provider.ts';
 import { JetStreamAdmin, streamOf, type StreamInfo } from './streams.ts';
 
 const CONFIGURATION_POLL_MS = 30_000;
-const LOOKUP_PATIENCE_MS = 30;
+const LOOKUP_PATIENCE_MS = 150;
 const OTHER_SERVERS_MS = 500;
 const PROOF_LIFE_SECONDS = 600;
 // The server cuts a connection when its JWT expires, and a large stream takes hours.

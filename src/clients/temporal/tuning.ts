@@ -1,4 +1,13 @@
 // For a development server on one machine. See docs/performance.md.
+import { availableParallelism } from 'node:os';
+
+const PRAGMAS = [
+  'journal_mode=WAL',
+  'synchronous=NORMAL',
+  'cache_size=-65536',
+  'temp_store=MEMORY',
+  'wal_autocheckpoint=8000',
+];
 
 const DYNAMIC_CONFIG = [
   // Without these two, each step of a run waits for the server's task queues.
@@ -10,8 +19,9 @@ const DYNAMIC_CONFIG = [
 
 export const SERVER_TUNING = {
   args: [
-    ...['journal_mode=WAL', 'synchronous=NORMAL'].flatMap((pragma) => ['--sqlite-pragma', pragma]),
+    ...PRAGMAS.flatMap((pragma) => ['--sqlite-pragma', pragma]),
     ...DYNAMIC_CONFIG.flatMap((setting) => ['--dynamic-config-value', setting]),
   ],
-  env: { GOGC: '400' },
+  // It shares the cores with the worker, and Go's idle threads spin.
+  env: { GOGC: '400', GOMAXPROCS: String(Math.ceil(availableParallelism() / 2)) },
 };
