@@ -40,7 +40,7 @@ function comparison(suite: Suite, results: Results) {
       ),
     ),
     ...processes.map((name) => row(`  CPU of ${name}, s`, ({ large }) => large.cpu[name])),
-    row('  Peak memory, MiB', ({ peakMemory }) => peakMemory),
+    row('  Peak memory, MB', ({ peakMemory }) => peakMemory),
   ]);
 }
 

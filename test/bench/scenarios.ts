@@ -123,7 +123,11 @@ export async function measure(trial: Trial, { parents, samples }: Sizes): Promis
   const result = { one, inOrder, reversed, repair, small, large, peakMemory: trial.peakMemory };
   if (!whole) return result;
   const actions = minus(await temporalActions(trial.setting.sandbox), actionsBefore);
-  return { ...result, actions, converged: await converged(trial), counted: await batch(trial, 'counted', 1) };
+  await trial.sweep();
+  const swept = trial.peakMemory;
+  const idle = await converged(trial);
+  const peakMemory = Math.max(swept, trial.peakMemory);
+  return { ...result, peakMemory, actions, converged: idle, counted: await batch(trial, 'counted', 1) };
 }
 
 export interface Crowd {

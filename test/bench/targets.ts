@@ -15,7 +15,7 @@ export interface Measured {
 export interface Row {
   work: string;
   measured: number;
-  unit: 's' | 'MiB' | '';
+  unit: 's' | 'MB' | '';
   target: string;
   /** Undefined if its reference was not run. */
   limit?: number;
@@ -68,7 +68,7 @@ function rowsOf(suite: Suite, results: Results): Row[] {
   const growth = 1.1 * (own.large.parents / own.small.parents);
   const against10th = `${large}, against ${own.small.children}`;
   row(against10th, own.large.seconds / own.small.seconds, '', 'linear, and a tenth', growth);
-  row(`Peak memory, ${large}`, own.peakMemory, 'MiB', 'fixed', 450);
+  row(`Peak memory, ${large}`, own.peakMemory, 'MB', 'fixed', 450);
   return rows;
 }
 
@@ -78,7 +78,7 @@ export function targets({ suites, crowd }: Measured): Row[] {
   );
   if (!crowd) return rows;
   const work = `Peak memory, ${crowd.users} Users`;
-  return [...rows, { work, measured: crowd.peakMemory, unit: 'MiB', target: 'fixed', limit: 600 }];
+  return [...rows, { work, measured: crowd.peakMemory, unit: 'MB', target: 'fixed', limit: 600 }];
 }
 
 export function verdict({ measured, limit }: Row) {

@@ -56,7 +56,8 @@ export class Trial {
   async run<T>(work: () => Promise<T>, { discard = false } = {}) {
     const { sandbox, namespace } = this.setting;
     const args = UNTUNED.flatMap((value) => ['--dynamic-config-value', value]);
-    if (this.name === 'untuned') await sandbox.processes.restart('temporal', { args, env: { GOGC: '100' } });
+    if (this.name === 'untuned')
+      await sandbox.processes.restart('temporal', { args, env: { GOGC: '100', GOMAXPROCS: '' } });
     await this.objects.open(this.suite.kinds);
     this.outside = await this.suite.prepare(sandbox, namespace);
     try {

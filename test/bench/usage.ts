@@ -37,8 +37,8 @@ export function cpuSeconds(pid: number) {
   return sum(ticks) / TICKS_A_SECOND;
 }
 
-/** The most that has been resident since the process began, in MiB. */
+/** The most that has been resident since the process began, in MB. */
 export function peakMemory(pid: number) {
   const peaks = family(pid).map((member) => /VmHWM:\s*(\d+)/.exec(read(`/proc/${member}/status`))?.[1] ?? 0);
-  return sum(peaks.map(Number)) / 1024;
+  return (sum(peaks.map(Number)) * 1024) / 1e6;
 }

@@ -11,5 +11,5 @@ afterAll(() => saboteur.close());
 campaign(() => saboteur, {
   modules: ['authstack'],
   scenarios: [authstack, generated],
-  recorded: isStackWorkflow,
+  fileOf: (workflow) => isStackWorkflow(workflow) && workflow,
 });

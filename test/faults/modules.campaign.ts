@@ -21,5 +21,5 @@ afterAll(() => Promise.all([saboteur?.close(), own.close()]));
 campaign(() => saboteur, {
   modules,
   scenarios: [zitadel, provider, nats, migration, legacy, trust],
-  recorded: (workflow) => !isStackWorkflow(workflow),
+  fileOf: (workflow) => !isStackWorkflow(workflow) && workflow,
 });

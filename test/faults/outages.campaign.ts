@@ -1,9 +1,13 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { ACCOUNT, ACCOUNT_ID, MIGRATION } from '../../src/api/nats/kinds.ts';
 import { fillStream, range, unread } from '../e2e/nats/support.ts';
+import { sandbox } from '../support/sandbox.ts';
 import { TestWorker } from '../support/worker.ts';
+import { install } from './scenarios/authstack.ts';
+import { trust } from './scenarios/trust.ts';
 import { Load } from './support/load.ts';
 import { accountsOn, natsAt } from './support/nats.ts';
+import { Run, type Scenario } from './support/run.ts';
 import { Saboteur } from './support/saboteur.ts';
 import { OwnSite } from './support/site.ts';
 
@@ -78,7 +82,41 @@ test('of two workers and two adapters, one of each is killed under load', async 
 
 test("Temporal's database is wiped under load", async () => {
   const saboteur = await start(new Saboteur(own.site, MODULES, SWEEPING));
-  await underLoad(() => at(saboteur, /createOIDCApp/, 5, () => own.wipeTemporal()));
+  await underLoad(async (load) => {
+    let underWay = {};
+    await at(saboteur, /createOIDCApp/, ARRIVING / 2, async () => {
+      underWay = await load.secrets();
+      await own.wipeTemporal();
+    });
+    await load.prove();
+    expect(await load.secrets()).toMatchObject(underWay);
+  });
+});
+
+/** Plays the scenario clean, and again with a wipe at each of these steps in turn. */
+async function withWipes(scenario: Scenario, saboteur: Saboteur, steps: string[]) {
+  const clean = await new Run(scenario, saboteur).play();
+  const left = [...steps];
+  saboteur.onStep = async ({ activity }) => {
+    if (activity !== left[0]) return;
+    left.shift();
+    await own.wipeTemporal();
+  };
+  await new Run(scenario, saboteur, undefined, clean).play();
+  expect(left).toEqual([]);
+}
+
+test("Temporal's database is wiped in a grant and in a revocation of trust", async () => {
+  const saboteur = await start(new Saboteur(own.site, ['trust'], { ...own.trustSettings, ...SWEEPING }));
+  await withWipes({ ...trust, chapters: 2 }, saboteur, ['writeIssuers', 'confirmWithdrawal']);
+});
+
+test("Temporal's database is wiped in an AuthStack's install, before and after Helm", async () => {
+  // Only the sandbox's own cluster has a node.
+  const { TEMPORAL_ADDRESS } = own.site.env;
+  const site = Object.create(sandbox, { env: { value: { ...sandbox.env, TEMPORAL_ADDRESS } } });
+  const saboteur = await start(new Saboteur(site, ['authstack', 'provider'], SWEEPING));
+  await withWipes(install, saboteur, ['installRelease', 'applyProviderConfig']);
 });
 
 test.each(['pushNatsAccounts', 'copyNatsStreams', 'switchNatsAccounts'])(

@@ -6,7 +6,7 @@ import { CLUSTER_ROLE_BINDING } from '../../sandbox/trust/control-plane.ts';
 import { manifest } from '../../src/api/resource.ts';
 import { ACCESS_REQUEST } from '../../src/api/trust/kinds.ts';
 import { platform } from './scenarios/trust-platform.ts';
-import { campaign } from './support/campaign.ts';
+import { campaign, isStackWorkflow } from './support/campaign.ts';
 import { Saboteur } from './support/saboteur.ts';
 import { OwnSite } from './support/site.ts';
 
@@ -33,4 +33,8 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([saboteur?.close(), own.close()]));
 
-campaign(() => saboteur, { modules, scenarios: [platform], recorded: () => false });
+campaign(() => saboteur, {
+  modules,
+  scenarios: [platform],
+  fileOf: (workflow) => !isStackWorkflow(workflow) && `${workflow}.platform`,
+});

@@ -67,11 +67,11 @@ function whileOpen({ history: { events }, ...found }: Found): Found {
   return { ...found, history: { events: events.slice(0, next) } };
 }
 
-/** Stores, for each wanted workflow that this worker has run, one open history and a few closed ones. */
-export async function record(worker: TestWorker, wanted: (workflow: string) => boolean) {
+/** Stores, for each workflow that this worker has run and that has a file, one open history and a few closed ones. */
+export async function record(worker: TestWorker, fileOf: (workflow: string) => string | false) {
   const closed: Found[] = [];
   for (const { type: workflow, workflowId, runId, status } of await worker.runs()) {
-    if (!wanted(workflow) || !/COMPLETED|FAILED|CONTINUED/.test(status.name)) continue;
+    if (!fileOf(workflow) || !/COMPLETED|FAILED|CONTINUED/.test(status.name)) continue;
     const history = await worker.temporal.workflow.getHandle(workflowId, runId).fetchHistory();
     closed.push({ workflow, workflowId, history });
   }
@@ -81,6 +81,6 @@ export async function record(worker: TestWorker, wanted: (workflow: string) => b
     const candidates = closed.filter((found) => found.workflow === workflow);
     const waited = candidates.filter(({ history }) => history.events.some(waitsAt));
     const open = waited.sort((a, b) => a.history.events.length - b.history.events.length).slice(0, 1);
-    store(workflow, [...open.map(whileOpen), ...mostVaried(candidates, taken)].map(entry));
+    store(fileOf(workflow) as string, [...open.map(whileOpen), ...mostVaried(candidates, taken)].map(entry));
   }
 }

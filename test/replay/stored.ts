@@ -13,12 +13,12 @@ export interface Stored {
   history: any;
 }
 
-export function store(workflow: string, histories: Stored[]) {
+export function store(file: string, histories: Stored[]) {
   mkdirSync(FOLDER, { recursive: true });
-  writeFileSync(join(FOLDER, workflow + SUFFIX), gzipSync(JSON.stringify(histories), { level: 9 }));
+  writeFileSync(join(FOLDER, file + SUFFIX), gzipSync(JSON.stringify(histories), { level: 9 }));
 }
 
-/** By file name, which is the workflow's unless someone has kept a copy beside it. */
+/** By file name, which begins with the workflow's. */
 export const storedHistories = (): Record<string, Stored[]> =>
   Object.fromEntries(
     readdirSync(FOLDER).map((file) => [

@@ -47,12 +47,17 @@ async function story(run: Run, tenant: Tenant) {
     );
     await cluster.annotate(CONTROL_PLANE, name, { [TRUSTED]: 'true' });
   }
+  /** Where the step that removes one has failed for good, the sweep does it. */
+  async function requestsLeft() {
+    if (run.fault === 'fail' && (await site.kube.list(ACCESS_REQUEST)).length > 0) await run.worker.sweep();
+    return site.kube.list(ACCESS_REQUEST);
+  }
   const standing = async () => ({
     user: (await whoIs(site, await tenant.token()))?.username,
     prefix: (await cluster.get(CONTROL_PLANE, name))?.status.oidcIssuer?.prefix,
     entries: parse(text()).jwt.length,
     records: (await site.kube.list(ISSUER_REGISTRATION)).length,
-    requests: await site.kube.list(ACCESS_REQUEST),
+    requests: await requestsLeft(),
   });
   async function trusted() {
     const user = `${prefix}system:serviceaccount:default:my-operator`;
@@ -85,10 +90,12 @@ async function story(run: Run, tenant: Tenant) {
       writePrivate(file, text().replace(/flaw: \d+/, `flaw: ${Math.floor(Date.now() / 2000)}`));
       expect([...run.effects.keys()]).toContain('publishIssuers/isolateIssuers');
     });
-    writePrivate(file, text().replace(/flaw: \d+\n/, ''));
   }
-  await run.chapter('revoke', revokeUnderFlawedFile, async () =>
-    expect(await standing()).toEqual({ entries: 0, records: 0, requests: [] }),
+  const mendFile = () => writePrivate(file, text().replace(/flaw: \d+\n/, ''));
+  await run.chapter(
+    'revoke',
+    () => revokeUnderFlawedFile().finally(mendFile),
+    async () => expect(await standing()).toEqual({ entries: 0, records: 0, requests: [] }),
   );
 }
 

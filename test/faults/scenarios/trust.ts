@@ -38,6 +38,14 @@ async function grantAndRevoke(run: Run, tenant: ReturnType<Awaited<ReturnType<ty
   }
   await run.chapter('grant', grant, trusted);
 
+  await run.chapter('untrust', () => cluster.annotate(CONTROL_PLANE, name, { [TRUSTED]: null }), untrusted);
+
+  function failOnce() {
+    run.breakOnce('recordIssuerCheck');
+    return cluster.annotate(CONTROL_PLANE, name, { [TRUSTED]: 'true' });
+  }
+  await run.chapter('undo a grant', failOnce, trusted);
+
   function rotate() {
     tenant.rotate();
     return cluster.annotate(CONTROL_PLANE, name, { [RECONCILE_AT]: 'rotated' });

@@ -204,6 +204,8 @@ export const zitadel: Scenario = {
     let earlier: any[] = [];
     const prove = (earlierWork?: boolean[]) => async () => {
       expect(await whichWork(run, await credentialsOf(run))).toEqual([true, true, true, true]);
+      const ownerKey = (await run.secret('owner-key'))['key.json'];
+      expect(await zitadelAt(accessTo(run.site)).machineKeyWorks(ownerKey)).toBe(true);
       if (earlierWork) expect(await whichWork(run, earlier)).toEqual(earlierWork);
       const lines = await inventory(run);
       expect(lines.filter((line) => /^(app api|user .*(deployer|robot))/.test(line))).toEqual([
@@ -212,7 +214,14 @@ export const zitadel: Scenario = {
       ]);
       return lines;
     };
-    await run.chapter('create', () => create(run), prove());
+    await run.chapter(
+      'create',
+      () => create(run),
+      async () => {
+        expect(await zitadelAt(accessTo(run.site)).clientSecretWorks(await run.secret('mobile'))).toBe(true);
+        return prove()();
+      },
+    );
 
     earlier = await credentialsOf(run);
     await run.chapter('edit', () => edit(run), prove([true, false, false, false]));
@@ -247,6 +256,11 @@ export const zitadel: Scenario = {
       for (const { type, metadata } of await run.objects())
         if (wanted(type)) await run.site.kube.delete(type, metadata);
     };
+    async function without(leftover: RegExp) {
+      const lines = await inventory(run);
+      expect(lines.filter((line) => leftover.test(line))).toEqual([]);
+      return lines;
+    }
     const leaves = [kinds.APPLICATION_KEY, kinds.PERSONAL_ACCESS_TOKEN, kinds.USER_GRANT];
     leaves.push(
       kinds.PROJECT_MEMBER,
@@ -259,7 +273,9 @@ export const zitadel: Scenario = {
       remove((type) => leaves.includes(type)),
       async () => {
         expect(await whichWork(run, earlier)).toEqual([true, false, true, false]);
-        return inventory(run);
+        return without(
+          /^(user grant|project grant|member|passwords .* 18$|lockout .* 3$)|^app .* [^0] keys| [^0] tokens/,
+        );
       },
     );
     await run.chapter(
@@ -267,7 +283,7 @@ export const zitadel: Scenario = {
       remove((type) => type.namespaced),
       async () => {
         expect(await whichWork(run, earlier)).toEqual([false, false, false, false]);
-        return inventory(run);
+        return without(/^(app|user) /);
       },
     );
     await run.chapter(

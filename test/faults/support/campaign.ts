@@ -12,7 +12,8 @@ interface Campaign {
   /** Those that the scenarios are about. */
   modules: string[];
   scenarios: Scenario[];
-  recorded(workflow: string): boolean;
+  /** The file for a workflow's histories, if they are to be stored. */
+  fileOf(workflow: string): string | false;
 }
 
 /** Names the effects that a module has and no scenario leads to. */
@@ -34,7 +35,7 @@ const play = (run: Run) =>
   });
 
 /** Plays the scenarios side by side on one worker: first clean, then once for each fault. */
-export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, recorded }: Campaign) {
+export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, fileOf }: Campaign) {
   const names = chosen(
     'AUTHLOOM_TEST_SCENARIOS',
     all.map(({ name }) => name),
@@ -68,6 +69,7 @@ export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, re
         );
         expect(run.missed).toEqual([]);
         expect(run.injected).toBeGreaterThan(0);
+        if (run.hasUndoChecks && /fail|unheard/.test(fault)) expect(run.undosChecked).toBeGreaterThan(0);
         passed.push(run);
       });
     },
@@ -76,7 +78,7 @@ export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, re
   if (!process.env.AUTHLOOM_TEST_RECORD) return;
   test('the histories are stored', async () => {
     expect(passed).toHaveLength(scenarios.length * faults.length);
-    await record(saboteur().worker, recorded);
+    await record(saboteur().worker, fileOf);
   });
 }
 

@@ -74,13 +74,17 @@ export class Load {
     }, 30_000);
   }
 
+  async secrets() {
+    const secrets = await this.site.kube.list<any>(SECRET, { namespace: this.namespace });
+    return Object.fromEntries(secrets.map(({ metadata, data }) => [`Secret ${metadata.name}`, data]));
+  }
+
   /** The IDs and the Secrets' contents. */
   async identity() {
-    const secrets = await this.site.kube.list<any>(SECRET, { namespace: this.namespace });
     return Object.fromEntries([
       ['account', (await this.cluster.get(ACCOUNT, this.at('shop'))).metadata.labels[ACCOUNT_ID]],
       ...(await this.apps()).map(({ name, id }) => [`app ${name}`, id]),
-      ...secrets.map(({ metadata, data }) => [`Secret ${metadata.name}`, data]),
+      ...Object.entries(await this.secrets()),
     ]);
   }
 }

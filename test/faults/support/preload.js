@@ -51,6 +51,7 @@ async function install() {
         const step = {
           token: Buffer.from(info.taskToken).toString('base64'),
           workflowId: info.workflowExecution.workflowId,
+          runId: info.workflowExecution.runId,
           workflow: info.workflowType,
           activity: state ? `writeStatus(${state})` : info.activityType,
           local: info.isLocal,

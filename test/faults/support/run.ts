@@ -25,6 +25,7 @@ export type Fault = keyof typeof FAULTS;
 export interface Step {
   token: string;
   workflowId: string;
+  runId: string;
   workflow: string;
   activity: string;
   local: boolean;
@@ -48,12 +49,13 @@ export interface Scenario {
 const QUIET_MS = 700;
 // Zitadel's lists trail its writes.
 const LISTS_TRAIL_MS = 30_000;
-const FAILURES_BEFORE_NUDGE = 3;
+const BACKOFFS_BEFORE_NUDGE = 2;
 
 const effectOf = ({ workflow, activity }: Step) => `${workflow}/${activity}`;
 const parentOf = ({ workflowId, workflow }: Step) => workflowId.replace(new RegExp(`/${workflow}$`), '');
 // Whether a pass has to wait depends on timing.
 const isPassing = ({ activity }: Step) => /^writeStatus\((Waiting|Retrying)/.test(activity);
+const backsOff = ({ activity }: Step) => /^writeStatus\(Retrying|^explainIssuerDelay/.test(activity);
 
 /** One playing of a scenario. The clean one notes effects and states; the others break the one and expect the other. */
 export class Run {
@@ -67,6 +69,7 @@ export class Run {
   readonly worker: TestWorker;
   injected = 0;
   undosChecked = 0;
+  hasUndoChecks = false;
   /** Narrows the effects that are broken. */
   only?: string[];
   private chapterName = '';
@@ -75,7 +78,9 @@ export class Run {
   private readonly states = new Map<string, unknown>();
   private readonly spent = new Set<string>();
   private readonly breaks = new Set<string>();
-  private readonly failures = new Map<string, number>();
+  private readonly backoffs = new Map<string, number>();
+  /** The runs of jobs in which a step has failed for good. What follows there is an undo. */
+  private readonly failedJobs = new Set<string>();
   private readonly undoChecks = new Map<string, (failed: string) => Promise<unknown>>();
   private readonly undoing = new Map<string, () => Promise<unknown>>();
   private readonly errors: unknown[] = [];
@@ -113,10 +118,12 @@ export class Run {
     }
   }
 
-  /** The clean run's effects that this fault applies to. A local activity has no task to outlive a kill. */
+  /** The clean run's effects that this fault applies to. A kill before a local one leaves no trace of it. */
   get targets() {
     return [...(this.clean?.effects ?? [])]
-      .filter(([, { local, wrote }]) => (this.fault === 'cut' ? wrote : !local || !/kill/.test(this.fault!)))
+      .filter(([, { local, wrote }]) =>
+        this.fault === 'cut' ? wrote : !local || this.fault !== 'killBefore',
+      )
       .map(([effect]) => effect)
       .filter((effect) => this.only?.includes(effect) ?? true);
   }
@@ -240,6 +247,7 @@ export class Run {
   /** For this chapter: once a step of this job has failed for good, the next pass waits for the check. */
   checkUndo(job: string, check: (failed: string) => Promise<unknown>) {
     this.undoChecks.set(job, check);
+    this.hasUndoChecks = true;
   }
 
   // What the saboteur calls.
@@ -256,7 +264,7 @@ export class Run {
       await eventually(check, 20_000).catch((error) => this.errors.push(error));
       this.undosChecked++;
     }
-    if (this.breaks.delete(step.activity)) return 'fail';
+    if (this.breaks.delete(step.activity)) return this.failForGood(step, 'fail');
     if (!this.isDue(step)) return undefined;
     if (this.fault === 'cut') return 'cut';
     return this.fault === 'fail' || this.fault === 'killBefore' ? this.inject(step) : undefined;
@@ -265,6 +273,7 @@ export class Run {
   after(step: Step, { succeeded }: { succeeded: boolean }): Fault | undefined {
     this.lastHeard = Date.now();
     if (step.fault === 'cut' && step.wrote) this.inject(step);
+    if (succeeded && backsOff(step)) this.shortenBackoff(step);
     if (!succeeded || this.sparing) return undefined;
     if ((!step.local || step.wrote) && !isPassing(step)) {
       const wrote = Boolean(step.wrote || this.effects.get(effectOf(step))?.wrote);
@@ -274,13 +283,18 @@ export class Run {
     return comesAfter && this.isDue(step) ? this.inject(step) : undefined;
   }
 
-  /** Each effect is broken once for each object and chapter. */
+  /**
+   * Each effect is broken once for each object and chapter, and once more as an undo. A kill in a local one
+   * costs a workflow task's timeout, so it comes only once.
+   */
   private keyOf(step: Step) {
-    return [this.chapterName, step.workflowId, step.activity].join();
+    if (step.local && this.fault === 'killAfter') return effectOf(step);
+    return [this.chapterName, step.workflowId, step.activity, this.failedJobs.has(step.runId)].join();
   }
 
   private isDue(step: Step) {
     if (this.sparing || this.spent.has(this.keyOf(step)) || this.undoing.has(parentOf(step))) return false;
+    if (step.local && this.fault === 'killAfter' && !step.wrote) return false;
     return this.targets.includes(effectOf(step));
   }
 
@@ -290,17 +304,23 @@ export class Run {
     this.injected++;
     if (this.fault !== 'fail' && this.fault !== 'unheard') return this.fault;
 
-    const parent = parentOf(step);
     const check = this.undoChecks.get(step.workflow);
-    if (check) this.undoing.set(parent, () => check(step.activity));
-    // The backoff grows with each failure in a row, and a signal to the open run shortens it.
-    const streak = [this.chapterName, parent].join();
-    this.failures.set(streak, (this.failures.get(streak) ?? 0) + 1);
-    if (this.failures.get(streak)! > FAILURES_BEFORE_NUDGE)
-      this.worker.temporal.workflow
-        .getHandle(parent)
-        .signal(LOOK_AGAIN)
-        .catch(() => undefined);
-    return this.fault;
+    if (check) this.undoing.set(parentOf(step), () => check(step.activity));
+    return this.failForGood(step, this.fault);
+  }
+
+  private failForGood(step: Step, fault: Fault) {
+    if (parentOf(step) !== step.workflowId) this.failedJobs.add(step.runId);
+    return fault;
+  }
+
+  /** The backoff grows with each failure in a row. Only a run that has decided to try again is signalled. */
+  private shortenBackoff({ workflowId, runId }: Step) {
+    this.backoffs.set(runId, (this.backoffs.get(runId) ?? 0) + 1);
+    if (this.backoffs.get(runId)! <= BACKOFFS_BEFORE_NUDGE) return;
+    this.worker.temporal.workflow
+      .getHandle(workflowId, runId)
+      .signal(LOOK_AGAIN)
+      .catch(() => undefined);
   }
 }

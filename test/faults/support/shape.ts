@@ -1,7 +1,11 @@
-/** IDs, times and counters differ from run to run, so of them only their presence is kept. */
+/** IDs, times and digests differ from run to run. All of them have a digit, so each word with one is masked. */
+const masked = (text: string) => withoutIds(text).replace(/[\w+=]*\d[\w+=]*/g, '#');
+
+/** Numbers count passes and revisions, so of them only their presence is kept. */
 function outline(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(outline);
-  if (typeof value === 'boolean' || value === '') return value;
+  if (typeof value === 'boolean') return value;
+  if (typeof value === 'string') return masked(value);
   if (!value || typeof value !== 'object') return typeof value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [withoutIds(key), outline(inner)]));
 }
@@ -10,21 +14,23 @@ const withoutIds = (text: string) =>
   text
     .replace(/\b[A-Z2-7]{56}\b/g, 'KEY')
     .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, 'UID')
-    .replace(/-credentials-[0-9a-f]{12}$/, '-credentials-DATABASE')
-    .replace(/(-ac-\w+)-[0-9a-f]{6}$/, '$1');
+    .replace(/\b[0-9a-f]{12}\b/g, 'DIGEST')
+    .replace(/(-ac-\w+)-[0-9a-f]{6}$/, '$1')
+    .replace(/\brun-[0-9a-f]{6}\b/g, 'TAG');
 const keysOf = (map?: object) =>
   Object.keys(map ?? {})
     .map(withoutIds)
     .sort();
 
-/** What two runs must agree on: which objects there are, their marks, conditions, status fields and Secret keys. */
+/** What two runs must agree on: which objects there are, their owners, marks, conditions, status and Secret keys. */
 export function shapeOf(objects: any[]) {
   return objects
     .filter(({ metadata }) => !metadata.name.startsWith('sh.helm.release.'))
     .map(({ type, metadata, data, status: { conditions = [], ...status } = {} }) => ({
       object: `${type.kind} ${withoutIds(metadata.name)}`,
       finalizers: metadata.finalizers?.map(withoutIds).sort(),
-      labels: keysOf(metadata.labels),
+      owners: metadata.ownerReferences?.map(({ kind }: any) => kind),
+      labels: outline(metadata.labels ?? {}),
       annotations: keysOf(metadata.annotations).filter((key) => key !== 'authloom.io/reconcile-at'),
       conditions: conditions.map((one: any) => `${one.type}=${one.status}/${one.reason}`),
       status: outline(status),

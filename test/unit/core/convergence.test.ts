@@ -3,11 +3,14 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { decodeJwt, issueCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
 import { createKey } from '../../../src/clients/nats/keys.ts';
+import { releaseAction } from '../../../src/plan/authstack/release.ts';
 import { planAccount } from '../../../src/plan/nats/account.ts';
 import { differences } from '../../../src/plan/nats/compare.ts';
 import { planCreds, userClaimsOf } from '../../../src/plan/nats/user.ts';
 import { hasSteps, planSmtp } from '../../../src/plan/provider/smtp.ts';
 import { planTrustedDomain } from '../../../src/plan/provider/trusted-domain.ts';
+import { planPublication } from '../../../src/plan/trust/publication.ts';
+import { SECOND_FACTORS, loginSettings, planLoginPolicy } from '../../../src/plan/zitadel/login.ts';
 import { planOrganization } from '../../../src/plan/zitadel/organization.ts';
 import { planProject, projectSettings } from '../../../src/plan/zitadel/project.ts';
 import { SEED } from '../../faults/support/seed.ts';
@@ -101,6 +104,87 @@ test('an SMTP Config leaves one provider of its own, and one active', () => {
   });
 });
 
+test('a LoginPolicy has its last factors and providers', () => {
+  const spec = partly({
+    allowRegister: fc.boolean(),
+    passwordlessType: fc.constantFrom('allowed', 'notAllowed'),
+    mfaType: fc.constantFrom('none', 'otp', 'u2f, otp', 'SECOND_FACTOR_TYPE_U2F'),
+    idpProviders: some('a', 'b', 'c'),
+  });
+  forAnyEdits(spec, (specs: any[]) => {
+    const [factors, links] = [new Set([1]), new Set<string>()];
+    let [settings, status]: any[] = [{}, {}];
+    for (const spec of specs) {
+      const providers = new Map<string, string>(spec.idpProviders?.map((id: string) => [id, id]));
+      const plan = () =>
+        planLoginPolicy({ metadata, spec, status } as any, providers, {
+          ...settings,
+          secondFactors: [...factors],
+          idpIds: [...links],
+        });
+      const { steps, afterwards } = plan();
+      for (const { name, item, ids } of steps) {
+        if (name === 'updateLoginPolicy') settings = { ...settings, ...loginSettings({ spec } as any) };
+        if (name === 'addSecondFactor') factors.add(SECOND_FACTORS.indexOf(item!));
+        if (name === 'removeSecondFactor') factors.delete(SECOND_FACTORS.indexOf(item!));
+        if (name === 'linkIdentityProvider') links.add(ids!.idpId!);
+        if (name === 'unlinkIdentityProvider') links.delete(ids!.idpId!);
+      }
+      status = { idpIds: afterwards!.idpIds ?? undefined };
+      expect(plan().steps).toEqual([]);
+      expect(links).toEqual(new Set(spec.idpProviders));
+      if (spec.mfaType) expect(factors.has(2)).toBe(/u2f/i.test(spec.mfaType));
+    }
+  });
+});
+
+test('Helm runs once for each change of the chart or the values, and again after a failure', () => {
+  const edit = fc.record({
+    chartVersion: fc.constantFrom('9.34.1', 'v9.34.1', '9.35.0'),
+    values: fc.constantFrom({ a: 1, b: [2] }, { b: [2], a: 1 }, { a: 2 }),
+    failures: fc.nat(2),
+  });
+  forAnyEdits(edit, (edits) => {
+    const revisions: any[] = [];
+    for (const { failures, ...wanted } of edits) {
+      const wish = { ...wanted, release: 'shop', policies: ['*'] };
+      const chart = { name: 'zitadel', version: wish.chartVersion.replace('v', '') };
+      for (let run = 0; releaseAction(wish, revisions); run++) {
+        expect(run).toBeLessThanOrEqual(failures);
+        const values = JSON.parse(JSON.stringify(wish.values));
+        revisions.push({ status: run < failures ? 'failed' : 'deployed', chart, values });
+      }
+      expect(revisions.at(-1)).toEqual({ status: 'deployed', chart, values: wish.values });
+    }
+  });
+});
+
+test('the trusted issuers are registered ones, each once, and as many as there is room for', () => {
+  const edit = fc.record({
+    name: fc.constantFrom('a', 'b', 'c', 'd'),
+    issuerURL: fc.constantFrom('https://x.example', 'https://y.example', 'https://z.example'),
+    withdrawn: fc.boolean(),
+  });
+  const options = { limits: { capacity: 2, perNamespace: 9, foreign: [], reserved: [] }, additions: true };
+  forAnyEdits(edit, (edits) => {
+    const records = new Map<string, any>();
+    let ours = new Map<string, string>();
+    const holds = ({ owner, issuerURL }: any) => ours.get(owner.name) === issuerURL;
+    const plan = () => planPublication([...records.values()], { ours, holds }, options);
+    for (const { name, ...asked } of edits) {
+      const spec = { ...asked, owner: { source: 'controlplane', namespace: 'team', name, uid: name } };
+      records.set(name, { metadata: { name, generation: 1 }, spec });
+      ours = new Map(plan().wanted.map(({ metadata, spec }) => [metadata.name, spec.issuerURL]));
+      expect(plan()).toMatchObject({ put: [], remove: [] });
+
+      const wanted = [...records.values()].map((record) => record.spec).filter((one) => !one.withdrawn);
+      expect(wanted.filter(holds)).toHaveLength(ours.size);
+      const issuers = new Set(wanted.map(({ issuerURL }) => issuerURL));
+      expect([ours.size, new Set(ours.values()).size]).toEqual(Array(2).fill(Math.min(issuers.size, 2)));
+    }
+  });
+});
+
 const limit = fc.constantFrom(-1, 0, 1, 1000);
 const subjects = partly({ allow: some('a.>', 'b.*', 'c'), deny: some('a.b', 'd') });
 const signer = createKey('account');
@@ -149,8 +233,14 @@ test("an Account's JWT, read back, differs in nothing from its plan", () => {
     importChildren: [],
   };
   forAnyEdits(spec, (specs) => {
-    const { claims } = planAccount({ metadata, spec: specs.at(-1) } as any, inputs);
-    const live = decodeJwt(signJwt('account', claims, operator))!;
-    expect(differences(live, { ...claims, iss: operator.publicKey })).toEqual([]);
+    let live: any;
+    for (const spec of specs) {
+      const { claims } = planAccount({ metadata, spec } as any, inputs);
+      const wanted = { ...claims, iss: operator.publicKey };
+      const pushed: any = decodeJwt(signJwt('account', claims, operator));
+      if (!live || differences(live, wanted).length > 0) live = pushed;
+      expect(differences(live, wanted)).toEqual([]);
+      expect(live.nats.limits).toEqual(pushed.nats.limits);
+    }
   });
 });
