@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import type { Context } from '../activities/core/module.ts';
 import { kindsOf, type Module } from '../src/api/module.ts';
 import { messageOf } from '../src/api/problem.ts';
@@ -20,6 +19,7 @@ import { Adapter } from '../src/watch/adapter.ts';
 import { wireActivities } from './activities.ts';
 import { startEmbeddedTemporal } from './embedded-temporal.ts';
 import { Health } from './health.ts';
+import { keepHeapSmall } from './heap.ts';
 import { metricsOf } from './metrics.ts';
 import { probe, serve } from './probes.ts';
 import { parseSettings, workerSettings, type WorkerSettings } from './settings.ts';
@@ -115,8 +115,7 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
   const settings = parseSettings(workerSettings, flags);
   for (const module of modules) parseSettings(module.settings, flags);
   log.level = settings.logLevel;
-  // On a large machine V8 lets the heap reach four times its live size before it collects.
-  setFlagsFromString('--heap-growing-percent=50');
+  keepHeapSmall();
 
   const stopping = new AbortController();
   const stop = stopping.signal;
