@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import PQueue from 'p-queue';
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import type { AuthStackSettings } from '../../src/api/authstack/module.ts';
@@ -161,6 +162,7 @@ export function surveyActivities(
         };
       },
     },
-    effects: { claimSite: (ref) => oneAtATime.add(() => claim(ref)) },
+    // Unbound, a claim that had to queue would conceal its kubeconfig in the context of the one before.
+    effects: { claimSite: (ref) => oneAtATime.add(AsyncResource.bind(() => claim(ref))) },
   };
 }

@@ -2,7 +2,7 @@ import { expect } from '@jest/globals';
 import type { Sandbox } from '../../../sandbox/index.ts';
 import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
 import { fingerprintOf } from '../../../src/api/fingerprint.ts';
-import type { Kind } from '../../../src/api/kind.ts';
+import { needsUs, type Kind } from '../../../src/api/kind.ts';
 import type { Resource } from '../../../src/api/resource.ts';
 import { LOOK_AGAIN, recordOf } from '../../../src/api/run.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
@@ -182,6 +182,7 @@ export class Run {
     await eventually(async () => {
       expect(Date.now() - this.lastHeard).toBeGreaterThan(QUIET_MS);
       const unready = (await this.objects()).filter((object) => {
+        if (object.type.foreign && !needsUs(object.type, object)) return false;
         const record = recordOf(object);
         return record?.state !== 'Ready' || record.self !== fingerprintOf(object.type, object);
       });
