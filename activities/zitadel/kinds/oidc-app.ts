@@ -77,7 +77,9 @@ export const oidcApp = owned<OIDCApp, Found>({
   async plan(session, app, { found, origin }) {
     const clientId = found?.config.clientId;
     const secret = await planClientSecret(session, app, { clientId, madeByUs: origin === 'Created' });
-    return combine(planApp(app, found), secret, { status: clientId ? { clientId } : {} });
+    // A client ID with no origin is what the replaced operator leaves, so it must not come before the adoption.
+    const told = { [app.status?.origin ? 'status' : 'afterwards']: clientId ? { clientId } : {} };
+    return combine(planApp(app, found), secret, told);
   },
 
   async create(session, app, { appId, projectId, orgId }) {

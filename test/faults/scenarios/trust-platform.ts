@@ -104,7 +104,8 @@ export const platform: Scenario = {
   name: 'platform',
   kinds: [CONTROL_PLANE],
   shared: /issuers/i,
-  racing: ['probeRegisteredIssuer'],
+  // A worker that starts removes what a namesake has left, too.
+  racing: ['probeRegisteredIssuer', 'withdrawNamesakes'],
   async play(run) {
     const tenants = await serveTenants(run.site.dir);
     const [tenant, done] = [tenants.add(), new AbortController()];
