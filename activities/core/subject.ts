@@ -77,6 +77,9 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
       return retryOnConflict(async () => {
         const found = await read(kind, report.subject.ref);
         if (found?.metadata.uid !== report.subject.ref.uid) return fingerprint;
+        // An earlier write let it go and was heard as failed. No later pass would take this report off again.
+        if (report.subject.removing && report.outcome.state !== 'Removed' && !needsUs(kind, found))
+          return fingerprint;
 
         // Our own writes must not look like a change, and anyone else's must.
         const undisturbed = fingerprintOf(kind, found) === fingerprint;
