@@ -400,6 +400,18 @@ describe("another controller's kind", () => {
   });
 });
 
+test('a failure that is reported after a foreign object was let go leaves nothing on it', async () => {
+  const name = await make({ kind: GADGET });
+  const { metadata } = await cluster.get(GADGET, name);
+  await subjectActivities(kube, kinds).writeStatus('Gadget.loop.example.com', {
+    subject: { ref: metadata, removing: true },
+    outcome: { state: 'Retrying', reason: 'Unheard', message: 'The reply was lost.' },
+    draft: { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] },
+    inputs: {},
+  } as any);
+  expect((await cluster.get(GADGET, name)).metadata.annotations).toBeUndefined();
+});
+
 describe('the sweep', () => {
   const sweep = () =>
     client.workflow.execute('sweep', { workflowId: unique('sweep'), taskQueue: runs.taskQueue });
@@ -426,6 +438,18 @@ describe('the sweep', () => {
     expect(await sweep()).toMatchObject({ 'Widget.loop.example.com': { drifted: 1 } });
     const passes = () => [converged, drifted, paused, open, lost].map(({ acts }) => acts.length);
     await eventually(() => expect(passes()).toEqual([1, 2, 1, 1, 2]));
+  });
+
+  test('signals an edit that no pass has seen, whose run was lost', async () => {
+    const object = await cluster.ready(WIDGET, await make());
+    const edited = { ...object, metadata: { ...object.metadata, name: 'edited', generation: 2 } };
+    const woken: string[] = [];
+    const context: any = {
+      kube: { list: async () => [object, edited] },
+      runs: { openIds: async () => new Set(), idOf: () => '', wake: (_kind, { name }) => woken.push(name) },
+    };
+    await sweepActivities(context, { kinds, modules: [] }).effects.sweepKind('Widget.loop.example.com');
+    expect(woken).toEqual(['edited']);
   });
 
   test('has a Schedule that follows the setting, stays paused, and is made again', async () => {
