@@ -155,6 +155,8 @@ export const identityProvider = owned<IdentityProvider, Found>({
     const login = await planLogin(session, object, found?.id);
     return {
       steps: [...update, ...login.steps],
+      // If the update fails, it is not known which source Zitadel has.
+      status: found && unseen.length > 0 ? { sourceFingerprint: null } : {},
       conditions: refusing(...unusedFields(object), ...login.refused),
     };
   },

@@ -87,11 +87,10 @@ export class AccessRequests {
     });
   }
 
-  /** For a platform that ignores `spec.ttl`. Those of an owner that `isDone` go before their time. */
-  async releaseExpired(isDone?: (ownerUid?: string) => Promise<boolean>): Promise<void> {
+  /** For a platform that ignores `spec.ttl`. */
+  async releaseExpired(): Promise<void> {
     for (const { metadata } of await this.list()) {
-      const expired = Date.now() - Date.parse(metadata.creationTimestamp) > LIFETIME_MINUTES * 60_000;
-      if (expired || (await isDone?.(metadata.labels?.[OWNER_UID])))
+      if (Date.now() - Date.parse(metadata.creationTimestamp) > LIFETIME_MINUTES * 60_000)
         await this.onPlatform((kube) => kube.delete(ACCESS_REQUEST, metadata));
     }
   }

@@ -74,6 +74,8 @@ export function planLoginPolicy(policy: LoginPolicy, providers: Map<string, stri
       ...factors.remove.map((item) => step('removeSecondFactor', `second factor ${item}`, { item })),
       ...links.remove.map((id) => link('unlinkIdentityProvider', id)),
     ],
+    // A later step may fail, and the list may then be taken out of the spec.
+    status: links.add.length > 0 ? { idpIds: asSet([...(status?.idpIds ?? []), ...links.add]) } : {},
     afterwards: { idpIds: idpIds ? asSet(idpIds) : null },
     message: 'The login policy is as the spec asks.',
   };

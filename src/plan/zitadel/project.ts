@@ -33,6 +33,8 @@ export function planProject(project: Project, seen?: ProjectSettings & { roles: 
       ...remove.map((item) => step('removeProjectRole', `role ${item}`, { item })),
       ...add.map((item) => step('addProjectRole', `role ${item}`, { item })),
     ],
+    // A later step may fail, and the list may then be taken out of the spec.
+    status: add.length > 0 ? { roles: asSet([...(status?.roles ?? []), ...add]) } : {},
     afterwards: { roles: spec.roles ? asSet(spec.roles) : null },
   };
 }

@@ -47,6 +47,20 @@ test('a Project has its last roles, and one made by hand only while no list was 
   );
 });
 
+test('a role or a login link goes with its list, even if the pass that added it failed', () => {
+  const { status } = planProject({ metadata, spec: { roles: ['a'] } } as any);
+  const seen = { ...projectSettings({ metadata, spec: {} } as any), roles: ['a', 'by-hand'] };
+  expect(planProject({ metadata, spec: {}, status } as any, seen).steps).toMatchObject([{ item: 'a' }]);
+
+  const login: any = { ...loginSettings({ spec: {} } as any), secondFactors: [], idpIds: [] };
+  const linking = planLoginPolicy({ spec: { idpProviders: ['x'] } } as any, new Map([['1', 'x']]), login);
+  const { steps } = planLoginPolicy({ spec: {}, status: linking.status } as any, new Map(), {
+    ...login,
+    idpIds: ['1', '2'],
+  });
+  expect(steps).toMatchObject([{ name: 'unlinkIdentityProvider', ids: { idpId: '1' } }]);
+});
+
 test('an Organization has its last domain and no earlier one', () => {
   const domain = fc.option(fc.constantFrom('a.example', ' A.example', 'b.example'), { nil: undefined });
   forAnyEdits(fc.record({ displayName: fc.constantFrom('Acme', ' Acme ', 'Other'), domain }), (specs) => {
