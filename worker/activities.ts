@@ -5,6 +5,9 @@ import { subjectActivities } from '../activities/core/subject.ts';
 import { sweepActivities } from '../activities/core/sweep.ts';
 import { kindsOf, type Module } from '../src/api/module.ts';
 
+// Helm's steps are tried once, so a late heartbeat costs more there.
+const HELM_HEARTBEAT_MS = 2000;
+
 export interface Wiring {
   main: Activities;
   helm: Activities;
@@ -42,7 +45,7 @@ export async function wireActivities(
   ];
   return {
     main: combine(all.flatMap(({ reads, effects }) => [asReads(reads), asEffects(effects)])),
-    helm: combine(modules.map(({ helm = {} }) => asEffects(helm))),
+    helm: combine(modules.map(({ helm = {} }) => asEffects(helm, HELM_HEARTBEAT_MS))),
     started: async () => void (await Promise.allSettled(modules.map(async (module) => module.started?.()))),
     close: async () => void (await Promise.allSettled(modules.map(async (module) => module.close?.()))),
   };

@@ -52,10 +52,10 @@ export function asReads(activities: Activities): Activities {
 }
 
 /** Each sends heartbeats, so that a dead worker is noticed in seconds however long the effect may take. */
-export function asEffects(activities: Activities): Activities {
+export function asEffects(activities: Activities, heartbeatMs = HEARTBEAT_MS): Activities {
   return wrapEach(activities, async (run) => {
     const context = ActivityContext.current();
-    const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+    const heartbeat = setInterval(() => context.heartbeat(), heartbeatMs);
     try {
       return await run();
     } catch (error) {

@@ -28,7 +28,7 @@ export interface Services {
   registrar: Registrar;
   writer: Writer;
   wakeWriter(): Promise<void>;
-  isGranting(controlPlane: Name): Promise<boolean>;
+  hasOpenRun(controlPlane: Name): Promise<boolean>;
   /** Only where a platform kubeconfig is set. */
   platform?: AccessRequests;
   /** The operator's CAs if there are any, then the public ones. */
@@ -98,7 +98,7 @@ export function servicesOf({ kube, runs, settings: parse }: Context): Services {
     server,
     registrar,
     wakeWriter,
-    isGranting: (name) => runs.isOpen(`${runs.idOf(CONTROL_PLANE, name)}/grantTrust`),
+    hasOpenRun: (name) => runs.isOpen(runs.idOf(CONTROL_PLANE, name)),
     writer: new Writer(kube, registrar, policy),
     platform: settings.trustPlatformKubeconfig
       ? new AccessRequests(settings.trustPlatformKubeconfig)

@@ -1,7 +1,14 @@
 import PQueue from 'p-queue';
 import { hasFinalizer, isRemoving, needsUs, type Ref } from '../../src/api/kind.ts';
 import { pathOf } from '../../src/api/resource.ts';
-import { CONTROL_PLANE, idOf, ownerOf, prefixOf, type ControlPlane } from '../../src/api/trust/kinds.ts';
+import {
+  CONTROL_PLANE,
+  OWNER_UID,
+  idOf,
+  ownerOf,
+  prefixOf,
+  type ControlPlane,
+} from '../../src/api/trust/kinds.ts';
 import type { IssuerRegistration } from '../../src/api/trust/schema.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Contents } from '../../src/clients/trust/backend.ts';
@@ -55,12 +62,14 @@ async function removeUnusedCopies({ registrar }: Services): Promise<void> {
 }
 
 /** A grant removes its own AccessRequest, unless that step failed or its run was lost. */
-async function releaseLeftRequests({ kube, platform, isGranting }: Services): Promise<void> {
-  await platform?.releaseExpired(async (uid) => {
-    // Other onboarding clusters may share the platform cluster.
-    const plane = (await kube.list(CONTROL_PLANE)).find(({ metadata }) => metadata.uid === uid);
-    return plane !== undefined && !(await isGranting(plane.metadata));
-  });
+async function releaseLeftRequests({ kube, platform, hasOpenRun }: Services): Promise<void> {
+  if (!platform) return;
+  await platform.releaseExpired();
+  const owners = (await platform.list()).map((request) => request.metadata.labels?.[OWNER_UID]);
+  // Other onboarding clusters may share the platform cluster.
+  const planes = owners.length > 0 ? await kube.list(CONTROL_PLANE) : [];
+  for (const { metadata } of planes.filter((plane) => owners.includes(plane.metadata.uid)))
+    if (!(await hasOpenRun(metadata))) await platform.release(ownerOf(metadata));
 }
 
 export async function sweepOrphans(services: Services): Promise<void> {
@@ -106,10 +115,10 @@ export function driftCheck(services: Services): DriftCheck {
     async find(objects) {
       const [list, contents] = await Promise.all([registrar.records(), registrar.backend.read()]);
       const records = new Map(list.map((record) => [record.spec.owner.uid, record]));
-      const canShowPrefix = ['kept', 'patchable'].includes(await prefixFieldOf(services));
+      const keepsPrefix = (await prefixFieldOf(services)) === 'kept';
       const differs = async (object: ControlPlane): Promise<boolean> =>
         !hasFinalizer(CONTROL_PLANE, object) ||
-        (canShowPrefix && !object.status?.oidcIssuer) ||
+        (keepsPrefix && !object.status?.oidcIssuer) ||
         needsGrant(services, object, records.get(object.metadata.uid), contents).catch(() => true);
       const queue = new PQueue({ concurrency: PROBES_AT_ONCE });
       const drifted = await queue.addAll(objects.map((object) => () => differs(object)));

@@ -1,4 +1,4 @@
-import { condition, continueAsNew, sleep } from '@temporalio/workflow';
+import { condition, continueAsNew, patched, sleep } from '@temporalio/workflow';
 import type { RegistrationReads, WriterEffects } from '../../activities/trust/registration.ts';
 import { judgeReload, reloadFrom, type Reload } from '../../src/plan/trust/reload.ts';
 import { attempt } from '../core/failure.ts';
@@ -27,8 +27,9 @@ async function publish(progress: Progress): Promise<void> {
   const review = await reviewIssuers('Compare the registrations with what is published', options);
   const { put, remove, lagMs } = review;
   if (put + remove === 0) {
-    const isOwed = (review.awaitsReload && !progress.unseen) || (review.lags && progress.doubtful);
-    if (isOwed) progress.reload ??= reloadFrom(Date.now(), lagMs);
+    if (progress.doubtful && review.lags && patched('follow-doubtful-write'))
+      progress.reload = reloadFrom(Date.now(), lagMs);
+    if (review.awaitsReload && !progress.unseen) progress.reload ??= reloadFrom(Date.now(), lagMs);
     progress.doubtful = false;
     return;
   }

@@ -13,8 +13,9 @@ import {
   CONTROL_PLANE,
   CONTROL_PLANE_CRD,
   OPENID_CONNECT,
+  ownerOf,
 } from '../../../src/api/trust/kinds.ts';
-import { platformNamespaceOf } from '../../../src/clients/trust/access-requests.ts';
+import { AccessRequests, platformNamespaceOf } from '../../../src/clients/trust/access-requests.ts';
 import { ConfigBackend } from '../../../src/clients/trust/config-backend.ts';
 import { mountedStore } from '../../../src/clients/trust/config-store.ts';
 import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
@@ -200,6 +201,25 @@ describe("a mounted Secret, AccessRequests and upstream's unchanged CRD", () => 
       expect(JSON.stringify((await cluster.get(CRD, CONTROL_PLANE_CRD)).spec)).toContain('oidcIssuer');
       expect((await cluster.get(CONTROL_PLANE, plane)).status.oidcIssuer).toEqual({ prefix: plane.prefix });
     });
+  });
+
+  test('the sweep removes a request that a grant has left, and spares one that is waited for', async () => {
+    const waiting = await createPlane(workspace);
+    await second.apply(NAMESPACE, { name: platformNamespaceOf(waiting) });
+    await annotate(waiting);
+    await eventually(async () => expect(await requestsFor(waiting)).toHaveLength(1));
+    const [{ metadata }] = await requestsFor(waiting);
+    const { uid } = (await cluster.get(CONTROL_PLANE, plane)).metadata;
+    await new AccessRequests(worker.env.AUTHLOOM_TRUST_PLATFORM_KUBECONFIG!).request(
+      ownerOf({ ...plane, uid }),
+    );
+
+    await eventually(async () => {
+      await worker.sweep();
+      expect(await requestsFor(plane)).toEqual([]);
+    });
+    expect(await requestsFor(waiting)).toMatchObject([{ metadata: { uid: metadata.uid } }]);
+    await cluster.remove(CONTROL_PLANE, waiting);
   });
 
   test('a denied request is reported', async () => {

@@ -19,6 +19,7 @@ import { trustSettings } from '../../../src/api/trust/settings.ts';
 import { ConfigDocument } from '../../../src/clients/trust/config-document.ts';
 import { fileStore } from '../../../src/clients/trust/config-store.ts';
 import { parseReloads } from '../../../src/clients/trust/onboarding.ts';
+import { Writer } from '../../../src/clients/trust/writer.ts';
 import { refusalOf } from '../../../src/plan/trust/admission.ts';
 import { oidcIssuerPatch } from '../../../src/plan/trust/crd-patch.ts';
 import { isVerdict, notTrusted } from '../../../src/plan/trust/present.ts';
@@ -420,3 +421,20 @@ describe('settings', () => {
     { trustNamespaceQuota: '0' },
   ])('%j is a usage error', (flags) => expect(() => settings(flags as any)).toThrow(/^--trust-.*: expected/));
 });
+
+test.each([
+  ['its record stays', ['a'], 'old', { lags: true, awaitsReload: true }],
+  ['its record is gone', [], 'old', { lags: true, awaitsReload: false }],
+  ['the server has loaded it', ['a'], 'new', { lags: false, awaitsReload: false }],
+])(
+  'after a removal is written and %s, the review says whether a reload is owed',
+  async (_case, names, hash, review) => {
+    const registrar: any = {
+      records: async () =>
+        names.map((name) => ({ metadata: { name }, spec: registration(name, { withdrawn: true }) })),
+      limits: async () => LIMITS,
+      backend: { read: async () => ({ ours: new Map(), hash: 'new' }), reloads: async () => ({ hash }) },
+    };
+    expect(await new Writer({} as any, registrar, {} as any).review(true)).toMatchObject(review);
+  },
+);
