@@ -1,15 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { asEffects, asReads } from '../../activities/core/boundary.ts';
 import { copy } from '../../activities/nats/migration/forward.ts';
 import { BATCH } from '../../activities/nats/migration/index.ts';
 import { standingOf } from '../../activities/nats/migration/record.ts';
-import { temporalClient } from '../../src/clients/temporal/connect.ts';
 import { nextStep, progressOf, type Step } from '../../src/plan/nats/migration.ts';
-import { unique } from '../support/cluster.ts';
-import { sandbox } from '../support/sandbox.ts';
-
-const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace } = sandbox.env;
+import { client, execute } from './stubbed.ts';
 
 // Where Temporal begins to suggest a new run. Its limits are more than ten times these.
 const MOST_EVENTS = 4096;
@@ -56,25 +50,13 @@ test("1,000 accounts, 100 of them with streams, stay within Temporal's history l
     endNatsMigration: recording({ phase: 'Succeeded' }),
   };
 
-  Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
-  const taskQueue = unique('many');
-  const { workflow, connection: calls } = temporalClient({ connectionOptions: { address }, namespace });
-  const connection = await NativeConnection.connect({ address });
-  const worker = await Worker.create({
-    connection,
-    namespace,
-    taskQueue,
-    workflowBundle: { codePath: 'dist/workflow-bundle.js' },
-    activities: { ...asReads(reads), ...asEffects(effects) },
-  });
-  const options = { taskQueue, workflowId: taskQueue, args: [{ name: 'move' }] };
-  expect(await worker.runUntil(workflow.execute('reconcileSystemMigration', options))).toBe('Ready');
+  const run = await execute('reconcileSystemMigration', [{ name: 'move' }], { reads, effects });
+  expect(run.result).toBe('Ready');
   expect(progressOf(accounts)).toBe('1000 SourceRemoved');
 
-  for (const id of [taskQueue, `${taskQueue}/migrateNatsAccounts`]) {
-    const { historyLength, historySize } = await workflow.getHandle(id).describe();
+  for (const id of [run.id, `${run.id}/migrateNatsAccounts`]) {
+    const { historyLength, historySize } = await client.workflow.getHandle(id).describe();
     expect(historyLength).toBeLessThan(MOST_EVENTS);
     expect(historySize).toBeLessThan(MOST_BYTES);
   }
-  await Promise.all([connection.close(), calls.close()]);
 });

@@ -1,29 +1,7 @@
 // The real trust workflows, over activities that only give the answers of a step that went wrong.
-import { afterAll, expect, test } from '@jest/globals';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { asEffects, asReads } from '../../activities/core/boundary.ts';
+import { expect, test } from '@jest/globals';
 import { retry } from '../../src/api/problem.ts';
-import { temporalClient } from '../../src/clients/temporal/connect.ts';
-import { unique } from '../support/cluster.ts';
-import { sandbox } from '../support/sandbox.ts';
-
-const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace } = sandbox.env;
-Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
-const client = temporalClient({ connectionOptions: { address }, namespace });
-const connection = await NativeConnection.connect({ address });
-afterAll(() => Promise.all([connection.close(), client.connection.close()]));
-
-async function execute(workflow: string, args: unknown[], { reads, effects }: any) {
-  const taskQueue = unique('trust');
-  const worker = await Worker.create({
-    connection,
-    namespace,
-    taskQueue,
-    workflowBundle: { codePath: 'dist/workflow-bundle.js' },
-    activities: { ...asReads(reads), ...asEffects(effects) },
-  });
-  await worker.runUntil(client.workflow.execute(workflow, { taskQueue, workflowId: taskQueue, args }));
-}
+import { execute } from './stubbed.ts';
 
 test('a removal that was written, and heard as failed, is followed until the API server has it', async () => {
   let [remove, followed] = [1, false];
