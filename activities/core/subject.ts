@@ -1,6 +1,8 @@
+import { CRD } from '../../src/api/builtin.ts';
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import {
-  DELETION_POLICY,
+  crdNameOf,
+  deletionPolicyOf,
   hasFinalizer,
   isPaused,
   isRemoving,
@@ -11,6 +13,7 @@ import {
 import { conditionOf, describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
 import {
   RECORD,
+  RECORD_FORMAT,
   recordOf,
   type Draft,
   type Inputs,
@@ -24,6 +27,7 @@ import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
 import { log } from '../../src/clients/log.ts';
+import { sharedUsesAfter, splitInputs } from '../../src/plan/consent.ts';
 import { mergeConditions, mergePatch } from '../../src/plan/status.ts';
 import { emit, timestamp } from './events.ts';
 
@@ -50,6 +54,13 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
   const read = (kind: Kind, name: Name): Promise<KubeObject | undefined> =>
     untracked(() => unlessUnserved(kube.get(kind, name)));
 
+  /** Deleting a CRD deletes its objects, which is no request to delete what they made. */
+  async function goesWithItsCrd(kind: Kind, { metadata }: KubeObject): Promise<boolean> {
+    if (kind.foreign || !metadata.deletionTimestamp) return false;
+    const crd = await untracked(() => kube.get(CRD, { name: crdNameOf(kind) }));
+    return !crd || crd.metadata.deletionTimestamp !== undefined;
+  }
+
   return {
     beginPass: (type, name) =>
       retryOnConflict(async () => {
@@ -60,11 +71,13 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
           const finalizers = [...(object.metadata.finalizers ?? []), kind.finalizer];
           await patchMetadata(kube, kind, object, { finalizers });
         }
+        const policy = deletionPolicyOf(object);
         return {
           ref: refOf(object),
           fingerprint: fingerprintOf(kind, object),
           paused: isPaused(object, kind),
-          orphan: object.metadata.annotations?.[DELETION_POLICY] === 'orphan',
+          orphan: policy === 'orphan' || (await goesWithItsCrd(kind, object)),
+          unknownPolicy: policy === 'unknown' || undefined,
           removing: isRemoving(kind, object),
           deletedAt: object.metadata.deletionTimestamp,
           readyReason: conditionOf(object, 'Ready')?.reason,
@@ -97,7 +110,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
 }
 
 async function patchStatus(kube: Kube, kind: Kind, object: KubeObject, report: Report): Promise<KubeObject> {
-  const { subject, outcome, draft } = report;
+  const { subject, outcome, draft, inputs } = report;
   if (outcome.state === 'Removed' && !kind.foreign && object.metadata.deletionTimestamp) return object;
 
   const { generation } = subject.ref;
@@ -107,8 +120,9 @@ async function patchStatus(kube: Kube, kind: Kind, object: KubeObject, report: R
   if (!kind.foreign) conditions.sort((a, b) => (a.type < b.type ? -1 : 1));
   const observed = kind.foreign || outcome.state === 'Paused' ? {} : { observedGeneration: generation };
   const listed = conditions.length > 0 || current.conditions ? { conditions } : {};
+  const sharedUses = sharedUsesAfter(current.sharedUses, splitInputs(inputs).uses, outcome.state);
 
-  const changes = mergePatch(current, { ...current, ...draft.status, ...observed, ...listed });
+  const changes = mergePatch(current, { ...current, ...draft.status, ...observed, ...listed, sharedUses });
   if (!changes) return object;
   const status = { ...changes, ...(kind.timestampField && { [kind.timestampField]: now }) };
   const { resourceVersion } = object.metadata;
@@ -137,7 +151,13 @@ async function patchRecord(
   { before, marked }: { before: KubeObject; marked: KubeObject },
   { outcome: { state, reason }, inputs, self }: Report & { self: string },
 ): Promise<void> {
-  const record: RunRecord = { state, reason, self, inputs };
+  const record: RunRecord = {
+    format: RECORD_FORMAT,
+    state,
+    reason,
+    self,
+    inputs: splitInputs(inputs).versions,
+  };
   const { labels = {}, annotations = {}, finalizers = [] } = before.metadata;
   const removed = state === 'Removed';
   const changes = mergePatch(

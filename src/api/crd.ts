@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { CRD } from './builtin.ts';
+import { crdNameOf } from './kind.ts';
 import { manifest, type Manifest } from './resource.ts';
 import type { Column, Definition } from './schema.ts';
 
@@ -29,6 +30,12 @@ const commonStatus = {
     )
     .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
     .optional(),
+  sharedUses: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe(
+      'What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent.',
+    ),
   // Without a value here, kstatus takes an object that nobody has looked at for a finished one.
   observedGeneration: z.int().default(-1),
 };
@@ -118,7 +125,7 @@ export function crdOf(definition: Definition): Manifest {
 
   return manifest(
     CRD,
-    { name: `${kind.plural}.${kind.group}`, labels: { 'app.kubernetes.io/part-of': 'authloom' } },
+    { name: crdNameOf(kind), labels: { 'app.kubernetes.io/part-of': 'authloom' } },
     {
       spec: {
         group: kind.group,

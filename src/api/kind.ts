@@ -31,6 +31,20 @@ export function refOf({ metadata: { name, namespace, uid, generation = 0 } }: Ku
 export const PAUSED = 'authloom.io/paused';
 export const RECONCILE_AT = 'authloom.io/reconcile-at';
 export const DELETION_POLICY = 'authloom.io/deletion-policy';
+export const ADOPT = 'authloom.io/adopt';
+export const ALLOWED_NAMESPACES = 'authloom.io/allowed-namespaces';
+
+export const crdNameOf = ({ plural, group }: Resource): string => `${plural}.${group}`;
+
+/** Whether what the object finds already there is to become its own, to change and to delete. */
+export const adopts = ({ metadata }: KubeObject): boolean => metadata.annotations?.[ADOPT] === 'true';
+
+/** `delete` also takes what others still use. `unknown` is a slip, which must not be read as leave to delete. */
+export function deletionPolicyOf({ metadata }: KubeObject): 'default' | 'orphan' | 'delete' | 'unknown' {
+  const policy = metadata.annotations?.[DELETION_POLICY]?.trim().toLowerCase();
+  if (!policy) return 'default';
+  return policy === 'orphan' || policy === 'delete' ? policy : 'unknown';
+}
 
 export function isPaused(object: KubeObject, kind?: Kind): boolean {
   const { annotations = {}, deletionTimestamp } = object.metadata;

@@ -1,4 +1,5 @@
-import { CLUSTER_ROLE, EVENT, NAMESPACE } from './builtin.ts';
+import { CLUSTER_ROLE, CRD, EVENT, NAMESPACE } from './builtin.ts';
+import { crdNameOf } from './kind.ts';
 import { kindsOf, type Module } from './module.ts';
 import { manifest, type Manifest } from './resource.ts';
 
@@ -29,10 +30,17 @@ export function clusterRoleOf(module: Module): Manifest {
     resourceNames: ['kube-system'],
     verbs: ['get'],
   };
+  // An object that goes with its CRD is orphaned.
+  const ownCrds = {
+    apiGroups: [CRD.group],
+    resources: [CRD.plural],
+    resourceNames: module.definitions.map(({ kind }) => crdNameOf(kind)),
+    verbs: ['get'],
+  };
   const urls = module.urls ? [{ nonResourceURLs: module.urls, verbs: ['get'] }] : [];
   return manifest(
     CLUSTER_ROLE,
     { name: `authloom-${module.name}` },
-    { rules: [...rules.values(), clusterName, ...urls] },
+    { rules: [...rules.values(), clusterName, ownCrds, ...urls] },
   );
 }

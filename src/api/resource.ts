@@ -45,7 +45,12 @@ export interface Condition {
   lastTransitionTime?: string;
 }
 
+/** `Inherited`: served before consent was asked for, and going on until the owner says otherwise. */
+export type Consent = 'Allowed' | 'Inherited' | 'Refused';
+
 export interface CommonStatus {
+  /** By the shared thing's key: see `objectKey`. */
+  sharedUses?: Record<string, Consent>;
   conditions?: Condition[];
   observedGeneration?: number;
 }

@@ -30,11 +30,13 @@ export interface Outcome {
   message: string;
 }
 
-/** The version of everything that a pass read, by key: see fingerprint.ts. */
+/** What a pass relied on, by key: the version of all that it read (fingerprint.ts), and each consent (plan/consent.ts). */
 export type Inputs = Record<string, string>;
 
 /** What the last pass saw. The adapter signals when the cluster no longer matches it. */
 export interface RunRecord {
+  /** Absent in format 1. */
+  format?: number;
   state: State;
   reason: string;
   self: string;
@@ -42,11 +44,15 @@ export interface RunRecord {
 }
 
 export const RECORD = 'authloom.io/observed';
+/** Raise it when a release must look at every object once, converged or not. */
+export const RECORD_FORMAT = 2;
 
 export function recordOf(object: KubeObject): RunRecord | undefined {
   try {
     const record = JSON.parse(object.metadata.annotations?.[RECORD] ?? '') as RunRecord;
-    return typeof record.self === 'string' && Object.keys(record.inputs) ? record : undefined;
+    if (typeof record.self !== 'string' || !Object.keys(record.inputs)) return undefined;
+    // No fingerprint is empty, so a pass of an earlier format never counts as current.
+    return (record.format ?? 1) < RECORD_FORMAT ? { ...record, self: '' } : record;
   } catch {
     return undefined;
   }
@@ -58,6 +64,8 @@ export interface Subject {
   fingerprint: string;
   paused: boolean;
   orphan: boolean;
+  /** Its deletion policy is neither of the two that exist. */
+  unknownPolicy?: boolean;
   /** Deleted, or no longer asking for our work. */
   removing: boolean;
   deletedAt?: string;

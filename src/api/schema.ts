@@ -13,7 +13,7 @@ export interface Definition {
   kind: Kind;
   description: string;
   spec: z.ZodType;
-  /** Without `conditions` and `observedGeneration`, which every kind has. */
+  /** Without `conditions`, `observedGeneration` and `sharedUses`, which every kind has. */
   status: z.ZodObject;
   /** For a reader that knows nothing of Kubernetes: the fields of `spec` stand at the top, and there is no status. */
   flat?: boolean;

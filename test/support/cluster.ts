@@ -4,7 +4,7 @@ import { EVENT, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import { RECONCILE_AT, type Kind } from '../../src/api/kind.ts';
 import { conditionOf, manifest, type Name, type Resource } from '../../src/api/resource.ts';
-import { recordOf, type State } from '../../src/api/run.ts';
+import { RECORD, recordOf, type State } from '../../src/api/run.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { eventually } from './eventually.ts';
 
@@ -74,6 +74,19 @@ export class Cluster {
 
   ready(kind: Kind, name: Name) {
     return this.reaches(kind, name, 'Ready');
+  }
+
+  /** As `reaches`, for a pass of the released worker, whose record today's code takes for out of date. */
+  reachesReleased(kind: Kind, name: Name, state: State = 'Ready'): Promise<any> {
+    return eventually(async () => {
+      const object = await this.get(kind, name);
+      const record = JSON.parse(object.metadata.annotations?.[RECORD] ?? '{}');
+      expect({ ...record, conditions: object.status?.conditions }).toMatchObject({
+        state,
+        self: fingerprintOf(kind, object),
+      });
+      return object;
+    });
   }
 
   /** Waits for a condition with these fields, and gives it. */

@@ -13,6 +13,7 @@ import { stepsOf } from '../../src/clients/temporal/history.ts';
 import { sweepScheduleOf } from '../../src/clients/temporal/setup.ts';
 import { unique } from './cluster.ts';
 import { eventually } from './eventually.ts';
+import { releasedCommand } from './released.ts';
 
 // Ends the worker when its input closes, so it never outlives a killed test run. Threads have no input.
 const TIE =
@@ -35,6 +36,7 @@ export class TestWorker {
   log = '';
   healthUrl = '';
   metricsUrl = '';
+  private command = 'bin/authloom.js';
   private child?: ChildProcess;
   // A port that the kernel picks may go to an outgoing connection before the worker listens on it.
   private readonly claim = createServer().unref();
@@ -70,7 +72,7 @@ export class TestWorker {
       AUTHLOOM_SHUTDOWN_GRACE: '1s',
       ...this.env,
     };
-    const child = spawn(process.execPath, ['--import', TIE, 'bin/authloom.js', 'run', ...args], { env });
+    const child = spawn(process.execPath, ['--import', TIE, this.command, 'run', ...args], { env });
     this.child = child;
     for (const stream of [child.stdout, child.stderr]) {
       stream.on('data', (chunk) => {
@@ -84,6 +86,18 @@ export class TestWorker {
     });
     if (child.exitCode !== null) throw new Error(`The worker ended:\n${this.log.slice(-3000)}`);
     return this;
+  }
+
+  /** Starts the released worker in its place. `upgrade` then replaces it with today's. */
+  async startReleased(args: string[] = []) {
+    this.command = await releasedCommand();
+    return this.start(args);
+  }
+
+  async upgrade(args: string[] = []) {
+    await this.kill('SIGTERM');
+    this.command = 'bin/authloom.js';
+    return this.start(args);
   }
 
   get pid() {

@@ -1,6 +1,6 @@
 import { continueAsNew } from '@temporalio/workflow';
 import { DELETION_POLICY, PAUSED } from '../../src/api/kind.ts';
-import { Problem } from '../../src/api/problem.ts';
+import { Problem, stall } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import { SUPERSEDED, type Outcome, type State } from '../../src/api/run.ts';
 import { problemOf } from './failure.ts';
@@ -24,7 +24,7 @@ async function work<Status extends object>(
   reconciler: Reconciler<Status>,
   pass: Pass<Status>,
 ): Promise<Outcome> {
-  const { removing, orphan, paused } = pass.subject;
+  const { removing, orphan, paused, unknownPolicy } = pass.subject;
   if (removing && orphan) {
     await reconciler.orphan?.(pass);
     return removed('Orphaned', 'Let go, with everything that it made left in place.');
@@ -32,6 +32,10 @@ async function work<Status extends object>(
   if (paused && !(removing && reconciler.removesWhilePaused))
     return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
   if (removing) {
+    if (unknownPolicy && !reconciler.removesWhilePaused) {
+      const message = `${DELETION_POLICY} is neither "orphan" nor "delete", so nothing was removed. Correct it.`;
+      throw stall('InvalidAnnotation', message);
+    }
     await reconciler.remove?.(pass);
     return removed('Removed', 'Cleaned up.');
   }

@@ -146,6 +146,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -264,6 +269,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -895,6 +905,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1003,6 +1018,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1316,6 +1336,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1528,6 +1553,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1719,6 +1749,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1993,6 +2028,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer

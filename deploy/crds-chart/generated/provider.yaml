@@ -139,6 +139,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -284,6 +289,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -435,6 +445,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -734,6 +749,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -993,6 +1013,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer

@@ -243,6 +243,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer

@@ -138,6 +138,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -294,6 +299,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -534,6 +544,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -656,6 +671,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -777,6 +797,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -889,6 +914,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1117,6 +1147,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1370,6 +1405,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1531,6 +1571,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1698,6 +1743,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -1860,6 +1910,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -2077,6 +2132,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer
@@ -2283,6 +2343,11 @@ spec:
                         format: date-time
                     required:
                       - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
                 observedGeneration:
                   default: -1
                   type: integer

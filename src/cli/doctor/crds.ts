@@ -1,15 +1,13 @@
 import type { Finding } from '../../../activities/core/module.ts';
 import { CRD } from '../../api/builtin.ts';
 import { crdOf, type OpenApiSchema } from '../../api/crd.ts';
-import type { Kind } from '../../api/kind.ts';
+import { crdNameOf, type Kind } from '../../api/kind.ts';
 import { kindsOf, type Module } from '../../api/module.ts';
 import type { Definition } from '../../api/schema.ts';
 import { hasReason } from '../../clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../clients/kube/kube.ts';
 import { schemaIn } from '../input/admission.ts';
 import { error, ok, someOf, warning } from './finding.ts';
-
-export const crdNameOf = ({ plural, group }: Kind): string => `${plural}.${group}`;
 
 /** The fields of ours that the API server would drop under the installed schema. */
 function droppedFields(ours: OpenApiSchema, installed: OpenApiSchema | undefined, path: string): string[] {

@@ -1,10 +1,10 @@
 import type { Finding } from '../../../activities/core/module.ts';
 import { CRD } from '../../api/builtin.ts';
+import { crdNameOf } from '../../api/kind.ts';
 import type { Module } from '../../api/module.ts';
 import { describe, pathOf, type KubeObject } from '../../api/resource.ts';
 import { FIELD_MANAGER, type Kube } from '../../clients/kube/kube.ts';
 import { listObjects } from '../cluster/objects.ts';
-import { crdNameOf } from './crds.ts';
 import { error, ok, someOf, warning } from './finding.ts';
 
 export type Deployment = KubeObject<{

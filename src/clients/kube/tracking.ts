@@ -25,6 +25,12 @@ export const withInputs = <T>(inputs: Inputs, work: () => Promise<T>): Promise<T
 /** For a read whose changes should not wake the reader. */
 export const untracked = <T>(work: () => Promise<T>): Promise<T> => inputsRead.run(undefined, work);
 
+/** For what a pass relies on beside the objects that it reads. */
+export function noteInput(key: string, value: string): void {
+  const inputs = inputsRead.getStore();
+  if (inputs) inputs[key] ??= value;
+}
+
 async function track<T>(key: string, read: Promise<T>, version: (result: T) => string): Promise<T> {
   const inputs = inputsRead.getStore();
   if (!inputs) return read;

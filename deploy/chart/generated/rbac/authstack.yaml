@@ -396,3 +396,11 @@ rules:
       - kube-system
     verbs:
       - get
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    resourceNames:
+      - authstacks.hops.ops.com.ai
+    verbs:
+      - get

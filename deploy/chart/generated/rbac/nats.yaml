@@ -160,3 +160,18 @@ rules:
       - kube-system
     verbs:
       - get
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    resourceNames:
+      - natsclusters.nauth.io
+      - systems.nauth.io
+      - accounts.nauth.io
+      - accountsigningkeys.nauth.io
+      - users.nauth.io
+      - accountexports.nauth.io
+      - accountimports.nauth.io
+      - systemmigrations.authloom.io
+    verbs:
+      - get

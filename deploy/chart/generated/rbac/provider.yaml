@@ -103,3 +103,15 @@ rules:
       - kube-system
     verbs:
       - get
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    resourceNames:
+      - providerconfigs.zitadel.m.crossplane.io
+      - clusterproviderconfigs.zitadel.m.crossplane.io
+      - instances.instance.zitadel.m.crossplane.io
+      - trusteddomains.instance.zitadel.m.crossplane.io
+      - configs.smtp.zitadel.m.crossplane.io
+    verbs:
+      - get

@@ -98,6 +98,15 @@ rules:
       - kube-system
     verbs:
       - get
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    resourceNames:
+      - issuerregistrations.authloom.io
+      - issuermirrors.authloom.io
+    verbs:
+      - get
   - nonResourceURLs:
       - /metrics
       - /.well-known/openid-configuration

@@ -265,3 +265,23 @@ rules:
       - kube-system
     verbs:
       - get
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    resourceNames:
+      - organizations.zitadel.truvity.io
+      - projects.zitadel.truvity.io
+      - identityproviders.zitadel.truvity.io
+      - loginpolicies.zitadel.truvity.io
+      - passwordcomplexitypolicies.zitadel.truvity.io
+      - lockoutpolicies.zitadel.truvity.io
+      - oidcapps.zitadel.truvity.io
+      - machineusers.zitadel.truvity.io
+      - projectgrants.zitadel.truvity.io
+      - usergrants.zitadel.truvity.io
+      - projectmembers.zitadel.truvity.io
+      - applicationkeys.zitadel.truvity.io
+      - personalaccesstokens.zitadel.truvity.io
+    verbs:
+      - get
