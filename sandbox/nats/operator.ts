@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { SECRET } from '../../src/api/builtin.ts';
+import { ALLOWED_NAMESPACES } from '../../src/api/kind.ts';
 import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE } from '../../src/api/nats/kinds.ts';
 import { manifest, type Manifest, type Name } from '../../src/api/resource.ts';
 import { secretData } from '../../src/clients/kube/secrets.ts';
@@ -56,10 +57,19 @@ export function serverConfig(
     .join('');
 }
 
-/** A NatsCluster and its two Secrets. With `legacy`, the Secrets are also found by their labels. */
+interface ClusterOptions {
+  operator: Operator;
+  url: string;
+  /** The Secrets are also found by their labels. */
+  legacy?: boolean;
+  /** The other namespaces that may have accounts on it. */
+  allowed?: string;
+}
+
+/** A NatsCluster and its two Secrets. */
 export function clusterManifests(
   { name, namespace }: Name,
-  { operator, url, legacy = false }: { operator: Operator; url: string; legacy?: boolean },
+  { operator, url, legacy = false, allowed }: ClusterOptions,
 ): Manifest[] {
   const secret = (suffix: string, type: string, value: string): Manifest =>
     manifest(
@@ -74,5 +84,6 @@ export function clusterManifests(
     operatorSigningKeySecretRef: { name: key.metadata.name, key: DEFAULT_KEY },
     systemAccountUserCredsSecretRef: { name: creds.metadata.name, key: DEFAULT_KEY },
   };
-  return [key, creds, manifest(NATS_CLUSTER, { name, namespace }, { spec })];
+  const annotations = allowed === undefined ? undefined : { [ALLOWED_NAMESPACES]: allowed };
+  return [key, creds, manifest(NATS_CLUSTER, { name, namespace, annotations }, { spec })];
 }

@@ -31,7 +31,9 @@ async function startSystem(
     args: ['--config', config],
     ready: { port },
   });
-  await context.apply(clusterManifests({ name, namespace: NATS_NAMESPACE }, { operator, url, legacy }));
+  await context.apply(
+    clusterManifests({ name, namespace: NATS_NAMESPACE }, { operator, url, legacy, allowed: '*' }),
+  );
   return url;
 }
 

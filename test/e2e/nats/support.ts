@@ -167,9 +167,9 @@ export class Space {
     return sandbox.kube.delete(kind, this.at(name));
   }
 
-  /** A Ready NatsCluster. */
-  async system(name: string, server: Server, { url = server.url, legacy = false } = {}) {
-    await sandbox.apply(clusterManifests(this.at(name), { operator: server.operator, url, legacy }));
+  /** A Ready NatsCluster, open to every namespace unless the options say otherwise. */
+  async system(name: string, { operator, url }: Server, options: object = {}) {
+    await sandbox.apply(clusterManifests(this.at(name), { operator, url, allowed: '*', ...options }));
     const { metadata } = await cluster.ready(NATS_CLUSTER, this.at(name));
     return { ref: this.at(name), uid: metadata.uid as string };
   }
