@@ -1,3 +1,5 @@
+# An AuthStack is served only in a Namespace with this label, which the sandbox's already has:
+#   kubectl label namespace platform authloom.io/stacks=true
 apiVersion: hops.ops.com.ai/v1alpha1
 kind: AuthStack
 metadata:

@@ -1,5 +1,6 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
+import { STACKS_LABEL } from '../../src/api/authstack/kinds.ts';
 import { NAMESPACE } from '../../src/api/builtin.ts';
 import { manifest } from '../../src/api/resource.ts';
 import { writePrivate } from '../folder.ts';
@@ -142,7 +143,10 @@ export const kubernetes: Part = {
   programs: ['kube-apiserver', 'kubectl', 'helm'],
   async start(context) {
     await runApiServer(context, 'main');
-    await context.apply(['platform', 'preview'].map((name) => manifest(NAMESPACE, { name })));
+    await context.apply([
+      manifest(NAMESPACE, { name: 'platform', labels: { [STACKS_LABEL]: 'true' } }),
+      manifest(NAMESPACE, { name: 'preview' }),
+    ]);
     context.setEnv({
       KUBECACHEDIR: context.path('kubectl'),
       HELM_CACHE_HOME: context.path('helm', 'cache'),

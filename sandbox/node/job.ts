@@ -73,6 +73,7 @@ export class JobRun {
       await pod.running();
       await this.released();
       let exitCode = pod.zitadel ? await runZitadel(pod, variables) : 0;
+      await pod.pull(pod.template.spec.containers);
       await playKubectl(pod).catch((error: unknown) => {
         console.error(String(error));
         exitCode = 1;

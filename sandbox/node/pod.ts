@@ -62,18 +62,20 @@ export class Pod {
   /** Waits for images, Secrets and ConfigMaps, fills the folder, and gives the Zitadel container's variables. */
   async prepare(): Promise<Record<string, string>> {
     const { containers, initContainers = [] } = this.template.spec;
-    const lacksImage = ({ image }: Container): boolean => /:[^/]*missing[^/]*$/.test(image);
-    if ([...initContainers, ...containers].some(lacksImage)) {
-      await this.report('Pending', (container) =>
-        lacksImage(container)
-          ? {
-              waiting: { reason: 'ImagePullBackOff', message: `Back-off pulling image "${container.image}"` },
-            }
-          : CREATING,
-      );
-      await sleep(2 ** 31 - 1, this.signal);
-    }
+    await this.pull([...initContainers, ...(this.zitadel ? [this.zitadel] : containers)]);
     return this.host.until(this.namespace, () => this.readInputs(), this.signal);
+  }
+
+  /** Never ends if an image is missing. As on a real node, Zitadel does not wait for its sidecars' images. */
+  async pull(containers: Container[]): Promise<void> {
+    const lacksImage = ({ image }: Container): boolean => /:[^/]*missing[^/]*$/.test(image);
+    if (!containers.some(lacksImage)) return;
+    await this.report('Pending', (container) =>
+      lacksImage(container)
+        ? { waiting: { reason: 'ImagePullBackOff', message: `Back-off pulling image "${container.image}"` } }
+        : CREATING,
+    );
+    await sleep(2 ** 31 - 1, this.signal);
   }
 
   running(ready = true): Promise<void> {

@@ -14,6 +14,7 @@ import {
   type Instance,
   type User,
 } from './model.ts';
+import { storePassword } from './services/passwords.ts';
 import type { Store } from './store.ts';
 import { PROJECTS } from './tenant-model.ts';
 
@@ -89,7 +90,7 @@ function createFirstInstance(store: Store, steps: Config, domain: string): void 
   const username = name.includes('@')
     ? name
     : `${name}@${org.name.toLowerCase().replaceAll(' ', '-')}.${domain}`;
-  addUser('IAM_OWNER', {
+  const admin = addUser('IAM_OWNER', {
     username,
     human: {
       givenName: setting('Org.Human.FirstName', 'ZITADEL'),
@@ -98,6 +99,7 @@ function createFirstInstance(store: Store, steps: Config, domain: string): void 
       verified: true,
     },
   });
+  storePassword(store, admin, setting('Org.Human.Password', 'Password1!'));
 
   for (const [path, content] of files) {
     if (setting(path)) writeFileSync(setting(path), `${content}\n`, { mode: 0o600 });

@@ -12,6 +12,9 @@ import { freshDsn, installedZitadel, zitadelClient } from './zitadel.ts';
 export const cluster = new Cluster(sandbox.kube);
 export const newSecret = () => randomBytes(16).toString('hex');
 
+/** The label of a Namespace whose AuthStacks are served. */
+export const SERVES_STACKS = { 'authloom.io/stacks': 'true' };
+
 /** Values that keep the setup Job running for as long as the ConfigMap `hold` exists. */
 export const HELD_SETUP = { setupJob: { podAnnotations: { 'sandbox.authloom.io/hold': 'hold' } } };
 
@@ -42,7 +45,7 @@ export class TestStack {
   /** Makes the namespaces and input Secrets, and not yet the AuthStack. */
   static async prepare(target = cluster) {
     const stack = new TestStack(target);
-    await cluster.apply(NAMESPACE, { name: stack.home });
+    await cluster.apply(NAMESPACE, { name: stack.home, labels: SERVES_STACKS });
     await target.apply(NAMESPACE, { name: stack.namespace });
     await target.putSecret(stack.named('masterkey'), { masterkey: stack.masterkey });
     await target.putSecret(stack.named('database'), { dsn: freshDsn(stack.databasePassword) });

@@ -17,7 +17,7 @@
 
 {{- define "kubectlImage" -}}
 {{- $image := .Values.tools.kubectl.image -}}
-{{ $image.repository }}:{{ $image.tag | default (trimPrefix "v" .Capabilities.KubeVersion.Version) }}
+{{ .Values.imageRegistry | default "docker.io" }}/{{ $image.repository }}:{{ $image.tag | default (trimPrefix "v" .Capabilities.KubeVersion.Version) }}
 {{- end }}
 
 {{/* The next three take (list $ component), and give one line. The component may be empty. */}}

@@ -26,6 +26,9 @@
 {{- end }}
 ---
 {{ include "job" (list $ "setup" .Values.setupJob) }}
+      {{- with .Values.setupJob.initContainers }}
+      initContainers: {{ toJson . }}
+      {{- end }}
       containers: {{- include "container" (list $ "setup") | nindent 8 }}
         {{- range $secrets }}
         - name: zitadel-{{ first . }}

@@ -17,6 +17,7 @@ const USER = '/zitadel.user.v2.UserService';
 const GATEWAY: [RegExp, string][] = [
   [/^GET \/auth\/v1\/users\/me$/, '/zitadel.auth.v1.AuthService/GetMyUser'],
   [/^GET \/admin\/v1\/instances\/me$/, '/zitadel.admin.v1.AdminService/GetMyInstance'],
+  [/^POST \/v2\/sessions$/, '/zitadel.session.v2.SessionService/CreateSession'],
   [/^POST \/v2\/users\/pats\/search$/, `${USER}/ListPersonalAccessTokens`],
   [/^POST \/v2\/users\/(?<userId>[^/]+)\/pats$/, `${USER}/AddPersonalAccessToken`],
   [/^DELETE \/v2\/users\/(?<userId>[^/]+)\/pats\/(?<tokenId>[^/]+)$/, `${USER}/RemovePersonalAccessToken`],
@@ -32,7 +33,8 @@ async function gateway(line: string, body: string, visit: Visit): Promise<Reply>
     ...JSON.parse(body || '{}'),
     ...pattern?.exec(line)?.groups,
   });
-  return ok(method.responseType.toJSON(await invoke(method, request, visit)));
+  const reply = method.responseType.toJSON(await invoke(method, request, visit));
+  return { status: method.name === 'CreateSession' ? 201 : 200, body: reply };
 }
 
 export async function answer(verb: string, url: string, body: string, visit: Visit): Promise<Reply> {

@@ -8,6 +8,7 @@ import { machineMethods } from './machines.ts';
 import { memberMethods } from './members.ts';
 import { orgMethods } from './orgs.ts';
 import { passwordPolicyMethods } from './password-policies.ts';
+import { passwordMethods } from './passwords.ts';
 import { projectMethods } from './projects.ts';
 import { providerMethods } from './providers.ts';
 import { smtpMethods } from './smtp.ts';
@@ -23,6 +24,7 @@ const AREAS: Method[][] = [
   machineMethods,
   memberMethods,
   orgMethods,
+  passwordMethods,
   passwordPolicyMethods,
   projectMethods,
   providerMethods,

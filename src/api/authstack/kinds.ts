@@ -18,6 +18,7 @@ export const CNPG_CLUSTER = resource('postgresql.cnpg.io/v1', 'Cluster');
 export const SMTP_SENDER = resource('aws.hops.ops.com.ai/v1alpha1', 'SMTPSender');
 export const LEASE = resource('coordination.k8s.io/v1', 'Lease');
 export const VOLUME_CLAIM = resource('v1', 'PersistentVolumeClaim');
+export const VOLUME = resource('v1', 'PersistentVolume', { namespaced: false });
 
 export type TargetProvider = 'helm' | 'kubernetes';
 const TARGET_APIS = {
@@ -32,6 +33,9 @@ export const targetConfig = (provider: TargetProvider, kind: string): Resource =
 export const TARGET_CONFIGS: Resource[] = (['helm', 'kubernetes'] as const).flatMap((provider) =>
   ['ProviderConfig', 'ClusterProviderConfig'].map((kind) => targetConfig(provider, kind)),
 );
+
+/** On a Namespace: with "true", the AuthStacks in it are served. */
+export const STACKS_LABEL = 'authloom.io/stacks';
 
 export const STACK_LABEL = 'hops.ops.com.ai/authstack';
 export const MANAGED_LABEL = 'hops.ops.com.ai/managed';

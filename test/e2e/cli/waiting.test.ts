@@ -17,7 +17,7 @@ afterAll(async () => {
 });
 
 test('a run whose job waits says what for, in the UI, in search and in history', async () => {
-  await cluster.apply(NAMESPACE, { name: stack.namespace });
+  await cluster.apply(NAMESPACE, { name: stack.namespace, labels: { 'authloom.io/stacks': 'true' } });
   await worker.start();
   await cluster.apply(AUTH_STACK, stack, {
     spec: {

@@ -7,7 +7,7 @@ import { RECONCILE_AT } from '../../../src/api/kind.ts';
 import { INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { taskQueueOf } from '../../../src/api/run.ts';
 import { eventually } from '../../support/eventually.ts';
-import { newSecret } from '../../support/stacks.ts';
+import { SERVES_STACKS, newSecret } from '../../support/stacks.ts';
 import { freshDsn, installedZitadel } from '../../support/zitadel.ts';
 import type { Run, Scenario } from '../support/run.ts';
 import { zitadelAt } from '../support/zitadel.ts';
@@ -46,7 +46,11 @@ function stackOf(run: Run, fields: object) {
     expect(info.status).toBe('deployed');
     return zitadel;
   }
-  return { create: () => run.apply(AUTH_STACK, 'identity', spec), prove };
+  async function create() {
+    await run.cluster.kube.patch(NAMESPACE, { name: run.tag }, { metadata: { labels: SERVES_STACKS } });
+    return run.apply(AUTH_STACK, 'identity', spec);
+  }
+  return { create, prove };
 }
 
 async function installWithInputs(run: Run, fields: object = {}) {
