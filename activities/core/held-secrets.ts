@@ -11,8 +11,10 @@ export interface SecretHold {
   deletedAt?: string;
 }
 
+export const HELD_BY = 'authloom.io/held-by-';
+
 /** Both a finalizer, which keeps the Secret, and a label, by which its holder finds it again. */
-const markOf = ({ uid }: Ref): string => `authloom.io/held-by-${uid}`;
+export const markOf = ({ uid }: Pick<Ref, 'uid'>): string => HELD_BY + uid;
 
 export type HoldReads = { observeHeldSecrets(holder: Ref, wanted: Name[]): Promise<SecretHold[]> };
 export type HoldEffects = Record<

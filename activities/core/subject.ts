@@ -81,6 +81,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
           removing: isRemoving(kind, object),
           deletedAt: object.metadata.deletionTimestamp,
           readyReason: conditionOf(object, 'Ready')?.reason,
+          format: RECORD_FORMAT,
         };
       }),
 

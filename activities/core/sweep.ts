@@ -1,7 +1,7 @@
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import { isPaused, isRemoving, needsUs, type Kind } from '../../src/api/kind.ts';
 import { typeOf, type KubeObject } from '../../src/api/resource.ts';
-import { isSettled, recordOf } from '../../src/api/run.ts';
+import { isSettled, nextCheckOf, recordOf } from '../../src/api/run.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Context, ModuleActivities } from './module.ts';
 
@@ -30,7 +30,7 @@ export function sweepActivities(
     const objects = all.filter((object) => needsUs(kind, object) && !isPaused(object, kind));
     const converged = (object: KubeObject): boolean => {
       const record = recordOf(object);
-      const isCurrent = record?.self === fingerprintOf(kind, object);
+      const isCurrent = record?.self === fingerprintOf(kind, object) && nextCheckOf(object) > Date.now();
       return isCurrent && isSettled(record.state) && !isRemoving(kind, object);
     };
 

@@ -58,6 +58,15 @@ export function recordOf(object: KubeObject): RunRecord | undefined {
   }
 }
 
+/** A pass writes this annotation when the object needs another at a time at which nothing else changes. */
+export const NEXT_CHECK_AT = 'authloom.io/next-check-at';
+
+/** In milliseconds, and Infinity if nothing is due. */
+export function nextCheckOf(object: KubeObject): number {
+  const time = Date.parse(object.metadata.annotations?.[NEXT_CHECK_AT] ?? '');
+  return Number.isNaN(time) ? Infinity : time;
+}
+
 /** All that the loop knows of an object. Specs may hold secrets, so they stay out of history. */
 export interface Subject {
   ref: Ref;
@@ -71,6 +80,8 @@ export interface Subject {
   deletedAt?: string;
   /** The reason on its Ready condition when the pass began. */
   readyReason?: string;
+  /** The RECORD_FORMAT of the worker that began the pass. Absent in format 1. */
+  format?: number;
 }
 
 export interface RunEvent {

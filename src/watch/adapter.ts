@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { fingerprintOf, objectKey, parseKey, traceOf, type Query } from '../api/fingerprint.ts';
-import { needsUs, type Kind } from '../api/kind.ts';
+import { isPaused, needsUs, type Kind } from '../api/kind.ts';
 import { typeOf, type KubeObject, type Name, type Resource } from '../api/resource.ts';
-import { isSettled, recordOf, type State } from '../api/run.ts';
+import { isSettled, nextCheckOf, recordOf, type State } from '../api/run.ts';
 import type { Kube } from '../clients/kube/kube.ts';
 import { Reflector, type WatchListener } from '../clients/kube/reflector.ts';
 import { Mirror } from './mirror.ts';
@@ -42,6 +42,9 @@ export interface Served {
   fingerprint: string;
   recordedFingerprint?: string;
   inputs: Input[];
+  /** When it asks for its next pass, and the timer for that. */
+  dueAt?: number;
+  timer?: NodeJS.Timeout;
   /** The difference that was last signalled, so that one difference causes one signal. */
   signalled?: string;
   /** That difference at the last round of reminders. */
@@ -51,10 +54,12 @@ export interface Served {
 // Gathers a burst of events, and lets the watch of an input catch up with a record that names it.
 const SETTLE_MS = 10;
 const LONGEST_REMINDER_MS = 3_600_000;
+// Node fires a timer at once if its delay does not fit in 32 bits.
+const LONGEST_TIMER_MS = 86_400_000;
 
 /**
  * Turns watch events into signals. It knows nothing of any kind: an object is signalled when it, or
- * something that its last pass read, differs from what that pass recorded.
+ * something that its last pass read, differs from what that pass recorded, or when it is due.
  */
 export class Adapter {
   readonly reflectors: Reflector[];
@@ -131,6 +136,7 @@ export class Adapter {
     this.served.set(key, served);
     served.state = record?.state;
     served.expiresAt = kind.expiresAt?.(object);
+    served.dueAt = isPaused(object, kind) ? undefined : nextCheckOf(object);
     served.fingerprint = fingerprintOf(kind, object);
     served.recordedFingerprint = record?.self;
     this.setInputs(served, record?.inputs ?? {});
@@ -145,6 +151,7 @@ export class Adapter {
     if (!served) return;
     this.served.delete(key);
     this.toCheck.delete(served);
+    clearTimeout(served.timer);
     this.setInputs(served, {});
     if (served.state && !isSettled(served.state)) {
       this.outbox.send(`gone:${key}`, () => this.options.signaller.nudge(served.kind, served.name));
@@ -179,9 +186,19 @@ export class Adapter {
     if (served.fingerprint !== served.recordedFingerprint) {
       differences.push(`${served.recordedFingerprint}>${served.fingerprint}`);
     }
+    if (this.isDue(served)) differences.push(`due:${served.dueAt}`);
     const difference = differences.join();
     if (difference && difference !== served.signalled) this.wake(served);
     served.signalled = difference;
+  }
+
+  /** If it is not due yet, it is checked again when it will be. */
+  private isDue(served: Served): boolean {
+    clearTimeout(served.timer);
+    const leftMs = (served.dueAt ?? Infinity) - Date.now();
+    if (leftMs > 0 && leftMs < Infinity)
+      served.timer = setTimeout(() => this.checkSoon([served]), Math.min(leftMs, LONGEST_TIMER_MS)).unref();
+    return leftMs <= 0;
   }
 
   private remind(): void {
