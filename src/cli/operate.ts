@@ -94,7 +94,7 @@ function addChecking(program: Command): void {
     .action(async (flags: Flags) => finish((await import('./plan.ts')).plan(flags)));
 
   asWorker(addSettings(addSettings(program.command('doctor'), moduleSettings), doctorSettings))
-    .description('check Temporal, CRDs, RBAC, Helm, credentials and rival controllers')
+    .description('check Temporal, CRDs, RBAC, Helm, credentials, consent and rival controllers')
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -108,7 +108,11 @@ function addChecking(program: Command): void {
 }
 
 function addSteering(program: Command): void {
-  const steer = (verb: 'pause' | 'resume' | 'reconcile', description: string, more = ''): Command =>
+  const steer = (
+    verb: 'pause' | 'resume' | 'orphan' | 'reconcile',
+    description: string,
+    more = '',
+  ): Command =>
     onCluster(inNamespace(program.command(`${verb} <KIND/NAME...>`)))
       .description(description)
       .addHelpText('after', examples(`authloom ${verb} authstack/identity -n platform${more}`))
@@ -118,6 +122,7 @@ function addSteering(program: Command): void {
 
   steer('pause', 'stop work on objects until they are resumed');
   steer('resume', 'take up work on paused objects');
+  steer('orphan', 'have the deletion of objects leave in place what they made');
   addSettings(
     steer('reconcile', 'ask for a pass now, also over a stalled object', ' --wait'),
     waitSettings,

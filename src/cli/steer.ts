@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError, parseSettings } from '../../worker/settings.ts';
-import { PAUSED, RECONCILE_AT, isPaused, needsUs } from '../api/kind.ts';
+import { DELETION_POLICY, PAUSED, RECONCILE_AT, isPaused, needsUs } from '../api/kind.ts';
 import { Problem } from '../api/problem.ts';
-import { describe, type KubeObject } from '../api/resource.ts';
+import { describe, manifest, type KubeObject } from '../api/resource.ts';
 import { standingOf, type Standing } from './cluster/objects.ts';
 import { Session, type Flags } from './cluster/session.ts';
 import { targetsOf, type Target } from './cluster/targets.ts';
@@ -23,10 +23,33 @@ function annotate({ kube }: Session, { kind, name }: Target, annotations: object
   return kube.patch(kind, name, { metadata: { annotations } });
 }
 
+/** Flux takes back what only kubectl has set. An apply makes us an owner even of a value that is there already. */
+async function pin(
+  { kube }: Session,
+  { kind, name, object }: Present,
+  annotations: Record<string, string>,
+  verb: string,
+): Promise<void> {
+  await kube.apply(
+    kind,
+    manifest(kind, { ...name, uid: object.metadata.uid, annotations }),
+    `authloom-${verb}`,
+  );
+}
+
+export async function orphan(words: string[], flags: Flags): Promise<number> {
+  const session = new Session(flags);
+  for (const target of await find(session, words)) {
+    await pin(session, target, { [DELETION_POLICY]: 'orphan' }, 'orphan');
+    console.log(`Deleting ${describe(target.kind, target.name)} will leave in place what it made.`);
+  }
+  return 0;
+}
+
 export async function pause(words: string[], flags: Flags): Promise<number> {
   const session = new Session(flags);
   for (const target of await find(session, words)) {
-    await annotate(session, target, { [PAUSED]: 'true' });
+    await pin(session, target, { [PAUSED]: 'true' }, 'pause');
     console.log(`${describe(target.kind, target.name)} is paused. A step that has begun will finish.`);
   }
   return 0;

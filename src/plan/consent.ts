@@ -100,3 +100,28 @@ export function sharedUsesAfter(
   const uses = { ...Object.fromEntries(kept), ...asked };
   return Object.keys(uses).length > 0 ? uses : undefined;
 }
+
+export interface UsesOf {
+  namespace: string;
+  uses: SharedUses;
+}
+
+/** For each thing with an inherited use, the list that keeps everyone in who is served today. */
+export function annotationsToCommit(users: UsesOf[]): { type: string; name: Name; namespaces: string[] }[] {
+  const things = new Map<string, { inherited: boolean; namespaces: Set<string> }>();
+  for (const { namespace, uses } of users) {
+    for (const [key, consent] of Object.entries(uses)) {
+      const thing = things.get(key) ?? { inherited: false, namespaces: new Set() };
+      thing.inherited ||= consent === 'Inherited';
+      if (consent !== 'Refused') thing.namespaces.add(namespace);
+      things.set(key, thing);
+    }
+  }
+  return [...things]
+    .filter(([, { inherited }]) => inherited)
+    .map(([key, { namespaces }]) => {
+      const [type = '', ...path] = key.split('/');
+      const [name = '', namespace] = path.reverse();
+      return { type, name: { name, namespace }, namespaces: [...namespaces].sort() };
+    });
+}

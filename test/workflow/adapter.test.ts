@@ -4,7 +4,7 @@ import { CRD, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import type { Kind } from '../../src/api/kind.ts';
 import { manifest, resource, type Name, type Resource } from '../../src/api/resource.ts';
-import { RECORD, type Inputs } from '../../src/api/run.ts';
+import { RECORD, RECORD_FORMAT, type Inputs } from '../../src/api/run.ts';
 import { Kube } from '../../src/clients/kube/kube.ts';
 import { TrackedKube, withInputs } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
@@ -77,7 +77,7 @@ async function scene() {
       await withInputs(inputs, read);
       const self = fingerprintOf(WIDGET, await cluster.get(WIDGET, at(name)));
       await cluster.annotate(WIDGET, at(name), {
-        [RECORD]: JSON.stringify({ state, reason: state, self, inputs }),
+        [RECORD]: JSON.stringify({ format: RECORD_FORMAT, state, reason: state, self, inputs }),
       });
     },
 

@@ -4,7 +4,7 @@
 {{- range $.Files.Get $path | splitList "\n---\n" | rest }}
 {{- $crd := fromYaml . }}
 {{- if $.Values.keep }}
-{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
+{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false") }}
 {{- end }}
 ---
 {{ toYaml $crd }}

@@ -9,6 +9,7 @@ import { AsIfApplied } from '../cluster/as-if-applied.ts';
 import { Session, explain, type Flags } from '../cluster/session.ts';
 import { chosenModules, doctorSettings } from '../options.ts';
 import { counted, oneLine, paint, print, table, type Colour } from '../output.ts';
+import { checkConsent } from './consent.ts';
 import { checkCrds } from './crds.ts';
 import { error, ok } from './finding.ts';
 import { checkRbac } from './rbac.ts';
@@ -73,6 +74,7 @@ async function checkAll(session: Session, modules: Module[], serviceAccount?: st
     ...modules
       .filter(({ definitions }) => definitions.length > 0)
       .map((module) => run('Rivals', () => checkRivals(kube, module, deployments))),
+    run('Consent', () => checkConsent(session, modules)),
     ...modules.map((module) => run(module.name, () => examine(session, module))),
   ]);
   return [...reached, ...results.flat()];

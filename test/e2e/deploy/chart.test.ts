@@ -40,7 +40,10 @@ test("the CRD chart holds exactly the chosen modules' CRDs, and keeps them on un
       definitions.map(crdOf),
     );
     expect(specsOf(crds)).toEqual(specsOf(JSON.parse(JSON.stringify(wanted))));
-    expect(crds[0].metadata.annotations).toEqual({ 'helm.sh/resource-policy': 'keep' });
+    expect(crds[0].metadata.annotations).toEqual({
+      'helm.sh/resource-policy': 'keep',
+      'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+    });
   }
 });
 

@@ -1,0 +1,47 @@
+import PQueue from 'p-queue';
+import type { Finding } from '../../../activities/core/module.ts';
+import { kindsOf, type Module } from '../../api/module.ts';
+import { pathOf, type Consent } from '../../api/resource.ts';
+import { RECORD_FORMAT, recordOf, type Inputs } from '../../api/run.ts';
+import { withInputs } from '../../clients/kube/tracking.ts';
+import { annotateCommand, annotationsToCommit, splitInputs, type UsesOf } from '../../plan/consent.ts';
+import { AsIfApplied } from '../cluster/as-if-applied.ts';
+import { listObjects, type Found } from '../cluster/objects.ts';
+import type { Session } from '../cluster/session.ts';
+import { ok, warning } from './finding.ts';
+
+const CONCURRENCY = 8;
+
+/** An object that this release has yet to serve has no answers in its status, so its preview is asked. */
+async function usesIn(session: Session, module: Module): Promise<UsesOf[]> {
+  const { found } = await listObjects(session.kube, kindsOf(module));
+  const hooks = await session.open(module, new AsIfApplied(session.kube));
+  async function usesOf({ kind, object }: Found): Promise<Record<string, Consent>> {
+    const inputs: Inputs = {};
+    const preview = hooks.previews?.find((candidate) => candidate.kind === kind);
+    if (recordOf(object)?.format !== RECORD_FORMAT && !object.metadata.deletionTimestamp)
+      await withInputs(inputs, async () => preview?.changes(object)).catch(() => undefined);
+    return { ...object.status?.sharedUses, ...splitInputs(inputs).uses };
+  }
+  try {
+    return await new PQueue({ concurrency: CONCURRENCY }).addAll(
+      found.map((one) => async () => ({
+        namespace: one.object.metadata.namespace ?? '',
+        uses: await usesOf(one),
+      })),
+    );
+  } finally {
+    await hooks.close?.();
+  }
+}
+
+export async function checkConsent(session: Session, modules: Module[]): Promise<Finding[]> {
+  const users = await Promise.all(modules.map((module) => usesIn(session, module)));
+  const findings = annotationsToCommit(users.flat()).map(({ type, name, namespaces }) =>
+    warning(
+      `${type.split('.')[0]} ${pathOf(name)} is used from other namespaces that it has not allowed, because they were served before. ` +
+        `Commit this annotation to its manifest, less any namespace that is to lose access: ${annotateCommand(type, name, namespaces)}`,
+    ),
+  );
+  return findings.length > 0 ? findings : [ok("No namespace uses another's things without its consent.")];
+}
