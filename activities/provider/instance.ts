@@ -60,6 +60,7 @@ export function instanceActivities(
   connector: Connector,
 ): { reads: InstanceReads; drift: DriftCheck; preview: Preview } {
   async function observe(instance: Instance): Promise<InstanceObservation> {
+    await connector.requireLiveConfig(instance);
     const bound = [instance.metadata.annotations?.[EXTERNAL_NAME], instance.status?.atProvider?.id];
     return {
       found: await currentInstance(await connector.connect(instance)),

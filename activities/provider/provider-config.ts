@@ -6,9 +6,9 @@ import { describe, type Name } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { load, type Finding, type Preview } from '../core/module.ts';
-import { connectionOf, secretOf, type Connector } from './connection.ts';
+import { connectionOf, goesWithItsServer, secretOf, type Connector } from './connection.ts';
 import { currentInstance } from './instance.ts';
-import { usersOf, type User } from './users.ts';
+import { holdersOf, usersOf, type User } from './users.ts';
 
 export type ProviderConfigReads = {
   observeProviderConfigUsers(ref: Ref): Promise<{ observers: number; dependants: User[]; secret?: Name }>;
@@ -22,8 +22,14 @@ const kindOf = ({ namespace }: Ref): Kind => (namespace ? PROVIDER_CONFIG : CLUS
 export function providerConfigReads(kube: TrackedKube): ProviderConfigReads {
   return {
     async observeProviderConfigUsers(ref) {
-      const secret = secretOf(await load<ProviderConfig>(kube, kindOf(ref), ref));
-      const [observers, dependants] = await Promise.all([usersOf(kube, ref, [INSTANCE]), usersOf(kube, ref)]);
+      const config = await load<ProviderConfig>(kube, kindOf(ref), ref);
+      const secret = secretOf(config);
+      const [observers, dependants] = await Promise.all([
+        usersOf(kube, ref, [INSTANCE]),
+        config.metadata.deletionTimestamp
+          ? holdersOf(kube, ref, { serverRemoved: goesWithItsServer(config) })
+          : usersOf(kube, ref),
+      ]);
       return {
         observers: observers.length,
         dependants,

@@ -1,45 +1,47 @@
-import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { Status } from 'nice-grpc';
 import { z } from 'zod';
-import { digest } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
-import { retry, wait } from '../../src/api/problem.ts';
-import { EXTERNAL_NAME, SMTP_CONFIG, allows } from '../../src/api/provider/kinds.ts';
+import { Problem, retry, wait } from '../../src/api/problem.ts';
+import { SMTP_CONFIG, allows } from '../../src/api/provider/kinds.ts';
 import type { SmtpConfig, SmtpParameters } from '../../src/api/provider/schema.ts';
+import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { conceal, secretFingerprint } from '../../src/clients/secrecy.ts';
-import { checkLogin, type LoginResult } from '../../src/clients/smtp/login.ts';
+import { checkLogin, tlsOfferOf, type LoginResult } from '../../src/clients/smtp/login.ts';
 import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { parseJson } from '../../src/clients/json.ts';
-import type { Service } from '../../src/clients/zitadel/zitadel.ts';
+import { refusalOf } from '../../src/plan/consent.ts';
+import { mayHaveProviders } from '../../src/plan/provider/ownership.ts';
+import { chooseTls } from '../../src/plan/provider/smtp-tls.ts';
 import {
-  ACTIVE,
   DISPLACED,
   changedFields,
   checkSmtpParameters,
-  hasSteps,
   isAsWanted,
+  ownerIn,
   planSmtp,
   planSmtpCleanup,
   type SmtpCleanup,
   type SmtpObservation,
   type SmtpProvider,
+  type SmtpRefusal,
   type SmtpSettings,
 } from '../../src/plan/provider/smtp.ts';
+import { mayUse } from '../core/consent.ts';
 import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
 import type { Connector } from './connection.ts';
+import { SmtpProviders, replyToOf } from './smtp-providers.ts';
 
 const DESCRIPTION_LIMIT = 150;
 // The mail server may take a while to learn a new password, and would not like being hammered.
 const REFUSED_POLL_MS = 30_000;
 
-type Admin = Service<typeof AdminServiceDefinition>;
-
 export type SmtpReads = {
-  observeSmtpConfig(ref: Ref): Promise<SmtpObservation>;
+  observeSmtpConfig(ref: Ref): Promise<SmtpObservation | SmtpRefusal>;
+  observeSmtpConsent(ref: Ref): Promise<SmtpRefusal | null>;
   observeSmtpCleanup(ref: Ref): Promise<SmtpCleanup>;
 };
 export type SmtpEffects = {
@@ -70,16 +72,6 @@ const removal = ({ id }: SmtpProvider): Change => ({
   target: `SMTP provider ${id}`,
 });
 
-/** Zitadel's list leaves this field out. Undefined if the provider has gone since it was listed. */
-async function replyToOf(admin: Admin, id: string): Promise<string | undefined> {
-  try {
-    return (await admin.getSMTPConfigById({ id })).smtpConfig?.replyToAddress ?? '';
-  } catch (error) {
-    if (isGone(error)) return undefined;
-    throw error;
-  }
-}
-
 /** Some stores, Vault among them, give a whole entry only as JSON. */
 export function passwordIn(value: string): string {
   const { data: entry } = z.object({ password: z.string() }).safeParse(parseJson(value));
@@ -91,11 +83,7 @@ export function smtpActivities(
   connector: Connector,
   cluster: string,
 ): { reads: SmtpReads; effects: SmtpEffects; drift: DriftCheck; preview: Preview } {
-  // By name, not UID, so that an object that is applied again finds the provider it left behind.
-  const ownerMark = ({ metadata }: SmtpConfig): string =>
-    `[authloom ${digest([cluster, metadata.namespace, metadata.name])}`;
-  const adminOf = async (config: SmtpConfig): Promise<Admin> =>
-    (await connector.connect(config)).service(AdminServiceDefinition);
+  const zitadel = new SmtpProviders(connector, cluster);
   const read = (ref: Ref): Promise<SmtpConfig> => load(kube, SMTP_CONFIG, ref);
 
   /** Undo steps and removals by ID stay right when the spec has changed since. */
@@ -105,7 +93,10 @@ export function smtpActivities(
     return config;
   }
 
-  async function desired(config: SmtpConfig): Promise<{ wanted: SmtpSettings; password: string }> {
+  async function desired(
+    config: SmtpConfig,
+    tlsIfUnset: boolean,
+  ): Promise<{ wanted: SmtpSettings; password: string }> {
     const parameters = parametersOf(config);
     const {
       host = '',
@@ -113,12 +104,13 @@ export function smtpActivities(
       senderAddress = '',
       senderName = '',
       replyToAddress = '',
-      tls = false,
+      tls = tlsIfUnset,
     } = parameters;
     const { passwordSecretRef: secret, description = '' } = parameters;
     const where = secret && { ...secret, namespace: config.metadata.namespace };
     const password = where ? passwordIn(await requireSecret(kube, where, 'the SMTP password')) : '';
-    const mark = `${ownerMark(config)} ${await secretFingerprint(password, ownerMark(config))}]`;
+    const owner = `[authloom ${zitadel.ownerOf(config)}`;
+    const mark = `${owner} ${await secretFingerprint(password, owner)}]`;
     const described = `${[...description].slice(0, DESCRIPTION_LIMIT).join('')} ${mark}`.trim();
     const wanted = { host, user, senderAddress, senderName, replyToAddress, tls, description: described };
     return { wanted, password };
@@ -126,57 +118,66 @@ export function smtpActivities(
 
   /** The password never passes through history, so it is read again and must still be the planned one. */
   async function passwordFor(config: SmtpConfig, planned: SmtpSettings): Promise<string> {
-    const { wanted, password } = await desired(config);
+    const { wanted, password } = await desired(config, planned.tls);
     if (!isAsWanted(planned, wanted)) throw superseded();
     return password;
   }
 
-  async function providersOf(config: SmtpConfig): Promise<SmtpProvider[]> {
-    const admin = await adminOf(config);
-    const providers = [];
-    for (const listed of (await admin.listSMTPConfigs({})).result) {
-      const { id, state, host, user, senderAddress, senderName, tls, description } = listed;
-      const ours =
-        description.includes(ownerMark(config)) || id === config.metadata.annotations?.[EXTERNAL_NAME];
-      const replyToAddress = ours ? await replyToOf(admin, id) : '';
-      if (replyToAddress === undefined) continue;
-      providers.push({
-        id,
-        host,
-        user,
-        senderAddress,
-        senderName,
-        replyToAddress,
-        tls,
-        description,
-        ours,
-        active: state === ACTIVE,
-      });
-    }
-    return providers;
+  /** Once our provider for a host has TLS, it keeps it unasked: no later look can talk it out of that. */
+  async function tlsFor(
+    { host }: SmtpSettings,
+    password: string,
+    providers: SmtpProvider[],
+  ): Promise<boolean> {
+    const inUse = providers.filter((provider) => provider.ours && provider.host === host);
+    if (inUse.some(({ tls }) => tls)) return true;
+    const offer = await tlsOfferOf(host);
+    return chooseTls({ host, offer, hasPassword: password !== '', plaintextInUse: inUse.length > 0 });
   }
 
-  async function observe(config: SmtpConfig): Promise<SmtpObservation> {
-    const policies = config.spec.managementPolicies;
-    if (allows(policies, 'Create') || allows(policies, 'Update')) checkSmtpParameters(parametersOf(config));
-    const { wanted } = await desired(config);
+  async function activeFor(providers: SmtpProvider[]): Promise<string | undefined> {
+    const owner = ownerIn(providers.find(({ active, ours }) => active && !ours)?.description ?? '');
+    if (!owner) return undefined;
+    const other = (await kube.list<SmtpConfig>(SMTP_CONFIG)).find((one) => zitadel.ownerOf(one) === owner);
+    const insists = other && parametersOf(other).setActive && !other.metadata.deletionTimestamp;
+    return insists ? describe(SMTP_CONFIG, other.metadata) : undefined;
+  }
+
+  /** A refusal needs nothing of the spec to be valid, and no management policy holds its clean-up back. */
+  async function refusalFor(config: SmtpConfig): Promise<SmtpRefusal | null> {
+    const use = await zitadel.useOf(config);
+    return !use || mayUse(use) ? null : { refusal: refusalOf(use).facts, cleanup: await cleanupOf(config) };
+  }
+
+  async function observe(config: SmtpConfig): Promise<SmtpObservation | SmtpRefusal> {
+    await connector.requireLiveConfig(config);
+    const refused = await refusalFor(config);
+    if (refused) return refused;
+    const [parameters, policies] = [parametersOf(config), config.spec.managementPolicies];
+    const writes = allows(policies, 'Create') || allows(policies, 'Update');
+    if (writes) checkSmtpParameters(parameters);
+    const { wanted, password } = await desired(config, true);
+    const providers = await zitadel.of(config);
+    if (writes && parameters.tls === undefined) wanted.tls = await tlsFor(wanted, password, providers);
+    const setActive = parameters.setActive ?? false;
     return {
       wanted,
-      setActive: parametersOf(config).setActive ?? false,
-      providers: await providersOf(config),
+      setActive,
+      providers,
       policies,
       displaced: config.metadata.annotations?.[DISPLACED],
+      activeFor: setActive ? await activeFor(providers) : undefined,
     };
   }
 
-  async function observeCleanup(config: SmtpConfig): Promise<SmtpCleanup> {
-    const { [DISPLACED]: displaced, [EXTERNAL_NAME]: bound } = config.metadata.annotations ?? {};
-    // The first is written before any provider is added.
-    const touched = displaced !== undefined || Boolean(bound);
-    if (!touched || !allows(config.spec.managementPolicies, 'Delete')) return { providers: [] };
+  async function cleanupOf(config: SmtpConfig): Promise<SmtpCleanup> {
+    if (!mayHaveProviders(config)) return { providers: [] };
     if (await connector.serverRemoved(config)) return { providers: [], serverRemoved: true };
-    return { providers: await providersOf(config), displaced };
+    return { providers: await zitadel.of(config), displaced: config.metadata.annotations?.[DISPLACED] };
   }
+
+  const observeCleanup = async (config: SmtpConfig): Promise<SmtpCleanup> =>
+    allows(config.spec.managementPolicies, 'Delete') ? cleanupOf(config) : { providers: [] };
 
   async function changesFor(config: SmtpConfig): Promise<Change[]> {
     if (config.metadata.deletionTimestamp) {
@@ -184,6 +185,7 @@ export function smtpActivities(
       return [...(reactivate ? [activation(reactivate)] : []), ...remove.map(removal)];
     }
     const seen = await observe(config);
+    if ('refusal' in seen) throw new Problem(seen.refusal);
     const { keep, activate, obsolete } = planSmtp(seen);
     if (keep) return [...(activate ? [activation(keep)] : []), ...obsolete.map(removal)];
     const fields = obsolete[0] && changedFields(obsolete[0], seen.wanted);
@@ -194,6 +196,7 @@ export function smtpActivities(
   return {
     reads: {
       observeSmtpConfig: async (ref) => observe(await read(ref)),
+      observeSmtpConsent: async (ref) => refusalFor(await read(ref)),
       observeSmtpCleanup: async (ref) => observeCleanup(await read(ref)),
     },
 
@@ -209,12 +212,12 @@ export function smtpActivities(
       async addSmtpProvider(ref, wanted) {
         const config = await read(ref);
         const password = await passwordFor(config, wanted);
-        const earlier = (await providersOf(config)).find((provider) => isAsWanted(provider, wanted));
-        return earlier?.id ?? (await (await adminOf(config)).addSMTPConfig({ ...wanted, password })).id;
+        const earlier = (await zitadel.of(config)).find((provider) => isAsWanted(provider, wanted));
+        return earlier?.id ?? (await (await zitadel.admin(config)).addSMTPConfig({ ...wanted, password })).id;
       },
 
       async activateSmtpProvider(ref, id) {
-        const admin = await adminOf(await readAnyGeneration(ref));
+        const admin = await zitadel.admin(await readAnyGeneration(ref));
         // Zitadel activates an ID that it does not have, and so turns the real provider off.
         if (!(await shows(async () => (await replyToOf(admin, id)) !== undefined)))
           throw retry('SmtpProviderNotShown', `Zitadel does not show the SMTP provider ${id}.`);
@@ -225,7 +228,7 @@ export function smtpActivities(
       },
 
       async confirmSmtpProvider(ref, id, { active }) {
-        const providers = await providersOf(await readAnyGeneration(ref));
+        const providers = await zitadel.of(await readAnyGeneration(ref));
         if (providers.some((provider) => provider.id === id && (provider.active || !active)))
           return providers;
         throw retry(
@@ -237,19 +240,19 @@ export function smtpActivities(
       async listSmtpProviders(ref, expected) {
         const config = await readAnyGeneration(ref);
         if (expected)
-          await shows(async () => (await providersOf(config)).some((one) => isAsWanted(one, expected)));
-        return providersOf(config);
+          await shows(async () => (await zitadel.of(config)).some((one) => isAsWanted(one, expected)));
+        return zitadel.of(config);
       },
 
       async removeSmtpProvider(ref, id) {
-        const admin = await adminOf(await readAnyGeneration(ref));
+        const admin = await zitadel.admin(await readAnyGeneration(ref));
         await admin.removeSMTPConfig({ id }).catch((error: unknown) => {
           if (!isGone(error)) throw error;
         });
       },
     },
 
-    drift: driftOfEach<SmtpConfig>(SMTP_CONFIG, async (config) => hasSteps(planSmtp(await observe(config)))),
+    drift: driftOfEach<SmtpConfig>(SMTP_CONFIG, async (config) => (await changesFor(config)).length > 0),
     preview: { kind: SMTP_CONFIG, changes: (config) => changesFor(config as SmtpConfig) },
   };
 }

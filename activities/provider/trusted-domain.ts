@@ -1,39 +1,53 @@
+import { Context } from '@temporalio/activity';
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
 import { Status } from 'nice-grpc';
 import { canonical } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import { stall } from '../../src/api/problem.ts';
-import { EXTERNAL_NAME, INSTANCE, TRUSTED_DOMAIN, allows } from '../../src/api/provider/kinds.ts';
+import {
+  EXTERNAL_NAME,
+  INSTANCE,
+  TRUSTED_DOMAIN,
+  allows,
+  configPathOf,
+} from '../../src/api/provider/kinds.ts';
 import type { DomainParameters, Instance, TrustedDomain } from '../../src/api/provider/schema.ts';
-import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { superseded } from '../../src/api/run.ts';
+import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
 import {
-  ADDING,
   externalNameOf,
   lookupOf,
+  parametersOf,
   parseExternalName,
   planTrustedDomain,
   resolveInstance,
   type Domain,
   type DomainObservation,
+  type GivenUp,
 } from '../../src/plan/provider/trusted-domain.ts';
 import { mergePatch } from '../../src/plan/status.ts';
 import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
 import type { Connector } from './connection.ts';
+import { DomainOwners } from './domain-owners.ts';
 import { currentInstance, requireInstance } from './instance.ts';
 
 const ALREADY_TRUSTED = 'COMMA-hg42a';
+
+type DomainCleanup = { domains: Domain[]; serverRemoved: boolean } & Partial<Omit<GivenUp, 'owned'>>;
 
 export type TrustedDomainReads = {
   /** `fill` is what the spec must gain before the rest can go on. */
   resolveTrustedDomainInstance(ref: Ref): Promise<{ fill?: DomainParameters }>;
   observeTrustedDomain(ref: Ref): Promise<DomainObservation>;
-  findOwnedTrustedDomains(ref: Ref): Promise<{ domains: Domain[]; serverRemoved: boolean }>;
+  findOwnedTrustedDomains(ref: Ref): Promise<DomainCleanup>;
 };
 export type TrustedDomainEffects = {
   recordTrustedDomainInstance(ref: Ref, fill: DomainParameters): Promise<void>;
-  addTrustedDomain(ref: Ref, domain: Domain): Promise<void>;
+  /** True if someone else had added it, and Zitadel's list did not show that yet. */
+  addTrustedDomain(ref: Ref, domain: Domain): Promise<boolean>;
+  handOverTrustedDomain(next: Ref, domain: Domain): Promise<void>;
   /** `replaced`: the domain may be on an instance that these credentials no longer reach. False if it is. */
   removeTrustedDomain(ref: Ref, domain: Domain, options: { replaced: boolean }): Promise<boolean>;
 };
@@ -49,43 +63,12 @@ const change = (action: Change['action'], { instanceId, domain }: Domain): Chang
   target: `trusted domain ${domain} of instance ${instanceId}`,
 });
 
-const parametersOf = ({ spec }: TrustedDomain): DomainParameters => ({
-  ...spec.initProvider,
-  ...spec.forProvider,
-});
-
-const configOf = (object: TrustedDomain): string | undefined =>
-  TRUSTED_DOMAIN.indexes?.(object).providerConfig;
-
-/** Judged by the spec, since another object may be new, or about to give the domain up itself. */
-function asksFor(other: TrustedDomain, wanted: Domain, holder: TrustedDomain): boolean {
-  const bound = parseExternalName(other.metadata.annotations?.[EXTERNAL_NAME]);
-  const { domain = bound?.domain, instanceId } = parametersOf(other);
-  const instance = instanceId || bound?.instanceId;
-  return (
-    domain === wanted.domain &&
-    (instance ? instance === wanted.instanceId : configOf(other) === configOf(holder))
-  );
-}
-
 export function trustedDomainActivities(
   kube: TrackedKube,
   connector: Connector,
 ): { reads: TrustedDomainReads; effects: TrustedDomainEffects; drift: DriftCheck; preview: Preview } {
   const read = (ref: Ref): Promise<TrustedDomain> => load(kube, TRUSTED_DOMAIN, ref);
-
-  async function ownedBy(object: TrustedDomain, except?: string): Promise<Domain[]> {
-    const { metadata, status } = object;
-    const { [EXTERNAL_NAME]: bound, [ADDING]: adding = '' } = metadata.annotations ?? {};
-    const recorded = [...new Set([bound, ...adding.split(' '), status?.atProvider?.id])]
-      .filter((externalName) => externalName !== except)
-      .flatMap((externalName) => parseExternalName(externalName) ?? []);
-    if (recorded.length === 0) return [];
-    const others = (await untracked(() => kube.list<TrustedDomain>(TRUSTED_DOMAIN))).filter(
-      (other) => other.metadata.uid !== metadata.uid && !other.metadata.deletionTimestamp,
-    );
-    return recorded.filter((domain) => !others.some((other) => asksFor(other, domain, object)));
-  }
+  const owners = new DomainOwners(kube, connector);
 
   async function trustOf(object: TrustedDomain, given?: string): Promise<Trust> {
     const zitadel = await connector.connect(object);
@@ -110,20 +93,25 @@ export function trustedDomainActivities(
         'spec.forProvider.domain is not set. Set it, or the external name INSTANCE/DOMAIN.',
       );
 
-    const key = canonical([configOf(object), given]);
+    const key = canonical([configPathOf(object), given]);
     const trust = known.get(key) ?? trustOf(object, given);
     known.set(key, trust);
     const { instanceId, domains } = await trust;
     const wanted = { domain, instanceId };
+    const made = await owners.made(object);
     return {
       wanted,
-      owned: await ownedBy(object, externalNameOf(wanted)),
+      ...(await owners.givenUp(object, wanted)),
+      notOurs: !made.includes(externalNameOf(wanted)) && !(await owners.mayAdopt(object)),
+      providerConfig: configPathOf(object),
+      tookOver: object.status?.handedOver !== undefined,
       trusted: domains.filter((name) => name.toLowerCase() === domain.toLowerCase()),
       policies: object.spec.managementPolicies,
     };
   }
 
   async function fillFor(object: TrustedDomain): Promise<DomainParameters | undefined> {
+    await connector.requireLiveConfig(object);
     const parameters = parametersOf(object);
     const lookup = lookupOf(parameters, object.metadata.namespace ?? '');
     if (lookup.by === 'none') return undefined;
@@ -135,12 +123,23 @@ export function trustedDomainActivities(
     return mergePatch(parameters, { ...parameters, ...fill }) ? fill : undefined;
   }
 
-  const removable = async (object: TrustedDomain): Promise<Domain[]> =>
-    allows(object.spec.managementPolicies, 'Delete') ? ownedBy(object) : [];
+  async function cleanupOf(object: TrustedDomain): Promise<DomainCleanup> {
+    const serverRemoved = await connector.serverRemoved(object);
+    if (!allows(object.spec.managementPolicies, 'Delete')) return { domains: [], serverRemoved };
+    if (serverRemoved)
+      return {
+        domains: (await owners.made(object)).flatMap((name) => parseExternalName(name) ?? []),
+        serverRemoved,
+      };
+    const { owned: domains, ...staying } = await owners.givenUp(object);
+    // Read here too, so that corrected credentials wake a removal that they hold up.
+    if (domains.length > 0) await connector.connect(object);
+    return { domains, ...staying, serverRemoved };
+  }
 
   async function changesFor(object: TrustedDomain): Promise<Change[]> {
     if (object.metadata.deletionTimestamp)
-      return (await removable(object)).map((domain) => change('delete', domain));
+      return (await cleanupOf(object)).domains.map((domain) => change('delete', domain));
     const forProvider = { ...object.spec.forProvider, ...(await fillFor(object)) };
     const steps = planTrustedDomain(await observe({ ...object, spec: { ...object.spec, forProvider } }));
     return steps.map((step) => change(step.action === 'add' ? 'create' : 'delete', step));
@@ -150,14 +149,7 @@ export function trustedDomainActivities(
     reads: {
       resolveTrustedDomainInstance: async (ref) => ({ fill: await fillFor(await read(ref)) }),
       observeTrustedDomain: async (ref) => observe(await read(ref)),
-
-      async findOwnedTrustedDomains(ref) {
-        const object = await read(ref);
-        const [domains, serverRemoved] = [await removable(object), await connector.serverRemoved(object)];
-        // Read here too, so that corrected credentials wake a removal that they hold up.
-        if (domains.length > 0 && !serverRemoved) await connector.connect(object);
-        return { domains, serverRemoved };
-      },
+      findOwnedTrustedDomains: async (ref) => cleanupOf(await read(ref)),
     },
 
     effects: {
@@ -176,10 +168,22 @@ export function trustedDomainActivities(
           await zitadel
             .service(InstanceServiceDefinition)
             .addTrustedDomain({ instanceId, trustedDomain: domain });
+          return false;
         } catch (error) {
           if (!hasCode(error, Status.FAILED_PRECONDITION, ALREADY_TRUSTED)) throw error;
+          // On a later attempt, it may be our own write whose reply was lost.
+          return Context.current().info.attempt === 1;
         }
       },
+
+      handOverTrustedDomain: (next, domain) =>
+        retryOnConflict(async () => {
+          const { metadata, status } = await read(next);
+          if (metadata.deletionTimestamp) throw superseded();
+          const handedOver = [...new Set([...(status?.handedOver ?? []), externalNameOf(domain)])];
+          const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { handedOver } };
+          await kube.patch(TRUSTED_DOMAIN, next, patch, 'status');
+        }),
 
       async removeTrustedDomain(ref, { instanceId, domain }, { replaced }) {
         const zitadel = await connector.connect(await read(ref));
@@ -201,8 +205,10 @@ export function trustedDomainActivities(
       kind: TRUSTED_DOMAIN,
       find(objects) {
         const known = new Map<string, Promise<Trust>>();
-        const differs = async (object: TrustedDomain): Promise<boolean> =>
-          planTrustedDomain(await observe(object, known)).length > 0;
+        const differs = async (object: TrustedDomain): Promise<boolean> => {
+          const seen = await observe(object, known);
+          return seen.tookOver || planTrustedDomain(seen).length > 0;
+        };
         return driftOfEach(TRUSTED_DOMAIN, differs).find(objects);
       },
     },

@@ -75,6 +75,8 @@ export interface Subject {
   orphan: boolean;
   /** Its deletion policy is neither of the two that exist. */
   unknownPolicy?: boolean;
+  /** Its status has a use of something outside its namespace. */
+  usesShared?: boolean;
   /** Deleted, or no longer asking for our work. */
   removing: boolean;
   deletedAt?: string;

@@ -14,6 +14,8 @@ export interface Reconciler<Status extends object = object> extends Served {
   remove?(pass: Pass<Status>): Promise<void>;
   /** Runs in place of `remove` when the object is to leave its work behind. */
   orphan?(pass: Pass<Status>): Promise<void>;
+  /** Runs on a paused object that uses another namespace's things: a pause must not outlast their owner's consent. */
+  withdraw?(pass: Pass<Status>): Promise<void>;
   /** For a removal that takes access away, which a pause must not hold up. */
   removesWhilePaused?: boolean;
 }
@@ -29,8 +31,10 @@ async function work<Status extends object>(
     await reconciler.orphan?.(pass);
     return removed('Orphaned', 'Let go, with everything that it made left in place.');
   }
-  if (paused && !(removing && reconciler.removesWhilePaused))
+  if (paused && !(removing && reconciler.removesWhilePaused)) {
+    if (pass.subject.usesShared) await reconciler.withdraw?.(pass);
     return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
+  }
   if (removing) {
     if (unknownPolicy && !reconciler.removesWhilePaused) {
       const message = `${DELETION_POLICY} is neither "orphan" nor "delete", so nothing was removed. Correct it.`;
@@ -44,7 +48,7 @@ async function work<Status extends object>(
 }
 
 function withWayOut(problem: Problem): Problem {
-  const wayOut = `If the clean-up can never succeed, annotate this object with ${DELETION_POLICY}=orphan.`;
+  const wayOut = `If the clean-up can never succeed, run authloom orphan on this object, which sets ${DELETION_POLICY}=orphan.`;
   return new Problem({ ...problem.facts, message: `${problem.message} ${wayOut}` });
 }
 

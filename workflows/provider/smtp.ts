@@ -1,9 +1,11 @@
 import type { SmtpEffects, SmtpReads } from '../../activities/provider/smtp.ts';
 import type { Ref } from '../../src/api/kind.ts';
+import { Problem } from '../../src/api/problem.ts';
 import { EXTERNAL_NAME, SMTP_CONFIG } from '../../src/api/provider/kinds.ts';
 import type { SmtpConfigStatus } from '../../src/api/provider/schema.ts';
 import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
+import { OWNED, ownedCondition } from '../../src/plan/provider/ownership.ts';
 import { notReadyYet, presentManaged } from '../../src/plan/provider/present.ts';
 import {
   DISPLACED,
@@ -11,8 +13,10 @@ import {
   isAsWanted,
   planSmtp,
   planSmtpCleanup,
+  type SmtpCleanup,
   type SmtpObservation,
   type SmtpProvider,
+  type SmtpRefusal,
 } from '../../src/plan/provider/smtp.ts';
 import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
 import { reconcile } from '../core/loop.ts';
@@ -20,7 +24,7 @@ import type { Pass } from '../core/pass.ts';
 import { saga } from '../core/saga.ts';
 import { effects, reads } from '../core/steps.ts';
 
-const { observeSmtpConfig, observeSmtpCleanup } = reads<SmtpReads>();
+const { observeSmtpConfig, observeSmtpConsent, observeSmtpCleanup } = reads<SmtpReads>();
 const { trySmtpLogin, addSmtpProvider, activateSmtpProvider, listSmtpProviders, removeSmtpProvider } =
   effects<SmtpEffects>();
 // Zitadel's list trails its writes, which is no reason to undo them.
@@ -102,22 +106,7 @@ export async function switchSmtpProvider(
   return job(start, { ...served, procedure: (pass) => switchProvider(pass, seen) });
 }
 
-async function applyConfig(pass: Pass<SmtpConfigStatus>): Promise<void> {
-  pass.setCondition('Ready', notReadyYet(pass.subject));
-  const seen = await observeSmtpConfig("Read Zitadel's SMTP providers", pass.ref);
-  const plan = planSmtp(seen);
-  const { active, ours, ...provider } =
-    plan.keep && !hasSteps(plan)
-      ? plan.keep
-      : await runJob(pass, `Switch the mail to ${seen.wanted.host}`, switchSmtpProvider, seen);
-
-  pass.setAnnotations({ [EXTERNAL_NAME]: provider.id });
-  pass.setStatus({ atProvider: { ...provider, setActive: active } });
-  pass.ready.message = `The provider for ${provider.host} is ${active ? 'active' : 'set up, and not active'}.`;
-}
-
-async function removeConfig(pass: Pass): Promise<void> {
-  const seen = await observeSmtpCleanup('See which providers are ours to remove', pass.ref);
+async function cleanUp(pass: Pass, seen: SmtpCleanup): Promise<void> {
   if (seen.serverRemoved)
     pass.event('Warning', 'LeftBehind', 'The provider was not removed: Zitadel was uninstalled first.');
   const { reactivate: earlier, remove } = planSmtpCleanup(seen);
@@ -126,6 +115,42 @@ async function removeConfig(pass: Pass): Promise<void> {
   await removeAll(pass.ref, remove, 'managed');
 }
 
+/** Without consent, the namespace must get no more of the instance's mail. */
+async function withdraw(pass: Pass<SmtpConfigStatus>, { cleanup }: SmtpRefusal): Promise<void> {
+  if (!cleanup.providers.some(({ ours }) => ours)) return;
+  await cleanUp(pass, cleanup);
+  pass.setAnnotations({ [EXTERNAL_NAME]: null, [DISPLACED]: null });
+  pass.setStatus({ atProvider: null });
+}
+
+async function applyConfig(pass: Pass<SmtpConfigStatus>): Promise<void> {
+  pass.setCondition('Ready', notReadyYet(pass.subject));
+  const seen = await observeSmtpConfig("Read Zitadel's SMTP providers", pass.ref);
+  if ('refusal' in seen) {
+    await withdraw(pass, seen);
+    throw new Problem(seen.refusal);
+  }
+  const plan = planSmtp(seen);
+  const { active, ours, found, ...provider } =
+    plan.keep && !hasSteps(plan)
+      ? plan.keep
+      : await runJob(pass, `Switch the mail to ${seen.wanted.host}`, switchSmtpProvider, seen);
+
+  pass.setAnnotations({ [EXTERNAL_NAME]: provider.id });
+  pass.setCondition(OWNED, ownedCondition(found, `SMTP provider ${provider.id}`));
+  pass.setStatus({ atProvider: { ...provider, setActive: active } });
+  pass.ready.message = `The provider for ${provider.host} is ${active ? 'active' : 'set up, and not active'}.`;
+}
+
 export async function reconcileConfig(name: Name): Promise<State> {
-  return reconcile(name, { ...served, apply: applyConfig, remove: removeConfig });
+  return reconcile<SmtpConfigStatus>(name, {
+    ...served,
+    apply: applyConfig,
+    remove: async (pass) =>
+      cleanUp(pass, await observeSmtpCleanup('See which providers are ours to remove', pass.ref)),
+    async withdraw(pass) {
+      const refused = await observeSmtpConsent('See whether the namespace is still allowed', pass.ref);
+      if (refused) await withdraw(pass, refused);
+    },
+  });
 }

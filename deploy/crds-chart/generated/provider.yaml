@@ -191,7 +191,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: How objects in any namespace reach a Zitadel.
+          description: How objects in several namespaces reach a Zitadel.
           required:
             - spec
           properties:
@@ -726,6 +726,23 @@ spec:
                     domain:
                       description: The domain.
                       type: string
+                owned:
+                  description: What this object added or adopted, and will remove. It is written before the domain is added.
+                  type: object
+                  properties:
+                    domains:
+                      description: Each as INSTANCE/DOMAIN.
+                      type: array
+                      items:
+                        type: string
+                    providerConfig:
+                      description: The ProviderConfig that they were added through.
+                      type: string
+                handedOver:
+                  description: Domains that another TrustedDomain has left to this one.
+                  type: array
+                  items:
+                    type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -846,7 +863,7 @@ spec:
                       description: The Reply-To address.
                       type: string
                     tls:
-                      description: Connect with TLS or STARTTLS.
+                      description: "Connect with TLS or STARTTLS. If left out: wherever the server offers it."
                       type: boolean
                     setActive:
                       description: Make it the provider that Zitadel sends through.
@@ -889,7 +906,7 @@ spec:
                       description: The Reply-To address.
                       type: string
                     tls:
-                      description: Connect with TLS or STARTTLS.
+                      description: "Connect with TLS or STARTTLS. If left out: wherever the server offers it."
                       type: boolean
                     setActive:
                       description: Make it the provider that Zitadel sends through.
@@ -979,7 +996,7 @@ spec:
                       description: The Reply-To address.
                       type: string
                     tls:
-                      description: Connect with TLS or STARTTLS.
+                      description: "Connect with TLS or STARTTLS. If left out: wherever the server offers it."
                       type: boolean
                     setActive:
                       description: Make it the provider that Zitadel sends through.

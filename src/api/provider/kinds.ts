@@ -6,6 +6,9 @@ export const EXTERNAL_NAME = 'crossplane.io/external-name';
 /** Set on a ProviderConfig that is deleted together with the Zitadel that it reaches. */
 export const SERVER_REMOVED = 'authloom.io/server-removed';
 
+/** What a mail server shows the worker. `untrusted` is TLS with a certificate that the worker cannot verify. */
+export type TlsOffer = 'tls' | 'untrusted' | 'none' | 'unreachable';
+
 export const allows = (policies: readonly string[], policy: Policy): boolean =>
   policies.includes('*') || policies.includes(policy);
 
@@ -19,16 +22,16 @@ export function providerConfigOf(ref: ConfigRef | undefined, namespace?: string)
     : { kind: CLUSTER_PROVIDER_CONFIG, name: { name } };
 }
 
+/** `NAMESPACE/NAME`, or the bare name of a ClusterProviderConfig. */
+export const configPathOf = ({ spec, metadata }: Managed): string =>
+  pathOf(providerConfigOf(spec.providerConfigRef, metadata.namespace).name);
+
 // Crossplane's own finalizers, so that objects pass between it and Authloom in both directions.
 const managed = (apiVersion: string, kind: string): Kind => ({
   ...resource(apiVersion, kind),
   finalizer: 'finalizer.managedresource.crossplane.io',
   paused: pausedByPolicy,
-  indexes: (object) => ({
-    providerConfig: pathOf(
-      providerConfigOf((object as Managed).spec.providerConfigRef, object.metadata.namespace).name,
-    ),
-  }),
+  indexes: (object) => ({ providerConfig: configPathOf(object as Managed) }),
 });
 const config = (kind: string, namespaced: boolean): Kind => ({
   ...resource('zitadel.m.crossplane.io/v1beta1', kind, { namespaced }),

@@ -160,6 +160,19 @@ const trustedDomainStatus = z.object({
     })
     .optional()
     .describe('What Zitadel trusts.'),
+  owned: z
+    .object({
+      domains: z.array(z.string()).optional().describe('Each as INSTANCE/DOMAIN.'),
+      providerConfig: optional('The ProviderConfig that they were added through.'),
+    })
+    .optional()
+    .describe(
+      'What this object added or adopted, and will remove. It is written before the domain is added.',
+    ),
+  handedOver: z
+    .array(z.string())
+    .optional()
+    .describe('Domains that another TrustedDomain has left to this one.'),
 });
 export type TrustedDomainStatus = z.infer<typeof trustedDomainStatus>;
 export type TrustedDomain = KubeObject<z.infer<typeof trustedDomainSpec>, TrustedDomainStatus>;
@@ -170,7 +183,10 @@ const smtpSettings = z.object({
   senderAddress: optional('The From address.'),
   senderName: optional('The From name.'),
   replyToAddress: optional('The Reply-To address.'),
-  tls: z.boolean().optional().describe('Connect with TLS or STARTTLS.'),
+  tls: z
+    .boolean()
+    .optional()
+    .describe('Connect with TLS or STARTTLS. If left out: wherever the server offers it.'),
   setActive: z.boolean().optional().describe('Make it the provider that Zitadel sends through.'),
   description: optional("Shown in Zitadel's console."),
 });
@@ -219,7 +235,7 @@ export const definitions: Definition[] = [
   {
     ...providerConfig,
     kind: CLUSTER_PROVIDER_CONFIG,
-    description: 'How objects in any namespace reach a Zitadel.',
+    description: 'How objects in several namespaces reach a Zitadel.',
   },
   {
     ...managed,

@@ -1,4 +1,5 @@
 import { createTransport } from 'nodemailer';
+import type { TlsOffer } from '../../api/provider/kinds.ts';
 
 const TIMEOUT_MS = 4000;
 
@@ -12,12 +13,12 @@ export interface Login {
   password: string;
 }
 
-async function tryLogin({ host, user, password }: Login, security: object): Promise<LoginResult> {
+async function tryLogin({ host, user, password }: Partial<Login>, security: object): Promise<LoginResult> {
   const { hostname, port } = new URL(`smtp://${host}`);
   const transport = createTransport({
     host: hostname.replace(/^\[|]$/g, ''),
     port: Number(port),
-    auth: { user, pass: password },
+    auth: user ? { user, pass: password } : undefined,
     connectionTimeout: TIMEOUT_MS,
     greetingTimeout: TIMEOUT_MS,
     socketTimeout: TIMEOUT_MS,
@@ -36,9 +37,20 @@ async function tryLogin({ host, user, password }: Login, security: object): Prom
   }
 }
 
+const PLAINTEXT = { secure: false, ignoreTLS: true };
+
+async function tryWithTls(login: Partial<Login>, tls: object = {}): Promise<LoginResult> {
+  const direct = await tryLogin(login, { secure: true, tls });
+  return direct === 'unreachable' ? tryLogin(login, { secure: false, requireTLS: true, tls }) : direct;
+}
+
 /** Logs in as Zitadel would, and sends nothing. With `tls`, the password never travels in plaintext. */
-export async function checkLogin(login: Login): Promise<LoginResult> {
-  if (!login.tls) return tryLogin(login, { secure: false, ignoreTLS: true });
-  const direct = await tryLogin(login, { secure: true });
-  return direct === 'unreachable' ? tryLogin(login, { secure: false, requireTLS: true }) : direct;
+export const checkLogin = (login: Login): Promise<LoginResult> =>
+  login.tls ? tryWithTls(login) : tryLogin(login, PLAINTEXT);
+
+/** Greets the server with no login. */
+export async function tlsOfferOf(host: string): Promise<TlsOffer> {
+  if ((await tryWithTls({ host }, { rejectUnauthorized: false })) === 'accepted')
+    return (await tryWithTls({ host })) === 'accepted' ? 'tls' : 'untrusted';
+  return (await tryLogin({ host }, PLAINTEXT)) === 'accepted' ? 'none' : 'unreachable';
 }

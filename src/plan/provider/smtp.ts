@@ -1,4 +1,5 @@
-import { stall, wait } from '../../api/problem.ts';
+import { ADOPT } from '../../api/kind.ts';
+import { stall, wait, type ProblemFacts } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import type { SmtpParameters } from '../../api/provider/schema.ts';
 
@@ -10,8 +11,11 @@ export const DISPLACED = 'authloom.io/displaced-provider';
 
 const FIELD_LIMIT = 200;
 const OUTSIDE_POLL_MS = 60_000;
-const MARK = / ?\[authloom \w+ (\w+)]$/;
+const MARK = / ?\[authloom (\w+) (\w+)]$/;
 export const ADDRESS = /^[^\s@<>,;"]+@[^\s@<>,;"]+$/;
+
+/** Only the end counts: the rest of a description is the user's text. */
+export const ownerIn = (description: string): string | undefined => MARK.exec(description)?.[1];
 
 export interface SmtpSettings {
   host: string;
@@ -29,6 +33,8 @@ export interface SmtpProvider extends SmtpSettings {
   active: boolean;
   /** Made or adopted by this object. */
   ours: boolean;
+  /** Someone else's, which the external name points to. */
+  found?: boolean;
 }
 
 export interface SmtpObservation {
@@ -38,6 +44,14 @@ export interface SmtpObservation {
   policies: string[];
   /** As the object's annotation has it. */
   displaced?: string;
+  /** Another Config, whose provider is active and is meant to be. */
+  activeFor?: string;
+}
+
+/** The namespace may not use its ClusterProviderConfig. What it had set up through that one is to go. */
+export interface SmtpRefusal {
+  refusal: ProblemFacts;
+  cleanup: SmtpCleanup;
 }
 
 export interface SmtpCleanup extends Pick<SmtpObservation, 'providers' | 'displaced'> {
@@ -83,11 +97,19 @@ export const isAsWanted = (provider: SmtpSettings, wanted: SmtpSettings): boolea
   (Object.keys(wanted) as (keyof SmtpSettings)[]).every((field) => provider[field] === wanted[field]);
 
 /** A provider is never updated, only replaced: Zitadel reports success for a new password and keeps the old. */
-export function planSmtp({ wanted, setActive, providers, policies }: SmtpObservation): SmtpPlan {
+export function planSmtp({ wanted, setActive, providers, policies, activeFor }: SmtpObservation): SmtpPlan {
   const ours = providers
     .filter((provider) => provider.ours)
     .sort((a, b) => Number(b.active) - Number(a.active));
   const active = providers.find((provider) => provider.active);
+  const found = ours.length === 0 ? providers.find((provider) => provider.found) : undefined;
+  if (found && !allows(policies, 'Update')) return { keep: found, activate: false, active, obsolete: [] };
+  if (found) {
+    throw stall(
+      'AdoptionRequired',
+      `This object did not make SMTP provider ${found.id}, and would change its ${changedFields(found, wanted).join(', ')}. Annotate this object with ${ADOPT}=true, or remove its external name.`,
+    );
+  }
   if (!allows(policies, ours.length > 0 ? 'Update' : 'Create')) {
     if (ours[0]) return { keep: ours[0], activate: false, active, obsolete: [] };
     throw wait(
@@ -99,6 +121,11 @@ export function planSmtp({ wanted, setActive, providers, policies }: SmtpObserva
   const keep = ours.find((provider) => isAsWanted(provider, wanted));
   // Replacing the active provider with an inactive one would stop the mail.
   const activate = (setActive || active?.ours === true) && !keep?.active;
+  if (activate && activeFor)
+    throw stall(
+      'Conflict',
+      `${activeFor} already sends this instance's mail. Take setActive off one of the two.`,
+    );
   return { keep, activate, active, obsolete: ours.filter((provider) => provider !== keep) };
 }
 
@@ -120,7 +147,7 @@ export function changedFields(provider: SmtpSettings, wanted: SmtpSettings): str
   const fieldsOf = ({ description, ...rest }: SmtpSettings): Record<string, unknown> => ({
     ...rest,
     description: description.replace(MARK, ''),
-    password: MARK.exec(description)?.[1],
+    password: MARK.exec(description)?.[2],
   });
   const before = fieldsOf(provider);
   return Object.entries(fieldsOf(wanted)).flatMap(([field, value]) => (before[field] === value ? [] : field));

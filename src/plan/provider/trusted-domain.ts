@@ -1,16 +1,20 @@
+import type { Ref } from '../../api/kind.ts';
 import { wait } from '../../api/problem.ts';
 import { allows, doubtAbout, observedId } from '../../api/provider/kinds.ts';
-import type { DomainParameters, Instance } from '../../api/provider/schema.ts';
+import type { DomainParameters, Instance, TrustedDomain } from '../../api/provider/schema.ts';
 import { pathOf, type KubeObject } from '../../api/resource.ts';
 
-/** External names, written before a domain is added, so that one whose reply was lost can still be removed. */
-export const ADDING = 'authloom.io/adding';
 const OUTSIDE_POLL_MS = 60_000;
 
 export interface Domain {
   instanceId: string;
   domain: string;
 }
+
+export const parametersOf = ({ spec }: TrustedDomain): DomainParameters => ({
+  ...spec.initProvider,
+  ...spec.forProvider,
+});
 
 export const externalNameOf = ({ instanceId, domain }: Domain): string => `${instanceId}/${domain}`;
 
@@ -84,10 +88,23 @@ export function resolveInstance(
   );
 }
 
-export interface DomainObservation {
-  wanted: Domain;
-  /** What this object added or adopted before, and no other object stands for. */
+/** The domains that an object stops standing for. */
+export interface GivenUp {
+  /** It made them, and no other object needs them. */
   owned: Domain[];
+  /** It made them, and another object takes them over. */
+  shared: { domain: Domain; next: Ref }[];
+  /** They were there before it, and stay. */
+  found: Domain[];
+}
+
+export interface DomainObservation extends Pick<GivenUp, 'owned'>, Partial<Omit<GivenUp, 'owned'>> {
+  wanted: Domain;
+  /** If Zitadel has the wanted domain already, it is not this object's. */
+  notOurs?: boolean;
+  providerConfig?: string;
+  /** Its status has domains that were handed over, and this observation counts them. */
+  tookOver?: boolean;
   /** The domains that the wanted instance trusts. */
   trusted: string[];
   policies: string[];

@@ -61,9 +61,10 @@ test.concurrent('status shows what each object waits for, then the running step,
     expect(columns((await cli(`status trusteddomain/login -n ${namespace}`)).stdout)).toEqual([
       ['NAME', 'STATE', 'REASON'],
       ['TrustedDomain login', 'Waiting', expect.any(String)],
+      ['├─ ProviderConfig zitadel', 'Waiting', 'SecretMissing'],
+      ['│  └─ Secret zitadel', 'Missing', 'NotFound'],
       ['└─ Instance main', 'Waiting', 'SecretMissing'],
       ['   ├─ ProviderConfig zitadel', 'Waiting', 'SecretMissing'],
-      ['   │  └─ Secret zitadel', 'Missing', 'NotFound'],
       ['   └─ Secret zitadel', 'Missing', 'NotFound'],
     ]);
   });

@@ -288,11 +288,6 @@ test('without setActive, the active provider stays so', async () => {
   ]);
 });
 
-test('a provider named by the external name is taken over', async () => {
-  const { first } = await configure({}, { annotations: { [EXTERNAL_NAME]: await providerMadeByHand() } });
-  await listed([{ id: first, active: true }]);
-});
-
 test('no password is in any history, log, status or Event', async () => {
   const visible = await worker.everythingVisible(KINDS);
   expect(visible).toContain('refuses the password for ops');

@@ -49,9 +49,9 @@ const proxies: GrpcProxy[] = [];
 const modules = activities({ kube: new TrackedKube(sandbox.kube.transport), runs: worker } as any);
 
 /** Applies an object, and gives its name. It is removed after the file's last test. */
-export async function put(kind: Kind, metadata: any, spec: object): Promise<Name> {
+export async function put(kind: Kind, metadata: any, spec: object, as = cluster): Promise<Name> {
   const name = { name: metadata.name, namespace: metadata.namespace };
-  await cluster.apply(kind, metadata, { spec });
+  await as.apply(kind, metadata, { spec });
   made.push([kind, name]);
   return name;
 }
@@ -87,7 +87,13 @@ export const examine = () => modules.examine!();
 
 /** A worker, and a Zitadel that no other file uses. */
 export function useProviderWorker(...more: Part[]) {
-  beforeAll(() => Promise.all([worker.start(), servers.start(database, zitadel, ...more)]));
+  useProviderServers(database, zitadel, ...more);
+  beforeAll(() => worker.start());
+}
+
+/** For a file that starts the worker itself. */
+export function useProviderServers(...parts: Part[]) {
+  beforeAll(() => servers.start(...parts));
   afterAll(async () => {
     try {
       await Promise.all(

@@ -275,13 +275,18 @@ describe('changes', () => {
     await becomesTrusted(domain);
     const id = `${instanceId}/${domain}`;
     const metadata = { annotations: { [EXTERNAL_NAME]: id }, finalizers: [TRUSTED_DOMAIN.finalizer] };
-    const made = await trust(namespace, { domain, instanceId }, { metadata });
+    const paused = { ...metadata, annotations: { ...metadata.annotations, [PAUSED]: 'true' } };
+    const made = await trust(namespace, { domain, instanceId }, { metadata: paused });
+    await sandbox.kube.patch(TRUSTED_DOMAIN, made, { status: { atProvider: { id } } }, 'status');
+    await cluster.annotate(TRUSTED_DOMAIN, made, { [PAUSED]: null });
     const adopted = await cluster.ready(TRUSTED_DOMAIN, made);
     expect(adopted).toMatchObject({
       metadata: { ...metadata, generation: 1 },
       status: { atProvider: { id } },
     });
     expect(writes(proxy)).toEqual([]);
+    await cluster.remove(TRUSTED_DOMAIN, made);
+    await becomesUntrusted(domain);
   });
 
   test.concurrent('with Observe alone it neither adds nor removes', async () => {

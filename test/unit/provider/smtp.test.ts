@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { chooseTls } from '../../../src/plan/provider/smtp-tls.ts';
 import {
   changedFields,
   checkSmtpParameters,
@@ -113,5 +114,29 @@ describe('the parameters', () => {
         message: expect.stringContaining(`spec.forProvider.${field} `),
       }),
     );
+  });
+});
+
+describe('with tls left out', () => {
+  const choose = (host: string, offer: any, facts = {}) =>
+    chooseTls({ host, offer, hasPassword: true, plaintextInUse: false, ...facts });
+
+  test.each<[string, string, object, boolean]>([
+    ['mail.example.com:587', 'tls', { plaintextInUse: true }, true],
+    ['127.0.0.1:25', 'tls', {}, true],
+    ['mail.example.com:587', 'unreachable', {}, true],
+    ['relay.mail.svc:25', 'none', {}, false],
+    ['[::1]:25', 'unreachable', {}, false],
+    ['mail.example.com:25', 'none', { hasPassword: false }, false],
+  ])('%s, which shows %s %j, gets tls: %s', (host, offer, facts, tls) =>
+    expect(choose(host, offer, facts)).toBe(tls),
+  );
+
+  test.each<[string, string, object]>([
+    ['mail.example.com:25', 'none', {}],
+    ['relay.mail.svc:25', 'untrusted', {}],
+    ['mail.example.com:587', 'unreachable', { plaintextInUse: true }],
+  ])('%s, which shows %s %j, is for the user to decide', (host, offer, facts) => {
+    expect(() => choose(host, offer, facts)).toThrow(expect.objectContaining({ reason: 'SmtpTlsUnclear' }));
   });
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { observedId } from '../../../src/api/provider/kinds.ts';
+import { madeDomains } from '../../../src/plan/provider/ownership.ts';
 import { lookupOf, planTrustedDomain, resolveInstance } from '../../../src/plan/provider/trusted-domain.ts';
 
 const always = { resolve: 'Always', resolution: 'Required' };
@@ -118,7 +119,7 @@ describe('the plan for 1/new.com', () => {
 
   test.each<[string, object, string[]]>([
     ['adds a missing domain', {}, ['add 1/new.com']],
-    ['adopts one that is there', { trusted: ['new.com'] }, []],
+    ['leaves one that is there', { trusted: ['new.com'] }, []],
     ['restores its own', { owned: ['1/new.com'] }, ['add 1/new.com']],
     ['adds before it removes', { owned: ['1/old.com'] }, ['add 1/new.com', 'remove 1/old.com']],
     ['replaces on a change of instance', { owned: ['2/new.com'] }, ['add 1/new.com', 'remove 2/new.com']],
@@ -144,5 +145,27 @@ describe('the plan for 1/new.com', () => {
     ['DomainConflict', { trusted: ['NEW.com'] }],
   ])('waits with %s', (reason, seen) => {
     expect(() => plan(seen)).toThrow(expect.objectContaining({ handling: 'wait', reason }));
+  });
+});
+
+describe('what an object made', () => {
+  const spec = { providerConfigRef: { kind: 'ClusterProviderConfig', name: 'admin' } };
+  const atProvider = { id: '1/a.com' };
+  const elsewhere = { owned: { domains: ['1/a.com'], providerConfig: 'red/own' }, atProvider };
+
+  test.each<[string, object, boolean, string[]]>([
+    ["is what Crossplane's provider left in status", { atProvider }, false, ['1/a.com']],
+    ['is not what it found', { atProvider, conditions: [{ type: 'Owned', status: 'False' }] }, true, []],
+    [
+      'includes what it was handed',
+      { owned: { domains: [] }, atProvider, handedOver: ['1/b.com'] },
+      false,
+      ['1/b.com'],
+    ],
+    ["does not carry over from a tenant's own ProviderConfig", elsewhere, false, []],
+    ['unless the namespace is allowed', elsewhere, true, ['1/a.com']],
+  ])('%s', (_, status, allowed, made) => {
+    const metadata = { namespace: 'red', annotations: { 'crossplane.io/external-name': '1/claimed.com' } };
+    expect(madeDomains({ metadata, spec, status } as any, { allowed })).toEqual(made);
   });
 });
