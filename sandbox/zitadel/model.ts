@@ -80,9 +80,13 @@ export const digestOf = ({ masterkey }: Store, secret: string): string =>
 
 export const hasPassed = (time: string): boolean => Date.parse(time) <= Date.now();
 
-/** Zitadel's text filters, as far as they are served: 0 is equals, and 1 ignores case. */
+/** Zitadel's text filters, as far as they are served: 0 is equals, 1 ignores case, and 7 is ends with, in any case. */
 export const matchesText = (text: string, wanted: string, method: number): boolean =>
-  method === 1 ? sameText(text, wanted) : text === wanted;
+  method === 7
+    ? text.toLowerCase().endsWith(wanted.toLowerCase())
+    : method === 1
+      ? sameText(text, wanted)
+      : text === wanted;
 
 export const sameText = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 

@@ -120,7 +120,11 @@ export const machineMethods: Method[] = [
           ),
         );
       return search(
-        users.map(({ id, username }) => ({ id, userName: username })),
+        users.map(({ id, username, human }) => ({
+          id,
+          userName: username,
+          human: human && { email: { email: human.email, isEmailVerified: human.verified } },
+        })),
         query,
       );
     },
@@ -147,9 +151,10 @@ export const machineMethods: Method[] = [
       const users = call.store
         .lagging(USERS)
         .filter(({ id, orgId }) => id === call.caller.userId || may(call, 'user.read', { orgId }))
-        .filter(({ username, human, machine }) =>
+        .filter(({ username, orgId, human, machine }) =>
           queries.every(
-            ({ userNameQuery: name, emailQuery: email, typeQuery }) =>
+            ({ userNameQuery: name, emailQuery: email, organizationIdQuery: org, typeQuery }) =>
+              (!org || org.organizationId === orgId) &&
               (!name || matchesText(username, name.userName, name.method)) &&
               (!email || matchesText(human?.email ?? '', email.emailAddress, email.method)) &&
               (!typeQuery || (typeQuery.type === MACHINE) === Boolean(machine)),

@@ -2,7 +2,7 @@ import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { OrganizationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/org/v2/org_service.js';
 import { alreadyExists, change, failedPrecondition, found, notFound, requireLengths } from '../errors.ts';
-import { matchesText, newRow, ORGS, sameText, USERS, type Org } from '../model.ts';
+import { matchesText, newId, newRow, ORGS, sameText, USERS, type Org } from '../model.ts';
 import { search } from '../paging.ts';
 import { may, permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
@@ -108,6 +108,9 @@ export const orgMethods: Method[] = [
       if (twin)
         throw alreadyExists(twin.orgId === call.orgId ? 'V2-e1wse' : 'V3-DKcYh', 'Domain already exists');
       call.store.rows(ORG_DOMAINS).push({ orgId: call.orgId, domain });
+      for (const user of call.store.rows(USERS))
+        if (user.orgId !== call.orgId && user.username.toLowerCase().endsWith(`@${domain}`))
+          user.username = `${newId()}@temporary.${call.instance.domains[1]}`;
       return {};
     },
 

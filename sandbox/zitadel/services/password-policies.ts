@@ -1,6 +1,7 @@
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { alreadyExists, change, found, invalidArgument, notFound } from '../errors.ts';
+import { detailsOf } from '../paging.ts';
 import { permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
 import { table, type Table } from '../store.ts';
@@ -35,6 +36,15 @@ class Policy {
     permit(call, 'iam.policy.read');
     const row = call.store.lagging(this.rows).find(({ owner }) => owner === call.instance.id);
     return { policy: { ...(row?.values ?? this.initial), isDefault: true } };
+  };
+
+  getDefaultInOrg = (_: object, call: Call): { policy: object } => {
+    // Here a role in any of the organization's projects counts.
+    permit(call, 'policy.read', {
+      projectId: call.caller.memberships.find(({ orgId }) => orgId === call.orgId)?.aggregateId,
+    });
+    const { values = this.initial } = this.rowOf(call, call.instance.id) ?? {};
+    return { policy: { ...values, isDefault: true, details: detailsOf(call.instance.id) } };
   };
 
   get = (_: object, call: Call): { policy: object; isDefault: boolean } => {
@@ -116,6 +126,7 @@ export const passwordPolicyMethods: Method[] = [
   }),
   ...implement(ManagementServiceDefinition, {
     getPasswordComplexityPolicy: complexity.get,
+    getDefaultPasswordComplexityPolicy: complexity.getDefaultInOrg,
     addCustomPasswordComplexityPolicy: complexity.add,
     updateCustomPasswordComplexityPolicy: complexity.update,
     resetPasswordComplexityPolicyToDefault: complexity.reset,

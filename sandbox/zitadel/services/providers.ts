@@ -4,6 +4,7 @@ import {
   type AddSAMLProviderRequest,
 } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { ProviderType, type Options } from '@zitadel/node/dist/api/generated/zitadel/idp.js';
+import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { found, invalidArgument, notFound, requireLengths } from '../errors.ts';
 import { matchesText, newRow, type Row } from '../model.ts';
 import { search } from '../paging.ts';
@@ -20,7 +21,9 @@ interface Settings {
 type Provider = Row & Settings & { type: ProviderType };
 
 export const PROVIDERS = table<Provider>('identityProviders');
+const ORG_PROVIDERS = table<Provider & { orgId: string }>('orgIdentityProviders');
 
+const [OF_INSTANCE, OF_ORG] = [1, 2];
 const { PROVIDER_TYPE_GOOGLE: GOOGLE, PROVIDER_TYPE_GITHUB: GITHUB, PROVIDER_TYPE_SAML: SAML } = ProviderType;
 
 /** The secret is not kept: nobody signs in here, and Zitadel never shows it again. */
@@ -76,7 +79,7 @@ const shown = ({ id, name, type, options, oauth, saml }: Provider): object => ({
   },
 });
 
-export const providerMethods: Method[] = implement(AdminServiceDefinition, {
+const instanceMethods = implement(AdminServiceDefinition, {
   addGoogleProvider: (request, call) => add(call, GOOGLE, oauth(request)),
   addGitHubProvider: (request, call) => add(call, GITHUB, oauth(request)),
   addSAMLProvider: (request, call) => add(call, SAML, saml(request)),
@@ -109,3 +112,24 @@ export const providerMethods: Method[] = implement(AdminServiceDefinition, {
     return {};
   },
 });
+
+const orgMethods = implement(ManagementServiceDefinition, {
+  addGoogleProvider(request, call) {
+    permit(call, 'org.idp.write');
+    const provider = { ...newRow(), orgId: call.orgId, type: GOOGLE, ...oauth(request) };
+    call.store.rows(ORG_PROVIDERS).push(provider);
+    return { id: provider.id };
+  },
+
+  listProviders({ query }, call) {
+    permit(call, 'org.idp.read');
+    const own = call.store.lagging(ORG_PROVIDERS).filter(({ orgId }) => orgId === call.orgId);
+    const all = [
+      ...call.store.lagging(PROVIDERS).map((provider) => ({ ...shown(provider), owner: OF_INSTANCE })),
+      ...own.map((provider) => ({ ...shown(provider), owner: OF_ORG })),
+    ];
+    return search(all, query);
+  },
+});
+
+export const providerMethods: Method[] = [...instanceMethods, ...orgMethods];
