@@ -22,6 +22,7 @@ import {
   type PublicIssuer,
 } from '../../src/clients/trust/issuer.ts';
 import { isVerdict } from '../../src/plan/trust/present.ts';
+import { mayRotate } from '../../src/plan/trust/standing.ts';
 import { loadWanted, whileWanted } from './control-plane.ts';
 import { poll } from './poll.ts';
 import type { Services } from './services.ts';
@@ -44,7 +45,7 @@ export type DiscoveryEffects = {
   releaseAccess(ref: Ref): Promise<void>;
   discoverIssuer(ref: Ref): Promise<Discovery>;
   verifyIssuer(ref: Ref, found: Discovery): Promise<Registration>;
-  /** Gives a digest of its keys. */
+  /** Registers the keys that it serves, and gives their digest. */
   probeRegisteredIssuer(owner: Owner): Promise<string>;
   /** Whether the onboarding server takes a fresh token for the user that it should. */
   reviewFreshToken(ref: Ref, route: Route, account: Name): Promise<boolean>;
@@ -168,8 +169,22 @@ async function verify(
   return { ...issuer, owner: ownerOf(object.metadata), audiences: [AUDIENCE] };
 }
 
+/** It needs only the public issuer, so a withdrawn key goes also while its ControlPlane is down. */
+async function followKeys({ kube, policy, registrar }: Services, owner: Owner): Promise<string> {
+  const record = await registrar.record(owner);
+  if (!record || record.spec.withdrawn) throw superseded();
+  const { issuerURL, ca, audiences, keys } = record.spec;
+  // An issuer may withdraw its last key.
+  const issuer = await whileWanted(kube, owner, () => probeIssuer(issuerURL, [ca], policy, 0));
+  if (issuer.keys !== keys && mayRotate(record.status?.check ?? {}, Date.now())) {
+    await registrar.register({ ...issuer, owner, audiences });
+    await registrar.noteCheck(owner, { keysChangedAt: new Date().toISOString() });
+  }
+  return issuer.keys;
+}
+
 export function discoveryEffects(services: Services): DiscoveryEffects {
-  const { kube, platform, policy, registrar, server } = services;
+  const { kube, platform, server } = services;
   return {
     async requestAccess(ref) {
       const owner = ownerOf(ref);
@@ -192,12 +207,7 @@ export function discoveryEffects(services: Services): DiscoveryEffects {
 
     verifyIssuer: (ref, found) => whileWanted(kube, ref, (object) => verify(services, object, found)),
 
-    probeRegisteredIssuer: (owner) =>
-      whileWanted(kube, owner, async () => {
-        const record = await registrar.record(owner);
-        if (!record) throw superseded();
-        return (await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy)).keys;
-      }),
+    probeRegisteredIssuer: (owner) => followKeys(services, owner),
 
     reviewFreshToken: (ref, route, account) =>
       whileWanted(kube, ref, async (object) => {

@@ -1,5 +1,9 @@
+import { ADOPT } from '../../src/api/kind.ts';
 import { messageOf } from '../../src/api/problem.ts';
+import { conditionOf } from '../../src/api/resource.ts';
 import { SOURCES } from '../../src/api/trust/kinds.ts';
+import { readPublisher } from '../../src/clients/trust/progress.ts';
+import { mirrorCondition } from '../../src/plan/trust/mirror.ts';
 import type { Finding } from '../core/module.ts';
 import { prefixFieldOf } from './control-plane.ts';
 import type { Services } from './services.ts';
@@ -21,9 +25,11 @@ async function examineBackend({ registrar: { backend } }: Services): Promise<Fin
       : warning(`There are ${count} issuers in ${title}, and no more fit. Revoke those that are not needed.`),
     ...foreign
       .filter(({ prefix }) => prefix !== undefined && overlapsOurs(prefix))
-      .map(({ issuerURL }) =>
+      .map(({ issuerURL, handMade }) =>
         warning(
-          `The foreign issuer ${issuerURL} can pose as any ControlPlane's user. Give it a prefix of its own.`,
+          handMade
+            ? `The entry for ${issuerURL} was made by hand, so Authloom neither checks nor revokes it. Annotate its ControlPlane with ${ADOPT}=true, or remove the entry.`
+            : `The foreign issuer ${issuerURL} can pose as any ControlPlane's user. Give it a prefix of its own.`,
         ),
       ),
   ];
@@ -43,17 +49,25 @@ async function examineBackend({ registrar: { backend } }: Services): Promise<Fin
   return [...findings, warning(doubt)];
 }
 
-async function examineMirror({ registrar: { backend } }: Services): Promise<Finding[]> {
-  if (!backend.loadsAsOne) return [];
-  if (!backend.mirror) {
-    return [
-      warning(
-        "The API server calls each tenant's issuer itself, so one that is down can delay the others. Set --trust-mirror-url.",
-      ),
-    ];
+/** The worker's record counts: doctor may reach the API server at another address than the worker does. */
+async function examineMirror({ kube, registrar: { backend } }: Services): Promise<Finding[]> {
+  const { mirror } = backend;
+  const progress = (await backend.read()).mirroring?.progress;
+  if (!mirror || !progress) return [];
+  const wanted = mirror.wanted();
+  const recorded = conditionOf(await readPublisher(kube), 'Ready');
+  if (recorded?.status === 'False') return [warning(recorded.message ?? recorded.reason)];
+  const address = progress.mirror ?? wanted;
+  const obstacle = address && (await mirror.obstacleAt(address));
+  if (!progress.mirror) {
+    if (wanted && !obstacle) return [ok(`The mirror at ${wanted.url} can be read. The worker will try it.`)];
+    return [warning(mirrorCondition({ obstacle: obstacle?.message }, wanted).message ?? '')];
   }
-  await backend.mirror.check();
-  return [ok(`Copies of the issuers can be read at ${backend.mirror.url}.`)];
+  return [
+    obstacle?.refused
+      ? warning(obstacle.message)
+      : ok(`Copies of the issuers can be read at ${progress.mirror.url}.`),
+  ];
 }
 
 async function examineCrd(services: Services): Promise<Finding[]> {

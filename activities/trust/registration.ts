@@ -1,3 +1,4 @@
+import { adopts } from '../../src/api/kind.ts';
 import { retry } from '../../src/api/problem.ts';
 import { conditionOf } from '../../src/api/resource.ts';
 import { idOf, type Owner } from '../../src/api/trust/kinds.ts';
@@ -6,6 +7,8 @@ import { untracked } from '../../src/clients/kube/tracking.ts';
 import type { Review, Write } from '../../src/clients/trust/writer.ts';
 import type { Reading } from '../../src/plan/trust/reload.ts';
 import type { Standing } from '../../src/plan/trust/standing.ts';
+import { loadWanted } from './control-plane.ts';
+import { withdrawAbandoned } from './owners.ts';
 import { poll } from './poll.ts';
 import type { Services } from './services.ts';
 
@@ -36,15 +39,38 @@ export type WriterEffects = {
   explainIssuerDelay(message: string): Promise<void>;
 };
 
-/** The registrar's steps, which serve any source of issuers. */
-export function registrationActivities({ registrar, writer }: Services): {
+/** Whether the API server runs a file without this owner's entry, and is not about to load one with it. */
+async function awaitUnloading({ registrar }: Services, owner: Owner): Promise<boolean> {
+  const { backend } = registrar;
+  const [record, { mirroring }] = await Promise.all([registrar.record(owner), backend.read(idOf(owner))]);
+  // The removal may have restored the text that the server runs, while it is still loading the grant.
+  // With the mirror, that grant has no keys left.
+  let mayBeLoading = !mirroring?.progress.mirror && (record?.status?.state ?? 'Written') === 'Written';
+  let unloaded = false;
+  const without = new Set<string | undefined>();
+  await poll(RELOAD_PATIENCE_MS + backend.lagMs, async () => {
+    without.add((await backend.read(idOf(owner))).hash);
+    const reloads = await backend.reloads();
+    unloaded = !reloads || without.has(reloads.hash);
+    mayBeLoading &&= unloaded && reloads !== undefined;
+    return unloaded && !mayBeLoading;
+  });
+  return unloaded;
+}
+
+/** The registrar's steps. */
+export function registrationActivities(services: Services): {
   reads: RegistrationReads;
   effects: RegistrationEffects & WriterEffects;
 } {
+  const { kube, registrar, writer } = services;
   return {
     reads: {
       observeRegistration: async (owner) => (await registrar.standing(owner)) ?? null,
-      admitIssuer: (owner, issuerURL) => untracked(() => registrar.admit({ owner, issuerURL })),
+      async admitIssuer(owner, issuerURL) {
+        const adopt = adopts(await loadWanted(kube, owner));
+        await untracked(() => registrar.admit({ owner, issuerURL }, adopt));
+      },
       recordIssuerCheck: (owner, check) => registrar.noteCheck(owner, check),
       async observeIssuerReload() {
         const [reloads, { hash }] = await Promise.all([
@@ -66,17 +92,18 @@ export function registrationActivities({ registrar, writer }: Services): {
           const advice = cause?.reason === 'Pending' ? cause.message : 'See the workflow publishIssuers.';
           throw retry('NotRevoked', `The issuer is still in ${backend.title}. ${advice}`);
         }
-        const without = new Set<string | undefined>();
-        return poll(RELOAD_PATIENCE_MS, async () => {
-          without.add((await backend.read(idOf(owner))).hash);
-          const reloads = await backend.reloads();
-          return !reloads || without.has(reloads.hash);
-        });
+        return awaitUnloading(services, owner);
       },
 
-      reviewIssuers: ({ additions }) => writer.review(additions),
+      async reviewIssuers({ additions }) {
+        await withdrawAbandoned(services);
+        return writer.review(additions);
+      },
       probeIssuers: async ({ additions }) => ({ leftOut: await writer.probe(additions) }),
-      writeIssuers: ({ additions }) => writer.write(additions),
+      async writeIssuers({ additions }) {
+        await withdrawAbandoned(services);
+        return writer.write(additions);
+      },
       isolateIssuers: () => writer.isolate(),
       explainIssuerDelay: (message) => writer.explainDelay(message),
     },

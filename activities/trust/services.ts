@@ -12,7 +12,6 @@ import { ConfigBackend } from '../../src/clients/trust/config-backend.ts';
 import { fileStore, mountedStore } from '../../src/clients/trust/config-store.ts';
 import { GardenerBackend } from '../../src/clients/trust/gardener.ts';
 import type { IssuerPolicy } from '../../src/clients/trust/issuer.ts';
-import { Mirror } from '../../src/clients/trust/mirror.ts';
 import { OnboardingServer } from '../../src/clients/trust/onboarding.ts';
 import { Registrar } from '../../src/clients/trust/registrar.ts';
 import { Writer } from '../../src/clients/trust/writer.ts';
@@ -36,13 +35,12 @@ export interface Services {
 }
 
 function backendOf(kube: Kube, server: OnboardingServer, settings: TrustSettings): Backend | undefined {
-  const { trustRegistrar: chosen, trustMaxTokenLifetime: lifetimeMs } = settings;
-  const maxTokenSeconds = lifetimeMs && Math.floor(lifetimeMs / 1000);
+  const { trustRegistrar: chosen, trustMirrorUrl: mirrorUrl } = settings;
+  const maxTokenSeconds = Math.floor(settings.trustMaxTokenLifetime / 1000);
   if (!chosen) return undefined;
   if (chosen.type === 'gardener') return new GardenerBackend(kube, server, maxTokenSeconds);
   const store = chosen.type === 'file' ? fileStore(chosen.path) : mountedStore(kube, server, chosen);
-  const mirror = settings.trustMirrorUrl ? new Mirror(kube, settings.trustMirrorUrl) : undefined;
-  return new ConfigBackend(store, server, maxTokenSeconds, mirror);
+  return new ConfigBackend(store, { kube, server, maxTokenSeconds, mirrorUrl });
 }
 
 async function authoritiesIn(file: string | undefined): Promise<(string | undefined)[]> {

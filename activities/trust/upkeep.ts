@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { hasFinalizer, isRemoving, needsUs, type Ref } from '../../src/api/kind.ts';
+import { hasFinalizer, isRemoving, type Ref } from '../../src/api/kind.ts';
 import { pathOf } from '../../src/api/resource.ts';
 import {
   CONTROL_PLANE,
@@ -14,10 +14,10 @@ import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Contents } from '../../src/clients/trust/backend.ts';
 import { probeIssuer } from '../../src/clients/trust/issuer.ts';
 import { standingOf } from '../../src/clients/trust/registrar.ts';
-import { stateOf } from '../../src/plan/trust/publication.ts';
 import { isEstablished, renewalCause } from '../../src/plan/trust/standing.ts';
 import type { Change, DriftCheck, Preview } from '../core/module.ts';
 import { basisOf, prefixFieldOf } from './control-plane.ts';
+import { withdrawOrphans } from './owners.ts';
 import type { Services } from './services.ts';
 
 const PROBES_AT_ONCE = 32;
@@ -27,29 +27,11 @@ export type UpkeepEffects = {
   withdrawNamesakes(ref: Ref): Promise<void>;
 };
 
-/** Withdraws the records whose ControlPlane is gone, or has nothing left that would revoke them. */
-async function withdrawOrphans(
-  { kube, registrar, wakeWriter }: Services,
-  records: IssuerRegistration[],
-): Promise<void> {
-  if (records.length === 0) return;
-  // Read after the records, so that none of those can be newer. If it fails, nothing is revoked.
-  const planes = await kube.list(CONTROL_PLANE);
-  const served = new Set(
-    planes.filter((plane) => needsUs(CONTROL_PLANE, plane)).map(({ metadata }) => metadata.uid),
-  );
-  const orphans = records
-    .map(({ spec }) => spec.owner)
-    .filter(({ source, uid }) => source === 'controlplane' && !served.has(uid));
-  for (const owner of orphans) await registrar.forget(owner);
-  if (orphans.length > 0) await wakeWriter();
-}
-
 /** Left to the sweep, so that the API server has long finished with every file that named a copy. */
 async function removeUnusedCopies({ registrar }: Services): Promise<void> {
   const { backend } = registrar;
   // Read first, so that no copy is newer than the records.
-  const copies = await backend.mirror?.read();
+  const copies = (await backend.read()).mirroring?.copies;
   if (!copies) return;
   const [records, { ours, hash }, reloads] = await Promise.all([
     registrar.records(),
@@ -73,13 +55,12 @@ async function releaseLeftRequests({ kube, platform, hasOpenRun }: Services): Pr
 }
 
 export async function sweepOrphans(services: Services): Promise<void> {
-  const { settings, registrar, writer } = services;
+  const { settings, registrar } = services;
   const records = settings.trustRegistrar && (await unlessUnserved(registrar.records()));
   if (!records) return;
   await withdrawOrphans(services, records);
-  const { put, remove, refused, wanted } = await writer.plan(true);
-  const unanswered = wanted.some((record) => ['Pending', 'Written'].includes(stateOf(record)));
-  if (put.length + remove.length + refused.length > 0 || unanswered) await services.wakeWriter();
+  // It goes on from the objects, whatever became of its last run, and ends at once if nothing is left.
+  await services.wakeWriter();
   await Promise.all([releaseLeftRequests(services), removeUnusedCopies(services)]);
 }
 

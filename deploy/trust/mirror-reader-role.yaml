@@ -1,4 +1,4 @@
-# For --trust-mirror-url. The API server reads issuers without credentials, so it reads their copies that way too.
+# The chart and `authloom rbac` include this. The API server reads issuers without credentials, and so their copies.
 # A copy holds an issuer's URL and public keys. Nobody may list them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

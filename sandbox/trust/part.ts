@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { execa } from 'execa';
 import { NAMESPACE, ROLE, ROLE_BINDING, SECRET, SERVICE_ACCOUNT } from '../../src/api/builtin.ts';
 import { manifest, pathOf } from '../../src/api/resource.ts';
 import { CONTROL_PLANE, CONTROL_PLANE_CRD } from '../../src/api/trust/kinds.ts';
+import { trustModule } from '../../src/api/trust/module.ts';
 import { secretData } from '../../src/clients/kube/secrets.ts';
 import { PROBE_ACCOUNT } from '../../src/clients/trust/control-plane-api.ts';
 import { writePrivate } from '../folder.ts';
@@ -86,9 +87,8 @@ export const trust: Part = {
     };
     await context.kube.patch(CONTROL_PLANE, MY_CONTROL_PLANE, { status }, 'status');
 
-    await context.apply(readFileSync(projectFile('deploy/trust/mirror-reader-role.yaml'), 'utf8'));
+    await context.apply(trustModule.grants ?? []);
     context.setEnv({
-      AUTHLOOM_TRUST_MIRROR_URL: context.kube.transport.server,
       AUTHLOOM_TRUST_REGISTRAR: `file:${authenticationFile(context.dir)}`,
       AUTHLOOM_TRUST_ALLOWED_NETWORKS: '127.0.0.1/32',
       AUTHLOOM_TRUST_CA_FILE: (await context.certificate()).caFile,

@@ -12,6 +12,8 @@ export interface Kind extends Resource {
   readonly showsOurWork?: (object: KubeObject) => boolean;
   /** A way of the kind's own to pause an object, beside the annotation. */
   readonly paused?: (object: KubeObject) => boolean;
+  /** Whether a pause has no effect on it, since it would keep access from being checked. */
+  readonly ignoresPause?: (object: KubeObject) => boolean;
   /** A status field that is set to the time of each status change. */
   readonly timestampField?: string;
   /** When the object's credential expires, for the expiry metric. */
@@ -48,6 +50,7 @@ export function deletionPolicyOf({ metadata }: KubeObject): 'default' | 'orphan'
 
 export function isPaused(object: KubeObject, kind?: Kind): boolean {
   const { annotations = {}, deletionTimestamp } = object.metadata;
+  if (kind?.ignoresPause?.(object)) return false;
   if (!deletionTimestamp && kind?.paused?.(object)) return true;
   return annotations[PAUSED] === 'true' || annotations['crossplane.io/paused'] === 'true';
 }

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Kind } from './kind.ts';
-import type { Resource } from './resource.ts';
+import type { Manifest, Resource } from './resource.ts';
 import type { Definition } from './schema.ts';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
@@ -21,6 +21,8 @@ export interface Module {
   access: { to: Resource[]; verbs: Verb[]; subresource?: string }[];
   /** Paths outside the resource API that it reads, such as /metrics. */
   urls?: string[];
+  /** Roles and bindings for others than the worker, without which the module cannot work as it should. */
+  grants?: Manifest[];
   /** Each key is a flag and an AUTHLOOM_* variable; `.meta({ env })` names a second variable. */
   settings: z.ZodObject;
 }

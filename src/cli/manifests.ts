@@ -16,7 +16,8 @@ const asYaml = (objects: Manifest[]): string =>
 
 export const crdsYaml = (modules: Module[]): string =>
   asYaml(modules.flatMap(({ definitions }) => definitions.map(crdOf)));
-export const rbacYaml = (modules: Module[]): string => asYaml(modules.map(clusterRoleOf));
+export const rbacYaml = (modules: Module[]): string =>
+  asYaml(modules.flatMap((module) => [clusterRoleOf(module), ...(module.grants ?? [])]));
 
 export function addManifestCommands(program: Command): void {
   addSettings(program.command('crds'), moduleSettings)

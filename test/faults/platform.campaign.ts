@@ -25,7 +25,7 @@ beforeAll(async () => {
   await own.site.apply([minimalCrd(ACCESS_REQUEST), manifest(CLUSTER_ROLE_BINDING, { name }, binding)]);
   saboteur = new Saboteur(own.site, modules, {
     ...own.trustSettings,
-    AUTHLOOM_TRUST_MIRROR_URL: '',
+    AUTHLOOM_TRUST_MIRROR_URL: 'none',
     // The onboarding cluster is the platform cluster too.
     AUTHLOOM_TRUST_PLATFORM_KUBECONFIG: own.site.env.KUBECONFIG!,
   });

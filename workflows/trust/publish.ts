@@ -11,6 +11,7 @@ const { reviewIssuers, probeIssuers, writeIssuers, isolateIssuers, explainIssuer
   effects<WriterEffects>();
 
 const BATCH_MS = 200;
+const TRIAL_POLL_MS = 2000;
 const CLOSE_WATCH_MS = 25_000;
 
 interface Progress {
@@ -19,6 +20,8 @@ interface Progress {
   unseen?: boolean;
   /** A write failed. It may have happened all the same, and a removal leaves no other trace. */
   doubtful?: boolean;
+  /** A mirror is on trial. */
+  trying?: boolean;
 }
 
 /** Additions wait for the reload under way, which batches them and keeps its suspects few. Removals never wait. */
@@ -26,6 +29,7 @@ async function publish(progress: Progress): Promise<void> {
   const options = { additions: !progress.reload };
   const review = await reviewIssuers('Compare the registrations with what is published', options);
   const { put, remove, lagMs } = review;
+  progress.trying = review.trying;
   if (put + remove === 0) {
     if (progress.doubtful && review.lags && patched('follow-doubtful-write'))
       progress.reload = reloadFrom(Date.now(), lagMs);
@@ -48,7 +52,7 @@ async function follow(progress: Progress, reload: Reload): Promise<void> {
     const seen = await observeIssuerReload('See which file the API server runs');
     const { verdict, ...judged } = judgeReload(progress.reload ?? reload, seen, Date.now());
     if (verdict === 'failed') {
-      const { obstacle } = await isolateIssuers('The reload failed: set the suspects aside');
+      const { obstacle } = await isolateIssuers('The reload failed: look for the cause');
       if (obstacle) showState('Waiting', obstacle);
       progress.reload = reloadFrom(Date.now(), reload.lagMs);
       return;
@@ -70,7 +74,11 @@ export async function publishIssuers(progress: Progress = {}): Promise<void> {
     let settled = false;
     const problem = await attempt(async () => {
       await publish(progress);
-      if (progress.reload) await follow(progress, progress.reload);
+      if (progress.trying)
+        await condition(wakeupPending, TRIAL_POLL_MS, {
+          summary: 'Wait for the API server to try the mirror',
+        });
+      else if (progress.reload) await follow(progress, progress.reload);
       else settled = true;
     });
     // No await may come between this test and the return, or a signal could be lost.

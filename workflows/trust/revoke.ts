@@ -7,7 +7,11 @@ import { served, type TrustPass } from './status.ts';
 // Ahead of the calls to other tenants' servers, which may fill a worker's slots.
 const priority = { priorityKey: 1 };
 const { withdrawIssuer, forgetIssuer } = effects<RegistrationEffects>({ priority });
-const { confirmWithdrawal } = effects<RegistrationEffects>({ priority, retry: { maximumAttempts: 1 } });
+const { confirmWithdrawal } = effects<RegistrationEffects>({
+  priority,
+  startToCloseTimeout: '5 minutes',
+  retry: { maximumAttempts: 1 },
+});
 
 /** It only goes forward, and calls neither the ControlPlane nor its issuer. */
 async function revoke(pass: TrustPass): Promise<void> {

@@ -13,10 +13,18 @@ metadata:
 {{- end }}
 
 {{- $roles := dict }}
+{{- $grants := list }}
+{{- $settings := .Values.settings | default dict }}
+{{- $mirrored := and (ne (toString $settings.trustRegistrar) "gardener") (ne (toString $settings.trustMirrorUrl) "none") }}
 {{- range $path, $_ := .Files.Glob "generated/rbac/*.yaml" }}
 {{- $module := base $path | trimSuffix ".yaml" }}
 {{- if or (has "all" $.Values.modules) (has $module $.Values.modules) }}
-{{- $_ := set $roles $module ($.Files.Get $path | fromYaml).rules }}
+{{- /* After the notice comes the worker's role, and then what the module grants to others. */}}
+{{- $documents := $.Files.Get $path | splitList "\n---\n" | rest }}
+{{- $_ := set $roles $module (first $documents | fromYaml).rules }}
+{{- if or (ne $module "trust") $mirrored }}
+{{- $grants = concat $grants (rest $documents) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- with .Values.rbac.extraRules }}
@@ -50,5 +58,15 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "authloom.serviceAccount" $ | quote }}
     namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- range $grants }}
+{{- $grant := fromYaml . }}
+{{- $name := printf "%s-%s" (include "authloom.name" $) $grant.metadata.name }}
+{{- $_ := set $grant "metadata" (dict "name" $name "labels" (include "authloom.labels" $ | fromYaml)) }}
+{{- with $grant.roleRef }}
+{{- $_ := set . "name" $name }}
+{{- end }}
+---
+{{ toYaml $grant }}
 {{- end }}
 {{- end }}

@@ -132,7 +132,6 @@ spec:
                   description: A digest of the issuer's public keys. A change makes the API server fetch them again.
                 keySet:
                   description: Those keys, for the mirror.
-                  minItems: 1
                   maxItems: 32
                   type: array
                   items:
@@ -284,7 +283,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A trusted issuer's discovery document and key set, for the API server to read. The worker writes it where --trust-mirror-url is set.
+          description: A trusted issuer's discovery document and key set, for the API server to read. The worker writes it.
           required:
             - issuer
             - jwks_uri
@@ -306,10 +305,9 @@ spec:
               minLength: 1
               description: The address of this object, which is the key set too.
             keys:
-              minItems: 1
               maxItems: 32
               type: array
-              description: The issuer's public keys, as they were when it was last checked.
+              description: The issuer's public keys, as they were when it was last checked. None once it is revoked.
               items:
                 type: object
                 required:
@@ -357,3 +355,143 @@ spec:
                     type: string
                     maxLength: 88
                     pattern: ^[A-Za-z0-9_-]+$
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: issuerpublishers.authloom.io
+  labels:
+    app.kubernetes.io/part-of: authloom
+spec:
+  group: authloom.io
+  scope: Cluster
+  names:
+    kind: IssuerPublisher
+    plural: issuerpublishers
+    categories:
+      - authloom
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Mirror
+          type: string
+          jsonPath: .status.mirror.url
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: How far Authloom has got with the authentication file, and whether the mirror is in use. The worker writes it.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties: {}
+              default: {}
+            status:
+              type: object
+              properties:
+                mirror:
+                  description: The mirror in use. Absent while the API server calls the issuers.
+                  type: object
+                  properties:
+                    url:
+                      type: string
+                      description: The address at which the API server reads itself.
+                    ca:
+                      description: PEM certificates that verify it.
+                      type: string
+                trial:
+                  description: An address that is being tried, with an entry that is no tenant's.
+                  type: object
+                  properties:
+                    url:
+                      type: string
+                      description: The address at which the API server reads itself.
+                    ca:
+                      description: PEM certificates that verify it.
+                      type: string
+                    startedAt:
+                      type: string
+                      description: When the trial began.
+                    endsAt:
+                      description: When it has failed. Set once its entry is in the file.
+                      type: string
+                failure:
+                  description: An address with which the API server did not load the file.
+                  type: object
+                  properties:
+                    url:
+                      type: string
+                      description: The address at which the API server reads itself.
+                    ca:
+                      description: PEM certificates that verify it.
+                      type: string
+                    count:
+                      type: integer
+                      description: How often in a row.
+                    retryAt:
+                      type: string
+                      description: The time of the next trial.
+                    certain:
+                      type: boolean
+                      description: No tenant's issuer can have been the cause.
+                obstacle:
+                  description: Why the worker cannot read the mirror as the API server would.
+                  type: string
+                writtenAt:
+                  description: When the file was last written. It goes some minutes after the API server has loaded that.
+                  type: string
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                sharedUses:
+                  description: "What it has asked to use outside its namespace: Allowed, Refused, or Inherited from before consent."
+                  type: object
+                  additionalProperties:
+                    type: string
+                observedGeneration:
+                  default: -1
+                  type: integer
+              default:
+                observedGeneration: -1

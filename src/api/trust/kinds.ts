@@ -19,6 +19,10 @@ export const CONTROL_PLANE: Kind = {
   showsOurWork: (object) =>
     (object as ControlPlane).status?.oidcIssuer !== undefined ||
     [TRUSTED_CONDITION, NOT_TRUSTED_CONDITION].some((type) => conditionOf(object, type)),
+  // A tenant can pause its own ControlPlane.
+  ignoresPause: (object) =>
+    (object as ControlPlane).status?.oidcIssuer !== undefined ||
+    conditionOf(object, TRUSTED_CONDITION) !== undefined,
 };
 export const CONTROL_PLANE_CRD: Name = { name: `${CONTROL_PLANE.plural}.${CONTROL_PLANE.group}` };
 
@@ -33,6 +37,13 @@ export const ISSUER_MIRROR: Kind = {
   ...resource('authloom.io/v1alpha1', 'IssuerMirror', { namespaced: false }),
   wanted: () => false,
 };
+
+/** How far the one writer of the authentication file has got. */
+export const ISSUER_PUBLISHER: Kind = {
+  ...resource('authloom.io/v1alpha1', 'IssuerPublisher', { namespaced: false }),
+  wanted: () => false,
+};
+export const THE_PUBLISHER: Name = { name: 'default' };
 
 export const OPENID_CONNECT = resource('authentication.gardener.cloud/v1alpha1', 'OpenIDConnect', {
   namespaced: false,

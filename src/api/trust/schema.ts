@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
 import { text, type Definition } from '../schema.ts';
-import { ISSUER_MIRROR, ISSUER_REGISTRATION, JWT_ALGORITHMS, SOURCES } from './kinds.ts';
+import { ISSUER_MIRROR, ISSUER_PUBLISHER, ISSUER_REGISTRATION, JWT_ALGORITHMS, SOURCES } from './kinds.ts';
 
 export const MOST_KEYS = 32;
 
@@ -25,7 +25,7 @@ export const publicKey = z.object({
   x: number(528).describe("An EC key's first coordinate."),
   y: number(528).describe("An EC key's second coordinate."),
 });
-const keySet = z.array(publicKey).min(1).max(MOST_KEYS);
+const keySet = z.array(publicKey).max(MOST_KEYS);
 
 const spec = z.object({
   owner: z
@@ -77,9 +77,41 @@ const status = z.object({
 const mirror = z.object({
   issuer: text.max(2048).describe('The issuer, exactly as its tokens name it.'),
   jwks_uri: text.describe('The address of this object, which is the key set too.'),
-  keys: keySet.describe("The issuer's public keys, as they were when it was last checked."),
+  keys: keySet.describe(
+    "The issuer's public keys, as they were when it was last checked. None once it is revoked.",
+  ),
 });
 
+const address = z.object({
+  url: text.describe('The address at which the API server reads itself.'),
+  ca: text.optional().describe('PEM certificates that verify it.'),
+});
+
+const progress = z.object({
+  mirror: address.optional().describe('The mirror in use. Absent while the API server calls the issuers.'),
+  trial: address
+    .extend({
+      startedAt: text.describe('When the trial began.'),
+      endsAt: text.optional().describe('When it has failed. Set once its entry is in the file.'),
+    })
+    .optional()
+    .describe("An address that is being tried, with an entry that is no tenant's."),
+  failure: address
+    .extend({
+      count: z.int().describe('How often in a row.'),
+      retryAt: text.describe('The time of the next trial.'),
+      certain: z.boolean().describe("No tenant's issuer can have been the cause."),
+    })
+    .optional()
+    .describe('An address with which the API server did not load the file.'),
+  obstacle: text.optional().describe('Why the worker cannot read the mirror as the API server would.'),
+  writtenAt: text
+    .optional()
+    .describe('When the file was last written. It goes some minutes after the API server has loaded that.'),
+});
+
+export type MirrorAddress = z.output<typeof address>;
+export type Progress = z.output<typeof progress>;
 export type PublicKey = z.output<typeof publicKey>;
 export type MirrorFields = z.output<typeof mirror>;
 export type RegistrationSpec = z.output<typeof spec>;
@@ -110,10 +142,18 @@ export const definitions: Definition[] = [
   {
     kind: ISSUER_MIRROR,
     description:
-      "A trusted issuer's discovery document and key set, for the API server to read. The worker writes it where --trust-mirror-url is set.",
+      "A trusted issuer's discovery document and key set, for the API server to read. The worker writes it.",
     flat: true,
     spec: mirror,
     status: z.object({}),
     columns: [{ name: 'Issuer', type: 'string', jsonPath: '.issuer' }],
+  },
+  {
+    kind: ISSUER_PUBLISHER,
+    description:
+      'How far Authloom has got with the authentication file, and whether the mirror is in use. The worker writes it.',
+    spec: z.object({}),
+    status: progress,
+    columns: [{ name: 'Mirror', type: 'string', jsonPath: '.status.mirror.url' }],
   },
 ];

@@ -7,6 +7,8 @@ export type RegistrarSetting =
   | { type: 'file'; path: string }
   | { type: 'configmap' | 'secret'; namespace: string; name: string; key: string };
 
+export const NO_MIRROR = 'none';
+
 const REGISTRARS = 'gardener, file:PATH, configmap:NAMESPACE/NAME/KEY or secret:NAMESPACE/NAME/KEY';
 // The shortest token that Kubernetes issues.
 const SHORTEST_TOKEN_MS = 600_000;
@@ -31,12 +33,14 @@ export const trustSettings = z.object({
     .describe(`where trusted issuers are registered: ${REGISTRARS}`),
   trustMirrorUrl: z
     .string()
-    .regex(/^https:\/\/[^\s/?#@]+(\/[\w./-]*)?$/, 'expected a URL such as https://api.example.com:6443')
-    .refine((url) => URL.canParse(url), 'expected a URL such as https://api.example.com:6443')
+    .refine(
+      (url) => url === NO_MIRROR || (/^https:\/\/[^\s/?#@]+(\/[\w./-]*)?$/.test(url) && URL.canParse(url)),
+      `expected a URL such as https://api.example.com:6443, or ${NO_MIRROR}`,
+    )
     .transform((url) => url.replace(/\/+$/, ''))
     .optional()
     .describe(
-      "the API server's own address, at which it then reads copies of the issuers in place of the issuers themselves",
+      `the address at which the API server reads copies of the issuers from itself, or ${NO_MIRROR} (default: the one that the worker uses)`,
     ),
   trustPlatformKubeconfig: z
     .string()
@@ -76,8 +80,8 @@ export const trustSettings = z.object({
     .describe('most trusted issuers in one namespace'),
   trustMaxTokenLifetime: durationSetting
     .refine((ms) => ms >= SHORTEST_TOKEN_MS, 'expected at least 10m')
-    .optional()
-    .describe('refuse tokens that were issued for longer than this (default: no limit)'),
+    .prefault('24h')
+    .describe('refuse tokens that were issued for longer than this'),
   trustGracePeriod: durationSetting.prefault('1h').describe('how long trust outlives a failing check'),
   trustRecheckInterval: durationSetting
     .prefault('1h')

@@ -1,6 +1,6 @@
-import type { Registration } from '../../api/trust/schema.ts';
+import type { Progress, Registration } from '../../api/trust/schema.ts';
 import type { Refusal } from '../../plan/trust/admission.ts';
-import type { Mirror } from './mirror.ts';
+import type { Copies, Mirror } from './mirror.ts';
 import type { Reloads } from './onboarding.ts';
 
 /** An issuer that someone else registered. */
@@ -10,6 +10,19 @@ export interface ForeignIssuer {
   ca?: string;
   /** Undefined where an expression makes the user name. */
   prefix?: string;
+  /** Set where the prefix is that of an owner, who may adopt the entry. `extras` would be lost by that. */
+  handMade?: { id: string; extras: string[] };
+}
+
+/** Where a file has the API server read the issuers. */
+export interface Mirroring {
+  progress: Progress;
+  copies: Copies;
+  /** The entry of the present trial is in the file. */
+  hasTrial: boolean;
+  isMirrored(registration: Registration): boolean;
+  /** Whether these entries, and a trial's, name the addresses that `progress` says. */
+  isInStep(registrations: Registration[]): boolean;
 }
 
 /** What a back end holds at one moment. */
@@ -21,6 +34,8 @@ export interface Contents {
   hash?: string;
   /** Why the API server would refuse what others have written. */
   flaw?: string;
+  /** Only for a file. */
+  mirroring?: Mirroring;
   /** Whether the entry is there exactly as it should be. */
   holds(registration: Registration): boolean;
   /** Makes these the only entries of ours. Gives the cause for each that was refused, by ID. */
@@ -34,7 +49,7 @@ export interface Backend {
   readonly capacity: number;
   /** One unreachable issuer keeps all other changes from taking effect. */
   readonly loadsAsOne: boolean;
-  /** Set where the API server reads copies of the issuers. */
+  /** Set where the API server could read copies of the issuers. */
   readonly mirror?: Mirror;
   /** How long a write may take to reach the API server. */
   readonly lagMs: number;

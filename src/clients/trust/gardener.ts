@@ -35,7 +35,7 @@ export class GardenerBackend implements Backend {
   constructor(
     private readonly kube: Kube,
     private readonly server: OnboardingServer,
-    private readonly maxTokenSeconds?: number,
+    private readonly maxTokenSeconds: number,
   ) {}
 
   async read(id?: string): Promise<Contents> {

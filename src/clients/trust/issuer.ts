@@ -37,10 +37,7 @@ const documentSchema = z.looseObject({
   userinfo_endpoint: z.string().nullish(),
 });
 const keySetSchema = z.object({
-  keys: z
-    .array(z.looseObject({ kty: z.string() }))
-    .min(1)
-    .max(MOST_KEYS),
+  keys: z.array(z.looseObject({ kty: z.string() })).max(MOST_KEYS),
 });
 
 export const invalidIssuer = (message: string): Problem => retry('IssuerInvalid', message);
@@ -61,10 +58,10 @@ export function parseDiscovery(body: unknown, origin: string): z.output<typeof d
 }
 
 /** Only what verifies a token is kept: no certificate chain, no private part, and no key of another type. */
-export function parseKeys(body: unknown, origin: string): PublicKey[] {
+export function parseKeys(body: unknown, origin: string, fewest = 1): PublicKey[] {
   const { data } = keySetSchema.safeParse(body);
   const keys = data?.keys.flatMap((key) => publicKey.safeParse(key).data ?? []) ?? [];
-  if (keys.length > 0) return keys;
+  if (data && keys.length >= fewest) return keys;
   throw invalidIssuer(
     `${origin} sent no valid set of 1 to ${MOST_KEYS} RSA or EC keys. Check what it serves.`,
   );
@@ -107,6 +104,7 @@ export async function probeIssuer(
   issuerURL: string,
   authorities: (string | undefined)[],
   { guard, domains }: IssuerPolicy,
+  fewestKeys = 1,
 ): Promise<PublicIssuer> {
   let part = 'discovery';
   const read = (url: string, ca: string | undefined, limitBytes: number): Promise<unknown> => {
@@ -129,7 +127,7 @@ export async function probeIssuer(
       if (algorithms.length === 0) throw invalidIssuer(`${origin} must sign with an RS, ES or PS algorithm.`);
 
       part = 'jwks_uri';
-      const keySet = parseKeys(await read(document.jwks_uri, ca, KEY_SET_LIMIT), origin);
+      const keySet = parseKeys(await read(document.jwks_uri, ca, KEY_SET_LIMIT), origin, fewestKeys);
       const keys = digest(keySet.map((key) => canonical([key.kid, materialOf(key)])).sort());
       return { issuerURL, ca, algorithms, keys, keySet };
     });

@@ -1,29 +1,84 @@
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { SignJWT } from 'jose';
 import { canonical, digest } from '../../api/fingerprint.ts';
-import { retry } from '../../api/problem.ts';
 import { manifest, type KubeObject } from '../../api/resource.ts';
-import { ISSUER_MIRROR, MANAGED, idOf } from '../../api/trust/kinds.ts';
-import type { MirrorFields, Registration } from '../../api/trust/schema.ts';
+import { AUDIENCE, ISSUER_MIRROR, MANAGED, idOf, prefixOf, type Owner } from '../../api/trust/kinds.ts';
+import {
+  publicKey,
+  type MirrorAddress,
+  type MirrorFields,
+  type Progress,
+  type Registration,
+} from '../../api/trust/schema.ts';
+import { NO_MIRROR } from '../../api/trust/settings.ts';
 import { certificatesIn } from '../https/authorities.ts';
 import { FetchError, fetchJson } from '../https/request.ts';
-import { urlPath, type Kube } from '../kube/kube.ts';
+import { unlessUnserved, urlPath, type Kube } from '../kube/kube.ts';
 import { untracked } from '../kube/tracking.ts';
 import { DOCUMENT_LIMIT } from './issuer.ts';
+import type { OnboardingServer } from './onboarding.ts';
 
 const REGISTRATION_LABEL = 'authloom.io/registration';
 
+// No object has this UID.
+const NOBODY: Owner = { source: 'controlplane', uid: '00000000-0000-0000-0000-000000000000', name: 'trial' };
+export const TRIAL_ID = idOf(NOBODY);
+
 type Copy = KubeObject & MirrorFields;
+type Trial = NonNullable<Progress['trial']>;
+
+/** Where the API server reads an issuer in place of the issuer itself. */
+export interface Source {
+  discoveryURL: string;
+  ca?: string;
+}
 
 /** The copies at one moment. */
 export interface Copies {
+  /** False where their CRD is missing. */
+  served: boolean;
   holds(registration: Registration): boolean;
   put(registrations: Registration[]): Promise<void>;
+  /** Takes the keys out of every copy but those of these registration IDs. */
+  emptyOthers(ids: string[]): Promise<void>;
   /** Takes pairs of a registration ID and an issuer URL. */
   keepOnly(entries: [string, string][]): Promise<void>;
 }
 
 /** A copy never changes its issuer, since a file that the API server has yet to load may name it. */
 const nameOf = (id: string, issuerURL: string): string => `${id}-${digest(issuerURL)}`;
+const urlOf = ({ url }: MirrorAddress, name: string): string => url + urlPath(ISSUER_MIRROR, { name });
+
+/** The entry that tries an address. Its issuer is a name that nobody dials, and new for each trial. */
+export const trialEntry = ({ url, ca, startedAt }: Trial): Registration => ({
+  owner: NOBODY,
+  issuerURL: `https://mirror-trial.authloom.invalid/${digest([url, ca, startedAt])}`,
+  audiences: [AUDIENCE],
+  algorithms: ['ES256'],
+  keys: '0',
+});
+
+/** Undefined without a mirror, and for an issuer that was registered without its keys. */
+export function sourceOf(
+  { mirror, trial }: Progress,
+  { owner, issuerURL, keySet }: Registration,
+): Source | undefined {
+  const address = idOf(owner) === TRIAL_ID ? trial : keySet && mirror;
+  return address && { discoveryURL: urlOf(address, nameOf(idOf(owner), issuerURL)), ca: address.ca };
+}
+
+/** The mirror that an entry names. */
+export function addressIn({ discoveryURL, ca }: Source): MirrorAddress | undefined {
+  const at = discoveryURL.lastIndexOf(`${urlPath(ISSUER_MIRROR)}/`);
+  return at < 0 ? undefined : { url: discoveryURL.slice(0, at), ca };
+}
+
+function fieldsOf(progress: Progress, registration: Registration): MirrorFields | undefined {
+  const { issuerURL: issuer, keySet: keys } = registration;
+  const source = sourceOf(progress, registration);
+  return source && keys && { issuer, jwks_uri: source.discoveryURL, keys };
+}
 
 function clusterCaOf({ transport }: Kube): string {
   const { caData, caFile } = transport.config.getCurrentCluster() ?? {};
@@ -31,10 +86,23 @@ function clusterCaOf({ transport }: Kube): string {
 }
 
 function adviceOn({ fault, status }: FetchError): string {
-  if (fault === 'certificate') return "Use a name from the API server's certificate.";
-  return status === 401 || status === 403
-    ? 'Apply deploy/trust/mirror-reader-role.yaml, and let the API server accept anonymous requests.'
-    : 'Use an address that both the worker and the API server reach.';
+  if (fault === 'certificate') return "Set --trust-mirror-url to a name from the API server's certificate.";
+  if (status === 401) return 'Let the API server accept anonymous requests.';
+  return status === 403
+    ? 'Apply the output of authloom rbac --modules trust, or deploy/trust/mirror-reader-role.yaml.'
+    : 'Set --trust-mirror-url to an address that both the worker and the API server reach.';
+}
+
+/** A token of this issuer, signed with a key that is then forgotten. */
+async function tokenOfNewKey(issuer: string): Promise<{ token: string; key: object }> {
+  const pair = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const header = { alg: 'ES256', kid: randomUUID() };
+  const token = await new SignJWT({ iss: issuer, aud: AUDIENCE, sub: NOBODY.name })
+    .setProtectedHeader(header)
+    .setIssuedAt()
+    .setExpirationTime('10m')
+    .sign(pair.privateKey);
+  return { token, key: { ...pair.publicKey.export({ format: 'jwk' }), ...header } };
 }
 
 /**
@@ -42,80 +110,99 @@ function adviceOn({ fault, status }: FetchError): string {
  * cluster's API server reads from itself. So no reload depends on a tenant, or on the worker being up.
  */
 export class Mirror {
-  private authority?: { pem: string; ca?: string };
-
   constructor(
     private readonly kube: Kube,
-    readonly url: string,
+    private readonly server: OnboardingServer,
+    private readonly setting?: string,
   ) {}
 
-  /** Where the API server is to read this issuer. Undefined for one that was registered without its keys. */
-  sourceOf({ owner, issuerURL, keySet }: Registration): { discoveryURL: string; ca?: string } | undefined {
-    return keySet && { discoveryURL: this.addressOf(nameOf(idOf(owner), issuerURL)), ca: this.authority?.ca };
+  /** Read each time: a pod's CA file changes when the cluster's CA is rotated. */
+  wanted(): MirrorAddress | undefined {
+    if (this.setting === NO_MIRROR) return undefined;
+    const ca = certificatesIn(clusterCaOf(this.kube))?.join('');
+    return { url: this.setting ?? this.kube.transport.server, ca };
   }
 
-  /** Reads as the API server will, and throws if that fails. */
-  async check(): Promise<void> {
-    const request = { guard: 'none', limitBytes: DOCUMENT_LIMIT, tls: { ca: this.currentCa() } } as const;
-    await fetchJson(this.addressOf('none'), request).catch((error: unknown) => {
-      if (!(error instanceof FetchError)) throw error;
-      if (error.status !== 404)
-        throw retry(
-          'MirrorUnreadable',
-          `--trust-mirror-url ${this.url} ${error.message}. ${adviceOn(error)}`,
-        );
-    });
+  /** Reads as the API server will. A refusal holds for that reader too; a failed connection may not. */
+  async obstacleAt(
+    address: MirrorAddress,
+    timeoutMs?: number,
+  ): Promise<{ message: string; refused: boolean } | undefined> {
+    const tls = { ca: address.ca };
+    const error = await fetchJson(urlOf(address, 'none'), {
+      guard: 'none',
+      limitBytes: DOCUMENT_LIMIT,
+      tls,
+      timeoutMs,
+    }).catch((failure: unknown) => failure);
+    if (!(error instanceof FetchError) || error.status === 404) return undefined;
+    return {
+      message: `The mirror at ${address.url} ${error.message}. ${adviceOn(error)}`,
+      refused: error.fault === 'certificate' || error.status === 401 || error.status === 403,
+    };
+  }
+
+  /** Publishes the trial's copy, and says whether the API server accepts a token by it. */
+  async passes(trial: Trial): Promise<boolean> {
+    const entry = trialEntry(trial);
+    const { token, key } = await tokenOfNewKey(entry.issuerURL);
+    await this.write(TRIAL_ID, fieldsOf({ trial }, { ...entry, keySet: [publicKey.parse(key)] }));
+    return (await this.server.review(token)) === prefixOf(NOBODY) + NOBODY.name;
   }
 
   /** With an ID, only that registration's copies. */
-  async read(id?: string): Promise<Copies> {
-    this.currentCa();
+  async read(progress: Progress, id?: string): Promise<Copies> {
     const labels = { ...MANAGED, ...(id && { [REGISTRATION_LABEL]: id }) };
-    const copies = await untracked(() => this.kube.list<Copy>(ISSUER_MIRROR, { labels }));
+    const listed = await untracked(() => unlessUnserved(this.kube.list<Copy>(ISSUER_MIRROR, { labels })));
+    const copies = listed ?? [];
+    const idOfCopy = ({ metadata }: Copy): string => metadata.labels?.[REGISTRATION_LABEL] ?? '';
+    const copyOf = ({ owner, issuerURL }: Registration): Copy | undefined =>
+      copies.find(({ metadata }) => metadata.name === nameOf(idOf(owner), issuerURL));
     const holds = (registration: Registration): boolean => {
-      const name = nameOf(idOf(registration.owner), registration.issuerURL);
-      const { issuer, jwks_uri, keys } = copies.find(({ metadata }) => metadata.name === name) ?? {};
-      const wanted = this.fieldsOf(registration);
+      const { issuer, jwks_uri, keys } = copyOf(registration) ?? {};
+      const wanted = fieldsOf(progress, registration);
       return !wanted || canonical(wanted) === canonical({ issuer, jwks_uri, keys });
     };
+    const put = async (registration: Registration): Promise<void> => {
+      await this.write(idOf(registration.owner), fieldsOf(progress, registration));
+      if (copyOf(registration)) this.refresh(registration.issuerURL);
+    };
+    const empty = async (copy: Copy): Promise<void> => {
+      await this.write(idOfCopy(copy), { issuer: copy.issuer, jwks_uri: copy.jwks_uri, keys: [] });
+      this.refresh(copy.issuer);
+    };
+    const spared = progress.trial ? [TRIAL_ID] : [];
     return {
+      served: listed !== undefined,
       holds,
-      put: async (registrations) => {
-        // A file whose copies cannot be read would never load, and would block every later change.
-        if (registrations.some(({ keySet }) => keySet)) await this.check();
-        await Promise.all(registrations.filter((one) => !holds(one)).map((one) => this.write(one)));
+      put: async (registrations) =>
+        void (await Promise.all(registrations.filter((one) => !holds(one)).map(put))),
+      async emptyOthers(ids) {
+        const kept = new Set([...ids, ...spared]);
+        await Promise.all(
+          copies.filter((copy) => copy.keys.length > 0 && !kept.has(idOfCopy(copy))).map(empty),
+        );
       },
       keepOnly: async (entries) => {
         const used = new Set(entries.map(([entry, issuerURL]) => nameOf(entry, issuerURL)));
-        const unused = copies.filter(({ metadata }) => !used.has(metadata.name));
+        const unused = copies.filter(
+          (copy) => !used.has(copy.metadata.name) && !spared.includes(idOfCopy(copy)),
+        );
         await Promise.all(unused.map(({ metadata }) => this.kube.delete(ISSUER_MIRROR, metadata)));
       },
     };
   }
 
-  /** A pod's CA file changes when the cluster's CA is rotated. */
-  private currentCa(): string | undefined {
-    const pem = clusterCaOf(this.kube);
-    if (this.authority?.pem !== pem) this.authority = { pem, ca: certificatesIn(pem)?.join('') };
-    return this.authority.ca;
+  /** A key that it does not know makes the API server read the copy again. If this is lost, the reload does it. */
+  private refresh(issuerURL: string): void {
+    tokenOfNewKey(issuerURL)
+      .then(({ token }) => this.server.review(token))
+      .catch(() => undefined);
   }
 
-  private addressOf(name: string): string {
-    return this.url + urlPath(ISSUER_MIRROR, { name });
-  }
-
-  private fieldsOf(registration: Registration): MirrorFields | undefined {
-    const { issuerURL: issuer, keySet: keys } = registration;
-    const source = this.sourceOf(registration);
-    return source && keys && { issuer, jwks_uri: source.discoveryURL, keys };
-  }
-
-  private async write(registration: Registration): Promise<void> {
-    const id = idOf(registration.owner);
-    const metadata = {
-      name: nameOf(id, registration.issuerURL),
-      labels: { ...MANAGED, [REGISTRATION_LABEL]: id },
-    };
-    await this.kube.apply(ISSUER_MIRROR, manifest(ISSUER_MIRROR, metadata, this.fieldsOf(registration)));
+  private async write(id: string, fields: MirrorFields | undefined): Promise<void> {
+    if (!fields) return;
+    const metadata = { name: nameOf(id, fields.issuer), labels: { ...MANAGED, [REGISTRATION_LABEL]: id } };
+    await this.kube.apply(ISSUER_MIRROR, manifest(ISSUER_MIRROR, metadata, fields));
   }
 }

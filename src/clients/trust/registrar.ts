@@ -3,7 +3,7 @@ import { conditionOf, manifest } from '../../api/resource.ts';
 import { ISSUER_REGISTRATION, idOf, type Owner } from '../../api/trust/kinds.ts';
 import type { Check, IssuerRegistration, Registration } from '../../api/trust/schema.ts';
 import { mergePatch } from '../../plan/status.ts';
-import { conflictOf, refusalOf, type Limits } from '../../plan/trust/admission.ts';
+import { adoptionNeeded, conflictOf, refusalOf, type Limits } from '../../plan/trust/admission.ts';
 import { isActive, seat, stateOf } from '../../plan/trust/publication.ts';
 import type { Standing } from '../../plan/trust/standing.ts';
 import { unlessUnserved, type Kube } from '../kube/kube.ts';
@@ -70,13 +70,24 @@ export class Registrar {
   }
 
   /** Throws the refusal that the writer would give now. */
-  async admit({ owner, issuerURL }: Pick<Registration, 'owner' | 'issuerURL'>): Promise<void> {
+  async admit(
+    { owner, issuerURL }: Pick<Registration, 'owner' | 'issuerURL'>,
+    adopt: boolean,
+  ): Promise<void> {
     const [records, contents] = await Promise.all([this.records(), this.backend.read()]);
-    const limits = await this.limits(contents);
+    const found = contents.foreign.find(
+      (one) => one.issuerURL === issuerURL && one.handMade?.id === idOf(owner),
+    );
+    const limits = await this.limits({
+      ...contents,
+      foreign: contents.foreign.filter((one) => one !== found),
+    });
     const { seated } = seat(records, contents, limits);
     const others = seated.filter(({ metadata }) => metadata.name !== idOf(owner)).map(({ spec }) => spec);
-    const judge = others.length < seated.length ? conflictOf : refusalOf;
-    const refusal = judge({ owner, issuerURL }, others, limits);
+    const judge = found || others.length < seated.length ? conflictOf : refusalOf;
+    const claim = { owner, issuerURL };
+    const refusal =
+      found?.handMade && !adopt ? adoptionNeeded(claim, found.handMade.extras) : judge(claim, others, limits);
     if (refusal) throw retry(refusal.reason, refusal.message);
   }
 

@@ -1,38 +1,31 @@
-import PQueue from 'p-queue';
-import { Problem } from '../../api/problem.ts';
-import { conditionOf } from '../../api/resource.ts';
-import { ISSUER_REGISTRATION } from '../../api/trust/kinds.ts';
-import type { IssuerRegistration, RegistrationStatus } from '../../api/trust/schema.ts';
-import { condition } from '../../plan/conditions.ts';
-import { mergeConditions, mergePatch } from '../../plan/status.ts';
-import type { Refusal } from '../../plan/trust/admission.ts';
+import { Problem, messageOf } from '../../api/problem.ts';
+import type { IssuerRegistration, Progress } from '../../api/trust/schema.ts';
 import {
-  AWAITED,
   isActive,
+  isExcluded,
   planPublication,
   stateOf,
   suspectGroups,
   type Publication,
-  type RegistrationState,
 } from '../../plan/trust/publication.ts';
+import { isOutstanding } from '../../plan/trust/reload.ts';
 import { fetchJson } from '../https/request.ts';
-import { KubeError } from '../kube/errors.ts';
 import type { Kube } from '../kube/kube.ts';
+import { log } from '../log.ts';
 import type { Contents, ForeignIssuer } from './backend.ts';
 import { DOCUMENT_LIMIT, discoveryUrlOf, probeIssuer, type IssuerPolicy } from './issuer.ts';
+import { Marks, type Mark } from './marks.ts';
+import { MirrorSwitch } from './mirror-switch.ts';
+import { TRIAL_ID } from './mirror.ts';
+import type { Reloads } from './onboarding.ts';
 import type { Registrar } from './registrar.ts';
 
-const STATUS_WRITES_AT_ONCE = 8;
-
-type Mark = Partial<Refusal> &
-  Pick<RegistrationStatus, 'trial' | 'blocksReload'> & { state: RegistrationState };
-
-const MESSAGES: Partial<Record<RegistrationState, string>> = {
-  Written: AWAITED,
-  Loaded: 'The onboarding API server has loaded the issuer.',
-  Published: 'The issuer is written.',
-  OnTrial: 'The onboarding API server failed to load one of several issuers. They are being tried in turn.',
-};
+interface Plan extends Publication {
+  contents: Contents;
+  withdrawals: boolean;
+  /** The file must be written for the mirror's sake. */
+  rerouted: boolean;
+}
 
 export interface Review {
   put: number;
@@ -41,6 +34,8 @@ export interface Review {
   awaitsReload: boolean;
   /** The API server runs other contents, whoever changed them. */
   lags?: boolean;
+  /** A mirror is on trial, which only further reviews end. */
+  trying?: boolean;
   /** Whether to probe before a write. */
   loadsAsOne: boolean;
   lagMs: number;
@@ -62,40 +57,44 @@ const answers = ({ issuerURL, discoveryURL, ca }: ForeignIssuer): Promise<boolea
     () => false,
   );
 
+const isReadDirectly = ({ mirroring }: Contents, { spec }: IssuerRegistration): boolean =>
+  !mirroring?.isMirrored(spec);
+
+/** The server has failed a reload, and does not run our last write. This outlives the run that wrote it. */
+const isStuck = ({ mirroring, hash }: Contents, reloads?: Reloads): boolean =>
+  mirroring?.progress.writtenAt !== undefined &&
+  reloads !== undefined &&
+  reloads.hash !== hash &&
+  reloads.failures > 0;
+
 /** The steps of the back end's one writer. Each reads the records and the back end afresh. */
 export class Writer {
-  private readonly statusWrites = new PQueue({ concurrency: STATUS_WRITES_AT_ONCE });
+  private readonly marks: Marks;
 
   constructor(
     private readonly kube: Kube,
     private readonly registrar: Registrar,
     private readonly policy: IssuerPolicy,
-  ) {}
-
-  async plan(additions: boolean): Promise<Publication & { contents: Contents; withdrawals: boolean }> {
-    const [records, contents] = await Promise.all([this.registrar.records(), this.registrar.backend.read()]);
-    const limits = await this.registrar.limits(contents);
-    // A removal makes a flawed file no worse.
-    return {
-      ...planPublication(records, contents, { limits, additions: additions && !contents.flaw }),
-      contents,
-      withdrawals: records.some(({ spec }) => spec.withdrawn),
-    };
+  ) {
+    this.marks = new Marks(kube);
   }
 
   /** Tells each record where it stands, and says what is left to write. */
   async review(additions: boolean): Promise<Review> {
     const { backend } = this.registrar;
-    const { wanted, put, remove, refused, contents, withdrawals } = await this.plan(additions);
+    const first = await this.plan(additions);
+    await this.updateCopies(first);
     const reloads = await backend.reloads();
+    const plan = (await this.advance(first, reloads, additions)) ? await this.plan(additions) : first;
+    const { wanted, put, remove, refused, contents, withdrawals, rerouted } = plan;
     const loaded = reloads?.hash === contents.hash;
     const state = !reloads ? 'Published' : loaded ? 'Loaded' : 'Written';
     const written = wanted.filter(
       (record) => contents.holds(record.spec) && (state !== 'Written' || !isActive(stateOf(record))),
     );
     await Promise.all([
-      ...refused.map(({ record, refusal }) => this.mark(record, { state: 'Refused', ...refusal })),
-      ...written.map((record) => this.mark(record, { state })),
+      ...refused.map(({ record, refusal }) => this.marks.set(record, { state: 'Refused', ...refusal })),
+      ...written.map((record) => this.marks.set(record, { state })),
     ]);
     if (contents.flaw) {
       await this.explainDelay(
@@ -103,25 +102,27 @@ export class Writer {
       );
     }
     const { lagMs } = backend;
-    const loadsAsOne = backend.loadsAsOne && wanted.some((record) => this.isReadDirectly(record));
+    const loadsAsOne = backend.loadsAsOne && wanted.some((record) => isReadDirectly(contents, record));
     const lags = state === 'Written';
-    const awaitsReload = lags && (written.length > 0 || withdrawals);
-    return { put: put.length, remove: remove.length, awaitsReload, lags, loadsAsOne, lagMs };
+    const trying = contents.mirroring?.progress.trial !== undefined;
+    const awaitsReload = lags && !trying && (written.length > 0 || withdrawals || isStuck(contents, reloads));
+    const puts = Math.max(put.length, Number(rerouted));
+    return { put: puts, remove: remove.length, awaitsReload, lags, trying, loadsAsOne, lagMs };
   }
 
   /** Leaves out those that would fail the reload, until their owners ask again. Gives their IDs. */
   async probe(additions: boolean): Promise<string[]> {
-    const { wanted } = await this.plan(additions);
+    const { wanted, contents } = await this.plan(additions);
     const failed = await Promise.all(
       wanted
-        .filter((record) => this.isReadDirectly(record))
+        .filter((record) => isReadDirectly(contents, record))
         .map(async (record) => {
           try {
             await probeIssuer(record.spec.issuerURL, [record.spec.ca], this.policy);
             return [];
           } catch (error) {
             if (!(error instanceof Problem)) throw error;
-            await this.mark(record, { state: 'LeftOut', reason: error.reason, message: error.message });
+            await this.marks.set(record, { state: 'LeftOut', reason: error.reason, message: error.message });
             return [record.metadata.name];
           }
         }),
@@ -131,27 +132,31 @@ export class Writer {
 
   async write(additions: boolean): Promise<Write> {
     const reloads = await this.registrar.backend.reloads();
-    const { wanted, put, remove, contents } = await this.plan(additions);
+    const { wanted, put, remove, contents, rerouted } = await this.plan(additions);
+    const progress = { ...contents.mirroring?.progress, writtenAt: new Date().toISOString() };
 
     const done = {
       put: put.map(({ metadata }) => metadata.name),
       removed: remove,
-      awaitsReload: reloads !== undefined,
+      awaitsReload: reloads !== undefined && !progress.trial,
     };
-    if (put.length + remove.length === 0) return done;
+    if (put.length + remove.length === 0 && !rerouted) return done;
 
+    // Noted first: a removal leaves no other trace.
+    await this.mirrorSwitch?.save(progress);
     const rejected = await contents.replace(wanted.map(({ spec }) => spec));
+    if (rejected.has(TRIAL_ID)) await this.mirrorSwitch?.giveUp(progress);
     await Promise.all(
       put.map((record) => {
         const refusal = rejected.get(record.metadata.name);
-        if (refusal) return this.mark(record, { state: 'Refused', ...refusal });
-        return this.mark(record, { state: reloads ? 'Written' : 'Published' });
+        if (refusal) return this.marks.set(record, { state: 'Refused', ...refusal });
+        return this.marks.set(record, { state: reloads ? 'Written' : 'Published' });
       }),
     );
     return done;
   }
 
-  /** After a failed reload: sets the suspects aside, or says why no issuer of ours is to blame. */
+  /** After a failed reload: tries the other way to the issuers, sets the suspects aside, or says why no issuer of ours is to blame. */
   async isolate(): Promise<{ suspects: string[]; obstacle?: string }> {
     const [records, contents] = await Promise.all([this.registrar.records(), this.registrar.backend.read()]);
     const answered = await Promise.all(contents.foreign.map(answers));
@@ -166,11 +171,13 @@ export class Writer {
       return { suspects: [], obstacle };
     }
 
+    const next = contents.mirroring && (await this.mirrorSwitch?.reroute(contents.mirroring));
+    if (next) {
+      await this.readmit(records, contents, next);
+      return { suspects: [] };
+    }
+
     const round = new Date().toISOString();
-    const causeOf = (record: IssuerRegistration): string =>
-      this.isReadDirectly(record)
-        ? `issuer ${record.spec.issuerURL}, although it answers the worker. Check that it is reachable from there too.`
-        : `its copy of issuer ${record.spec.issuerURL}. The platform must check that it can read --trust-mirror-url.`;
     const markOf = (record: IssuerRegistration, group: number): Mark =>
       groups.length > 1
         ? { state: 'OnTrial', trial: `${round}/${group}` }
@@ -178,10 +185,10 @@ export class Writer {
             state: 'LeftOut',
             blocksReload: true,
             reason: 'IssuerNotReachable',
-            message: `The onboarding API server failed to load ${causeOf(record)}`,
+            message: `The onboarding API server failed to load issuer ${record.spec.issuerURL}, although it answers the worker. Check that it is reachable from there too.`,
           };
     await Promise.all(
-      groups.flatMap((group, at) => group.map((record) => this.mark(record, markOf(record, at)))),
+      groups.flatMap((group, at) => group.map((record) => this.marks.set(record, markOf(record, at)))),
     );
     return { suspects: groups.flat().map(({ metadata }) => metadata.name) };
   }
@@ -191,30 +198,67 @@ export class Writer {
     const waiting = (await this.registrar.records()).filter((record) =>
       ['Pending', 'Written'].includes(stateOf(record)),
     );
-    await Promise.all(waiting.map((record) => this.mark(record, { state: stateOf(record), message })));
+    await Promise.all(waiting.map((record) => this.marks.set(record, { state: stateOf(record), message })));
   }
 
-  private isReadDirectly({ spec }: IssuerRegistration): boolean {
-    return !this.registrar.backend.mirror?.sourceOf(spec);
+  private get mirrorSwitch(): MirrorSwitch | undefined {
+    const { mirror } = this.registrar.backend;
+    return mirror && new MirrorSwitch(this.kube, mirror);
   }
 
-  private async mark(record: IssuerRegistration, mark: Mark): Promise<void> {
-    const { metadata, status = {} } = record;
-    const { uid, generation = 0 } = metadata;
-    const { state, reason = state, trial, blocksReload } = mark;
-    const standing = stateOf(record) === state ? conditionOf(record, 'Ready')?.message : undefined;
-    const Ready = condition(isActive(state), reason, mark.message ?? standing ?? MESSAGES[state]);
-    const now = new Date().toISOString();
-    const conditions = mergeConditions(status.conditions ?? [], { Ready }, { generation, now });
-    const verdict = state === 'Pending' ? {} : { state, trial, blocksReload, observedGeneration: generation };
-    const changes = mergePatch(status, { ...status, ...verdict, conditions });
-    if (!changes) return;
-    const patch = { metadata: { uid }, status: changes };
-    try {
-      await this.statusWrites.add(() => this.kube.patch(ISSUER_REGISTRATION, metadata, patch, 'status'));
-    } catch (error) {
-      // The record was deleted or made anew meanwhile.
-      if (!(error instanceof KubeError && [404, 409, 422].includes(error.code))) throw error;
-    }
+  private async plan(mayAdd: boolean): Promise<Plan> {
+    const [records, contents] = await Promise.all([this.registrar.records(), this.registrar.backend.read()]);
+    const limits = await this.registrar.limits(contents);
+    // A removal makes a flawed file no worse. Newcomers wait for a trial, so that they need never be called.
+    const additions = mayAdd && !contents.flaw && !contents.mirroring?.progress.trial;
+    const publication = planPublication(records, contents, { limits, additions });
+    return {
+      ...publication,
+      contents,
+      withdrawals: records.some(({ spec }) => spec.withdrawn),
+      rerouted: contents.mirroring?.isInStep(publication.wanted.map(({ spec }) => spec)) === false,
+    };
+  }
+
+  /** Keys leave their copy at once. So neither a slow reload nor one that is under way lets them in. */
+  private async updateCopies({ seated, contents: { mirroring, ours } }: Plan): Promise<void> {
+    const held = seated.filter(({ metadata }) => ours.has(metadata.name)).map(({ spec }) => spec);
+    await Promise.all([
+      mirroring?.copies.emptyOthers(seated.map(({ metadata }) => metadata.name)),
+      mirroring?.copies.put(held),
+    ]).catch((error: unknown) => log.warn(`Cannot update the copies of the issuers: ${messageOf(error)}`));
+  }
+
+  /** Brings the recorded progress up to date. True if that changes what the file is to hold. */
+  private async advance(plan: Plan, reloads: Reloads | undefined, additions: boolean): Promise<boolean> {
+    const { contents, seated, remove } = plan;
+    const { mirroring, ours, foreign, flaw, hash } = contents;
+    if (!mirroring) return false;
+    const { capacity, lagMs } = this.registrar.backend;
+    const loaded = !reloads || reloads.hash === hash;
+    const { writtenAt, ...settled } = mirroring.progress;
+    const progress = isOutstanding(writtenAt, { loaded, now: Date.now(), lagMs })
+      ? mirroring.progress
+      : settled;
+
+    const hasIssuers = ours.size > 0;
+    const isSearching =
+      (hasIssuers && isStuck(contents, reloads)) || seated.some((one) => stateOf(one) === 'OnTrial');
+    const isBusy = !additions || remove.length > 0 || isSearching;
+    const file = flaw || ours.size + foreign.length >= capacity ? 'unfit' : isBusy ? 'busy' : 'idle';
+    const next = await this.mirrorSwitch?.advance({ ...mirroring, progress }, { file, hasIssuers, lagMs });
+    if (next) await this.readmit(seated, contents, next);
+    return next !== undefined;
+  }
+
+  /** With the mirror, an issuer that does not answer is in nobody's way. */
+  private async readmit(
+    records: IssuerRegistration[],
+    { mirroring }: Contents,
+    next: Progress,
+  ): Promise<void> {
+    if (mirroring?.progress.mirror || !next.mirror) return;
+    const aside = records.filter((record) => isExcluded(stateOf(record)) && stateOf(record) !== 'Refused');
+    await Promise.all(aside.map((record) => this.marks.set(record, { state: 'Written' })));
   }
 }

@@ -1,3 +1,4 @@
+import { ADOPT } from '../../api/kind.ts';
 import type { Owner } from '../../api/trust/kinds.ts';
 
 export interface Claim {
@@ -37,6 +38,15 @@ export function conflictOf(
   if (seated.some((other) => other.issuerURL === issuerURL))
     return conflict(claim, 'is already trusted for another owner');
   return undefined;
+}
+
+/** For an entry that someone wrote by hand for this very owner. `extras` is what it has that ours would not. */
+export function adoptionNeeded({ owner, issuerURL }: Claim, extras: string[]): Refusal {
+  const loss = extras.length > 0 ? `, without its ${extras.join(', ')}` : '';
+  return {
+    reason: 'IssuerConflict',
+    message: `Issuer ${issuerURL} has an entry with this prefix that was made by hand, and that stays as it is. To have Authloom manage and revoke it${loss}, run: kubectl annotate -n ${owner.namespace} ${owner.source}/${owner.name} ${ADOPT}=true`,
+  };
 }
 
 /** Why a newcomer cannot join those that have a place. Nobody is ever evicted for it. */

@@ -24,6 +24,15 @@ export interface Reading {
 export const reloadFrom = (since: number, lagMs: number): Reload => ({ since, lagMs, baselines: {} });
 
 /**
+ * Whether a write may still be waiting for its reload. A matching hash does not settle that at once: a write
+ * can restore the text that the server runs, while the server is busy loading the one between.
+ */
+export const isOutstanding = (
+  writtenAt: string | undefined,
+  { loaded, now, lagMs }: { loaded: boolean; now: number; lagMs: number },
+): boolean => writtenAt !== undefined && !(loaded && now - Date.parse(writtenAt) > lagMs + PATIENCE_MS);
+
+/**
  * A failure may belong to an earlier file that the server was still busy with. But the server turns to
  * the present file next, so that one has failed only if it does not load soon afterwards.
  */

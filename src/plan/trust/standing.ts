@@ -33,14 +33,16 @@ export interface Look {
   keys: string;
 }
 
+export const mayRotate = ({ keysChangedAt }: Check, now: number): boolean =>
+  !keysChangedAt || now - Date.parse(keysChangedAt) > KEY_CHANGE_PAUSE_MS;
+
 /** Why established trust must be granted afresh, or undefined if it stands. */
 export function renewalCause(standing: Standing, { now, basis, recheckMs, keys }: Look): string | undefined {
   const { check } = standing;
   const ageOf = (time?: string): number => (time ? now - Date.parse(time) : Infinity);
   if (standing.entry !== 'current' || !isActive(standing.state)) return 'its registration is not in effect';
   if (check.failingSince) return 'its last check failed';
-  if (keys !== standing.keys && ageOf(check.keysChangedAt) > KEY_CHANGE_PAUSE_MS)
-    return 'its keys have changed';
+  if (keys !== standing.keys && mayRotate(check, now)) return 'its keys have changed';
   if (basis !== check.basis) return 'its ControlPlane has changed';
   if (ageOf(check.verifiedAt) > recheckMs) return 'its regular check is due';
   return undefined;

@@ -89,6 +89,23 @@ test('by default there are two replicas with a budget, and only the default modu
   );
 });
 
+test.each([
+  [{}, 1],
+  [{ trustRegistrar: 'gardener' }, 0],
+  [{ trustMirrorUrl: 'none' }, 0],
+])('with trust and the settings %j, anonymous callers get %i roles', async (settings, count) => {
+  const objects = await render('chart', { modules: ['trust'], settings });
+  const rules = ofKind(objects, 'ClusterRoleBinding')
+    .filter(({ subjects }) => subjects[0].name === 'system:anonymous')
+    .map(
+      ({ roleRef }) =>
+        ofKind(objects, 'ClusterRole').find(({ metadata }) => metadata.name === roleRef.name).rules,
+    );
+  expect(rules).toEqual(
+    Array(count).fill([{ apiGroups: ['authloom.io'], resources: ['issuermirrors'], verbs: ['get'] }]),
+  );
+});
+
 test('settings reach the worker as they were written', async () => {
   const settings = {
     sweepInterval: '90s',

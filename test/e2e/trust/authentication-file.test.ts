@@ -24,6 +24,7 @@ import {
   planeOf,
   readConfig,
   realToken,
+  refused,
   registrationOf,
   released,
   runsEnd,
@@ -275,9 +276,6 @@ describe('with 64 issuers', () => {
 });
 
 describe('revoking while another trusted issuer is down', () => {
-  const refused = (token: () => Promise<string>) =>
-    eventually(async () => expect(await userOf(token())).toBeUndefined());
-
   test.concurrent('by removing the annotation', async () => {
     await annotate(mine, null);
     await released(mine);
@@ -341,9 +339,9 @@ describe('afterwards', () => {
     const [on, off] = [crowd[4], crowd[5]];
     for (const value of [null, 'true', null, 'true', 'false'])
       await Promise.all([on, off].map(({ plane }) => annotate(plane, value)));
-    await eventually(async () =>
-      expect((await registrationOf(on.plane))?.spec.withdrawn ?? 'gone').toBeTruthy(),
-    );
+    await released(on.plane);
+    expect(await registrationOf(on.plane)).toBeUndefined();
+    await refused(() => on.tenant.token());
     await annotate(on.plane);
     await released(off.plane);
     await cluster.ready(CONTROL_PLANE, on.plane);

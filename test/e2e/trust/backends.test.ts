@@ -151,7 +151,7 @@ describe("a mounted Secret, AccessRequests and upstream's unchanged CRD", () => 
         statePath(sandbox.dir, 'trust', 'platform.kubeconfig'),
         kubeconfig,
       ),
-      AUTHLOOM_TRUST_MIRROR_URL: '',
+      AUTHLOOM_TRUST_MIRROR_URL: 'none',
       // The issuer's CA must come from the granted kubeconfig.
       AUTHLOOM_TRUST_CA_FILE: '',
     };
@@ -269,7 +269,7 @@ test('an issuer that would overfill the ConfigMap is refused, and the other chan
   const server = new OnboardingServer(sandbox.kube);
   const backend = new ConfigBackend(
     mountedStore(sandbox.kube, server, { type: 'configmap', key: 'config', ...name }),
-    server,
+    { kube: sandbox.kube, server, maxTokenSeconds: 600 },
   );
   const [leaver, small, large] = [undefined, CA, CA.repeat(10)].map((ca, at): any => ({
     owner: { source: 'controlplane', uid: String(at).repeat(36) },
@@ -288,7 +288,6 @@ test('an issuer that would overfill the ConfigMap is refused, and the other chan
 describe('Gardener', () => {
   const worker = new TestWorker(sandbox, ['trust'], {
     AUTHLOOM_TRUST_REGISTRAR: 'gardener',
-    AUTHLOOM_TRUST_MAX_TOKEN_LIFETIME: '2h',
     AUTHLOOM_TRUST_CONFIRM_TIMEOUT: '2s',
     AUTHLOOM_TRUST_GRACE_PERIOD: '1s',
     AUTHLOOM_TRUST_NAMESPACE_QUOTA: '1',
@@ -334,7 +333,7 @@ describe('Gardener', () => {
         usernamePrefix: plane.prefix,
         supportedSigningAlgs: ['RS256'],
         caBundle: Buffer.from(CA).toString('base64'),
-        maxTokenExpirationSeconds: 7200,
+        maxTokenExpirationSeconds: 86_400,
       });
 
       const neighbour = await createPlane(plane.namespace!, { endpoint: tenants.add().url });
@@ -393,6 +392,28 @@ describe('Gardener', () => {
     expect((await objectOf(plane)).spec.issuerURL).toBe(tenant.url);
   });
 
+  test.concurrent(
+    'a pause does not keep trust past the grace period, and holds back its return',
+    async () => {
+      const tenant = tenants.add();
+      const plane = await planeIn({ endpoint: tenant.url });
+      await annotate(plane);
+      await trusted(plane);
+      await cluster.annotate(CONTROL_PLANE, plane, { [PAUSED]: 'true' });
+      tenant.goDown();
+      await eventually(async () => {
+        await worker.sweep();
+        expect(await objectOf(plane)).toBeUndefined();
+      });
+      await notTrusted(plane, 'ControlPlaneUnreachable');
+      tenant.faults = {};
+      await cluster.reaches(CONTROL_PLANE, plane, 'Paused');
+      expect(await objectOf(plane)).toBeUndefined();
+      await cluster.annotate(CONTROL_PLANE, plane, { [PAUSED]: null });
+      await trusted(plane);
+    },
+  );
+
   test.concurrent('a write that drops the finalizer with the annotation revokes too', async () => {
     const plane = await planeIn({ endpoint: tenants.add().url });
     await annotate(plane);
@@ -431,10 +452,7 @@ describe('Gardener', () => {
       await annotate(old);
       await trusted(old);
       await runsEnd(worker, old);
-      // The pause keeps the finalizer from coming back.
-      await sandbox.kube.patch(CONTROL_PLANE, old, {
-        metadata: { finalizers: null, annotations: { [PAUSED]: 'true' } },
-      });
+      await sandbox.kube.patch(CONTROL_PLANE, old, { metadata: { finalizers: null } });
       await cluster.remove(CONTROL_PLANE, old);
       const plane = await createPlane(old.namespace!, { name: old.name, endpoint: tenant.url });
       await annotate(plane);

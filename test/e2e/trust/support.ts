@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect } from '@jest/globals';
 import { certificateFiles } from '../../../sandbox/certificates.ts';
 import { writePrivate } from '../../../sandbox/folder.ts';
@@ -7,12 +9,22 @@ import { whoIs } from '../../../sandbox/trust/caller.ts';
 import { MY_OPERATOR, authenticationFile, mintToken } from '../../../sandbox/trust/control-plane.ts';
 import { ROLE, ROLE_BINDING } from '../../../src/api/builtin.ts';
 import { conditionOf, type Name } from '../../../src/api/resource.ts';
-import { CONTROL_PLANE, ISSUER_MIRROR, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import {
+  CONTROL_PLANE,
+  ISSUER_MIRROR,
+  ISSUER_PUBLISHER,
+  ISSUER_REGISTRATION,
+  THE_PUBLISHER,
+  TRUSTED,
+} from '../../../src/api/trust/kinds.ts';
+import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import type { TestWorker } from '../../support/worker.ts';
 import type { Tenant } from './tenants.ts';
+
+const SAMPLE_MS = 300;
 
 export const cluster = new Cluster(sandbox.kube);
 export const CA = readFileSync(certificateFiles(sandbox.dir).caFile, 'utf8');
@@ -103,6 +115,34 @@ export const realToken = (audience = 'onboarding') =>
 export const userOf = async (token: Promise<string> | string) =>
   (await whoIs(sandbox, await token))?.username;
 
+export const refused = (token: () => Promise<string> | string) =>
+  eventually(async () => expect(await userOf(token())).toBeUndefined());
+
+/** Asks again and again while `work` runs, and gives the different answers. */
+export async function answersDuring<T>(ask: () => Promise<T>, work: () => Promise<unknown>) {
+  const answers = new Set<T>();
+  let working = true;
+  async function sample() {
+    for (; working; await delay(SAMPLE_MS)) answers.add(await ask());
+    answers.add(await ask());
+  }
+  await Promise.all([sample(), work().finally(() => (working = false))]);
+  return [...answers];
+}
+
+export const publisherSays = (reason: string) =>
+  cluster.condition(ISSUER_PUBLISHER, THE_PUBLISHER, 'Ready', { reason });
+
+/** Waits until the API server runs the file, and the file passes the check. */
+export function loaded(check: (text: string) => unknown, site = sandbox, timeoutMs?: number) {
+  return eventually(async () => {
+    const text = readFileSync(authenticationFile(site.dir), 'utf8');
+    check(text);
+    const hash = createHash('sha256').update(text).digest('hex');
+    expect((await new OnboardingServer(site.kube).reloads())?.hash).toBe(`sha256:${hash}`);
+  }, timeoutMs);
+}
+
 export async function letList(namespace: string, user: string) {
   const name = { namespace, name: unique('reader') };
   await cluster.apply(ROLE, name, {
@@ -134,6 +174,6 @@ export async function cleanUp(namespaces: string[]) {
     }
   }
   writeConfig(NO_ISSUERS);
-  for (const kind of [ISSUER_REGISTRATION, ISSUER_MIRROR])
+  for (const kind of [ISSUER_REGISTRATION, ISSUER_MIRROR, ISSUER_PUBLISHER])
     for (const { metadata } of await sandbox.kube.list(kind)) await sandbox.kube.delete(kind, metadata);
 }

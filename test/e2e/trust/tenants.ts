@@ -33,6 +33,8 @@ export class Tenant {
   otherRequests = 0;
   /** Leaves every request unanswered. */
   hangs = false;
+  /** Its API server is down, while its issuer, which is hosted elsewhere, still answers. */
+  serverIsDown = false;
   private key!: { kid: string; publicKey: KeyObject; privateKey: KeyObject };
 
   constructor(readonly url: string) {
@@ -73,6 +75,7 @@ export class Tenant {
     if (!isWorker(request)) this.otherRequests++;
     if (this.hangs) return;
     const known = request.headers.authorization === `Bearer ${this.credential}`;
+    if (known && this.serverIsDown) return response.destroy();
     if (!known && this.faults[path]) return this.faults[path](response, request);
     if (path === DISCOVERY) return send(response, this.document(known ? this.claims : this.url));
     const { kid, publicKey } = this.key;

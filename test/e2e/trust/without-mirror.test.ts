@@ -1,7 +1,5 @@
-import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { CONTROL_PLANE } from '../../../src/api/trust/kinds.ts';
-import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
 import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -9,20 +7,21 @@ import { TestWorker } from '../../support/worker.ts';
 import {
   SECOND_SERVER,
   annotate,
+  answersDuring,
   cleanUp,
   cluster,
   createPlane,
   kubeconfigOf,
+  loaded,
   notTrusted,
+  publisherSays,
   readConfig,
   trusted,
   userOf,
 } from './support.ts';
 import { serveTenants } from './tenants.ts';
 
-const PATIENCE_MS = 480_000;
-
-const worker = new TestWorker(sandbox, ['trust'], { AUTHLOOM_TRUST_MIRROR_URL: '' });
+const worker = new TestWorker(sandbox, ['trust'], { AUTHLOOM_TRUST_MIRROR_URL: 'none' });
 let tenants: Awaited<ReturnType<typeof serveTenants>>;
 let workspace: string;
 
@@ -61,28 +60,16 @@ test('an issuer that is down is left out, so that a revocation lands, and return
   await eventually(async () => expect(await userOf(down.tenant.token())).toBe(down.plane.user));
 });
 
-// The API server takes a minute over each failed reload, so this runs only with AUTHLOOM_TEST_SLOW=1.
-(process.env.AUTHLOOM_TEST_SLOW ? test : test.skip)(
-  "an issuer that answers only the worker is found and left out, and another tenant's revocation lands",
-  async () => {
-    const [culprit, innocent, leaver] = await Promise.all([grant(), grant(), grant()]);
-    culprit.tenant.answerOnlyTheWorker();
-    await cluster.remove(CONTROL_PLANE, leaver.plane);
-
-    await eventually(async () => expect(await userOf(leaver.tenant.token())).toBeUndefined(), PATIENCE_MS);
-    await eventually(
-      () => notTrusted(culprit.plane, 'IssuerNotReachable', 'although it answers the worker'),
-      PATIENCE_MS,
-    );
-    await eventually(
-      async () => expect(await userOf(innocent.tenant.token())).toBe(innocent.plane.user),
-      PATIENCE_MS,
-    );
-    await trusted(innocent.plane);
-    expect(readConfig()).not.toContain(culprit.plane.uid);
-  },
-  PATIENCE_MS,
-);
+test('a ControlPlane that is deleted while its grant is being loaded is not admitted once it is gone', async () => {
+  await loaded(() => undefined);
+  const tenant = tenants.add();
+  const plane = await createPlane(workspace, { kubeconfig: kubeconfigOf(tenant) });
+  await annotate(plane);
+  await eventually(() => expect(readConfig()).toContain(plane.uid));
+  await cluster.remove(CONTROL_PLANE, plane);
+  // A later grant shows that the API server is past every file that had the entry.
+  expect(await answersDuring(() => userOf(tenant.token()), grant)).toEqual([undefined]);
+});
 
 test('a mirror that cannot be read changes no entry and holds up no revocation; a good one takes over', async () => {
   const [stayer, leaver] = established;
@@ -93,16 +80,14 @@ test('a mirror that cannot be read changes no entry and holds up no revocation; 
   await eventually(async () => expect(await userOf(leaver.tenant.token())).toBeUndefined());
   expect(readConfig()).not.toContain('discoveryURL');
   expect(await userOf(stayer.tenant.token())).toBe(stayer.plane.user);
+  await publisherSays('MirrorUnreadable');
   const doctor = await authloom(['doctor', '--modules', 'trust'], { ...sandbox.env, ...worker.env });
   expect(doctor.stdout).toContain('mirror-reader-role.yaml');
 
   worker.env = {};
   await worker.restart();
-  await eventually(async () => {
-    const hash = createHash('sha256').update(readConfig()).digest('hex');
-    expect(readConfig()).toContain('discoveryURL');
-    expect((await new OnboardingServer(sandbox.kube).reloads())?.hash).toBe(`sha256:${hash}`);
-  });
+  await publisherSays('Mirrored');
+  await loaded((text) => expect(text).toContain(`/issuermirrors/controlplane-${stayer.plane.uid}`));
   await worker.kill();
   stayer.tenant.goDown();
   expect(await userOf(stayer.tenant.token())).toBe(stayer.plane.user);

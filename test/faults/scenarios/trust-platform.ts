@@ -7,7 +7,6 @@ import { renderKubeconfig } from '../../../sandbox/kubernetes/kubeconfig.ts';
 import { whoIs } from '../../../sandbox/trust/caller.ts';
 import { authenticationFile, controlPlaneCrd } from '../../../sandbox/trust/control-plane.ts';
 import { NAMESPACE } from '../../../src/api/builtin.ts';
-import { PAUSED } from '../../../src/api/kind.ts';
 import { ACCESS_REQUEST, CONTROL_PLANE, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
 import { platformNamespaceOf } from '../../../src/clients/trust/access-requests.ts';
 import { serveTenants, type Tenant } from '../../e2e/trust/tenants.ts';
@@ -73,9 +72,7 @@ async function story(run: Run, tenant: Tenant) {
   await run.chapter('grant', grantOnUnpatchedCrd, trusted);
 
   async function replaceByForce() {
-    // The pause keeps the finalizer from coming back.
-    const metadata = { finalizers: null, annotations: { [PAUSED]: 'true' } };
-    await site.kube.patch(CONTROL_PLANE, name, { metadata });
+    await site.kube.patch(CONTROL_PLANE, name, { metadata: { finalizers: null } });
     await cluster.remove(CONTROL_PLANE, name);
     await create();
   }

@@ -33,12 +33,17 @@ export class OwnSite {
   });
 
   async start() {
+    await Promise.all([this.startCluster(), this.startParts(database, mailpit)]);
+    await Promise.all([this.startParts(nats), this.startParts(zitadel)]);
+  }
+
+  /** Only the API server and Temporal. `authentication` is more text for the server's file. */
+  async startCluster(authentication = '') {
     mkdirSync(join(this.dir, 'logs'));
     symlinkSync(statePath(sandbox.dir, 'tls'), statePath(this.dir, 'tls'));
-    writeFileSync(authenticationFile(this.dir), NO_ISSUERS);
-    const start = (...parts: Part[]) => this.servers.start(...parts.map((part) => this.here(part)));
-    await Promise.all([start(etcd, kubernetes), start(temporal), start(database, mailpit)]);
-    await Promise.all([start(crds, nats), start(zitadel), this.apply([controlPlaneCrd()])]);
+    writeFileSync(authenticationFile(this.dir), NO_ISSUERS + authentication);
+    await Promise.all([this.startParts(etcd, kubernetes), this.startParts(temporal)]);
+    await Promise.all([this.startParts(crds), this.apply([controlPlaneCrd()])]);
     const patch = ['--type=json', '--patch-file=deploy/trust/controlplane-crd-patch.json'];
     await this.site.kubectl(['patch', 'crd', CONTROL_PLANE_CRD.name, ...patch]);
     await this.site.kubectl(['apply', '-f', 'deploy/trust/mirror-reader-role.yaml']);
@@ -48,12 +53,10 @@ export class OwnSite {
   get trustSettings() {
     const { AUTHLOOM_TRUST_ALLOWED_NETWORKS, AUTHLOOM_TRUST_CA_FILE } = sandbox.env as any;
     const AUTHLOOM_TRUST_REGISTRAR = `file:${authenticationFile(this.dir)}`;
-    const AUTHLOOM_TRUST_MIRROR_URL = this.site.kube.transport.server;
     return {
       AUTHLOOM_TRUST_ALLOWED_NETWORKS,
       AUTHLOOM_TRUST_CA_FILE,
       AUTHLOOM_TRUST_REGISTRAR,
-      AUTHLOOM_TRUST_MIRROR_URL,
     };
   }
 
@@ -73,6 +76,10 @@ export class OwnSite {
 
   close() {
     return this.servers.close();
+  }
+
+  private startParts(...parts: Part[]) {
+    return this.servers.start(...parts.map((part) => this.here(part)));
   }
 
   /** The part puts its objects into this API server, which reads a file of trusted issuers. */

@@ -295,7 +295,7 @@ describe('the authentication configuration', () => {
         prefix: ''
 `;
   const FILE = `${HEAD}anonymous:\n  enabled: yes\njwt:\n${STAFF}`;
-  const read = (text: string, seconds?: number) => new ConfigDocument(text, 'the file', seconds);
+  const read = (text: string, seconds = 600) => new ConfigDocument(text, 'the file', seconds);
 
   test('foreign text is kept, and the result depends on nothing but the registrations', () => {
     const [a, b] = [registration('a', { ca: 'PEM\nTEXT\n' }), registration('b')];
@@ -305,6 +305,7 @@ describe('the authentication configuration', () => {
     expect(parse(text).jwt[1]).toEqual({
       issuer: { url: urlOf('a'), audiences: ['onboarding'], certificateAuthority: a.ca },
       claimMappings: { username: { claim: 'sub', prefix: `controlplane:${uidOf('a')}:` } },
+      claimValidationRules: [{ expression: 'claims.exp - claims.iat <= 600', message: expect.any(String) }],
     });
     expect([a, b].map((entry) => read(text).holds(entry))).toEqual([true, true]);
     expect(read(text).render([])).toBe(FILE);
@@ -318,7 +319,11 @@ describe('the authentication configuration', () => {
   test('an entry that was edited, or has other keys or limits, is not as it should be', () => {
     const a = registration('a');
     const text = read(FILE).render([a]);
-    expect(read(`${text}      groups: { claim: groups, prefix: '' }\n`).holds(a)).toBe(false);
+    expect(
+      read(
+        text.replace(/^ {4}claimValidationRules:/m, "      groups: { claim: groups, prefix: '' }\n$&"),
+      ).holds(a),
+    ).toBe(false);
     expect(read(text).holds({ ...a, keys: '02' })).toBe(false);
     expect(read(text, 7200).holds(a)).toBe(false);
   });
@@ -328,6 +333,20 @@ describe('the authentication configuration', () => {
     expect([...document.ours.values()]).toEqual([urlOf('a')]);
     expect(document.render([registration('b')])).toMatch(/^"apiVersion"/);
     expect(parse(document.render([])).jwt).toEqual(parse(FILE).jwt);
+  });
+
+  test('an entry with our prefix is ours only by its mark or its registration', () => {
+    const [a, id] = [registration('a'), `controlplane-${uidOf('a')}`];
+    const entry = (comment = '') =>
+      `${HEAD}jwt:\n  - issuer:\n      url: ${a.issuerURL}${comment}\n      audiences: [onboarding, other]\n` +
+      `    claimMappings:\n      username: {claim: sub, prefix: 'controlplane:${uidOf('a')}:'}\n      uid: {claim: sub}\n`;
+    expect(read(entry()).render([])).toBe(entry());
+    expect(read(entry()).foreign).toMatchObject([{ handMade: { id, extras: ['uid', 'other audiences'] } }]);
+    const oursWith = (url: string) => [
+      ...new ConfigDocument(entry(), '', 600, new Map([[id, url]])).ours.keys(),
+    ];
+    expect([oursWith(a.issuerURL), oursWith(urlOf('b'))]).toEqual([[id], []]);
+    expect([...read(entry(' # managed by Authloom, keys 01')).ours.keys()]).toEqual([id]);
   });
 
   test.each([HEAD, `${HEAD}jwt:\n`, `\uFEFF${HEAD}jwt: []\n`.replaceAll('\n', '\r\n'), `---\n${HEAD}`])(
@@ -401,7 +420,11 @@ describe('settings', () => {
   const settings = (flags: Record<string, string>) => parseSettings(trustSettings, flags, {});
 
   test('by default there is no registrar, and only public addresses are reached', () => {
-    expect(settings({})).toMatchObject({ trustRegistrar: undefined, trustAllowedNetworks: [] });
+    expect(settings({})).toMatchObject({
+      trustRegistrar: undefined,
+      trustAllowedNetworks: [],
+      trustMaxTokenLifetime: 86_400_000,
+    });
   });
 
   test.each([
@@ -419,6 +442,7 @@ describe('settings', () => {
     { trustAllowedNetworks: '10.0.0.1' },
     { trustMaxTokenLifetime: '5m' },
     { trustNamespaceQuota: '0' },
+    { trustMirrorUrl: 'off' },
   ])('%j is a usage error', (flags) => expect(() => settings(flags as any)).toThrow(/^--trust-.*: expected/));
 });
 

@@ -28,6 +28,16 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - authloom.io
+    resources:
+      - issuerpublishers
+    verbs:
+      - create
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
       - core.open-control-plane.io
     resources:
       - controlplanes
@@ -54,6 +64,12 @@ rules:
       - authloom.io
     resources:
       - issuermirrors/status
+    verbs:
+      - patch
+  - apiGroups:
+      - authloom.io
+    resources:
+      - issuerpublishers/status
     verbs:
       - patch
   - apiGroups:
@@ -105,6 +121,7 @@ rules:
     resourceNames:
       - issuerregistrations.authloom.io
       - issuermirrors.authloom.io
+      - issuerpublishers.authloom.io
     verbs:
       - get
   - nonResourceURLs:
@@ -112,3 +129,28 @@ rules:
       - /.well-known/openid-configuration
     verbs:
       - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trust-mirror-reader
+rules:
+  - apiGroups:
+      - authloom.io
+    resources:
+      - issuermirrors
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trust-mirror-reader
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: trust-mirror-reader
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: User
+    name: system:anonymous

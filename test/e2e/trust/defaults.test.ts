@@ -1,0 +1,202 @@
+// Two teams with rights in their own workspaces, and a worker with no safety option.
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { decodeJwt } from 'jose';
+import { parse, stringify } from 'yaml';
+import { mintToken } from '../../../sandbox/trust/control-plane.ts';
+import { POD, SERVICE_ACCOUNT } from '../../../src/api/builtin.ts';
+import { ADOPT, PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
+import { CONTROL_PLANE, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import { Cluster, unique } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { sandbox } from '../../support/sandbox.ts';
+import { Team } from '../../support/teams.ts';
+import { TestWorker } from '../../support/worker.ts';
+import {
+  CA,
+  NO_ISSUERS,
+  SECOND_SERVER,
+  answersDuring,
+  cleanUp,
+  createPlane,
+  kubeconfigOf,
+  loaded,
+  notTrusted,
+  publisherSays,
+  readConfig,
+  refused,
+  released,
+  trusted,
+  userOf,
+  writeConfig,
+} from './support.ts';
+import { KEYS, send, serveTenants } from './tenants.ts';
+
+const YEAR_SECONDS = 365 * 24 * 3600;
+
+const worker = new TestWorker(sandbox, ['trust'], { AUTHLOOM_TRUST_MIRROR_URL: '' });
+let tenants: Awaited<ReturnType<typeof serveTenants>>;
+let red: Team;
+let blue: Team;
+let byHand: Awaited<ReturnType<typeof planeOf>>;
+let handMadeText: string;
+
+async function planeOf(team: Team) {
+  const tenant = tenants.add();
+  const plane = await createPlane(team.home, { kubeconfig: kubeconfigOf(tenant) });
+  return {
+    tenant,
+    plane,
+    user: () => userOf(tenant.token()),
+    annotate: (annotations: Record<string, string | null>) =>
+      team.annotate(CONTROL_PLANE, plane, annotations),
+  };
+}
+
+async function grant(team: Team) {
+  const one = await planeOf(team);
+  await one.annotate({ [TRUSTED]: 'true' });
+  await trusted(one.plane);
+  expect(await one.user()).toBe(one.plane.user);
+  return one;
+}
+
+beforeAll(async () => {
+  tenants = await serveTenants(sandbox.dir);
+  [red, blue] = await Promise.all([Team.create('project-red--ws'), Team.create('project-blue--ws')]);
+  byHand = await planeOf(blue);
+  const entry = {
+    issuer: { url: byHand.tenant.url, audiences: ['onboarding'], certificateAuthority: CA },
+    claimMappings: { username: { claim: 'sub', prefix: byHand.plane.prefix } },
+    userValidationRules: [{ expression: "user.username.endsWith(':my-operator')" }],
+  };
+  handMadeText = stringify({ ...parse(NO_ISSUERS), jwt: [entry] });
+  writeConfig(handMadeText);
+  await worker.start();
+});
+
+afterAll(async () => {
+  await worker.close();
+  await cleanUp([red.home, blue.home]);
+  tenants.close();
+});
+
+test.concurrent("issuers that hang delay no other team's revocation, and lock nobody out", async () => {
+  const [hanging, choosy, leaver, stayer] = await Promise.all([red, red, blue, blue].map(grant));
+  hanging.tenant.hangs = true;
+  choosy.tenant.answerOnlyTheWorker();
+  const answers = await answersDuring(stayer.user, async () => {
+    await leaver.annotate({ [TRUSTED]: null });
+    await refused(() => leaver.tenant.token());
+    await loaded((text) => expect(text).not.toContain(leaver.plane.uid));
+  });
+  expect(answers).toEqual([stayer.plane.user]);
+  expect([hanging, choosy, leaver, stayer].map(({ tenant }) => tenant.otherRequests)).toEqual([0, 0, 0, 0]);
+  await publisherSays('Mirrored');
+  hanging.tenant.hangs = false;
+});
+
+async function withdrawKeyWhileDown(annotations: Record<string, string>) {
+  const { tenant, plane, user, annotate } = await grant(red);
+  const old = await tenant.token();
+  tenant.serverIsDown = true;
+  await annotate({ ...annotations, [RECONCILE_AT]: 'now' });
+  await trusted(plane, 'Trust ends at');
+  expect(await userOf(old)).toBe(plane.user);
+  tenant.rotate();
+  await refused(() => old);
+  await eventually(async () => expect(await user()).toBe(plane.user));
+}
+
+async function withdrawLastKeyWhilePaused() {
+  const { tenant, annotate } = await grant(red);
+  await annotate({ [PAUSED]: 'true' });
+  tenant.faults[KEYS] = (response) => send(response, { keys: [] });
+  await worker.sweep();
+  await refused(() => tenant.token());
+}
+
+// Jest runs five tests at a time, and each waits for reloads, so like cases share a test.
+test.concurrent('a withdrawn key is refused while its ControlPlane is down, paused or both', async () => {
+  await Promise.all([
+    withdrawKeyWhileDown({}),
+    withdrawKeyWhileDown({ [PAUSED]: 'true' }),
+    withdrawLastKeyWhilePaused(),
+  ]);
+});
+
+async function deleteDuringGrant({ force }: { force: boolean }) {
+  const { plane, user, annotate } = await planeOf(red);
+  await annotate({ [TRUSTED]: 'true' });
+  await eventually(() => expect(readConfig()).toContain(plane.uid));
+  if (force) await red.kube.patch(CONTROL_PLANE, plane, { metadata: { finalizers: null } });
+  await red.remove(CONTROL_PLANE, plane);
+  // A later grant shows that the API server is past every file that had the entry.
+  expect(await answersDuring(user, () => grant(blue))).toEqual([undefined]);
+  expect(readConfig()).not.toContain(plane.uid);
+}
+
+test.concurrent(
+  'a ControlPlane that is deleted during its grant, also by force, is not admitted once it is gone',
+  async () => {
+    await Promise.all([deleteDuringGrant({ force: false }), deleteDuringGrant({ force: true })]);
+  },
+);
+
+test.concurrent(
+  "a deleted ServiceAccount's one-year token is refused, and a pod's token is accepted",
+  async () => {
+    const second = new Cluster(sandbox.controlPlane);
+    const plane = await createPlane(blue.home, { endpoint: SECOND_SERVER });
+    await blue.annotate(CONTROL_PLANE, plane, { [TRUSTED]: 'true' });
+    const account = { namespace: 'default', name: unique('leaver') };
+    await second.apply(SERVICE_ACCOUNT, account);
+    const spec = { serviceAccountName: account.name, containers: [{ name: 'operator', image: 'operator' }] };
+    await second.apply(POD, account, { spec });
+    const mint = (request: object) => mintToken(sandbox.controlPlane, account, request);
+    const audiences = ['onboarding'];
+    // As the kubelet asks for the token that every pod gets, which the API server extends.
+    const projected = {
+      expirationSeconds: 3607,
+      boundObjectRef: { apiVersion: 'v1', kind: 'Pod', name: account.name },
+    };
+    const [extended, ...tokens] = await Promise.all([
+      mint(projected),
+      mint({ ...projected, audiences }),
+      mint({ audiences, expirationSeconds: 24 * 3600 }),
+      mint({ audiences, expirationSeconds: 24 * 3600 + 1 }),
+      mint({ audiences, expirationSeconds: YEAR_SECONDS }),
+    ]);
+    await second.remove(POD, account);
+    await second.remove(SERVICE_ACCOUNT, account);
+    const lifetimeOf = (token: string) => decodeJwt(token).exp! - decodeJwt(token).iat!;
+    expect([extended, tokens[0], tokens[3]].map(lifetimeOf)).toEqual([YEAR_SECONDS, 3607, YEAR_SECONDS]);
+
+    await trusted(plane);
+    const user = `${plane.prefix}system:serviceaccount:default:${account.name}`;
+    expect(await Promise.all(tokens.map(userOf))).toEqual([user, user, undefined, undefined]);
+  },
+);
+
+test.concurrent('an entry made by hand stays as it is until its ControlPlane adopts it', async () => {
+  const { tenant, plane, user, annotate } = byHand;
+  await loaded(() => undefined);
+  const answers = await answersDuring(user, async () => {
+    await annotate({ [TRUSTED]: 'true' });
+    expect(await notTrusted(plane, 'IssuerConflict', `${ADOPT}=true`)).toContain('userValidationRules');
+    await annotate({ [TRUSTED]: null });
+    await released(plane);
+    await worker.sweep();
+
+    const thief = await createPlane(red.home, { kubeconfig: kubeconfigOf(tenant) });
+    await red.annotate(CONTROL_PLANE, thief, { [TRUSTED]: 'true', [ADOPT]: 'true' });
+    await notTrusted(thief, 'IssuerConflict', 'by the platform');
+    await red.remove(CONTROL_PLANE, thief);
+    expect(readConfig()).toContain(handMadeText);
+
+    await annotate({ [TRUSTED]: 'true', [ADOPT]: 'true' });
+    await trusted(plane);
+  });
+  expect(answers).toEqual([plane.user]);
+  await annotate({ [TRUSTED]: null });
+  await refused(() => tenant.token());
+});
