@@ -1,22 +1,35 @@
 import { EXTERNAL_SECRET, PUSH_SECRET } from '../../src/api/authstack/kinds.ts';
+import { NAMESPACE, SECRET } from '../../src/api/builtin.ts';
+import { DELETION_POLICY, deletionPolicyOf } from '../../src/api/kind.ts';
 import { wait, type Problem, type ProblemFacts } from '../../src/api/problem.ts';
 import { INSTANCE, SMTP_CONFIG, allows } from '../../src/api/provider/kinds.ts';
 import {
   conditionOf,
   describe,
+  matchesLabels,
   pathOf,
   type KubeObject,
   type Name,
   type Resource,
 } from '../../src/api/resource.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
-import { MADE, actionFor, manifestOf, selectorOf, type Child } from '../../src/plan/authstack/children.ts';
+import { patchMetadata } from '../../src/clients/kube/update.ts';
 import {
-  SYNCED_BEFORE,
-  awaitsSync,
-  unreadiness,
-  type ChildObject,
-} from '../../src/plan/authstack/readiness.ts';
+  actionFor,
+  checkFetchTarget,
+  manifestOf,
+  selectorOf,
+  type Child,
+} from '../../src/plan/authstack/children.ts';
+import { builtConfigOf } from '../../src/plan/authstack/credentials.ts';
+import {
+  checkDatabaseChange,
+  mayGiveUp,
+  ownsChild,
+  takeoverRefusal,
+} from '../../src/plan/authstack/ownership.ts';
+import { SYNCED_BEFORE, unreadiness, type ChildObject } from '../../src/plan/authstack/readiness.ts';
+import { SWITCHING } from '../../src/plan/authstack/smtp.ts';
 import {
   CHILD_KINDS,
   DATA_STAGES,
@@ -26,8 +39,7 @@ import {
   type ChildStep,
   type Stage,
 } from '../../src/plan/authstack/stages.ts';
-import { usersOf } from '../provider/users.ts';
-import type { Installation } from './sites.ts';
+import { ownershipAt, type Installation } from './sites.ts';
 import { contentsOf, shelvesOf } from './stages.ts';
 import { polledIfRemote } from './target.ts';
 
@@ -76,11 +88,14 @@ export async function existingIn(at: Installation, stage: Stage): Promise<Existi
   return (await Promise.all(lists)).flat().filter((child) => !isCopy(child));
 }
 
-/** Whether objects that are staying still need one of these ProviderConfigs. */
-async function inUse({ kube }: Installation, children: Existing[]): Promise<boolean> {
-  const configs = children.filter(({ type }) => type.kind.endsWith('ProviderConfig'));
-  const users = await Promise.all(configs.map(({ object }) => usersOf(kube, object.metadata)));
-  return users.flat().some(({ deleting }) => !deleting);
+/** Deletion passes over what the stack only found. An edit that would take it away stalls. */
+async function ownedAmong(at: Installation, stage: Stage, children: Existing[]): Promise<Existing[]> {
+  const ownership = await ownershipAt(at);
+  if (at.object.metadata.deletionTimestamp)
+    return children.filter(({ object }) => ownsChild(ownership, stage, object));
+  const found = children.find(({ object }) => !mayGiveUp(ownership, stage, object));
+  if (found) throw takeoverRefusal(describe(found.type, found.object.metadata), ['all of it']);
+  return children;
 }
 
 /** An observer or SMTP Config is gone before what it needs goes, unless it is given up on. */
@@ -92,12 +107,11 @@ export async function planRetirement(
 ): Promise<StagePlan> {
   const leads = ({ type }: Existing): boolean => type === INSTANCE || type === SMTP_CONFIG;
   const unpoliced = (child: Existing): boolean => leads(child) || stage === 'database';
-  const madeByUs = ({ object }: Existing): boolean => object.metadata.annotations?.[MADE] === 'true';
-  const removable = children
-    .filter((child) => unpoliced(child) || allows(at.stack.spec.managementPolicies, 'Delete'))
-    .filter((child) => !DATA_STAGES.includes(stage) || madeByUs(child));
+  const allowed = children.filter(
+    (child) => unpoliced(child) || allows(at.stack.spec.managementPolicies, 'Delete'),
+  );
+  const removable = allowed.length > 0 ? await ownedAmong(at, stage, allowed) : [];
   const first = patient ? removable.filter(leads) : [];
-  if (first.length === 0 && stage === 'provider' && (await inUse(at, removable))) return { steps: [] };
 
   const steps = (first.length > 0 ? first : removable)
     .filter(({ object }) => !object.metadata.deletionTimestamp)
@@ -114,18 +128,38 @@ export async function planRetirement(
   };
 }
 
+/** Its users hold a deleted ProviderConfig to clean up, which they can do as well through the one that replaces it. */
+async function isInTheWay({ kube, stack }: Installation, child: Child, found: KubeObject): Promise<boolean> {
+  const isConfig =
+    child.type === builtConfigOf(stack)?.kind && child.name === builtConfigOf(stack)?.name.name;
+  if (!isConfig || !found.metadata.deletionTimestamp || deletionPolicyOf(found) === 'orphan') return false;
+  const home = await kube.get(NAMESPACE, { name: stack.home });
+  return allows(stack.spec.managementPolicies, 'Create') && !home?.metadata.deletionTimestamp;
+}
+
+/** Throws where the write would overwrite what is not the stack's. */
+async function observeChild(
+  at: Installation,
+  stage: Stage,
+  child: Child,
+): Promise<{ found?: ChildObject; action?: 'create' | 'update' }> {
+  const kube = clusterOf(at, child);
+  const found = await kube.get<ChildObject>(child.type, child);
+  const action = actionFor(at.stack, stage, child, found);
+  if (!action) return { found, action: found && (await isInTheWay(at, child, found)) ? 'update' : undefined };
+  if (child.type === EXTERNAL_SECRET) checkFetchTarget(at.stack, child, await kube.get(SECRET, child));
+  if (found && stage === 'database') checkDatabaseChange(await ownershipAt(at), child, found);
+  return { found, action };
+}
+
 /** Children are written first; what the spec no longer asks for goes once the rest is ready. */
 export async function planStage(at: Installation, stage: Stage): Promise<StagePlan> {
   const { children, partial } = await contentsOf(at, stage);
   const steps: ChildStep[] = [];
-  const behind = new Set<Child | undefined>();
   let unready: Problem | undefined;
   for (const child of children) {
-    const found = await clusterOf(at, child).get<ChildObject>(child.type, child);
-    const action = actionFor(at.stack, stage, child, found);
-    if (action || (found && awaitsSync(found))) behind.add(child);
-    if (action === 'create' || (action && !behind.has(child.follows)))
-      steps.push(stepOf(action, stage, child.type, child));
+    const { found, action } = await observeChild(at, stage, child);
+    if (action) steps[child.first ? 'unshift' : 'push'](stepOf(action, stage, child.type, child));
     unready ??= unreadiness(child, found);
   }
   if (unready) return { steps, unready: (polledIfRemote(at.target, unready) as Problem).facts };
@@ -142,8 +176,12 @@ async function applyChild(at: Installation, step: ChildStep): Promise<void> {
   const child = children.find((candidate: Child) => isNamed(candidate.type, candidate, step));
   if (!child) return;
   const kube = clusterOf(at, child);
-  const found = await kube.get<ChildObject>(child.type, child);
-  if (!actionFor(at.stack, step.stage, child, found)) return;
+  const { found, action } = await observeChild(at, step.stage, child);
+  if (!action) return;
+  if (found?.metadata.deletionTimestamp) {
+    await patchMetadata(kube, child.type, found, { annotations: { [DELETION_POLICY]: 'orphan' } });
+    return;
+  }
 
   const wanted = manifestOf(at.stack, step.stage, child, found);
   const synced = [EXTERNAL_SECRET, PUSH_SECRET].includes(child.type) && found?.status?.syncedResourceVersion;
@@ -155,7 +193,14 @@ async function deleteChild(at: Installation, step: ChildStep): Promise<void> {
   const child = (await existingIn(at, step.stage)).find(({ type, object }) =>
     isNamed(type, object.metadata, step),
   );
-  await child?.kube.delete(child.type, child.object.metadata);
+  if (!child) return;
+  const { kube, type, object } = child;
+  // A paused Config would never finish its deletion.
+  if (matchesLabels(object.metadata.annotations, SWITCHING)) {
+    const annotations = Object.fromEntries(Object.keys(SWITCHING).map((key) => [key, null]));
+    await kube.patch(type, object.metadata, { metadata: { annotations } });
+  }
+  await kube.delete(type, object.metadata);
 }
 
 export const childEffects = Object.fromEntries(

@@ -1,14 +1,17 @@
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import { messageOf } from '../../src/api/problem.ts';
-import { describe } from '../../src/api/resource.ts';
+import { conditionOf, describe } from '../../src/api/resource.ts';
 import type { Helm } from '../../src/clients/helm/helm.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { Zitadel } from '../../src/clients/zitadel/zitadel.ts';
+import { labelCommand } from '../../src/plan/authstack/permission.ts';
+import { PASSWORD_CHECKED } from '../../src/plan/authstack/present.ts';
 import { DEFAULT_CHART_VERSION } from '../../src/plan/authstack/release.ts';
 import type { Finding } from '../core/module.ts';
 import { currentInstance } from '../provider/instance.ts';
 import { stackConnection } from './connection.ts';
+import { readPermission } from './permission.ts';
 
 const finding = (level: Finding['level'], check: Promise<string>, about = ''): Promise<Finding> =>
   check.then(
@@ -23,14 +26,29 @@ async function tryPat(kube: Kube, { metadata }: AuthStack): Promise<string> {
   return `its admin PAT reaches instance ${id}.`;
 }
 
+/** A stack that is not served may name any Secret and any address, so its PAT is not tried. */
+async function examineStack(kube: Kube, object: AuthStack, allowedHomes?: string[]): Promise<Finding[]> {
+  const about = `${describe(AUTH_STACK, object.metadata)}: `;
+  const warning = (message: string): Finding => ({ level: 'warning', message: about + message });
+  const { record, refusal } = await readPermission(kube, object, allowedHomes);
+  if (refusal) return [warning(refusal.message)];
+
+  const findings = [];
+  if (record.permission === 'Inherited')
+    findings.push(
+      warning(`it is served only because it was before. Commit this label: ${labelCommand(object)}`),
+    );
+  const password = conditionOf(object, PASSWORD_CHECKED)?.message;
+  if (password) findings.push(warning(password));
+  // Only a warning, since an address inside the cluster may be out of reach from here.
+  if (object.status?.installed && object.status.bootstrap)
+    findings.push(await finding('warning', tryPat(kube, object), about));
+  return findings;
+}
+
 export async function examineStacks(kube: Kube, helm: Helm, allowedHomes?: string[]): Promise<Finding[]> {
   const stacks = (await unlessUnserved(kube.list<AuthStack>(AUTH_STACK))) ?? [];
-  const anywhere: Finding = {
-    level: 'warning',
-    message:
-      "An AuthStack may live in any namespace, and its chart runs with the worker's rights. Set --stack-namespaces.",
-  };
-  return Promise.all([
+  const findings = await Promise.all([
     finding(
       'error',
       helm.version().then((version) => `Helm ${version} is on PATH.`),
@@ -39,10 +57,7 @@ export async function examineStacks(kube: Kube, helm: Helm, allowedHomes?: strin
       'error',
       helm.chartFacts(DEFAULT_CHART_VERSION).then(({ version }) => `Chart ${version} can be fetched.`),
     ),
-    ...(allowedHomes ? [] : [anywhere]),
-    // Only a warning, since an address inside the cluster may be out of reach from here.
-    ...stacks
-      .filter(({ status }) => status?.installed && status.bootstrap)
-      .map((stack) => finding('warning', tryPat(kube, stack), `${describe(AUTH_STACK, stack.metadata)}: `)),
+    ...stacks.map((stack) => examineStack(kube, stack, allowedHomes)),
   ]);
+  return findings.flat();
 }

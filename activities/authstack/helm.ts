@@ -14,11 +14,11 @@ import { markFailed, revisionsOf } from '../../src/clients/helm/records.ts';
 import { log } from '../../src/clients/log.ts';
 import { scrub } from '../../src/clients/secrecy.ts';
 import { isPending, type Revision } from '../../src/plan/authstack/release.ts';
-import { helmValues } from '../../src/plan/authstack/values.ts';
 import { kstatus } from '../../src/plan/conditions.ts';
 import { mergeConditions } from '../../src/plan/status.ts';
 import { timestamp } from '../core/events.ts';
 import { abandonedRevision } from './release.ts';
+import { safeguardedValues } from './safeguards.ts';
 import type { Installation } from './sites.ts';
 import { objectsIn, watchForTrouble } from './workloads.ts';
 
@@ -126,7 +126,7 @@ async function deploy(
   chartVersion: string,
   wait: boolean,
 ): Promise<string | undefined> {
-  const wish = { chartVersion, values: helmValues(at.stack), labels: at.stack.marks, wait };
+  const wish = { chartVersion, values: await safeguardedValues(at), labels: at.stack.marks, wait };
   const attempt = await writeRevision(at, helm, () => helm.upgrade(at.release, wish));
   if (attempt.succeeded) return undefined;
   const cause = causeOf(attempt);

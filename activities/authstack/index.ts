@@ -4,12 +4,15 @@ import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import { Helm } from '../../src/clients/helm/helm.ts';
 import { driftOfEach, type Context, type ModuleActivities } from '../core/module.ts';
+import { backUpCredentials } from './backup.ts';
 import { childEffects, planStage } from './children.ts';
 import { examineStacks } from './examine.ts';
 import { helmWorks, unlockRelease, type HelmWorks } from './helm.ts';
-import { backUpCredentials, recordDatabaseFacts } from './ledger.ts';
+import { guardDatabase, observeDatabaseGuard } from './keep-database.ts';
+import { recordDatabaseFacts } from './ledger.ts';
 import { readObservation, removeEarlierDiscovery } from './legacy.ts';
 import { checkMasterkeySource } from './masterkey.ts';
+import { passwordCheckIsDue, replacePublishedPassword } from './password.ts';
 import { countStalePatReaders, observeAdminPat, refreshPatReaders } from './pat.ts';
 import { hasDrifted, previewStack } from './preview.ts';
 import { checkInputSecrets, planRelease, type ReleasePlan } from './release.ts';
@@ -21,7 +24,7 @@ import {
   planStageRemoval,
   planUninstall,
   releaseZitadelUsers,
-  type Removal,
+  type RemovalPlan,
 } from './removal.ts';
 import { readSender } from './sender.ts';
 import { onInstallation, type Installation, type Opened } from './sites.ts';
@@ -35,6 +38,8 @@ const reads = {
   checkInputSecrets,
   checkZitadelServes,
   observeAdminPat,
+  observeAdminPassword: passwordCheckIsDue,
+  observeDatabaseGuard,
   countStalePatReaders,
   readObservation,
   observeSmtpSender: readSender,
@@ -45,6 +50,8 @@ const reads = {
 const effects = {
   ...childEffects,
   backUpCredentials,
+  guardDatabase,
+  replacePublishedPassword,
   recordDatabaseFacts,
   refreshPatReaders,
   removeEarlierDiscovery,
@@ -56,7 +63,7 @@ export type StackReads = SurveyReads &
   Opened<typeof reads> & {
     observeRelease(ref: Ref): Promise<ReleasePlan>;
     observeReleaseToRemove(ref: Ref): ReturnType<typeof planUninstall>;
-    checkRemovalTarget(ref: Ref): Promise<Removal | null>;
+    checkRemovalTarget(ref: Ref): Promise<RemovalPlan | null>;
   };
 export type StackEffects = SurveyEffects &
   Opened<typeof effects> & { unlockRelease(ref: Ref): Promise<void> };
@@ -75,7 +82,7 @@ export function activities({ kube, settings: parse }: Context): ModuleActivities
         observeRelease: (at: Installation) => planRelease(at, helm),
         observeReleaseToRemove: (at: Installation) => planUninstall(at, helm),
       }),
-      checkRemovalTarget: (ref: Ref) => checkRemovalTarget(kube, ref),
+      checkRemovalTarget: (ref: Ref) => checkRemovalTarget(kube, ref, homes),
     } satisfies StackReads,
     effects: {
       ...survey.effects,

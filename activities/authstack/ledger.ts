@@ -1,12 +1,12 @@
 // What must be known of a database for as long as it lives, which is longer than its release and its stack.
-import { ALLOW_DOWNGRADE, STACK_LABEL } from '../../src/api/authstack/kinds.ts';
+import { ALLOW_DOWNGRADE, RELEASE_LABEL, STACK_LABEL } from '../../src/api/authstack/kinds.ts';
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import { canonical, digest } from '../../src/api/fingerprint.ts';
 import { manifest, type Name } from '../../src/api/resource.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
-import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../src/clients/secrecy.ts';
 import { parseJson } from '../../src/clients/json.ts';
+import { PASSWORD_SETTING, isPrivate } from '../../src/plan/authstack/password.ts';
 import {
   lastGood,
   newest,
@@ -14,9 +14,10 @@ import {
   versionIn,
   type Revision,
 } from '../../src/plan/authstack/release.ts';
-import { DEFAULT_EXPIRY, bootstrapSecretsOf } from '../../src/plan/authstack/stack.ts';
-import { dsnSecretOf } from '../../src/plan/authstack/value-facts.ts';
-import { FIRST_INSTANCE, helmValues, textAt, type Values } from '../../src/plan/authstack/values.ts';
+import { DEFAULT_EXPIRY } from '../../src/plan/authstack/stack.ts';
+import { FIRST_INSTANCE, textAt, type Values } from '../../src/plan/authstack/values.ts';
+import { compareUnparsed, databaseIn } from './database-address.ts';
+import { installedValue, settingOf } from './settings.ts';
 import type { Installation } from './sites.ts';
 
 export interface Ledger {
@@ -26,6 +27,12 @@ export interface Ledger {
   zitadelVersion?: string;
   /** A digest of its address. */
   database: string;
+  /** Without it, that digest is of the DSN's text. */
+  parsed?: true;
+  /** The namespace of the AuthStack that these facts belong to. */
+  home?: string;
+  /** The `credentialsDigest` of the instance on which Zitadel's published password is known not to work. */
+  passwordChecked?: string;
   patExpiresAt: string;
   /** Someone else made the first install. */
   adopted: boolean;
@@ -44,24 +51,40 @@ export async function storedLedger(at: Installation): Promise<Ledger | undefined
 export const fingerprint = (at: Installation, masterkey: string): Promise<string> =>
   secretFingerprint(masterkey, `${at.stack.namespace}/${at.stack.release}`);
 
-async function masterkeyIn({ target, stack }: Installation, values: Values): Promise<string | undefined> {
-  const name = textAt(values, 'zitadel.masterkeySecretName');
-  if (!name) return textAt(values, 'zitadel.masterkey');
-  return secretValue(
-    await target.kube.get<Secret>(SECRET, { name, namespace: stack.namespace }),
-    'masterkey',
+const masterkeyIn = async (at: Installation, values: Values): Promise<string | undefined> =>
+  (await installedValue(at, textAt(values, 'zitadel.masterkeySecretName'), 'masterkey')) ??
+  textAt(values, 'zitadel.masterkey');
+
+/** Changes with the instance. Undefined without a PAT, and for one that this release did not make or get. */
+export async function credentialsDigest(at: Installation): Promise<string | undefined> {
+  const { stack } = at;
+  const pat = await patSecretOf(at);
+  const isOurs = stack.bootstraps || pat?.metadata.labels?.[RELEASE_LABEL] === stack.release;
+  if (!pat?.data?.pat || !isOurs) return undefined;
+  return digest((await installedValue(at, stack.admin, `${stack.admin}.json`)) ?? pat.data.pat);
+}
+
+const patSecretOf = ({ target, stack }: Installation): Promise<Secret | undefined> =>
+  target.kube.get<Secret>(SECRET, { name: stack.patSecret, namespace: stack.namespace });
+
+/** An instance that Authloom has just made, with a password, needs no check. */
+async function madeWithPassword(at: Installation, first: Revision): Promise<boolean> {
+  const { creationTimestamp = '' } = (await patSecretOf(at))?.metadata ?? {};
+  // The Secret's time has no fractions of a second.
+  const isNew = Date.parse(creationTimestamp) + 1000 > Date.parse(first.startedAt);
+  return (
+    isNew && STACK_LABEL in first.labels && isPrivate(await settingOf(at, first.values, PASSWORD_SETTING))
   );
 }
 
-/** Without the login, so that a new password is not another database. */
-async function databaseIn({ target, stack }: Installation, values: Values): Promise<string> {
-  const { name, key = '' } = dsnSecretOf(values) ?? {};
-  const dsn =
-    name && secretValue(await target.kube.get<Secret>(SECRET, { name, namespace: stack.namespace }), key);
-  const settings = ['Host', 'Database'].map((field) =>
-    textAt(values, `zitadel.configmapConfig.Database.Postgres.${field}`),
-  );
-  return digest(dsn ? dsn.trim().replace(/^.*@|\?.*$|\bpassword\s*=\s*('.*?'|\S*)/gs, '') : settings);
+async function databaseOf(
+  at: Installation,
+  stored: Ledger | undefined,
+  { values, startedAt }: Revision,
+): Promise<Pick<Ledger, 'database' | 'parsed'>> {
+  if (stored && (stored.parsed || (await compareUnparsed(at, stored.database, values, startedAt)) !== 'same'))
+    return { database: stored.database, parsed: stored.parsed };
+  return { database: await databaseIn(at, values), parsed: true };
 }
 
 /** The stored ledger, with whatever the release's history adds to it. Undefined while the database is untouched. */
@@ -80,7 +103,10 @@ export async function ledgerOf(at: Installation, known?: Revision[]): Promise<Le
   return {
     masterkey: stored?.masterkey ?? (masterkey && (await fingerprint(at, masterkey))),
     zitadelVersion: newest([...since, restored ? undefined : stored?.zitadelVersion]),
-    database: stored?.database ?? (await databaseIn(at, (good ?? first).values)),
+    ...(await databaseOf(at, stored, good ?? first)),
+    home: (at.stack.adopts ? undefined : stored?.home) ?? at.stack.home,
+    passwordChecked:
+      !stored && (await madeWithPassword(at, first)) ? await credentialsDigest(at) : stored?.passwordChecked,
     patExpiresAt:
       stored?.patExpiresAt ??
       textAt(first.values, `${FIRST_INSTANCE}.Org.Machine.Pat.ExpirationDate`) ??
@@ -92,7 +118,7 @@ export async function ledgerOf(at: Installation, known?: Revision[]): Promise<Le
 export const ledgerIsBehind = async (at: Installation, revisions: Revision[]): Promise<boolean> =>
   canonical(await ledgerOf(at, revisions)) !== canonical(await storedLedger(at));
 
-async function writeLedger(at: Installation, ledger: Ledger): Promise<void> {
+export async function writeLedger(at: Installation, ledger: Ledger): Promise<void> {
   const data = { ledger: Buffer.from(JSON.stringify(ledger)).toString('base64') };
   await at.target.kube.apply(
     SECRET,
@@ -103,34 +129,4 @@ async function writeLedger(at: Installation, ledger: Ledger): Promise<void> {
 export async function recordDatabaseFacts(at: Installation): Promise<void> {
   const ledger = await ledgerOf(at);
   if (ledger) await writeLedger(at, ledger);
-}
-
-async function moveOf(at: Installation): Promise<{ backup: Name; ledger: Ledger } | undefined> {
-  const [ledger, database] = [await storedLedger(at), await databaseIn(at, helmValues(at.stack))];
-  if (!ledger || ledger.database === database || !at.stack.bootstraps) return undefined;
-  const backup = {
-    name: `${at.stack.release}-credentials-${ledger.database}`,
-    namespace: at.stack.namespace,
-  };
-  return { backup, ledger: { ...ledger, database } };
-}
-
-/** The Secret that the credentials go to, if Helm is about to run on another database. */
-export const backupNeeded = async (at: Installation): Promise<string | undefined> =>
-  (await moveOf(at))?.backup.name;
-
-/** If the other database is empty, the chart's setup overwrites the only credentials of the one before. */
-export async function backUpCredentials(at: Installation): Promise<void> {
-  const move = await moveOf(at);
-  if (!move) return;
-  const { kube } = at.target;
-  const data: Record<string, string> = {};
-  for (const name of bootstrapSecretsOf(at.stack)) {
-    const secret = await kube.get<Secret>(SECRET, { name, namespace: at.stack.namespace });
-    for (const [key, value] of Object.entries(secret?.data ?? {})) data[`${name}_${key}`] = value;
-  }
-  // One from an earlier visit to that database is the better copy: the Secrets may be another's by now.
-  if (!(await kube.get(SECRET, move.backup)))
-    await kube.create(SECRET, manifest(SECRET, move.backup, { data }));
-  await writeLedger(at, move.ledger);
 }

@@ -6,27 +6,34 @@ import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
 import { MASTERKEY_BYTES } from '../../src/plan/authstack/checks.ts';
-import { inlineMasterkeyOf } from '../../src/plan/authstack/data.ts';
+import { fetchedInputsOf, inlineMasterkeyOf } from '../../src/plan/authstack/data.ts';
 import { helmValues, textAt } from '../../src/plan/authstack/values.ts';
 import { fingerprint, ledgerName, ledgerOf } from './ledger.ts';
 import type { Installation } from './sites.ts';
 
 type Fetcher = KubeObject<{ secretStoreRef?: { name?: string }; data?: { remoteRef?: { key?: string } }[] }>;
 
-async function requireSameMasterkey(at: Installation, masterkey: string, origin: string): Promise<void> {
+export async function requireSameMasterkey(
+  at: Installation,
+  masterkey: string,
+  origin: string,
+): Promise<void> {
+  const refetch = fetchedInputsOf(at.stack).some(({ key }) => key === 'masterkey')
+    ? ' Once the store has the right key, delete the Secret to have it fetched again.'
+    : '';
   const bytes = Buffer.byteLength(masterkey);
   const inUse = (await ledgerOf(at))?.masterkey;
   if (inUse && inUse !== (await fingerprint(at, masterkey))) {
     throw stall(
       'MasterkeyChanged',
-      `The masterkey in ${origin} is not the one that encrypts this database. Put the old one back before a pod restarts. For a new, empty database, delete this stack and ${describe(SECRET, ledgerName(at))} first.`,
+      `The masterkey in ${origin} is not the one that encrypts this database. Put the old one back before a pod restarts. For a new, empty database, delete this stack and ${describe(SECRET, ledgerName(at))} first.${refetch}`,
     );
   }
   if (bytes === MASTERKEY_BYTES) return;
   const hint = masterkey.endsWith('\n') ? ', the last of them a line break' : '';
   throw stall(
     'InvalidMasterkey',
-    `The masterkey in ${origin} has ${bytes} bytes${hint}. Zitadel needs exactly ${MASTERKEY_BYTES}.`,
+    `The masterkey in ${origin} has ${bytes} bytes${hint}. Zitadel needs exactly ${MASTERKEY_BYTES}.${refetch}`,
   );
 }
 
@@ -44,7 +51,7 @@ export async function checkMasterkeySource(at: Installation): Promise<void> {
   if (!moves || !(await ledgerOf(at))?.masterkey) return;
   throw stall(
     'MasterkeyChanged',
-    `spec.externalSecrets names another store or secretPath, which would overwrite the masterkey in use. Change it back; or copy the same masterkey there, and then delete ${describe(EXTERNAL_SECRET, name)}.`,
+    `spec.externalSecrets names another store or secretPath, which may not hold the masterkey in use. Change it back; or copy the same masterkey there, and then run: kubectl -n ${namespace} delete externalsecret ${masterkeySecret} --cascade=orphan`,
   );
 }
 

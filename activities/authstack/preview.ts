@@ -6,15 +6,22 @@ import type { Helm } from '../../src/clients/helm/helm.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { expiryWarning } from '../../src/plan/conditions.ts';
+import { checkUpgradeOnlyAdds, ownershipOf } from '../../src/plan/authstack/ownership.ts';
 import { releaseAction, sameVersion } from '../../src/plan/authstack/release.ts';
+import { withoutSafeguards } from '../../src/plan/authstack/safeguards.ts';
 import type { Stage } from '../../src/plan/authstack/stages.ts';
 import { changedPaths } from '../../src/plan/authstack/value-facts.ts';
 import type { Change } from '../core/module.ts';
 import { planStage, type StagePlan } from './children.ts';
+import { checkStoreAgrees } from './inputs.ts';
+import { observeDatabaseGuard } from './keep-database.ts';
 import { readObservation } from './legacy.ts';
 import { checkMasterkey, checkMasterkeySource } from './masterkey.ts';
+import { passwordCheckIsDue } from './password.ts';
 import { observeAdminPat } from './pat.ts';
+import { configChanges } from './provider-config.ts';
 import { wishOf } from './release.ts';
+import { checkAdminPassword } from './safeguards.ts';
 import { installationAt, type Installation } from './sites.ts';
 import { siteOf } from './survey.ts';
 import { checkZitadelServes } from './workloads.ts';
@@ -38,13 +45,14 @@ async function releaseChanges(at: Installation, helm: Helm): Promise<Change[]> {
   const target = `release ${wish.release}`;
   if (!action) return [];
   if (action === 'install' || !latest) return [{ action: 'create', system: 'Helm', target }];
+  checkUpgradeOnlyAdds(ownershipOf(at.object, wish.release, revisions), wish, revisions);
   const version = sameVersion(latest.chart.version, wish.chartVersion) ? [] : ['chart version'];
   return [
     {
       action: 'update',
       system: 'Helm',
       target,
-      fields: [...version, ...changedPaths(latest.values, wish.values)],
+      fields: [...version, ...changedPaths(withoutSafeguards(latest.values), withoutSafeguards(wish.values))],
     },
   ];
 }
@@ -53,6 +61,17 @@ const childChanges = (plans: (StagePlan | undefined)[]): Change[] =>
   plans
     .flatMap((plan) => plan?.steps ?? [])
     .map((step) => ({ action: step.action, system: 'Kubernetes', target: describe(step, step) }));
+
+async function safeguardChanges(at: Installation): Promise<Change[]> {
+  const guarded = at.stack.spec.database.embedded ?? at.object.status?.keepsDatabase;
+  const objects = guarded ? (await observeDatabaseGuard(at)).behind : [];
+  const changes = objects.map((target): Change => ({ action: 'update', system: 'Kubernetes', target }));
+  if (!(await passwordCheckIsDue(at))) return changes;
+  return [
+    ...changes,
+    { action: 'update', system: 'Zitadel', target: "the admin's password, if it is the published one" },
+  ];
+}
 
 /** What is still waited for is left out: a new stack has no PAT to push yet. */
 function unlessWaiting(error: unknown): undefined {
@@ -69,8 +88,14 @@ export async function previewStack(
   const at = await installationAt(kube, object, await siteOf(kube, object, allowedHomes));
   await checkMasterkeySource(at);
   await checkMasterkey(at).catch(unlessWaiting);
+  await checkStoreAgrees(at);
+  await checkAdminPassword(at).catch(unlessWaiting);
   const plans = await Promise.all(STAGES.map((stage) => planStage(at, stage).catch(unlessWaiting)));
-  return [...(await releaseChanges(at, helm)), ...childChanges(plans)];
+  const children = childChanges(plans);
+  const configs = [...(await configChanges(kube, object))]
+    .map(([target, { action }]): Change => ({ action, system: 'Kubernetes', target }))
+    .filter(({ target }) => !children.some((change) => change.target === target));
+  return [...configs, ...(await releaseChanges(at, helm)), ...children, ...(await safeguardChanges(at))];
 }
 
 /** Throws, too, where a pass would have something to say. */
@@ -82,7 +107,9 @@ export async function hasDrifted(
 ): Promise<boolean> {
   const at = await installationAt(kube, object, await siteOf(kube, object, allowedHomes));
   await checkMasterkey(at);
+  await checkStoreAgrees(at);
   await checkZitadelServes(at);
+  if (!object.status?.permission || (await safeguardChanges(at)).length > 0) return true;
   const plans = await Promise.all(STAGES.map((stage) => planStage(at, stage)));
   if (plans.some(({ steps, unready }) => steps.length > 0 || unready)) return true;
   if (object.spec.instanceDiscovery?.enabled && (await readObservation(at)).hasLeftovers) return true;

@@ -12,6 +12,7 @@ import { ReleaseLock } from '../../src/clients/helm/lock.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../src/clients/secrecy.ts';
+import { checkUpgradeOnlyAdds, ownershipOf } from '../../src/plan/authstack/ownership.ts';
 import {
   DEFAULT_CHART_VERSION,
   checkNoDowngrade,
@@ -25,18 +26,21 @@ import {
   type Revision,
 } from '../../src/plan/authstack/release.ts';
 import { bootstrapSecretsOf } from '../../src/plan/authstack/stack.ts';
-import { inputSecretsOf, setsAdminPassword, zitadelVersionOf } from '../../src/plan/authstack/value-facts.ts';
+import { inputSecretsOf, zitadelVersionOf } from '../../src/plan/authstack/value-facts.ts';
 import { helmValues } from '../../src/plan/authstack/values.ts';
-import { backupNeeded, ledgerIsBehind, ledgerOf } from './ledger.ts';
+import { backupNeeded, type Backup } from './backup.ts';
+import { checkStoreAgrees } from './inputs.ts';
+import { ledgerIsBehind, ledgerOf } from './ledger.ts';
 import { checkMasterkey } from './masterkey.ts';
+import { checkAdminPassword } from './safeguards.ts';
 import type { Installation } from './sites.ts';
 import { POD_POLL_MS, requireIdleHooks } from './workloads.ts';
 
 export type ReleaseStep =
   | { action: 'unlock'; revision: number }
   | { action: 'record' }
-  | { action: 'backUp'; secret: string }
-  | { action: 'install'; chartVersion: string; hasDefaultPassword: boolean }
+  | ({ action: 'backUp' } & Backup)
+  | { action: 'install'; chartVersion: string }
   | { action: 'upgrade'; chartVersion: string; input: string }
   | { action: 'rollBack'; revision: number };
 
@@ -51,6 +55,7 @@ export interface ReleasePlan {
 /** Waits for the Secrets that the chart's pods need, and gives their versions. */
 export async function checkInputSecrets(at: Installation): Promise<string[]> {
   await checkMasterkey(at);
+  await checkStoreAgrees(at);
   const versions = [];
   for (const { name, key, purpose } of inputSecretsOf(helmValues(at.stack))) {
     const where = { name, namespace: at.stack.namespace };
@@ -147,6 +152,8 @@ export async function planRelease(at: Installation, helm: Helm): Promise<Release
   const wish = await wishOf(at, helm, revisions);
   const { chartVersion, policies } = wish;
   const action = releaseAction(wish, revisions);
+  if (action === 'upgrade')
+    checkUpgradeOnlyAdds(ownershipOf(at.object, wish.release, revisions), wish, revisions);
   if (abandoned && action) return { release, step: { action: 'unlock', revision: abandoned } };
   const writes = allows(policies, 'Create') || allows(policies, 'Update');
   if (writes && (await ledgerIsBehind(at, revisions))) return { release, step: { action: 'record' } };
@@ -173,15 +180,11 @@ export async function planRelease(at: Installation, helm: Helm): Promise<Release
 
   await requireIdleHooks(at);
   await checkChart(at, helm, wish, revisions);
+  await checkAdminPassword(at);
+  if (action === 'install') await checkBootstrapSecretsAreOurs(at);
   const backup = await backupNeeded(at);
-  if (backup) return { release, step: { action: 'backUp', secret: backup } };
-  if (action === 'upgrade') return { release, step: { action, chartVersion, input } };
-  await checkBootstrapSecretsAreOurs(at);
-  return {
-    step: {
-      action,
-      chartVersion,
-      hasDefaultPassword: at.stack.bootstraps && !setsAdminPassword(wish.values),
-    },
-  };
+  if (backup) return { release, step: { action: 'backUp', ...backup } };
+  return action === 'upgrade'
+    ? { release, step: { action, chartVersion, input } }
+    : { step: { action, chartVersion } };
 }

@@ -2,10 +2,13 @@ import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import type { Site } from '../../src/api/authstack/status.schema.ts';
 import type { Ref } from '../../src/api/kind.ts';
+import { pathOf } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Release } from '../../src/clients/helm/helm.ts';
+import { revisionsOf } from '../../src/clients/helm/records.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
+import { ownershipOf, type Ownership } from '../../src/plan/authstack/ownership.ts';
 import { stackOf, type Stack } from '../../src/plan/authstack/stack.ts';
 import { sensitiveValuesOf } from '../../src/plan/authstack/value-facts.ts';
 import { load } from '../core/module.ts';
@@ -37,6 +40,9 @@ export async function installationAt(
     release: { name: stack.release, namespace: site.namespace, kube: target.kube },
   };
 }
+
+export const ownershipAt = async ({ object, release }: Installation): Promise<Ownership> =>
+  ownershipOf(object, pathOf(release), await revisionsOf(release));
 
 /** Functions on an Installation, as a workflow calls them. */
 export type Opened<Works> = {

@@ -16,19 +16,16 @@ import {
 } from '../../src/api/provider/kinds.ts';
 import type { Resource } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import type { Child } from '../../src/plan/authstack/children.ts';
+import { actionFor, type Child } from '../../src/plan/authstack/children.ts';
 import { observerChildren, providerChildren, pushChildren } from '../../src/plan/authstack/credentials.ts';
-import {
-  databaseChildren,
-  generatorChildren,
-  inputChildren,
-  namespaceChildren,
-} from '../../src/plan/authstack/data.ts';
+import { databaseChildren, namespaceChildren } from '../../src/plan/authstack/data.ts';
 import { atHome, onTarget, type Place } from '../../src/plan/authstack/external-secrets.ts';
 import { idIn } from '../../src/plan/authstack/legacy.ts';
+import { awaitsSync, type ChildObject } from '../../src/plan/authstack/readiness.ts';
 import { smtpChildren, smtpPlaceOf } from '../../src/plan/authstack/smtp.ts';
 import type { Stage } from '../../src/plan/authstack/stages.ts';
 import { caOf } from './connection.ts';
+import { generatorOf, inputsOf } from './inputs.ts';
 import { legacyIdHolder } from './legacy.ts';
 import { requirePat } from './pat.ts';
 import { readSender } from './sender.ts';
@@ -65,9 +62,9 @@ async function childrenOf(at: Installation, stage: Exclude<Stage, 'smtp'>): Prom
     case 'namespace':
       return namespaceChildren(stack);
     case 'generator':
-      return generatorChildren(stack);
+      return generatorOf(at);
     case 'inputs':
-      return inputChildren(stack);
+      return inputsOf(at);
     case 'database':
       return database.embedded ? databaseChildren(stack, await databaseOperator(at)) : [];
     case 'push':
@@ -82,6 +79,14 @@ async function childrenOf(at: Installation, stage: Exclude<Stage, 'smtp'>): Prom
   }
 }
 
+/** Whether an SMTP Config exists whose password is about to be fetched anew, or has not arrived yet. */
+async function isSwitching({ kube, stack }: Installation, children: Child[]): Promise<boolean> {
+  const [password, config] = [children[0], children.find(({ type }) => type === SMTP_CONFIG)];
+  if (!password || !config || !(await kube.get(SMTP_CONFIG, config))) return false;
+  const found = await kube.get<ChildObject>(EXTERNAL_SECRET, password);
+  return !!found && (actionFor(stack, 'smtp', password, found) !== undefined || awaitsSync(found));
+}
+
 export async function contentsOf(at: Installation, stage: Stage): Promise<StageContents> {
   if (stage !== 'smtp') return { children: await childrenOf(at, stage) };
   if (!at.stack.spec.smtp?.enabled) return { children: [] };
@@ -92,7 +97,11 @@ export async function contentsOf(at: Installation, stage: Stage): Promise<StageC
     remote: at.target.kubeconfig !== undefined,
     ca: await caOf(at.kube, at.stack),
   };
-  return { children: smtpChildren(at.stack, facts), partial: !sender || fault !== undefined };
+  const switching = await isSwitching(at, smtpChildren(at.stack, facts));
+  return {
+    children: smtpChildren(at.stack, { ...facts, switching }),
+    partial: !sender || fault !== undefined,
+  };
 }
 
 /** Where a stage's children can be, in the order in which they are deleted. */
@@ -102,7 +111,7 @@ export function shelvesOf({ stack, target }: Installation, stage: Stage): (Place
   const [there, here] = [onTarget(stack), atHome(stack)];
   return {
     namespace: shelves(there, NAMESPACE),
-    generator: shelves(there, PUSH_SECRET, EXTERNAL_SECRET, PASSWORD),
+    generator: shelves(there, PUSH_SECRET, EXTERNAL_SECRET, PASSWORD, SECRET),
     inputs: shelves(there, EXTERNAL_SECRET, SECRET),
     database: [...shelves(here, PSQL_CLUSTER), ...shelves(there, CNPG_CLUSTER, EXTERNAL_SECRET)],
     push: shelves(there, PUSH_SECRET),

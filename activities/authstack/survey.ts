@@ -11,8 +11,8 @@ import { INSTANCE, doubtAbout, observedId } from '../../src/api/provider/kinds.t
 import type { Instance } from '../../src/api/provider/schema.ts';
 import { describe, type Name } from '../../src/api/resource.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
-import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
-import { checkHome, checkStack } from '../../src/plan/authstack/checks.ts';
+import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { checkStack } from '../../src/plan/authstack/checks.ts';
 import {
   claimsOf,
   declaredStatus,
@@ -22,6 +22,10 @@ import {
 } from '../../src/plan/authstack/stack.ts';
 import { mergePatch } from '../../src/plan/status.ts';
 import { load } from '../core/module.ts';
+import { checkNewClaims } from './claims.ts';
+import { readPermission } from './permission.ts';
+import { configChanges, restrictProviderConfigs } from './provider-config.ts';
+import { installationAt, ownershipAt } from './sites.ts';
 import { clusterUidOf, kubeconfigOf, reach } from './target.ts';
 
 export interface Standing {
@@ -29,6 +33,9 @@ export interface Standing {
   discovers: boolean;
   /** Why the published instance ID no longer holds, if it does not. */
   doubt?: string;
+  status?: StatusChanges;
+  /** The ProviderConfigs that give access which the stack has changed or given up. */
+  outdatedConfigs?: string[];
 }
 
 export interface Survey {
@@ -37,14 +44,18 @@ export interface Survey {
   claimed: boolean;
   kubeconfig?: Name;
   /** The optional steps that the spec asks for. */
-  uses: Record<'generator' | 'masterkeySource' | 'database' | 'pat' | 'push' | 'discovery' | 'smtp', boolean>;
+  uses: Record<
+    'generator' | 'masterkeySource' | 'database' | 'pat' | 'push' | 'discovery' | 'smtp',
+    boolean
+  > &
+    Partial<Record<'passwordCheck' | 'databaseGuard', boolean>>;
 }
 
 export type SurveyReads = {
   readStackStanding(ref: Ref): Promise<Standing>;
   checkStackSpec(ref: Ref): Promise<Survey>;
 };
-export type SurveyEffects = { claimSite(ref: Ref): Promise<void> };
+export type SurveyEffects = Record<'claimSite' | 'restrictProviderConfigs', (ref: Ref) => Promise<void>>;
 
 async function checkNotMoved(kube: TrackedKube, object: AuthStack, wanted: Site): Promise<void> {
   const { site, release } = object.status ?? {};
@@ -65,32 +76,17 @@ async function checkNotMoved(kube: TrackedKube, object: AuthStack, wanted: Site)
   );
 }
 
-async function checkUnclaimed(kube: TrackedKube, { metadata }: AuthStack, claims: string[]): Promise<void> {
-  for (const other of await untracked(() => kube.list<AuthStack>(AUTH_STACK))) {
-    const shared = claims.find((claim) => other.status?.site?.claims.includes(claim));
-    if (!shared || other.metadata.uid === metadata.uid) continue;
-    // Reading it is what wakes this stack when the other lets go.
-    await kube.get(AUTH_STACK, other.metadata);
-    throw stall(
-      'Conflict',
-      `${describe(AUTH_STACK, other.metadata)} already uses ${shared}. Give this stack its own spec.namespace and push path, or delete the other.`,
-    );
-  }
-}
-
-const newClaims = ({ status }: AuthStack, { claims }: Site): string[] =>
-  claims.filter((claim) => !status?.site?.claims.includes(claim));
-
 /** Where the spec puts the stack. Throws for a spec that must not be acted on. */
 export async function siteOf(kube: TrackedKube, object: AuthStack, allowedHomes?: string[]): Promise<Site> {
   const stack = stackOf(object);
-  checkHome(stack, allowedHomes);
+  const { refusal } = await readPermission(kube, object, allowedHomes);
+  if (refusal) throw refusal;
   checkStack(stack);
   const kubeconfig = await kubeconfigOf(kube, stack);
   const cluster = await clusterUidOf(await reach(kube, kubeconfig));
   const site = { cluster, namespace: stack.namespace, kubeconfig, claims: claimsOf(stack, cluster) };
   await checkNotMoved(kube, object, site);
-  if (newClaims(object, site).length > 0) await checkUnclaimed(kube, object, newClaims(object, site));
+  await checkNewClaims(kube, object, site);
   return site;
 }
 
@@ -120,7 +116,7 @@ export function surveyActivities(
         "The AuthStack CRD has no status.site, so it is not Authloom's. Install the one from `authloom crds`.",
       );
     }
-    await checkUnclaimed(kube, object, newClaims(object, site)).catch(async (error: unknown) => {
+    await checkNewClaims(kube, object, site).catch(async (error: unknown) => {
       await write(site, before);
       throw error;
     });
@@ -130,14 +126,19 @@ export function surveyActivities(
     reads: {
       async readStackStanding(ref) {
         const object = await read(ref);
-        const installed = object.status?.installed === true;
-        if (!object.spec.instanceDiscovery?.enabled) return { installed, discovers: false };
+        const { record, refusal } = await readPermission(kube, object, stackNamespaces);
+        const facts = {
+          installed: object.status?.installed === true,
+          status: record,
+          outdatedConfigs: refusal ? [] : [...(await configChanges(kube, object)).keys()],
+        };
+        if (!object.spec.instanceDiscovery?.enabled) return { ...facts, discovers: false };
         const name = observerOf(stackOf(object));
         const observer = await kube.get<Instance>(INSTANCE, name).catch(() => undefined);
         const current =
           observedId(observer) !== undefined && observedId(observer) === object.status?.instanceId;
         const doubt = `${describe(INSTANCE, name)}: ${doubtAbout(observer) ?? 'Its ID is not published yet.'}`;
-        return { installed, discovers: true, doubt: current ? undefined : doubt };
+        return { ...facts, discovers: true, doubt: current ? undefined : doubt };
       },
 
       async checkStackSpec(ref) {
@@ -145,9 +146,16 @@ export function surveyActivities(
         const { spec, status } = object;
         const stack = stackOf(object);
         const site = await siteOf(kube, object, stackNamespaces);
+        const release = `${stack.namespace}/${stack.release}`;
+        const owned =
+          status?.ownedRelease === release ||
+          (await ownershipAt(await installationAt(kube, object, site))).release;
         return {
-          status: declaredStatus(stack, spec.version || status?.release?.chartVersion),
-          release: `${stack.namespace}/${stack.release}`,
+          status: {
+            ...declaredStatus(stack, spec.version || status?.release?.chartVersion),
+            ownedRelease: owned ? release : '',
+          },
+          release,
           claimed: canonical(site) === canonical(status?.site),
           kubeconfig: site.kubeconfig && { name: site.kubeconfig.name, namespace: site.kubeconfig.namespace },
           uses: {
@@ -155,6 +163,8 @@ export function surveyActivities(
             masterkeySource: Boolean(spec.firstInstance?.masterkey.inline || stack.inputPath),
             database: spec.database.embedded !== undefined,
             discovery: spec.instanceDiscovery?.enabled === true,
+            databaseGuard: spec.database.embedded !== undefined || status?.keepsDatabase === true,
+            passwordCheck: true,
             pat: stack.bootstraps,
             push: stack.push !== undefined,
             smtp: spec.smtp?.enabled === true,
@@ -162,7 +172,10 @@ export function surveyActivities(
         };
       },
     },
-    // Unbound, a claim that had to queue would conceal its kubeconfig in the context of the one before.
-    effects: { claimSite: (ref) => oneAtATime.add(AsyncResource.bind(() => claim(ref))) },
+    effects: {
+      // Unbound, a claim that had to queue would conceal its kubeconfig in the context of the one before.
+      claimSite: (ref) => oneAtATime.add(AsyncResource.bind(() => claim(ref))),
+      restrictProviderConfigs: async (ref) => restrictProviderConfigs(kube, await read(ref)),
+    },
   };
 }

@@ -7,9 +7,10 @@ import { merge } from '../../src/plan/authstack/values.ts';
 import { Cluster, unique } from './cluster.ts';
 import { openRuns } from './open-runs.ts';
 import { sandbox } from './sandbox.ts';
-import { freshDsn, installedZitadel, zitadelClient } from './zitadel.ts';
+import { freshDsn, installedZitadel, zitadelClient, zitadelFetch } from './zitadel.ts';
 
 export const cluster = new Cluster(sandbox.kube);
+export const PUBLISHED_PASSWORD = 'Password1!';
 export const newSecret = () => randomBytes(16).toString('hex');
 
 /** The label of a Namespace whose AuthStacks are served. */
@@ -17,6 +18,10 @@ export const SERVES_STACKS = { 'authloom.io/stacks': 'true' };
 
 /** Values that keep the setup Job running for as long as the ConfigMap `hold` exists. */
 export const HELD_SETUP = { setupJob: { podAnnotations: { 'sandbox.authloom.io/hold': 'hold' } } };
+
+/** A keyword DSN of a new database. Its password comes last, and has an `@`. */
+export const keywordDsn = () =>
+  `host=postgres.sandbox.svc dbname=${unique('test')} user=zitadel password=p@ssword`;
 
 /** An AuthStack with namespaces, input Secrets, a database and a push path of its own. */
 export class TestStack {
@@ -35,6 +40,7 @@ export class TestStack {
     domain: 'auth.example.com',
     firstInstance: { masterkey: { secretRef: { name: 'masterkey' } } },
     database: { external: { dsnSecretRef: { name: 'database' } } },
+    providerConfig: { url: this.url },
   };
 
   /** `target` is the cluster that it is installed in. */
@@ -43,9 +49,9 @@ export class TestStack {
   }
 
   /** Makes the namespaces and input Secrets, and not yet the AuthStack. */
-  static async prepare(target = cluster) {
+  static async prepare(target = cluster, labels: object = SERVES_STACKS) {
     const stack = new TestStack(target);
-    await cluster.apply(NAMESPACE, { name: stack.home, labels: SERVES_STACKS });
+    await cluster.apply(NAMESPACE, { name: stack.home, labels });
     await target.apply(NAMESPACE, { name: stack.namespace });
     await target.putSecret(stack.named('masterkey'), { masterkey: stack.masterkey });
     await target.putSecret(stack.named('database'), { dsn: freshDsn(stack.databasePassword) });
@@ -122,6 +128,28 @@ export class TestStack {
     const access = await this.zitadel();
     const instances = zitadelClient(InstanceServiceDefinition, { ...access, token: token ?? access.token });
     return (await instances.getInstance({})).instance!.id;
+  }
+
+  /** Whether the first human admin signs in with this password. */
+  async signsIn(password: string | undefined) {
+    const user = { loginName: `zitadel-admin@zitadel.${this.spec.domain}` };
+    const body = JSON.stringify({ checks: { user, password: { password } } });
+    const response = await zitadelFetch(await this.zitadel(), '/v2/sessions', { method: 'POST', body });
+    const text = await response.text();
+    if (response.status !== 201 && !text.includes('COMMAND-3M0fs'))
+      throw new Error(`${response.status}: ${text}`);
+    return response.ok;
+  }
+
+  async adminPassword() {
+    return (await this.target.secret(this.named('zitadel-admin-password')))?.password;
+  }
+
+  /** The values of each copy that Authloom has made of the bootstrap credentials. */
+  async backups() {
+    const secrets = await this.target.kube.list(SECRET, { namespace: this.namespace });
+    const copies = secrets.filter(({ metadata }) => metadata.name.startsWith(`${this.release}-credentials-`));
+    return Promise.all(copies.map(({ metadata }) => this.target.secret(metadata)));
   }
 
   async credentials() {

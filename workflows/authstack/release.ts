@@ -8,6 +8,7 @@ import { converge } from '../core/converge.ts';
 import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
 import { effects, helmEffects, reads } from '../core/steps.ts';
 import { provide } from './children.ts';
+import { keepDatabase } from './safeguards.ts';
 import { reportAs, served, type StackPass } from './served.ts';
 
 const { checkMasterkeySource, checkInputSecrets, observeRelease, checkZitadelServes } = reads<StackReads>();
@@ -21,11 +22,14 @@ type Upgrade = Extract<ReleaseStep, { action: 'upgrade' }>;
 
 /** Everything that the chart's pods need before they start. */
 async function prepareInputs(pass: StackPass, { uses }: Survey): Promise<void> {
+  // First, so that no trouble with the other inputs leaves an existing database unguarded.
+  const kept = uses.databaseGuard && (await keepDatabase(pass));
   await provide(pass, 'namespace');
   if (uses.generator) await provide(pass, 'generator');
   if (uses.masterkeySource) await checkMasterkeySource('Check that the masterkey has not changed', pass.ref);
   await provide(pass, 'inputs');
   if (uses.database) await provide(pass, 'database');
+  if (uses.databaseGuard && !kept) await keepDatabase(pass);
   await checkInputSecrets('Check the masterkey and the other input Secrets', pass.ref);
 }
 
@@ -58,6 +62,12 @@ async function take(pass: StackPass, release: string, step: ReleaseStep): Promis
       return recordDatabaseFacts("Note the database's masterkey and Zitadel version", pass.ref);
     case 'backUp':
       await backUpCredentials(`Keep the last database's credentials in Secret ${step.secret}`, pass.ref);
+      if (step.precaution)
+        return pass.event(
+          'Normal',
+          'CredentialsCopied',
+          `The credentials are copied to Secret ${step.secret}, in case the database is a new one.`,
+        );
       return pass.event(
         'Warning',
         'DatabaseChanged',
@@ -68,14 +78,9 @@ async function take(pass: StackPass, release: string, step: ReleaseStep): Promis
     case 'upgrade':
       return runJob(pass, `Upgrade ${release}`, upgradeAuthStack, step);
     case 'install':
+      pass.setStatus({ ownedRelease: release });
       await pass.progress('Installing', `Helm is installing chart ${step.chartVersion} as ${release}.`);
-      await installRelease(`Install chart ${step.chartVersion} as ${release}`, pass.ref, step.chartVersion);
-      if (!step.hasDefaultPassword) return;
-      pass.event(
-        'Warning',
-        'DefaultAdminPassword',
-        "On a new database, the user zitadel-admin has Zitadel's published default password. Log in and change it.",
-      );
+      return installRelease(`Install chart ${step.chartVersion} as ${release}`, pass.ref, step.chartVersion);
   }
 }
 

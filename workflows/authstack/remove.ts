@@ -6,6 +6,7 @@ import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
 import { effects, helmEffects, reads } from '../core/steps.ts';
 import { retire } from './children.ts';
 import { withdrawInstance } from './credentials.ts';
+import { keepDatabase } from './safeguards.ts';
 import { served, type StackPass } from './served.ts';
 
 const { checkRemovalTarget, observeZitadelUsers, observeReleaseToRemove, findNamespaceTenant } =
@@ -54,6 +55,7 @@ async function tearDown(pass: StackPass, removal: Removal): Promise<void> {
   for (const stage of ['smtp', 'provider', 'push'] as const) await retire(pass, stage);
   if (removal.uninstalls)
     await releaseZitadelUsers('Tell those who still clean up that Zitadel is gone', pass.ref);
+  if (removal.guardsDatabase) await keepDatabase(pass);
   if (removal.deleteData) await deleteData(pass);
 }
 
@@ -64,9 +66,10 @@ export async function removeAuthStack(start: Handover, removal: Removal): Promis
 export async function removeStack(pass: StackPass): Promise<void> {
   withdrawInstance(pass);
   const removal = await checkRemovalTarget('Reach the target cluster', pass.ref);
-  if (removal) {
+  if (removal?.release !== undefined) {
     await pass.progress('Deleting', `Removing ${removal.release}.`);
     await runJob(pass, `Remove ${removal.release}`, removeAuthStack, removal);
   }
+  if (removal?.leaves) pass.event('Warning', 'LeftInPlace', removal.leaves);
   await holdSecrets(pass, []);
 }

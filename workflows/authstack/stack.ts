@@ -12,23 +12,30 @@ import { effects, reads } from '../core/steps.ts';
 import { observeInstance, shareCredentials, withdrawInstance } from './credentials.ts';
 import { awaitZitadel, runRelease } from './release.ts';
 import { removeStack } from './remove.ts';
+import { secureAdmin } from './safeguards.ts';
 import { served, type StackPass } from './served.ts';
 import { serveSmtp } from './smtp.ts';
 
 const { readStackStanding, checkStackSpec } = reads<StackReads>();
-const { claimSite } = effects<StackEffects>();
+const { claimSite, restrictProviderConfigs } = effects<StackEffects>();
 
 /** Comes first, so that an ID that no longer holds is withdrawn whatever else goes wrong. True once installed. */
 async function checkStanding(pass: StackPass): Promise<boolean> {
-  const { installed, discovers, doubt } = await readStackStanding(
-    'Check the published instance ID',
-    pass.ref,
-  );
+  const {
+    installed,
+    discovers,
+    doubt,
+    status = {},
+    outdatedConfigs = [],
+  } = await readStackStanding('Check the published instance ID', pass.ref);
+  pass.setStatus(status);
   if (!discovers || doubt) withdrawInstance(pass);
   if (!discovers) pass.setCondition(INSTANCE_OBSERVED, null);
   if (doubt) pass.setCondition(INSTANCE_OBSERVED, condition(false, 'InstanceNotObserved', doubt));
   if (!installed)
     pass.setCondition(RELEASE_READY, condition(false, 'Installing', 'Zitadel is not installed yet.'));
+  if (outdatedConfigs.length > 0)
+    await restrictProviderConfigs(`Change who may use ${outdatedConfigs.join(' and ')}`, pass.ref);
   return installed;
 }
 
@@ -52,6 +59,7 @@ async function install(pass: StackPass): Promise<void> {
   pass.setStatus({ installed: true });
   await independently(
     ...later,
+    () => secureAdmin(pass, survey),
     () => observeInstance(pass, survey),
     () => serveSmtp(pass, survey),
   );
@@ -64,6 +72,7 @@ async function keepRunning(pass: StackPass): Promise<void> {
     () => runRelease(pass, survey),
     () => shareCredentials(pass, survey),
     () => awaitZitadel(pass),
+    () => secureAdmin(pass, survey),
     () => observeInstance(pass, survey),
     () => serveSmtp(pass, survey),
   );

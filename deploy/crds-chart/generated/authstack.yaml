@@ -728,6 +728,18 @@ spec:
                     message:
                       type: string
                       description: Why it failed.
+                permission:
+                  description: "Whether its namespace may hold an AuthStack. `Inherited`: it was served before that was asked."
+                  type: string
+                inheritedSpec:
+                  description: A fingerprint of the spec that an inherited permission covers.
+                  type: string
+                ownedRelease:
+                  description: The release that it installed or adopted, as NAMESPACE/NAME. Deletion uninstalls no other.
+                  type: string
+                keepsDatabase:
+                  description: An embedded database exists, which is guarded against its namespace's deletion.
+                  type: boolean
                 site:
                   description: Where the stack is installed. Deletion goes by this, not by the spec.
                   type: object

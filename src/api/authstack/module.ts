@@ -30,6 +30,7 @@ import {
   PUSH_SECRET,
   SMTP_SENDER,
   TARGET_CONFIGS,
+  VOLUME,
   VOLUME_CLAIM,
 } from './kinds.ts';
 import { definition } from './schema.ts';
@@ -47,7 +48,7 @@ export const authstackSettings = z.object({
     .describe("do not check values against the chart's schema, which needs the internet"),
   stackNamespaces: listSetting
     .optional()
-    .describe('namespaces in which an AuthStack may live (default: all)'),
+    .describe('namespaces whose AuthStacks are served, beside those labelled authloom.io/stacks=true'),
 });
 export type AuthStackSettings = z.output<typeof authstackSettings>;
 
@@ -93,6 +94,7 @@ export const authstackModule: Module = {
     { to: chartKinds, verbs: [...WRITE, 'update', 'watch'] },
     { to: [POD], verbs: ['get', 'list', 'watch'] },
     { to: [VOLUME_CLAIM], verbs: ['list'] },
+    { to: [VOLUME], verbs: ['get', 'patch'] },
   ],
   settings: authstackSettings,
 };

@@ -62,6 +62,17 @@ export const status = z.object({
     input: z.string().describe('A fingerprint of that input.'),
     message: z.string().describe('Why it failed.'),
   }),
+  permission: z
+    .enum(['Allowed', 'Inherited', 'Refused'])
+    .optional()
+    .describe(
+      'Whether its namespace may hold an AuthStack. `Inherited`: it was served before that was asked.',
+    ),
+  inheritedSpec: field('A fingerprint of the spec that an inherited permission covers.'),
+  ownedRelease: field(
+    'The release that it installed or adopted, as NAMESPACE/NAME. Deletion uninstalls no other.',
+  ),
+  keepsDatabase: toggle("An embedded database exists, which is guarded against its namespace's deletion."),
   site: site.optional().describe('Where the stack is installed. Deletion goes by this, not by the spec.'),
 });
 export type AuthStackStatus = z.infer<typeof status>;

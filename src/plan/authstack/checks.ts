@@ -1,5 +1,6 @@
 import { stall } from '../../api/problem.ts';
-import type { Stack } from './stack.ts';
+import { inputSecretNames } from './data.ts';
+import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, type Stack } from './stack.ts';
 
 const LABEL = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
 const NAMESPACE = new RegExp(`^${LABEL}$`);
@@ -65,11 +66,27 @@ function checkBootstrap({ spec }: Stack): void {
   }
 }
 
+function checkSmtpSecret(stack: Stack): void {
+  const { masterkeySecret, admin, patSecret, spec } = stack;
+  const taken = [
+    masterkeySecret,
+    admin,
+    patSecret,
+    LOGIN_SECRET,
+    ADMIN_PASSWORD_SECRET,
+    `${stack.name}-pg-app`,
+  ];
+  const others = [...Object.values(inputSecretNames(stack)), spec.database.external?.dsnSecretRef.name];
+  if (spec.smtp?.enabled && [...taken, ...others].includes(spec.smtp.smtpSecretName || 'zitadel-smtp'))
+    refuse('smtp.smtpSecretName', 'names a Secret that this stack needs for something else. Choose another');
+}
+
 /** Refuses, before anything is made, what admission does not. */
 export function checkStack(stack: Stack): void {
   const { spec } = stack;
   checkNames(stack);
   checkBootstrap(stack);
+  checkSmtpSecret(stack);
   mustMatch('version', spec.version, VERSION, 'one exact chart version, such as 9.34.1');
   mustMatch(
     'providerConfig.url',
@@ -91,12 +108,4 @@ export function checkStack(stack: Stack): void {
       'externalSecrets.pushCredentials.path',
       "is the same as secretPath, so the PAT's readers would get the masterkey. Choose another",
     );
-}
-
-export function checkHome({ home }: Stack, allowed: string[] | undefined): void {
-  if (!allowed || allowed.includes(home)) return;
-  throw stall(
-    'NamespaceNotAllowed',
-    `An AuthStack may not live in ${home}. Move it to a namespace that --stack-namespaces lists, or add ${home} there.`,
-  );
 }

@@ -1,5 +1,6 @@
-import { STACK_LABEL } from '../../api/authstack/kinds.ts';
+import { EXTERNAL_SECRET, STACK_LABEL } from '../../api/authstack/kinds.ts';
 import { digest } from '../../api/fingerprint.ts';
+import { ADOPT } from '../../api/kind.ts';
 import { stall } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import {
@@ -32,8 +33,10 @@ export interface Child extends Name {
   initialAnnotations?: Record<string, string>;
   /** What it should hold is not known now, so one that exists stays as it is. */
   createOnly?: boolean;
-  /** It is updated only once this earlier child has been, and has synced since. */
-  follows?: Child;
+  /** It is written before the others of its stage. */
+  first?: boolean;
+  /** For an ExternalSecret: it never changes a Secret that exists. */
+  immutable?: boolean;
   /** One that someone else made is used as it is. */
   shared?: boolean;
   /** Written whatever `managementPolicies` says. */
@@ -49,6 +52,24 @@ export const selectorOf = (stack: Stack, stage: Stage): Record<string, string> =
 /** What Crossplane made for a stack of this name has its two labels, and is adopted. */
 export function belongsTo(stack: Stack, { metadata: { labels = {} } }: KubeObject): boolean {
   return matchesLabels(labels, stack.marks) && (labels[HOME_LABEL] ?? stack.home) === stack.home;
+}
+
+const mayAdopt = ({ adopts, name }: Stack, { metadata }: KubeObject): boolean =>
+  adopts && (metadata.labels?.[STACK_LABEL] ?? name) === name;
+
+/** Whether the ExternalSecret of the same name made this Secret. */
+export const isFetched = ({ metadata }: KubeObject): boolean =>
+  metadata.ownerReferences?.some(
+    ({ kind, name }) => kind === EXTERNAL_SECRET.kind && name === metadata.name,
+  ) ?? false;
+
+/** An ExternalSecret overwrites whatever Secret has its name. */
+export function checkFetchTarget(stack: Stack, child: Child, secret: KubeObject | undefined): void {
+  if (!secret || child.immutable || isFetched(secret) || mayAdopt(stack, secret)) return;
+  throw stall(
+    'Conflict',
+    `${describe(secret, child)} exists and is not this stack's, and an ExternalSecret would overwrite it. Delete it, choose another name, or annotate this stack with ${ADOPT}=true.`,
+  );
 }
 
 export function manifestOf(stack: Stack, stage: Stage, child: Child, found?: KubeObject): Manifest {
@@ -93,12 +114,12 @@ export function actionFor(
   const may = (policy: 'Create' | 'Update'): boolean =>
     child.unpoliced || allows(stack.spec.managementPolicies, policy);
   if (!found) return may('Create') ? 'create' : undefined;
-  if (!belongsTo(stack, found)) {
-    if (child.shared) return undefined;
+  if (!belongsTo(stack, found) && child.shared) return undefined;
+  if (!belongsTo(stack, found) && !mayAdopt(stack, found)) {
     const labels = Object.entries(stack.marks).map(([key, value]) => `${key}=${value}`);
     throw stall(
       'Conflict',
-      `${describe(child.type, child)} exists and is not this stack's, so it is left alone. Delete it, or hand it over with the labels ${labels.join(' and ')}.`,
+      `${describe(child.type, child)} exists and is not this stack's, so it is left alone. Delete it, hand it over with the labels ${labels.join(' and ')}, or annotate this stack with ${ADOPT}=true.`,
     );
   }
   if (child.createOnly || found.metadata.deletionTimestamp || !may('Update')) return undefined;

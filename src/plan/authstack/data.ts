@@ -2,6 +2,7 @@
 import type { EmbeddedDatabase } from '../../api/authstack/database.schema.ts';
 import { CNPG_CLUSTER, EXTERNAL_SECRET, PASSWORD, PSQL_CLUSTER } from '../../api/authstack/kinds.ts';
 import { NAMESPACE, SECRET } from '../../api/builtin.ts';
+import { RECONCILE_AT } from '../../api/kind.ts';
 import { apiVersionOf } from '../../api/resource.ts';
 import type { Child } from './children.ts';
 import { atHome, clusterStore, externalSecret, onTarget, pushSecret } from './external-secrets.ts';
@@ -18,10 +19,35 @@ const GENERATED = {
   'admin-password': { length: 40, digits: 6, symbols: 4, symbolCharacters: '-_.', allowRepeat: true },
 };
 
+/** What the generator made, what is pushed in its place, and what the store holds. */
+export const inputSecretNames = ({ release }: Stack): Record<'generated' | 'inUse' | 'stored', string> => ({
+  generated: `${release}-generated`,
+  inUse: `${release}-in-use`,
+  stored: `${release}-stored`,
+});
+
+// Whole, since AWS would take the entry for existing as soon as it had the first property.
+const inputsPush = (stack: Stack, source: string): Child =>
+  pushSecret(stack, inputSecretNames(stack).generated, {
+    source,
+    path: stack.inputPath ?? '',
+    updatePolicy: 'IfNotExists',
+  });
+
+/** In place of the generator, where there is a masterkey that it did not make. */
+export function inUseChildren(stack: Stack, values: Record<keyof typeof GENERATED, string>): Child[] {
+  const name = inputSecretNames(stack).inUse;
+  const data = Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]);
+  return [
+    { type: SECRET, name, ...onTarget(stack), fields: { data: Object.fromEntries(data) as object } },
+    inputsPush(stack, name),
+  ];
+}
+
 export function generatorChildren(stack: Stack): Child[] {
   const { release, inputPath: path } = stack;
   if (!path || !stack.spec.externalSecrets?.generate) return [];
-  const name = `${release}-generated`;
+  const name = inputSecretNames(stack).generated;
   const keys = Object.keys(GENERATED);
   const dataFrom = keys.map((key) => ({
     sourceRef: {
@@ -43,32 +69,47 @@ export function generatorChildren(stack: Stack): Child[] {
       ...onTarget(stack),
       fields: { spec: { refreshPolicy: 'CreatedOnce', target: { name }, dataFrom } },
     },
-    // Whole, since AWS would take the entry for existing as soon as it had the first property.
-    pushSecret(stack, name, { source: name, path, updatePolicy: 'IfNotExists' }),
+    inputsPush(stack, name),
   ];
 }
 
 export const inlineMasterkeyOf = (stack: Stack): string | undefined =>
   (!overridesAll(stack) && stack.spec.firstInstance?.masterkey.inline) || undefined;
 
+/** The Secrets that come from the store's entry. */
+export function fetchedInputsOf(stack: Stack): { name: string; key: string; property: string }[] {
+  if (!stack.inputPath) return [];
+  const password = { name: ADMIN_PASSWORD_SECRET, key: 'password', property: 'admin-password' };
+  const masterkey = { name: stack.masterkeySecret, key: 'masterkey', property: 'masterkey' };
+  return stack.spec.firstInstance?.masterkey.secretRef?.name ? [password, masterkey] : [password];
+}
+
+/** A copy of the entry to compare with, since the masterkey's own Secret does not follow it. */
+export function storedInputs(stack: Stack, refresh?: string): Child {
+  const key = stack.inputPath ?? '';
+  const data = Object.fromEntries(
+    fetchedInputsOf(stack).map(({ property }) => [property, { key, property }]),
+  );
+  const copy = externalSecret(inputSecretNames(stack).stored, onTarget(stack), {
+    store: clusterStore(stack.store),
+    data,
+  });
+  return { ...copy, annotations: refresh ? { [RECONCILE_AT]: refresh } : undefined };
+}
+
 export function inputChildren(stack: Stack): Child[] {
-  const { inputPath: key, masterkeySecret } = stack;
-  const fetched = (name: string, secretKey: string, property: string): Child[] =>
-    key
-      ? [
-          externalSecret(name, onTarget(stack), {
-            store: clusterStore(stack.store),
-            data: { [secretKey]: { key, property } },
-          }),
-        ]
-      : [];
+  const { inputPath = '', masterkeySecret } = stack;
+  const fetched = fetchedInputsOf(stack).map(({ name, key, property }) =>
+    externalSecret(name, onTarget(stack), {
+      store: clusterStore(stack.store),
+      data: { [key]: { key: inputPath, property } },
+      immutable: property === 'masterkey' || undefined,
+    }),
+  );
   const inline = inlineMasterkeyOf(stack);
   const data = inline && { masterkey: Buffer.from(inline).toString('base64') };
   return [
-    ...fetched(ADMIN_PASSWORD_SECRET, 'password', 'admin-password'),
-    ...(stack.spec.firstInstance?.masterkey.secretRef?.name
-      ? fetched(masterkeySecret, 'masterkey', 'masterkey')
-      : []),
+    ...fetched,
     // In an adopted release, the chart has made this one.
     ...(data
       ? [{ type: SECRET, name: masterkeySecret, ...onTarget(stack), fields: { data }, shared: true }]

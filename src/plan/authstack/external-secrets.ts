@@ -19,15 +19,21 @@ export function externalSecret(
     store,
     data,
     template,
-  }: { store: object; data: Record<string, { key: string; property?: string }>; template?: object },
+    immutable,
+  }: {
+    store: object;
+    data: Record<string, { key: string; property?: string }>;
+    template?: object;
+    immutable?: true;
+  },
 ): Child {
   const spec = {
     refreshInterval,
     secretStoreRef: store,
-    target: { name, template },
+    target: { name, template, immutable },
     data: Object.entries(data).map(([secretKey, remoteRef]) => ({ secretKey, remoteRef })),
   };
-  return { type: EXTERNAL_SECRET, name, ...place, fields: { spec } };
+  return { type: EXTERNAL_SECRET, name, ...place, fields: { spec }, immutable };
 }
 
 /** Pushes the Secret `source` to the entry at `path`: whole, or `only` one key of it as a property. */

@@ -3,6 +3,7 @@ import { ALLOW_DOWNGRADE } from '../../api/authstack/kinds.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { stall, wait } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
+import { withoutSafeguards } from './safeguards.ts';
 import { zitadelVersionOf } from './value-facts.ts';
 import type { Values } from './values.ts';
 
@@ -81,7 +82,7 @@ export function releaseAction(wish: ReleaseWish, revisions: Revision[]): 'instal
   const current =
     latest?.status === 'deployed' &&
     sameVersion(latest.chart.version, wish.chartVersion) &&
-    canonical(latest.values) === canonical(wish.values);
+    canonical(withoutSafeguards(latest.values)) === canonical(withoutSafeguards(wish.values));
   return current || !allows(wish.policies, 'Update') ? undefined : 'upgrade';
 }
 

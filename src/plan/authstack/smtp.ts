@@ -21,6 +21,8 @@ const SUBMISSION_PORT = 587;
 /** Any changed annotation makes External Secrets fetch again. */
 const LOGIN = 'authloom.io/smtp-login';
 const PASSWORD_KEY = 'smtp-password';
+/** The Config rests while its Secret changes, so that no server gets another login's password. Both providers obey it. */
+export const SWITCHING = { 'crossplane.io/paused': 'true', 'authloom.io/awaits-password': 'true' };
 
 export type SmtpSender = KubeObject<
   { domain?: string } | undefined,
@@ -90,11 +92,13 @@ export interface SmtpFacts {
   /** False while the spec has a fault that the Config must not get. */
   sound: boolean;
   remote: boolean;
+  /** The password Secret does not go with the sender's login yet. */
+  switching?: boolean;
   ca?: string;
 }
 
 /** The first three follow intent alone. The Config needs a sender, and nothing else. */
-export function smtpChildren(stack: Stack, { sender, sound, remote, ca }: SmtpFacts): Child[] {
+export function smtpChildren(stack: Stack, { sender, sound, remote, switching, ca }: SmtpFacts): Child[] {
   const { smtp, domain, managementPolicies } = stack.spec;
   if (!smtp?.enabled) return [];
   const place = smtpPlaceOf(stack, remote);
@@ -130,8 +134,6 @@ export function smtpChildren(stack: Stack, { sender, sound, remote, ca }: SmtpFa
     setActive: smtp.setActive,
   };
   const spec = { managementPolicies, providerConfigRef: { name, kind: PROVIDER_CONFIG.kind }, forProvider };
-  return [
-    ...wiring,
-    { type: SMTP_CONFIG, name, ...place, fields: { spec }, unpoliced: true, follows: password },
-  ];
+  const pause = switching && { first: true, annotations: SWITCHING };
+  return [...wiring, { type: SMTP_CONFIG, name, ...place, fields: { spec }, unpoliced: true, ...pause }];
 }

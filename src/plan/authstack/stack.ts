@@ -1,6 +1,7 @@
 import { MANAGED_LABEL, STACK_LABEL } from '../../api/authstack/kinds.ts';
 import type { AuthStack, AuthStackSpec } from '../../api/authstack/schema.ts';
 import type { AuthStackStatus } from '../../api/authstack/status.schema.ts';
+import { ALLOWED_NAMESPACES, adopts } from '../../api/kind.ts';
 
 export const DEFAULT_STORE = 'hops-aws-secrets-manager';
 export const DEFAULT_EXPIRY = '2029-01-01T00:00:00Z';
@@ -27,9 +28,14 @@ export interface Stack {
   /** The entry that holds the masterkey and the admin's password, if External Secrets fetches them. */
   inputPath?: string;
   push?: { path: string; property: string };
+  adopts: boolean;
+  /** For the ClusterProviderConfig that it builds. */
+  allowedNamespaces?: string;
 }
 
-export function stackOf({ metadata: { name, namespace: home = '' }, spec }: AuthStack): Stack {
+export function stackOf(object: AuthStack): Stack {
+  const { metadata, spec } = object;
+  const { name, namespace: home = '' } = metadata;
   const { firstInstance, externalSecrets } = spec;
   const pushSpec = externalSecrets?.pushCredentials;
   const pushes = spec.smtp?.enabled || (pushSpec?.enabled ?? externalSecrets?.enabled);
@@ -54,8 +60,12 @@ export function stackOf({ metadata: { name, namespace: home = '' }, spec }: Auth
           property: pushSpec?.accessTokenProperty || 'access_token',
         }
       : undefined,
+    adopts: adopts(object),
+    allowedNamespaces: metadata.annotations?.[ALLOWED_NAMESPACES],
   };
 }
+
+export const usesPat = ({ push, spec }: Stack): boolean => Boolean(push ?? spec.providerConfig?.create);
 
 /** The Secrets that the chart's setup writes. */
 export const bootstrapSecretsOf = ({ bootstraps, admin, patSecret }: Stack): string[] =>
@@ -90,17 +100,39 @@ export function declaredStatus(stack: Stack, chartVersion = stack.spec.version ?
   };
 }
 
-/** What two stacks cannot share. Each reads as the end of "…already uses". */
+const inCluster = (claim: string, cluster: string): string => `${claim} in cluster ${cluster.slice(0, 8)}`;
+const inStore = ({ store }: Stack, path: string, property: string): string =>
+  `the property ${property} of ${path} in ${store}`;
+
+/** What only stacks of one namespace may share. The chart's pods can read every Secret beside them. */
+export function homeClaimsOf(stack: Stack, cluster: string): string[] {
+  const { namespace, inputPath } = stack;
+  return [
+    inCluster(`the namespace ${namespace}`, cluster),
+    ...(inputPath ? ['masterkey', 'admin-password'].map((name) => inStore(stack, inputPath, name)) : []),
+  ];
+}
+
+/** What a stack keeps from others. Each reads as the end of "…already uses". */
 export function claimsOf(stack: Stack, cluster: string): string[] {
-  const { namespace, push, inputPath } = stack;
+  const { namespace, home, push, inputPath, spec } = stack;
+  const secrets = new Set([
+    ...bootstrapSecretsOf(stack),
+    ...(usesPat(stack) ? [stack.patSecret] : []),
+    ...(inputPath || stack.bootstraps ? [ADMIN_PASSWORD_SECRET] : []),
+  ]);
   const onTarget = [
     `the release ${namespace}/${stack.release}`,
-    ...bootstrapSecretsOf(stack).map((name) => `the Secret ${namespace}/${name}`),
-    ...(inputPath ? [`the Secret ${namespace}/${ADMIN_PASSWORD_SECRET}`] : []),
+    ...[...secrets].map((name) => `the Secret ${namespace}/${name}`),
     ...(push ? [`the PushSecret ${namespace}/${PAT_PUSH}`] : []),
   ];
+  const config = spec.providerConfig?.create ? spec.instanceDiscovery?.providerConfigRef : undefined;
   return [
-    ...onTarget.map((claim) => `${claim} in cluster ${cluster.slice(0, 8)}`),
-    ...(push ? [`the property ${push.property} of ${push.path} in ${stack.store}`] : []),
+    ...onTarget.map((claim) => inCluster(claim, cluster)),
+    ...(push ? [inStore(stack, push.path, push.property)] : []),
+    ...(config
+      ? [`the ${config.kind} ${config.kind === 'ProviderConfig' ? `${home}/` : ''}${config.name}`]
+      : []),
+    ...homeClaimsOf(stack, cluster),
   ];
 }

@@ -1,25 +1,12 @@
 // What can be told from a release's values, whoever wrote them.
 import { isMap, mergePatch } from '../status.ts';
 import type { Stack } from './stack.ts';
-import {
-  ADMIN_PASSWORD_VARIABLE,
-  DSN_VARIABLE,
-  FIRST_INSTANCE,
-  ownValues,
-  textAt,
-  valueAt,
-  type Values,
-} from './values.ts';
+import { DSN_VARIABLE, listAt, ownValues, textAt, valueAt, type Values } from './values.ts';
 
 export interface InputSecret {
   name: string;
   key?: string;
   purpose: string;
-}
-
-function listAt(values: unknown, path: string): unknown[] {
-  const value = valueAt(values, path);
-  return Array.isArray(value) ? value : [];
 }
 
 const NAMED_SECRETS = [
@@ -64,14 +51,17 @@ export function inputSecretsOf(values: Values): InputSecret[] {
 export const dsnSecretOf = (values: Values): InputSecret | undefined =>
   inputSecretsOf(values).find(({ purpose }) => purpose === `for ${DSN_VARIABLE}`);
 
-export const setsAdminPassword = (values: Values): boolean =>
-  listAt(values, 'env').some((entry) => textAt(entry, 'name') === ADMIN_PASSWORD_VARIABLE) ||
-  [
-    `${FIRST_INSTANCE}.Org.Human.Password`,
-    'zitadel.secretConfig',
-    'zitadel.configSecretName',
-    'envVarsSecret',
-  ].some((path) => valueAt(values, path));
+/** Its entry in `env`. The last one counts. */
+export const variableIn = (values: Values, name: string): unknown =>
+  listAt(values, 'env').findLast((entry) => textAt(entry, 'name') === name);
+
+/** From one of Zitadel's configuration files, whose keys ignore case. */
+export function settingIn(settings: unknown, path: string): string | undefined {
+  const child = (node: unknown, key: string): unknown =>
+    isMap(node) ? Object.entries(node).find(([name]) => name.toLowerCase() === key)?.[1] : undefined;
+  const value = path.toLowerCase().split('.').reduce(child, settings);
+  return ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : undefined;
+}
 
 export const zitadelVersionOf = (values: Values, appVersion?: string): string | undefined =>
   textAt(values, 'image.tag')?.replace(/@.*/, '') || appVersion;

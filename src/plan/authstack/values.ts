@@ -22,6 +22,11 @@ export function textAt(values: unknown, path: string): string | undefined {
   return (typeof value === 'string' && value) || undefined;
 }
 
+export function listAt(values: unknown, path: string): unknown[] {
+  const value = valueAt(values, path);
+  return Array.isArray(value) ? value : [];
+}
+
 export const FIRST_INSTANCE = 'zitadel.configmapConfig.FirstInstance';
 
 const config = (settings: Values): Values => ({ zitadel: { configmapConfig: settings } });

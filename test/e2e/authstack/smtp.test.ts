@@ -79,6 +79,16 @@ afterAll(async () => {
   await cluster.kube.delete(CLUSTER_ROLE, role);
 });
 
+test('leaves a hand-made password Secret alone', async () => {
+  const byHand = { 'smtp-password': newSecret(), note: 'mine' };
+  await cluster.putSecret(stack.named('zitadel-smtp'), byHand);
+  await stack.apply({ smtp: { enabled: true, smtpSenderRef: { name: 'ops' }, fromAddress: 'a@ops.com.ai' } });
+  expect(await stack.says('Stalled', 'Conflict')).toContain(`Secret ${stack.namespace}/zitadel-smtp exists`);
+  expect(await cluster.get(EXTERNAL_SECRET, stack.named('zitadel-smtp'))).toBeUndefined();
+  expect(await cluster.secret(stack.named('zitadel-smtp'))).toEqual(byHand);
+  await cluster.remove(SECRET, stack.named('zitadel-smtp'));
+});
+
 test('waits for the sender, with all that follows from intent in place', async () => {
   await stack.apply({
     smtp: {
@@ -126,6 +136,14 @@ test('smtp test sends a real mail', async () => {
   await eventually(async () => expect(await sandbox.mail.messages({ to })).toHaveLength(1));
   const absent = await authloom(['smtp', 'test', `${stack.home}/absent`, '--to', to], sandbox.env);
   expect([absent.code, absent.stderr]).toEqual([1, expect.stringContaining('does not exist')]);
+});
+
+test('a new login waits for its password, while the old one goes on sending', async () => {
+  const smtp = { username: second, awsSecretsManagerPath: `smtp/${stack.home}-later` };
+  await cluster.kube.patch(SMTP_SENDER, sender, { status: { smtp } }, 'status');
+  await cluster.reaches(SMTP_CONFIG, stack.named('identity-smtp'), 'Paused');
+  expect(await stack.says('Waiting', 'ExternalSecretNotReady')).toContain('zitadel-smtp');
+  expect((await verificationMail()).Username).toBe(first);
 });
 
 test('follows the sender to a new login, and stays while the server refuses a password', async () => {

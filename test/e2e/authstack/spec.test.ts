@@ -26,7 +26,7 @@ import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
 import { Cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { TestStack, cluster } from '../../support/stacks.ts';
+import { PUBLISHED_PASSWORD, TestStack, cluster } from '../../support/stacks.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
 import { signAssertion, whoIs, zitadelClient } from '../../support/zitadel.ts';
 
@@ -39,16 +39,14 @@ let [shared, adopted, faraway]: TestStack[] = [];
 
 beforeAll(async () => {
   [shared, adopted, faraway] = await Promise.all([
-    TestStack.prepare(),
+    TestStack.prepare(cluster, {}),
     TestStack.prepare(),
     TestStack.prepare(remote),
   ]);
   for (const { home } of [generated, outsider, native]) await cluster.apply(NAMESPACE, { name: home });
   // Only the cluster-scoped kind, so that a stack with no reference still means this cluster.
   await sandbox.apply([minimalCrd(HELM_CONFIG)]);
-  worker.env.AUTHLOOM_STACK_NAMESPACES = [generated, native, shared, adopted, faraway]
-    .map(({ home }) => home)
-    .join();
+  worker.env.AUTHLOOM_STACK_NAMESPACES = [generated, native, shared].map(({ home }) => home).join();
   await worker.start();
 });
 afterAll(async () => {
@@ -114,6 +112,7 @@ test.concurrent(
     await stack.apply({ deleteData: true });
     await stack.ready();
     expect([await stack.instanceId(), await sandbox.store.read(secretPath)]).toEqual([id, stored]);
+    expect(await stack.signsIn(stored['admin-password'])).toBe(true);
     expect(leaked(await worker.everythingVisible([AUTH_STACK]), Object.values(stored))).toEqual([]);
 
     await stack.remove();
@@ -213,6 +212,8 @@ test.concurrent('takes over what Crossplane left, and moves from the earlier dis
   await sandbox.helm(install, { input: JSON.stringify(values) });
   const [id, credentials] = [await stack.instanceId(), await stack.credentials()];
 
+  expect(await stack.signsIn(PUBLISHED_PASSWORD)).toBe(true);
+
   const ours = { ...stack.named('identity-instance-discovery'), labels: MARKS };
   const pod = { restartPolicy: 'Never', containers: [{ name: 'discover', image: 'discover' }] };
   const leftovers = [
@@ -246,8 +247,11 @@ test.concurrent('takes over what Crossplane left, and moves from the earlier dis
   expect(await cluster.get(ROLE, bystander)).toBeDefined();
   expect((await cluster.get(PUSH_SECRET, push)).metadata.uid).toBe(metadata.uid);
   expect([await stack.instanceId(), await stack.credentials()]).toEqual([id, credentials]);
+  expect(await stack.signsIn(await stack.adminPassword())).toBe(true);
+  expect(await stack.signsIn(PUBLISHED_PASSWORD)).toBe(false);
 
   await stack.remove();
+  expect(await stack.instanceId()).toBe(id);
   expect(await stack.credentials()).toEqual(credentials);
   expect(
     (await cluster.get(NAMESPACE, { name: stack.namespace })).metadata.deletionTimestamp,

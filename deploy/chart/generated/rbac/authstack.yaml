@@ -391,6 +391,13 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - persistentvolumes
+    verbs:
+      - get
+      - patch
+  - apiGroups:
+      - ""
+    resources:
       - namespaces
     resourceNames:
       - kube-system

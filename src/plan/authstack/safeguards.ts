@@ -1,0 +1,58 @@
+// What is added to any values, the user's own too, so that the chart's setup loses and publishes nothing.
+// Only a new database needs them, so they alone never cause an upgrade.
+import { canonical } from '../../api/fingerprint.ts';
+import { isMap } from '../status.ts';
+import { ADMIN_PASSWORD_SECRET } from './stack.ts';
+import { ADMIN_PASSWORD_VARIABLE, listAt, merge, textAt, valueAt, type Values } from './values.ts';
+
+// Optional, so that Zitadel's pods still start once the Secret has been put away.
+const PASSWORD = {
+  name: ADMIN_PASSWORD_VARIABLE,
+  valueFrom: { secretKeyRef: { name: ADMIN_PASSWORD_SECRET, key: 'password', optional: true } },
+};
+
+export const withAdminPassword = (values: Values): Values =>
+  merge(values, { env: [...listAt(values, 'env'), PASSWORD] });
+
+const IMAGE_CHECK = 'authloom-pull-kubectl';
+const RESTRICTED = {
+  runAsNonRoot: true,
+  allowPrivilegeEscalation: false,
+  readOnlyRootFilesystem: true,
+  capabilities: { drop: ['ALL'] },
+};
+
+/** The image that the chart's setup stores the credentials with. */
+function kubectlImageOf(values: Values, clusterVersion: string): string {
+  const [earlier, image] = ['setupJob.machinekeyWriter.image', 'tools.kubectl.image'];
+  const repository = textAt(values, `${earlier}.repository`);
+  if (repository) return `${repository}:${textAt(values, `${earlier}.tag`) ?? clusterVersion}`;
+  const registry = textAt(values, 'imageRegistry') ?? 'docker.io';
+  const tag = textAt(values, `${image}.tag`) ?? clusterVersion;
+  return `${registry}/${textAt(values, `${image}.repository`) ?? 'alpine/k8s'}:${tag}`;
+}
+
+/** The setup makes the only credentials, so it must not start before the image that stores them is on its node. */
+export function withImageCheck(values: Values, clusterVersion: string): Values {
+  const security = valueAt(values, 'securityContext');
+  const check = {
+    name: IMAGE_CHECK,
+    image: kubectlImageOf(values, clusterVersion),
+    imagePullPolicy: textAt(values, 'tools.kubectl.image.pullPolicy') ?? 'IfNotPresent',
+    command: ['sh', '-c', 'true'],
+    securityContext: merge(RESTRICTED, isMap(security) ? security : undefined),
+    resources: valueAt(values, 'setupJob.resources') ?? {},
+  };
+  return merge(values, {
+    setupJob: { initContainers: [...listAt(values, 'setupJob.initContainers'), check] },
+  });
+}
+
+/** For comparing: the two lists are there afterwards, also if they were not before. */
+export function withoutSafeguards(values: Values): Values {
+  const env = listAt(values, 'env').filter((entry) => canonical(entry) !== canonical(PASSWORD));
+  const initContainers = listAt(values, 'setupJob.initContainers').filter(
+    (container) => textAt(container, 'name') !== IMAGE_CHECK,
+  );
+  return merge(values, { env, setupJob: { initContainers } });
+}
