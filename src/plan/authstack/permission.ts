@@ -34,11 +34,18 @@ export function permissionOf(object: AuthStack, { listed, label }: Grants): Cons
   return object.status?.permission === 'Inherited' || servedBefore(object) ? 'Inherited' : 'Refused';
 }
 
-/** The spec without what an inherited stack may change. Any other field or Helm value can reach another's things. */
+/**
+ * The spec without what an inherited stack may change. All else can reach another's things: even a domain
+ * (through a route), a prefixed label (on the install namespace) or text that the chart does not quote.
+ */
 export function reachOf({ spec }: AuthStack): object {
-  const { version, domain, labels, deleteData, chartValues = {}, ...fields } = spec;
+  const { version, labels = {}, deleteData, chartValues = {}, ...fields } = spec;
   const { replicaCount, resources, podAnnotations, ...values } = chartValues;
-  return { ...fields, chartValues: values };
+  return {
+    ...fields,
+    labels: Object.fromEntries(Object.entries(labels).filter(([key]) => key.includes('/'))),
+    chartValues: { ...values, replicaCount: typeof replicaCount === 'number' ? undefined : replicaCount },
+  };
 }
 
 export const labelCommand = ({ metadata }: AuthStack): string =>

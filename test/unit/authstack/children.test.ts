@@ -116,6 +116,13 @@ describe('SMTP', () => {
     expect(config.fields.spec.forProvider).toMatchObject({ host: 'mail:587', tls: true, setActive: true });
   });
 
+  test('pauses the Config, before anything else, while its password changes', () => {
+    const configWhile = (switching: boolean) =>
+      smtpChildren(mailing('a@ops.com.ai'), { sender, sound: true, remote: false, switching }).at(-1);
+    expect(configWhile(true)).toMatchObject({ first: true, annotations: { 'crossplane.io/paused': 'true' } });
+    expect(configWhile(false)).not.toHaveProperty('annotations');
+  });
+
   test("never blanks the password's path while no sender is known", () => {
     const stack = mailing('a@ops.com.ai');
     const children = smtpChildren(stack, { sound: true, remote: false });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { accessOf, certificatesIn } from '../../../src/plan/authstack/access.ts';
+import { accessOf, certificatesIn, throughService } from '../../../src/plan/authstack/access.ts';
 import { checkStack } from '../../../src/plan/authstack/checks.ts';
 import { declaredStatus } from '../../../src/plan/authstack/stack.ts';
 import { changedPaths, inputSecretsOf, sensitiveValuesOf } from '../../../src/plan/authstack/value-facts.ts';
@@ -134,6 +134,7 @@ test.each<[string, object]>([
   ],
   ['spec.labels["team"]', { labels: { team: 'two words' } }],
   ['spec.managementPolicies', { managementPolicies: ['Remove'] }],
+  ['spec.smtp.smtpSecretName', { smtp: { enabled: true, smtpSecretName: 'key' } }],
   ['spec.gateway.parentRef.name', { gateway: { enabled: true } }],
   ['spec.providerConfig.create', { providerConfig: { create: true } }],
   ['spec.providerConfig.url', { providerConfig: { url: 'http://{{ .access_token }}' } }],
@@ -180,6 +181,21 @@ test.each<[object, object]>([
   ],
 ])('with %j, Zitadel is dialled as %j', (changes, access) => {
   expect(accessOf(stackWith(changes))).toEqual(access);
+});
+
+test.each<[object, object]>([
+  [{}, { domain: 'id.zitadel.svc', port: '8080', insecure: true }],
+  [{ providerConfig: { create: true } }, { domain: 'auth.example.com', insecure: false }],
+  [{ providerConfig: { url: 'https://z.example.com' } }, { domain: 'z.example.com', insecure: false }],
+])("with %j, the admin's password is checked at %j", (changes, access) => {
+  const service = (name: string, port: number): any => ({
+    kind: 'Service',
+    metadata: { name },
+    spec: { ports: [{ port }] },
+  });
+  expect(
+    accessOf(throughService(stackWith(changes), [service('id-login', 3000), service('id', 8080)])),
+  ).toMatchObject(access);
 });
 
 test('only the certificates of a CA file are passed on', () => {
