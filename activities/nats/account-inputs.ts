@@ -12,12 +12,16 @@ import {
   labelOf,
 } from '../../src/api/nats/kinds.ts';
 import type { SigningKeyRef } from '../../src/api/nats/shared-schema.ts';
-import { wait } from '../../src/api/problem.ts';
+import { wait, type Problem } from '../../src/api/problem.ts';
 import { conditionOf, describe, type KubeObject, type Name } from '../../src/api/resource.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import type { AccountKeys } from '../../src/clients/nats/provider.ts';
 import { planAccount, type AccountPlan } from '../../src/plan/nats/account.ts';
+import { isHandedOver } from '../../src/plan/nats/ownership.ts';
 import { whyUnmatched, type Child } from '../../src/plan/nats/rules.ts';
+import type { Use } from '../../src/plan/consent.ts';
+import { refusalFor } from './consent.ts';
+import type { ImportCheck } from './import-consent.ts';
 
 /** A reference with no namespace means that of the object that has it. */
 export const beside = ({ metadata }: KubeObject, { name, namespace }: Name): Name => ({
@@ -25,13 +29,49 @@ export const beside = ({ metadata }: KubeObject, { name, namespace }: Name): Nam
   namespace: namespace || metadata.namespace,
 });
 
-export async function readySigningKey(
+/** A key that an Account lists. `ready` is absent while it is missing or not Ready. */
+export async function signingKeyUseOf(
   kube: Kube,
-  user: KubeObject,
+  account: Account,
   ref: SigningKeyRef,
-): Promise<SigningKey | undefined> {
-  const key = await unlessUnserved(kube.get<SigningKey>(SIGNING_KEY, beside(user, ref)));
-  return conditionOf(key, 'Ready')?.status === 'True' && !key?.metadata.deletionTimestamp ? key : undefined;
+): Promise<{ use: Use; publicKey?: string; ready?: SigningKey }> {
+  const name = beside(account, ref);
+  const found = await unlessUnserved(kube.get<SigningKey>(SIGNING_KEY, name));
+  const publicKey = found?.status?.publicKey;
+  const isListed = account.status?.claims?.signingKeys?.some(({ key }) => key === publicKey) ?? false;
+  const isReady = conditionOf(found, 'Ready')?.status === 'True' && !found?.metadata.deletionTimestamp;
+  return {
+    use: {
+      user: account,
+      type: SIGNING_KEY,
+      shared: found?.metadata ?? name,
+      served: isListed && isHandedOver(account),
+    },
+    publicKey,
+    ready: isReady ? found : undefined,
+  };
+}
+
+/** Public keys. One that is missing or not Ready is in neither list. */
+export interface SigningKeys {
+  allowed: string[];
+  refused: string[];
+  refusal?: Problem;
+}
+
+export async function signingKeysFor(kube: Kube, account: Account): Promise<SigningKeys> {
+  const keys: SigningKeys = { allowed: [], refused: [] };
+  const refs = account.spec.signingKeyRefs ?? [];
+  for (const { use, publicKey, ready } of await Promise.all(
+    refs.map((ref) => signingKeyUseOf(kube, account, ref)),
+  )) {
+    const refusal = refusalFor(use);
+    if (!publicKey) continue;
+    if (refusal) keys.refused.push(publicKey);
+    else if (ready) keys.allowed.push(publicKey);
+    keys.refusal ??= refusal;
+  }
+  return keys;
 }
 
 function whyApart(importer: Account, exporter: Account): string | undefined {
@@ -71,15 +111,21 @@ async function inlineImports(
   return Promise.all(imports);
 }
 
+export interface ClusterPlan extends AccountPlan {
+  warnings: string[];
+  /** Why an import of the spec has been left out. */
+  refusal?: Problem;
+}
+
 /** Reads all that goes into an account's JWT, and plans it. */
 export async function planFromCluster(
   kube: Kube,
   account: Account,
-  { root, sign }: AccountKeys,
-): Promise<AccountPlan & { warnings: string[] }> {
-  const id = root.publicKey;
+  { keys, signingKeys, check }: { keys: AccountKeys; signingKeys: string[]; check: ImportCheck },
+): Promise<ClusterPlan> {
+  const id = keys.root.publicKey;
   const { namespace } = account.metadata;
-  const [exportChildren = [], importChildren = [], imports, signingKeys] = await Promise.all([
+  const [exportChildren = [], importChildren = [], inline] = await Promise.all([
     unlessUnserved(
       kube.list<Child<ExportRule>>(ACCOUNT_EXPORT, { namespace, labels: { [EXPORT_ACCOUNT_ID]: id } }),
     ),
@@ -87,17 +133,23 @@ export async function planFromCluster(
       kube.list<Child<ImportRule>>(ACCOUNT_IMPORT, { namespace, labels: { [IMPORT_ACCOUNT_ID]: id } }),
     ),
     inlineImports(kube, account),
-    Promise.all((account.spec.signingKeyRefs ?? []).map((ref) => readySigningKey(kube, account, ref))),
   ]);
+  const checked = async (child: Child<ImportRule>): Promise<Child<ImportRule>> => {
+    const refusals = await Promise.all((child.status?.desiredClaim?.rules ?? []).map(check));
+    return { ...child, refusal: refusals.find(Boolean) };
+  };
+  const refusals = await Promise.all(inline.map(({ rule }) => check(rule)));
+  const imports = inline.filter((_, at) => !refusals[at]);
   const plan = planAccount(account, {
     id,
-    signingKeys: [sign.publicKey, ...signingKeys.flatMap((key) => key?.status?.publicKey ?? [])],
+    signingKeys: [keys.sign.publicKey, ...signingKeys],
     imports: imports.map(({ rule }) => rule),
     exportChildren,
-    importChildren,
+    importChildren: await Promise.all(importChildren.map(checked)),
   });
   return {
     ...plan,
     warnings: imports.flatMap(({ rule, exporter }) => importWarning(rule, account, exporter)),
+    refusal: refusals.find(Boolean),
   };
 }

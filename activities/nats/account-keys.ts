@@ -18,6 +18,7 @@ import type { Kube } from '../../src/clients/kube/kube.ts';
 import { secretData, secretValue } from '../../src/clients/kube/secrets.ts';
 import { createKey, parseKey, type Key } from '../../src/clients/nats/keys.ts';
 import type { AccountKeys } from '../../src/clients/nats/provider.ts';
+import { markOf } from '../core/held-secrets.ts';
 
 const ROLES = ['root', 'sign'] as const;
 type Role = (typeof ROLES)[number];
@@ -27,6 +28,8 @@ const LONGEST_LABEL = 63;
 const LONGEST_NAME = 253;
 
 export interface StoredKeys extends AccountKeys {
+  secrets: Secret[];
+  madeHere: boolean;
   /** Secrets under the old names that have yet to get their labels. */
   unlabelled: [Role, Secret][];
   /** Made for this very object, which has never been served. So it has no users and no revocations. */
@@ -130,9 +133,9 @@ function keysIn(account: Account, found: Found): StoredKeys | undefined {
   ];
   const lacks = ([role, secret]: [Role, Secret]): boolean =>
     Object.keys(labelsOf(role, '')).some((label) => !labelOf(secret, label));
-  const unused =
-    !id && !account.status?.claimsHash && annotationOf(root, CREATED_FOR) === account.metadata.uid;
-  return { ...keys, unlabelled: pairs.filter(lacks), unused };
+  const madeHere = annotationOf(root, CREATED_FOR) === account.metadata.uid;
+  const unused = madeHere && !id && !account.status?.claimsHash;
+  return { ...keys, secrets: [root, sign], madeHere, unlabelled: pairs.filter(lacks), unused };
 }
 
 /** Undefined only for an account that has never had keys. Any doubt is a Problem, and never a new identity. */
@@ -151,11 +154,13 @@ export async function createKeys(kube: Kube, account: Account): Promise<void> {
 
   const begun = unfinishedRoot(account, found);
   const root = begun ? keyIn(begun) : createKey('account');
+  const held = markOf(account.metadata);
   const store = (role: Role, { seed }: Key): Promise<unknown> => {
     const metadata = {
       name: hashedName(account, role, root.publicKey),
       namespace: account.metadata.namespace,
-      labels: { ...labelsOf(role, root.publicKey), [ACCOUNT_NAME]: nameLabelOf(account) },
+      labels: { ...labelsOf(role, root.publicKey), [ACCOUNT_NAME]: nameLabelOf(account), [held]: 'true' },
+      finalizers: [held],
       annotations: { [CREATED_FOR]: account.metadata.uid },
     };
     return kube.create(SECRET, manifest(SECRET, metadata, { data: secretData({ [DEFAULT_KEY]: seed }) }));

@@ -1,5 +1,5 @@
 import { SECRET } from '../../src/api/builtin.ts';
-import type { Ref } from '../../src/api/kind.ts';
+import { ADOPT, DELETION_POLICY, adopts, deletionPolicyOf, type Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
@@ -15,18 +15,21 @@ import {
   isObserved,
   labelOf,
 } from '../../src/api/nats/kinds.ts';
-import { Problem, wait } from '../../src/api/problem.ts';
+import { Problem, wait, type ProblemFacts } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import type { Key } from '../../src/clients/nats/keys.ts';
 import type { Provider, Stream } from '../../src/clients/nats/provider.ts';
+import { isLockedOut } from '../../src/plan/nats/account.ts';
 import { formerSystemsOf } from '../../src/plan/nats/marks.ts';
+import { foundOf } from '../../src/plan/nats/ownership.ts';
 import { someOf } from '../../src/plan/nats/present.ts';
 import { load } from '../core/module.ts';
-import { formerSystemsMark } from './account.ts';
-import { findKeys } from './account-keys.ts';
-import { provenId, servedId } from './account-survey.ts';
+import { provenId, servedId } from './account-id.ts';
+import { findKeys, type StoredKeys } from './account-keys.ts';
+import { formerSystemsMark } from './account-revocations.ts';
+import { isNamespaceGoing } from './account-seeds.ts';
 import { activeHold, homeOf } from './home.ts';
 import { orProblem, type Services } from './services.ts';
 
@@ -44,12 +47,15 @@ export interface AccountRemoval {
   /** What stays, and why. */
   leftBehind?: string;
   formerSystemsMark?: string;
+  /** Its Secrets were there before it. */
+  keepsKeys?: boolean;
+  /** Why nothing may go yet. */
+  blocked?: ProblemFacts;
 }
 
 export type AccountRemovalReads = {
   /** What must go first, as a phrase. */
   findNatsAccountDependants(ref: Ref): Promise<string | null>;
-  /** Throws while the account has streams. */
   planNatsAccountRemoval(ref: Ref): Promise<AccountRemoval>;
 };
 export type AccountRemovalEffects = Record<
@@ -66,6 +72,34 @@ export async function allStreams(provider: Provider, id: string, root?: Key): Pr
 
 export const rootOf = (keys: { root: Key } | Problem | undefined): Key | undefined =>
   keys instanceof Problem ? undefined : keys?.root;
+
+/** A lockout admits no login, and must not hold up a clean-up. The streams' files then stay on the server. */
+export async function removeStreams(
+  provider: Provider,
+  { id, root }: { id: string; root?: Key },
+  names: string[],
+): Promise<void> {
+  if (!root || names.length === 0 || isLockedOut(await provider.getAccount(id))) return;
+  await provider.withStreams(root, async (admin) => {
+    for (const name of names) await admin.remove(name);
+  });
+}
+
+const isForced = (account: Account): boolean => deletionPolicyOf(account) === 'delete';
+
+async function streamsInTheWay(
+  provider: Provider,
+  id: string,
+  root?: Key,
+): Promise<ProblemFacts | undefined> {
+  const streams = (await allStreams(provider, id, root)).map(({ name }) => name).sort();
+  if (streams.length === 0) return undefined;
+  const message = `${streams.length} JetStream Stream(s) still exist for account ${id}: ${streams.join(', ')}. Delete them first, or annotate this Account with ${DELETION_POLICY}=delete to lose them.`;
+  return wait('StreamsExist', message, STREAMS_POLL_MS).facts;
+}
+
+const found = (what: string): string =>
+  `${what} there before this Account, which was not annotated with ${ADOPT}=true.`;
 
 export function accountRemovalActivities(services: Services): {
   reads: AccountRemovalReads;
@@ -84,6 +118,35 @@ export function accountRemovalActivities(services: Services): {
     );
   }
 
+  async function planRemoval(account: Account, id: string, keys?: StoredKeys): Promise<AccountRemoval> {
+    const home = await orProblem(() => homeOf(services, account));
+    if (home instanceof Problem && (labelOf(account, ACCOUNT_SIGNER) || home.handling === 'retry'))
+      throw home;
+    const live = home instanceof Problem ? undefined : await home.provider.getAccount(id);
+    const origin = { madeHere: keys?.madeHere ?? false, live, twins: [] };
+    const wasFound = adopts(account) ? undefined : foundOf(account, origin);
+    const removal: AccountRemoval = {
+      id,
+      formerSystemsMark: home instanceof Problem ? undefined : formerSystemsMark(account, live),
+      ...(wasFound && { keepsKeys: true, leftBehind: found('The Secrets with its keys stay: they were') }),
+    };
+    if (home instanceof Problem || !live) return removal;
+    if (id === (await home.provider.systemAccount()))
+      return { leftBehind: 'The system account is never removed.' };
+
+    // An account that stays loses its seeds all the same if the namespace goes.
+    const losesSeeds = wasFound !== 'Account' || (await isNamespaceGoing(kube, account));
+    const blocked =
+      losesSeeds && !isForced(account) && (await streamsInTheWay(home.provider, id, keys?.root));
+    if (blocked) return { blocked };
+    if (wasFound === 'Account')
+      return { ...removal, leftBehind: found(`The account ${id} and its keys stay: they were`) };
+    const former =
+      formerSystemsOf(account).length > 0 && 'Its JWT stays on the system that it was migrated from.';
+    const leftBehind = [removal.leftBehind, former].filter(Boolean).join(' ') || undefined;
+    return { ...removal, system: home.system.name, leftBehind };
+  }
+
   return {
     reads: {
       async findNatsAccountDependants(ref) {
@@ -94,12 +157,15 @@ export function accountRemovalActivities(services: Services): {
         if (!id) return null;
         const lists = DEPENDANTS.map(async ([kind, label]) => {
           const query = { namespace: ref.namespace, labels: { [label]: id }, membersOnly: true };
-          return ((await unlessUnserved(kube.list(kind, query))) ?? []).map(({ metadata }) =>
-            describe(kind, metadata),
-          );
+          // A User that is being deleted needs the Account for its revocation.
+          return ((await unlessUnserved(kube.list(kind, query))) ?? [])
+            .filter(({ metadata }) => !isForced(account) || metadata.deletionTimestamp)
+            .map(({ metadata }) => describe(kind, metadata));
         });
         const names = (await Promise.all(lists)).flat();
-        return names.length > 0 ? `it is still used by ${someOf(names)}. Delete those first` : null;
+        return names.length > 0
+          ? `it is still used by ${someOf(names)}. Delete those first, or annotate it with ${DELETION_POLICY}=delete`
+          : null;
       },
 
       async planNatsAccountRemoval(ref) {
@@ -112,36 +178,26 @@ export function accountRemovalActivities(services: Services): {
         const heir = await heirOf(account, id);
         if (heir)
           return { leftBehind: `Nothing was removed: ${describe(ACCOUNT, heir.metadata)} has the same ID.` };
-
-        const home = await orProblem(() => homeOf(services, account));
-        if (home instanceof Problem && (labelOf(account, ACCOUNT_SIGNER) || home.handling === 'retry'))
-          throw home;
-        if (home instanceof Problem) return { id };
-        const live = await home.provider.getAccount(id);
-        const removal = { id, formerSystemsMark: formerSystemsMark(account, live) };
-        if (!live) return removal;
-        if (id === (await home.provider.systemAccount()))
-          return { leftBehind: 'The system account is never removed.' };
-
-        const streams = (await allStreams(home.provider, id, rootOf(keys))).map(({ name }) => name).sort();
-        if (streams.length > 0) {
-          const message = `${streams.length} JetStream Stream(s) still exist for account ${id}: ${streams.join(', ')}. Delete them first.`;
-          throw wait('StreamsExist', message, STREAMS_POLL_MS);
-        }
-        const former = formerSystemsOf(account).length > 0;
-        const leftBehind = former ? 'Its JWT stays on the system that it was migrated from.' : undefined;
-        return { ...removal, system: home.system.name, leftBehind };
+        return planRemoval(account, id, keys instanceof Problem ? undefined : keys);
       },
     },
 
     effects: {
       async removeNatsAccount(ref, id) {
-        await (await homeOf(services, await read(ref))).provider.removeAccount(id);
+        const account = await read(ref);
+        const { provider } = await homeOf(services, account);
+        // Deleting an account leaves its streams' files.
+        if (isForced(account)) {
+          await provider.checkRemoval();
+          const root = rootOf(await orProblem(() => findKeys(kube, account)));
+          const names = (await provider.listStreams(id)).map(({ name }) => name);
+          await removeStreams(provider, { id, root }, names);
+        }
+        await provider.removeAccount(id);
       },
 
       async removeNatsAccountKeys(ref, id) {
         const { namespace } = (await read(ref)).metadata;
-        // Whatever their names: keys that outlive the revocations would readmit deleted Users.
         for (const type of ['account-sign', 'account-root']) {
           const labels = { [ACCOUNT_ID]: id, [SECRET_TYPE]: type };
           for (const { metadata } of await kube.list(SECRET, { namespace, labels }))

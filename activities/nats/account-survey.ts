@@ -1,19 +1,22 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../src/api/nats/claims.ts';
-import { ACCOUNT_ID, MANAGEMENT_POLICY, isObserved, labelOf } from '../../src/api/nats/kinds.ts';
+import { ACCOUNT_ID, MANAGEMENT_POLICY, isObserved } from '../../src/api/nats/kinds.ts';
 import { Problem, stall, wait } from '../../src/api/problem.ts';
-import { proofOf } from '../../src/clients/nats/jwt.ts';
+import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
 import {
   checkAccount,
   fenced,
-  unfenced,
+  isLockedOut,
+  lockedOut,
   withRevocations,
-  type AccountPlan,
 } from '../../src/plan/nats/account.ts';
-import { contentOf, differences, normalForm } from '../../src/plan/nats/compare.ts';
-import { revocationsOf } from '../../src/plan/nats/marks.ts';
-import { planFromCluster } from './account-inputs.ts';
+import { differences } from '../../src/plan/nats/compare.ts';
+import { foundOf, hasManaged, knownRevocations, type Found } from '../../src/plan/nats/ownership.ts';
+import { wantedClaims } from './account-claims.ts';
+import { provenId, twinsOf } from './account-id.ts';
+import { signingKeysFor, type ClusterPlan } from './account-inputs.ts';
 import { findKeys, type StoredKeys } from './account-keys.ts';
+import { systemRefusal } from './consent.ts';
 import { homeOf, type Home } from './home.ts';
 import { orProblem, type Services } from './services.ts';
 
@@ -28,25 +31,16 @@ export interface Survey {
   /** What the server should have. Absent when nothing may be pushed. */
   wanted?: AccountClaims;
   revocations: Revocations;
-  /** Absent while the spec is set aside: it has a problem, or the account is held or being deleted. */
-  plan?: AccountPlan & { warnings: string[] };
+  /** Absent while the spec is set aside: it has a problem, or the account is held, refused or being deleted. */
+  plan?: ClusterPlan;
+  twins: Account[];
+  found?: Found;
+  /** The JWT is this object's to push. */
+  managed?: boolean;
+  /** Its system does not allow its namespace. */
+  refused?: boolean;
   problem?: Problem;
 }
-
-/** It starts with a digest of the ID. Users cannot write status, so that proves whose account this is. */
-export function claimsHashOf(claims: AccountClaims): string {
-  return proofOf(claims.sub) + proofOf(normalForm(contentOf(claims)));
-}
-
-/** The ID in the label, if an earlier pass has served the Account under it. */
-export function servedId(account: Account): string | undefined {
-  const id = labelOf(account, ACCOUNT_ID);
-  return id && account.status?.claimsHash?.startsWith(proofOf(id)) ? id : undefined;
-}
-
-/** The ID, if the Account has shown that it is its own. Anyone can write the label. */
-export const provenId = (account: Account, keys: StoredKeys | Problem | undefined): string | undefined =>
-  keys instanceof Problem ? servedId(account) : keys?.root.publicKey;
 
 /** The fields in which the server's JWT must change; undefined if it need not. */
 export function pushFields({ live, wanted }: Survey): string[] | undefined {
@@ -61,11 +55,14 @@ async function surveyNew(account: Account, home: Home): Promise<Survey> {
       'KeysMissing',
       `An observed Account needs the label ${ACCOUNT_ID} and both its Secrets. Add them.`,
     );
+  const refusal =
+    (await systemRefusal(account, home.system, async () => false)) ?? (await home.system.refusal?.());
+  if (refusal) throw refusal;
   if (home.system.deleting)
     throw wait('SystemMissing', `${home.system.name} is being deleted, and takes no new account.`);
   checkAccount(account);
   await home.provider.check();
-  return { home, revocations: {} };
+  return { home, revocations: {}, twins: [] };
 }
 
 async function requireManageable(
@@ -91,51 +88,76 @@ async function requireManageable(
   }
 }
 
-/** Whatever is wrong with the spec or the keys, revocations and a migration's fence still reach the server. */
-export async function surveyAccount(
-  services: Services,
-  account: Account,
-  { pushing = false } = {},
-): Promise<Survey> {
-  const { kube } = services;
-  const [home, found] = await Promise.all([
-    homeOf(services, account),
-    orProblem(() => findKeys(kube, account)),
-  ]);
-  const id = provenId(account, found);
-  if (found instanceof Problem && (!id || isObserved(account))) throw found;
-  if (!id) return surveyNew(account, home);
+/** The binding is a label, so only the server can tell that the account has been served there. */
+const refusalAt = ({ system }: Home, account: Account, live?: AccountClaims): Promise<Problem | undefined> =>
+  systemRefusal(account, system, async () =>
+    Boolean(account.status?.claimsHash && live && !isLockedOut(live)),
+  );
 
-  const keys = found instanceof Problem ? undefined : found;
-  // A first push has nothing to keep, and an old server must list all its accounts to say that it lacks one.
-  const isFirstPush = pushing && keys?.unused && !isObserved(account);
-  const live = isFirstPush ? undefined : await home.provider.getAccount(id);
-  const revocations = revocationsOf(account, live);
-  if (isObserved(account)) {
-    if (live) return { home, id, keys, live, revocations, problem: home.problem };
+async function surveyObserved(services: Services, account: Account, survey: Survey): Promise<Survey> {
+  const { home, id, live } = survey;
+  const refusal = (await refusalAt(home, account, live)) ?? (await home.system.refusal?.());
+  if (refusal) throw refusal;
+  if (!live)
     throw wait(
       'AccountMissing',
       `${home.system.name} has no account ${id} to observe. Push it.`,
       OBSERVE_POLL_MS,
     );
-  }
+  // Its Users may be signed with these keys.
+  const keys = await signingKeysFor(services.kube, account);
+  return { ...survey, problem: home.problem ?? keys.refusal };
+}
+
+/** Whatever is wrong with the spec or the keys, revocations, a fence and a lockout still reach the server. */
+export async function surveyAccount(
+  services: Services,
+  account: Account,
+  { pushing = false } = {},
+): Promise<Survey> {
+  const [home, stored] = await Promise.all([
+    homeOf(services, account),
+    orProblem(() => findKeys(services.kube, account)),
+  ]);
+  const id = provenId(account, stored);
+  if (stored instanceof Problem && (!id || isObserved(account))) throw stored;
+  if (!id) return surveyNew(account, home);
+
+  const keys = stored instanceof Problem ? undefined : stored;
+  const isNew = keys?.unused && !isObserved(account);
+  // A first push has nothing to keep, and an old server must list all its accounts to say that it lacks one.
+  const live = isNew && pushing ? undefined : await home.provider.getAccount(id);
+  const twins =
+    isNew || isObserved(account) ? { here: [], all: [] } : await twinsOf(services, account, id, home);
+  const origin = { madeHere: keys?.madeHere ?? false, live, twins: twins.all };
+  const revocations = knownRevocations(account, origin, nowInSeconds());
+  const survey = { home, id, keys, live, revocations, twins: twins.all, found: foundOf(account, origin) };
+  if (isObserved(account)) return surveyObserved(services, account, survey);
   await requireManageable(services, home, id, live);
 
-  const held = home.hold !== undefined && home.hold.stage !== 'returned';
-  const setAside = held ? live !== undefined : account.metadata.deletionTimestamp !== undefined;
-  const planned = keys && !setAside ? await orProblem(() => planFromCluster(kube, account, keys)) : undefined;
-  const plan = planned instanceof Problem ? undefined : planned;
+  const refusal = await refusalAt(home, account, live);
+  if (refusal) {
+    if (!live) throw refusal;
+    const managed = hasManaged(account, id);
+    const closes = (managed || isLockedOut(live)) && twins.here.length === 0;
+    const open = withRevocations(live, revocations);
+    return { ...survey, wanted: closes ? lockedOut(open) : open, managed, refused: true, problem: refusal };
+  }
 
-  const base = plan?.claims ?? (live && unfenced(live, account.status?.claims));
-  const open = base && { ...withRevocations(base, revocations), iss: home.provider.issuer };
+  const unusable = await home.system.refusal?.();
+  const held = home.hold !== undefined && home.hold.stage !== 'returned';
+  const setAside = unusable || (held ? live : account.metadata.deletionTimestamp);
+  const known = { id, keys: setAside ? undefined : keys, origin, twins };
+  const { claims, plan, leftAlone, problem } = await wantedClaims(services, account, known);
+  const open = claims && {
+    ...withRevocations(claims, revocations),
+    iss: leftAlone ? claims.iss : home.provider.issuer,
+  };
   return {
-    home,
-    id,
-    keys,
-    live,
+    ...survey,
     wanted: open && home.hold?.stage === 'fenced' ? fenced(open) : open,
-    revocations,
     plan,
-    problem: [found, planned, home.problem].find((one) => one instanceof Problem),
+    managed: live && !leftAlone,
+    problem: [stored, unusable, problem, home.problem].find((one) => one instanceof Problem),
   };
 }

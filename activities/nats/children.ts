@@ -1,11 +1,12 @@
 import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { ACCOUNT, ACCOUNT_EXPORT, ACCOUNT_IMPORT } from '../../src/api/nats/kinds.ts';
+import { ACCOUNT, ACCOUNT_EXPORT, ACCOUNT_ID, ACCOUNT_IMPORT, labelOf } from '../../src/api/nats/kinds.ts';
 import type { AccountExport, AccountImport } from '../../src/api/nats/rule-schema.ts';
 import { conditionOf, type KubeObject, type Name } from '../../src/api/resource.ts';
 import { planExport, planImport, type ChildPlan, type Parent } from '../../src/plan/nats/children.ts';
-import { load } from '../core/module.ts';
+import { load, type Preview } from '../core/module.ts';
 import { beside, importWarning } from './account-inputs.ts';
+import { importCheckFor } from './import-consent.ts';
 import type { Services } from './services.ts';
 
 export type ChildReads = {
@@ -40,6 +41,27 @@ export function childReads({ kube }: Services): ChildReads {
       const warning = warnings.join(' ');
       const isNews = !(conditionOf(child, 'Ready')?.message ?? '').includes(warning);
       return { plan: planImport(child, parent, other), warning, isNews };
+    },
+  };
+}
+
+/** The import changes nothing by itself, but its Account may be refused it. */
+export function importPreview(services: Services): Preview {
+  return {
+    kind: ACCOUNT_IMPORT,
+    async changes(object) {
+      const { accountName, exportAccountRef, rules } = (object as AccountImport).spec;
+      const [importer, exporter] = await Promise.all(
+        [{ name: accountName }, exportAccountRef].map((name) =>
+          services.kube.get<Account>(ACCOUNT, beside(object, name)),
+        ),
+      );
+      const account = labelOf(exporter, ACCOUNT_ID);
+      if (!importer || !account || exporter?.metadata.namespace === object.metadata.namespace) return [];
+      const check = importCheckFor(services, importer, { id: labelOf(importer, ACCOUNT_ID) ?? '' });
+      const refusal = (await Promise.all(rules.map((rule) => check({ ...rule, account })))).find(Boolean);
+      if (refusal) throw refusal;
+      return [];
     },
   };
 }

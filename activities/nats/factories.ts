@@ -1,7 +1,7 @@
 import { CONFIG_MAP, SECRET, type ConfigMap, type Secret } from '../../src/api/builtin.ts';
 import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE, SYSTEM } from '../../src/api/nats/kinds.ts';
 import type { NatsCluster } from '../../src/api/nats/system-schema.ts';
-import { wait } from '../../src/api/problem.ts';
+import { wait, type Problem } from '../../src/api/problem.ts';
 import { describe, type KubeObject, type Resource } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts';
@@ -10,11 +10,15 @@ import { parseCreds } from '../../src/clients/nats/jwt.ts';
 import { parseKey } from '../../src/clients/nats/keys.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { NatsServer } from '../../src/clients/nats/server.ts';
+import { consentTo, refusalOf, type Use } from '../../src/plan/consent.ts';
+import { foreignUrlSourceOf } from '../../src/plan/nats/url-source.ts';
 
 /** One back end: the kind that a reference names, and how an object of that kind becomes a provider. */
 export interface ProviderFactory {
   kind: Resource;
   build(object: KubeObject): Promise<Provider>;
+  /** Why the object may only be used to take access away, if so. */
+  refusal?(object: KubeObject): Promise<Problem | undefined>;
 }
 
 export interface SystemSecrets {
@@ -36,6 +40,16 @@ export function secretsOf({ spec, metadata: { namespace } }: NatsCluster): Syste
   };
 }
 
+/** A cluster's use of another namespace's Secret or ConfigMap, if it has one. */
+export async function urlUseOf(kube: Kube, cluster: NatsCluster): Promise<Use | undefined> {
+  const source = foreignUrlSourceOf(cluster);
+  if (!source) return undefined;
+  const { type, name, reached } = source;
+  // An inherited use is that of one key, not of the others beside it.
+  const user = reached ? cluster : { ...cluster, status: undefined };
+  return { user, type, shared: (await kube.get(type, name))?.metadata ?? name, served: reached };
+}
+
 /** The three ways to describe a nats-server: a NatsCluster, a System, and labelled Secrets. */
 export class ServerFactories {
   readonly all: ProviderFactory[];
@@ -52,7 +66,13 @@ export class ServerFactories {
         const url = kind === SYSTEM ? this.legacyUrl(name) : await this.urlOf(object as NatsCluster);
         return this.server({ name, url }, secretsOf(object as NatsCluster));
       },
+      refusal: (object) => this.urlRefusal(object as NatsCluster),
     }));
+  }
+
+  private async urlRefusal(cluster: NatsCluster): Promise<Problem | undefined> {
+    const use = await urlUseOf(this.kube, cluster);
+    return use && consentTo(use) === 'Refused' ? refusalOf(use) : undefined;
   }
 
   async buildLegacy(): Promise<Provider> {
@@ -82,9 +102,13 @@ export class ServerFactories {
     throw wait('NoSystem', `${needer} needs the worker's NATS_URL. Set it, or use a NatsCluster.`);
   }
 
-  private async urlOf({ spec: { url = '', urlFrom }, metadata }: NatsCluster): Promise<string> {
+  private async urlOf(cluster: NatsCluster): Promise<string> {
+    const { url = '', urlFrom } = cluster.spec;
     if (!urlFrom) return url;
-    const where = { ...urlFrom, namespace: urlFrom.namespace || metadata.namespace };
+    // Revocations and clean-up must still reach a server that has been in use.
+    const refusal = foreignUrlSourceOf(cluster)?.reached ? undefined : await this.urlRefusal(cluster);
+    if (refusal) throw refusal;
+    const where = { ...urlFrom, namespace: urlFrom.namespace || cluster.metadata.namespace };
     if (urlFrom.kind === 'Secret') return requireSecret(this.kube, where, 'spec.urlFrom');
     const found = (await this.kube.get<ConfigMap>(CONFIG_MAP, where))?.data?.[where.key];
     if (found) return found;

@@ -4,6 +4,7 @@ import { Problem, wait } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { holdOf, type Hold } from '../../src/plan/nats/marks.ts';
+import { isWithdrawn } from './consent.ts';
 import { alreadyBound, type Resolver, type System } from './resolver.ts';
 import { orProblem, type Services } from './services.ts';
 
@@ -43,8 +44,8 @@ async function placeUnbound(resolver: Resolver, account: Account, wanted: System
   if (!(wanted instanceof Problem) && (await (await wanted.open()).trusts(signer))) {
     if (legacy instanceof Problem || !(await legacy.getAccount(id))) return wanted;
     // One operator may run several systems, and the account's clients and streams are on this one.
-    const isSame = !wanted.deleting && (await areSameServers(legacy, await wanted.open()));
-    return isSame ? wanted : resolver.legacy;
+    const isOpen = !wanted.deleting && !isWithdrawn(account, wanted.sharing);
+    return isOpen && (await areSameServers(legacy, await wanted.open())) ? wanted : resolver.legacy;
   }
   if (!(legacy instanceof Problem) && ((await legacy.trusts(signer)) || (await legacy.getAccount(id))))
     return resolver.legacy;

@@ -5,7 +5,7 @@ import { NatsPool } from '../../src/clients/nats/connection.ts';
 import type { Context, ModuleActivities } from '../core/module.ts';
 import { accountActivities } from './account.ts';
 import { accountRemovalActivities } from './account-removal.ts';
-import { childReads } from './children.ts';
+import { childReads, importPreview } from './children.ts';
 import { ServerFactories, type ProviderFactory } from './factories.ts';
 import { accountDrift, examine } from './inspection.ts';
 import { migrationActivities } from './migration/index.ts';
@@ -15,6 +15,7 @@ import { signingKeyActivities } from './signing-key.ts';
 import { systemActivities } from './system.ts';
 import { userActivities } from './user.ts';
 import { userRemovalActivities } from './user-removal.ts';
+import { endWithdrawnUses } from './withdrawals.ts';
 
 const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
 
@@ -36,7 +37,13 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
     defaultCluster: settings.natsClusterRef,
     othersAllowed: settings.natsClusterRefOptional,
   });
-  const services: Services = { kube, resolver, servers, operatorVersion: settings.natsOperatorVersion };
+  const services: Services = {
+    kube,
+    resolver,
+    servers,
+    operatorVersion: settings.natsOperatorVersion,
+    namespace: settings.namespace,
+  };
 
   const systems = systemActivities(services);
   const previewed = [accountActivities, userActivities, signingKeyActivities, migrationActivities].map(
@@ -47,7 +54,8 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
     reads: Object.assign({}, systems.reads, childReads(services), ...all.map(({ reads }) => reads)),
     effects: Object.assign({}, ...all.map(({ effects }) => effects)),
     drift: [...systems.drift, accountDrift(services)],
-    previews: previewed.map(({ preview }) => preview),
+    previews: [systems.preview, importPreview(services), ...previewed.map(({ preview }) => preview)],
+    sweepOrphans: () => endWithdrawnUses(services),
     examine: () => examine(services),
     close: () => pool.close(),
   };

@@ -5,7 +5,7 @@ import { conditionOf, describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/nats/present.ts';
 import type { DriftCheck, Finding } from '../core/module.ts';
-import { claimsHashOf } from './account-survey.ts';
+import { claimsHashOf } from './account-id.ts';
 import type { System } from './resolver.ts';
 import { mapSome, once, orProblem, type Services } from './services.ts';
 
@@ -33,6 +33,8 @@ export function accountDrift({ resolver }: Services): DriftCheck {
 
 async function examineSystem(system: System): Promise<Finding> {
   const provider = await orProblem(async () => {
+    const refusal = await system.refusal?.();
+    if (refusal) throw refusal;
     const opened = await system.open();
     await opened.check();
     return opened;

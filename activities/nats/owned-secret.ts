@@ -1,25 +1,43 @@
-import { SECRET, type Secret } from '../../src/api/builtin.ts';
-import { MANAGED } from '../../src/api/nats/kinds.ts';
+import { NAMESPACE, SECRET, type Secret } from '../../src/api/builtin.ts';
+import { CREATED_FOR, MANAGED, annotationOf } from '../../src/api/nats/kinds.ts';
+import { wait } from '../../src/api/problem.ts';
 import { manifest, type KubeObject, type Name, type OwnerReference } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { secretData } from '../../src/clients/kube/secrets.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
+import { orProblem } from './services.ts';
 
-export const isOwnedBy = ({ metadata }: KubeObject, secret: Secret): boolean =>
-  secret.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid) ?? false;
+const ownersOf = (secret?: Secret): OwnerReference[] => secret?.metadata.ownerReferences ?? [];
+const isMarkedFor = ({ metadata }: KubeObject, secret: Secret): boolean =>
+  annotationOf(secret, CREATED_FOR) === metadata.uid;
+const refersTo = ({ metadata }: KubeObject, secret: Secret): boolean =>
+  ownersOf(secret).some(({ uid }) => uid === metadata.uid);
 
-const ownerReferenceTo = ({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference => ({
+/** A foreground deletion takes the reference off, and leaves the mark. */
+export const isOwnedBy = (owner: KubeObject, secret: Secret): boolean =>
+  isMarkedFor(owner, secret) || refersTo(owner, secret);
+
+/** Whether it has all that `writeOwned` gives it. */
+export const isFullyOwnedBy = (owner: KubeObject, secret: Secret): boolean =>
+  isMarkedFor(owner, secret) &&
+  refersTo(owner, secret) &&
+  ownersOf(secret).some(({ kind }) => kind === NAMESPACE.kind);
+
+const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference => ({
   apiVersion,
   kind,
   name,
   uid,
-  controller: true,
 });
 
-const ownersBut = ({ kind }: KubeObject, secret?: Secret): OwnerReference[] =>
-  (secret?.metadata.ownerReferences ?? []).filter((reference) => reference.kind !== kind);
+const otherOwners = (owner: KubeObject, secret?: Secret): OwnerReference[] =>
+  ownersOf(secret).filter(({ kind }) => kind !== owner.kind && kind !== NAMESPACE.kind);
 
-/** Writes a Secret that goes with its owner. Fails if the Secret is no longer as `found`. */
+/**
+ * Writes a Secret that its owner's clean-up deletes. Fails if the Secret is no longer as `found`.
+ * nauth's tools expect the owner's reference. The Namespace's keeps the garbage collector away, which in a
+ * foreground deletion would take the Secret before the owner could orphan it.
+ */
 export async function writeOwned(
   kube: Kube,
   owner: KubeObject,
@@ -30,10 +48,17 @@ export async function writeOwned(
     values,
   }: { name: Name; found?: Secret; labels?: object; values: Record<string, string> },
 ): Promise<Secret> {
+  const namespace = await kube.get(NAMESPACE, { name: name.namespace ?? '' });
+  if (!namespace) throw wait('NamespaceMissing', `Namespace ${name.namespace} does not exist. Create it.`);
   const metadata = {
     ...name,
     labels: { [MANAGED]: 'true', ...labels },
-    ownerReferences: [...ownersBut(owner, found), ownerReferenceTo(owner)],
+    annotations: { [CREATED_FOR]: owner.metadata.uid },
+    ownerReferences: [
+      { ...referenceTo(owner), controller: true },
+      referenceTo(namespace),
+      ...otherOwners(owner, found),
+    ],
     resourceVersion: found?.metadata.resourceVersion,
   };
   const secret = manifest(SECRET, metadata, { data: secretData(values) });
@@ -41,5 +66,17 @@ export async function writeOwned(
 }
 
 export async function disown(kube: Kube, owner: KubeObject, secret: Secret): Promise<void> {
-  await patchMetadata(kube, SECRET, secret, { ownerReferences: ownersBut(owner, secret) });
+  const changes = { ownerReferences: otherOwners(owner, secret), annotations: { [CREATED_FOR]: null } };
+  await patchMetadata(kube, SECRET, secret, changes);
+}
+
+/** The owner's Secret. A name too long for a Secret has never had one. */
+export async function ownSecret<Owner extends KubeObject>(
+  kube: Kube,
+  owner: Owner,
+  nameOf: (owner: Owner) => Name,
+): Promise<Secret | undefined> {
+  const name = await orProblem(async () => nameOf(owner));
+  const secret = name instanceof Error ? undefined : await kube.get<Secret>(SECRET, name);
+  return secret && isOwnedBy(owner, secret) ? secret : undefined;
 }

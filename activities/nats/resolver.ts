@@ -1,7 +1,7 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { BINDING, LEGACY, NATS_CLUSTER, SYSTEM } from '../../src/api/nats/kinds.ts';
 import type { SystemRef } from '../../src/api/nats/shared-schema.ts';
-import { stall, wait } from '../../src/api/problem.ts';
+import { stall, wait, type Problem } from '../../src/api/problem.ts';
 import {
   describe,
   pathOf,
@@ -13,6 +13,7 @@ import {
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
+import type { Use } from '../../src/plan/consent.ts';
 import { LEGACY_NAME, type ProviderFactory } from './factories.ts';
 
 /** A NATS system that exists. Its credentials are read only when it is opened. */
@@ -20,7 +21,11 @@ export interface System {
   uid: string;
   name: string;
   deleting: boolean;
+  /** Absent for the legacy system, which is open to all. */
+  sharing?: Pick<Use, 'type' | 'shared' | 'allowedByDefault'>;
   open(): Promise<Provider>;
+  /** Why it may only be used to take access away, if so. */
+  refusal?(): Promise<Problem | undefined>;
 }
 
 /** A reference with its defaults filled in. */
@@ -91,9 +96,14 @@ export class Resolver {
     return named ? this.requireAllowed(named) : this.defaultTarget;
   }
 
+  isDefault(target: Target): boolean {
+    const { defaultTarget } = this;
+    return defaultTarget !== undefined && isSameTarget(target, defaultTarget);
+  }
+
   async lookUp(target: Target): Promise<System | undefined> {
     const object = await this.kube.get(target.factory.kind, target);
-    return object && systemOf(target.factory, object);
+    return object && this.systemOf(target.factory, object);
   }
 
   async find(target: Target): Promise<System> {
@@ -125,21 +135,29 @@ export class Resolver {
 
   async all(): Promise<System[]> {
     const lists = this.options.factories.map(async (factory) =>
-      ((await unlessUnserved(this.kube.list(factory.kind))) ?? []).map((object) => systemOf(factory, object)),
+      ((await unlessUnserved(this.kube.list(factory.kind))) ?? []).map((object) =>
+        this.systemOf(factory, object),
+      ),
     );
     return (await Promise.all(lists)).flat();
+  }
+
+  private systemOf(factory: ProviderFactory, object: KubeObject): System {
+    const { metadata } = object;
+    return {
+      uid: metadata.uid,
+      name: describe(factory.kind, metadata),
+      deleting: metadata.deletionTimestamp !== undefined,
+      sharing: {
+        type: factory.kind,
+        shared: metadata,
+        allowedByDefault: this.isDefault({ factory, ...metadata }),
+      },
+      open: () => factory.build(object),
+      refusal: async () => factory.refusal?.(object),
+    };
   }
 }
 
 /** nauth's words, which alerts and tests look for. */
 export const alreadyBound = (uid: string): string => `account already bound to cluster with uid: ${uid}`;
-
-function systemOf(factory: ProviderFactory, object: KubeObject): System {
-  const { metadata } = object;
-  return {
-    uid: metadata.uid,
-    name: describe(factory.kind, metadata),
-    deleting: metadata.deletionTimestamp !== undefined,
-    open: () => factory.build(object),
-  };
-}

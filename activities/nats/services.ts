@@ -12,6 +12,8 @@ export interface Services {
   resolver: Resolver;
   servers: ServerFactories;
   operatorVersion?: string;
+  /** The one namespace that the worker serves, if it has been limited to one. */
+  namespace?: string;
 }
 
 /** Gives a Problem as a value, for work that can go on without this part. */

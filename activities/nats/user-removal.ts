@@ -1,40 +1,38 @@
-import { SECRET, type Secret } from '../../src/api/builtin.ts';
+import { SECRET } from '../../src/api/builtin.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import type { Revocations } from '../../src/api/nats/claims.ts';
-import { ACCOUNT, ACCOUNT_ID, USER, isObserved } from '../../src/api/nats/kinds.ts';
+import { ACCOUNT, USER } from '../../src/api/nats/kinds.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
+import { Problem } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
+import { log } from '../../src/clients/log.ts';
 import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
-import { revocationsOf } from '../../src/plan/nats/marks.ts';
 import { load } from '../core/module.ts';
-import { recordRevocations } from './account.ts';
-import { homeOf } from './home.ts';
-import { disown, isOwnedBy } from './owned-secret.ts';
+import { recordRevocations } from './account-revocations.ts';
+import { revokeEarlierCreds } from './earlier-creds.ts';
+import { disown, ownSecret } from './owned-secret.ts';
 import { orProblem, type Services } from './services.ts';
-import { credsIn, credsSecretOf, issuedKeysOf } from './user.ts';
-
-// The key is never used again, and the worker that issued it may have had a faster clock.
-const CLOCK_SLACK_SECONDS = 300;
+import { accountsWithId, revocationStateOf, wellAfter, type RevocationState } from './user-revocation.ts';
+import { credsIn, credsSecretOf, currentCreds, issuedKeysOf } from './user-survey.ts';
 
 export interface Revocation {
   account: string;
-  /** `observed`: recorded on an Account whose JWT someone else pushes. */
-  state: 'unrecorded' | 'recorded' | 'observed' | 'enforced';
+  /** `unreachable`: no Account has the ID, which `account` then holds. */
+  state: RevocationState | 'unreachable';
 }
 
-/** A User's keys in one Account. Only a revocation from `since` on covers every JWT of theirs. */
+/** A User's keys in one account, each with the time from which a revocation covers all its JWTs. */
 interface Admission {
-  account: Account;
   id: string;
-  keys: string[];
-  since: number;
+  accounts: Account[];
+  needed: Revocations;
 }
 
 export type UserRemovalReads = { observeNatsUserRevocation(ref: Ref): Promise<Revocation[]> };
 export type UserRemovalEffects = Record<
-  'revokeNatsUser' | 'removeNatsCreds' | 'releaseNatsCreds',
+  'revokeNatsUser' | 'revokeEarlierNatsCreds' | 'removeNatsCreds' | 'releaseNatsCreds',
   (ref: Ref) => Promise<void>
 >;
 
@@ -45,79 +43,76 @@ export function userRemovalActivities(services: Services): {
   const { kube } = services;
   const read = (ref: Ref): Promise<User> => load(kube, USER, ref);
 
-  async function ownSecret(user: User): Promise<Secret | undefined> {
-    // A name too long for a Secret has never had one.
-    const name = await orProblem(async () => credsSecretOf(user));
-    const secret = name instanceof Error ? undefined : await kube.get<Secret>(SECRET, name);
-    return secret && isOwnedBy(user, secret) ? secret : undefined;
-  }
-
-  /** The User's keys, by each Account that may push their account's JWT. One that is gone admits nobody. */
-  async function keysByAccount(user: User): Promise<Admission[]> {
-    const { namespace, deletionTimestamp } = user.metadata;
-    const creds = credsIn(await ownSecret(user));
+  async function admissionsOf(user: User): Promise<Admission[]> {
+    const { deletionTimestamp } = user.metadata;
+    const creds = credsIn(await ownSecret(kube, user, credsSecretOf));
     const issued = issuedKeysOf(user, creds);
     const deletedAt = deletionTimestamp ? Math.floor(Date.parse(deletionTimestamp) / 1000) : nowInSeconds();
     const since = Math.max(deletedAt, creds?.claims.iat ?? 0);
-    const isNamed = ({ metadata }: Account): boolean => metadata.name === user.spec.accountName;
-    const found = [...new Set(issued.map(({ accountId }) => accountId))].map(async (id) => {
-      // The User's labels are anyone's to write, so they reach no further than its own namespace.
-      const accounts = await kube.list<Account>(ACCOUNT, { namespace, labels: { [ACCOUNT_ID]: id } });
-      accounts.sort((a, b) => Number(isNamed(b)) - Number(isNamed(a)));
-      const keys = issued.filter(({ accountId }) => accountId === id).map(({ key }) => key);
-      return accounts.map((account) => ({ account, id, keys, since }));
-    });
-    return (await Promise.all(found)).flat();
+    const found = [...new Set(issued.map(({ accountId }) => accountId))].map(async (id) => ({
+      id,
+      accounts: await accountsWithId(kube, user, id),
+      needed: Object.fromEntries(
+        issued.filter(({ accountId }) => accountId === id).map(({ key }) => [key, since]),
+      ),
+    }));
+    return Promise.all(found);
   }
 
-  async function stateOf({ account, id, keys, since }: Admission): Promise<Revocation['state']> {
-    const covers = (revocations: Revocations = {}): boolean =>
-      keys.every((key) => (revocations[key] ?? 0) >= since);
-    if (!covers(revocationsOf(account))) return 'unrecorded';
-    if (isObserved(account)) return 'observed';
-    const live = await (await homeOf(services, account)).provider.getAccount(id);
-    return !live || covers(live.nats.revocations) ? 'enforced' : 'recorded';
+  async function revocationsIn(admission: Admission): Promise<Revocation[]> {
+    if (admission.accounts.length === 0) return [{ account: admission.id, state: 'unreachable' }];
+    const states = admission.accounts.map(async (account) => ({
+      account: describe(ACCOUNT, account.metadata),
+      state: await revocationStateOf(services, account, admission),
+    }));
+    return Promise.all(states);
   }
 
-  async function revoke(ref: Ref): Promise<void> {
-    for (const { account, keys, since } of await keysByAccount(await read(ref))) {
-      const until = Math.max(since, nowInSeconds()) + CLOCK_SLACK_SECONDS;
-      await recordRevocations(services, account, Object.fromEntries(keys.map((key) => [key, until])));
+  async function revoke(user: User): Promise<void> {
+    for (const { accounts, needed } of await admissionsOf(user)) {
+      const added = Object.fromEntries(Object.entries(needed).map(([key, since]) => [key, wellAfter(since)]));
+      for (const account of accounts) await recordRevocations(services, account, added);
     }
   }
 
+  const revokeEarlier = async (user: User, endingBy: number): Promise<void> =>
+    revokeEarlierCreds(services, user, { current: await currentCreds(kube, user), endingBy });
+
   const revoking = new Map<string, Promise<unknown>>();
+
+  // Users of one account are often deleted together, and all write one annotation, so they take turns.
+  async function inTurn(ref: Ref, work: (user: User) => Promise<void>): Promise<void> {
+    const queue = `${ref.namespace}/${(await read(ref)).spec.accountName}`;
+    const turn = (revoking.get(queue) ?? Promise.resolve())
+      .catch(() => undefined)
+      .then(() => retryOnConflict(async () => work(await read(ref))));
+    revoking.set(queue, turn);
+    await turn.finally(() => revoking.get(queue) === turn && revoking.delete(queue));
+  }
 
   return {
     reads: {
       async observeNatsUserRevocation(ref) {
-        const states = (await keysByAccount(await read(ref))).map(async (admission) => ({
-          account: describe(ACCOUNT, admission.account.metadata),
-          state: await stateOf(admission),
-        }));
-        return Promise.all(states);
+        return (await Promise.all((await admissionsOf(await read(ref))).map(revocationsIn))).flat();
       },
     },
 
     effects: {
-      // Users of one account are often deleted together, and all write one annotation, so they take turns.
-      async revokeNatsUser(ref) {
-        const queue = `${ref.namespace}/${(await read(ref)).spec.accountName}`;
-        const turn = (revoking.get(queue) ?? Promise.resolve())
-          .catch(() => undefined)
-          .then(() => retryOnConflict(() => revoke(ref)));
-        revoking.set(queue, turn);
-        await turn.finally(() => revoking.get(queue) === turn && revoking.delete(queue));
-      },
+      revokeNatsUser: (ref) => inTurn(ref, revoke),
+      revokeEarlierNatsCreds: (ref) => inTurn(ref, (user) => revokeEarlier(user, nowInSeconds())),
 
       async removeNatsCreds(ref) {
-        const secret = await ownSecret(await read(ref));
+        const secret = await ownSecret(kube, await read(ref), credsSecretOf);
         if (secret) await kube.delete(SECRET, secret.metadata);
       },
 
       async releaseNatsCreds(ref) {
+        // Nothing would be left to end an overlap. But orphaning is the way out, so this cannot hold it up.
+        const failed = await orProblem(() => inTurn(ref, (user) => revokeEarlier(user, Infinity)));
+        if (failed instanceof Problem)
+          log.warn({ object: describe(USER, ref) }, `Its earlier creds may go on working: ${failed.message}`);
         const user = await read(ref);
-        const secret = await ownSecret(user);
+        const secret = await ownSecret(kube, user, credsSecretOf);
         if (secret) await disown(kube, user, secret);
       },
     },

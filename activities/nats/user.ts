@@ -1,56 +1,46 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import { objectKey, versionOf } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
-import type { Account } from '../../src/api/nats/account-schema.ts';
 import {
-  ACCOUNT,
   ACCOUNT_ID,
   CREDS_KEY,
   EARLIER_KEYS,
-  MANAGED,
   SECRET_TYPE,
-  SIGNING_KEY,
   USER,
   USER_ACCOUNT_ID,
   USER_ID,
   USER_SIGNER,
+  annotationOf,
   labelOf,
 } from '../../src/api/nats/kinds.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
-import { wait } from '../../src/api/problem.ts';
-import { describe, pathOf, type Name } from '../../src/api/resource.ts';
+import { Problem, type ProblemFacts } from '../../src/api/problem.ts';
+import { describe } from '../../src/api/resource.ts';
 import type { Draft, Inputs } from '../../src/api/run.ts';
-import type { Kube } from '../../src/clients/kube/kube.ts';
-import { secretValue } from '../../src/clients/kube/secrets.ts';
-import { formatCreds, nowInSeconds, parseCreds, type Creds } from '../../src/clients/nats/jwt.ts';
-import { createKey, type Key } from '../../src/clients/nats/keys.ts';
-import { earlierKeysOf, isUserKey, revocationsOf, type IssuedKey } from '../../src/plan/nats/marks.ts';
-import { NOT_READY } from '../../src/plan/nats/present.ts';
-import {
-  lockoutOf,
-  planCreds,
-  userClaimsOf,
-  type CredsPlan,
-  type Lockout,
-  type UserTemplate,
-} from '../../src/plan/nats/user.ts';
-import { load, type Preview } from '../core/module.ts';
-import { beside, readySigningKey } from './account-inputs.ts';
-import { keyIn, requireKeys, secretNameOf } from './account-keys.ts';
-import { servedId } from './account-survey.ts';
+import { patchMetadata } from '../../src/clients/kube/update.ts';
+import { formatCreds, nowInSeconds } from '../../src/clients/nats/jwt.ts';
+import { createKey } from '../../src/clients/nats/keys.ts';
+import { earlierCredsOf, keyOf, withEarlier } from '../../src/plan/nats/earlier-creds.ts';
+import { isNarrowed } from '../../src/plan/nats/narrowing.ts';
+import type { CredsPlan, Lockout } from '../../src/plan/nats/user.ts';
+import { load, type Change, type Preview } from '../core/module.ts';
+import { observeEarlierCreds, type EarlierView } from './earlier-creds.ts';
 import { homeOf } from './home.ts';
-import { isOwnedBy, writeOwned } from './owned-secret.ts';
-import type { Services } from './services.ts';
-import { seedSecretOf } from './signing-key.ts';
+import { isFullyOwnedBy, writeOwned } from './owned-secret.ts';
+import { orProblem, type Services } from './services.ts';
+import { credsIn, credsSecretOf, currentCreds, planFor, surveyUser, type UserSurvey } from './user-survey.ts';
 
-export type UserStep = Exclude<CredsPlan, { action: 'keep' }> | { action: 'adopt' };
+export type UserStep = Exclude<CredsPlan, { action: 'keep' }> | { action: 'adopt' | 'revoke' };
 
 export interface UserView {
   secret: string;
   steps: UserStep[];
   draft?: Partial<Draft>;
   expiredAt?: string;
+  /** When the last of its earlier creds end. */
+  earlierUntil?: string;
   lockout?: Lockout;
+  problem?: ProblemFacts;
 }
 
 export type UserReads = { observeNatsUser(ref: Ref): Promise<UserView> };
@@ -60,132 +50,87 @@ export type UserEffects = {
   adoptNatsCreds(ref: Ref): Promise<undefined>;
 };
 
-interface UserSurvey {
-  account: Account;
-  signer: Key;
-  wanted: UserTemplate;
-  secret?: Secret;
-  creds?: Creds;
-  plan: CredsPlan;
-  lockout?: Lockout;
-}
-
-export const credsSecretOf = ({ metadata: { name, namespace } }: User): Name => ({
-  name: secretNameOf(name, '-nats-user-creds'),
-  namespace,
-});
-
-export const credsIn = (secret?: Secret): Creds | undefined =>
-  parseCreds(secretValue(secret, CREDS_KEY) ?? '');
-
-/** Every key that the User is known to have had, the one in these creds last. */
-export function issuedKeysOf(user: User, creds?: Creds): IssuedKey[] {
-  const known = [
-    ...earlierKeysOf(user),
-    { key: labelOf(user, USER_ID), accountId: labelOf(user, USER_ACCOUNT_ID) },
-    { key: creds?.claims.sub, accountId: creds?.claims.nats.issuer_account ?? creds?.claims.iss },
-  ].flatMap(({ key, accountId }) => (key && accountId && isUserKey(key) ? [{ key, accountId }] : []));
-  return [...new Map(known.map((issued) => [issued.key, issued])).values()];
-}
-
-async function signerOf(kube: Kube, user: User, account: Account): Promise<Key> {
-  const ref = user.spec.signingKeyRef;
-  if (!ref) return (await requireKeys(kube, account)).sign;
-
-  // The key may be another account's, and anyone can write that account's ID into the label.
-  if (!servedId(account)) await requireKeys(kube, account);
-
-  const name = beside(user, ref);
-  const named = describe(SIGNING_KEY, name);
-  if (!account.spec.signingKeyRefs?.some((listed) => pathOf(beside(account, listed)) === pathOf(name)))
-    throw wait(
-      NOT_READY,
-      `${named} is not in spec.signingKeyRefs of ${describe(ACCOUNT, account.metadata)}. Add it.`,
-    );
-  const key = await readySigningKey(kube, user, ref);
-  const secret = key && (await kube.get<Secret>(SECRET, seedSecretOf(key)));
-  if (!secret) throw wait(NOT_READY, `${named} is missing or not Ready. See its conditions.`);
-  return keyIn(secret);
-}
-
-function planFor(
-  account: Account,
-  wanted: UserTemplate,
-  creds?: Creds,
-): Pick<UserSurvey, 'plan' | 'lockout'> {
-  const moment = { revocations: revocationsOf(account), now: nowInSeconds() };
-  return { plan: planCreds(creds?.claims, wanted, moment), lockout: lockoutOf(moment) };
-}
-
-async function surveyUser(kube: Kube, user: User): Promise<UserSurvey> {
-  const accountName = beside(user, { name: user.spec.accountName });
-  const named = describe(ACCOUNT, accountName);
-  const [account, secret] = await Promise.all([
-    kube.get<Account>(ACCOUNT, accountName),
-    kube.get<Secret>(SECRET, credsSecretOf(user)),
-  ]);
-  if (!account)
-    throw wait('AccountMissing', `${named} does not exist. Create it, or correct spec.accountName.`);
-  const id = labelOf(account, ACCOUNT_ID);
-  if (!id) throw wait(NOT_READY, `${named} has no ID yet. See its conditions.`);
-
-  const signer = await signerOf(kube, user, account);
-  if (!account.status?.claims?.signingKeys?.some(({ key }) => key === signer.publicKey))
-    throw wait(
-      NOT_READY,
-      `The JWT of ${named} does not list the key ${signer.publicKey} yet. See its conditions.`,
-    );
-
-  const creds = credsIn(secret);
-  const secretName = describe(SECRET, credsSecretOf(user));
-  if (secret && labelOf(secret, MANAGED) !== 'true')
-    throw wait(
-      'SecretNotOurs',
-      `${secretName} lacks the label ${MANAGED}=true. Delete it, or rename the User.`,
-    );
-  if (secret && !creds)
-    throw wait(
-      'InvalidCreds',
-      `${secretName} has no creds file under "${CREDS_KEY}". Restore it, or delete it to get a new key.`,
-    );
-
-  const wanted = { ...userClaimsOf(user, id), iss: signer.publicKey };
-  return { account, signer, wanted, secret, creds, ...planFor(account, wanted, creds) };
-}
-
 function stepsOf(user: User, { plan, secret }: UserSurvey): UserStep[] {
   if (plan.action === 'issue') return [plan];
-  return secret && isOwnedBy(user, secret) ? [] : [{ action: 'adopt' }];
+  return secret && isFullyOwnedBy(user, secret) ? [] : [{ action: 'adopt' }];
 }
+
+const earlierDraftOf = ({ annotations, events, shown }: EarlierView): Partial<Draft> => ({
+  annotations,
+  events,
+  status: { earlierCreds: shown.length > 0 ? shown : null },
+});
 
 function draftOf(
   { operatorVersion }: Services,
   user: User,
   { account, signer, creds }: UserSurvey,
+  earlier: EarlierView,
 ): Partial<Draft> {
   const { expiresAt, signingKeyRef, ...claims } = user.spec;
-  // A revoked key stays too: its revocation may be older than its last JWT.
-  const earlier = issuedKeysOf(user).filter(({ key }) => key !== creds?.claims.sub);
+  const draft = earlierDraftOf(earlier);
   return {
+    ...draft,
     labels: {
       [USER_ID]: creds?.claims.sub ?? null,
       [USER_ACCOUNT_ID]: labelOf(account, ACCOUNT_ID) ?? null,
       [USER_SIGNER]: signer.publicKey,
     },
-    annotations: { [EARLIER_KEYS]: earlier.length > 0 ? JSON.stringify(earlier) : null },
-    status: { operatorVersion, claims },
+    status: { ...draft.status, operatorVersion, claims },
   };
 }
 
-function viewOf(services: Services, user: User, survey: UserSurvey): UserView {
-  const steps = stepsOf(user, survey);
+/** An open run looks again by itself, no later than when the next overlap ends. */
+function withTimer({ facts }: Problem, { nextEnd, problem }: EarlierView): ProblemFacts {
+  const untilEnd = nextEnd && Math.max(1, nextEnd - nowInSeconds()) * 1000;
+  const polls = [facts.pollMs, problem?.pollMs, untilEnd].flatMap((pollMs) => pollMs ?? []);
+  return { ...facts, pollMs: polls.length > 0 ? Math.min(...polls) : undefined };
+}
+
+const revocationSteps = ({ due }: EarlierView): UserStep[] => (due ? [{ action: 'revoke' }] : []);
+
+async function viewOf(services: Services, user: User, survey: UserSurvey): Promise<UserView> {
+  const earlier = await observeEarlierCreds(services, user, survey.creds?.claims);
+  const steps = [...revocationSteps(earlier), ...stepsOf(user, survey)];
   return {
     secret: describe(SECRET, credsSecretOf(user)),
     steps,
-    draft: steps.length === 0 ? draftOf(services, user, survey) : undefined,
+    draft: steps.length === 0 ? draftOf(services, user, survey, earlier) : undefined,
     expiredAt: (survey.wanted.exp ?? Infinity) <= nowInSeconds() ? user.spec.expiresAt : undefined,
+    earlierUntil: earlier.shown
+      .map(({ validUntil }) => validUntil)
+      .sort()
+      .at(-1),
     lockout: survey.lockout,
+    problem: earlier.problem?.facts,
   };
+}
+
+/** Earlier creds end whatever keeps the User from getting new ones. */
+async function viewDespite(services: Services, user: User, problem: Problem): Promise<UserView> {
+  const earlier = await observeEarlierCreds(services, user, await currentCreds(services.kube, user));
+  return {
+    secret: '',
+    steps: revocationSteps(earlier),
+    draft: earlierDraftOf(earlier),
+    problem: withTimer(problem, earlier),
+  };
+}
+
+/** Before the Secret is overwritten, which would lose the only trace of the creds in it. */
+async function recordReplacement(
+  { kube }: Services,
+  user: User,
+  { creds, wanted, plan }: UserSurvey,
+): Promise<User> {
+  if (!creds || plan.action === 'keep') return user;
+  const { claims } = creds;
+  const ends = !plan.keepKey || isNarrowed(claims, wanted);
+  const replaced = { ...keyOf(claims), issuedUpTo: plan.keepKey ? claims.iat : undefined };
+  const now = nowInSeconds();
+  const record = JSON.stringify(withEarlier(earlierCredsOf(user, claims, now), ends ? [replaced] : [], now));
+  if (record === annotationOf(user, EARLIER_KEYS)) return user;
+  return (await patchMetadata(kube, USER, user, { annotations: { [EARLIER_KEYS]: record } })) as User;
 }
 
 export function userActivities(services: Services): {
@@ -206,7 +151,10 @@ export function userActivities(services: Services): {
     reads: {
       async observeNatsUser(ref) {
         const user = await load<User>(kube, USER, ref);
-        return viewOf(services, user, await surveyUser(kube, user));
+        const survey = await orProblem(() => surveyUser(kube, user));
+        if (!(survey instanceof Problem)) return viewOf(services, user, survey);
+        if (survey.handling === 'retry') throw survey;
+        return viewDespite(services, user, survey);
       },
     },
 
@@ -217,8 +165,11 @@ export function userActivities(services: Services): {
         const { account, signer, wanted, secret, creds, plan } = survey;
         if (plan.action === 'keep') return undefined;
         const { provider } = await homeOf(services, account);
+        const recorded = await recordReplacement(services, user, survey);
+        // A revocation tells two JWTs of one key apart by their times alone.
+        const iat = Math.max(nowInSeconds(), plan.keepKey ? (creds?.claims.iat ?? 0) + 1 : 0);
         const issued = await provider.issueUser(
-          wanted,
+          { ...wanted, iat },
           plan.keepKey && creds ? creds.key : createKey('user'),
           signer,
         );
@@ -226,9 +177,9 @@ export function userActivities(services: Services): {
         // Judged by what the API server has stored, as the next pass would judge it.
         const stored = credsIn(saved);
         const after = { ...survey, secret: saved, creds: stored, ...planFor(account, wanted, stored) };
-        const seen = viewOf(services, user, after);
+        const seen = await viewOf(services, recorded, after);
         const written = { [objectKey(SECRET, saved.metadata)]: versionOf(saved) };
-        return seen.steps.length === 0 ? { seen, written } : undefined;
+        return seen.steps.length === 0 && !seen.earlierUntil ? { seen, written } : undefined;
       },
 
       async adoptNatsCreds(ref) {
@@ -241,10 +192,22 @@ export function userActivities(services: Services): {
     preview: {
       kind: USER,
       async changes(object) {
-        const { plan, secret } = await surveyUser(kube, object as User);
-        if (plan.action === 'keep') return [];
-        const target = describe(SECRET, credsSecretOf(object as User));
-        return [{ action: secret ? 'update' : 'create', system: 'Kubernetes', target, fields: plan.fields }];
+        const user = object as User;
+        const { plan, secret, creds, wanted } = await surveyUser(kube, user);
+        const { due, problem } = await observeEarlierCreds(services, user, creds?.claims);
+        if (problem) throw problem;
+        const revocation = (target: string): Change => ({ action: 'delete', system: 'NATS', target });
+        const changes = due ? [revocation('earlier creds whose overlap has ended')] : [];
+        if (plan.action === 'keep') return changes;
+        const target = describe(SECRET, credsSecretOf(user));
+        changes.push({
+          action: secret ? 'update' : 'create',
+          system: 'Kubernetes',
+          target,
+          fields: plan.fields,
+        });
+        const ends = creds ? !plan.keepKey || isNarrowed(creds.claims, wanted) : labelOf(user, USER_ID);
+        return ends ? [...changes, revocation('the present creds, after the overlap')] : changes;
       },
     },
   };

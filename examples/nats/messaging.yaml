@@ -1,4 +1,6 @@
 # Two accounts on NatsCluster nats/alpha. Billing sees the events that orders exports, and nothing else.
+# The cluster's annotation authloom.io/allowed-namespaces lets this namespace in. An importer in another
+# namespace would need the same annotation on the Account orders.
 apiVersion: v1
 kind: Namespace
 metadata:

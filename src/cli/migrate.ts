@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { UsageError, parseSettings } from '../../worker/settings.ts';
+import { RECONCILE_AT } from '../api/kind.ts';
 import { MIGRATION } from '../api/nats/kinds.ts';
 import type { Migration, Move, Selector } from '../api/nats/migration-schema.ts';
 import { Problem } from '../api/problem.ts';
@@ -68,7 +69,9 @@ export function migrationOf(accounts: string[], flags: MigrateFlags, namespace: 
     createTarget: flags.createTarget,
   };
   const name = flags.name ?? `to-${toName.slice(0, 200)}-${randomBytes(3).toString('hex')}`;
-  return manifest(MIGRATION, { name, namespace }, { spec });
+  // Someone is asking now, which tells it from an old migration that a restore has brought back.
+  const annotations = { [RECONCILE_AT]: new Date().toISOString() };
+  return manifest(MIGRATION, { name, namespace, annotations }, { spec });
 }
 
 const rowOf = ({ name, action, state, streams = [], fence }: Move): string[] => [

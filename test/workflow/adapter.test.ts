@@ -4,7 +4,7 @@ import { CRD, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import type { Kind } from '../../src/api/kind.ts';
 import { manifest, resource, type Name, type Resource } from '../../src/api/resource.ts';
-import { RECORD, RECORD_FORMAT, type Inputs } from '../../src/api/run.ts';
+import { NEXT_CHECK_AT, RECORD, RECORD_FORMAT, type Inputs } from '../../src/api/run.ts';
 import { Kube } from '../../src/clients/kube/kube.ts';
 import { TrackedKube, withInputs } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
@@ -115,6 +115,18 @@ function expireOnce(proxy: KubeProxy) {
 }
 
 describe('what is signalled', () => {
+  test('an object that is due, whether it became so before or after the start', async () => {
+    const { start, put, pass, expectSignals } = await scene();
+    for (const [name, inMs] of Object.entries({ overdue: -1000, distant: 2 ** 32, soon: 3000 })) {
+      await put(name, WIDGET, {
+        annotations: { [NEXT_CHECK_AT]: new Date(Date.now() + inMs).toISOString() },
+      });
+      await pass(name);
+    }
+    await start();
+    await expectSignals('overdue', 'soon');
+  });
+
   test('a change that no pass has answered, again and again', async () => {
     const { start, put, pass, signals } = await scene();
     await put('answered');

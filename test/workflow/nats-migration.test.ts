@@ -45,6 +45,7 @@ test("1,000 accounts, 100 of them with streams, stay within Temporal's history l
     commitNatsMigration: recording({ switchedAt: 'now' }),
     switchNatsAccounts: advancing('switch', 'Switched'),
     awaitNatsAccounts: advancing('serve', 'Served'),
+    recordNatsMigration: recording({ recorded: true }),
     countNatsSourceClients: async () => ({ accounts: 0, first: [] }),
     removeNatsSourceAccounts: advancing('removeSource', 'SourceRemoved'),
     endNatsMigration: recording({ phase: 'Succeeded' }),

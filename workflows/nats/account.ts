@@ -12,6 +12,7 @@ import type { Name } from '../../src/api/resource.ts';
 import { SUPERSEDED, type State } from '../../src/api/run.ts';
 import { converge } from '../core/converge.ts';
 import { attempt, independently } from '../core/failure.ts';
+import { holdSecrets } from '../core/held-secrets.ts';
 import type { Pass } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
 import { reconcileAsNauth, write } from './shared.ts';
@@ -23,6 +24,7 @@ const {
   createNatsAccountKeys,
   labelNatsAccountKeys,
   keepNatsRevocations,
+  releaseStaleNatsSeedHolds,
   pushNatsAccount,
   revokeOnFormerNatsSystems,
   removeNatsAccount,
@@ -37,6 +39,8 @@ function run(ref: Ref, step: AccountStep, { system }: AccountView): Promise<void
       return labelNatsAccountKeys('Label the Secrets that have the old names', ref);
     case 'keepRevocations':
       return keepNatsRevocations(`Record the revocations that ${system} has`, ref);
+    case 'releaseStaleHolds':
+      return releaseStaleNatsSeedHolds('Take the hold of an Account that is gone off the seeds', ref);
     case 'push': {
       const changed = step.fields.length > 0 ? `, changing ${step.fields.join(', ')}` : '';
       return pushNatsAccount(`Push the JWT to ${system}${changed}`, ref);
@@ -62,6 +66,7 @@ async function serve(pass: Pass): Promise<AccountView> {
     run: (step, view) => run(pass.ref, step, view),
   });
   write(pass, seen.draft);
+  if (seen.seeds) await holdSecrets(pass, seen.seeds.secrets, seen.seeds);
   if (seen.formerSystemsMark) await revokeWhereItWas(pass, seen.formerSystemsMark);
   return seen;
 }
@@ -72,25 +77,33 @@ async function apply(pass: Pass): Promise<void> {
   pass.ready.message = message;
 }
 
+/** Its Users cannot go until their revocations have been pushed, so it is served while it waits. */
+const waitServing = (pass: Pass, problem: Problem): Promise<void> =>
+  independently(
+    () => Promise.reject(problem),
+    () => serve(pass),
+  );
+
+/** A pass in the first format has no such step in its history, and had held nothing. */
+async function releaseSeeds(pass: Pass): Promise<void> {
+  if (pass.subject.format) await holdSecrets(pass, []);
+}
+
 async function remove(pass: Pass): Promise<void> {
   const dependants = await findNatsAccountDependants('See who still uses it', pass.ref);
-  if (dependants) {
-    // Its Users cannot go until their revocations have been pushed.
-    await independently(
-      () => Promise.reject(wait('InUse', `The account cannot be deleted yet: ${dependants}.`)),
-      () => serve(pass),
-    );
-  }
-  const { id, system, leftBehind, formerSystemsMark } = await planNatsAccountRemoval(
+  if (dependants) await waitServing(pass, wait('InUse', `The account cannot be deleted yet: ${dependants}.`));
+  const { id, system, leftBehind, formerSystemsMark, keepsKeys, blocked } = await planNatsAccountRemoval(
     'Check that no stream would be lost',
     pass.ref,
   );
+  if (blocked) await waitServing(pass, new Problem(blocked));
   if (formerSystemsMark) await revokeWhereItWas(pass, formerSystemsMark);
   if (leftBehind) pass.event('Warning', 'LeftBehind', leftBehind);
   if (id && system) await removeNatsAccount(`Delete the account from ${system}`, pass.ref, id);
-  if (id) await removeNatsAccountKeys('Delete its keys', pass.ref, id);
+  if (id && !keepsKeys) await removeNatsAccountKeys('Delete its keys', pass.ref, id);
+  await releaseSeeds(pass);
 }
 
 export async function reconcileAccount(name: Name): Promise<State> {
-  return reconcileAsNauth(name, ACCOUNT, { apply, remove });
+  return reconcileAsNauth(name, ACCOUNT, { apply, remove, orphan: releaseSeeds });
 }

@@ -4,7 +4,7 @@ import { stall, wait } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
 import type { ChildPlan } from '../../src/plan/nats/children.ts';
-import { presentExport, presentImport } from '../../src/plan/nats/present.ts';
+import { NOT_ALLOWED, presentExport, presentImport } from '../../src/plan/nats/present.ts';
 import { reconcile } from '../core/loop.ts';
 import type { Pass } from '../core/pass.ts';
 import { reads } from '../core/steps.ts';
@@ -17,6 +17,7 @@ function offer(pass: Pass, plan: ChildPlan): void {
   write(pass, plan);
   const [type, unmet] = Object.entries(plan.conditions).find(([, facts]) => facts?.status === 'False') ?? [];
   if (type === 'ValidRules') throw stall('InvalidRules', unmet?.message ?? '');
+  if (unmet?.reason === NOT_ALLOWED) throw stall(NOT_ALLOWED, unmet.message ?? '');
   if (type) throw wait(`Not${type}`, unmet?.message ?? '');
   pass.ready.message = "The rules are in the account's JWT.";
 }

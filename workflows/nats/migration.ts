@@ -17,6 +17,8 @@ const { observeNatsMigration } = reads<MigrationReads>();
 const steps = effects<MigrationEffects>({ startToCloseTimeout: '24 hours' });
 
 const CLIENTS_POLL_MS = 3000;
+const REPEATED =
+  'Nothing is moved: the accounts have been through this migration. To move them again, use another name.';
 const served = { kind: MIGRATION };
 
 const accounts = (count = 0): string => `${count} account${count === 1 ? '' : 's'}`;
@@ -132,6 +134,11 @@ async function finish(pass: Pass, start: Standing): Promise<void> {
   const convoy = new Convoy(pass, start);
   await switchOver(convoy);
   await convoy.run('serve', steps.awaitNatsAccounts, `Wait until they are served on ${start.target}`);
+  if (start.unrecorded)
+    await steps.recordNatsMigration(
+      'Record on each Account that it has been through this migration',
+      pass.ref,
+    );
   if (start.removeSource && convoy.standing.pending.removeSource) await removeSource(pass, convoy);
   if (convoy.standing.phase !== 'Succeeded')
     await steps.endNatsMigration('Record the success', pass.ref, 'Succeeded');
@@ -139,7 +146,8 @@ async function finish(pass: Pass, start: Standing): Promise<void> {
   const left = convoy.standing.pending.removeSource
     ? ' The source keeps them until spec.removeSource is set.'
     : '';
-  pass.ready = { reason: 'Succeeded', message: `${start.target} serves ${accounts(start.total)}.${left}` };
+  const outcome = start.repeated ? REPEATED : `${start.target} serves ${accounts(start.total)}.`;
+  pass.ready = { reason: 'Succeeded', message: outcome + left };
 }
 
 async function apply(pass: Pass): Promise<void> {
@@ -147,7 +155,7 @@ async function apply(pass: Pass): Promise<void> {
   if (standing.stage === 'planning') standing = await check(pass, standing);
   if (standing.stage === 'planning') {
     const message = `${accounts(standing.total)} can move to ${standing.target}. See status.accounts, and unset spec.dryRun to begin.`;
-    pass.ready = { reason: 'Planned', message };
+    pass.ready = { reason: 'Planned', message: standing.repeated ? REPEATED : message };
     return;
   }
   if (standing.stage === 'moving')

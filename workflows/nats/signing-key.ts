@@ -10,13 +10,17 @@ import { effects, reads } from '../core/steps.ts';
 import { write } from './shared.ts';
 
 const { observeNatsSigningKey } = reads<SigningKeyReads>();
-const { createNatsSigningKey } = effects<SigningKeyEffects>();
+const { createNatsSigningKey, adoptNatsSigningKey, removeNatsSigningKey, releaseNatsSigningKey } =
+  effects<SigningKeyEffects>();
 
 async function apply(pass: Pass): Promise<void> {
-  const { previousKey, ...status } = await converge({
+  const { previousKey, unmarked, ...status } = await converge({
     observe: () => observeNatsSigningKey("Read the key's Secret", pass.ref),
-    plan: ({ publicKey, secretName }) => (publicKey ? [] : [secretName]),
-    run: (secretName) => createNatsSigningKey(`Make a key in Secret ${secretName}`, pass.ref),
+    plan: (seen) => (seen.publicKey && !seen.unmarked ? [] : [seen.secretName]),
+    run: (secretName, { publicKey }) =>
+      publicKey
+        ? adoptNatsSigningKey(`Take over Secret ${secretName} as it is`, pass.ref)
+        : createNatsSigningKey(`Make a key in Secret ${secretName}`, pass.ref),
   });
   write(pass, { status });
   if (previousKey && previousKey !== status.publicKey)
@@ -29,5 +33,11 @@ async function apply(pass: Pass): Promise<void> {
 }
 
 export async function reconcileAccountSigningKey(name: Name): Promise<State> {
-  return reconcile(name, { kind: SIGNING_KEY, present: presentSigningKey, apply });
+  return reconcile(name, {
+    kind: SIGNING_KEY,
+    present: presentSigningKey,
+    apply,
+    remove: (pass) => removeNatsSigningKey('Delete the seed', pass.ref),
+    orphan: (pass) => releaseNatsSigningKey('Let the seed outlive the key', pass.ref),
+  });
 }

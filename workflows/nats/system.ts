@@ -1,6 +1,6 @@
 import type { SystemReads } from '../../activities/nats/system.ts';
 import { NATS_CLUSTER, SYSTEM } from '../../src/api/nats/kinds.ts';
-import type { OperatorStatus } from '../../src/api/nats/system-schema.ts';
+import type { ClusterStatus } from '../../src/api/nats/system-schema.ts';
 import { wait } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
@@ -12,30 +12,32 @@ import { reconcileAsNauth } from './shared.ts';
 
 const { observeNatsSystemUse, checkNatsSystem } = reads<SystemReads>();
 
-async function apply(pass: Pass<OperatorStatus>): Promise<void> {
+async function apply(pass: Pass<ClusterStatus>): Promise<void> {
   const { kind } = pass.served.kind;
-  const { secrets, cleanupPending } = await observeNatsSystemUse(
+  const { secrets, cleanupPending, urlSource } = await observeNatsSystemUse(
     'See which Secrets it needs',
     kind,
     pass.ref,
   );
+  pass.setStatus({ urlSource });
   await holdSecrets(pass, secrets, { cleanupPending });
-  const { issuer, operatorVersion } = await checkNatsSystem(
+  const { issuer, ...status } = await checkNatsSystem(
     'Check that the server answers and trusts the operator key',
     kind,
     pass.ref,
   );
-  pass.setStatus({ operatorVersion });
+  pass.setStatus(status);
   pass.ready.message = `The server answers, and trusts the operator key ${issuer}.`;
 }
 
-async function remove(pass: Pass): Promise<void> {
+async function remove(pass: Pass<ClusterStatus>): Promise<void> {
   const { kind } = pass.served.kind;
-  const { secrets, accounts, migrations } = await observeNatsSystemUse(
+  const { secrets, accounts, migrations, urlSource } = await observeNatsSystemUse(
     'See who still uses it',
     kind,
     pass.ref,
   );
+  pass.setStatus({ urlSource });
   await holdSecrets(pass, accounts > 0 || migrations.length > 0 ? secrets : [], { cleanupPending: true });
   if (accounts > 0)
     throw wait(

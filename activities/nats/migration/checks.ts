@@ -1,88 +1,34 @@
-import { isPaused } from '../../../src/api/kind.ts';
+import { RECONCILE_AT, isPaused } from '../../../src/api/kind.ts';
 import type { Account } from '../../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
   ACCOUNT_ID,
-  BINDING,
-  CREATED_FOR,
-  DEFAULT_KEY,
   LEGACY,
   MIGRATION,
-  NATS_CLUSTER,
+  MIGRATIONS_DONE,
   annotationOf,
   isObserved,
   labelOf,
 } from '../../../src/api/nats/kinds.ts';
 import { MOST_ACCOUNTS, type Migration, type Move } from '../../../src/api/nats/migration-schema.ts';
-import { stall, wait } from '../../../src/api/problem.ts';
-import { describe, manifest } from '../../../src/api/resource.ts';
-import { formerSystemsOf, holdOf } from '../../../src/plan/nats/marks.ts';
-import { someOf } from '../../../src/plan/nats/present.ts';
+import { Problem, stall, wait } from '../../../src/api/problem.ts';
+import { describe } from '../../../src/api/resource.ts';
+import { untracked } from '../../../src/clients/kube/tracking.ts';
+import { isLockedOut } from '../../../src/plan/nats/account.ts';
+import { formerSystemsOf, holdOf, migrationsDoneOf } from '../../../src/plan/nats/marks.ts';
+import { identityOf } from '../../../src/plan/nats/migration.ts';
+import { NOT_ALLOWED, someOf } from '../../../src/plan/nats/present.ts';
 import { arrange, bindingOf, isSelected, linksAmong, splitLinks } from '../../../src/plan/nats/selection.ts';
-import { servedId } from '../account-survey.ts';
+import { servedId } from '../account-id.ts';
 import { areSameServers } from '../home.ts';
-import { nameOf, type System, type Target } from '../resolver.ts';
-import { mapSome, once, type Services } from '../services.ts';
+import { nameOf, type System } from '../resolver.ts';
+import { mapSome, once, orProblem, type Services } from '../services.ts';
+import { findTarget, targetRefusal } from './target.ts';
 
 export interface MigrationPlan {
   target: { uid: string; name: string };
   moves: Move[];
-}
-
-const targetOf = ({ resolver }: Services, { spec, metadata }: Migration): Target =>
-  resolver.requireAllowed(resolver.targetOf(spec.to, metadata.namespace));
-
-function requireCreatable({ servers }: Services, target: Target): void {
-  if (target.factory.kind === NATS_CLUSTER && target.namespace === servers.legacy.namespace) return;
-  throw stall(
-    'InvalidSpec',
-    `spec.createTarget makes a NatsCluster beside the legacy Secrets, in namespace ${servers.legacy.namespace}. Correct spec.to.`,
-  );
-}
-
-export async function createTarget(services: Services, migration: Migration): Promise<void> {
-  const { kube, resolver, servers } = services;
-  const target = targetOf(services, migration);
-  if (await resolver.lookUp(target)) return;
-  await servers.buildLegacy();
-  requireCreatable(services, target);
-  const { operatorKey, systemCreds } = await servers.legacySecrets();
-  const spec = {
-    url: servers.legacy.url,
-    operatorSigningKeySecretRef: { name: operatorKey.name, key: DEFAULT_KEY },
-    systemAccountUserCredsSecretRef: { name: systemCreds.name, key: DEFAULT_KEY },
-  };
-  const metadata = {
-    name: target.name,
-    namespace: target.namespace,
-    annotations: { [CREATED_FOR]: migration.metadata.uid },
-  };
-  await kube.create(NATS_CLUSTER, manifest(NATS_CLUSTER, metadata, { spec }));
-}
-
-export async function removeCreatedTarget(
-  { kube, servers }: Services,
-  { metadata }: Migration,
-): Promise<void> {
-  for (const cluster of await kube.list(NATS_CLUSTER, { namespace: servers.legacy.namespace })) {
-    if (annotationOf(cluster, CREATED_FOR) !== metadata.uid) continue;
-    // Accounts that name it bind themselves as soon as it exists.
-    const bound = await kube.list(ACCOUNT, { labels: { [BINDING]: cluster.metadata.uid } });
-    if (bound.length === 0) await kube.delete(NATS_CLUSTER, cluster.metadata);
-  }
-}
-
-async function findTarget(services: Services, migration: Migration): Promise<System> {
-  const { resolver } = services;
-  const target = targetOf(services, migration);
-  if (migration.spec.createTarget && migration.spec.dryRun && !(await resolver.lookUp(target))) {
-    requireCreatable(services, target);
-    return { ...resolver.legacy, uid: '', name: nameOf(target) };
-  }
-  const system = await resolver.find(target);
-  if (system.deleting)
-    throw stall('SystemMissing', `${system.name} is being deleted. Choose another target.`);
-  return system;
+  repeated?: boolean;
 }
 
 function refuse(reason: string, names: string[], sentence: (names: string) => string): void {
@@ -146,12 +92,74 @@ async function chooseAccounts(
   return chosen;
 }
 
+/** For an account that this migration does not move. What an earlier one left at its source can still be removed. */
+function staying(account: Account, targetUid: string): Move {
+  const from = bindingOf(account);
+  const former = from === targetUid && servedId(account) ? formerSystemsOf(account).at(-1) : undefined;
+  const id = labelOf(account, ACCOUNT_ID) ?? '';
+  return {
+    name: account.metadata.name,
+    id,
+    from: former ?? from,
+    action: former ? 'Move' : 'None',
+    state: 'Served',
+  };
+}
+
+/** A migration that any Account has been through has finished, whatever its own status says. */
+export async function planRepeat(
+  services: Services,
+  migration: Migration,
+): Promise<MigrationPlan | undefined> {
+  const accounts = await untracked(() =>
+    services.kube.list<Account>(ACCOUNT, { namespace: migration.metadata.namespace }),
+  );
+  const through = accounts.filter((account) => migrationsDoneOf(account).includes(identityOf(migration)));
+  if (through.length === 0) return undefined;
+  const target = services.resolver.targetOf(migration.spec.to, migration.metadata.namespace);
+  const uid = (await services.resolver.lookUp(target))?.uid ?? '';
+  return {
+    target: { uid, name: nameOf(target) },
+    moves: through.map((account) => staying(account, uid)),
+    repeated: true,
+  };
+}
+
+/** An Account that was restored from its manifest has lost the record of its migrations. */
+async function requireKnownPast(
+  services: Services,
+  migration: Migration,
+  chosen: Account[],
+  target: System,
+): Promise<void> {
+  if (annotationOf(migration, RECONCILE_AT)) return;
+  const doubtful = [];
+  for (const account of chosen) {
+    if (!account.status?.found || annotationOf(account, MIGRATIONS_DONE) || bindingOf(account) === target.uid)
+      continue;
+    const wanted = await orProblem(async () => services.resolver.wantedBy(account));
+    if (!wanted || wanted instanceof Problem || nameOf(wanted) !== target.name)
+      doubtful.push(account.metadata.name);
+  }
+  refuse(
+    'AccountRestored',
+    doubtful,
+    (names) =>
+      `The keys of ${names} are older than the Account, which may have been through this migration before a restore. If it has, delete the migration.`,
+  );
+}
+
 /** Runs every check, and writes nothing. */
 export async function planMigration(services: Services, migration: Migration): Promise<MigrationPlan> {
   const { spec } = migration;
+  const repeat = await planRepeat(services, migration);
+  if (repeat) return repeat;
   const system = await findTarget(services, migration);
+  const refusal = await targetRefusal(migration, system);
+  if (refusal) throw refusal;
   const all = await services.kube.list<Account>(ACCOUNT);
   const chosen = await chooseAccounts(services, migration, all);
+  await requireKnownPast(services, migration, chosen, system);
   const target = await system.open();
   await target.check();
 
@@ -172,18 +180,19 @@ export async function planMigration(services: Services, migration: Migration): P
       id: labelOf(account, ACCOUNT_ID) ?? '',
       from: bindingOf(account),
     };
-    if (move.from === system.uid) {
-      // What an earlier migration left at its source can still be removed.
-      const former = formerSystemsOf(account).at(-1);
-      return { ...move, from: former ?? move.from, action: former ? 'Move' : 'None', state: 'Served' };
-    }
+    if (move.from === system.uid) return staying(account, system.uid);
     const { source, same } = await sourceOf(move.from);
-    if (!(await source.getAccount(move.id))) {
+    const live = await source.getAccount(move.id);
+    if (!live) {
       const where = move.from === LEGACY ? 'the legacy system' : 'the system that it is bound to';
       throw wait('AccountNotReady', `Account ${move.name} is not on ${where}. See its conditions.`);
     }
     if (same) return { ...move, action: 'Relabel', state: 'Planned' };
     const streams = await source.listStreams(move.id);
+    if (isLockedOut(live) && streams.length > 0) {
+      const message = `Account ${move.name} is locked out at its source, so its streams cannot be copied. Have its namespace allowed there until it has moved.`;
+      throw stall(NOT_ALLOWED, message);
+    }
     inMemory.push(...streams.filter((stream) => stream.inMemory).map(({ name }) => `${move.name}/${name}`));
     if ((await target.getAccount(move.id)) && (await target.listStreams(move.id)).length > 0)
       onTarget.push(move.name);
@@ -213,7 +222,7 @@ export async function planMigration(services: Services, migration: Migration): P
     onTarget.sort(),
     (names) => `${system.name} has streams of ${names} already. Delete them there.`,
   );
-  const links = linksAmong(all);
+  const links = linksAmong(all.filter(servedId));
   if (!spec.allowSplitImports) {
     refuse(
       'PartnerLeftBehind',

@@ -1,16 +1,26 @@
 import type { Account } from '../../../src/api/nats/account-schema.ts';
-import { ACCOUNT_SIGNER, BINDING, FORMER_SYSTEMS, HOLD, MIGRATION } from '../../../src/api/nats/kinds.ts';
+import {
+  ACCOUNT_SIGNER,
+  BINDING,
+  FORMER_SYSTEMS,
+  HOLD,
+  MIGRATION,
+  MIGRATIONS_DONE,
+} from '../../../src/api/nats/kinds.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
-import { retry, stall, wait } from '../../../src/api/problem.ts';
+import { Problem, retry, stall, wait } from '../../../src/api/problem.ts';
 import { proofOf } from '../../../src/clients/nats/jwt.ts';
 import type { Stream, Streams } from '../../../src/clients/nats/provider.ts';
 import { fenced, unfenced, withRevocations } from '../../../src/plan/nats/account.ts';
 import { differences, isSame } from '../../../src/plan/nats/compare.ts';
-import { formerSystemsOf, revocationsOf } from '../../../src/plan/nats/marks.ts';
+import { formerSystemsOf, migrationsDoneOf, revocationsOf } from '../../../src/plan/nats/marks.ts';
+import { identityOf } from '../../../src/plan/nats/migration.ts';
 import { someOf } from '../../../src/plan/nats/present.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { requireKeys } from '../account-keys.ts';
 import { activeHold } from '../home.ts';
+import { importCheckFor, withoutRefusedImports } from '../import-consent.ts';
+import { orProblem } from '../services.ts';
 import { accountChanged, marking, type Journey, type MoveStep } from './journey.ts';
 
 const settle: MoveStep['settle'] = (journey, move) => journey.acknowledged(move);
@@ -24,11 +34,14 @@ async function mirror(
   account: Account,
   { fence }: { fence?: boolean },
 ): Promise<void> {
-  const [source, target] = await Promise.all([journey.provider(move.from), journey.target()]);
+  const [source, target] = await Promise.all([journey.provider(move.from), journey.allowedTarget()]);
   const [live, there] = await Promise.all([source.getAccount(move.id), target.getAccount(move.id)]);
   if (!live)
     throw retry('AccountNotReady', `Account ${move.name} is no longer on its source. See its conditions.`);
-  const open = withRevocations(unfenced(live, account.status?.claims), revocationsOf(account, live));
+  // The source may be the team's own server, whose JWT says whatever the team likes.
+  const check = importCheckFor(journey.services, account, { id: move.id, live: there });
+  const { claims } = await withoutRefusedImports(unfenced(live, account.status?.claims), check);
+  const open = withRevocations(claims, revocationsOf(account, live));
   const wanted = { ...(fence ? fenced(open) : open), iss: target.issuer };
   if (!there || differences(there, wanted).length > 0) await target.putAccount(wanted);
 }
@@ -155,18 +168,36 @@ async function awaitsSwitch(journey: Journey, move: Move, account: Account): Pro
   return bindingOf(account) === move.from;
 }
 
+const doneMark = ({ migration }: Journey, account: Account): Record<string, string> => ({
+  [MIGRATIONS_DONE]: [...new Set([...migrationsDoneOf(account), identityOf(migration)])].join(),
+});
+
+/** For the Accounts that the switch had no need to write to. */
+export const recordDone = (journey: Journey, move: Move): Promise<void> =>
+  journey.edit(move, async (account) =>
+    migrationsDoneOf(account).includes(identityOf(journey.migration))
+      ? undefined
+      : { annotations: doneMark(journey, account) },
+  );
+
 /** One write binds the Account to the target and lets it go. */
 export const switchOver: MoveStep = {
   async act(journey, move) {
     const moved = move.action === 'Move';
-    const signer = moved ? (await journey.target()).issuer : undefined;
+    // The switch must finish even if the target's object has gone. The Account's own pass writes this label too.
+    const target = moved ? await orProblem(() => journey.target()) : undefined;
+    const signer = target instanceof Problem ? undefined : target?.issuer;
     await journey.edit(move, async (account) => {
       if (!(await awaitsSwitch(journey, move, account))) return undefined;
       const former = new Set([...formerSystemsOf(account), ...(moved ? [move.from] : [])]);
       former.delete(journey.targetUid);
       return {
         labels: { [BINDING]: journey.targetUid, [ACCOUNT_SIGNER]: signer },
-        annotations: { [HOLD]: null, [FORMER_SYSTEMS]: [...former].join() || null },
+        annotations: {
+          [HOLD]: null,
+          [FORMER_SYSTEMS]: [...former].join() || null,
+          ...doneMark(journey, account),
+        },
       };
     });
     return { state: 'Switched' };

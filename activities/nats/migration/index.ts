@@ -1,16 +1,18 @@
 import type { Ref } from '../../../src/api/kind.ts';
 import { MIGRATION } from '../../../src/api/nats/kinds.ts';
 import type { Migration, MigrationStatus, Move } from '../../../src/api/nats/migration-schema.ts';
+import { Problem } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { nextStep, type Step } from '../../../src/plan/nats/migration.ts';
 import { timestamp } from '../../core/events.ts';
 import { load, type Change, type Preview } from '../../core/module.ts';
-import { mapAll, mapSome, type Services } from '../services.ts';
-import { createTarget, planMigration, removeCreatedTarget } from './checks.ts';
-import { copy, fence, hold, prove, push, serve, switchOver, verify } from './forward.ts';
+import { mapAll, mapSome, orProblem, type Services } from '../services.ts';
+import { planMigration, planRepeat } from './checks.ts';
+import { copy, fence, hold, prove, push, recordDone, serve, switchOver, verify } from './forward.ts';
 import { Journey, type MoveStep } from './journey.ts';
 import { attemptOf, persistently, record, standingOf, type Standing } from './record.ts';
 import { clientsAtSource, removeSource } from './source.ts';
+import { createTarget, removeCreatedTarget, targetOf, targetRefusal } from './target.ts';
 import { cleanTarget, giveBack } from './undo.ts';
 
 /** Accounts for each activity: few enough to resume cheaply, many enough to keep history short. */
@@ -30,6 +32,7 @@ export type MigrationEffects = Record<
   | 'commitNatsMigration'
   | 'switchNatsAccounts'
   | 'awaitNatsAccounts'
+  | 'recordNatsMigration'
   | 'removeNatsSourceAccounts'
   | 'returnNatsAccounts'
   | 'cleanNatsTarget',
@@ -112,17 +115,32 @@ export function migrationActivities(services: Services): {
         return recordMoves(ref, step, new Map(changes));
       });
 
+  /** A refusal before the start is no failure: the migration begins once the owner allows it. */
+  async function observe(migration: Migration): Promise<Standing> {
+    const standing = standingOf(migration);
+    if (migration.metadata.deletionTimestamp || !['planning', 'moving'].includes(standing.stage))
+      return standing;
+    // The checks report whatever else is wrong with the target.
+    const target = await orProblem(() => services.resolver.lookUp(targetOf(services, migration)));
+    const refusal = target && !(target instanceof Problem) && (await targetRefusal(migration, target));
+    if (refusal && standing.stage === 'planning' && !(await planRepeat(services, migration))) throw refusal;
+    return standing;
+  }
+
   return {
-    reads: { observeNatsMigration: async (ref) => standingOf(await read(ref)) },
+    reads: { observeNatsMigration: async (ref) => observe(await read(ref)) },
 
     effects: {
-      createNatsTarget: (ref) => patiently(ref, (migration) => createTarget(services, migration)),
+      createNatsTarget: (ref) =>
+        patiently(ref, async (migration) => {
+          if (!(await planRepeat(services, migration))) await createTarget(services, migration);
+        }),
       removeCreatedNatsTarget: async (ref) => removeCreatedTarget(services, await read(ref)),
 
       checkNatsMigration: (ref) =>
         patiently(ref, async (migration) => {
           if (standingOf(migration).stage !== 'planning') return standingOf(migration);
-          const { target, moves } = await planMigration(services, migration);
+          const { target, moves, repeated } = await planMigration(services, migration);
           const phase = migration.spec.dryRun ? 'Planned' : 'Running';
           const plan = {
             phase,
@@ -130,6 +148,7 @@ export function migrationActivities(services: Services): {
             target,
             accounts: moves,
             failure: undefined,
+            repeated,
           } as const;
           return record(kube, ref, (current) => (standingOf(current).stage === 'planning' ? plan : {}));
         }),
@@ -143,7 +162,9 @@ export function migrationActivities(services: Services): {
 
       commitNatsMigration: (ref) =>
         patiently(ref, async (migration) => {
-          if (!migration.status?.switchedAt) await (await new Journey(services, migration).target()).check();
+          const { switchedAt, repeated } = migration.status ?? {};
+          if (!switchedAt && !repeated)
+            await (await new Journey(services, migration).allowedTarget()).check();
           return record(kube, ref, ({ status }) => {
             if (status?.failure) throw superseded();
             return { switchedAt: status?.switchedAt ?? timestamp() };
@@ -151,6 +172,12 @@ export function migrationActivities(services: Services): {
         }),
       switchNatsAccounts: advance('switch', switchOver),
       awaitNatsAccounts: advance('serve', serve),
+      recordNatsMigration: (ref) =>
+        patiently(ref, async (migration) => {
+          const journey = new Journey(services, migration);
+          await mapSome(migration.status?.accounts ?? [], (move) => recordDone(journey, move));
+          return record(kube, ref, () => ({ recorded: true }));
+        }),
 
       countNatsSourceClients: (ref) =>
         patiently(ref, async (migration) => {

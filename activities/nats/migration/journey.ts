@@ -12,9 +12,10 @@ import {
   labelOf,
 } from '../../../src/api/nats/kinds.ts';
 import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
-import { retry, stall, wait } from '../../../src/api/problem.ts';
+import { retry, stall, wait, type Problem } from '../../../src/api/problem.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
 import { recordOf, superseded } from '../../../src/api/run.ts';
+import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import type { Provider } from '../../../src/clients/nats/provider.ts';
 import { holdOf, type Hold } from '../../../src/plan/nats/marks.ts';
@@ -22,6 +23,7 @@ import { nextStep, type Step } from '../../../src/plan/nats/migration.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { load } from '../../core/module.ts';
 import { once, type Services } from '../services.ts';
+import { targetRefusal } from './target.ts';
 
 const ACKNOWLEDGEMENT_MS = 180_000;
 const POLL_MS = 100;
@@ -36,6 +38,7 @@ export const marking = (hold: Hold | null): Changes => ({
 export class Journey {
   readonly provider: (uid: string) => Promise<Provider>;
   readonly targetUid: string;
+  private refusal?: Promise<Problem | undefined>;
 
   constructor(
     readonly services: Services,
@@ -54,12 +57,21 @@ export class Journey {
     return this.provider(this.targetUid);
   }
 
+  /** For a step forward. An undo needs no consent. */
+  async allowedTarget(): Promise<Provider> {
+    this.refusal ??= this.services.resolver
+      .withUid(this.targetUid)
+      .then((system) => system && targetRefusal(this.migration, system));
+    const refusal = await this.refusal;
+    if (refusal) throw refusal;
+    return this.target();
+  }
+
   /** Undefined if it is gone, or if another account has its name by now. */
   async account({ name, id }: Move): Promise<Account | undefined> {
-    const account = await this.services.kube.get<Account>(ACCOUNT, {
-      name,
-      namespace: this.migration.metadata.namespace,
-    });
+    const account = await unlessUnserved(
+      this.services.kube.get<Account>(ACCOUNT, { name, namespace: this.migration.metadata.namespace }),
+    );
     return labelOf(account, ACCOUNT_ID) === id ? account : undefined;
   }
 

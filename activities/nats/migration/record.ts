@@ -29,6 +29,9 @@ export interface Standing extends Pick<MigrationStatus, 'phase' | 'failure'> {
   pending: Pending;
   removeSource: boolean;
   createTarget: boolean;
+  repeated?: boolean;
+  /** Some Account may not yet record that it has been through this migration. */
+  unrecorded?: boolean;
 }
 
 export const attemptOf = (migration: Migration): string =>
@@ -45,6 +48,8 @@ export function standingOf(migration: Migration): Standing {
     pending: pendingOf(status),
     removeSource: spec.removeSource,
     createTarget: spec.createTarget && !spec.dryRun,
+    repeated: status.repeated,
+    unrecorded: !status.recorded,
   };
 }
 

@@ -6,8 +6,8 @@ import { formerSystemsOf } from '../../../src/plan/nats/marks.ts';
 import { someOf } from '../../../src/plan/nats/present.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { findKeys } from '../account-keys.ts';
-import { allStreams, rootOf } from '../account-removal.ts';
-import { servedId } from '../account-survey.ts';
+import { allStreams, removeStreams, rootOf } from '../account-removal.ts';
+import { servedId } from '../account-id.ts';
 import { activeHold, areSameServers } from '../home.ts';
 import { orProblem } from '../services.ts';
 import type { Journey, MoveStep } from './journey.ts';
@@ -61,11 +61,8 @@ export const removeSource: MoveStep = {
           `At the source, ${move.name} has messages that were not copied, in ${names}. Save them and delete those streams.`,
         );
       }
-      if (root && streams.length > 0) {
-        await source.withStreams(root, async (admin) => {
-          for (const { name } of streams) await admin.remove(name);
-        });
-      }
+      const names = streams.map(({ name }) => name);
+      await removeStreams(source, { id: move.id, root }, names);
       await source.removeAccount(move.id);
     }
     await journey.edit(move, async (current) => ({

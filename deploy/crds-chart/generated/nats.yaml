@@ -123,6 +123,9 @@ spec:
                   description: When status last changed.
                   type: string
                   format: date-time
+                urlSource:
+                  description: The key in another namespace through which the server has been reached.
+                  type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -812,6 +815,12 @@ spec:
                 claimsHash:
                   description: Changes whenever the JWT does. Opaque.
                   type: string
+                managedID:
+                  description: The account ID, once Authloom manages its JWT.
+                  type: string
+                found:
+                  description: What was there before this object, and stays when it is deleted unless it is adopted.
+                  type: string
                 adoptions:
                   description: What became of the objects that add rules to this account.
                   type: object
@@ -841,7 +850,7 @@ spec:
                                 description: Whether its rules are in the JWT.
                               reason:
                                 type: string
-                                description: OK, Conflict, or NOK while it has no valid rules.
+                                description: OK, Conflict, NamespaceNotAllowed, ExporterMissing, or NOK while it has no valid rules.
                               message:
                                 description: Why not.
                                 type: string
@@ -874,7 +883,7 @@ spec:
                                 description: Whether its rules are in the JWT.
                               reason:
                                 type: string
-                                description: OK, Conflict, or NOK while it has no valid rules.
+                                description: OK, Conflict, NamespaceNotAllowed, ExporterMissing, or NOK while it has no valid rules.
                               message:
                                 description: Why not.
                                 type: string
@@ -1313,6 +1322,19 @@ spec:
                           description: Bytes in one message. -1 is no limit.
                           type: integer
                           format: int64
+                earlierCreds:
+                  description: Creds that have been replaced and are not revoked yet.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      key:
+                        type: string
+                        description: The user's public key in them.
+                      validUntil:
+                        type: string
+                        format: date-time
+                        description: When they are revoked.
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1952,6 +1974,12 @@ spec:
                 switchedAt:
                   description: The point of no return.
                   type: string
+                repeated:
+                  description: The Accounts had been through this migration before, so it moved none.
+                  type: boolean
+                recorded:
+                  description: Each Account records that it has been through this migration.
+                  type: boolean
                 failure:
                   description: Why it was refused or rolled back.
                   type: object
@@ -1979,7 +2007,7 @@ spec:
                         description: The UID of its source, or "legacy".
                       action:
                         type: string
-                        description: "Relabel: source and target are the same servers. None: it is on the target already."
+                        description: "Relabel: source and target are the same servers. None: it is on the target already, or has been through this migration."
                       state:
                         type: string
                         description: The last step that it has finished.

@@ -80,7 +80,9 @@ const adoption = z.object({
   status: z
     .object({
       status: z.enum(['True', 'False', 'Unknown']).describe('Whether its rules are in the JWT.'),
-      reason: z.string().describe('OK, Conflict, or NOK while it has no valid rules.'),
+      reason: z
+        .string()
+        .describe('OK, Conflict, NamespaceNotAllowed, ExporterMissing, or NOK while it has no valid rules.'),
       message: optionalText('Why not.'),
       desiredClaimObservedGeneration: int64
         .optional()
@@ -102,6 +104,11 @@ const accountStatus = z.object({
   ...operatorStatus,
   claims: shownClaims.optional().describe('What the JWT on the server says.'),
   claimsHash: optionalText('Changes whenever the JWT does. Opaque.'),
+  managedID: optionalText('The account ID, once Authloom manages its JWT.'),
+  found: z
+    .enum(['Account', 'Keys'])
+    .optional()
+    .describe('What was there before this object, and stays when it is deleted unless it is adopted.'),
   adoptions: z
     .object({
       exports: z.array(adoption).optional().describe('Each AccountExport.'),

@@ -3,12 +3,19 @@ export interface Claims<Body> {
   sub: string;
   iss?: string;
   iat?: number;
+  jti?: string;
   exp?: number;
   name?: string;
   nats: Body & { type?: string; version?: number };
 }
 
 export type Revocations = Record<string, number>;
+
+/** A migration's fence revokes every user up to the year 9999. Only the worker's own login is dated later. */
+export const FENCED_UNTIL = 253_402_300_799;
+/** A lockout revokes every user up to the largest time that a JWT can hold, so not even the root key gets in. */
+export const LOCKED_UNTIL = 2 ** 63;
+
 export type Limits = Record<string, number | boolean>;
 
 export interface ExportClaim {

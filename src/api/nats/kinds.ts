@@ -1,5 +1,6 @@
 import type { Kind } from '../kind.ts';
 import { resource, type KubeObject } from '../resource.ts';
+import { secondsOf, timeOf } from './time.ts';
 import type { User } from './user-schema.ts';
 
 const nauth = (kind: string): Kind => resource('nauth.io/v1alpha1', kind);
@@ -13,10 +14,16 @@ const finalized = (kind: string): Kind => ({
 export const NATS_CLUSTER = finalized('NatsCluster');
 export const SYSTEM = finalized('System');
 export const ACCOUNT = finalized('Account');
-export const USER: Kind = { ...finalized('User'), expiresAt: (user) => (user as User).spec.expiresAt };
+export const USER: Kind = {
+  ...finalized('User'),
+  expiresAt(user) {
+    const seconds = secondsOf((user as User).spec.expiresAt);
+    return seconds === undefined ? undefined : timeOf(seconds);
+  },
+};
 export const ACCOUNT_EXPORT = nauth('AccountExport');
 export const ACCOUNT_IMPORT = nauth('AccountImport');
-export const SIGNING_KEY = stamped('AccountSigningKey');
+export const SIGNING_KEY: Kind = { ...stamped('AccountSigningKey'), finalizer: 'authloom.io/signing-key' };
 export const MIGRATION: Kind = {
   ...resource('authloom.io/v1alpha1', 'SystemMigration'),
   finalizer: 'authloom.io/migration',
@@ -48,13 +55,17 @@ export const HOLD_ACKNOWLEDGED = 'authloom.io/migration-acknowledged';
 /** On an Account: the systems that it has left and that still admit its users. */
 export const FORMER_SYSTEMS = 'authloom.io/former-systems';
 export const FORMER_SYSTEMS_SYNCED = 'authloom.io/former-systems-synced';
-/** On a User: the keys that it has had before, to be revoked with it. */
+/** On an Account: the migrations that it has been through, none of which moves it again. */
+export const MIGRATIONS_DONE = 'authloom.io/migrations-done';
+/** On a User: the creds that it has had before and that are yet to be revoked. */
 export const EARLIER_KEYS = 'authloom.io/earlier-keys';
 /** The UID of the object for which Authloom made this one. */
 export const CREATED_FOR = 'authloom.io/created-for';
 
 /** Stands where a system's UID would, for the system found by NATS_URL and labelled Secrets. */
 export const LEGACY = 'legacy';
+/** The condition of an Account whose system has withdrawn its consent. */
+export const LOCKED_OUT = 'LockedOut';
 export const DEFAULT_KEY = 'default';
 export const CREDS_KEY = 'user.creds';
 

@@ -65,7 +65,9 @@ const account = z.object({
   from: z.string().describe('The UID of its source, or "legacy".'),
   action: z
     .enum(['Move', 'Relabel', 'None'])
-    .describe('Relabel: source and target are the same servers. None: it is on the target already.'),
+    .describe(
+      'Relabel: source and target are the same servers. None: it is on the target already, or has been through this migration.',
+    ),
   state: z
     .enum([
       'Planned',
@@ -109,6 +111,8 @@ const status = z.object({
     .optional()
     .describe('What spec.to resolved to.'),
   switchedAt: optionalText('The point of no return.'),
+  repeated: optionalFlag('The Accounts had been through this migration before, so it moved none.'),
+  recorded: optionalFlag('Each Account records that it has been through this migration.'),
   failure: z
     .object({ reason: z.string().describe('One word.'), message: z.string().describe('The cause.') })
     .optional()

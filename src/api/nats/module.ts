@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CONFIG_MAP, SECRET } from '../builtin.ts';
+import { CONFIG_MAP, NAMESPACE, SECRET } from '../builtin.ts';
 import type { Module } from '../module.ts';
 import { switchSetting } from '../schema.ts';
 import { accountDefinitions } from './account-schema.ts';
@@ -47,6 +47,8 @@ export const natsModule: Module = {
   watches: [SECRET, CONFIG_MAP],
   access: [
     { to: [SECRET], verbs: ['create', 'patch', 'delete'] },
+    // A Namespace is a Secret's second owner, and its deletion must not take seeds that streams need.
+    { to: [NAMESPACE], verbs: ['get'] },
     // For a migration's spec.createTarget, and its undo.
     { to: [NATS_CLUSTER], verbs: ['create', 'delete'] },
   ],

@@ -37,16 +37,19 @@ const clusterSpec = systemSpec
   );
 
 const status = z.object(operatorStatus);
-export type OperatorStatus = z.infer<typeof status>;
+const clusterStatus = status.extend({
+  urlSource: optionalText('The key in another namespace through which the server has been reached.'),
+});
+export type ClusterStatus = z.infer<typeof clusterStatus>;
 /** A System has the same spec without an address. */
-export type NatsCluster = KubeObject<z.infer<typeof clusterSpec>, OperatorStatus>;
+export type NatsCluster = KubeObject<z.infer<typeof clusterSpec>, ClusterStatus>;
 
 export const systemDefinitions: Definition[] = [
   {
     kind: NATS_CLUSTER,
     description: 'A NATS system in operator mode, and the credentials that manage its accounts.',
     spec: clusterSpec,
-    status,
+    status: clusterStatus,
     columns: [{ name: 'URL', type: 'string', jsonPath: '.spec.url' }],
   },
   {

@@ -49,6 +49,15 @@ const userSpec = claims.extend({
 const userStatus = z.object({
   ...operatorStatus,
   claims: claims.partial().optional().describe('What the creds were issued with.'),
+  earlierCreds: z
+    .array(
+      z.object({
+        key: z.string().describe("The user's public key in them."),
+        validUntil: z.string().meta({ format: 'date-time' }).describe('When they are revoked.'),
+      }),
+    )
+    .optional()
+    .describe('Creds that have been replaced and are not revoked yet.'),
 });
 export type UserStatus = z.infer<typeof userStatus>;
 export type User = KubeObject<z.infer<typeof userSpec>, UserStatus>;

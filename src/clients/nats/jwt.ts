@@ -1,10 +1,14 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { canonical } from '../../api/fingerprint.ts';
-import type { Claims, UserClaims } from '../../api/nats/claims.ts';
+import { LOCKED_UNTIL, type Claims, type UserClaims } from '../../api/nats/claims.ts';
 import { parseKey, type Key } from './keys.ts';
 
+// JavaScript has no number for the largest int64, and the nearest is too large for the server.
+const toJson = (value: object): string =>
+  JSON.stringify(value).replaceAll(`"*":${LOCKED_UNTIL}`, `"*":${BigInt(LOCKED_UNTIL) - 1n}`);
+
 // @nats-io/jwt encodes text as Latin-1, which corrupts or refuses names outside ASCII.
-const encode = (value: object): string => Buffer.from(JSON.stringify(value)).toString('base64url');
+const encode = (value: object): string => Buffer.from(toJson(value)).toString('base64url');
 const HEADER = encode({ typ: 'JWT', alg: 'ed25519-nkey' });
 
 export const nowInSeconds = (): number => Math.floor(Date.now() / 1000);
@@ -18,9 +22,10 @@ export function signJwt<Body extends object>(
   type: 'operator' | 'account' | 'user' | 'generic',
   claims: Claims<Body>,
   signer: Key,
+  iat = nowInSeconds(),
 ): string {
   const nats = { ...claims.nats, type, version: 2 };
-  const body = encode({ ...claims, jti: randomUUID(), iat: nowInSeconds(), iss: signer.publicKey, nats });
+  const body = encode({ ...claims, jti: randomUUID(), iat, iss: signer.publicKey, nats });
   const signature = Buffer.from(signer.sign(Buffer.from(`${HEADER}.${body}`))).toString('base64url');
   return `${HEADER}.${body}.${signature}`;
 }
@@ -43,7 +48,7 @@ export interface Creds {
 
 export function issueCreds(template: Omit<UserClaims, 'sub'>, key: Key, signer: Key): Creds {
   const claims = { ...template, sub: key.publicKey };
-  return { jwt: signJwt('user', claims, signer), claims, key };
+  return { jwt: signJwt('user', claims, signer, template.iat), claims, key };
 }
 
 export function formatCreds({ jwt, key }: Creds): string {

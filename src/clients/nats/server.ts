@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Msg, NatsConnection } from '@nats-io/transport-node';
-import type { AccountClaims, UserClaims } from '../../api/nats/claims.ts';
+import { FENCED_UNTIL, type AccountClaims, type UserClaims } from '../../api/nats/claims.ts';
 import { messageOf, retry, stall, wait } from '../../api/problem.ts';
 import { NO_NATS_LIMITS } from '../../plan/nats/limits.ts';
 import {
@@ -139,9 +139,10 @@ export class NatsServer implements Provider {
   }
 
   async withStreams<T>(root: Key, work: (streams: Streams) => Promise<T>): Promise<T> {
-    const connection = await dial(this.access, visitor(root, root, COPY_LIFE_SECONDS)).catch(
-      (error: unknown) => Promise.reject(natsProblem(error, this.access)),
-    );
+    const connection = await dial(
+      this.access,
+      visitor(root, root, COPY_LIFE_SECONDS, FENCED_UNTIL + 1),
+    ).catch((error: unknown) => Promise.reject(natsProblem(error, this.access)));
     try {
       return await work(new JetStreamAdmin(connection, this.access));
     } finally {
@@ -232,8 +233,8 @@ export class NatsServer implements Provider {
 let visitorKey: Key | undefined;
 
 /** A short-lived user of an account. Its key never leaves this process. */
-function visitor(root: Key, signer: Key, lifeSeconds: number): Creds {
+function visitor(root: Key, signer: Key, lifeSeconds: number, iat?: number): Creds {
   const nats = { ...NO_NATS_LIMITS, issuer_account: signer === root ? undefined : root.publicKey };
   visitorKey ??= createKey('user');
-  return issueCreds({ name: 'authloom', exp: nowInSeconds() + lifeSeconds, nats }, visitorKey, signer);
+  return issueCreds({ name: 'authloom', iat, exp: nowInSeconds() + lifeSeconds, nats }, visitorKey, signer);
 }

@@ -5,10 +5,19 @@ import type {
   ImportRule,
   ShownClaims,
 } from '../../api/nats/account-schema.ts';
-import type { AccountClaims, ExportClaim, ImportClaim, Limits, Revocations } from '../../api/nats/claims.ts';
+import {
+  FENCED_UNTIL,
+  LOCKED_UNTIL,
+  type AccountClaims,
+  type ExportClaim,
+  type ImportClaim,
+  type Limits,
+  type Revocations,
+} from '../../api/nats/claims.ts';
 import { stall } from '../../api/problem.ts';
 import { pathOf } from '../../api/resource.ts';
 import { NO_NATS_LIMITS, limitsOf, shownLimits } from './limits.ts';
+import { serverRevocationsOf } from './marks.ts';
 import { EXPORTS, IMPORTS, adopt, join, type Child, type RuleBook } from './rules.ts';
 
 const FENCED = 'authloom-fenced';
@@ -119,7 +128,7 @@ export function planAccount({ spec, metadata }: Account, inputs: AccountInputs):
   };
 }
 
-const withBody = (claims: AccountClaims, body: AccountClaims['nats']): AccountClaims => ({
+export const withBody = (claims: AccountClaims, body: AccountClaims['nats']): AccountClaims => ({
   ...claims,
   nats: { ...claims.nats, ...body },
 });
@@ -127,15 +136,33 @@ const withBody = (claims: AccountClaims, body: AccountClaims['nats']): AccountCl
 export const withRevocations = (claims: AccountClaims, revocations: Revocations): AccountClaims =>
   withBody(claims, { revocations: Object.keys(revocations).length > 0 ? revocations : undefined });
 
+/** For a system that the account has left, where a fence or a lockout stays up. */
+export function withRevocationsKeptClosed(claims: AccountClaims, revocations: Revocations): AccountClaims {
+  const everyone = claims.nats.revocations?.['*'] ?? 0;
+  return withRevocations(claims, everyone >= FENCED_UNTIL ? { ...revocations, '*': everyone } : revocations);
+}
+
+export const isLockedOut = (claims?: AccountClaims): boolean =>
+  claims?.nats.revocations?.['*'] === LOCKED_UNTIL;
+
+/** No client gets in and no message crosses. The streams stay, and the next ordinary JWT undoes it. */
+export const lockedOut = (claims: AccountClaims): AccountClaims =>
+  withBody(claims, {
+    revocations: { ...claims.nats.revocations, '*': LOCKED_UNTIL },
+    imports: undefined,
+    exports: undefined,
+  });
+
 export const isFenced = ({ nats }: AccountClaims): boolean => nats.tags?.includes(FENCED) ?? false;
 
 /**
- * Locks out every user but those signed by the root key, and lifts the limits that a stream's snapshot
+ * Locks out every user but the worker's own, and lifts the limits that a stream's snapshot
  * would run into. A connection limit of 0 would lock out too, but leaves streams deaf until a restart.
  */
 export function fenced(claims: AccountClaims): AccountClaims {
   const limits = { ...claims.nats.limits, ...NO_NATS_LIMITS, conn: -1 };
-  return withBody(claims, { signing_keys: undefined, tags: [FENCED], limits });
+  const revocations = { ...claims.nats.revocations, '*': FENCED_UNTIL };
+  return withBody(claims, { signing_keys: undefined, tags: [FENCED], limits, revocations });
 }
 
 /** Takes a fence down again, from what status showed before it went up. */
@@ -143,6 +170,7 @@ export function unfenced(claims: AccountClaims, before: ShownClaims = {}): Accou
   if (!isFenced(claims)) return claims;
   return withBody(claims, {
     tags: undefined,
+    revocations: serverRevocationsOf(claims),
     signing_keys: before.signingKeys?.flatMap(({ key }) => key ?? []),
     limits: { ...claims.nats.limits, ...before.natsLimits, conn: before.accountLimits?.conn ?? -1 },
   });

@@ -11,6 +11,7 @@ import type { AccountExport, AccountImport } from '../../api/nats/rule-schema.ts
 import { pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import type { ConditionFacts, Draft } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
+import { NOT_ALLOWED } from './present.ts';
 import { EXPORTS, IMPORTS, join } from './rules.ts';
 
 /** All that a pass writes on an AccountExport or AccountImport. Conditions come in the order to mend them. */
@@ -49,6 +50,7 @@ function adoptionOf(
     return condition(false, 'Adopting', `${named} is only observed, so it adopts no rules.`);
   if (!status || status.desiredClaimObservedGeneration !== metadata.generation)
     return condition(false, 'Adopting', `${named} has not adopted these rules yet.`);
+  if (status.reason === NOT_ALLOWED) return condition(false, NOT_ALLOWED, status.message);
   return status.status === 'True'
     ? OK
     : condition(false, 'Failed', `${named} refuses them. ${status.message}`);

@@ -26,7 +26,7 @@ export const isSame = (a: unknown, b: unknown): boolean =>
 
 /** The fields of a JWT that decide something, in one flat map. */
 export function contentOf(claims: Claims<object>): Record<string, unknown> {
-  const { iat, jti, aud, nats, sub, ...outer } = claims as Claims<object> & { jti?: string; aud?: string };
+  const { iat, jti, aud, nats, sub, ...outer } = claims as Claims<object> & { aud?: string };
   const { type, version, ...inner } = nats;
   return { ...inner, ...outer, id: sub };
 }

@@ -1,8 +1,9 @@
-import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
+import { FENCED_UNTIL, LOCKED_UNTIL, type AccountClaims, type Revocations } from '../../api/nats/claims.ts';
 import {
   EARLIER_KEYS,
   FORMER_SYSTEMS,
   HOLD,
+  MIGRATIONS_DONE,
   REVOCATIONS_MERGED,
   REVOKED_USERS,
   annotationOf,
@@ -50,6 +51,15 @@ export const hasAllRevocations = (account: KubeObject): boolean =>
   annotationOf(account, REVOKED_USERS) !== undefined &&
   annotationOf(account, REVOCATIONS_MERGED) === account.metadata.uid;
 
+/** Without the entry of a fence or a lockout, which must not outlast it. */
+export function serverRevocationsOf(live?: AccountClaims): Revocations {
+  const { '*': everyone, ...users } = live?.nats.revocations ?? {};
+  return everyone === FENCED_UNTIL || everyone === LOCKED_UNTIL ? users : (live?.nats.revocations ?? {});
+}
+
+export const covers = (recorded: Revocations = {}, needed: Revocations): boolean =>
+  Object.entries(needed).every(([key, time]) => (recorded[key] ?? -Infinity) >= time);
+
 /** The annotation is the record. Until it is known to be whole, what the server says counts too. */
 export function revocationsOf(account: KubeObject, live?: AccountClaims): Revocations {
   const fits = (value: unknown): boolean =>
@@ -58,7 +68,7 @@ export function revocationsOf(account: KubeObject, live?: AccountClaims): Revoca
       ([key, time]) => (key === '*' || isUserKey(key)) && Number.isSafeInteger(time),
     );
   const recorded = parsed<Revocations>(account, REVOKED_USERS, '{"USER_PUBLIC_KEY": UNIX_SECONDS}', fits);
-  return mergeRevocations(hasAllRevocations(account) ? undefined : live?.nats.revocations, recorded);
+  return mergeRevocations(hasAllRevocations(account) ? undefined : serverRevocationsOf(live), recorded);
 }
 
 export interface Hold {
@@ -85,15 +95,31 @@ export const holdOf = (account: KubeObject): Hold | undefined =>
 export const formerSystemsOf = (account: KubeObject): string[] =>
   annotationOf(account, FORMER_SYSTEMS)?.split(',') ?? [];
 
+export const migrationsDoneOf = (account: KubeObject): string[] =>
+  annotationOf(account, MIGRATIONS_DONE)?.split(',') ?? [];
+
 export interface IssuedKey {
   key: string;
   accountId: string;
 }
 
-export const earlierKeysOf = (user: KubeObject): IssuedKey[] =>
-  parsed<IssuedKey[]>(
+export interface EarlierKey extends IssuedKey {
+  /** Set where the key stays in use, and only its JWTs up to this time are to end. */
+  issuedUpTo?: number;
+  replacedAt?: number;
+}
+
+const isEarlierKey = (entry: unknown): boolean =>
+  isMap(entry) &&
+  isUserKey(String(entry.key)) &&
+  [entry.issuedUpTo, entry.replacedAt].every(
+    (time = 0) => Number.isInteger(time) && Number(time) >= 0 && Number(time) < FENCED_UNTIL,
+  );
+
+export const earlierKeysOf = (user: KubeObject): EarlierKey[] =>
+  parsed<EarlierKey[]>(
     user,
     EARLIER_KEYS,
     '[{"key": "USER_PUBLIC_KEY", "accountId": "ACCOUNT_ID"}]',
-    (value) => Array.isArray(value) && value.every((entry) => isMap(entry) && isUserKey(String(entry.key))),
+    (value) => Array.isArray(value) && value.every(isEarlierKey),
   ) ?? [];

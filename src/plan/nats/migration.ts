@@ -1,3 +1,4 @@
+import { NATS_CLUSTER } from '../../api/nats/kinds.ts';
 import type { Migration, MigrationStatus, Move } from '../../api/nats/migration-schema.ts';
 
 export type Step =
@@ -73,4 +74,10 @@ export function needsSystem({ spec, status = {} }: Migration, uid: string): bool
     if (step === 'removeSource') return spec.removeSource && move.from === uid;
     return step !== undefined && (status.target?.uid === uid || move.from === uid);
   });
+}
+
+/** What stays the same when Git or a restore applies a migration again. */
+export function identityOf({ metadata, spec: { to } }: Migration): string {
+  const target = `${to.kind || NATS_CLUSTER.kind}/${to.namespace || metadata.namespace}/${to.name}`;
+  return `${metadata.name}>${target}`;
 }

@@ -4,6 +4,11 @@ import { condition, type Presenter } from '../conditions.ts';
 /** A User's reason for waiting on its Account or signing key, which nauth shows as it is. */
 export const NOT_READY = 'NotReady';
 
+// The Account's status wakes a User once the JWT is pushed. This covers a push by anyone else.
+export const REVOCATION_POLL_MS = 10_000;
+
+export const NOT_ALLOWED = 'NamespaceNotAllowed';
+
 /** nauth's tools compare whole lists of conditions, so kstatus's are left out. The exact reason is in the Event. */
 function withReady(reasonOf: (outcome: Outcome) => string): Presenter {
   return (outcome): { conditions: Draft['conditions'] } => {

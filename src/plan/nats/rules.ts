@@ -1,5 +1,6 @@
 import type { Adoption, ExportRule, ImportRule } from '../../api/nats/account-schema.ts';
 import type { Limits } from '../../api/nats/claims.ts';
+import type { ProblemFacts } from '../../api/problem.ts';
 import type { KubeObject } from '../../api/resource.ts';
 import { byText, isSame } from './compare.ts';
 
@@ -25,12 +26,17 @@ export function subjectFault(subject: string | undefined): string | undefined {
   return undefined;
 }
 
+/** The server cannot read a JWT with a larger number. */
+export const fitsInt64 = (number = 0): boolean => Math.abs(number) < 2 ** 63;
+
 function exportFault(rule: ExportRule): string | undefined {
   const { subject, type, serviceLatency: latency, accountTokenPosition: position } = rule;
   if (!type) return 'it needs a type, stream or service';
   if (type === 'stream' && (rule.responseType || rule.responseThreshold || latency || rule.allowTrace))
     return 'responseType, responseThreshold, serviceLatency and allowTrace are for services only';
   if ((rule.responseThreshold ?? 0) < 0) return 'responseThreshold is negative';
+  if (![rule.responseThreshold, ...Object.values(rule.revocations ?? {})].every(fitsInt64))
+    return 'responseThreshold or a time in revocations is too large';
   if (latency && (latency.sampling < 0 || latency.sampling > 100))
     return 'serviceLatency.sampling must be from 0 to 100';
   if (latency && (subjectFault(latency.results) || hasWildcard(latency.results)))
@@ -122,7 +128,10 @@ export function join<Rule extends { subject?: string }>(
 export type Child<Rule> = KubeObject<
   unknown,
   { desiredClaim?: { rules: Rule[]; observedGeneration: number } }
->;
+> & {
+  /** Why its exporter does not let it in. */
+  refusal?: Pick<ProblemFacts, 'reason' | 'message'>;
+};
 
 /** Offers each child's rules to a valid set, the oldest child first. */
 export function adopt<Rule extends { subject?: string }>(
@@ -139,21 +148,20 @@ export function adopt<Rule extends { subject?: string }>(
         byText(a.creationTimestamp, b.creationTimestamp) || byText(a.name, b.name),
     );
 
-  const offer = (claim: NonNullable<Child<Rule>['status']>['desiredClaim']): Adoption['status'] => {
+  const offer = ({ status: { desiredClaim: claim } = {}, refusal }: Child<Rule>): Adoption['status'] => {
     if (!claim) return { status: 'False', reason: 'NOK', message: 'It has no valid rules yet.' };
+    const tried = { desiredClaimObservedGeneration: claim.observedGeneration };
+    if (refusal) return { status: 'False', reason: refusal.reason, message: refusal.message, ...tried };
     const joined = join(book, rules, claim.rules, limits);
     rules = joined.rules ?? rules;
-    const tried = { desiredClaimObservedGeneration: claim.observedGeneration };
     return joined.rules
       ? { status: 'True', reason: 'OK', ...tried }
       : { status: 'False', reason: 'Conflict', message: joined.fault, ...tried };
   };
-  const adoptions = inOrder.map(({ metadata: { name, uid, generation = 0 }, status }) => ({
-    name,
-    uid,
-    observedGeneration: generation,
-    status: offer(status?.desiredClaim),
-  }));
+  const adoptions = inOrder.map((child) => {
+    const { name, uid, generation = 0 } = child.metadata;
+    return { name, uid, observedGeneration: generation, status: offer(child) };
+  });
   return { rules: [...rules].sort((a, b) => byText(a.subject, b.subject)), adoptions };
 }
 

@@ -1,11 +1,12 @@
 import ipaddr from 'ipaddr.js';
 import type { Revocations, UserClaims } from '../../api/nats/claims.ts';
+import { secondsOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import { stall } from '../../api/problem.ts';
 import { pathOf } from '../../api/resource.ts';
 import { differences } from './compare.ts';
 import { NO_NATS_LIMITS, checkLimits } from './limits.ts';
-import { subjectFault } from './rules.ts';
+import { fitsInt64, subjectFault } from './rules.ts';
 
 const TIME_OF_DAY = /^([01]?\d|2[0-3]):[0-5]\d:[0-5]\d$/;
 
@@ -33,6 +34,8 @@ function checkUser({ spec: { permissions = {}, userLimits = {}, natsLimits } }: 
       if (fault) throw invalid(`permissions.${verb}`, fault);
     }
   }
+  if (![permissions.resp?.max, permissions.resp?.ttl].every(fitsInt64))
+    throw invalid('permissions.resp', 'a number is too large');
   const { src = [], times = [], timesLocation } = userLimits;
   const network = src.find((cidr) => !isNetwork(cidr));
   if (network !== undefined) throw invalid('userLimits.src', `"${network}" is no network such as 10.0.0.0/8`);
@@ -42,6 +45,13 @@ function checkUser({ spec: { permissions = {}, userLimits = {}, natsLimits } }: 
     throw invalid('userLimits.timesLocation', `"${timesLocation}" is no time zone`);
 }
 
+function expiryOf(expiresAt: string): number {
+  const seconds = secondsOf(expiresAt);
+  if (seconds === undefined) throw invalid('expiresAt', 'it is no time such as 2040-01-31T12:00:00Z');
+  // A JWT reads 0 as "never".
+  return Math.max(1, seconds);
+}
+
 export type UserTemplate = Omit<UserClaims, 'sub'>;
 
 export function userClaimsOf(user: User, accountId: string): UserTemplate {
@@ -49,8 +59,7 @@ export function userClaimsOf(user: User, accountId: string): UserTemplate {
   const { displayName, expiresAt, permissions: { pub, sub, resp } = {}, userLimits, natsLimits } = user.spec;
   return {
     name: displayName || pathOf(user.metadata),
-    // A JWT reads 0 as "never".
-    exp: expiresAt ? Math.max(1, Math.floor(Date.parse(expiresAt) / 1000)) : undefined,
+    exp: expiresAt === undefined ? undefined : expiryOf(expiresAt),
     nats: {
       issuer_account: accountId,
       pub,

@@ -18,7 +18,18 @@ import { parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker } from '../../support/worker.ts';
-import { KINDS, Server, Space, cleanUp, cluster, delivered, fillStream, range, unread } from './support.ts';
+import {
+  KINDS,
+  Server,
+  Space,
+  cleanUp,
+  cluster,
+  delivered,
+  fillStream,
+  range,
+  rootSigned,
+  unread,
+} from './support.ts';
 
 const worker = new TestWorker(sandbox, ['nats']);
 const [source, target] = [new Server(), new Server()];
@@ -146,7 +157,8 @@ test.concurrent('refuses streams, and on request copies them with every acknowle
   expect(refused.failure.message).toContain('shop/ORDERS');
   expect(await target.accounts()).not.toContain(id);
 
-  const publisher = jetstream(await source.connect(creds));
+  const own = await rootSigned(space);
+  const publisher = jetstream(await source.connect(own));
   let acknowledged = 40;
   const publishing = (async () => {
     for (;;) {
@@ -160,7 +172,11 @@ test.concurrent('refuses streams, and on request copies them with every acknowle
   const numbers = await unread(target, creds);
   // The last message may have been stored although its acknowledgement was cut off.
   expect([range(4, acknowledged), range(4, acknowledged + 1)]).toContainEqual(numbers);
-  expect(await source.admits(creds)).toBe(false);
+  expect([await source.admits(creds), await source.admits(own), await target.admits(own)]).toEqual([
+    false,
+    false,
+    true,
+  ]);
   expect((await target.claims(id)).nats.limits.payload).toBe(20_000);
 
   await cluster.remove(MIGRATION, space.at('move'));
@@ -411,6 +427,33 @@ test.concurrent('refuses a stream in memory, and stops between steps while it is
   await space.rests('move', 'Succeeded');
   expect(await target.admits(creds)).toBe(true);
 });
+
+test.concurrent(
+  'a finished migration that is applied again moves nothing, also after a restore',
+  async () => {
+    const { space, id, creds } = await shop();
+    const out = { selector: {}, to: to.ref, removeSource: true };
+    await space.migrate('out', out);
+    await space.migrate('back', { accounts: ['shop'], to: from.ref, removeSource: true });
+    const later = await space.account('later', { natsClusterRef: from.ref });
+    const served = async () => [
+      await source.admits(creds),
+      (await target.accounts()).filter((one) => [id, later].includes(one)),
+    ];
+
+    await cluster.remove(MIGRATION, space.at('out'));
+    await space.migrate('out', out);
+    expect(await space.says(MIGRATION, 'out', 'Ready')).toContain('Nothing is moved');
+    expect(await served()).toEqual([true, []]);
+
+    await cluster.remove(MIGRATION, space.at('out'));
+    await space.annotate(ACCOUNT, 'shop', { 'authloom.io/deletion-policy': 'orphan' });
+    await cluster.remove(ACCOUNT, space.at('shop'));
+    await space.account('shop', { natsClusterRef: from.ref });
+    await space.migrate('out', out, 'Failed', 'AccountRestored');
+    expect(await served()).toEqual([true, []]);
+  },
+);
 
 test('shows its steps and undo steps in history, and no seed', async () => {
   const visible = await worker.everythingVisible(KINDS);

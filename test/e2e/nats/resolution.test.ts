@@ -81,6 +81,7 @@ test('waits for an explicit reference and never falls back', async () => {
     ...secretsOf('beta'),
     urlFrom: { kind: 'ConfigMap', name: 'where', key: 'url' },
   });
+  await home.allow(NATS_CLUSTER, 'late', space);
   await cluster.apply(CONFIG_MAP, home.at('where'), { data: { url: `${beta.url}\n` } });
   const { metadata } = await cluster.ready(ACCOUNT, space.at('early'));
   expect(await beta.accounts()).toContain(metadata.labels[ACCOUNT_ID]);
@@ -115,6 +116,7 @@ test("names creds that are not the system account's", async () => {
 test('gives Accounts the default cluster, and refuses any other', async () => {
   worker.env.NATS_CLUSTER_REF = `${home.namespace}/beta`;
   await worker.restart();
+  await home.annotate(NATS_CLUSTER, 'beta', { 'authloom.io/allowed-namespaces': null });
   const space = await Space.create();
   const id = await space.account('plain', {});
   expect([await bindingOf(space, 'plain'), await beta.accounts()]).toEqual([

@@ -313,8 +313,8 @@ test.concurrent(
       'old-ac-root',
       'old-ac-sign',
     ]);
-    expect(secrets[0].metadata.ownerReferences).toMatchObject([{ kind: 'User', name: 'app' }]);
-    expect(secrets[1].metadata.labels).toEqual({
+    expect(secrets[0].metadata.ownerReferences[0]).toMatchObject({ kind: 'User', name: 'app' });
+    expect(secrets[1].metadata.labels).toMatchObject({
       ...MANAGED,
       [ACCOUNT_ID]: id,
       'nauth.io/secret-type': 'account-root',

@@ -17,10 +17,12 @@ import { ACCOUNT, ACCOUNT_ID, MIGRATION, NATS_CLUSTER, USER } from '../../../src
 import { natsModule } from '../../../src/api/nats/module.ts';
 import type { Name, Resource } from '../../../src/api/resource.ts';
 import { dial } from '../../../src/clients/nats/connection.ts';
-import { decodeJwt, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
-import { parseKey } from '../../../src/clients/nats/keys.ts';
+import { decodeJwt, formatCreds, issueCreds, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
+import { createKey, parseKey } from '../../../src/clients/nats/keys.ts';
+import type { Cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { cluster, sandbox } from '../../support/sandbox.ts';
+import { Team } from '../../support/teams.ts';
 
 export { cluster };
 export const KINDS = kindsOf(natsModule);
@@ -100,6 +102,22 @@ export class Server {
     });
   }
 
+  /** Waits until the creds are refused. */
+  refuses(creds: string) {
+    return eventually(async () => expect(await this.admits(creds)).toBe(false));
+  }
+
+  /** Whether a message on the subject reaches the reader. The server handles each connection's input in order. */
+  carries(sender: string, reader: string, subject: string) {
+    return this.as(reader, async (to) => {
+      const messages = to.subscribe(subject);
+      await to.flush();
+      await this.as(sender, (from) => (from.publish(subject), from.flush()));
+      await to.flush();
+      return messages.getReceived() > 0;
+    });
+  }
+
   private ask(subject: string, body = '') {
     return this.as(this.operator.systemCreds, (system) =>
       system.request(`$SYS.REQ.${subject}`, body, { timeout: 20_000 }),
@@ -139,7 +157,10 @@ export class Server {
 
 /** One test's namespace. */
 export class Space {
-  private constructor(readonly namespace: string) {}
+  private constructor(
+    readonly namespace: string,
+    private readonly writer: Cluster = cluster,
+  ) {}
 
   static async create() {
     const namespace = await cluster.namespace('nats');
@@ -147,12 +168,19 @@ export class Space {
     return new Space(namespace);
   }
 
+  /** Its objects are written with the rights of a team, which has none elsewhere. */
+  static async ofTeam() {
+    const team = await Team.create('nats');
+    namespaces.push(team.home);
+    return new Space(team.home, team);
+  }
+
   at(name: string): Name {
     return { name, namespace: this.namespace };
   }
 
   apply(kind: Resource, name: string, spec: object, metadata: object = {}) {
-    return cluster.apply(kind, { ...this.at(name), ...metadata }, { spec });
+    return this.writer.apply(kind, { ...this.at(name), ...metadata }, { spec });
   }
 
   get(kind: Resource, name: string) {
@@ -160,11 +188,21 @@ export class Space {
   }
 
   patch(kind: Resource, name: string, patch: object) {
-    return sandbox.kube.patch(kind, this.at(name), patch);
+    return this.writer.kube.patch(kind, this.at(name), patch);
   }
 
   delete(kind: Resource, name: string) {
-    return sandbox.kube.delete(kind, this.at(name));
+    return this.writer.kube.delete(kind, this.at(name));
+  }
+
+  annotate(kind: Resource, name: string, annotations: Record<string, string | null>) {
+    return this.writer.annotate(kind, this.at(name), annotations);
+  }
+
+  /** Lets exactly these other namespaces use the object. */
+  allow(kind: Resource, name: string, ...others: Space[]) {
+    const list = others.map(({ namespace }) => namespace).join();
+    return this.annotate(kind, name, { 'authloom.io/allowed-namespaces': list });
   }
 
   /** A Ready NatsCluster, open to every namespace unless the options say otherwise. */
@@ -193,6 +231,18 @@ export class Space {
 
   async secrets(): Promise<any[]> {
     return sandbox.kube.list(SECRET, { namespace: this.namespace });
+  }
+
+  /** An Account's seeds as a backup holds them. */
+  async seeds(): Promise<any[]> {
+    return (await this.secrets()).filter(({ metadata }) => /-ac-(root|sign)-/.test(metadata.name));
+  }
+
+  async restore(secrets: any[]) {
+    for (const { metadata, data } of secrets) {
+      const { name, labels, annotations, finalizers } = metadata;
+      await this.writer.apply(SECRET, { ...this.at(name), labels, annotations, finalizers }, { data });
+    }
   }
 
   /** Waits for the state and reason of the last pass, and gives the message of Ready. */
@@ -224,6 +274,15 @@ export class Space {
     expect(status.phase).toBe(phase);
     return status;
   }
+}
+
+/** Creds that a team makes for itself with its account's root key. */
+export async function rootSigned(space: Space, iat?: number) {
+  const secret = (await space.seeds()).find(({ metadata }) => metadata.name.includes('-ac-root-'));
+  const nats = { subs: -1, data: -1, payload: -1 };
+  return formatCreds(
+    issueCreds({ iat, nats }, createKey('user'), parseKey(atob(secret.data.default), 'account')!),
+  );
 }
 
 export async function delivered(from: NatsConnection, to: NatsConnection, subject: string, as = subject) {

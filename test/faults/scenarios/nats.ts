@@ -6,7 +6,9 @@ import { fingerprintOf } from '../../../src/api/fingerprint.ts';
 import { kindsOf } from '../../../src/api/module.ts';
 import * as kinds from '../../../src/api/nats/kinds.ts';
 import { natsModule } from '../../../src/api/nats/module.ts';
+import { ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
 import { recordOf } from '../../../src/api/run.ts';
+import { parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { clusterManifests } from '../../../sandbox/nats/operator.ts';
 import { delivered, fillStream, range, unread } from '../../e2e/nats/support.ts';
 import { unique } from '../../support/cluster.ts';
@@ -109,13 +111,14 @@ export const nats: Scenario = {
     const admitted = () => Promise.all(creds.map((one) => server.admits(one)));
     async function edit() {
       await run.edit(ACCOUNT, 'orders', { accountLimits: { conn: 50 } });
+      await run.cluster.annotate(USER, run.at('checkout'), { [ROTATE_OVERLAP]: '0' });
       await run.edit(USER, 'checkout', { permissions: { pub: { allow: ['orders.>'] } } });
       await run.delete(USER, 'leaver');
       await run.cluster.annotate(USER, run.at('keeper'), { [DELETION_POLICY]: 'orphan' });
       await run.delete(USER, 'keeper');
     }
     await run.chapter('edit and revoke', edit, async () => {
-      expect(await admitted()).toEqual([true, false, true]);
+      expect(await admitted()).toEqual([false, false, true]);
       return prove();
     });
 
@@ -124,9 +127,9 @@ export const nats: Scenario = {
       'take over',
       () => ageBilling(run),
       async () => {
-        expect(await admitted()).toEqual([true, false, true]);
+        expect(await admitted()).toEqual([false, false, true]);
         const { metadata } = await run.cluster.get(SECRET, run.at('invoicer-nats-user-creds'));
-        expect(metadata.ownerReferences).toMatchObject([{ kind: USER.kind, name: 'invoicer' }]);
+        expect(metadata.ownerReferences[0]).toMatchObject({ kind: USER.kind, name: 'invoicer' });
         expect(await credsOf(run, 'invoicer')).toBe(invoicer);
         return prove();
       },
@@ -179,10 +182,8 @@ export const migration: Scenario = {
         const atSource = await source.claims(
           (await run.ready(ACCOUNT, 'shop')).metadata.labels[kinds.ACCOUNT_ID],
         );
-        expect([await target.admits(leaver), Object.keys(atSource.nats.revocations).length]).toEqual([
-          false,
-          1,
-        ]);
+        expect(await target.admits(leaver)).toBe(false);
+        expect(atSource.nats.revocations).toHaveProperty(parseCreds(leaver)!.claims.sub);
       },
     );
     await run.chapter(

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { accountActivities } from '../../../activities/nats/account.ts';
 import { accountRemovalActivities } from '../../../activities/nats/account-removal.ts';
-import { claimsHashOf } from '../../../activities/nats/account-survey.ts';
+import { claimsHashOf } from '../../../activities/nats/account-id.ts';
 import { homeOf } from '../../../activities/nats/home.ts';
-import { removeCreatedTarget } from '../../../activities/nats/migration/checks.ts';
+import { removeCreatedTarget } from '../../../activities/nats/migration/target.ts';
 import { copy, hold, switchOver } from '../../../activities/nats/migration/forward.ts';
 import { migrationActivities } from '../../../activities/nats/migration/index.ts';
 import { Journey } from '../../../activities/nats/migration/journey.ts';
@@ -12,8 +12,8 @@ import { Resolver } from '../../../activities/nats/resolver.ts';
 import { userActivities } from '../../../activities/nats/user.ts';
 import { userRemovalActivities } from '../../../activities/nats/user-removal.ts';
 import { importWarning } from '../../../activities/nats/account-inputs.ts';
-import { SECRET } from '../../../src/api/builtin.ts';
-import { refOf } from '../../../src/api/kind.ts';
+import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
+import { ALLOWED_NAMESPACES, refOf } from '../../../src/api/kind.ts';
 import {
   ACCOUNT,
   ACCOUNT_ID,
@@ -34,6 +34,7 @@ import {
   USER_ACCOUNT_ID,
   USER_ID,
 } from '../../../src/api/nats/kinds.ts';
+import { wait } from '../../../src/api/problem.ts';
 import { manifest, matchesLabels } from '../../../src/api/resource.ts';
 import { SUPERSEDED } from '../../../src/api/run.ts';
 import { secretData } from '../../../src/clients/kube/secrets.ts';
@@ -125,6 +126,7 @@ function world() {
       },
     );
 
+  add(NAMESPACE, 'n', { namespace: undefined });
   for (const name of ['alpha', 'beta']) add(NATS_CLUSTER, name);
   for (const [role, key] of Object.entries({ root, sign }))
     addSeed(`shop-ac-${role}`, key, {
@@ -210,7 +212,7 @@ test('issues no creds for an account that only the ID label names', async () => 
   const { services, kube, add, addSeed, account } = world();
   const shared = createKey('account');
   const status = { publicKey: shared.publicKey, conditions: [{ type: 'Ready', status: 'True' }] };
-  add(SIGNING_KEY, 'key', { namespace: 'other' }, { status });
+  add(SIGNING_KEY, 'key', { namespace: 'other', annotations: { [ALLOWED_NAMESPACES]: 'n' } }, { status });
   addSeed('key-ac-sign', shared, { namespace: 'other' });
   const signingKeyRef = { name: 'key', namespace: 'other' };
   account.spec.signingKeyRefs = [signingKeyRef];
@@ -375,6 +377,24 @@ test('the switch binds an Account that has lost its mark', async () => {
     labels: { [BINDING]: 'beta' },
     annotations: { [FORMER_SYSTEMS]: 'alpha' },
   });
+});
+
+test('a User and a migration are orphaned although the CRD of Accounts has gone', async () => {
+  const { services, kube, add, migration } = world();
+  const annotations = { [EARLIER_KEYS]: JSON.stringify([{ key: leaver, accountId: id }]) };
+  const ref = refOf(add(USER, 'app', { annotations }, { spec: { accountName: 'shop' } }));
+  await userActivities(services).effects.issueNatsCreds(ref);
+  const { move, journey } = migration({ state: 'Verified' });
+  for (const verb of ['get', 'list']) {
+    const served = kube[verb];
+    kube[verb] = (type: any, query: any) =>
+      [ACCOUNT, NATS_CLUSTER].includes(type) ? Promise.reject(wait('CrdMissing', '')) : served(type, query);
+  }
+
+  await userRemovalActivities(services).effects.releaseNatsCreds(ref);
+  const secret = await kube.get(SECRET, { name: 'app-nats-user-creds', namespace: 'n' });
+  expect(secret.metadata.ownerReferences).toEqual([]);
+  expect(await switchOver.act(journey, move)).toEqual({ state: 'Switched' });
 });
 
 test('names the code of a network error and not its host', () => {

@@ -156,6 +156,12 @@ rules:
       - ""
     resources:
       - namespaces
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
     resourceNames:
       - kube-system
     verbs:

@@ -1,0 +1,83 @@
+import { ALLOWED_NAMESPACES } from '../../../src/api/kind.ts';
+import {
+  ACCOUNT,
+  BINDING,
+  CREATED_FOR,
+  DEFAULT_KEY,
+  NATS_CLUSTER,
+  annotationOf,
+} from '../../../src/api/nats/kinds.ts';
+import type { Migration } from '../../../src/api/nats/migration-schema.ts';
+import { stall, type Problem } from '../../../src/api/problem.ts';
+import { manifest } from '../../../src/api/resource.ts';
+import { systemRefusal } from '../consent.ts';
+import { nameOf, type System, type Target } from '../resolver.ts';
+import type { Services } from '../services.ts';
+
+export const targetOf = ({ resolver }: Services, { spec, metadata }: Migration): Target =>
+  resolver.requireAllowed(resolver.targetOf(spec.to, metadata.namespace));
+
+function requireCreatable({ servers }: Services, target: Target): void {
+  if (target.factory.kind === NATS_CLUSTER && target.namespace === servers.legacy.namespace) return;
+  throw stall(
+    'InvalidSpec',
+    `spec.createTarget makes a NatsCluster beside the legacy Secrets, in namespace ${servers.legacy.namespace}. Correct spec.to.`,
+  );
+}
+
+export async function createTarget(services: Services, migration: Migration): Promise<void> {
+  const { kube, resolver, servers } = services;
+  const target = targetOf(services, migration);
+  if (await resolver.lookUp(target)) return;
+  await servers.buildLegacy();
+  requireCreatable(services, target);
+  const { operatorKey, systemCreds } = await servers.legacySecrets();
+  const spec = {
+    url: servers.legacy.url,
+    operatorSigningKeySecretRef: { name: operatorKey.name, key: DEFAULT_KEY },
+    systemAccountUserCredsSecretRef: { name: systemCreds.name, key: DEFAULT_KEY },
+  };
+  const metadata = {
+    name: target.name,
+    namespace: target.namespace,
+    annotations: {
+      [CREATED_FOR]: migration.metadata.uid,
+      // The team chooses the name, so it must not draw in the Accounts of others that wait for that name.
+      ...(!resolver.isDefault(target) && { [ALLOWED_NAMESPACES]: migration.metadata.namespace ?? '' }),
+    },
+  };
+  await kube.create(NATS_CLUSTER, manifest(NATS_CLUSTER, metadata, { spec }));
+}
+
+export async function removeCreatedTarget(
+  { kube, servers }: Services,
+  { metadata }: Migration,
+): Promise<void> {
+  for (const cluster of await kube.list(NATS_CLUSTER, { namespace: servers.legacy.namespace })) {
+    if (annotationOf(cluster, CREATED_FOR) !== metadata.uid) continue;
+    // Accounts that name it bind themselves as soon as it exists.
+    const bound = await kube.list(ACCOUNT, { labels: { [BINDING]: cluster.metadata.uid } });
+    if (bound.length === 0) await kube.delete(NATS_CLUSTER, cluster.metadata);
+  }
+}
+
+export async function findTarget(services: Services, migration: Migration): Promise<System> {
+  const { resolver } = services;
+  const target = targetOf(services, migration);
+  if (migration.spec.createTarget && migration.spec.dryRun && !(await resolver.lookUp(target))) {
+    requireCreatable(services, target);
+    return { ...resolver.legacy, uid: '', name: nameOf(target) };
+  }
+  const system = await resolver.find(target);
+  if (system.deleting)
+    throw stall('SystemMissing', `${system.name} is being deleted. Choose another target.`);
+  return system;
+}
+
+/** A migration that had begun before anyone asked for consent may finish. */
+export async function targetRefusal(migration: Migration, target: System): Promise<Problem | undefined> {
+  const { phase, target: chosen } = migration.status ?? {};
+  const hadBegun = async (): Promise<boolean> =>
+    chosen?.uid === target.uid && (phase === 'Running' || phase === 'Succeeded');
+  return (await systemRefusal(migration, target, hadBegun)) ?? target.refusal?.();
+}

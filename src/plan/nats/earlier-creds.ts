@@ -1,0 +1,51 @@
+import type { UserClaims } from '../../api/nats/claims.ts';
+import { EARLIER_KEYS, USER_ACCOUNT_ID, USER_ID, annotationOf, labelOf } from '../../api/nats/kinds.ts';
+import { secondsOf } from '../../api/nats/time.ts';
+import type { User } from '../../api/nats/user-schema.ts';
+import { earlierKeysOf, isUserKey, type EarlierKey, type IssuedKey } from './marks.ts';
+
+export type EarlierCreds = EarlierKey & { replacedAt: number };
+
+export const keyOf = ({ sub, iss = '', nats }: UserClaims): IssuedKey => ({
+  key: sub,
+  accountId: nats.issuer_account ?? iss,
+});
+
+const includes = (known: EarlierKey, entry: EarlierKey): boolean =>
+  known.key === entry.key && (known.issuedUpTo ?? Infinity) >= (entry.issuedUpTo ?? Infinity);
+
+/** What is known already keeps its time, so that no retry or later edit prolongs it. */
+export function withEarlier(known: EarlierKey[], added: EarlierKey[], now: number): EarlierCreds[] {
+  const all = [...known];
+  for (const entry of added) if (!all.some((other) => includes(other, entry))) all.push(entry);
+  return all.map((entry) => ({ ...entry, replacedAt: entry.replacedAt ?? now }));
+}
+
+/** Edits for which there is no record may have left JWTs for the same key. nauth leaves none: its IDs have no dash. */
+function mayHaveOlderJwts(user: User, current: UserClaims): boolean {
+  const isRecorded =
+    annotationOf(user, EARLIER_KEYS) !== undefined &&
+    earlierKeysOf(user).every(({ replacedAt }) => replacedAt);
+  return !isRecorded && (user.metadata.generation ?? 1) > 1 && /-/.test(current.jti ?? '');
+}
+
+/** The creds that are to end: those on record, and those that the creds in the Secret show to be replaced. */
+export function earlierCredsOf(user: User, current: UserClaims | undefined, now: number): EarlierCreds[] {
+  const [key = '', accountId] = [labelOf(user, USER_ID), labelOf(user, USER_ACCOUNT_ID)];
+  const added: EarlierKey[] = [];
+  if (current && accountId && isUserKey(key) && key !== current.sub) added.push({ key, accountId });
+  if (current?.iat && key === current.sub) {
+    const { expiresAt } = user.spec;
+    // No successor can be issued, and these were meant to expire.
+    if (!current.exp && expiresAt !== undefined && secondsOf(expiresAt) === undefined)
+      added.push({ ...keyOf(current), issuedUpTo: current.iat });
+    if (mayHaveOlderJwts(user, current)) added.push({ ...keyOf(current), issuedUpTo: current.iat - 1 });
+  }
+  return withEarlier(earlierKeysOf(user), added, now);
+}
+
+/** No overlap outlasts the User's own expiry. */
+export function endOf({ replacedAt }: EarlierCreds, { spec }: User, overlapMs: number): number {
+  const expiry = Math.max(secondsOf(spec.expiresAt) ?? Infinity, replacedAt);
+  return Math.min(replacedAt + Math.ceil(overlapMs / 1000), expiry);
+}

@@ -1,0 +1,42 @@
+import type { UserClaims } from '../../api/nats/claims.ts';
+import { differences } from './compare.ts';
+import { isContainedIn } from './rules.ts';
+import type { UserTemplate } from './user.ts';
+
+/** An entry with a queue is matched only by itself. */
+const isAmong = (entry: string, others: string[]): boolean =>
+  others.some((other) => other === entry || (!/\s/.test(entry + other) && isContainedIn(entry, other)));
+
+function keepsSubjects(verb: 'pub' | 'sub', old: UserTemplate, next: UserTemplate): boolean {
+  const allowed = ({ nats }: UserTemplate): string[] => {
+    const allow = nats[verb]?.allow ?? [];
+    return allow.length > 0 || (verb === 'pub' && nats.resp) ? allow : ['>'];
+  };
+  return (
+    allowed(old).every((entry) => isAmong(entry, allowed(next))) &&
+    (next.nats[verb]?.deny ?? []).every((entry) => isAmong(entry, old.nats[verb]?.deny ?? []))
+  );
+}
+
+const ceiling = (limit = 0): number => (limit < 0 ? Infinity : limit);
+
+/** Whether the old creds allow anything that the next do not. In doubt, they do. */
+export function isNarrowed(old: UserClaims, next: UserTemplate): boolean {
+  return differences(old, { ...next, sub: old.sub }).some((field) => {
+    switch (field) {
+      case 'name':
+        return false;
+      case 'exp':
+        return (old.exp || Infinity) > (next.exp || Infinity);
+      case 'pub':
+      case 'sub':
+        return !keepsSubjects(field, old, next);
+      case 'subs':
+      case 'data':
+      case 'payload':
+        return ceiling(old.nats[field]) > ceiling(next.nats[field]);
+      default:
+        return true;
+    }
+  });
+}

@@ -1,0 +1,95 @@
+import { ADOPT, adopts } from '../../api/kind.ts';
+import type { Account, AccountStatus } from '../../api/nats/account-schema.ts';
+import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
+import { isObserved } from '../../api/nats/kinds.ts';
+import { stall, type Problem } from '../../api/problem.ts';
+import { contentOf, differences, isSame, normalForm } from './compare.ts';
+import { hasAllRevocations, mergeRevocations, revocationsOf } from './marks.ts';
+
+export type Found = AccountStatus['found'];
+
+/** What is known of where an Account's keys and JWT come from. */
+export interface Origin {
+  /** Its keys were made for this very object. */
+  madeHere: boolean;
+  live?: AccountClaims;
+  /** The other Accounts that are served under its ID. */
+  twins: Account[];
+}
+
+/** Last served by a controller that asked for no consent and kept no record of what it made. */
+export const isHandedOver = ({ status }: Account): boolean =>
+  Boolean(status?.claimsHash && !status.managedID && !status.found);
+
+/** Whether this object has been the one to push the account's JWT. */
+export const hasManaged = (account: Account, id: string): boolean =>
+  account.status?.managedID === id || (isHandedOver(account) && !isObserved(account));
+
+export function foundOf(account: Account, { madeHere, live, twins: [twin] }: Origin): Found {
+  const { status = {} } = account;
+  if (status.found || status.managedID) return status.found;
+  if (isObserved(account)) return 'Account';
+  if (status.claimsHash || madeHere) return undefined;
+  if (twin) return twin.status?.found;
+  return live ? 'Account' : 'Keys';
+}
+
+function loses(field: string, had: unknown, wanted: unknown): boolean {
+  if (field === 'limits') {
+    const next = (wanted ?? {}) as Record<string, unknown>;
+    const isSet = ([name, value]: [string, unknown]): boolean =>
+      name === 'wildcards' ? !value : Boolean(value) && value !== -1;
+    // A limit of 0 switches a thing off, JetStream for one.
+    const changes = ([name, value]: [string, unknown]): boolean =>
+      isSet([name, value]) ? !isSame(value, next[name]) : value === -1 && !next[name];
+    return Object.entries(had ?? {}).some(changes);
+  }
+  if (!Array.isArray(had)) return normalForm(had) !== undefined;
+  const kept = new Set((Array.isArray(wanted) ? wanted : []).map((item) => JSON.stringify(normalForm(item))));
+  return had.some((item) => !kept.has(JSON.stringify(normalForm(item))));
+}
+
+/** The fields in which the spec would take something away from a JWT. */
+export function lossesOf(live: AccountClaims, wanted: AccountClaims): string[] {
+  const [had, next] = [contentOf(live), contentOf(wanted)];
+  return differences(live, wanted).filter(
+    (field) => !['iss', 'name', 'revocations'].includes(field) && loses(field, had[field], next[field]),
+  );
+}
+
+/** Whether the JWT is still its maker's. A spec that only adds to it takes it over. */
+export const awaitsTakeover = (account: Account, id: string, origin: Origin): boolean =>
+  origin.live !== undefined &&
+  foundOf(account, origin) === 'Account' &&
+  !hasManaged(account, id) &&
+  !adopts(account) &&
+  origin.twins.length === 0;
+
+export const takeoverRefusal = (id: string, losses: string[]): Problem =>
+  stall(
+    'TakeoverRefused',
+    `The server has the account ${id} already, and the spec would remove or change its ${losses.join(', ')}. Declare what status.claims shows, or annotate this Account with ${ADOPT}=true to overwrite it.`,
+  );
+
+/**
+ * Seeds that come back with no JWT on the server come without a whole list of their deleted Users. So all creds
+ * up to now are revoked, and the Users that exist get new ones.
+ */
+export function knownRevocations(
+  account: Account,
+  { madeHere, live, twins }: Origin,
+  now: number,
+): Revocations {
+  const isKnown =
+    madeHere ||
+    live ||
+    twins.length > 0 ||
+    account.status?.claimsHash ||
+    hasAllRevocations(account) ||
+    isObserved(account);
+  return mergeRevocations(
+    revocationsOf(account, live),
+    ...twins.map((twin) => revocationsOf(twin)),
+    isKnown ? undefined : { '*': now - 1 },
+  );
+}
