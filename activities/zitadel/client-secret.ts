@@ -8,6 +8,7 @@ import { conceal } from '../../src/clients/secrecy.ts';
 import { hasClientSecret } from '../../src/plan/zitadel/oidc-app.ts';
 import { layoutOf, type Layout } from '../../src/plan/zitadel/secret.ts';
 import { step, type Facts, type Plan } from '../../src/plan/zitadel/step.ts';
+import { requireNothingLost } from '../../src/plan/zitadel/takeover.ts';
 import type { Effect } from './handler.ts';
 import { CredentialSecret } from './secret.ts';
 import type { Session } from './session.ts';
@@ -38,7 +39,7 @@ function storedFor(
 export async function planClientSecret(
   session: Session,
   app: OIDCApp,
-  seen: { clientId?: string; madeByUs: boolean },
+  seen: { clientId?: string; madeByUs: boolean; keepsFound: boolean },
 ): Promise<Partial<Plan>> {
   const { clientId } = seen;
   if (app.spec.type === 'public' && !app.status?.secret) return {};
@@ -58,6 +59,10 @@ export async function planClientSecret(
     });
     return { ...facts, steps: steps.map((planned) => ({ ...planned, item: clientId })) };
   }
+  if (seen.keepsFound)
+    requireNothingLost(`the app ${app.metadata.name}`, [
+      `its client secret, which ${named} does not hold, would be replaced`,
+    ]);
   await secret.requireWritable();
   return {
     steps: clientId

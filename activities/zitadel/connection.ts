@@ -1,6 +1,7 @@
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import { SECRET } from '../../src/api/builtin.ts';
+import { isLocalHost } from '../../src/api/hosts.ts';
 import { wait } from '../../src/api/problem.ts';
 import { describe, type Name } from '../../src/api/resource.ts';
 import type { Settings } from '../../src/api/zitadel/settings.ts';
@@ -49,8 +50,9 @@ export async function connectionOf(kube: Kube, settings: Settings): Promise<Conn
       'The worker knows of no Zitadel. Start it with --zitadel-domain or --auth-stack.',
     );
 
+  const plaintext = zitadelInsecure ?? (!zitadelCaFile && isLocalHost(zitadelDomain));
   const endpoint: Endpoint = {
-    url: new URL(`${zitadelInsecure ? 'http' : 'https'}://${zitadelDomain}:${zitadelPort}`).origin,
+    url: new URL(`${plaintext ? 'http' : 'https'}://${zitadelDomain}:${zitadelPort}`).origin,
     ca: zitadelCaFile ? await readWorkerFile(zitadelCaFile, '--zitadel-ca-file') : undefined,
     headers: externalDomain ? { [INSTANCE_HOST]: externalDomain } : {},
   };

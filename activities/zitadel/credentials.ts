@@ -8,6 +8,8 @@ import { parseJson } from '../../src/clients/json.ts';
 import { isMap } from '../../src/plan/status.ts';
 import {
   holding,
+  isFound,
+  sparingFound,
   planCredential,
   revocations,
   type CredentialType,
@@ -15,7 +17,7 @@ import {
 } from '../../src/plan/zitadel/credential.ts';
 import { idsIn } from '../../src/plan/zitadel/ownership.ts';
 import type { Layout, Parts } from '../../src/plan/zitadel/secret.ts';
-import { combine, type Facts, type Plan, type Step } from '../../src/plan/zitadel/step.ts';
+import { combine, type Facts, type Plan } from '../../src/plan/zitadel/step.ts';
 import { noteFailure, requireOver } from './attempt.ts';
 import { record, type Effect, type Request } from './handler.ts';
 import { CredentialSecret } from './secret.ts';
@@ -106,21 +108,27 @@ export class Credentials<O extends Managed> {
       status: object.status,
       now: Date.now(),
     };
-    const { keeps, ...plan } = planCredential(issuer, { stored, recorded, attempted }, wanted);
-    if (!keeps || !value) {
+    const { keeps, ...plan } = sparingFound(
+      issuer,
+      object,
+      planCredential(issuer, { stored, recorded, attempted }, wanted),
+    );
+    if (!keeps || !value || !stored) {
       await secret.requireWritable();
-      return plan;
+      return combine(plan, { afterwards: { foundId: null } });
     }
+    const found = isFound(issuer, object, { id: stored.id, noted, attempted: attempted?.id });
     const { steps = [], ...rewrite } = await secret.plan(`write${issuer.name}Secret`, issuer.parts(value));
-    return combine(plan, rewrite, { steps: steps.map((planned) => ({ ...planned, item: stored?.id })) });
+    return combine(plan, rewrite, {
+      steps: steps.map((planned) => ({ ...planned, item: stored.id })),
+      afterwards: { foundId: found ? stored.id : null },
+    });
   }
 
   /** `holder` is for a status that names only the credential, as the replaced operator's does. */
-  async revocations(session: Session, object: O, holder?: Ids): Promise<Step[]> {
-    return revocations(this.issuer, [
-      await this.attempted(session, object),
-      await this.recorded(session, object, holder),
-    ]);
+  async revocations(session: Session, object: O, holder?: Ids): Promise<Plan> {
+    const live = [await this.attempted(session, object), await this.recorded(session, object, holder)];
+    return sparingFound(this.issuer, object, { steps: revocations(this.issuer, live) });
   }
 
   private async get(session: Session, holder?: Ids, id?: string): Promise<Issued | undefined> {

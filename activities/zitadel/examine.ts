@@ -1,7 +1,8 @@
 import { messageOf } from '../../src/api/problem.ts';
 import { allPages } from '../../src/clients/zitadel/paging.ts';
 import type { Finding } from '../core/module.ts';
-import { projectOf } from './references.ts';
+import { instanceIdOf } from './instance.ts';
+import { workersProject } from './projects.ts';
 import type { Server } from './server.ts';
 import type { Session } from './session.ts';
 
@@ -19,7 +20,7 @@ async function examineRole(session: Session): Promise<Finding> {
           message: 'The account lacks the role IAM_OWNER. Grant it, or use --mode project-owner.',
         };
   }
-  const { projectId } = await projectOf(session, project);
+  const { projectId } = await workersProject(session);
   if (ownsInstance) {
     return {
       level: 'warning',
@@ -43,7 +44,10 @@ export async function examine(server: Server): Promise<Finding[]> {
       level: 'ok',
       message: `Zitadel at ${session.zitadel.endpoint.url} accepts the worker as user ${userId}.`,
     });
-    findings.push(await examineRole(session));
+    const role = await examineRole(session);
+    findings.push(role);
+    if (role.level !== 'error')
+      findings.push({ level: 'ok', message: `Its instance ID is ${await instanceIdOf(session)}.` });
   } catch (error) {
     findings.push({ level: 'error', message: messageOf(error) });
   }

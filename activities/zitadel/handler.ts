@@ -1,5 +1,5 @@
 import { refOf, type Kind, type Ref } from '../../src/api/kind.ts';
-import { wait } from '../../src/api/problem.ts';
+import { wait, type Problem } from '../../src/api/problem.ts';
 import type { Ids, Managed, StatusPatch } from '../../src/api/zitadel/schema.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { mergePatch } from '../../src/plan/status.ts';
@@ -7,7 +7,11 @@ import type { Facts, Plan, Step } from '../../src/plan/zitadel/step.ts';
 import { load } from '../core/module.ts';
 import type { Session } from './session.ts';
 
-export type Request = Pick<Step, 'item' | 'fields'> & { ids: Ids };
+export type Request = Pick<Step, 'item' | 'fields' | 'status'> & {
+  ids: Ids;
+  /** The instance that the step was planned for. */
+  instanceId?: string | null;
+};
 export type Effect<O> = (session: Session, object: O, request: Request) => Promise<Facts> | Promise<void>;
 
 /** All that one kind adds to the module. */
@@ -15,6 +19,8 @@ export interface Handler<O extends Managed = Managed> {
   kind: Kind;
   /** What it takes to bring Zitadel to the spec. It writes nothing, so it also serves the sweep and `authloom plan`. */
   observe(session: Session, object: O): Promise<Plan>;
+  /** Whether this Zitadel has what the status points to. */
+  recognises(session: Session, object: O): Promise<boolean>;
   /** False if deleting the resource needs no Zitadel. */
   holdsAnything(object: O): boolean;
   remains(session: Session, object: O): Promise<Plan>;
@@ -27,13 +33,19 @@ export type ZitadelEffects = Record<string, (ref: Ref, request: Request) => Prom
 
 const CRD_POLL_MS = 15_000;
 
-/** Writes status at once, ahead of a call whose reply may be lost. */
+export function crdOutdated({ kind }: Kind): Problem {
+  const message = `The CRD of ${kind} lacks status fields that Authloom needs. Apply the output of "authloom crds --modules zitadel".`;
+  return wait('CrdOutdated', message, CRD_POLL_MS);
+}
+
+/** Writes status at once, ahead of a call whose reply may be lost. It binds the resource to the instance. */
 export async function record(
-  { kube }: Session,
+  { kube, instanceId }: Session,
   kind: Kind,
   object: Managed,
-  fields: StatusPatch,
+  changes: StatusPatch,
 ): Promise<void> {
+  const fields = { ...changes, instanceId };
   let attempts = 0;
   const saved = await retryOnConflict(async () => {
     const current = attempts++ === 0 ? object : await load<Managed>(kube, kind, refOf(object));
@@ -41,9 +53,6 @@ export async function record(
     const metadata = { resourceVersion: current.metadata.resourceVersion };
     return status ? kube.patch<Managed>(kind, object.metadata, { metadata, status }, 'status') : current;
   });
-  if (mergePatch(saved.status, { ...saved.status, ...fields })) {
-    const message = `The CRD of ${kind.kind} lacks status fields that Authloom needs. Apply the output of "authloom crds --modules zitadel".`;
-    throw wait('CrdOutdated', message, CRD_POLL_MS);
-  }
+  if (mergePatch(saved.status, { ...saved.status, ...fields })) throw crdOutdated(kind);
   Object.assign(object, saved);
 }

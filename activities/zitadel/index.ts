@@ -1,4 +1,6 @@
+import { recordOf } from '../../src/api/run.ts';
 import { zitadelSettings } from '../../src/api/zitadel/settings.ts';
+import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Context, ModuleActivities } from '../core/module.ts';
 import { examine } from './examine.ts';
 import type { Handler } from './handler.ts';
@@ -33,6 +35,9 @@ const HANDLERS = [
   personalAccessToken,
 ] as Handler[];
 
+/** Only a worker with other settings can end these, and nothing watches settings. */
+const HELD_BY_SETTINGS = ['OtherInstance', 'NotTrusted'];
+
 export function activities({ kube, runs, settings }: Context): ModuleActivities {
   const server = new Server({ kube, cluster: runs.cluster, settings: settings(zitadelSettings) });
   return {
@@ -41,6 +46,13 @@ export function activities({ kube, runs, settings }: Context): ModuleActivities 
     drift: HANDLERS.map((handler) => server.drift(handler)),
     previews: HANDLERS.map((handler) => server.preview(handler)),
     examine: () => examine(server),
+    async started() {
+      for (const { kind } of HANDLERS) {
+        const objects = (await unlessUnserved(kube.list(kind))) ?? [];
+        const waiting = objects.filter((object) => HELD_BY_SETTINGS.includes(recordOf(object)?.reason ?? ''));
+        for (const { metadata } of waiting) await runs.wake(kind, metadata);
+      }
+    },
     close: async () => server.close(),
   };
 }

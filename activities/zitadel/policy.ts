@@ -1,13 +1,14 @@
 import type { Kind } from '../../src/api/kind.ts';
-import { wait } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Ids, LockoutPolicy, Managed } from '../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { isOlder } from '../../src/plan/zitadel/ownership.ts';
-import { differing, step, update, type Step } from '../../src/plan/zitadel/step.ts';
-import { record, type Handler } from './handler.ts';
+import { claimPolicy, overruledBy, type SeenPolicy } from '../../src/plan/zitadel/policy.ts';
+import { combine, differing, step, update, type Plan } from '../../src/plan/zitadel/step.ts';
+import { foundStays, ownsIt, reverted, type Values } from '../../src/plan/zitadel/takeover.ts';
+import { record, type Handler, type Request } from './handler.ts';
 import { organizationOf, unlessMissing } from './references.ts';
 import type { Session } from './session.ts';
 
@@ -30,34 +31,29 @@ export async function peersOf<O extends Managed>(
     .sort((a, b) => (isOlder(a, b) ? -1 : 1));
 }
 
-export function overruledBy(kind: Kind, winner: Managed): Error {
-  return wait(
-    'Conflict',
-    `${describe(kind, winner.metadata)} is older and sets the same policy. Change or delete one of the two.`,
-  );
-}
-
 type Scoped = Managed<Pick<LockoutPolicy['spec'], 'organizationId' | 'organizationRef'>>;
 
 /** A policy that the instance has once and an organization may override. */
-export interface Policy<O extends Scoped, Values extends object> {
+export interface Policy<O extends Scoped, V extends Values> {
   kind: Kind;
   noun: string;
-  wanted(object: O): Partial<Values>;
-  /** Without an organization, the instance's. `isDefault`: the organization has none of its own. */
-  get(session: Session, orgId?: string): Promise<{ values: Values; isDefault: boolean }>;
-  updateDefault(session: Session, values: Values): Promise<unknown>;
-  addCustom(session: Session, values: Values, organization: Ids): Promise<unknown>;
-  updateCustom(session: Session, values: Values, organization: Ids): Promise<unknown>;
+  wanted(object: O): Partial<V>;
+  /** The instance's policy as Zitadel starts. */
+  preset: V;
+  /** Without an organization, the instance's. */
+  get(session: Session, orgId?: string): Promise<SeenPolicy<V>>;
+  updateDefault(session: Session, values: V): Promise<unknown>;
+  addCustom(session: Session, values: V, organization: Ids): Promise<unknown>;
+  updateCustom(session: Session, values: V, organization: Ids): Promise<unknown>;
   reset(session: Session, organization: Ids): Promise<unknown>;
 }
 
-export function policy<O extends Scoped, Values extends object>(rules: Policy<O, Values>): Handler<O> {
+export function policy<O extends Scoped, V extends Values>(rules: Policy<O, V>): Handler<O> {
   const { kind, noun } = rules;
   const title = (orgId?: string): string =>
     orgId ? `the ${noun} of organization ${orgId}` : `the default ${noun}`;
-  const scopeOf = async (session: Session, { spec }: O): Promise<Ids> => ({
-    orgId: await organizationOf(session, spec.organizationId, spec.organizationRef),
+  const scopeOf = async (session: Session, object: O): Promise<Ids> => ({
+    orgId: await organizationOf(session, object, object.spec.organizationId, object.spec.organizationRef),
   });
 
   async function firstFor(session: Session, peers: O[], orgId?: string): Promise<O | undefined> {
@@ -74,13 +70,21 @@ export function policy<O extends Scoped, Values extends object>(rules: Policy<O,
   }
 
   /** An organization that another resource is waiting for passes to it with no gap. */
-  async function release(session: Session, object: O): Promise<Step[]> {
-    const { orgId } = object.status ?? {};
-    if (!orgId) return [];
+  async function release(session: Session, object: O): Promise<Plan> {
+    const { orgId, origin, added } = object.status ?? {};
+    if (!orgId) return { steps: [] };
+    const ids = { orgId };
     const heir = await heirOf(session, object, orgId);
-    if (!heir) return [step(`reset${kind.kind}`, title(orgId), { ids: { orgId } })];
-    const target = `${title(orgId)} to ${describe(kind, heir.metadata)}`;
-    return heir.status?.orgId ? [] : [step(`pass${kind.kind}`, target, { ids: { orgId } })];
+    if (heir) {
+      const target = `${title(orgId)} to ${describe(kind, heir.metadata)}`;
+      return { steps: heir.status?.orgId ? [] : [step(`pass${kind.kind}`, target, { ids })] };
+    }
+    if (ownsIt(object, origin)) return { steps: [step(`reset${kind.kind}`, title(orgId), { ids })] };
+    const seen = await session.unlessGone(rules.get(session, orgId), ids);
+    if (!seen || seen.isDefault) return { steps: [] };
+    const fields = Object.keys(reverted(seen.values, added));
+    const steps = fields.length > 0 ? [step(`revert${kind.kind}`, title(orgId), { ids, fields })] : [];
+    return { steps, leftBehind: foundStays(title(orgId)) };
   }
 
   return {
@@ -94,23 +98,28 @@ export function policy<O extends Scoped, Values extends object>(rules: Policy<O,
         await peersOf<O>(session, kind, (peer) => isOlder(peer, object)),
         orgId,
       );
-      if (winner) throw overruledBy(kind, winner);
+      if (winner) return overruledBy(kind, object, winner, orgId);
 
-      const { values, isDefault } = await rules.get(session, orgId);
+      const seen = await rules.get(session, orgId);
+      const status = claimPolicy(object, { title: title(orgId), orgId, wanted, preset: rules.preset }, seen);
       const own =
-        orgId && isDefault
+        orgId && seen.isDefault
           ? [step(`add${kind.kind}`, title(orgId))]
-          : update(`update${kind.kind}`, title(orgId), wanted, values);
-      return {
+          : update(`update${kind.kind}`, title(orgId), wanted, seen.values);
+      return combine(object.status?.orgId === orgId ? {} : await release(session, object), {
         ids: { orgId },
-        steps: [...(object.status?.orgId === orgId ? [] : await release(session, object)), ...own],
-        afterwards: { orgId: orgId ?? null },
+        steps: own.map((planned) => ({ ...planned, status })),
+        afterwards: { ...status, orgId: orgId ?? null },
         message: `Zitadel has ${title(orgId)} as the spec asks.`,
-      };
+      });
     },
 
+    recognises: async (session, object) =>
+      (await scopeOf(session, object)).orgId !== undefined ||
+      differing(rules.wanted(object), (await rules.get(session)).values).length === 0,
+
     holdsAnything: ({ status }) => Boolean(status?.orgId),
-    remains: async (session, object) => ({ steps: await release(session, object) }),
+    remains: release,
 
     steps: {
       [`add${kind.kind}`]: write,
@@ -119,20 +128,27 @@ export function policy<O extends Scoped, Values extends object>(rules: Policy<O,
       async [`pass${kind.kind}`](session, object, { ids: { orgId } }) {
         const heir = await heirOf(session, object, orgId);
         if (!heir) throw superseded();
-        if (!heir.status?.orgId) await record(session, kind, heir, { orgId });
+        const { origin = null, added = null } = object.status ?? {};
+        if (!heir.status?.orgId) await record(session, kind, heir, { orgId, origin, added });
       },
       async [`reset${kind.kind}`](session, _object, { ids }) {
         await session.unlessGone(rules.reset(session, ids), ids);
+      },
+      async [`revert${kind.kind}`](session, { status }, { ids }) {
+        const { values } = await rules.get(session, ids.orgId);
+        await unlessUnchanged(
+          rules.updateCustom(session, { ...values, ...reverted(values, status?.added) }, ids),
+        );
       },
     },
   };
 
   /** Zitadel zeroes what an update leaves out, so the current values go along. */
-  async function write(session: Session, object: O, { ids: { orgId } }: { ids: Ids }): Promise<void> {
+  async function write(session: Session, object: O, { ids: { orgId }, status }: Request): Promise<void> {
     const wanted = rules.wanted(object);
     const { values, isDefault } = await rules.get(session, orgId);
     const merged = { ...values, ...wanted };
-    if (orgId) await record(session, kind, object, { orgId });
+    if (orgId) await record(session, kind, object, { ...status, orgId });
     if (!orgId) await unlessUnchanged(rules.updateDefault(session, merged));
     else if (isDefault) await rules.addCustom(session, merged, { orgId });
     else await unlessUnchanged(rules.updateCustom(session, merged, { orgId }));

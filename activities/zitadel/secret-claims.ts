@@ -9,10 +9,10 @@ import { isMap } from '../../src/plan/status.ts';
 import { keysOf, type Place } from '../../src/plan/zitadel/secret.ts';
 import type { Session } from './session.ts';
 
-/** On a Secret: which resource wrote which keys, and the ID and a hash of the credential in them. */
+/** On a Secret: which resource wrote which keys, and the ID, hash and instance of the credential in them. */
 export const WRITTEN_BY = 'authloom.io/written-by';
 
-export type Entry = Omit<Place, 'name'> & { id?: string; hash?: string };
+export type Entry = Omit<Place, 'name'> & { id?: string; hash?: string; instanceId?: string };
 
 /** A resource's keys in one Secret. */
 export interface Claim {

@@ -1,12 +1,13 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import { digest, objectKey, versionOf } from '../../src/api/fingerprint.ts';
-import type { Kind } from '../../src/api/kind.ts';
-import { wait, type Problem } from '../../src/api/problem.ts';
+import { ADOPT, adopts, type Kind } from '../../src/api/kind.ts';
+import { stall, wait, type Problem } from '../../src/api/problem.ts';
 import { describe, manifest, type Name } from '../../src/api/resource.ts';
 import { SECRET_WRITERS } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
 import { secretData, secretValue } from '../../src/clients/kube/secrets.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
+import { isInherited } from '../../src/plan/zitadel/binding.ts';
 import { keysOf, placeOf, type Layout, type Parts } from '../../src/plan/zitadel/secret.ts';
 import { step, type Facts, type Plan } from '../../src/plan/zitadel/step.ts';
 import { reservedSecrets } from './connection.ts';
@@ -130,7 +131,7 @@ export class CredentialSecret {
   }
 
   /** Before a credential is issued, since it is shown only once. */
-  async requireWritable(keys = Object.values(this.layout.keys)): Promise<void> {
+  async requireWritable(keys = Object.keys(this.changes({}))): Promise<void> {
     const { current, session } = this;
     this.requireUnreserved();
     if (!current) return;
@@ -145,6 +146,27 @@ export class CredentialSecret {
       if (taken && kind && name && (await session.kube.get(kind, { ...this.name, name })))
         throw this.refusal(`has its key "${taken}" from ${kind.kind} ${name}`);
     }
+    const lost = keys.filter((key) => current.data?.[key] && !this.mayOverwrite(key));
+    if (lost.length === 0) return;
+    const remedy = `Remove those keys, name another Secret, or annotate this resource with ${ADOPT}=true.`;
+    throw stall(
+      'SecretConflict',
+      `${describe(SECRET, this.name)} has values that this resource did not write and would overwrite: ${lost.sort().join(', ')}. ${remedy}`,
+    );
+  }
+
+  /** What Authloom wrote for this instance, or the replaced operator for this resource. */
+  private mayOverwrite(key: string): boolean {
+    const { object } = this.owner;
+    const { secret, origin, foundId } = object.status ?? {};
+    if (adopts(object)) return true;
+    if (foundId && key === this.layout.keys.secret) return false;
+    if (secret?.name === this.layout.name && keysOf(secret).includes(key)) return true;
+    if (!secret && (origin === 'Inherited' || isInherited(object))) return true;
+    const { instanceId } = this.session;
+    return Object.values(entriesOf(this.current)).some(
+      (entry) => keysOf(entry).includes(key) && (entry.instanceId ?? instanceId) === instanceId,
+    );
   }
 
   /** Fails with a WriteConflict if the Secret has changed since it was read. */
@@ -158,7 +180,7 @@ export class CredentialSecret {
     const annotations = {
       [WRITTEN_BY]: JSON.stringify({
         ...Object.fromEntries(others),
-        [this.writer]: { ...entry, id, hash: hashOf(parts.secret) },
+        [this.writer]: { ...entry, id, hash: hashOf(parts.secret), instanceId: session.instanceId },
       }),
     };
     const saved = current

@@ -2,33 +2,21 @@ import { AsyncResource } from 'node:async_hooks';
 import PQueue from 'p-queue';
 import type { Kind, Ref } from '../../src/api/kind.ts';
 import { Problem } from '../../src/api/problem.ts';
-import { conditionOf } from '../../src/api/resource.ts';
-import { superseded } from '../../src/api/run.ts';
+import { SUPERSEDED, superseded } from '../../src/api/run.ts';
 import { PROJECT_OWNER_KINDS } from '../../src/api/zitadel/kinds.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
+import { scrub } from '../../src/clients/secrecy.ts';
 import { ZitadelPool, type Zitadel } from '../../src/clients/zitadel/zitadel.ts';
-import { mergePatch } from '../../src/plan/status.ts';
-import { verbOf, type Plan } from '../../src/plan/zitadel/step.ts';
-import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
+import { keepingReady, unbound, wasServed } from '../../src/plan/zitadel/binding.ts';
+import { combine, type Plan } from '../../src/plan/zitadel/step.ts';
+import { driftOfEach, load, type DriftCheck, type Preview } from '../core/module.ts';
 import { connectionOf } from './connection.ts';
-import type { Handler, ZitadelEffects, ZitadelReads } from './handler.ts';
-import { outOfScope, projectOf } from './references.ts';
+import { record, type Handler, type ZitadelEffects, type ZitadelReads } from './handler.ts';
+import { isMoving } from './instance.ts';
+import { changesIn, confine, isSettled, leftInOtherInstance, planOf } from './observation.ts';
+import { outOfScope } from './projects.ts';
 import { Session, type Surroundings } from './session.ts';
-
-const ACTIONS: [Change['action'], RegExp][] = [
-  ['create', /^(create|add|issue|grant|link|offer)$/],
-  ['delete', /^(delete|remove|revoke|reset|unlink)$/],
-];
-
-function isSettled(object: Managed, { steps, status, afterwards, conditions = {} }: Plan): boolean {
-  const told = Object.entries(conditions).every(
-    ([type, facts]) => conditionOf(object, type)?.reason === facts?.reason,
-  );
-  return (
-    steps.length === 0 && told && !mergePatch(object.status, { ...object.status, ...status, ...afterwards })
-  );
-}
 
 /** The one Zitadel that the module serves. It turns each kind's handler into activities, within the worker's mode. */
 export class Server {
@@ -49,11 +37,13 @@ export class Server {
     const { kind } = handler;
     const read = (ref: Ref): Promise<Managed> => load(this.surroundings.kube, kind, ref);
     return {
-      [`observe${kind.kind}`]: async (ref) => this.observe(handler, await read(ref)),
+      [`observe${kind.kind}`]: async (ref) => this.observeOrReport(handler, await read(ref)),
       [`find${kind.kind}Remains`]: async (ref) => {
         const object = await read(ref);
         if (!handler.holdsAnything(object)) return { steps: [] };
         return this.look(kind, async (session) => {
+          if (await isMoving(session, handler, object))
+            return { steps: [], leftBehind: leftInOtherInstance(object) };
           await confine(session, object.status);
           return handler.remains(session, object);
         });
@@ -61,7 +51,14 @@ export class Server {
     };
   }
 
-  effects({ kind, steps }: Handler): ZitadelEffects {
+  effects(handler: Handler): ZitadelEffects {
+    const { kind } = handler;
+    const move = `move${kind.kind}`;
+    const steps: Handler['steps'] = {
+      ...handler.steps,
+      // A second try finds the resource bound here, with nothing in its status yet.
+      [move]: (session, object) => record(session, kind, object, unbound(object).patch),
+    };
     const effects = Object.entries(steps).map(([name, effect]): [string, ZitadelEffects[string]] => [
       name,
       (ref, request) =>
@@ -71,6 +68,13 @@ export class Server {
             load<Managed>(this.surroundings.kube, kind, ref),
             this.open(),
           ]);
+          // The worker may have been pointed elsewhere since the step was planned.
+          const moving = await isMoving(session, handler, object);
+          if ((moving && name !== move) || (request.instanceId ?? session.instanceId) !== session.instanceId)
+            throw superseded();
+          // The step may remove the very thing that told the instance.
+          if (!moving && !object.status?.instanceId && wasServed(object))
+            await record(session, kind, object, keepingReady(object));
           await confine(session, request.ids);
           return (await effect(session, object, request)) ?? {};
         }),
@@ -88,7 +92,7 @@ export class Server {
           this.requireServed(kind);
           return !isSettled(
             object,
-            await handler.observe(await (opened ??= this.open({ bulk: true })), object),
+            await planOf(await (opened ??= this.open({ bulk: true })), handler, object),
           );
         };
         return driftOfEach(kind, differs).find(objects);
@@ -99,24 +103,23 @@ export class Server {
   preview(handler: Handler): Preview {
     return {
       kind: handler.kind,
-      changes: async (object) =>
-        (await this.observe(handler, object)).steps.map((planned) => ({
-          action: ACTIONS.find(([, verbs]) => verbs.test(verbOf(planned)))?.[0] ?? 'update',
-          system: planned.target.startsWith('Secret ') ? 'Kubernetes' : 'Zitadel',
-          target: verbOf(planned) === 'adopt' ? `${planned.target} (adopted)` : planned.target,
-          fields: planned.fields,
-        })),
+      changes: async (object) => changesIn(await this.observe(handler, object)),
     };
   }
 
   private observe(handler: Handler, object: Managed): Promise<Plan> {
-    return this.look(handler.kind, async (session) => {
-      const { projectId, secret } = object.status ?? {};
-      if (await isInReach(session, projectId)) return handler.observe(session, object);
-      // As after the project was deleted and made again. What the status names is not ours to touch any more.
-      const leftBehind = `What this resource had in project ${projectId} is out of the worker's reach, and was not removed.`;
-      return { ...(await handler.observe(session, { ...object, status: { secret } })), leftBehind };
-    });
+    return this.look(handler.kind, (session) => planOf(session, handler, object));
+  }
+
+  /** A pass that throws records nothing, so one that has something to keep returns its problem. */
+  private async observeOrReport(handler: Handler, object: Managed): Promise<Plan> {
+    const status = keepingReady(object);
+    try {
+      return combine({ status }, await this.observe(handler, object));
+    } catch (error) {
+      if (!status.servedGeneration || !(error instanceof Problem) || error.reason === SUPERSEDED) throw error;
+      return { steps: [], status, problem: { ...error.facts, message: scrub(error.message) } };
+    }
   }
 
   private async connect(): Promise<Zitadel> {
@@ -153,15 +156,4 @@ export class Server {
     // The queue runs its tasks in the context of whichever came before, and errors are scrubbed by context.
     return queue.add(AsyncResource.bind(work), { throwOnTimeout: true });
   }
-}
-
-/** In project-owner mode, what lies in another project is out of reach whatever the account could do. */
-async function isInReach(session: Session, projectId?: string): Promise<boolean> {
-  if (session.ownsInstance || !projectId) return true;
-  return (await projectOf(session, session.settings.project ?? '')).projectId === projectId;
-}
-
-async function confine(session: Session, { projectId }: Ids = {}): Promise<void> {
-  if (!(await isInReach(session, projectId)))
-    throw outOfScope(session, `project ${projectId}, where this resource has its object`);
 }

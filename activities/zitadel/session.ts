@@ -29,6 +29,9 @@ export function present<T>(field: T | undefined): T {
   return field;
 }
 
+/** A credential belongs to one instance for good, so what never changes there is asked once for each. */
+const lasting = new WeakMap<Zitadel, Record<string, string>>();
+
 /** Zitadel and the cluster, for the length of one activity. */
 export class Session implements Surroundings {
   readonly kube: TrackedKube;
@@ -41,6 +44,8 @@ export class Session implements Surroundings {
   readonly organizations: Service<typeof OrganizationServiceDefinition>;
   readonly projects: Service<typeof ProjectServiceDefinition>;
   readonly users: Service<typeof UserServiceDefinition>;
+  /** Set before any handler runs. */
+  instanceId?: string;
   private readonly answers = new Map<string, Promise<unknown>>();
 
   constructor(
@@ -68,6 +73,12 @@ export class Session implements Surroundings {
   once<T>(question: string, ask: () => Promise<T>): Promise<T> {
     if (!this.answers.has(question)) this.answers.set(question, ask());
     return this.answers.get(question) as Promise<T>;
+  }
+
+  async onceForInstance(question: string, ask: () => Promise<string>): Promise<string> {
+    const answers = lasting.get(this.zitadel) ?? {};
+    lasting.set(this.zitadel, answers);
+    return (answers[question] ??= await this.once(question, ask));
   }
 
   /** One object: by a read that does not trail or, in a sweep, out of a list that is fetched once. */
@@ -127,8 +138,12 @@ export class Session implements Surroundings {
     });
   }
 
+  defaultOrganization(): Promise<string | undefined> {
+    return this.once('default', async () => (await this.admin.getDefaultOrg({})).org?.id);
+  }
+
   /** The project that holds Zitadel's own console and APIs. */
   ownProjectOfZitadel(): Promise<string> {
-    return this.once('iam', async () => (await this.management.getIAM({})).iamProjectId);
+    return this.onceForInstance('iam', async () => (await this.management.getIAM({})).iamProjectId);
   }
 }

@@ -53,6 +53,9 @@ export function standalone<O extends Managed>(
       });
     },
 
+    recognises: async (session, object) =>
+      isInherited(session, object, (await rules.holder(session, object)).ids),
+
     holdsAnything: ({ status }) => Boolean(status?.[idField] || status?.issuing),
 
     async remains(session, object) {
@@ -60,7 +63,7 @@ export function standalone<O extends Managed>(
         object.status?.orgId || !object.status?.[idField]
           ? undefined
           : await unlessMissing(rules.holder(session, object));
-      return { steps: await credentials.revocations(session, object, holder?.ids) };
+      return credentials.revocations(session, object, holder?.ids);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { createHash, randomInt } from 'node:crypto';
 import type { Kind } from '../../src/api/kind.ts';
-import { stall, wait, type Problem } from '../../src/api/problem.ts';
+import { wait, type Problem } from '../../src/api/problem.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import type { Session, Surroundings } from './session.ts';
 
@@ -47,18 +47,4 @@ export async function requireOwn(
     ({ status }) => status?.origin && status.origin !== 'Adopted' && status[idField] === id,
   );
   if (!own) throw notTrusted(object, what);
-}
-
-/** An owner of Zitadel's own project could redirect the console's sign-ins, and so get an administrator's token. */
-export async function requireOrdinaryProject(
-  session: Session,
-  object: Managed,
-  { projectId }: Ids,
-): Promise<void> {
-  if (isTrusted(session, object) || projectId !== (await session.ownProjectOfZitadel())) return;
-  const { namespace } = object.metadata;
-  throw stall(
-    'NotTrusted',
-    `Namespace ${namespace} may not appoint administrators of Zitadel's own project. Add it to --trusted-namespaces.`,
-  );
 }

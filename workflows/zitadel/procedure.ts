@@ -1,5 +1,6 @@
 import type { ZitadelEffects, ZitadelReads } from '../../activities/zitadel/handler.ts';
 import type { Kind } from '../../src/api/kind.ts';
+import { Problem } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import { superseded, type State } from '../../src/api/run.ts';
 import type { Ids, Status } from '../../src/api/zitadel/schema.ts';
@@ -28,13 +29,21 @@ async function carryOut(pass: Pass<Status>, plan: Plan): Promise<void> {
   let { afterwards } = plan;
   note(pass, plan);
   for (const step of plan.steps) {
-    const request = { ids: { ...ids, ...step.ids }, item: step.item, fields: step.fields };
+    const { item, fields, status } = step;
+    const request = {
+      ids: { ...ids, ...step.ids },
+      item,
+      fields,
+      status,
+      instanceId: plan.status?.instanceId,
+    };
     const facts = await named(writes, step.name)(summaryOf(step), pass.ref, request);
     note(pass, facts);
     ids = { ...ids, ...facts.ids };
     afterwards = { ...afterwards, ...facts.afterwards };
   }
   note(pass, { status: afterwards });
+  if (plan.problem) throw new Problem(plan.problem);
 }
 
 /** The one procedure of all thirteen kinds: compare with Zitadel, then make the writes that the plan names. */

@@ -5,9 +5,11 @@ import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import { AUTH_METHOD } from '../../../src/plan/zitadel/oidc-app.ts';
 import { layoutOf } from '../../../src/plan/zitadel/secret.ts';
+import { ZITADEL_POLL_MS } from '../../../src/plan/zitadel/step.ts';
 import { appOf } from '../apps.ts';
 import { fieldOf, type Listed } from '../credentials.ts';
-import { ZITADEL_POLL_MS, projectOf, referenced } from '../references.ts';
+import { projectOf } from '../projects.ts';
+import { referenced } from '../references.ts';
 import type { Session } from '../session.ts';
 import { standalone } from '../standalone.ts';
 
@@ -39,8 +41,12 @@ export const applicationKey = standalone<ApplicationKey>({
   parts: (secret) => ({ secret, id: fieldOf(secret, 'clientId') }),
   identify: async (_session, _key, { secret }) => fieldOf(secret, 'keyId'),
 
-  async holder(session, { metadata: { namespace }, spec }) {
-    const project = await projectOf(session, spec.projectRef);
+  async holder(session, key) {
+    const {
+      metadata: { namespace },
+      spec,
+    } = key;
+    const project = await projectOf(session, key, spec.projectRef);
     const { appId } = spec.appRef
       ? await referenced(session, OIDC_APP, { name: spec.appRef, namespace }, 'appId')
       : spec;

@@ -1,4 +1,5 @@
 import { ProviderType, type Provider } from '@zitadel/node/dist/api/generated/zitadel/idp.js';
+import { adopts } from '../../../src/api/kind.ts';
 import { wait } from '../../../src/api/problem.ts';
 import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.ts';
 import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
@@ -11,12 +12,13 @@ import {
   type ProviderSettings,
 } from '../../../src/plan/zitadel/identity-provider.ts';
 import { planProviderLogin, providerLoginSettings } from '../../../src/plan/zitadel/login.ts';
+import { wasServed } from '../../../src/plan/zitadel/binding.ts';
 import { isOlder } from '../../../src/plan/zitadel/ownership.ts';
-import { differing, refusing, step, type Facts, type Step } from '../../../src/plan/zitadel/step.ts';
+import { ZITADEL_POLL_MS, differing, refusing, step, type Facts } from '../../../src/plan/zitadel/step.ts';
+import { requireNothingLost } from '../../../src/plan/zitadel/takeover.ts';
 import { readLogin, setLinked, writeLogin } from '../login.ts';
 import { owned } from '../owned.ts';
 import { peersOf } from '../policy.ts';
-import { ZITADEL_POLL_MS } from '../references.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
 
 type Found = Provider & { ids: Ids };
@@ -108,8 +110,8 @@ async function planLogin(
   session: Session,
   object: IdentityProvider,
   idpId = '',
-): Promise<{ steps: Step[]; refused: string[] }> {
-  if (!object.spec.loginPolicy) return { steps: [], refused: [] };
+): Promise<ReturnType<typeof planProviderLogin>> {
+  if (!object.spec.loginPolicy) return { steps: [], refused: [], losses: [] };
   const [policy] = await peersOf<LoginPolicy>(session, LOGIN_POLICY);
   const providers = await peersOf<IdentityProvider>(session, IDENTITY_PROVIDER, (peer) =>
     isOlder(peer, object),
@@ -141,18 +143,25 @@ export const identityProvider = owned<IdentityProvider, Found>({
     );
   },
 
-  async plan(session, object, { found }) {
+  async plan(session, object, { found, keepsFound }) {
     const { settings, fingerprint } = await wantedBy(session, object, found);
     const unseen =
       fingerprint === object.status?.sourceFingerprint
         ? []
         : [object.spec.type === 'saml' ? 'metadata' : 'clientSecret'];
     const fields = found ? [...differing(settings, settingsOf(found)), ...unseen] : [];
+    // Zitadel does not show the secret that an update replaces, so no takeover is known to lose nothing.
+    if (keepsFound)
+      requireNothingLost(
+        `the identity provider ${settings.name}`,
+        fields.map((field) => `${field} would be replaced`),
+      );
     const update =
       fields.length > 0
         ? [step('updateIdentityProvider', `identity provider ${settings.name}`, { fields })]
         : [];
     const login = await planLogin(session, object, found?.id);
+    if (!wasServed(object) && !adopts(object)) requireNothingLost('the login policy', login.losses);
     return {
       steps: [...update, ...login.steps],
       // If the update fails, it is not known which source Zitadel has.

@@ -8,6 +8,7 @@ export const lockoutPolicy = policy<LockoutPolicy, Lockout>({
   kind: LOCKOUT_POLICY,
   noun: 'lockout policy',
   wanted: lockoutSettings,
+  preset: { maxPasswordAttempts: 0, maxOtpAttempts: 0 },
 
   async get({ admin, management }, orgId) {
     const reply = await (orgId ? management : admin).getLockoutPolicy({}, { orgId });

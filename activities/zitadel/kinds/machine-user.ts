@@ -10,14 +10,16 @@ import {
   type MachineSettings,
   type Ownership,
 } from '../../../src/plan/zitadel/machine-user.ts';
-import { combine, type Plan } from '../../../src/plan/zitadel/step.ts';
+import { ZITADEL_POLL_MS, combine, type Plan } from '../../../src/plan/zitadel/step.ts';
+import { ownsIt } from '../../../src/plan/zitadel/takeover.ts';
+import { withConsent } from '../consent.ts';
 import { record } from '../handler.ts';
 import { machineKeys } from '../machine-key.ts';
 import { PROJECT_OWNER, memberRoles, setMemberRoles } from '../members.ts';
 import { owned } from '../owned.ts';
-import { ZITADEL_POLL_MS, projectOf } from '../references.ts';
+import { projectOf } from '../projects.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
-import { madeBy, requireOrdinaryProject } from '../tenancy.ts';
+import { madeBy } from '../tenancy.ts';
 import { userWithId } from '../users.ts';
 
 type Found = MachineSettings & { ids: Ids; username: string };
@@ -29,30 +31,49 @@ function foundAs(user?: User): Found | undefined {
   throw wait('Conflict', `${username} is a person's username. Choose another.`, ZITADEL_POLL_MS);
 }
 
-async function planOwnership(session: Session, user: MachineUser, userId?: string): Promise<Plan> {
-  const look = async (project: Ids): Promise<Ownership> => ({
-    project,
-    held:
-      userId !== undefined && (await memberRoles(session, { ...project, userId })).includes(PROJECT_OWNER),
-  });
-  const wanted = user.spec.projectRef
-    ? await look(await projectOf(session, user.spec.projectRef))
-    : undefined;
-  if (wanted && !wanted.held) await requireOrdinaryProject(session, user, wanted.project);
-  const projectId = user.status?.ownedProjectId;
-  const earlier =
-    projectId && projectId !== wanted?.project.projectId ? await session.project(projectId) : undefined;
-  return planProjectOwner(wanted, earlier && (await look({ projectId, orgId: earlier.organizationId })));
+async function ownership(session: Session, project: Ids, userId?: string): Promise<Ownership> {
+  const roles = userId ? await memberRoles(session, { ...project, userId }) : [];
+  return { project, held: roles.includes(PROJECT_OWNER) };
 }
 
-export const machineUser = owned<MachineUser, Found>({
+/** In the project that the status names, if that is still there. */
+async function recordedOwnership(
+  session: Session,
+  { status }: MachineUser,
+  userId?: string,
+): Promise<Ownership | undefined> {
+  const projectId = status?.ownedProjectId;
+  const project = projectId ? await session.project(projectId) : undefined;
+  return project && ownership(session, { projectId, orgId: project.organizationId }, userId);
+}
+
+async function planOwnership(
+  session: Session,
+  user: MachineUser,
+  { userId, isOwn }: { userId?: string; isOwn: boolean },
+): Promise<Plan> {
+  const project = user.spec.projectRef ? await projectOf(session, user, user.spec.projectRef) : undefined;
+  const wanted = project && (await ownership(session, project, userId));
+  if (user.status?.ownedProjectId === project?.projectId) return planProjectOwner(wanted);
+  const found = !isOwn && wanted?.held;
+  return planProjectOwner(wanted && { ...wanted, found }, await recordedOwnership(session, user, userId));
+}
+
+async function endOwnership(session: Session, user: MachineUser): Promise<Plan> {
+  const { userId } = user.status ?? {};
+  return { ...planProjectOwner(undefined, await recordedOwnership(session, user, userId)), ids: { userId } };
+}
+
+const handler = owned<MachineUser, Found>({
   kind: MACHINE_USER,
   idField: 'userId',
   choosesId: true,
   guarded: true,
+  renamable: true,
   title: ({ spec }) => `machine user ${spec.username}`,
-  parent: async (session, { spec }) => ({
-    orgId: (await (spec.projectRef ? projectOf(session, spec.projectRef) : session.self())).orgId,
+  parent: async (session, user) => ({
+    orgId: (await (user.spec.projectRef ? projectOf(session, user, user.spec.projectRef) : session.self()))
+      .orgId,
   }),
   // A user can own a project of any organization, so it stays where it was made.
   fits: () => true,
@@ -72,12 +93,26 @@ export const machineUser = owned<MachineUser, Found>({
     return foundAs(result.find(({ details }) => details?.resourceOwner === orgId) ?? result.find(isMeant));
   },
 
-  plan: async (session, user, { found }) =>
+  plan: async (session, user, { found, origin }) =>
     combine(
       { steps: found ? planMachineUser(user, found) : [] },
-      await planOwnership(session, user, found?.ids.userId),
+      await planOwnership(session, user, { userId: found?.ids.userId, isOwn: ownsIt(user, origin) }),
       await machineKeys.plan(session, user, found?.ids),
     ),
+
+  settings: {
+    seen: ({ username, name, description, accessTokenType }) => ({
+      username: username.toLowerCase(),
+      name,
+      description,
+      accessTokenType,
+    }),
+    wanted: (user) => ({ ...machineSettings(user), username: user.spec.username.trim().toLowerCase() }),
+    write: ({ management }, found, changes) =>
+      management.updateMachine({ ...found, ...changes, userId: found.ids.userId }, found.ids),
+  },
+  additions: async (session, user) =>
+    combine(await endOwnership(session, user), await machineKeys.revocations(session, user)),
 
   async create({ management }, user, { userId, orgId }) {
     const request = { ...machineSettings(user), userId, userName: user.spec.username.trim() };
@@ -106,5 +141,21 @@ export const machineUser = owned<MachineUser, Found>({
       const others = (await memberRoles(session, ids)).filter((role) => role !== PROJECT_OWNER);
       await session.unlessGone(setMemberRoles(session, ids, others), ids);
     },
+  },
+});
+
+export const machineUser = withConsent(handler, {
+  end: endOwnership,
+  // The user and its key are the namespace's own, whatever the project says.
+  async without(session, user) {
+    const { spec, status } = user;
+    const rest = {
+      ...user,
+      spec: { ...spec, projectRef: undefined },
+      status: { ...status, ownedProjectId: undefined },
+    };
+    return combine(await handler.observe(session, rest), {
+      afterwards: { ownedProjectId: status?.ownedProjectId },
+    });
   },
 });

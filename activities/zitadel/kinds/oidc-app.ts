@@ -9,12 +9,13 @@ import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
-import { appSettings, planApp } from '../../../src/plan/zitadel/oidc-app.ts';
-import { combine } from '../../../src/plan/zitadel/step.ts';
+import { appSettings, appValues, planApp, type AppSettings } from '../../../src/plan/zitadel/oidc-app.ts';
+import { ZITADEL_POLL_MS, combine } from '../../../src/plan/zitadel/step.ts';
 import { appOf } from '../apps.ts';
 import { clientSecretSteps, planClientSecret, storeNewClient } from '../client-secret.ts';
+import { withConsent } from '../consent.ts';
 import { owned } from '../owned.ts';
-import { ZITADEL_POLL_MS, projectOf } from '../references.ts';
+import { projectOf } from '../projects.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
 
 interface Found {
@@ -50,13 +51,37 @@ async function requireServed(session: Session, ids: Ids): Promise<void> {
   );
 }
 
-export const oidcApp = owned<OIDCApp, Found>({
+async function updateApp(
+  { apps, management }: Session,
+  { appId, projectId, orgId }: Ids,
+  changes: Partial<AppSettings>,
+): Promise<void> {
+  const current = present((await management.getAppByID({ projectId, appId }, { orgId })).app?.oidcConfig);
+  const { redirectUris = current.redirectUris, postLogoutRedirectUris = current.postLogoutRedirectUris } =
+    changes;
+  const oidcConfiguration = {
+    ...changes,
+    applicationType: changes.appType,
+    redirectUris: clearing(redirectUris),
+    postLogoutRedirectUris: clearing(postLogoutRedirectUris),
+    // An update resets these unless they are sent. Response types count from 0 in the read and from 1 here.
+    responseTypes: current.responseTypes.map((type) => type + 1),
+    grantTypes: current.grantTypes.map(Number),
+    clockSkew: current.clockSkew,
+    loginVersion: current.loginVersion,
+  };
+  await unlessUnchanged(
+    apps.updateApplication({ applicationId: appId, projectId, oidcConfiguration }, { orgId }),
+  );
+}
+
+const handler = owned<OIDCApp, Found>({
   kind: OIDC_APP,
   idField: 'appId',
   choosesId: true,
   guarded: true,
   title: ({ metadata, spec }) => `app ${metadata.name} of project ${spec.project}`,
-  parent: (session, { spec }) => projectOf(session, spec.project),
+  parent: (session, app) => projectOf(session, app, app.spec.project),
   get: async (session, ids) => foundIn(ids, await appOf(session, ids)),
 
   async search({ management }, parent, { metadata: { name } }) {
@@ -74,12 +99,23 @@ export const oidcApp = owned<OIDCApp, Found>({
     );
   },
 
-  async plan(session, app, { found, origin }) {
+  async plan(session, app, { found, origin, keepsFound }) {
     const clientId = found?.config.clientId;
-    const secret = await planClientSecret(session, app, { clientId, madeByUs: origin === 'Created' });
+    const secret = await planClientSecret(session, app, {
+      clientId,
+      madeByUs: origin === 'Created',
+      keepsFound,
+    });
     // A client ID with no origin is what the replaced operator leaves, so it must not come before the adoption.
     const told = { [app.status?.origin ? 'status' : 'afterwards']: clientId ? { clientId } : {} };
     return combine(planApp(app, found), secret, told);
+  },
+
+  settings: {
+    seen: ({ config }) => appValues(config),
+    wanted: (app) => appValues(appSettings(app)),
+    // Only lists and switches can be added to, and those have the same names in the spec and in Zitadel.
+    write: (session, { ids }, changes) => updateApp(session, ids, changes as Partial<AppSettings>),
   },
 
   async create(session, app, { appId, projectId, orgId }) {
@@ -108,23 +144,8 @@ export const oidcApp = owned<OIDCApp, Found>({
     renameOIDCApp: ({ apps }, { metadata: { name } }, { ids: { appId, projectId, orgId } }) =>
       unlessUnchanged(apps.updateApplication({ applicationId: appId, projectId, name }, { orgId })),
 
-    async updateOIDCApp({ apps, management }, app, { ids: { appId, projectId, orgId } }) {
-      const current = present((await management.getAppByID({ projectId, appId }, { orgId })).app?.oidcConfig);
-      const settings = appSettings(app);
-      const oidcConfiguration = {
-        ...settings,
-        applicationType: settings.appType,
-        redirectUris: clearing(settings.redirectUris),
-        postLogoutRedirectUris: clearing(settings.postLogoutRedirectUris),
-        // An update resets these unless they are sent. Response types count from 0 in the read and from 1 here.
-        responseTypes: current.responseTypes.map((type) => type + 1),
-        grantTypes: current.grantTypes.map(Number),
-        clockSkew: current.clockSkew,
-        loginVersion: current.loginVersion,
-      };
-      await unlessUnchanged(
-        apps.updateApplication({ applicationId: appId, projectId, oidcConfiguration }, { orgId }),
-      );
-    },
+    updateOIDCApp: (session, app, { ids }) => updateApp(session, ids, appSettings(app)),
   },
 });
+
+export const oidcApp = withConsent(handler);

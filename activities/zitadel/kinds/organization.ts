@@ -5,10 +5,17 @@ import type { Ids, Organization } from '../../../src/api/zitadel/schema.ts';
 import { unlessCode, unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
-import { planOrganization, type SeenOrganization } from '../../../src/plan/zitadel/organization.ts';
+import {
+  domainRefusal,
+  missingDomain,
+  planOrganization,
+  removeAddedDomain,
+  type SeenOrganization,
+} from '../../../src/plan/zitadel/organization.ts';
+import { ZITADEL_POLL_MS } from '../../../src/plan/zitadel/step.ts';
+import { requireOrganizationEmpty } from '../contents.ts';
 import { record } from '../handler.ts';
 import { owned } from '../owned.ts';
-import { ZITADEL_POLL_MS } from '../references.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
 
 async function domainsOf({ management }: Session, { orgId }: Ids): Promise<SeenOrganization['domains']> {
@@ -21,10 +28,25 @@ async function domainsOf({ management }: Session, { orgId }: Ids): Promise<SeenO
 const hasDomain = async (session: Session, ids: Ids, domain?: string): Promise<boolean> =>
   (await domainsOf(session, ids)).some(({ name }) => name === domain);
 
+const ENDS_WITH_IGNORE_CASE = 7;
+
+/** Zitadel renames the users of other organizations whose bare login name ends in a domain that is added. */
+async function usersRenamedBy({ users }: Session, domain: string, orgId?: string): Promise<string[]> {
+  const queries = [{ userNameQuery: { userName: `@${domain}`, method: ENDS_WITH_IGNORE_CASE } }];
+  const named = await allPages(async (query) => (await users.listUsers({ query, queries })).result);
+  return named
+    .filter(
+      ({ details, username, loginNames }) =>
+        details?.resourceOwner !== orgId && loginNames.includes(username),
+    )
+    .map(({ username }) => username);
+}
+
 export const organization = owned<Organization, { ids: Ids; name: string }>({
   kind: ORGANIZATION,
   idField: 'orgId',
   choosesId: true,
+  renamable: true,
   title: ({ spec }) => `organization ${spec.displayName}`,
   parent: async () => ({}),
 
@@ -42,7 +64,20 @@ export const organization = owned<Organization, { ids: Ids; name: string }>({
   async plan(session, object, { found }) {
     const domains =
       found && (object.spec.domain || object.status?.domain) ? await domainsOf(session, found.ids) : [];
-    return planOrganization(object, found && { name: found.name, domains });
+    const missing = missingDomain(object, domains);
+    const renamed = missing ? await usersRenamedBy(session, missing, found?.ids.orgId) : [];
+    return planOrganization(object, found && { name: found.name, domains }, renamed);
+  },
+
+  settings: {
+    seen: ({ name }) => ({ displayName: name.toLowerCase() }),
+    wanted: ({ spec }) => ({ displayName: spec.displayName.trim().toLowerCase() }),
+  },
+  additions: async (session, object, { ids }) => ({
+    steps: removeAddedDomain(object, await domainsOf(session, ids)),
+  }),
+  async requireUnused(session, object, { ids }, changes) {
+    if (!changes) await requireOrganizationEmpty(session, object, ids);
   },
 
   async create({ organizations }, { spec }, { orgId }) {
@@ -54,7 +89,7 @@ export const organization = owned<Organization, { ids: Ids; name: string }>({
 
   async indispensable(session, { orgId }) {
     if (orgId === (await session.self()).orgId) return "the worker's own account is in it";
-    if (orgId === (await session.admin.getDefaultOrg({})).org?.id) return 'it is the default one';
+    if (orgId === (await session.defaultOrganization())) return 'it is the default one';
     const own = await session.project(await session.ownProjectOfZitadel());
     return orgId === own?.organizationId ? "Zitadel's own project is in it" : undefined;
   },
@@ -63,7 +98,9 @@ export const organization = owned<Organization, { ids: Ids; name: string }>({
     renameOrganization: ({ management }, { spec }, { ids }) =>
       unlessUnchanged(management.updateOrg({ name: spec.displayName.trim() }, ids)),
 
-    async addOrganizationDomain(session, object, { ids, item: domain }) {
+    async addOrganizationDomain(session, object, { ids, item: domain = '' }) {
+      const refusal = domainRefusal(object, domain, await usersRenamedBy(session, domain, ids.orgId));
+      if (refusal) throw refusal;
       await record(session, ORGANIZATION, object, { domain });
       await unlessCode(Status.ALREADY_EXISTS, session.management.addOrgDomain({ domain }, ids));
       if (await shows(() => hasDomain(session, ids, domain))) return { afterwards: { domain } };

@@ -8,10 +8,11 @@ export const passwordComplexityPolicy = policy<PasswordComplexityPolicy, Complex
   kind: PASSWORD_COMPLEXITY_POLICY,
   noun: 'password complexity policy',
   wanted: complexitySettings,
+  preset: { minLength: 8, hasUppercase: true, hasLowercase: true, hasNumber: true, hasSymbol: true },
 
   async get({ admin, management }, orgId) {
     const reply = await (orgId ? management : admin).getPasswordComplexityPolicy({}, { orgId });
-    const { isDefault, minLength, ...rest } = present(reply.policy);
+    const { isDefault, minLength, details: _details, ...rest } = present(reply.policy);
     return { isDefault, values: { ...rest, minLength: minLength.toNumber() } };
   },
 

@@ -1,4 +1,5 @@
 import { SECRET } from '../../../src/api/builtin.ts';
+import { adopts } from '../../../src/api/kind.ts';
 import { messageOf, retry, stall, wait } from '../../../src/api/problem.ts';
 import { describe } from '../../../src/api/resource.ts';
 import { MACHINE_USER, PERSONAL_ACCESS_TOKEN } from '../../../src/api/zitadel/kinds.ts';
@@ -7,14 +8,13 @@ import { request } from '../../../src/clients/zitadel/endpoint.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import { layoutOf } from '../../../src/plan/zitadel/secret.ts';
-import { step } from '../../../src/plan/zitadel/step.ts';
+import { combine, step } from '../../../src/plan/zitadel/step.ts';
 import { fieldOf, type Listed } from '../credentials.ts';
 import type { Handler } from '../handler.ts';
-import { userMissing, userOf } from '../references.ts';
 import { CredentialSecret } from '../secret.ts';
 import type { Session } from '../session.ts';
 import { standalone } from '../standalone.ts';
-import { userWithId } from '../users.ts';
+import { userMissing, userOf, userWithId } from '../users.ts';
 
 function tokensOf({ users }: Session, userId?: string): Promise<(Listed & { userId: string })[]> {
   const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
@@ -56,7 +56,7 @@ const { credentials, ...handler } = standalone<PersonalAccessToken>({
     if (subject !== userId) return undefined;
     const [token, ...others] = await tokensOf(session, userId);
     if (others.length === 0) return token?.id;
-    const remedy = `Delete the Secret to get a new one, or name it: kubectl patch personalaccesstoken ${metadata.name} --subresource status --type merge -p '{"status":{"tokenId":"ID"}}'`;
+    const remedy = `Delete the Secret to get a new one, or make it this resource's own: kubectl patch personalaccesstoken ${metadata.name} --subresource status --type merge -p '{"status":{"tokenId":"ID"}}'`;
     throw wait(
       'Ambiguous',
       `The Secret holds one of the ${others.length + 1} tokens of user ${userId}, and Zitadel does not say which. ${remedy}`,
@@ -112,8 +112,9 @@ export const personalAccessToken: Handler<PersonalAccessToken> = {
     const named = describe(SECRET, { name: secret.layout.name, namespace: token.metadata.namespace });
     if (secret.isReserved && token.status?.tokenId)
       return { steps: [], leftBehind: `The token stays in Zitadel: the worker or its stack needs ${named}.` };
-    const { steps } = await handler.remains(session, token);
-    return { steps: secret.holdsOurKeys ? [...steps, step('removeTokenSecret', named)] : steps };
+    const plan = await handler.remains(session, token);
+    const stays = !secret.holdsOurKeys || (token.status?.foundId && !adopts(token));
+    return stays ? plan : combine(plan, { steps: [step('removeTokenSecret', named)] });
   },
 
   steps: {

@@ -2,11 +2,12 @@ import type { GrantedProject } from '@zitadel/node/dist/api/generated/zitadel/pr
 import { stall } from '../../../src/api/problem.ts';
 import { PROJECT_GRANT } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, ProjectGrant } from '../../../src/api/zitadel/schema.ts';
-import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { asSet, update } from '../../../src/plan/zitadel/step.ts';
+import { withConsent } from '../consent.ts';
+import { projectGrantsOf } from '../grants.ts';
 import { owned } from '../owned.ts';
-import { organizationOf, projectOf, requireRoles } from '../references.ts';
-import type { Session } from '../session.ts';
+import { projectOf } from '../projects.ts';
+import { organizationOf, requireRoles } from '../references.ts';
 
 interface Found {
   ids: Ids;
@@ -19,21 +20,20 @@ const foundIn = ({ projectId, orgId }: Ids, grant?: GrantedProject): Found | und
     roleKeys: asSet(grant.grantedRoleKeys),
   };
 
-const grantsOf = ({ management }: Session, { projectId, orgId }: Ids): Promise<GrantedProject[]> =>
-  allPages(async (query) => (await management.listProjectGrants({ projectId, query }, { orgId })).result);
-
 const title = ({ spec }: ProjectGrant): string =>
   `grant of project ${spec.projectRef} to organization ${spec.grantedOrgRef || spec.grantedOrgId}`;
 
-export const projectGrant = owned<ProjectGrant, Found>({
+const handler = owned<ProjectGrant, Found>({
   kind: PROJECT_GRANT,
   idField: 'grantId',
   identity: ['projectId', 'grantedOrgId'],
+  renamable: true,
   title,
 
-  async parent(session, { spec }) {
-    const project = await projectOf(session, spec.projectRef);
-    const grantedOrgId = await organizationOf(session, spec.grantedOrgId, spec.grantedOrgRef);
+  async parent(session, grant) {
+    const { spec } = grant;
+    const project = await projectOf(session, grant, spec.projectRef);
+    const grantedOrgId = await organizationOf(session, grant, spec.grantedOrgId, spec.grantedOrgRef);
     if (grantedOrgId === project.orgId)
       throw stall(
         'InvalidSpec',
@@ -46,7 +46,7 @@ export const projectGrant = owned<ProjectGrant, Found>({
     const grant = await session.lookUp({
       parent: ids,
       one: async () => (await session.management.getProjectGrantByID(ids, ids)).projectGrant,
-      list: [`grants of ${ids.projectId}`, () => grantsOf(session, ids)],
+      list: [`grants of ${ids.projectId}`, () => projectGrantsOf(session, ids)],
       is: ({ grantId }) => grantId === ids.grantId,
     });
     return foundIn(ids, grant);
@@ -55,7 +55,9 @@ export const projectGrant = owned<ProjectGrant, Found>({
   search: async (session, parent) =>
     foundIn(
       parent,
-      (await grantsOf(session, parent)).find(({ grantedOrgId }) => grantedOrgId === parent.grantedOrgId),
+      (await projectGrantsOf(session, parent)).find(
+        ({ grantedOrgId }) => grantedOrgId === parent.grantedOrgId,
+      ),
     ),
 
   async plan(session, grant, { parent, found }) {
@@ -63,6 +65,13 @@ export const projectGrant = owned<ProjectGrant, Found>({
     const steps = found ? update('updateProjectGrant', title(grant), { roleKeys }, found) : [];
     if (!found || steps.length > 0) await requireRoles(session, parent, roleKeys);
     return { steps };
+  },
+
+  settings: {
+    seen: ({ roleKeys }) => ({ roleKeys }),
+    wanted: ({ spec }) => ({ roleKeys: asSet(spec.roleKeys) }),
+    write: ({ management }, { ids }, { roleKeys }) =>
+      management.updateProjectGrant({ ...ids, roleKeys }, ids),
   },
 
   async create({ management }, { spec }, ids) {
@@ -78,3 +87,5 @@ export const projectGrant = owned<ProjectGrant, Found>({
     },
   },
 });
+
+export const projectGrant = withConsent(handler);

@@ -5,11 +5,12 @@ import type { Ids, MachineUser, ProjectMember } from '../../../src/api/zitadel/s
 import { untracked } from '../../../src/clients/kube/tracking.ts';
 import { within } from '../../../src/plan/zitadel/ownership.ts';
 import { asSet, update } from '../../../src/plan/zitadel/step.ts';
+import { withConsent } from '../consent.ts';
 import { PROJECT_OWNER, memberRoles, setMemberRoles } from '../members.ts';
 import { owned } from '../owned.ts';
-import { projectOf, requireUser, userOf } from '../references.ts';
+import { projectOf } from '../projects.ts';
 import type { Session } from '../session.ts';
-import { requireOrdinaryProject } from '../tenancy.ts';
+import { checkAddress, requireUser, userOf } from '../users.ts';
 
 interface Found {
   ids: Ids;
@@ -37,16 +38,16 @@ const isWorkersOwn = async (session: Session, { userId }: Ids): Promise<boolean>
 const title = ({ spec }: ProjectMember): string =>
   `membership of user ${spec.userEmail || spec.userRef || spec.userId} in project ${spec.projectRef}`;
 
-export const projectMember = owned<ProjectMember, Found>({
+const handler = owned<ProjectMember, Found>({
   kind: PROJECT_MEMBER,
   identity: ['projectId', 'userId'],
+  renamable: true,
   title,
   get,
   search: get,
 
   async parent(session, member) {
-    const project = await projectOf(session, member.spec.projectRef);
-    await requireOrdinaryProject(session, member, project);
+    const project = await projectOf(session, member, member.spec.projectRef);
     return { ...project, userId: await userOf(session, member, project) };
   },
 
@@ -75,7 +76,16 @@ export const projectMember = owned<ProjectMember, Found>({
         'Conflict',
         `${describe(MACHINE_USER, rival.metadata)} makes this user a ${PROJECT_OWNER}. Add that to spec.roles.`,
       );
-    return { steps: found ? update('updateProjectMember', title(member), { roles }, found) : [] };
+    return {
+      steps: found ? update('updateProjectMember', title(member), { roles }, found) : [],
+      ...(await checkAddress(session, member, parent, { wanted: roles, held: found?.roles })),
+    };
+  },
+
+  settings: {
+    seen: ({ roles }) => ({ roles }),
+    wanted: ({ spec }) => ({ roles: asSet(spec.roles) }),
+    write: (session, { ids }, { roles = [] }) => setMemberRoles(session, ids, roles),
   },
 
   async create(session, { spec }, ids) {
@@ -96,3 +106,5 @@ export const projectMember = owned<ProjectMember, Found>({
     updateProjectMember: (session, { spec }, { ids }) => setMemberRoles(session, ids, asSet(spec.roles)),
   },
 });
+
+export const projectMember = withConsent(handler);

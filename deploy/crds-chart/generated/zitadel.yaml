@@ -33,6 +33,10 @@ spec:
         - name: ID
           jsonPath: .status.orgId
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -75,6 +79,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 orgId:
                   description: ID of the organization.
                   type: string
@@ -82,8 +92,13 @@ spec:
                   description: The domain that was added for spec.domain.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -179,6 +194,13 @@ spec:
         - name: ID
           jsonPath: .status.projectId
           type: string
+        - name: FirstNamespace
+          jsonPath: .status.firstNamespace
+          type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -231,6 +253,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 projectId:
                   description: ID of the project.
                   type: string
@@ -242,9 +270,47 @@ spec:
                   type: array
                   items:
                     type: string
-                origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                firstNamespace:
+                  description: The first namespace served in the project. It may give access there, unless an annotation says who may.
                   type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                origin:
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
+                  type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -340,6 +406,10 @@ spec:
         - name: Type
           jsonPath: .spec.type
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -481,6 +551,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 idpId:
                   description: ID of the identity provider.
                   type: string
@@ -488,8 +564,13 @@ spec:
                   description: Tells when the client secret or metadata URL changes. It is a salted hash.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -582,6 +663,10 @@ spec:
         - name: Reason
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -643,11 +728,20 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 idpIds:
                   description: The providers that spec.idpProviders last held.
                   type: array
                   items:
                     type: string
+                origin:
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
+                  type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -712,6 +806,10 @@ spec:
         - name: MinLength
           jsonPath: .spec.minLength
           type: integer
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -771,9 +869,53 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 orgId:
                   description: ID of the organization.
                   type: string
+                origin:
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
+                  type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -838,6 +980,10 @@ spec:
         - name: MaxPasswordAttempts
           jsonPath: .spec.maxPasswordAttempts
           type: integer
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -888,9 +1034,53 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 orgId:
                   description: ID of the organization.
                   type: string
+                origin:
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
+                  type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -958,6 +1148,10 @@ spec:
         - name: Type
           jsonPath: .spec.type
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -990,7 +1184,7 @@ spec:
                 project:
                   type: string
                   minLength: 1
-                  description: Name of a Project resource or, if there is none, of a project in Zitadel.
+                  description: Name of a Project resource or, if there is none, a project's ID, or its name in the default organization.
                 type:
                   type: string
                   enum:
@@ -1061,6 +1255,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 clientId:
                   description: The app's client ID.
                   type: string
@@ -1091,8 +1291,13 @@ spec:
                   description: ID of the organization.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -1124,6 +1329,36 @@ spec:
                     failedAt:
                       description: When it failed without telling whether it had written.
                       type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1191,6 +1426,10 @@ spec:
         - name: Expires
           jsonPath: .status.expiresAt
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1276,6 +1515,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 userId:
                   description: ID of the user.
                   type: string
@@ -1286,8 +1531,13 @@ spec:
                   description: The project that the user was made an owner of.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -1319,8 +1569,41 @@ spec:
                     failedAt:
                       description: When it failed without telling whether it had written.
                       type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 keyId:
                   description: ID of the key in the Secret.
+                  type: string
+                foundId:
+                  description: ID of a key or token that was found in the Secret, and so is not revoked.
                   type: string
                 expiresAt:
                   description: When the credential in the Secret expires.
@@ -1449,6 +1732,10 @@ spec:
         - name: GrantedOrg
           jsonPath: .status.grantedOrgId
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1480,7 +1767,7 @@ spec:
                 projectRef:
                   type: string
                   minLength: 1
-                  description: Name of a Project resource or, if there is none, of a project in Zitadel.
+                  description: Name of a Project resource or, if there is none, a project's ID, or its name in the default organization.
                 grantedOrgId:
                   description: ID of the organization that gets the project.
                   type: string
@@ -1502,6 +1789,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 grantId:
                   description: ID of the grant.
                   type: string
@@ -1515,8 +1808,13 @@ spec:
                   description: ID of the organization.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -1548,6 +1846,36 @@ spec:
                     failedAt:
                       description: When it failed without telling whether it had written.
                       type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1615,6 +1943,10 @@ spec:
         - name: Project
           jsonPath: .spec.projectRef
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1649,12 +1981,12 @@ spec:
                 projectRef:
                   type: string
                   minLength: 1
-                  description: Name of a Project resource or, if there is none, of a project in Zitadel.
+                  description: Name of a Project resource or, if there is none, a project's ID, or its name in the default organization.
                 userId:
                   description: ID of the user.
                   type: string
                 userEmail:
-                  description: Email address of the user. It wins over userId and userRef.
+                  description: Verified email address of the user. It wins over userId and userRef.
                   type: string
                 userRef:
                   description: Name of a MachineUser in this namespace, in place of userId.
@@ -1674,6 +2006,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 grantId:
                   description: ID of the grant.
                   type: string
@@ -1687,8 +2025,13 @@ spec:
                   description: ID of the organization.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -1720,6 +2063,36 @@ spec:
                     failedAt:
                       description: When it failed without telling whether it had written.
                       type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1787,6 +2160,10 @@ spec:
         - name: User
           jsonPath: .status.userId
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1819,12 +2196,12 @@ spec:
                 projectRef:
                   type: string
                   minLength: 1
-                  description: Name of a Project resource or, if there is none, of a project in Zitadel.
+                  description: Name of a Project resource or, if there is none, a project's ID, or its name in the default organization.
                 userId:
                   description: ID of the user.
                   type: string
                 userEmail:
-                  description: Email address of the user. It wins over userId and userRef.
+                  description: Verified email address of the user. It wins over userId and userRef.
                   type: string
                 userRef:
                   description: Name of a MachineUser in this namespace, in place of userId.
@@ -1844,6 +2221,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 userId:
                   description: ID of the user.
                   type: string
@@ -1854,8 +2237,13 @@ spec:
                   description: ID of the organization.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                added:
+                  description: What this resource added to an object that it found.
+                  type: array
+                  items:
+                    type: string
                 pending:
                   description: A creation whose outcome is not known yet.
                   type: object
@@ -1887,6 +2275,36 @@ spec:
                     failedAt:
                       description: When it failed without telling whether it had written.
                       type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1957,6 +2375,10 @@ spec:
         - name: Expires
           jsonPath: .status.expiresAt
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -1989,7 +2411,7 @@ spec:
                 projectRef:
                   type: string
                   minLength: 1
-                  description: Name of a Project resource or, if there is none, of a project in Zitadel.
+                  description: Name of a Project resource or, if there is none, a project's ID, or its name in the default organization.
                 appId:
                   description: ID of the app, which must use private_key_jwt.
                   type: string
@@ -2034,6 +2456,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 keyId:
                   description: ID of the key in the Secret.
                   type: string
@@ -2047,7 +2475,40 @@ spec:
                   description: ID of the organization.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
+                  type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                foundId:
+                  description: ID of a key or token that was found in the Secret, and so is not revoked.
                   type: string
                 expiresAt:
                   description: When the credential in the Secret expires.
@@ -2176,6 +2637,10 @@ spec:
         - name: Expires
           jsonPath: .status.expiresAt
           type: string
+        - name: Instance
+          jsonPath: .status.instanceId
+          type: string
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -2248,6 +2713,12 @@ spec:
                   description: When the status last changed.
                   format: date-time
                   type: string
+                instanceId:
+                  description: ID of the Zitadel instance that this resource is bound to.
+                  type: string
+                servedGeneration:
+                  description: The generation that an earlier controller left ready.
+                  type: integer
                 tokenId:
                   description: ID of the token in the Secret.
                   type: string
@@ -2258,7 +2729,10 @@ spec:
                   description: ID of the organization.
                   type: string
                 origin:
-                  description: "How this resource came by its object. Inherited: the replaced operator left the ID here."
+                  description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
+                  type: string
+                foundId:
+                  description: ID of a key or token that was found in the Secret, and so is not revoked.
                   type: string
                 expiresAt:
                   description: When the credential in the Secret expires.

@@ -130,46 +130,49 @@ export type LoginPolicy = Managed<z.infer<typeof loginPolicy>>;
 export type PasswordComplexityPolicy = Managed<z.infer<typeof passwordComplexityPolicy>>;
 export type LockoutPolicy = Managed<z.infer<typeof lockoutPolicy>>;
 
+const OWNED = ['origin', 'added', 'pending'] as const;
+const POLICY = ['orgId', 'origin', 'added', 'references'] as const;
+
 export const instanceDefinitions: Definition[] = [
   {
     kind: ORGANIZATION,
     description: 'An organization in Zitadel.',
     spec: organization,
-    status: statusWith('orgId', 'domain', 'origin', 'pending'),
+    status: statusWith('orgId', 'domain', ...OWNED),
     columns: [column('DisplayName', '.spec.displayName'), column('ID', '.status.orgId')],
   },
   {
     kind: PROJECT,
     description: 'A project in Zitadel, named as this resource is, and its roles.',
     spec: project,
-    status: statusWith('projectId', 'orgId', 'roles', 'origin', 'pending'),
-    columns: [column('ID', '.status.projectId')],
+    status: statusWith('projectId', 'orgId', 'roles', 'firstNamespace', 'references', ...OWNED),
+    columns: [column('ID', '.status.projectId'), column('FirstNamespace', '.status.firstNamespace')],
   },
   {
     kind: IDENTITY_PROVIDER,
     description: 'An identity provider of the instance, named as this resource is.',
     spec: identityProvider,
-    status: statusWith('idpId', 'sourceFingerprint', 'origin', 'pending'),
+    status: statusWith('idpId', 'sourceFingerprint', ...OWNED),
     columns: [column('Type', '.spec.type')],
   },
   {
     kind: LOGIN_POLICY,
     description: "The instance's default login policy. Of several, the oldest counts.",
     spec: loginPolicy,
-    status: statusWith('idpIds'),
+    status: statusWith('idpIds', 'origin'),
   },
   {
     kind: PASSWORD_COMPLEXITY_POLICY,
     description: 'What a password must look like, in one organization or by default.',
     spec: passwordComplexityPolicy,
-    status: statusWith('orgId'),
+    status: statusWith(...POLICY),
     columns: [column('MinLength', '.spec.minLength', 'integer')],
   },
   {
     kind: LOCKOUT_POLICY,
     description: 'When a user is locked out, in one organization or by default.',
     spec: lockoutPolicy,
-    status: statusWith('orgId'),
+    status: statusWith(...POLICY),
     columns: [column('MaxPasswordAttempts', '.spec.maxPasswordAttempts', 'integer')],
   },
 ];

@@ -30,3 +30,10 @@ export const PERSONAL_ACCESS_TOKEN = kind('PersonalAccessToken', 'namespace');
 /** What an account with only the role PROJECT_OWNER can serve. */
 export const PROJECT_OWNER_KINDS = [OIDC_APP, APPLICATION_KEY, PROJECT_GRANT, USER_GRANT, PROJECT_MEMBER];
 export const SECRET_WRITERS = [OIDC_APP, MACHINE_USER, APPLICATION_KEY, PERSONAL_ACCESS_TOKEN];
+/** The kinds that give access in a project, and so need its consent. */
+export const ACCESS_KINDS = [MACHINE_USER, PROJECT_GRANT, USER_GRANT, PROJECT_MEMBER];
+
+/** IDs of an instance, project or organization that may replace the one that a resource is bound to. */
+export const BIND_TO = 'authloom.io/bind-to';
+/** The domain for whose sake Zitadel may rename users of other organizations. */
+export const RENAME_USERS = 'authloom.io/rename-users';

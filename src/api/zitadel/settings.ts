@@ -16,7 +16,11 @@ export const zitadelSettings = z
       .refine((port) => !(Number(port) > 65_535), PORT)
       .default('8080')
       .describe('its port'),
-    zitadelInsecure: switchSetting.prefault(true).describe('reach it in plaintext; false for TLS'),
+    zitadelInsecure: switchSetting
+      .optional()
+      .describe(
+        "true for plaintext, false for TLS (default: plaintext only to loopback or a Service's name)",
+      ),
     zitadelCaFile: z
       .string()
       .optional()
@@ -45,7 +49,9 @@ export const zitadelSettings = z
     project: z.string().optional().describe("the project's name, in project-owner mode"),
     trustedNamespaces: listSetting
       .prefault('')
-      .describe('namespaces that may adopt, and get credentials for, users and apps that they did not make'),
+      .describe(
+        'namespaces that may use users and apps that they did not make, and projects that have no Project resource',
+      ),
   })
   .refine(({ mode, project }) => mode !== 'project-owner' || project, {
     path: ['project'],
@@ -53,7 +59,7 @@ export const zitadelSettings = z
   })
   .refine(({ zitadelCaFile, zitadelInsecure }) => !zitadelCaFile || !zitadelInsecure, {
     path: ['zitadelCaFile'],
-    message: 'needs --zitadel-insecure=false',
+    message: 'is for TLS, so leave out --zitadel-insecure',
   });
 
 export type Settings = z.output<typeof zitadelSettings>;

@@ -21,24 +21,47 @@ const attempt = ids.extend({
 });
 export type Attempt = z.infer<typeof attempt>;
 
+const reference = z.object({
+  name: z.string().describe('As the spec has it.'),
+  id: z.string().describe('Its ID in Zitadel.'),
+  uid: optional('UID of the resource that gave the ID.'),
+});
+export type Reference = z.infer<typeof reference>;
+
 const fields = ids.extend({
+  instanceId: optional('ID of the Zitadel instance that this resource is bound to.'),
+  servedGeneration: z.int().optional().describe('The generation that an earlier controller left ready.'),
+  references: z
+    .object({
+      project: reference.optional().describe('The project.'),
+      organization: reference.optional().describe('The organization.'),
+    })
+    .optional()
+    .describe('What the names in the spec are bound to.'),
   ready: z.boolean().optional().describe('Whether Zitadel is as the spec asks.'),
   lastSyncTime: optional('When the status last changed.').meta({ format: 'date-time' }),
   origin: z
     .enum(['Created', 'Adopted', 'Inherited'])
     .optional()
-    .describe('How this resource came by its object. Inherited: the replaced operator left the ID here.'),
+    .describe(
+      'How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it.',
+    ),
+  added: z.array(z.string()).optional().describe('What this resource added to an object that it found.'),
   pending: attempt.optional().describe('A creation whose outcome is not known yet.'),
 
   clientId: optional("The app's client ID."),
   domain: optional('The domain that was added for spec.domain.'),
   roles: z.array(z.string()).optional().describe('The roles that spec.roles last held.'),
+  firstNamespace: optional(
+    'The first namespace served in the project. It may give access there, unless an annotation says who may.',
+  ),
   idpIds: z.array(z.string()).optional().describe('The providers that spec.idpProviders last held.'),
   ownedProjectId: optional('The project that the user was made an owner of.'),
   sourceFingerprint: optional('Tells when the client secret or metadata URL changes. It is a salted hash.'),
 
   keyId: optional('ID of the key in the Secret.'),
   tokenId: optional('ID of the token in the Secret.'),
+  foundId: optional('ID of a key or token that was found in the Secret, and so is not revoked.'),
   expiresAt: optional('When the credential in the Secret expires.'),
   expirationDays: z.int().optional().describe('The lifetime that the spec asked for at the time.'),
   issuing: attempt
@@ -64,6 +87,6 @@ export type StatusPatch = { [Field in keyof Status]?: Status[Field] | null };
 export type Managed<Spec = unknown> = KubeObject<Spec, Status>;
 
 export function statusWith(...names: (keyof Status)[]): z.ZodObject {
-  const all: (keyof Status)[] = ['ready', 'lastSyncTime', ...names];
+  const all: (keyof Status)[] = ['ready', 'lastSyncTime', 'instanceId', 'servedGeneration', ...names];
   return z.object(Object.fromEntries(all.map((name) => [name, fields.shape[name]])));
 }

@@ -32,11 +32,13 @@ const secretRef = (
   });
 export type SecretRef = z.infer<ReturnType<typeof secretRef>>;
 
-const projectRef = text.describe('Name of a Project resource or, if there is none, of a project in Zitadel.');
+const projectRef = text.describe(
+  "Name of a Project resource or, if there is none, a project's ID, or its name in the default organization.",
+);
 const userRef = optional('Name of a MachineUser in this namespace, in place of userId.');
 const user = {
   userId: optional('ID of the user.'),
-  userEmail: optional('Email address of the user. It wins over userId and userRef.'),
+  userEmail: optional('Verified email address of the user. It wins over userId and userRef.'),
   userRef,
 };
 const accessTokenType = z
@@ -134,8 +136,9 @@ export type ProjectMember = Managed<z.infer<typeof projectMember>>;
 export type ApplicationKey = Managed<z.infer<typeof applicationKey>>;
 export type PersonalAccessToken = Managed<z.infer<typeof personalAccessToken>>;
 
-const IN_PROJECT = ['projectId', 'orgId', 'origin', 'pending'] as const;
-const EXPIRING = ['expiresAt', 'expirationDays', 'issuing', 'secret'] as const;
+const OWNED = ['origin', 'added', 'pending', 'references'] as const;
+const IN_PROJECT = ['projectId', 'orgId', ...OWNED] as const;
+const EXPIRING = ['foundId', 'expiresAt', 'expirationDays', 'issuing', 'secret'] as const;
 const project = column('Project', '.spec.projectRef');
 const userId = column('User', '.status.userId');
 const expires = column('Expires', '.status.expiresAt');
@@ -152,7 +155,7 @@ export const tenantDefinitions: Definition[] = [
     kind: MACHINE_USER,
     description: 'A service account in Zitadel, and a key for it.',
     spec: machineUser,
-    status: statusWith('userId', 'orgId', 'ownedProjectId', 'origin', 'pending', 'keyId', ...EXPIRING),
+    status: statusWith('userId', 'orgId', 'ownedProjectId', ...OWNED, 'keyId', ...EXPIRING),
     columns: [column('Username', '.spec.username'), expires],
   },
   {
@@ -180,7 +183,7 @@ export const tenantDefinitions: Definition[] = [
     kind: APPLICATION_KEY,
     description: 'A key with which an app authenticates.',
     spec: applicationKey,
-    status: statusWith('keyId', 'appId', 'projectId', 'orgId', 'origin', ...EXPIRING),
+    status: statusWith('keyId', 'appId', 'projectId', 'orgId', 'origin', 'references', ...EXPIRING),
     columns: [column('AppId', '.status.appId'), project, expires],
   },
   {

@@ -1,7 +1,10 @@
+import { adopts } from '../../api/kind.ts';
 import { stall } from '../../api/problem.ts';
-import type { Ids, Status } from '../../api/zitadel/schema.ts';
+import type { Ids, Managed, Status } from '../../api/zitadel/schema.ts';
 import { expiryWarning } from '../conditions.ts';
+import { isInherited } from './binding.ts';
 import { step, type Facts, type Plan, type Step } from './step.ts';
+import { foundStays } from './takeover.ts';
 
 /** A key or token that Zitadel has. */
 export interface Issued {
@@ -42,6 +45,29 @@ export function revocations({ name, noun }: CredentialType, credentials: (Issued
     credentials.flatMap((issued) => (issued ? [[issued.id, issued.holder] as const] : [])),
   );
   return [...byId].map(([id, ids]) => step(`revoke${name}`, `${noun} ${id}`, { ids, item: id }));
+}
+
+/** Whether the credential in the Secret is one that neither Authloom nor the replaced operator issued. */
+export function isFound(
+  { idField }: CredentialType,
+  object: Managed,
+  { id, noted, attempted }: { id: string; noted?: string; attempted?: string },
+): boolean {
+  const { status = {} } = object;
+  if (adopts(object)) return false;
+  if (id === status.foundId) return true;
+  if (id === noted || id === attempted) return false;
+  const inherited = status.origin === 'Inherited' || isInherited(object);
+  // A resource that is not bound to an instance yet has never told the two apart.
+  return id === status[idField] ? !status.instanceId && !inherited : !inherited || !!status[idField];
+}
+
+/** The plan without the revocation of a credential that the resource only found. */
+export function sparingFound<P extends Plan>({ name, noun }: CredentialType, object: Managed, plan: P): P {
+  const { foundId } = object.status ?? {};
+  const steps = plan.steps.filter((planned) => planned.name !== `revoke${name}` || planned.item !== foundId);
+  if (adopts(object) || steps.length === plan.steps.length) return plan;
+  return { ...plan, steps, leftBehind: foundStays(`the ${noun} ${foundId}`) };
 }
 
 /** What the resource says once this is its one credential. */

@@ -2,6 +2,7 @@ import { stall } from '../../api/problem.ts';
 import type { IdentityProvider, LoginPolicy } from '../../api/zitadel/schema.ts';
 import { isOlder } from './ownership.ts';
 import { asSet, differing, planSet, step, update, type Plan, type Step } from './step.ts';
+import { compare, type Values } from './takeover.ts';
 
 export interface LoginSettings {
   allowUsernamePassword: boolean;
@@ -52,18 +53,55 @@ export const loginSettings = ({ spec }: LoginPolicy): Partial<LoginSettings> => 
   }),
 });
 
+const secondFactorsOf = ({ spec }: LoginPolicy): string[] | undefined =>
+  spec.mfaType
+    ? spec.mfaType
+        .split(',')
+        .map((word) => choice('mfaType', word, SECOND_FACTORS))
+        .filter((word) => word !== 'none')
+    : undefined;
+
+const factorNames = ({ secondFactors }: SeenLogin): string[] =>
+  secondFactors.flatMap((number) => SECOND_FACTORS[number] ?? []);
+
+/** As Zitadel starts. */
+const PRESET: Values = {
+  allowUsernamePassword: true,
+  allowRegister: true,
+  allowExternalIdp: true,
+  passwordlessType: PASSWORDLESS.indexOf('allowed'),
+  mfaType: ['otp', 'u2f'],
+};
+
+/** What a new LoginPolicy would take away that neither Zitadel nor a provider's spec.loginPolicy has set. */
+export function loginLosses(
+  policy: LoginPolicy,
+  { idpIds, providers }: { idpIds: string[]; providers: IdentityProvider[] },
+  seen: SeenLogin,
+): string[] {
+  const added = providers
+    .filter(({ spec, status }) => spec.loginPolicy && status?.origin)
+    .flatMap((provider) => [
+      ...Object.keys(providerLoginSettings(provider)),
+      `idpProviders/${provider.status?.idpId}`,
+    ]);
+  return compare(
+    {
+      ...loginSettings(policy),
+      mfaType: secondFactorsOf(policy),
+      idpProviders: policy.spec.idpProviders && idpIds,
+    },
+    { ...seen, secondFactors: undefined, mfaType: factorNames(seen), idpProviders: seen.idpIds },
+    { added, preset: PRESET },
+  ).losses;
+}
+
 /** `providers` has the name of each wanted provider by its ID. Ways in are opened before others are closed. */
 export function planLoginPolicy(policy: LoginPolicy, providers: Map<string, string>, seen: SeenLogin): Plan {
   const { spec, status } = policy;
   const idpIds = spec.idpProviders && [...providers.keys()];
   const links = planSet(idpIds, seen.idpIds, status?.idpIds);
-  const chosen = spec.mfaType
-    ? spec.mfaType.split(',').map((word) => choice('mfaType', word, SECOND_FACTORS))
-    : undefined;
-  const factors = planSet(
-    chosen?.filter((word) => word !== 'none'),
-    seen.secondFactors.flatMap((number) => SECOND_FACTORS[number] ?? []),
-  );
+  const factors = planSet(secondFactorsOf(policy), factorNames(seen));
   const link = (name: string, idpId: string): Step =>
     step(name, `identity provider ${providers.get(idpId) ?? idpId}`, { ids: { idpId } });
   return {
@@ -95,7 +133,7 @@ export function planProviderLogin(
   provider: IdentityProvider,
   { policy, providers }: { policy?: LoginPolicy; providers: IdentityProvider[] },
   seen: LoginSettings & { linked: boolean },
-): { steps: Step[]; refused: string[] } {
+): { steps: Step[]; refused: string[]; losses: string[] } {
   const { name } = provider.metadata;
   const holders = [
     ...(policy ? [{ by: `LoginPolicy ${policy.metadata.name}`, settings: switches(policy.spec) }] : []),
@@ -122,5 +160,9 @@ export function planProviderLogin(
     ...(listed || seen.linked ? [] : [step('offerIdentityProvider', `identity provider ${name} at login`)]),
     ...update<LoginSettings>('updateLoginSettings', TARGET, Object.fromEntries(ours), seen),
   ];
-  return { steps, refused };
+  return {
+    steps,
+    refused,
+    losses: compare(Object.fromEntries(ours), { ...seen }, { preset: PRESET }).losses,
+  };
 }

@@ -27,8 +27,8 @@ export interface Ownership {
   held: boolean;
 }
 
-/** `earlier` is the project that spec.projectRef named before. */
-export function planProjectOwner(wanted?: Ownership, earlier?: Ownership): Plan {
+/** `earlier` is the project that spec.projectRef named before. `found`: the role was there, and is not ours to revoke. */
+export function planProjectOwner(wanted?: Ownership & { found?: boolean }, earlier?: Ownership): Plan {
   const of = (name: string, { project }: Ownership): Step =>
     step(name, `PROJECT_OWNER of project ${project.projectId}`, { ids: project });
   return {
@@ -36,6 +36,6 @@ export function planProjectOwner(wanted?: Ownership, earlier?: Ownership): Plan 
       ...(earlier?.held ? [of('revokeProjectOwner', earlier)] : []),
       ...(wanted && !wanted.held ? [of('grantProjectOwner', wanted)] : []),
     ],
-    afterwards: { ownedProjectId: wanted?.project.projectId ?? null },
+    afterwards: { ownedProjectId: wanted && !wanted.found ? wanted.project.projectId : null },
   };
 }

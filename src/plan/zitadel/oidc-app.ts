@@ -1,6 +1,7 @@
 import { stall } from '../../api/problem.ts';
 import type { OIDCApp } from '../../api/zitadel/schema.ts';
 import { distinct, refusing, update, type Plan } from './step.ts';
+import type { Values } from './takeover.ts';
 
 // Zitadel's numbers, which are the same in both versions of its API.
 const APP_TYPE = { confidential: 0, public: 1 };
@@ -36,6 +37,20 @@ export function appSettings({ spec }: OIDCApp): AppSettings {
     idTokenRoleAssertion: spec.idTokenRoleAssertion ?? false,
   };
 }
+
+const nameOf = (numbers: Record<string, number>, number: number): string =>
+  Object.keys(numbers).find((name) => numbers[name] === number) ?? 'other';
+
+/** In the words of the spec. */
+export const appValues = (settings: AppSettings): Values => ({
+  type: nameOf(APP_TYPE, settings.appType),
+  authMethod: nameOf(AUTH_METHOD, settings.authMethodType),
+  accessTokenType: nameOf(TOKEN_TYPE, settings.accessTokenType),
+  redirectUris: uris(settings.redirectUris),
+  postLogoutRedirectUris: uris(settings.postLogoutRedirectUris),
+  accessTokenRoleAssertion: settings.accessTokenRoleAssertion,
+  idTokenRoleAssertion: settings.idTokenRoleAssertion,
+});
 
 export function planApp(app: OIDCApp, seen?: { name: string; config: AppSettings }): Plan {
   const { name } = app.metadata;

@@ -1,18 +1,18 @@
 import { stall } from '../../api/problem.ts';
 import type { LockoutPolicy, PasswordComplexityPolicy } from '../../api/zitadel/schema.ts';
 
-export interface Complexity {
+export type Complexity = {
   minLength: number;
   hasUppercase: boolean;
   hasLowercase: boolean;
   hasNumber: boolean;
   hasSymbol: boolean;
-}
+};
 
-export interface Lockout {
+export type Lockout = {
   maxPasswordAttempts: number;
   maxOtpAttempts: number;
-}
+};
 
 const MOST_ATTEMPTS = 2 ** 32 - 1;
 

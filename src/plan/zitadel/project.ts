@@ -16,6 +16,12 @@ export const projectSettings = ({ metadata, spec }: Project): ProjectSettings =>
   projectAccessRequired: spec.checkAuthorizationOnAuth ?? false,
 });
 
+/** The roles that the project has once the spec holds. */
+export function rolesAfter({ spec, status }: Project, seen: string[]): string[] {
+  const { add, remove } = planSet(spec.roles, seen, status?.roles);
+  return [...seen.filter((role) => !remove.includes(role)), ...add];
+}
+
 export function planProject(project: Project, seen?: ProjectSettings & { roles: string[] }): Plan {
   const { metadata, spec, status } = project;
   const folded = asSet(spec.roles).map((role) => role.toLowerCase());
@@ -34,7 +40,11 @@ export function planProject(project: Project, seen?: ProjectSettings & { roles: 
       ...add.map((item) => step('addProjectRole', `role ${item}`, { item })),
     ],
     // A later step may fail, and the list may then be taken out of the spec.
-    status: add.length > 0 ? { roles: asSet([...(status?.roles ?? []), ...add]) } : {},
+    status: {
+      ...(add.length > 0 && { roles: asSet([...(status?.roles ?? []), ...add]) }),
+      // Nobody is in a new project, which spares the search for who came first.
+      ...(!seen && status?.firstNamespace === undefined && { firstNamespace: '' }),
+    },
     afterwards: { roles: spec.roles ? asSet(spec.roles) : null },
   };
 }

@@ -1,6 +1,11 @@
+import type { ProblemFacts } from '../../api/problem.ts';
 import type { Draft, Inputs } from '../../api/run.ts';
 import type { Ids, StatusPatch } from '../../api/zitadel/schema.ts';
 import { condition } from '../conditions.ts';
+
+// What is made in Zitadel by hand wakes nobody.
+export const ZITADEL_POLL_MS = 15_000;
+const MOST_NAMED = 20;
 
 /** One write. It names fields and IDs; the activity takes the values from the resource. */
 export interface Step {
@@ -13,6 +18,8 @@ export interface Step {
   ids?: Ids;
   /** Which one, where there are several: a role, a domain, a key. */
   item?: string;
+  /** What the step records before it writes. */
+  status?: StatusPatch;
 }
 
 /** What a look or a step has found out. */
@@ -35,6 +42,8 @@ export interface Plan extends Facts {
   message?: string;
   /** More is to be done once this much is recorded. */
   again?: boolean;
+  /** Why the resource is not ready even once the steps have run. */
+  problem?: ProblemFacts;
 }
 
 export const step = (name: string, target: string, more: Omit<Step, 'name' | 'target'> = {}): Step => ({
@@ -60,6 +69,8 @@ export const combine = (...plans: Partial<Plan>[]): Plan =>
       status: { ...all.status, ...next.status },
       afterwards: { ...all.afterwards, ...next.afterwards },
       conditions: { ...all.conditions, ...next.conditions },
+      leftBehind: [all.leftBehind, next.leftBehind].filter(Boolean).join(' ') || undefined,
+      problem: all.problem ?? next.problem,
     }),
     { steps: [] },
   );
@@ -78,6 +89,13 @@ export function update<T extends object>(name: string, target: string, wanted: P
 
 export const distinct = <T>(items: T[] = []): T[] => [...new Set(items)];
 export const asSet = (items?: string[]): string[] => distinct(items).sort();
+
+/** For a message, which has to stay short and the same between passes. */
+export function someOf(names: string[]): string {
+  const all = asSet(names);
+  const more = all.length > MOST_NAMED ? ` and ${all.length - MOST_NAMED} more` : '';
+  return all.slice(0, MOST_NAMED).join(', ') + more;
+}
 
 /** A list in the spec is the exact set. Without one, only what an earlier list held is taken away. */
 export function planSet(

@@ -66,12 +66,16 @@ export async function handMadeMachine(orgId?: string, userName = unique('machine
   return { userId, userName };
 }
 
-export async function handMadePerson(orgId: string, email: string) {
+export async function handMadePerson(
+  orgId: string,
+  email: string,
+  { isVerified = true, username = unique('person') } = {},
+) {
   const { userId } = await users.addHumanUser({
     organization: { orgId },
-    username: unique('person'),
+    username,
     profile: { givenName: 'Test', familyName: 'Person' },
-    email: { email, isVerified: true },
+    email: isVerified ? { email, isVerified } : { email, returnCode: {} },
   });
   await users.getUserByID({ userId });
   return userId;
@@ -91,6 +95,12 @@ export const providersNamed = async (name: string) =>
   (await admin.listProviders({ queries: [{ idpNameQuery: { name } }] })).result;
 export const linkedProviders = async () =>
   (await admin.listLoginPolicyIDPs({})).result.map(({ idpId }) => idpId);
+
+export const grantedRoles = async ({ orgId, projectId }: any, userId: string) =>
+  (await management(orgId).listUserGrants({ queries: [{ projectIdQuery: { projectId } }] })).result
+    .find((grant) => grant.userId === userId)
+    ?.roleKeys.sort();
+export const orgExists = async (id: string) => (await admin.getOrgByID({ id })).org!.state === 1;
 
 const ofUser = (id: string) => ({ filters: [{ userIdFilter: { id } }] });
 export const keyIdsOf = async (userId: string) =>

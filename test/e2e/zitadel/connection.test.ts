@@ -161,6 +161,19 @@ describe('project-owner mode, with an account from another organization that hol
     expect(await api.memberRoles(own, workerId)).toEqual(['PROJECT_OWNER']);
   });
 
+  test('binds to the instance, and gives no role to someone who only claims an address', async () => {
+    const userEmail = `${unique('claimed')}@example.com`;
+    await api.handMadePerson(own.orgId, userEmail, { isVerified: false });
+    const grant = tenant.thing(kinds.USER_GRANT, { projectRef: own.name, userEmail, roleKeys: ['a'] });
+    await (await grant.apply()).is('Waiting', 'UserPending');
+    const userId = await api.handMadePerson(own.orgId, userEmail);
+    expect(await grant.reconcile()).toMatchObject({
+      userId,
+      instanceId: (await api.admin.getMyInstance({})).instance!.id,
+    });
+    await grant.remove();
+  });
+
   test('makes anew what it had in another project, and leaves that alone', async () => {
     const { appId, projectId, orgId } = await api.handMadeApp(other, unique('app'));
     const app = await tenant.app(own.name).inherit({ appId, projectId, orgId, origin: 'Created' });

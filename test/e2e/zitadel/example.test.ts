@@ -181,7 +181,9 @@ test('a plan names, and a sweep repairs, what was changed or removed by hand', a
   await api.apps.deleteApplicationKey({ ...key, applicationId: key.appId });
 
   proxy.calls = [];
-  expect((await cli('plan')).stdout).toMatch(/app web\b.*redirectUris/);
+  expect((await cli('plan')).stdout).toMatch(
+    new RegExp(`app web in instance ${web.instanceId}.*redirectUris`),
+  );
   expect(proxy.writes()).toEqual([]);
 
   await sweepUntil(proveTenant);

@@ -3,16 +3,16 @@ import { SECRET } from '../../../src/api/builtin.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { unique } from '../../support/cluster.ts';
 import * as api from './api.ts';
-import { cluster, thing, useWorker, type Thing } from './harness.ts';
+import { cluster, openProject, thing, useWorker, type Thing } from './harness.ts';
 import { emptyReply, lostReply, refusal } from './proxy.ts';
 
-const { worker, proxy, tenant } = useWorker();
+const { worker, proxy, tenant, trusted } = useWorker();
 let orgId: string;
 let project: any;
 
 beforeAll(async () => {
   orgId = await api.handMadeOrg();
-  project = await api.handMadeProject(orgId, ['a']);
+  project = await openProject(orgId, ['a']);
 });
 
 const appsNamed = async ({ name }: Thing) =>
@@ -163,7 +163,7 @@ describe('a lost reply', () => {
       void (mend = proxy.inject(/GetAppByID|ListApps/, home.projectId, () => refusal(14, 'Away')));
     const home = await api.handMadeProject(orgId);
     proxy.inject(/CreateApplication/, app.name.name, (pass) => (outage(), lostReply(pass)), 1);
-    await (await app.apply({ project: home.name })).is('Retrying', 'ZitadelUnavailable');
+    await (await app.apply({ project: home.projectId })).is('Retrying', 'ZitadelUnavailable');
     const { pending } = await app.status();
     expect(pending.failedAt >= pending.since).toBe(true);
     expect((await api.appIn(pending)).name).toBe(app.name.name);
@@ -178,7 +178,7 @@ test.concurrent("an app that Zitadel's read model skips is made again, and its s
   const home = await api.handMadeProject(orgId);
   const mend = proxy.inject(/GetAppByID/, home.projectId, () => refusal(5, 'No app (QUERY-pCP8P)'));
   proxy.inject(/DeleteApplication/, home.projectId, (pass) => (mend(), pass()), 1);
-  const app = tenant.app(home.name);
+  const app = tenant.app(home.projectId);
   const { appId } = await app.sync();
   expect(proxy.writes(home.projectId)).toEqual([
     'CreateApplication',
@@ -251,19 +251,19 @@ describe('trouble in Zitadel', () => {
     'resources whose %s was deleted first are let go',
     async (parent) => {
       const home = await api.handMadeProject(await api.handMadeOrg(), ['a']);
-      const projectRef = home.name;
+      const projectRef = home.projectId;
       const [app, user] = [
-        tenant.app(projectRef, { authMethod: 'private_key_jwt' }),
-        tenant.machine({ projectRef }),
+        trusted.app(projectRef, { authMethod: 'private_key_jwt' }),
+        trusted.machine({ projectRef }),
       ];
       const { userId } = await api.handMadeMachine(home.orgId);
       await Promise.all([app.sync(), user.sync()]);
       const all = [
-        tenant.appKey({ projectRef, appRef: app.name.name }),
-        tenant.token({ userRef: user.name.name }),
-        tenant.thing(kinds.PROJECT_GRANT, { projectRef, grantedOrgId: orgId }),
-        tenant.thing(kinds.USER_GRANT, { projectRef, userId, roleKeys: ['a'] }),
-        tenant.thing(kinds.PROJECT_MEMBER, { projectRef, userId, roles: ['PROJECT_OWNER'] }),
+        trusted.appKey({ projectRef, appRef: app.name.name }),
+        trusted.token({ userRef: user.name.name }),
+        trusted.thing(kinds.PROJECT_GRANT, { projectRef, grantedOrgId: orgId }),
+        trusted.thing(kinds.USER_GRANT, { projectRef, userId, roleKeys: ['a'] }),
+        trusted.thing(kinds.PROJECT_MEMBER, { projectRef, userId, roles: ['PROJECT_OWNER'] }),
         thing(kinds.LOCKOUT_POLICY, { organizationId: home.orgId, maxPasswordAttempts: 3 }),
       ];
       await Promise.all(all.map((each) => each.sync()));
@@ -282,7 +282,7 @@ describe('trouble in Zitadel', () => {
       kinds.PROJECT,
       { organizationId: orgId, roles: [...roles.slice(0, -1), 'new'] },
       home.name,
-    );
+    ).adopting();
     await subject.sync();
     expect(proxy.writes(home.projectId)).toEqual(['RemoveProjectRole', 'AddProjectRole']);
     const lists = proxy.calls.filter(
@@ -307,7 +307,7 @@ test("one project's writes go one at a time, a collision is tried again, and a s
     home.projectId,
     (pass) => ((most = Math.max(most, ++running)), pass().finally(() => running--)),
   );
-  const apps = Array.from({ length: 8 }, () => tenant.app(home.name));
+  const apps = Array.from({ length: 8 }, () => tenant.app(home.projectId));
   await Promise.all(apps.map((app) => app.sync()));
   expect([most, proxy.writes(home.projectId).length]).toEqual([1, 8 + 3]);
   await api.soon(async () => (await api.appsIn(home)).length, 8);
@@ -325,7 +325,7 @@ test('a worker killed between issuing and storing leaves exactly one of each cre
   // In a project of its own: a write that hangs holds up the others of its project.
   const home = await api.handMadeProject(orgId);
   const [app] = credentials;
-  app.subject.spec.project = home.name;
+  app.subject.spec.project = home.projectId;
   app.live = async () => (await api.appsIn(home)).map(({ id }) => id);
 
   const issued = credentials.map(({ call, mentions }) => proxy.swallow(call, mentions));

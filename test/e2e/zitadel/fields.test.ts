@@ -3,7 +3,7 @@ import { conditionOf } from '../../../src/api/resource.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { unique } from '../../support/cluster.ts';
 import * as api from './api.ts';
-import { cluster, thing, useWorker, type Thing } from './harness.ts';
+import { cluster, openProject, thing, useWorker, type Thing } from './harness.ts';
 
 const { proxy, tenant } = useWorker();
 let orgId: string;
@@ -14,8 +14,8 @@ let otherProject: any;
 beforeAll(async () => {
   [orgId, otherOrgId] = await Promise.all([api.handMadeOrg(), api.handMadeOrg()]);
   [project, otherProject] = await Promise.all([
-    api.handMadeProject(orgId, ['a', 'b']),
-    api.handMadeProject(otherOrgId, ['a']),
+    openProject(orgId, ['a', 'b']),
+    openProject(otherOrgId, ['a']),
   ]);
 });
 
@@ -243,7 +243,7 @@ describe('each field goes from A to B and back, and deleting the resource delete
   test.concurrent('PersonalAccessToken', async () => {
     const [one, two] = [tenant.machine(), tenant.machine()];
     const [a, b] = await Promise.all([one.sync(), two.sync()]);
-    const token = tenant.token({ userRef: one.name.name });
+    const token = tenant.token({ userRef: one.name.name }).adopting();
     await cluster.putSecret(token.secretName(), { token: 'placeholder' });
     const counts = async () => [
       (await api.tokenIdsOf(a.userId)).length,
@@ -297,7 +297,7 @@ describe('each field goes from A to B and back, and deleting the resource delete
   });
 
   test.concurrent('ProjectGrant', async () => {
-    const [home, third] = await Promise.all([api.handMadeProject(orgId, ['a', 'b']), api.handMadeOrg()]);
+    const [home, third] = await Promise.all([openProject(orgId, ['a', 'b']), api.handMadeOrg()]);
     const grant = tenant.thing(kinds.PROJECT_GRANT, {
       projectRef: home.name,
       grantedOrgId: otherOrgId,
@@ -327,7 +327,7 @@ describe('each field goes from A to B and back, and deleting the resource delete
 
   test.concurrent('UserGrant and ProjectMember, for a person who is yet to come', async () => {
     const email = `${unique('Person')}@example.com`;
-    const home = await api.handMadeProject(orgId, ['a', 'b']);
+    const home = await openProject(orgId, ['a', 'b']);
     const who = { projectRef: home.name, userId: '1', userEmail: email.toLowerCase() };
     const grant = await tenant.thing(kinds.USER_GRANT, { ...who, roleKeys: ['a'] }).apply();
     await grant.is('Waiting', 'UserPending');

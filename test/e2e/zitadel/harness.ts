@@ -1,14 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll } from '@jest/globals';
 import { NAMESPACE } from '../../../src/api/builtin.ts';
-import type { Kind } from '../../../src/api/kind.ts';
+import { ADOPT, ALLOWED_NAMESPACES, type Kind } from '../../../src/api/kind.ts';
 import { conditionOf, manifest } from '../../../src/api/resource.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { Team } from '../../support/teams.ts';
 import { TestWorker } from '../../support/worker.ts';
-import { access, rememberInstancePolicies } from './api.ts';
+import { access, handMadeProject, rememberInstancePolicies } from './api.ts';
 import { Proxy } from './proxy.ts';
 
 export const KINDS = definitions.map(({ kind }) => kind);
@@ -21,12 +23,34 @@ export class Thing {
     readonly kind: Kind,
     readonly name: { name: string; namespace?: string },
     public spec: any,
+    private readonly author: Cluster = cluster,
   ) {}
+
+  private annotations: Record<string, string> = {};
+
+  /** For the next `apply`; undefined removes one. */
+  with(annotations: Record<string, string | undefined>) {
+    this.annotations = JSON.parse(JSON.stringify({ ...this.annotations, ...annotations }));
+    return this;
+  }
+
+  adopting() {
+    return this.with({ [ADOPT]: 'true' });
+  }
+
+  /** Waits for the Warning that says what stays in Zitadel. */
+  leftBehind() {
+    return eventually(async () => {
+      const events = await cluster.events(this.name);
+      return events.find(({ type, reason }) => type === 'Warning' && reason === 'LeftBehind')
+        .message as string;
+    });
+  }
 
   /** Applies the spec with these changes; undefined removes a field. */
   async apply(changes: object = {}) {
     this.spec = { ...this.spec, ...changes };
-    await cluster.apply(this.kind, this.name, { spec: this.spec });
+    await this.author.apply(this.kind, { ...this.name, annotations: this.annotations }, { spec: this.spec });
     return this;
   }
 
@@ -89,12 +113,30 @@ export class Thing {
 export const thing = (kind: Kind, spec: object, name = unique(kind.kind.toLowerCase())) =>
   new Thing(kind, { name }, spec);
 
+/** A project that was made by hand, and then declared for every namespace to use. */
+export async function openProject(orgId: string, roles: string[] = []) {
+  const project = await handMadeProject(orgId, roles);
+  await thing(kinds.PROJECT, { organizationId: orgId }, project.name)
+    .with({ [ALLOWED_NAMESPACES]: '*' })
+    .sync();
+  return project;
+}
+
 /** Makes the resources of one namespace. Each Secret has its resource's name. */
 export class Tenant {
-  constructor(readonly namespace = unique('tenant')) {}
+  constructor(
+    readonly namespace = unique('tenant'),
+    private readonly author: Cluster = cluster,
+  ) {}
+
+  /** One that applies its resources with rights in its own namespace only. */
+  static async team(prefix: string) {
+    const team = await Team.create(prefix);
+    return new Tenant(team.home, team);
+  }
 
   thing(kind: Kind, spec: object, name = unique(kind.kind.toLowerCase())) {
-    return new Thing(kind, { name, namespace: this.namespace }, spec);
+    return new Thing(kind, { name, namespace: this.namespace }, spec, this.author);
   }
 
   app(project: string, spec: object = {}, name = unique('app')) {

@@ -4,7 +4,7 @@ import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import * as api from './api.ts';
-import { adminKey, cluster, thing, useWorker, type Thing } from './harness.ts';
+import { adminKey, cluster, openProject, thing, useWorker, type Thing } from './harness.ts';
 
 const { proxy, tenant, neighbour, trusted, keySecret } = useWorker();
 const adminId = JSON.parse(adminKey).userId;
@@ -13,7 +13,7 @@ let project: any;
 
 beforeAll(async () => {
   orgId = await api.handMadeOrg();
-  project = await api.handMadeProject(orgId, ['a']);
+  project = await openProject(orgId, ['a']);
 });
 
 /** Puts the Secret in place, and gives a check that nobody has written it since. */
@@ -58,7 +58,7 @@ describe('what was made by hand is adopted, with its ID and its Secret unchanged
       const owners = [
         thing(kinds.ORGANIZATION, { displayName: name }, name),
         thing(kinds.PROJECT, { organizationRef: name }, name),
-        provider,
+        provider.adopting(),
       ];
       expect(await Promise.all(owners.map((each) => each.sync()))).toMatchObject([
         { orgId: ownOrg },
@@ -70,7 +70,7 @@ describe('what was made by hand is adopted, with its ID and its Secret unchanged
         tenant.thing(kinds.USER_GRANT, { projectRef: name, userId, roleKeys: ['a'] }),
         tenant.thing(kinds.PROJECT_MEMBER, { projectRef: name, userId, roles: ['PROJECT_OWNER_VIEWER'] }),
       ];
-      expect(await Promise.all(grants.map((each) => each.sync()))).toMatchObject([
+      expect(await Promise.all(grants.map((each) => each.adopting().sync()))).toMatchObject([
         { grantId },
         { grantId: userGrantId },
         { origin: 'Adopted' },
@@ -98,7 +98,7 @@ describe('what was made by hand is adopted, with its ID and its Secret unchanged
       await existingSecret(key, { 'key.json': keyDetails.toString() }),
     ];
 
-    expect(await Promise.all([app.sync(), key.sync(), bare.sync()])).toMatchObject([
+    expect(await Promise.all([app.sync(), key.sync(), bare.adopting().sync()])).toMatchObject([
       { appId: made.appId, clientId: made.clientId },
       { keyId },
       { origin: 'Adopted' },
@@ -315,7 +315,7 @@ describe('namespaces are tenants', () => {
       userId: theirs.userId,
       roles: ['PROJECT_OWNER'],
     });
-    await (await member.apply()).is('Stalled', 'NotTrusted');
+    await (await member.apply()).is('Waiting', 'NotTrusted');
     expect([...proxy.writes(adminId), ...proxy.writes(app.appId)]).toEqual([]);
     expect(await api.tokenIdsOf(theirs.userId)).toEqual([]);
   });
@@ -405,14 +405,14 @@ describe('what the whole instance shares', () => {
     expect((await api.admin.getOrgByID({ id })).org!.state).toBe(1);
   });
 
-  test.concurrent('a project name or an email address with several matches is refused', async () => {
-    const [name, email, other] = [unique('twin'), `${unique('twin')}@example.com`, await api.handMadeOrg()];
-    for (const id of [orgId, other])
-      await Promise.all([api.handMadeProject(id, [], name), api.handMadePerson(id, email)]);
-    const attempts = [
-      tenant.app(name),
-      tenant.thing(kinds.USER_GRANT, { projectRef: project.name, userEmail: email, roleKeys: [] }),
-    ];
-    await Promise.all(attempts.map(async (attempt) => (await attempt.apply()).is('Waiting', 'Ambiguous')));
+  test.concurrent('an email address that several users have verified is refused', async () => {
+    const email = `${unique('twin')}@example.com`;
+    for (const id of [orgId, await api.handMadeOrg()]) await api.handMadePerson(id, email);
+    const grant = tenant.thing(kinds.USER_GRANT, {
+      projectRef: project.name,
+      userEmail: email,
+      roleKeys: [],
+    });
+    await (await grant.apply()).is('Waiting', 'Ambiguous');
   });
 });

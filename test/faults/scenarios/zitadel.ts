@@ -1,6 +1,6 @@
 import { expect } from '@jest/globals';
 import { SECRET } from '../../../src/api/builtin.ts';
-import { DELETION_POLICY, PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
+import { ADOPT, DELETION_POLICY, PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -98,7 +98,7 @@ async function orphanAndAdopt(run: Run) {
       async ({ type, metadata: { name, namespace }, spec }) => {
         await run.cluster.annotate(type, { name, namespace }, { [DELETION_POLICY]: 'orphan' });
         await run.cluster.remove(type, { name, namespace });
-        await run.cluster.apply(type, { name, namespace }, { spec });
+        await run.cluster.apply(type, { name, namespace, annotations: { [ADOPT]: 'true' } }, { spec });
       },
     ),
   );

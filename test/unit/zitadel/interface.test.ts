@@ -34,6 +34,14 @@ describe('the flags', () => {
   test.each([
     [{}, 'http://zitadel.svc:8080', 'http://zitadel.svc:8080'],
     [{ zitadelInsecure: 'false', zitadelPort: '443' }, 'https://zitadel.svc', 'https://zitadel.svc'],
+    [{ zitadelDomain: 'id.example.com' }, 'https://id.example.com:8080', 'https://id.example.com:8080'],
+    [{ zitadelDomain: '10.0.0.1' }, 'https://10.0.0.1:8080', 'https://10.0.0.1:8080'],
+    [{ zitadelDomain: '127.0.0.1' }, 'http://127.0.0.1:8080', 'http://127.0.0.1:8080'],
+    [
+      { zitadelDomain: 'id.example.com', zitadelInsecure: 'true' },
+      'http://id.example.com:8080',
+      'http://id.example.com:8080',
+    ],
     [{ externalDomain: 'id.example.com' }, 'http://zitadel.svc:8080', 'https://id.example.com'],
   ])('%j dial %s and sign for %s', async (flags, url, issuer) => {
     expect(await connectionOf(kube, settings({ zitadelDomain: 'zitadel.svc', ...flags }))).toMatchObject({
@@ -54,7 +62,7 @@ describe('the flags', () => {
     [{ mode: 'project-owner' }, '--project'],
     [{ zitadelDomain: 'https://zitadel.svc' }, '--zitadel-domain'],
     [{ zitadelPort: '70000' }, '--zitadel-port'],
-    [{ zitadelCaFile: 'ca.pem' }, '--zitadel-insecure=false'],
+    [{ zitadelCaFile: 'ca.pem', zitadelInsecure: 'true' }, '--zitadel-insecure'],
     [{ authStack: 'identity' }, 'NAMESPACE/NAME'],
   ])('%j are refused', (flags, complaint) => expect(() => settings(flags)).toThrow(complaint));
 });

@@ -1,0 +1,31 @@
+import { DELETION_POLICY } from '../../api/kind.ts';
+import { wait } from '../../api/problem.ts';
+import { describe } from '../../api/resource.ts';
+import type { Ids, Managed } from '../../api/zitadel/schema.ts';
+import { within } from './ownership.ts';
+import { ZITADEL_POLL_MS, someOf } from './step.ts';
+
+/** Something that would go with an organization or a project. */
+export interface Content {
+  title: string;
+  /** How a resource that declares it knows it. */
+  ids?: Ids;
+}
+
+/** What is being deleted with it cleans up after itself, so the parent waits until it is empty. */
+export function requireEmpty(title: string, contents: Content[], declared: Managed[]): void {
+  const undeclared = contents.filter(
+    ({ ids }) => !ids || !declared.some(({ status }) => within(status ?? {}, ids)),
+  );
+  const names = [
+    ...declared.map((object) => describe(object, object.metadata)),
+    ...undeclared.map((one) => one.title),
+  ];
+  if (names.length === 0) return;
+  const remedy = `Delete that first or, to go ahead all the same, annotate this resource with ${DELETION_POLICY}=delete.`;
+  throw wait(
+    'InUse',
+    `Nothing is taken from ${title} while it holds ${someOf(names)}. ${remedy}`,
+    ZITADEL_POLL_MS,
+  );
+}

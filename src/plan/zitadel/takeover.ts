@@ -1,0 +1,86 @@
+import { ADOPT, adopts } from '../../api/kind.ts';
+import { Problem } from '../../api/problem.ts';
+import type { Managed, Status } from '../../api/zitadel/schema.ts';
+import { ZITADEL_POLL_MS, asSet, someOf } from './step.ts';
+
+type Value = string | number | boolean | string[] | undefined;
+/** An object's settings. A list counts item by item, and a wanted value that is undefined is left alone. */
+export type Values = Record<string, Value>;
+
+export interface Difference {
+  /** What the spec would take away that the resource did not add, in words. */
+  losses: string[];
+  /** What the resource has added once the spec holds, as `status.added` keeps it. */
+  added: string[];
+}
+
+/** Where the spec has another name for one of Zitadel's settings. */
+const IN_SPEC: Record<string, string> = {
+  projectRoleAssertion: 'assertRolesOnAuth',
+  authorizationRequired: 'checkAuthorizationOnAuth',
+  projectAccessRequired: 'checkAuthorizationOnAuth',
+};
+
+const entry = (field: string, item: string): string => `${field}/${item}`;
+const itemsOf = (value: Value): string[] => (Array.isArray(value) ? value : []);
+
+/** `preset` has the values that Zitadel starts with. Like what is off or empty, they are nobody's. */
+export function compare(
+  wanted: Values,
+  seen: Values,
+  { added = [], preset = {} }: { added?: string[]; preset?: Values } = {},
+): Difference {
+  const ours = new Set(added);
+  const losses: string[] = [];
+  for (const [field, to] of Object.entries(wanted)) {
+    const from = seen[field];
+    if (to === undefined || to === from) continue;
+    if (Array.isArray(to)) {
+      const [before, after] = [new Set(itemsOf(from)), new Set(to)];
+      const isTheirs = (item: string): boolean =>
+        !ours.has(entry(field, item)) && !itemsOf(preset[field]).includes(item);
+      const lost = [...before].filter((item) => !after.has(item) && isTheirs(item));
+      if (lost.length > 0) losses.push(`${field} would lose ${someOf(lost)}`);
+      for (const item of after) if (!before.has(item)) ours.add(entry(field, item));
+    } else if (ours.has(field) || from === (preset[field] ?? (typeof to === 'string' ? '' : false))) {
+      ours.add(field);
+    } else losses.push(`${IN_SPEC[field] ?? field} would go from ${from} to ${to === '' ? 'nothing' : to}`);
+  }
+  return { losses: asSet(losses), added: asSet([...ours]) };
+}
+
+/** Of `added`, what the wanted values still hold. Someone who puts the rest back by hand owns it. */
+export function stillAdded(wanted: Values, added: string[]): string[] {
+  const held = new Set(
+    Object.entries(wanted).flatMap(([field, value]) =>
+      Array.isArray(value) ? value.map((item) => entry(field, item)) : value ? [field] : [],
+    ),
+  );
+  return added.filter((name) => held.has(name));
+}
+
+/** The settings that change when what the resource added is taken away. */
+export function reverted(seen: Values, added: string[] = []): Values {
+  const ours = new Set(added);
+  const changes = Object.entries(seen).flatMap(([field, value]): [string, Value][] => {
+    if (!Array.isArray(value))
+      return value && ours.has(field) ? [[field, typeof value === 'string' ? '' : false]] : [];
+    const kept = value.filter((item) => !ours.has(entry(field, item)));
+    return kept.length < value.length ? [[field, kept]] : [];
+  });
+  return Object.fromEntries(changes);
+}
+
+/** Whether the resource may change and delete its object at will. */
+export const ownsIt = (object: Managed, origin: Status['origin']): boolean =>
+  origin !== 'Adopted' || adopts(object);
+
+export function requireNothingLost(title: string, losses: string[]): void {
+  if (losses.length === 0) return;
+  const remedy = `Change the spec to keep that, or annotate this resource with ${ADOPT}=true to make it its own.`;
+  const message = `This resource did not make ${title}, and would take from it: ${losses.join('; ')}. ${remedy}`;
+  throw new Problem({ handling: 'stall', reason: 'NotAdopted', message, pollMs: ZITADEL_POLL_MS });
+}
+
+export const foundStays = (title: string): string =>
+  `Zitadel keeps ${title}, which this resource found and did not make. Delete it there if nobody needs it.`;
