@@ -158,20 +158,28 @@ export function withConsent<O extends Managed>(handler: Handler<O>, apart?: Apar
   const givesAccess = ACCESS_KINDS.includes(handler.kind);
   const claimStep = `claimProjectFor${handler.kind.kind}`;
 
+  /** Takes away what the resource holds in a project whose owner has refused it, whatever its spec says by now. */
+  async function withdrawal(session: Session, object: O): Promise<Plan | undefined> {
+    const projectId = heldProject(object);
+    if (!projectId) return undefined;
+    const name = object.status?.references?.project?.name ?? projectNameIn(object) ?? '';
+    const { refusal, ends } = await ask(session, object, {
+      projectId,
+      name,
+      givesAccess,
+      served: true,
+      onlyEnds: true,
+    });
+    return refusal && ends ? end(session, object, refusal) : undefined;
+  }
+
+  async function end(session: Session, object: O, { facts: problem }: Problem): Promise<Plan> {
+    if (apart) return combine(await apart.end(session, object), { problem });
+    return combine(await handler.remains(session, object), { afterwards: vacated(object), problem });
+  }
+
   async function verdictOn(session: Session, object: O): Promise<Verdict> {
     const [held, name] = [heldProject(object), projectNameIn(object)];
-    if (held) {
-      // What it holds is asked about first, so that no edit of the spec keeps it.
-      const heldAs = object.status?.references?.project?.name ?? name ?? '';
-      const verdict = await ask(session, object, {
-        projectId: held,
-        name: heldAs,
-        givesAccess,
-        served: true,
-        onlyEnds: true,
-      });
-      if (verdict.ends) return verdict;
-    }
     if (!name) return {};
     const { projectId } = await projectOf(session, object, name);
     // The replaced operator left no project in status, and never made a machine user an owner.
@@ -183,16 +191,16 @@ export function withConsent<O extends Managed>(handler: Handler<O>, apart?: Apar
   return {
     ...handler,
     steps: { ...handler.steps, [claimStep]: claimProject },
+    withdrawal,
     async observe(session, object) {
+      const withdrawn = await withdrawal(session, object);
+      if (withdrawn) return withdrawn;
       const { claim, refusal, ends } = await verdictOn(session, object);
       const steps = claim ? [step(claimStep, claim.target, { item: claim.item })] : [];
       if (!refusal) return combine({ steps }, await handler.observe(session, object));
-      const refused = { problem: refusal.facts };
-      if (ends && apart) return combine(await apart.end(session, object), refused);
-      if (ends)
-        return combine(await handler.remains(session, object), { afterwards: vacated(object) }, refused);
-      if (apart && wasServed(object)) return combine(await apart.without(session, object), refused);
-      throw refusal;
+      if (ends) return end(session, object, refusal);
+      if (!apart || !wasServed(object)) throw refusal;
+      return combine(await apart.without(session, object), { problem: refusal.facts });
     },
   };
 }

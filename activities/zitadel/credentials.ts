@@ -205,4 +205,6 @@ export class Credentials<O extends Managed> {
 
 /** Whether the Secret is known not to have been written, as under a quota or an admission policy. */
 const secretRefused = (error: unknown): boolean =>
-  ['SecretConflict', 'Forbidden', 'Refused', 'Rejected'].some((reason) => hasReason(error, reason));
+  ['SecretConflict', 'AdoptionRequired', 'Forbidden', 'Refused', 'Rejected'].some((reason) =>
+    hasReason(error, reason),
+  );

@@ -24,6 +24,8 @@ export interface Handler<O extends Managed = Managed> {
   /** False if deleting the resource needs no Zitadel. */
   holdsAnything(object: O): boolean;
   remains(session: Session, object: O): Promise<Plan>;
+  /** What ends its use of a project, if the project's owner has refused that. */
+  withdrawal?(session: Session, object: O): Promise<Plan | undefined>;
   /** An activity for each step that its plans may name. */
   steps: Record<string, Effect<O>>;
 }

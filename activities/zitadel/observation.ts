@@ -1,6 +1,7 @@
 import { Problem } from '../../src/api/problem.ts';
 import { conditionOf } from '../../src/api/resource.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
+import { condition } from '../../src/plan/conditions.ts';
 import { mergePatch } from '../../src/plan/status.ts';
 import { unbound } from '../../src/plan/zitadel/binding.ts';
 import { combine, step, summaryOf, verbOf, type Plan } from '../../src/plan/zitadel/step.ts';
@@ -51,6 +52,15 @@ export async function planOf(session: Session, handler: Handler, current: Manage
     ? {}
     : { status: await referencesOf(session, object), afterwards: { servedGeneration: null } };
   return combine(first, plan, served, { status: { instanceId: session.instanceId } });
+}
+
+/** A paused resource only gives up what it may have no longer, and stays paused. */
+export async function planWhilePaused(session: Session, handler: Handler, object: Managed): Promise<Plan> {
+  const isHere = !(await isMoving(session, handler, object));
+  const { problem, ...plan } = (isHere && (await handler.withdrawal?.(session, object))) || { steps: [] };
+  if (!problem) return { steps: [] };
+  const conditions = { Ready: condition(false, problem.reason, problem.message) };
+  return combine(plan, { conditions, afterwards: { ready: false } });
 }
 
 const ACTIONS: [Change['action'], RegExp][] = [

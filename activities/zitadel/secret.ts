@@ -150,7 +150,7 @@ export class CredentialSecret {
     if (lost.length === 0) return;
     const remedy = `Remove those keys, name another Secret, or annotate this resource with ${ADOPT}=true.`;
     throw stall(
-      'SecretConflict',
+      'AdoptionRequired',
       `${describe(SECRET, this.name)} has values that this resource did not write and would overwrite: ${lost.sort().join(', ')}. ${remedy}`,
     );
   }

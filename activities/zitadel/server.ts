@@ -14,7 +14,14 @@ import { driftOfEach, load, type DriftCheck, type Preview } from '../core/module
 import { connectionOf } from './connection.ts';
 import { record, type Handler, type ZitadelEffects, type ZitadelReads } from './handler.ts';
 import { isMoving } from './instance.ts';
-import { changesIn, confine, isSettled, leftInOtherInstance, planOf } from './observation.ts';
+import {
+  changesIn,
+  confine,
+  isSettled,
+  leftInOtherInstance,
+  planOf,
+  planWhilePaused,
+} from './observation.ts';
 import { outOfScope } from './projects.ts';
 import { Session, type Surroundings } from './session.ts';
 
@@ -48,6 +55,12 @@ export class Server {
           return handler.remains(session, object);
         });
       },
+      ...(handler.withdrawal && {
+        [`observe${kind.kind}Consent`]: async (ref) => {
+          const object = await read(ref);
+          return this.look(kind, (session) => planWhilePaused(session, handler, object));
+        },
+      }),
     };
   }
 

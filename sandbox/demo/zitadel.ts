@@ -1,6 +1,6 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import type { Kind } from '../../src/api/kind.ts';
-import { conditionOf } from '../../src/api/resource.ts';
+import { conditionOf, manifest } from '../../src/api/resource.ts';
 import * as kinds from '../../src/api/zitadel/kinds.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { request } from '../../src/clients/zitadel/endpoint.ts';
@@ -64,6 +64,26 @@ export const zitadelScene: Scene = {
     );
     await until('Zitadel to accept the machine key', () => tokens.token().then(accepts, () => false));
     proved(`The key in Secret ${namespace}/deployer-key gets an access token.`);
+
+    say('Another namespace asks for a machine user that owns the project.');
+    const stranger = { name: 'stranger', namespace: 'default' };
+    const spec = {
+      username: 'stranger',
+      name: 'Stranger',
+      projectRef: 'storefront',
+      keySecretRef: { name: 'stranger' },
+    };
+    await sandbox.kube.create(kinds.MACHINE_USER, manifest(kinds.MACHINE_USER, stranger, { spec }));
+    await follow(
+      kinds.MACHINE_USER,
+      stranger,
+      async () =>
+        conditionOf(await sandbox.kube.get(kinds.MACHINE_USER, stranger), 'Ready')?.reason ===
+        'NamespaceNotAllowed',
+    );
+    if (await sandbox.kube.get(SECRET, stranger)) throw new Error('Another namespace got a key.');
+    await sandbox.kube.delete(kinds.MACHINE_USER, stranger);
+    proved(`It gets no key: the project is for ${namespace}, until an annotation lets others in.`);
 
     const first = await valueIn('deployer-token', 'token');
     await until('Zitadel to accept the token', () => accepts(first));

@@ -62,6 +62,11 @@ export function keepInZitadel(kind: Kind, name: Name): Promise<State> {
       pass.ready = { reason: 'Synced', message: plan.message ?? pass.ready.message };
     },
 
+    async withdraw(pass) {
+      const look = named(looks, `observe${kind.kind}Consent`);
+      await carryOut(pass, await look('See whether the namespace is still allowed', pass.ref));
+    },
+
     async remove(pass) {
       await carryOut(
         pass,

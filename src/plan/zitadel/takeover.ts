@@ -79,7 +79,7 @@ export function requireNothingLost(title: string, losses: string[]): void {
   if (losses.length === 0) return;
   const remedy = `Change the spec to keep that, or annotate this resource with ${ADOPT}=true to make it its own.`;
   const message = `This resource did not make ${title}, and would take from it: ${losses.join('; ')}. ${remedy}`;
-  throw new Problem({ handling: 'stall', reason: 'NotAdopted', message, pollMs: ZITADEL_POLL_MS });
+  throw new Problem({ handling: 'stall', reason: 'AdoptionRequired', message, pollMs: ZITADEL_POLL_MS });
 }
 
 export const foundStays = (title: string): string =>

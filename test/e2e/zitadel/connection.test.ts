@@ -151,7 +151,7 @@ describe('project-owner mode, with an account from another organization that hol
 
   test("neither demotes nor removes the worker's own membership", async () => {
     const spec = { projectRef: own.name, userId: workerId, roles: ['PROJECT_OWNER'] };
-    const member = tenant.thing(kinds.PROJECT_MEMBER, spec);
+    const member = tenant.thing(kinds.PROJECT_MEMBER, spec).adopting();
     await member.sync();
     await member.apply({ roles: ['PROJECT_OWNER_VIEWER'] });
     expect(await member.is('Stalled', 'InvalidSpec')).toContain("the worker's own account");

@@ -120,12 +120,15 @@ describe("a project is its first namespace's", () => {
       ];
       await api.soon(access, ['owner', ['a'], ['PROJECT_OWNER_VIEWER'], 1, ['a']]);
 
-      // A spec that leads nowhere does not keep the role.
+      // Neither a pause nor a spec that leads nowhere keeps anything.
+      await others[0]!.with({ 'authloom.io/paused': 'true' }).apply();
+      await cluster.reaches(others[0]!.kind, others[0]!.name, 'Paused');
       await (await role.apply({ projectRef: 'nowhere' })).is('Waiting', 'ProjectMissing');
       await cluster.annotate(kinds.PROJECT, { name: projectRef }, { [ALLOWED]: red.namespace });
       await api.soon(access, ['refused', undefined, undefined, 0, ['a']]);
       await owner.is('Stalled', 'NamespaceNotAllowed');
       expect(await api.machineKeyWorks((await owner.secret())['key.json'])).toBe(true);
+      await others[0]!.resume();
       await Promise.all(all.map((each) => each.remove()));
     },
   );
@@ -207,11 +210,11 @@ describe('what was found', () => {
         return [authorizationRequired, projectRoleAssertion, await api.rolesIn(found)];
       };
       const project = await thing(kinds.PROJECT, { organizationId: orgId }, found.name).apply();
-      expect(await project.is('Stalled', 'NotAdopted')).toContain(
+      expect(await project.is('Stalled', 'AdoptionRequired')).toContain(
         'checkAuthorizationOnAuth would go from true to false',
       );
       await project.apply({ checkAuthorizationOnAuth: true, assertRolesOnAuth: true, roles: ['new'] });
-      expect(await project.is('Stalled', 'NotAdopted')).toContain('roles would lose by-hand');
+      expect(await project.is('Stalled', 'AdoptionRequired')).toContain('roles would lose by-hand');
       expect(await state()).toEqual([true, false, ['by-hand']]);
 
       await project.sync({ roles: ['by-hand', 'new'] });
@@ -276,7 +279,7 @@ describe('what was found', () => {
     const { spec, roles } = await make();
     await api.soon(roles, [had]);
     const subject = await red.thing(kind, { projectRef: open.name, ...spec, [field]: [more] }).apply();
-    expect(await subject.is('Stalled', 'NotAdopted')).toContain(`would lose ${had}`);
+    expect(await subject.is('Stalled', 'AdoptionRequired')).toContain(`would lose ${had}`);
     await subject.sync({ [field]: [had, more] });
     await api.soon(roles, [had, more]);
     await subject.remove();
@@ -287,12 +290,12 @@ describe('what was found', () => {
   test.concurrent('an app keeps its client secret and its redirect URI', async () => {
     const app = trusted.app(open.name, { redirectUris: ['https://new.example/cb'] });
     const made = await api.handMadeApp(open, app.name.name);
-    expect(await (await app.apply()).is('Stalled', 'NotAdopted')).toContain('https://a.example/cb');
+    expect(await (await app.apply()).is('Stalled', 'AdoptionRequired')).toContain('https://a.example/cb');
     await app.apply({
       redirectUris: ['https://a.example/cb', 'https://new.example/cb'],
       idTokenRoleAssertion: true,
     });
-    expect(await app.is('Stalled', 'NotAdopted')).toContain('client secret');
+    expect(await app.is('Stalled', 'AdoptionRequired')).toContain('client secret');
     await cluster.putSecret(app.secretName(), { client_id: made.clientId, client_secret: made.clientSecret });
     await app.ready();
     expect((await api.appIn(made)).oidcConfig).toMatchObject({
@@ -318,7 +321,7 @@ describe('what was found', () => {
       trusted.machine({ username: userName, projectRef: open.name }),
       trusted.token({ userId }),
     ];
-    expect(await (await user.apply()).is('Stalled', 'NotAdopted')).toContain(
+    expect(await (await user.apply()).is('Stalled', 'AdoptionRequired')).toContain(
       'name would go from By hand to Machine',
     );
     await cluster.putSecret(pat.secretName(), { token });
@@ -331,7 +334,7 @@ describe('what was found', () => {
       await api.tokenWorks((await pat.secret()).token),
     ];
     await api.soon(state, ['Added', ['PROJECT_OWNER'], true, true]);
-    await (await pat.apply({ expirationDays: 3 })).is('Stalled', 'SecretConflict');
+    await (await pat.apply({ expirationDays: 3 })).is('Stalled', 'AdoptionRequired');
     await Promise.all([user.remove(), pat.remove()]);
     await api.soon(state, ['', undefined, false, true]);
     expect(await pat.leftBehind()).toContain(tokenId);
@@ -354,8 +357,8 @@ describe('what was found', () => {
       hasNumber: true,
     });
     await applyAll([org, policy, provider]);
-    expect(await policy.is('Stalled', 'NotAdopted')).toContain('hasSymbol would go from true to false');
-    expect(await provider.is('Stalled', 'NotAdopted')).toContain('clientSecret');
+    expect(await policy.is('Stalled', 'AdoptionRequired')).toContain('hasSymbol would go from true to false');
+    expect(await provider.is('Stalled', 'AdoptionRequired')).toContain('clientSecret');
     await Promise.all([org.ready(), policy.sync({ hasSymbol: true })]);
     const state = async () => {
       const { isDefault, hasSymbol, hasNumber } = (await management.getPasswordComplexityPolicy({})).policy!;
@@ -383,7 +386,7 @@ describe('what was found', () => {
       thing(kinds.LOCKOUT_POLICY, { maxPasswordAttempts: 0 }),
       thing(kinds.LOGIN_POLICY, { allowRegister: true }),
     ]);
-    await Promise.all(policies.map((each) => each.is('Stalled', 'NotAdopted')));
+    await Promise.all(policies.map((each) => each.is('Stalled', 'AdoptionRequired')));
     expect(await state()).toEqual([4, false]);
     await Promise.all(policies.map((each) => each.adopting().sync()));
     await api.soon(state, [0, true]);
@@ -392,7 +395,7 @@ describe('what was found', () => {
   test.concurrent('a Secret is overwritten only once that is asked for', async () => {
     const [app, values] = [red.app(open.name), { client_id: 'legacy', client_secret: 'the only copy' }];
     await cluster.putSecret(app.secretName(), values);
-    expect(await (await app.apply()).is('Stalled', 'SecretConflict')).toContain('client_id, client_secret');
+    expect(await (await app.apply()).is('Stalled', 'AdoptionRequired')).toContain('client_id, client_secret');
     expect([await app.secret(), proxy.writes(app.name.name)]).toEqual([values, []]);
     await app.adopting().sync();
     await api.soon(() => secretWorks(app), true);

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { database } from '../../../sandbox/database/part.ts';
 import { zitadel } from '../../../sandbox/zitadel/part.ts';
 import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
@@ -50,7 +51,7 @@ describeUpgrade('what the released worker serves', () => {
 
   beforeAll(async () => {
     [red, blue] = await Promise.all([Tenant.team('red'), Tenant.team('blue')]);
-    await Promise.all([servers.start(zitadel), worker.startReleased()]);
+    await Promise.all([servers.start(database, zitadel), worker.startReleased()]);
     other = await new Proxy(servers.env.ZITADEL_URL!).start();
     await cluster.putSecret(
       { ...keySecret, name: 'other' },
@@ -99,7 +100,7 @@ describeUpgrade('what the released worker serves', () => {
   });
 
   afterAll(async () => {
-    other.stop();
+    other?.stop();
     await servers.close();
     for (const { namespace: name } of [red, blue]) await cluster.kube.delete(NAMESPACE, { name });
   });

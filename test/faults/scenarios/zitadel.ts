@@ -49,12 +49,19 @@ async function create(run: Run) {
       clientIdFromSecret: oauth('id'),
       clientSecretFromSecret: oauth('secret'),
     }),
-    run.apply(kinds.LOGIN_POLICY, 'login', {
-      allowExternalIdp: true,
-      allowRegister: true,
-      mfaType: 'otp',
-      idpProviders: [`${tag}-github`],
-    }),
+    // Earlier runs have changed it.
+    run.cluster.apply(
+      kinds.LOGIN_POLICY,
+      { ...run.at('login', kinds.LOGIN_POLICY), annotations: { [ADOPT]: 'true' } },
+      {
+        spec: {
+          allowExternalIdp: true,
+          allowRegister: true,
+          mfaType: 'otp',
+          idpProviders: [`${tag}-github`],
+        },
+      },
+    ),
   ]);
 }
 
@@ -200,6 +207,7 @@ function whichWork({ site }: Run, [web, appKey, machineKey, token]: any[]) {
 export const zitadel: Scenario = {
   name: 'zitadel',
   kinds: definitions.map(({ kind }) => kind),
+  racing: [kinds.OIDC_APP, ...kinds.ACCESS_KINDS].map(({ kind }) => `claimProjectFor${kind}`),
   async play(run) {
     let earlier: any[] = [];
     const prove = (earlierWork?: boolean[]) => async () => {
