@@ -1,12 +1,13 @@
 import { adopts } from '../../src/api/kind.ts';
 import { retry } from '../../src/api/problem.ts';
 import { conditionOf } from '../../src/api/resource.ts';
-import { idOf, type Owner } from '../../src/api/trust/kinds.ts';
+import { CONTROL_PLANE, idOf, type Owner } from '../../src/api/trust/kinds.ts';
 import type { Check, Registration } from '../../src/api/trust/schema.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import type { Review, Write } from '../../src/clients/trust/writer.ts';
 import type { Reading } from '../../src/plan/trust/reload.ts';
 import type { Standing } from '../../src/plan/trust/standing.ts';
+import { emit } from '../core/events.ts';
 import { loadWanted } from './control-plane.ts';
 import { withdrawAbandoned } from './owners.ts';
 import { poll } from './poll.ts';
@@ -58,6 +59,15 @@ async function awaitUnloading({ registrar }: Services, owner: Owner): Promise<bo
   return unloaded;
 }
 
+async function warnOfHandMade({ kube, registrar }: Services, owner: Owner): Promise<void> {
+  const { foreign } = await registrar.backend.read(idOf(owner));
+  const entry = foreign.find(({ handMade }) => handMade?.id === idOf(owner));
+  const object = entry && (await kube.get(CONTROL_PLANE, owner));
+  if (!entry || !object) return;
+  const message = `The entry for ${entry.issuerURL} was made by hand, so it stays and its tokens work. The platform can remove it.`;
+  await emit(kube, CONTROL_PLANE, object, { type: 'Warning', reason: 'LeftBehind', message });
+}
+
 /** The registrar's steps. */
 export function registrationActivities(services: Services): {
   reads: RegistrationReads;
@@ -82,7 +92,12 @@ export function registrationActivities(services: Services): {
     },
     effects: {
       registerIssuer: (registration) => registrar.register(registration),
-      withdrawIssuer: (owner) => registrar.withdraw(owner),
+      async withdrawIssuer(owner) {
+        const wasRegistered = await registrar.withdraw(owner);
+        // A broken back end must not hold up an owner that never used it.
+        await warnOfHandMade(services, owner).catch(() => undefined);
+        return wasRegistered;
+      },
       forgetIssuer: (owner) => registrar.forget(owner),
 
       async confirmWithdrawal(owner) {

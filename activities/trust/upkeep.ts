@@ -128,7 +128,7 @@ export function preview({ kube, registrar, policy }: Services): Preview {
       const contents = await registrar.backend.read(owner && idOf(owner));
       const standing = record && standingOf(record, contents);
       if (!record || !standing || standing.withdrawn || standing.entry === 'none') return change('create');
-      const { keys } = await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy);
+      const { keys } = await probeIssuer(record.spec.issuerURL, [record.spec.ca], policy, 0);
       const fields = [
         ...(standing.entry === 'outdated' ? ['entry'] : []),
         ...(keys === standing.keys ? [] : ['keys']),

@@ -43,6 +43,12 @@ export const trustScene: Scene = {
     stage.proved(`Its token authenticates as ${user}.`);
     assert.equal(await whoIs(sandbox, await token('elsewhere')), undefined);
     stage.proved('A token for another audience does not.');
+    const forAYear = { audiences: [AUDIENCE], expirationSeconds: 365 * 24 * 3600 };
+    assert.equal(
+      await whoIs(sandbox, await mintToken(sandbox.controlPlane, MY_OPERATOR, forAYear)),
+      undefined,
+    );
+    stage.proved('Nor does one that was issued for a year.');
 
     const operator = callerWith(sandbox, await token());
     const mayList = (): Promise<boolean> =>

@@ -44,7 +44,7 @@ export function conflictOf(
 export function adoptionNeeded({ owner, issuerURL }: Claim, extras: string[]): Refusal {
   const loss = extras.length > 0 ? `, without its ${extras.join(', ')}` : '';
   return {
-    reason: 'IssuerConflict',
+    reason: 'AdoptionRequired',
     message: `Issuer ${issuerURL} has an entry with this prefix that was made by hand, and that stays as it is. To have Authloom manage and revoke it${loss}, run: kubectl annotate -n ${owner.namespace} ${owner.source}/${owner.name} ${ADOPT}=true`,
   };
 }

@@ -9,6 +9,7 @@ const VERDICTS = [
   'IssuerNotReachable',
   'IssuerInvalid',
   'IssuerConflict',
+  'AdoptionRequired',
   'LimitReached',
 ];
 

@@ -182,9 +182,10 @@ test.concurrent('an entry made by hand stays as it is until its ControlPlane ado
   await loaded(() => undefined);
   const answers = await answersDuring(user, async () => {
     await annotate({ [TRUSTED]: 'true' });
-    expect(await notTrusted(plane, 'IssuerConflict', `${ADOPT}=true`)).toContain('userValidationRules');
+    expect(await notTrusted(plane, 'AdoptionRequired', `${ADOPT}=true`)).toContain('userValidationRules');
     await annotate({ [TRUSTED]: null });
     await released(plane);
+    expect(await blue.events(plane)).toContainEqual(expect.objectContaining({ reason: 'LeftBehind' }));
     await worker.sweep();
 
     const thief = await createPlane(red.home, { kubeconfig: kubeconfigOf(tenant) });
