@@ -15,11 +15,11 @@ import {
   inputSecretNames,
   storedInputs,
 } from '../../src/plan/authstack/data.ts';
-import { newPassword, passwordSecret } from '../../src/plan/authstack/password.ts';
+import { passwordSecret } from '../../src/plan/authstack/password.ts';
 import { ADMIN_PASSWORD_SECRET } from '../../src/plan/authstack/stack.ts';
 import { ledgerOf } from './ledger.ts';
 import { checkMasterkeySource, requireSameMasterkey } from './masterkey.ts';
-import { needsGeneratedPassword } from './safeguards.ts';
+import { needsGeneratedPassword, newPassword } from './safeguards.ts';
 import { installedValue } from './settings.ts';
 import type { Installation } from './sites.ts';
 
@@ -54,7 +54,7 @@ export async function inputsOf(at: Installation): Promise<Child[]> {
     if (child.type !== EXTERNAL_SECRET || !(await isSupplied(at, child.name))) children.push(child);
   if (!allows(stack.spec.managementPolicies, 'Create')) return children;
   if (stack.inputPath) return [...children, storedInputs(stack, object.metadata.annotations?.[RECONCILE_AT])];
-  return (await needsGeneratedPassword(at)) ? [...children, passwordSecret(stack)] : children;
+  return (await needsGeneratedPassword(at)) ? [...children, passwordSecret(stack, newPassword())] : children;
 }
 
 /** The store is where these are restored from, so other values there must not go unnoticed. */

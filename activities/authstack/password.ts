@@ -26,6 +26,7 @@ import type { Stack } from '../../src/plan/authstack/stack.ts';
 import { helmValues } from '../../src/plan/authstack/values.ts';
 import { connectionTo } from './connection.ts';
 import { credentialsDigest, ledgerOf, writeLedger } from './ledger.ts';
+import { newPassword } from './safeguards.ts';
 import { settingOf } from './settings.ts';
 import type { Installation } from './sites.ts';
 import { objectsIn } from './workloads.ts';
@@ -85,7 +86,7 @@ async function replacementOf(at: Installation): Promise<{ password: string; orig
   if (isPrivate(given))
     return { password: conceal(given), origin: 'the Helm values or a Secret that they name' };
   const { kube } = at.target;
-  const child = passwordSecret(at.stack);
+  const child = passwordSecret(at.stack, newPassword());
   const origin = describe(SECRET, child);
   if (!at.stack.inputPath && !(await kube.get(SECRET, child)))
     await kube.create(SECRET, manifestOf(at.stack, 'inputs', child));

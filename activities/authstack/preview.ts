@@ -92,8 +92,12 @@ export async function previewStack(
   await checkAdminPassword(at).catch(unlessWaiting);
   const plans = await Promise.all(STAGES.map((stage) => planStage(at, stage).catch(unlessWaiting)));
   const children = childChanges(plans);
-  const configs = [...(await configChanges(kube, object))]
-    .map(([target, { action }]): Change => ({ action, system: 'Kubernetes', target }))
+  const configs = (await configChanges(kube, object))
+    .map(({ action, type, metadata }): Change => ({
+      action,
+      system: 'Kubernetes',
+      target: describe(type, metadata),
+    }))
     .filter(({ target }) => !children.some((change) => change.target === target));
   return [...configs, ...(await releaseChanges(at, helm)), ...children, ...(await safeguardChanges(at))];
 }

@@ -1,4 +1,5 @@
 // Sees to it that a new database gets a private password, and that its first credentials can be stored.
+import { randomBytes } from 'node:crypto';
 import semver from 'semver';
 import { NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { stall } from '../../src/api/problem.ts';
@@ -17,6 +18,9 @@ import { moveOf } from './backup.ts';
 import { ledgerOf } from './ledger.ts';
 import { settingOf } from './settings.ts';
 import type { Installation } from './sites.ts';
+
+/** Its ending has each class of character that a complexity policy can ask for. */
+export const newPassword = (): string => `${randomBytes(27).toString('base64url')}-aZ7`;
 
 const makesInstance = async (at: Installation, values: Values): Promise<boolean> =>
   (await settingOf(at, values, 'FirstInstance.Skip'))?.toLowerCase() !== 'true';

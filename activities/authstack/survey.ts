@@ -127,10 +127,11 @@ export function surveyActivities(
       async readStackStanding(ref) {
         const object = await read(ref);
         const { record, refusal } = await readPermission(kube, object, stackNamespaces);
+        const changes = refusal ? [] : await configChanges(kube, object);
         const facts = {
           installed: object.status?.installed === true,
           status: record,
-          outdatedConfigs: refusal ? [] : [...(await configChanges(kube, object)).keys()],
+          outdatedConfigs: changes.map(({ type, metadata }) => describe(type, metadata)),
         };
         if (!object.spec.instanceDiscovery?.enabled) return { ...facts, discovers: false };
         const name = observerOf(stackOf(object));

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { SECRET } from '../../api/builtin.ts';
 import type { Child } from './children.ts';
 import { onTarget } from './external-secrets.ts';
@@ -11,15 +10,12 @@ export const PASSWORD_SETTING = 'FirstInstance.Org.Human.Password';
 export const isPrivate = (password: string | undefined): password is string =>
   Boolean(password) && password !== PUBLISHED_PASSWORD;
 
-/** Its ending has each class of character that a complexity policy can ask for. */
-export const newPassword = (): string => `${randomBytes(27).toString('base64url')}-aZ7`;
-
 /** It is written once, and one that someone else made is used as it is. */
-export const passwordSecret = (stack: Stack): Child => ({
+export const passwordSecret = (stack: Stack, password: string): Child => ({
   type: SECRET,
   name: ADMIN_PASSWORD_SECRET,
   ...onTarget(stack),
-  fields: { data: { password: Buffer.from(newPassword()).toString('base64') } },
+  fields: { data: { password: Buffer.from(password).toString('base64') } },
   createOnly: true,
   shared: true,
 });
