@@ -179,7 +179,7 @@ test.concurrent('bad input names its cause, and the running install stays', asyn
 
   const rivals = [
     [
-      { name: 'identity', namespace: await cluster.namespace('rival') },
+      { name: 'identity', namespace: (await TestStack.prepare()).home },
       `the release ${stack.namespace}/identity-zitadel`,
     ],
     [{ name: 'other', namespace: stack.home }, `the Secret ${stack.namespace}/iam-admin`],
