@@ -5,7 +5,6 @@ import { Problem } from '../../src/api/problem.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { proofOf } from '../../src/clients/nats/jwt.ts';
-import type { Provider } from '../../src/clients/nats/provider.ts';
 import { contentOf, normalForm } from '../../src/plan/nats/compare.ts';
 import { revocationsOf } from '../../src/plan/nats/marks.ts';
 import { bindingOf } from '../../src/plan/nats/selection.ts';
