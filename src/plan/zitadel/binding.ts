@@ -24,10 +24,13 @@ export function wasServed(object: Managed): boolean {
 }
 
 /** For a member or a default policy, earlier controllers left only `ready`, which a pass that fails turns off. */
-export const keepingReady = ({ metadata, status = {} }: Managed): StatusPatch =>
-  status.ready && !hasRecord(status)
-    ? { servedGeneration: status.observedGeneration ?? metadata.generation }
+export function keepingReady({ metadata, status = {} }: Managed): StatusPatch {
+  // The CRD gives -1 where a controller has written none.
+  const { ready, observedGeneration: observed = -1 } = status;
+  return ready && !hasRecord(status)
+    ? { servedGeneration: observed > 0 ? observed : metadata.generation }
     : {};
+}
 
 /** Whether an earlier controller served the spec as it is now. A deletion raises the generation by one. */
 export const servedAsItIs = ({ metadata, status = {} }: Managed): boolean =>

@@ -5,6 +5,7 @@ import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import * as api from './api.ts';
 import { adminKey, cluster, openProject, thing, useWorker, type Thing } from './harness.ts';
+import { refusal } from './proxy.ts';
 
 const { proxy, tenant, neighbour, trusted, keySecret } = useWorker();
 const adminId = JSON.parse(adminKey).userId;
@@ -205,6 +206,34 @@ describe('what the replaced operator left', () => {
     expect(await tenant.token({ userId }).sync()).toMatchObject({ userId });
     await (await pat.apply({ userId: adminId })).is('Waiting', 'NotTrusted');
   });
+
+  test.concurrent(
+    'includes grants and members of several namespaces, which count as made even after a failed pass',
+    async () => {
+      const [home, { userId }] = [await api.handMadeProject(orgId, ['a']), await api.handMadeMachine()];
+      const management = api.management(orgId);
+      const { userGrantId: grantId } = await management.addUserGrant({ ...home, userId, roleKeys: ['a'] });
+      await management.addProjectMember({ ...home, userId, roles: ['PROJECT_OWNER'] });
+      const access = async () => [await api.grantedRoles(home, userId), await api.memberRoles(home, userId)];
+      await api.soon(access, [['a'], ['PROJECT_OWNER']]);
+      const who = { projectRef: home.name, userId };
+      const [declared, grant, member] = await Promise.all([
+        thing(kinds.PROJECT, { organizationId: orgId, roles: ['a'] }, home.name).inherit({
+          projectId: home.projectId,
+        }),
+        tenant.thing(kinds.USER_GRANT, { ...who, roleKeys: ['a'] }).inherit({ grantId }),
+        neighbour.thing(kinds.PROJECT_MEMBER, { ...who, roles: ['PROJECT_OWNER'] }).inherit({}),
+      ]);
+      const mend = proxy.inject(/ListProjectMembers/, home.projectId, () => refusal(14, 'Away'));
+      await Promise.all([declared, grant, member].map((each) => each.resume()));
+      await Promise.all([declared.ready(), grant.ready(), member.is('Retrying', 'ZitadelUnavailable')]);
+      mend();
+      expect(Object.values((await member.ready()).sharedUses)).toEqual(['Inherited']);
+      expect(proxy.writes(userId)).toEqual([]);
+      await Promise.all([grant.remove(), member.remove()]);
+      await api.soon(access, [undefined, undefined]);
+    },
+  );
 
   test.concurrent('passes from its owner to another resource that shares it', async () => {
     const name = unique('shared');

@@ -102,7 +102,7 @@ test.each([
 });
 
 test('what an earlier controller left ready outlives a failed pass, but not an edit', () => {
-  const failed = { ready: false, ...keepingReady(object({ ready: true })) };
+  const failed = { ready: false, ...keepingReady(object({ ready: true, observedGeneration: -1 })) };
   const at = (metadata: object) => servedAsItIs({ ...object(failed), metadata });
   expect([
     at({ generation: 3 }),
