@@ -41,7 +41,7 @@ export function compare(
         !ours.has(entry(field, item)) && !itemsOf(preset[field]).includes(item);
       const lost = [...before].filter((item) => !after.has(item) && isTheirs(item));
       if (lost.length > 0) losses.push(`${field} would lose ${someOf(lost)}`);
-      for (const item of after) if (!before.has(item)) ours.add(entry(field, item));
+      for (const item of to.filter((one) => !before.has(one))) ours.add(entry(field, item));
     } else if (ours.has(field) || from === (preset[field] ?? (typeof to === 'string' ? '' : false))) {
       ours.add(field);
     } else losses.push(`${IN_SPEC[field] ?? field} would go from ${from} to ${to === '' ? 'nothing' : to}`);
