@@ -151,10 +151,11 @@ async function patchRecord(
   kube: Kube,
   kind: Kind,
   { before, marked }: { before: KubeObject; marked: KubeObject },
-  { outcome: { state, reason }, inputs, self }: Report & { self: string },
+  { subject, outcome: { state, reason }, inputs, self }: Report & { self: string },
 ): Promise<void> {
   const record: RunRecord = {
-    format: RECORD_FORMAT,
+    // A pass that an earlier release began has not done all that this one's would.
+    format: subject.format,
     state,
     reason,
     self,

@@ -62,14 +62,16 @@ export class DomainOwners {
     return result;
   }
 
-  /** Another namespace's object keeps a domain only if its own credentials reach it. */
+  /** An object of another namespace or ProviderConfig keeps a domain only if its own credentials reach it. */
   private async nextOwner(object: TrustedDomain, domain: Domain): Promise<TrustedDomain | undefined> {
     const { uid, namespace } = object.metadata;
     const others = (await untracked(() => this.kube.list<TrustedDomain>(TRUSTED_DOMAIN))).filter(
       (other) =>
         other.metadata.uid !== uid && !other.metadata.deletionTimestamp && asksFor(other, domain, object),
     );
-    const neighbour = others.find(({ metadata }) => metadata.namespace === namespace);
+    const neighbour = others.find(
+      (other) => other.metadata.namespace === namespace && configPathOf(other) === configPathOf(object),
+    );
     if (neighbour || others.length === 0) return neighbour;
 
     // Any server can claim an instance ID. Only the real one knows when the domain was added.

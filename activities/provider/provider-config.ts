@@ -1,17 +1,20 @@
 import type { Kind, Ref } from '../../src/api/kind.ts';
 import { messageOf } from '../../src/api/problem.ts';
 import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG } from '../../src/api/provider/kinds.ts';
-import type { ProviderConfig } from '../../src/api/provider/schema.ts';
+import type { MailUser, ProviderConfig } from '../../src/api/provider/schema.ts';
 import { describe, type Name } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { load, type Finding, type Preview } from '../core/module.ts';
 import { connectionOf, goesWithItsServer, secretOf, type Connector } from './connection.ts';
 import { currentInstance } from './instance.ts';
+import type { MailUsers } from './mail-users.ts';
 import { holdersOf, usersOf, type User } from './users.ts';
 
 export type ProviderConfigReads = {
-  observeProviderConfigUsers(ref: Ref): Promise<{ observers: number; dependants: User[]; secret?: Name }>;
+  observeProviderConfigUsers(
+    ref: Ref,
+  ): Promise<{ observers: number; dependants: User[]; secret?: Name; mailUsers?: MailUser[] }>;
   checkProviderConfigCredentials(ref: Ref): Promise<{ url: string }>;
 };
 
@@ -19,7 +22,7 @@ const KINDS = [PROVIDER_CONFIG, CLUSTER_PROVIDER_CONFIG];
 
 const kindOf = ({ namespace }: Ref): Kind => (namespace ? PROVIDER_CONFIG : CLUSTER_PROVIDER_CONFIG);
 
-export function providerConfigReads(kube: TrackedKube): ProviderConfigReads {
+export function providerConfigReads(kube: TrackedKube, mailUsers: MailUsers): ProviderConfigReads {
   return {
     async observeProviderConfigUsers(ref) {
       const config = await load<ProviderConfig>(kube, kindOf(ref), ref);
@@ -34,6 +37,7 @@ export function providerConfigReads(kube: TrackedKube): ProviderConfigReads {
         observers: observers.length,
         dependants,
         secret: secret?.namespace ? { name: secret.name, namespace: secret.namespace } : undefined,
+        mailUsers: await mailUsers.of(config),
       };
     },
 
@@ -44,13 +48,13 @@ export function providerConfigReads(kube: TrackedKube): ProviderConfigReads {
   };
 }
 
-/** A ProviderConfig changes nothing outside, but its credentials can be found wanting. */
-export const providerConfigPreviews = (kube: TrackedKube): Preview[] =>
+/** Its credentials can be found wanting, and a shorter list of namespaces takes SMTP providers away. */
+export const providerConfigPreviews = (kube: TrackedKube, mailUsers: MailUsers): Preview[] =>
   KINDS.map((kind) => ({
     kind,
     async changes(config) {
       if (!config.metadata.deletionTimestamp) await connectionOf(kube, kind, config as ProviderConfig);
-      return [];
+      return mailUsers.changes(config as ProviderConfig);
     },
   }));
 

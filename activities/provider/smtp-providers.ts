@@ -1,25 +1,79 @@
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
+import { Status } from 'nice-grpc';
 import { digest } from '../../src/api/fingerprint.ts';
 import { adopts } from '../../src/api/kind.ts';
+import { retry } from '../../src/api/problem.ts';
 import { EXTERNAL_NAME, doubtAbout } from '../../src/api/provider/kinds.ts';
 import type { SmtpConfig } from '../../src/api/provider/schema.ts';
-import { isGone } from '../../src/clients/zitadel/errors.ts';
+import type { Name } from '../../src/api/resource.ts';
+import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
+import { shows } from '../../src/clients/zitadel/trailing.ts';
 import type { Service } from '../../src/clients/zitadel/zitadel.ts';
 import { consentTo, type Use } from '../../src/plan/consent.ts';
 import { madeId } from '../../src/plan/provider/ownership.ts';
 import { ACTIVE, ownerIn, type SmtpProvider } from '../../src/plan/provider/smtp.ts';
+import type { Change } from '../core/module.ts';
 import type { Connector } from './connection.ts';
 
-type Admin = Service<typeof AdminServiceDefinition>;
+export type Admin = Service<typeof AdminServiceDefinition>;
 
 /** Zitadel's list leaves this field out. Undefined if the provider has gone since it was listed. */
-export async function replyToOf(admin: Admin, id: string): Promise<string | undefined> {
+async function replyToOf(admin: Admin, id: string): Promise<string | undefined> {
   try {
     return (await admin.getSMTPConfigById({ id })).smtpConfig?.replyToAddress ?? '';
   } catch (error) {
     if (isGone(error)) return undefined;
     throw error;
   }
+}
+
+/** `ours` are those with the mark of one of the `owners`, or with one of the `ids`. */
+export async function listProviders(
+  admin: Admin,
+  { owners, ids = [], named }: { owners: string[]; ids?: unknown[]; named?: string },
+): Promise<SmtpProvider[]> {
+  const providers = [];
+  for (const listed of (await admin.listSMTPConfigs({})).result) {
+    const { id, state, host, user, senderAddress, senderName, tls, description } = listed;
+    const ours = owners.includes(ownerIn(description) ?? '') || ids.includes(id);
+    const found = (!ours && id === named) || undefined;
+    const replyToAddress = ours || found ? await replyToOf(admin, id) : '';
+    if (replyToAddress === undefined) continue;
+    const settings = { host, user, senderAddress, senderName, replyToAddress, tls, description };
+    providers.push({ id, ...settings, ours, found, active: state === ACTIVE });
+  }
+  return providers;
+}
+
+export async function activateProvider(admin: Admin, id: string): Promise<void> {
+  // Zitadel activates an ID that it does not have, and so turns the real provider off.
+  if (!(await shows(async () => (await replyToOf(admin, id)) !== undefined)))
+    throw retry('SmtpProviderNotShown', `Zitadel does not show the SMTP provider ${id}.`);
+  await admin.activateSMTPConfig({ id }).catch((error: unknown) => {
+    // It is active already; confirmSmtpProvider tells any other failed precondition apart.
+    if (!hasCode(error, Status.FAILED_PRECONDITION)) throw error;
+  });
+}
+
+export async function removeProvider(admin: Admin, id: string): Promise<void> {
+  await admin.removeSMTPConfig({ id }).catch((error: unknown) => {
+    if (!isGone(error)) throw error;
+  });
+}
+
+export function cleanupChanges({
+  reactivate,
+  remove,
+}: {
+  reactivate?: SmtpProvider;
+  remove: SmtpProvider[];
+}): Change[] {
+  const at = ({ id }: SmtpProvider): Omit<Change, 'action'> => ({
+    system: 'Zitadel',
+    target: `SMTP provider ${id}`,
+  });
+  const removals = remove.map((provider): Change => ({ action: 'delete', ...at(provider) }));
+  return reactivate ? [{ action: 'update', ...at(reactivate), fields: ['active'] }, ...removals] : removals;
 }
 
 /** An instance's SMTP providers, and which of them a Config owns. */
@@ -30,7 +84,7 @@ export class SmtpProviders {
   ) {}
 
   /** By name, not UID, so that an object that is applied again finds the provider it left behind. */
-  ownerOf({ metadata }: SmtpConfig): string {
+  ownerOf({ metadata }: { metadata: Name }): string {
     return digest([this.cluster, metadata.namespace, metadata.name]);
   }
 
@@ -59,17 +113,6 @@ export class SmtpProviders {
   }
 
   private async list(config: SmtpConfig, ids: unknown[] = [], named?: string): Promise<SmtpProvider[]> {
-    const admin = await this.admin(config);
-    const providers = [];
-    for (const listed of (await admin.listSMTPConfigs({})).result) {
-      const { id, state, host, user, senderAddress, senderName, tls, description } = listed;
-      const ours = ownerIn(description) === this.ownerOf(config) || ids.includes(id);
-      const found = (!ours && id === named) || undefined;
-      const replyToAddress = ours || found ? await replyToOf(admin, id) : '';
-      if (replyToAddress === undefined) continue;
-      const settings = { host, user, senderAddress, senderName, replyToAddress, tls, description };
-      providers.push({ id, ...settings, ours, found, active: state === ACTIVE });
-    }
-    return providers;
+    return listProviders(await this.admin(config), { owners: [this.ownerOf(config)], ids, named });
   }
 }

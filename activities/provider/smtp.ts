@@ -1,8 +1,7 @@
-import { Status } from 'nice-grpc';
 import { z } from 'zod';
 import type { Ref } from '../../src/api/kind.ts';
 import { Problem, retry, wait } from '../../src/api/problem.ts';
-import { SMTP_CONFIG, allows } from '../../src/api/provider/kinds.ts';
+import { SMTP_CONFIG, allows, doubtAbout } from '../../src/api/provider/kinds.ts';
 import type { SmtpConfig, SmtpParameters } from '../../src/api/provider/schema.ts';
 import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
@@ -10,7 +9,6 @@ import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { conceal, secretFingerprint } from '../../src/clients/secrecy.ts';
 import { checkLogin, tlsOfferOf, type LoginResult } from '../../src/clients/smtp/login.ts';
-import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { parseJson } from '../../src/clients/json.ts';
 import { refusalOf } from '../../src/plan/consent.ts';
@@ -33,7 +31,7 @@ import {
 import { mayUse } from '../core/consent.ts';
 import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
 import type { Connector } from './connection.ts';
-import { SmtpProviders, replyToOf } from './smtp-providers.ts';
+import { activateProvider, cleanupChanges, removeProvider, type SmtpProviders } from './smtp-providers.ts';
 
 const DESCRIPTION_LIMIT = 150;
 // The mail server may take a while to learn a new password, and would not like being hammered.
@@ -60,18 +58,6 @@ const parametersOf = ({ spec }: SmtpConfig): SmtpParameters => ({
   ...spec.forProvider,
 });
 
-const activation = ({ id }: SmtpProvider): Change => ({
-  action: 'update',
-  system: 'Zitadel',
-  target: `SMTP provider ${id}`,
-  fields: ['active'],
-});
-const removal = ({ id }: SmtpProvider): Change => ({
-  action: 'delete',
-  system: 'Zitadel',
-  target: `SMTP provider ${id}`,
-});
-
 /** Some stores, Vault among them, give a whole entry only as JSON. */
 export function passwordIn(value: string): string {
   const { data: entry } = z.object({ password: z.string() }).safeParse(parseJson(value));
@@ -81,9 +67,8 @@ export function passwordIn(value: string): string {
 export function smtpActivities(
   kube: Kube,
   connector: Connector,
-  cluster: string,
+  zitadel: SmtpProviders,
 ): { reads: SmtpReads; effects: SmtpEffects; drift: DriftCheck; preview: Preview } {
-  const zitadel = new SmtpProviders(connector, cluster);
   const read = (ref: Ref): Promise<SmtpConfig> => load(kube, SMTP_CONFIG, ref);
 
   /** Undo steps and removals by ID stay right when the spec has changed since. */
@@ -136,10 +121,13 @@ export function smtpActivities(
   }
 
   async function activeFor(providers: SmtpProvider[]): Promise<string | undefined> {
-    const owner = ownerIn(providers.find(({ active, ours }) => active && !ours)?.description ?? '');
+    const active = providers.find(({ active, ours }) => active && !ours);
+    const owner = ownerIn(active?.description ?? '');
     if (!owner) return undefined;
     const other = (await kube.list<SmtpConfig>(SMTP_CONFIG)).find((one) => zitadel.ownerOf(one) === owner);
-    const insists = other && parametersOf(other).setActive && !other.metadata.deletionTimestamp;
+    // One that is Ready with another provider has moved to another instance, and left this one behind.
+    const moved = doubtAbout(other) === undefined && other?.status?.atProvider?.id !== active?.id;
+    const insists = other && parametersOf(other).setActive && !other.metadata.deletionTimestamp && !moved;
     return insists ? describe(SMTP_CONFIG, other.metadata) : undefined;
   }
 
@@ -180,17 +168,16 @@ export function smtpActivities(
     allows(config.spec.managementPolicies, 'Delete') ? cleanupOf(config) : { providers: [] };
 
   async function changesFor(config: SmtpConfig): Promise<Change[]> {
-    if (config.metadata.deletionTimestamp) {
-      const { reactivate, remove } = planSmtpCleanup(await observeCleanup(config));
-      return [...(reactivate ? [activation(reactivate)] : []), ...remove.map(removal)];
-    }
+    if (config.metadata.deletionTimestamp)
+      return cleanupChanges(planSmtpCleanup(await observeCleanup(config)));
     const seen = await observe(config);
     if ('refusal' in seen) throw new Problem(seen.refusal);
     const { keep, activate, obsolete } = planSmtp(seen);
-    if (keep) return [...(activate ? [activation(keep)] : []), ...obsolete.map(removal)];
+    const changes = cleanupChanges({ reactivate: activate ? keep : undefined, remove: obsolete });
+    if (keep) return changes;
     const fields = obsolete[0] && changedFields(obsolete[0], seen.wanted);
     const target = `SMTP provider for ${seen.wanted.host}`;
-    return [{ action: 'create', system: 'Zitadel', target, fields }, ...obsolete.map(removal)];
+    return [{ action: 'create', system: 'Zitadel', target, fields }, ...changes];
   }
 
   return {
@@ -216,16 +203,8 @@ export function smtpActivities(
         return earlier?.id ?? (await (await zitadel.admin(config)).addSMTPConfig({ ...wanted, password })).id;
       },
 
-      async activateSmtpProvider(ref, id) {
-        const admin = await zitadel.admin(await readAnyGeneration(ref));
-        // Zitadel activates an ID that it does not have, and so turns the real provider off.
-        if (!(await shows(async () => (await replyToOf(admin, id)) !== undefined)))
-          throw retry('SmtpProviderNotShown', `Zitadel does not show the SMTP provider ${id}.`);
-        await admin.activateSMTPConfig({ id }).catch((error: unknown) => {
-          // It is active already; confirmSmtpProvider tells any other failed precondition apart.
-          if (!hasCode(error, Status.FAILED_PRECONDITION)) throw error;
-        });
-      },
+      activateSmtpProvider: async (ref, id) =>
+        activateProvider(await zitadel.admin(await readAnyGeneration(ref)), id),
 
       async confirmSmtpProvider(ref, id, { active }) {
         const providers = await zitadel.of(await readAnyGeneration(ref));
@@ -244,12 +223,8 @@ export function smtpActivities(
         return zitadel.of(config);
       },
 
-      async removeSmtpProvider(ref, id) {
-        const admin = await zitadel.admin(await readAnyGeneration(ref));
-        await admin.removeSMTPConfig({ id }).catch((error: unknown) => {
-          if (!isGone(error)) throw error;
-        });
-      },
+      removeSmtpProvider: async (ref, id) =>
+        removeProvider(await zitadel.admin(await readAnyGeneration(ref)), id),
     },
 
     drift: driftOfEach<SmtpConfig>(SMTP_CONFIG, async (config) => (await changesFor(config)).length > 0),

@@ -178,9 +178,12 @@ export function trustedDomainActivities(
 
       handOverTrustedDomain: (next, domain) =>
         retryOnConflict(async () => {
-          const { metadata, status } = await read(next);
+          const object = await read(next);
+          const { metadata, status } = object;
           if (metadata.deletionTimestamp) throw superseded();
-          const handedOver = [...new Set([...(status?.handedOver ?? []), externalNameOf(domain)])];
+          const id = externalNameOf(domain);
+          const others = (status?.handedOver ?? []).filter((entry) => entry.id !== id);
+          const handedOver = [...others, { id, providerConfig: configPathOf(object) }];
           const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { handedOver } };
           await kube.patch(TRUSTED_DOMAIN, next, patch, 'status');
         }),

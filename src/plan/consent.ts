@@ -4,6 +4,7 @@ import { stall, type Problem } from '../api/problem.ts';
 import {
   describe,
   typeOf,
+  type CommonStatus,
   type Consent,
   type KubeObject,
   type Metadata,
@@ -29,6 +30,9 @@ export interface Use {
   allowedByDefault?: boolean;
 }
 
+/** All that the answer rests on, so that it can be given for a user that is gone. */
+type Request = Omit<Use, 'user'> & { user: { metadata: Name; status?: CommonStatus } };
+
 type SharedUses = Record<string, Consent>;
 
 /** Undefined where the owner has said nothing. */
@@ -37,12 +41,12 @@ export function allowedNamespacesOf({ annotations }: Use['shared']): string[] | 
 }
 
 /** A cluster-scoped object is the administrator's. */
-export function needsConsent({ user, type, shared }: Use): boolean {
+export function needsConsent({ user, type, shared }: Request): boolean {
   const { namespace } = user.metadata;
   return namespace !== undefined && !(type.namespaced && shared.namespace === namespace);
 }
 
-export function consentTo(use: Use): Consent {
+export function consentTo(use: Request): Consent {
   const { user, type, shared, served, home, allowedByDefault } = use;
   const { namespace = '' } = user.metadata;
   if (!needsConsent(use) || namespace === home) return 'Allowed';

@@ -9,7 +9,7 @@ import { CRD, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { DELETION_POLICY, PAUSED, type Ref } from '../../src/api/kind.ts';
 import { retry, stall, wait } from '../../src/api/problem.ts';
 import { conditionOf, type Name } from '../../src/api/resource.ts';
-import { RECORD } from '../../src/api/run.ts';
+import { RECORD, recordOf } from '../../src/api/run.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
@@ -410,6 +410,18 @@ test('a failure that is reported after a foreign object was let go leaves nothin
     inputs: {},
   } as any);
   expect((await cluster.get(GADGET, name)).metadata.annotations).toBeUndefined();
+});
+
+test('a pass that an earlier release began does not count as current', async () => {
+  const name = await make({ kind: GADGET });
+  const { metadata } = await cluster.get(GADGET, name);
+  await subjectActivities(kube, kinds).writeStatus('Gadget.loop.example.com', {
+    subject: { ref: metadata, fingerprint: 'as-it-began' },
+    outcome: { state: 'Ready', reason: 'Reconciled', message: 'Done.' },
+    draft: { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] },
+    inputs: {},
+  } as any);
+  expect(recordOf(await cluster.get(GADGET, name))).toMatchObject({ state: 'Ready', self: '' });
 });
 
 describe('the sweep', () => {

@@ -1,39 +1,61 @@
+import type { MailUserEffects } from '../../activities/provider/mail-users.ts';
 import type { ProviderConfigReads } from '../../activities/provider/provider-config.ts';
 import { wait } from '../../src/api/problem.ts';
 import { CLUSTER_PROVIDER_CONFIG, PROVIDER_CONFIG } from '../../src/api/provider/kinds.ts';
-import type { ProviderConfigStatus } from '../../src/api/provider/schema.ts';
+import type { MailUser, ProviderConfigStatus } from '../../src/api/provider/schema.ts';
 import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
+import { isRefused } from '../../src/plan/provider/ownership.ts';
 import { holdSecrets } from '../core/held-secrets.ts';
 import { reconcile, type Reconciler } from '../core/loop.ts';
 import type { Pass } from '../core/pass.ts';
-import { reads } from '../core/steps.ts';
+import { effects, reads } from '../core/steps.ts';
 
 const { observeProviderConfigUsers, checkProviderConfigCredentials } = reads<ProviderConfigReads>();
+const { endSmtpUses } = effects<MailUserEffects>();
 
 const NAMES_SHOWN = 5;
 
-/** Counts the users, and keeps the Secret for those that will need it to clean up. Returns their names. */
-async function serveUsers(pass: Pass<ProviderConfigStatus>): Promise<string[]> {
-  const { observers, dependants, secret } = await observeProviderConfigUsers('See who uses it', pass.ref);
-  pass.setStatus({ users: observers + dependants.length });
+/** Counts the users, and keeps the Secret for those that will need it to clean up. */
+async function serveUsers(
+  pass: Pass<ProviderConfigStatus>,
+): Promise<{ users: string[]; mailUsers: MailUser[] }> {
+  const {
+    observers,
+    dependants,
+    secret,
+    mailUsers = [],
+  } = await observeProviderConfigUsers('See who uses it', pass.ref);
+  pass.setStatus({
+    users: observers + dependants.length,
+    mailUsers: mailUsers.length > 0 ? mailUsers : null,
+  });
   const cleanupPending = pass.subject.removing || dependants.some(({ deleting }) => deleting);
   await holdSecrets(pass, secret && dependants.length > 0 ? [secret] : [], { cleanupPending });
-  return dependants.map(({ name }) => name);
+  return { users: dependants.map(({ name }) => name), mailUsers };
+}
+
+async function endRefusedMail(pass: Pass<ProviderConfigStatus>, mailUsers: MailUser[]): Promise<void> {
+  const refused = mailUsers.filter(isRefused);
+  if (refused.length === 0) return;
+  await endSmtpUses('Remove the SMTP providers of namespaces that are not allowed', pass.ref, refused);
+  pass.setStatus({ mailUsers: mailUsers.filter((user) => !isRefused(user)) });
 }
 
 const procedures: Omit<Reconciler<ProviderConfigStatus>, 'kind'> = {
   async apply(pass) {
-    await serveUsers(pass);
+    const { mailUsers } = await serveUsers(pass);
     const { url } = await checkProviderConfigCredentials(
       'Check that the credentials are well formed',
       pass.ref,
     );
+    await endRefusedMail(pass, mailUsers);
     pass.ready.message = `Holds credentials for ${url}.`;
   },
   async remove(pass) {
-    const users = await serveUsers(pass);
+    const { users, mailUsers } = await serveUsers(pass);
     if (users.length === 0) return;
+    await endRefusedMail(pass, mailUsers);
     const more = users.length > NAMES_SHOWN ? ` and ${users.length - NAMES_SHOWN} more` : '';
     throw wait(
       'InUse',

@@ -117,7 +117,8 @@ async function cleanUp(pass: Pass, seen: SmtpCleanup): Promise<void> {
 
 /** Without consent, the namespace must get no more of the instance's mail. */
 async function withdraw(pass: Pass<SmtpConfigStatus>, { cleanup }: SmtpRefusal): Promise<void> {
-  if (!cleanup.providers.some(({ ours }) => ours)) return;
+  // The ClusterProviderConfig's own pass may have removed the provider already.
+  if (cleanup.displaced === undefined && !cleanup.providers.some(({ ours }) => ours)) return;
   await cleanUp(pass, cleanup);
   pass.setAnnotations({ [EXTERNAL_NAME]: null, [DISPLACED]: null });
   pass.setStatus({ atProvider: null });

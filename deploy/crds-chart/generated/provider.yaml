@@ -266,6 +266,24 @@ spec:
                 users:
                   description: How many objects refer to it.
                   type: integer
+                mailUsers:
+                  description: Other namespaces' SMTP Configs, present or deleted, whose providers go when consent ends.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      namespace:
+                        type: string
+                        description: The Config's namespace.
+                      name:
+                        type: string
+                        description: Its name.
+                      consent:
+                        type: string
+                        description: Refused only until its provider is removed.
+                      displaced:
+                        description: The SMTP provider that was active before its own.
+                        type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -742,7 +760,14 @@ spec:
                   description: Domains that another TrustedDomain has left to this one.
                   type: array
                   items:
-                    type: string
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: INSTANCE/DOMAIN.
+                      providerConfig:
+                        type: string
+                        description: The ProviderConfig that this object named at the time.
                 conditions:
                   type: array
                   x-kubernetes-list-type: map

@@ -70,7 +70,22 @@ const providerConfigSpec = z.object({
 const providerConfigStatus = z.object({
   users: z.int().optional().describe('How many objects refer to it.'),
 });
-export type ProviderConfigStatus = z.infer<typeof providerConfigStatus>;
+const mailUser = z.object({
+  namespace: z.string().describe("The Config's namespace."),
+  name: z.string().describe('Its name.'),
+  consent: z
+    .enum(['Allowed', 'Inherited', 'Refused'])
+    .describe('Refused only until its provider is removed.'),
+  displaced: optional('The SMTP provider that was active before its own.'),
+});
+export type MailUser = z.infer<typeof mailUser>;
+const clusterProviderConfigStatus = providerConfigStatus.extend({
+  mailUsers: z
+    .array(mailUser)
+    .optional()
+    .describe("Other namespaces' SMTP Configs, present or deleted, whose providers go when consent ends."),
+});
+export type ProviderConfigStatus = z.infer<typeof clusterProviderConfigStatus>;
 export type ProviderConfig = KubeObject<z.infer<typeof providerConfigSpec>, ProviderConfigStatus>;
 
 const instanceSpec = z.object({
@@ -170,7 +185,12 @@ const trustedDomainStatus = z.object({
       'What this object added or adopted, and will remove. It is written before the domain is added.',
     ),
   handedOver: z
-    .array(z.string())
+    .array(
+      z.object({
+        id: z.string().describe('INSTANCE/DOMAIN.'),
+        providerConfig: z.string().describe('The ProviderConfig that this object named at the time.'),
+      }),
+    )
     .optional()
     .describe('Domains that another TrustedDomain has left to this one.'),
 });
@@ -235,6 +255,7 @@ export const definitions: Definition[] = [
   {
     ...providerConfig,
     kind: CLUSTER_PROVIDER_CONFIG,
+    status: clusterProviderConfigStatus,
     description: 'How objects in several namespaces reach a Zitadel.',
   },
   {

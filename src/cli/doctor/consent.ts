@@ -1,5 +1,6 @@
 import PQueue from 'p-queue';
 import type { Finding } from '../../../activities/core/module.ts';
+import { isPaused } from '../../api/kind.ts';
 import { kindsOf, type Module } from '../../api/module.ts';
 import { pathOf, type Consent } from '../../api/resource.ts';
 import { RECORD_FORMAT, recordOf, type Inputs } from '../../api/run.ts';
@@ -12,14 +13,15 @@ import { ok, warning } from './finding.ts';
 
 const CONCURRENCY = 8;
 
-/** An object that this release has yet to serve has no answers in its status, so its preview is asked. */
+/** An object that is paused, or that this release has yet to serve, may have no answers in its status, so its preview is asked. */
 async function usesIn(session: Session, module: Module): Promise<UsesOf[]> {
   const { found } = await listObjects(session.kube, kindsOf(module));
   const hooks = await session.open(module, new AsIfApplied(session.kube));
   async function usesOf({ kind, object }: Found): Promise<Record<string, Consent>> {
     const inputs: Inputs = {};
     const preview = hooks.previews?.find((candidate) => candidate.kind === kind);
-    if (recordOf(object)?.format !== RECORD_FORMAT && !object.metadata.deletionTimestamp)
+    const unasked = isPaused(object, kind) || recordOf(object)?.format !== RECORD_FORMAT;
+    if (unasked && !object.metadata.deletionTimestamp)
       await withInputs(inputs, async () => preview?.changes(object)).catch(() => undefined);
     return { ...object.status?.sharedUses, ...splitInputs(inputs).uses };
   }

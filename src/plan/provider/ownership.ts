@@ -1,6 +1,6 @@
 import { ADOPT, isPaused, type Kind } from '../../api/kind.ts';
 import { TRUSTED_DOMAIN, allows, configPathOf } from '../../api/provider/kinds.ts';
-import type { SmtpConfig, TrustedDomain } from '../../api/provider/schema.ts';
+import type { MailUser, SmtpConfig, TrustedDomain } from '../../api/provider/schema.ts';
 import { conditionOf, type KubeObject } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
@@ -23,22 +23,26 @@ export function madeId(object: TrustedDomain | SmtpConfig): string | undefined {
   return conditionOf(object, OWNED)?.status === 'False' ? undefined : object.status?.atProvider?.id;
 }
 
+const isClusterWide = (configPath: string): boolean => !configPath.includes('/');
+
 /**
  * The external names that an object made or was handed. A tenant's own ProviderConfig may lead to a server that says
  * anything, so what it recorded counts through another one only if that one's owner allows the namespace.
  */
 export function madeDomains(object: TrustedDomain, { allowed }: { allowed: boolean }): string[] {
   const { owned, handedOver = [] } = object.status ?? {};
-  const { domains = [], providerConfig = configPathOf(object) } = owned ?? {
-    domains: [madeId(object) ?? ''],
-  };
-  const counted = allowed || providerConfig === configPathOf(object) ? domains : [];
-  return [...new Set([...counted, ...handedOver])].filter(Boolean);
+  const { domains = [], providerConfig } = owned ?? { domains: [madeId(object) ?? ''] };
+  const counts = (path = configPathOf(object)): boolean =>
+    allowed || path === configPathOf(object) || isClusterWide(path);
+  const records = [...domains.map((id) => ({ id, providerConfig })), ...handedOver];
+  return [...new Set(records.flatMap(({ id, providerConfig }) => (id && counts(providerConfig) ? id : [])))];
 }
 
 /** The annotation is written before any provider is added. */
 export const mayHaveProviders = (config: SmtpConfig): boolean =>
   config.metadata.annotations?.[DISPLACED] !== undefined || madeId(config) !== undefined;
+
+export const isRefused = ({ consent }: MailUser): boolean => consent === 'Refused';
 
 export const UNINSTALLED = 'ZitadelUninstalled';
 

@@ -24,7 +24,7 @@ export function chooseTls({ host, offer, hasPassword, plaintextInUse }: TlsFacts
   if (offer === 'tls') return true;
   const local = isLocalHost(host.replace(/:\d+$/, ''));
   if (offer === 'unreachable' && !local && !plaintextInUse) return true;
-  if (offer !== 'untrusted' && (local || !hasPassword)) return false;
+  if (!hasPassword || (local && offer !== 'untrusted')) return false;
   throw wait(
     'SmtpTlsUnclear',
     `${host} ${CAUSES[offer]}, so nothing was changed. Set spec.forProvider.tls: true if TLS works from Zitadel, or false to allow plaintext.`,

@@ -34,6 +34,7 @@ import {
   fromSecret,
   instanceIdOf,
   ownZitadel,
+  preview,
   providerConfigRef,
   put,
   servers,
@@ -117,12 +118,12 @@ async function mailByHand() {
   return id;
 }
 
-let platform: Team, red: Team, blue: Team;
+let platform: Team, red: Team, blue: Team, green: Team;
 beforeAll(async () => {
   await once(wire.listen(0, '127.0.0.1').unref(), 'listening');
-  [platform, red, blue] = await Promise.all(['platform', 'red', 'blue'].map(Team.create));
+  [platform, red, blue, green] = await Promise.all(['platform', 'red', 'blue', 'green'].map(Team.create));
   await platform.putSecret(platform.named('admin'), { credentials: credentialsFor(ownZitadel()) });
-  for (const team of [platform, red, blue])
+  for (const team of [platform, red, blue, green])
     await team.putSecret(team.named('mail'), { password: mailbox.logins().ops });
 });
 afterAll(() => void wire.close());
@@ -202,6 +203,9 @@ describeUpgrade('after an upgrade from the release', () => {
       await mail(platform, 'Spare', ref, { setActive: false }),
       await trust(red, ref),
     ];
+    const paused = await mail(green, 'Green', ref, { tls: true, setActive: false });
+    await cluster.reachesReleased(SMTP_CONFIG, paused);
+    await green.annotate(SMTP_CONFIG, paused, { [PAUSED]: 'true' });
     const before = (await cluster.reachesReleased(SMTP_CONFIG, config)).status.atProvider;
     expect((await cluster.reachesReleased(SMTP_CONFIG, implied)).status.atProvider.tls).toBe(false);
     await cluster.reachesReleased(TRUSTED_DOMAIN, domain);
@@ -213,14 +217,16 @@ describeUpgrade('after an upgrade from the release', () => {
         .filter(({ check, message }) => check === 'Consent' && message.includes(ref.name))
         .map(({ message }) => message);
     }
-    const toCommit = [expect.stringMatching(new RegExp(`${ALLOWED_NAMESPACES}=.*${red.home}$`))];
+    const toCommit = [
+      expect.stringMatching(new RegExp(`${ALLOWED_NAMESPACES}=${green.home},.*${red.home}$`)),
+    ];
     expect(await advice()).toEqual(toCommit);
 
     await worker.upgrade();
     expect((await cluster.ready(SMTP_CONFIG, config)).status.atProvider).toEqual(before);
     expect((await cluster.ready(SMTP_CONFIG, implied)).status.atProvider.tls).toBe(true);
     await red.kube.patch(SMTP_CONFIG, config, { spec: { forProvider: { senderName: 'Red, later' } } });
-    await senders('Red, later', 'Spare');
+    await senders('Green', 'Red, later', 'Spare');
     await refusal(SMTP_CONFIG, await mail(blue, 'Blue', ref));
 
     const given = await advice();
@@ -228,8 +234,10 @@ describeUpgrade('after an upgrade from the release', () => {
     await follow(given[0]);
     await eventually(async () => expect(await advice()).toEqual([]));
     await cluster.ready(SMTP_CONFIG, config);
+    await cluster.ready(CLUSTER_PROVIDER_CONFIG, ref);
     await allow(null);
     await senders('Spare');
+    await green.annotate(SMTP_CONFIG, paused, { [PAUSED]: null });
 
     await cluster.ready(TRUSTED_DOMAIN, domain);
     await red.remove(TRUSTED_DOMAIN, domain);
@@ -258,6 +266,46 @@ describe('two teams and a platform', () => {
     expect(await whoSendsTheMail()).toBe('By hand');
     await red.annotate(SMTP_CONFIG, config, { [PAUSED]: null });
     expect(await refusal(SMTP_CONFIG, config)).toContain(`=${[blue.home, red.home].join()}`);
+  });
+
+  test.each<[string, (config: any) => Promise<unknown>]>([
+    [
+      'orphaned its Config',
+      async (config) => {
+        await red.annotate(SMTP_CONFIG, config, { [DELETION_POLICY]: 'orphan' });
+        await red.remove(SMTP_CONFIG, config);
+      },
+    ],
+    [
+      'pointed its Config elsewhere',
+      async (config) => {
+        await red.kube.patch(SMTP_CONFIG, config, { spec: { providerConfigRef } });
+        await cluster.reaches(SMTP_CONFIG, config, 'Waiting', 'ProviderConfigMissing');
+        await red.annotate(SMTP_CONFIG, config, { [DELETION_POLICY]: 'orphan' });
+      },
+    ],
+  ])('a team that has %s loses the mail with its consent, and plan says so', async (_, evade) => {
+    const byHand = await mailByHand();
+    const { ref, allow } = await shared();
+    await allow(red.home);
+    const config = await mail(red, 'Red', ref);
+    const { id } = (await cluster.ready(SMTP_CONFIG, config)).status.atProvider;
+    const recorded = await eventually(async () => {
+      const object = await cluster.ready(CLUSTER_PROVIDER_CONFIG, ref);
+      expect(object.status.mailUsers).toMatchObject([{ ...config, displaced: byHand }]);
+      return object;
+    });
+    await evade(config);
+    expect(await whoSendsTheMail()).toBe('Red');
+
+    recorded.metadata.annotations[ALLOWED_NAMESPACES] = blue.home;
+    expect(await preview(CLUSTER_PROVIDER_CONFIG, recorded)).toMatchObject([
+      { action: 'update', target: `SMTP provider ${byHand}` },
+      { action: 'delete', target: `SMTP provider ${id}` },
+    ]);
+    await allow(null);
+    await senders('By hand');
+    expect(await whoSendsTheMail()).toBe('By hand');
   });
 
   test('a refused Config removes nothing, whatever its annotations claim', async () => {
@@ -344,6 +392,16 @@ describe('two teams and a platform', () => {
     ]);
     await blue.remove(TRUSTED_DOMAIN, use);
     await becomesUntrusted(both.domain);
+  });
+
+  test('nor does a neighbour with another ProviderConfig get a domain that it cannot reach', async () => {
+    const { ref } = await shared();
+    const made = await trust(red, ref);
+    const { instanceId } = (await cluster.ready(TRUSTED_DOMAIN, made)).status.atProvider;
+    const claim = await trust(red, providerConfigRef, { domain: made.domain, instanceId });
+    await cluster.reaches(TRUSTED_DOMAIN, claim, 'Waiting', 'ProviderConfigMissing');
+    await red.remove(TRUSTED_DOMAIN, made);
+    await becomesUntrusted(made.domain);
   });
 
   test('a deleted ClusterProviderConfig serves only the clean-up of what was made through it', async () => {

@@ -128,6 +128,7 @@ describe('with tls left out', () => {
     ['relay.mail.svc:25', 'none', {}, false],
     ['[::1]:25', 'unreachable', {}, false],
     ['mail.example.com:25', 'none', { hasPassword: false }, false],
+    ['relay.mail.svc:25', 'untrusted', { hasPassword: false, plaintextInUse: true }, false],
   ])('%s, which shows %s %j, gets tls: %s', (host, offer, facts, tls) =>
     expect(choose(host, offer, facts)).toBe(tls),
   );

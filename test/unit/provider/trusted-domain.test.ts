@@ -158,9 +158,21 @@ describe('what an object made', () => {
     ['is not what it found', { atProvider, conditions: [{ type: 'Owned', status: 'False' }] }, true, []],
     [
       'includes what it was handed',
-      { owned: { domains: [] }, atProvider, handedOver: ['1/b.com'] },
+      { owned: { domains: [] }, atProvider, handedOver: [{ id: '1/b.com', providerConfig: 'admin' }] },
       false,
       ['1/b.com'],
+    ],
+    [
+      "but not what it was handed on a tenant's own ProviderConfig",
+      { owned: { domains: [] }, handedOver: [{ id: '1/b.com', providerConfig: 'red/own' }] },
+      false,
+      [],
+    ],
+    [
+      'carries over from another ClusterProviderConfig',
+      { owned: { domains: ['1/a.com'], providerConfig: 'old' } },
+      false,
+      ['1/a.com'],
     ],
     ["does not carry over from a tenant's own ProviderConfig", elsewhere, false, []],
     ['unless the namespace is allowed', elsewhere, true, ['1/a.com']],
