@@ -44,7 +44,11 @@ const duplicateOf = (senior: Account): Problem =>
   );
 
 /** Consent ends whatever state the spec is in. An answer that cannot be had holds up no revocation. */
-async function stillAllowed(live: AccountClaims, check: ImportCheck, keys?: SigningKeys): Promise<Wanted> {
+export async function stillAllowed(
+  live: AccountClaims,
+  check: ImportCheck,
+  keys?: SigningKeys,
+): Promise<Wanted & { claims: AccountClaims }> {
   const checked = await orProblem(() => withoutRefusedImports(live, check));
   const { claims, refusal } = checked instanceof Problem ? { claims: live, refusal: checked } : checked;
   const allowed = claims.nats.signing_keys?.filter(

@@ -1,9 +1,10 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import type { AccountClaims } from '../../src/api/nats/claims.ts';
-import { ACCOUNT, ACCOUNT_ID, isObserved, labelOf } from '../../src/api/nats/kinds.ts';
+import { ACCOUNT, ACCOUNT_ID, REVOCATIONS_MERGED, isObserved, labelOf } from '../../src/api/nats/kinds.ts';
 import { Problem } from '../../src/api/problem.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
+import { patchMetadata } from '../../src/clients/kube/update.ts';
 import { proofOf } from '../../src/clients/nats/jwt.ts';
 import { contentOf, normalForm } from '../../src/plan/nats/compare.ts';
 import { revocationsOf } from '../../src/plan/nats/marks.ts';
@@ -28,6 +29,36 @@ export function servedId(account: Account): string | undefined {
 export const provenId = (account: Account, keys: StoredKeys | Problem | undefined): string | undefined =>
   keys instanceof Problem ? servedId(account) : keys?.root.publicKey;
 
+/** Whether its record is that of another account. Seeds may be restored after the Account has made new ones. */
+export function isRekeyed({ status = {} }: Account, id: string): boolean {
+  const { managedID, found, claimsHash } = status;
+  return managedID ? managedID !== id : Boolean(found && claimsHash && !claimsHash.startsWith(proofOf(id)));
+}
+
+const RECORD = { managedID: undefined, found: undefined, claimsHash: undefined, claims: undefined };
+
+/** The Account as it counts for this ID: what it knew of another account says nothing of this one. */
+export function withRecordOf(account: Account, id: string): Account {
+  if (!isRekeyed(account, id)) return account;
+  const { [REVOCATIONS_MERGED]: _, ...annotations } = account.metadata.annotations ?? {};
+  return {
+    ...account,
+    metadata: { ...account.metadata, annotations },
+    status: { ...account.status, ...RECORD },
+  };
+}
+
+/** Status goes last, since it is what shows that this is still to do. */
+export async function forgetFormerId(kube: Kube, account: Account): Promise<void> {
+  const id = provenId(account, await findKeys(kube, account));
+  if (!id || !isRekeyed(account, id)) return;
+  const { metadata } = await patchMetadata(kube, ACCOUNT, account, {
+    annotations: { [REVOCATIONS_MERGED]: null },
+  });
+  const status = Object.fromEntries(Object.keys(RECORD).map((field) => [field, null]));
+  await kube.patch(ACCOUNT, metadata, { metadata: { uid: metadata.uid }, status }, 'status');
+}
+
 /** The Accounts that have shown this ID to be theirs. */
 export async function ownersOf(kube: Kube, id: string): Promise<Account[]> {
   const owners = [];
@@ -48,7 +79,10 @@ export async function isAdmittedOn(
   if (bindingOf(account) === system.uid) return !isWithdrawn(account, system.sharing);
   const admitted = await orProblem(async () => {
     const home = await resolver.bound(bindingOf(account));
-    return !isWithdrawn(account, home.sharing) && areSameServers(await home.open(), provider);
+    if (isWithdrawn(account, home.sharing)) return false;
+    const own = await home.open();
+    // A team's own server can claim to be any other, but its operator key is then not trusted there.
+    return (await provider.trusts(own.issuer)) && areSameServers(own, provider);
   });
   return admitted === true;
 }

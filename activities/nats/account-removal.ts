@@ -26,7 +26,7 @@ import { formerSystemsOf } from '../../src/plan/nats/marks.ts';
 import { foundOf } from '../../src/plan/nats/ownership.ts';
 import { someOf } from '../../src/plan/nats/present.ts';
 import { load } from '../core/module.ts';
-import { provenId, servedId } from './account-id.ts';
+import { provenId, servedId, withRecordOf } from './account-id.ts';
 import { findKeys, type StoredKeys } from './account-keys.ts';
 import { formerSystemsMark } from './account-revocations.ts';
 import { isNamespaceGoing } from './account-seeds.ts';
@@ -178,7 +178,7 @@ export function accountRemovalActivities(services: Services): {
         const heir = await heirOf(account, id);
         if (heir)
           return { leftBehind: `Nothing was removed: ${describe(ACCOUNT, heir.metadata)} has the same ID.` };
-        return planRemoval(account, id, keys instanceof Problem ? undefined : keys);
+        return planRemoval(withRecordOf(account, id), id, keys instanceof Problem ? undefined : keys);
       },
     },
 

@@ -10,10 +10,11 @@ import {
   lockedOut,
   withRevocations,
 } from '../../src/plan/nats/account.ts';
-import { differences } from '../../src/plan/nats/compare.ts';
+import { differences, isSame } from '../../src/plan/nats/compare.ts';
 import { foundOf, hasManaged, knownRevocations, type Found } from '../../src/plan/nats/ownership.ts';
+import { stampOf, stamped } from '../../src/plan/nats/stamp.ts';
 import { wantedClaims } from './account-claims.ts';
-import { provenId, twinsOf } from './account-id.ts';
+import { provenId, twinsOf, withRecordOf } from './account-id.ts';
 import { signingKeysFor, type ClusterPlan } from './account-inputs.ts';
 import { findKeys, type StoredKeys } from './account-keys.ts';
 import { systemRefusal } from './consent.ts';
@@ -43,10 +44,14 @@ export interface Survey {
 }
 
 /** The fields in which the server's JWT must change; undefined if it need not. */
-export function pushFields({ live, wanted }: Survey): string[] | undefined {
+export function pushFields({ live, wanted, found, twins }: Survey): string[] | undefined {
   if (!wanted) return undefined;
-  const fields = live ? differences(live, wanted) : [];
-  return live && fields.length === 0 ? undefined : fields;
+  if (!live) return [];
+  const fields = differences(live, wanted);
+  if (fields.length > 0) return fields;
+  // An account that has changed hands must not be locked out with the namespace that it has left.
+  const stamp = found && twins.length === 0 && stampOf(live);
+  return stamp && !isSame(stamp, stampOf(wanted)) ? ['tags'] : undefined;
 }
 
 async function surveyNew(account: Account, home: Home): Promise<Survey> {
@@ -112,17 +117,18 @@ async function surveyObserved(services: Services, account: Account, survey: Surv
 /** Whatever is wrong with the spec or the keys, revocations, a fence and a lockout still reach the server. */
 export async function surveyAccount(
   services: Services,
-  account: Account,
+  object: Account,
   { pushing = false } = {},
 ): Promise<Survey> {
   const [home, stored] = await Promise.all([
-    homeOf(services, account),
-    orProblem(() => findKeys(services.kube, account)),
+    homeOf(services, object),
+    orProblem(() => findKeys(services.kube, object)),
   ]);
-  const id = provenId(account, stored);
-  if (stored instanceof Problem && (!id || isObserved(account))) throw stored;
-  if (!id) return surveyNew(account, home);
+  const id = provenId(object, stored);
+  if (stored instanceof Problem && (!id || isObserved(object))) throw stored;
+  if (!id) return surveyNew(object, home);
 
+  const account = withRecordOf(object, id);
   const keys = stored instanceof Problem ? undefined : stored;
   const isNew = keys?.unused && !isObserved(account);
   // A first push has nothing to keep, and an old server must list all its accounts to say that it lacks one.
@@ -153,9 +159,11 @@ export async function surveyAccount(
     ...withRevocations(claims, revocations),
     iss: leftAlone ? claims.iss : home.provider.issuer,
   };
+  const wanted = open && home.hold?.stage === 'fenced' ? fenced(open) : open;
+  const stamp = { namespace: account.metadata.namespace, system: home.system.uid };
   return {
     ...survey,
-    wanted: open && home.hold?.stage === 'fenced' ? fenced(open) : open,
+    wanted: wanted && !leftAlone ? stamped(wanted, stamp) : wanted,
     plan,
     managed: live && !leftAlone,
     problem: [stored, unusable, problem, home.problem].find((one) => one instanceof Problem),

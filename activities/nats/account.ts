@@ -8,6 +8,7 @@ import { withRevocationsKeptClosed } from '../../src/plan/nats/account.ts';
 import { isSame } from '../../src/plan/nats/compare.ts';
 import { formerSystemsOf } from '../../src/plan/nats/marks.ts';
 import { load, type Preview } from '../core/module.ts';
+import { forgetFormerId, isRekeyed } from './account-id.ts';
 import { createKeys, labelKeys, requireKeys } from './account-keys.ts';
 import { formerSystemsMark, lackingRevocations, revocationMarks } from './account-revocations.ts';
 import { releaseStaleHolds, seedHoldOf, staleHoldsOf, type SeedHold } from './account-seeds.ts';
@@ -16,7 +17,7 @@ import { pushFields, surveyAccount, type Survey } from './account-survey.ts';
 import { mapAll, type Services } from './services.ts';
 
 export type AccountStep =
-  | { action: 'createKeys' | 'labelKeys' | 'keepRevocations' | 'releaseStaleHolds' }
+  | { action: 'createKeys' | 'labelKeys' | 'keepRevocations' | 'releaseStaleHolds' | 'forgetFormerId' }
   | { action: 'push'; fields: string[] };
 
 export interface AccountView {
@@ -34,6 +35,7 @@ export type AccountReads = { observeNatsAccount(ref: Ref): Promise<AccountView> 
 export type AccountEffects = Record<
   | 'createNatsAccountKeys'
   | 'labelNatsAccountKeys'
+  | 'forgetFormerNatsAccountId'
   | 'keepNatsRevocations'
   | 'releaseStaleNatsSeedHolds'
   | 'pushNatsAccount'
@@ -46,6 +48,7 @@ function stepsOf(account: Account, survey: Survey): AccountStep[] {
     return account.metadata.deletionTimestamp
       ? []
       : [{ action: 'createKeys' }, { action: 'push', fields: [] }];
+  if (isRekeyed(account, survey.id)) return [{ action: 'forgetFormerId' }];
   const steps: AccountStep[] = survey.keys?.unlabelled.length ? [{ action: 'labelKeys' }] : [];
   if (!isObserved(account) && labelOf(account, ACCOUNT_ID) && lackingRevocations(account, survey).length > 0)
     steps.push({ action: 'keepRevocations' });
@@ -84,6 +87,7 @@ export function accountActivities(services: Services): {
     effects: {
       createNatsAccountKeys: async (ref) => createKeys(kube, await read(ref)),
       labelNatsAccountKeys: async (ref) => labelKeys(kube, await read(ref)),
+      forgetFormerNatsAccountId: (ref) => retryOnConflict(async () => forgetFormerId(kube, await read(ref))),
       keepNatsRevocations: (ref) =>
         retryOnConflict(async () => {
           const account = await read(ref);

@@ -4,6 +4,7 @@ import { natsSettings } from '../../src/api/nats/module.ts';
 import { NatsPool } from '../../src/clients/nats/connection.ts';
 import type { Context, ModuleActivities } from '../core/module.ts';
 import { accountActivities } from './account.ts';
+import { pausedAccountActivities } from './account-paused.ts';
 import { accountRemovalActivities } from './account-removal.ts';
 import { childReads, importPreview } from './children.ts';
 import { ServerFactories, type ProviderFactory } from './factories.ts';
@@ -49,7 +50,12 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
   const previewed = [accountActivities, userActivities, signingKeyActivities, migrationActivities].map(
     (build) => build(services),
   );
-  const all = [...previewed, accountRemovalActivities(services), userRemovalActivities(services)];
+  const all = [
+    ...previewed,
+    ...[pausedAccountActivities, accountRemovalActivities, userRemovalActivities].map((build) =>
+      build(services),
+    ),
+  ];
   return {
     reads: Object.assign({}, systems.reads, childReads(services), ...all.map(({ reads }) => reads)),
     effects: Object.assign({}, ...all.map(({ effects }) => effects)),

@@ -137,7 +137,7 @@ export async function surveyUser(kube: Kube, user: User): Promise<UserSurvey> {
   const isFound = secret && !isOwnedBy(user, secret) && !labelOf(user, USER_ID) && !adopts(user);
   if (isFound && plan.action === 'issue' && !plan.fields.includes('revoked')) {
     throw stall(
-      'TakeoverRefused',
+      'AdoptionRequired',
       `${secretName} was there before this User, and its creds differ from the spec in ${plan.fields.join(', ')}. Match them, or annotate this User with ${ADOPT}=true to replace them.`,
     );
   }

@@ -4,6 +4,7 @@ import type {
   AccountStep,
   AccountView,
 } from '../../activities/nats/account.ts';
+import type { PausedAccountEffects, PausedAccountReads } from '../../activities/nats/account-paused.ts';
 import type { AccountRemovalEffects, AccountRemovalReads } from '../../activities/nats/account-removal.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import { ACCOUNT, FORMER_SYSTEMS, FORMER_SYSTEMS_SYNCED } from '../../src/api/nats/kinds.ts';
@@ -17,19 +18,20 @@ import type { Pass } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
 import { reconcileAsNauth, write } from './shared.ts';
 
-const { observeNatsAccount, findNatsAccountDependants, planNatsAccountRemoval } = reads<
-  AccountReads & AccountRemovalReads
->();
+const { observeNatsAccount, findWithdrawnNatsUses, findNatsAccountDependants, planNatsAccountRemoval } =
+  reads<AccountReads & PausedAccountReads & AccountRemovalReads>();
 const {
   createNatsAccountKeys,
   labelNatsAccountKeys,
+  forgetFormerNatsAccountId,
   keepNatsRevocations,
   releaseStaleNatsSeedHolds,
   pushNatsAccount,
   revokeOnFormerNatsSystems,
+  endWithdrawnNatsUses,
   removeNatsAccount,
   removeNatsAccountKeys,
-} = effects<AccountEffects & AccountRemovalEffects>();
+} = effects<AccountEffects & PausedAccountEffects & AccountRemovalEffects>();
 
 function run(ref: Ref, step: AccountStep, { system }: AccountView): Promise<void> {
   switch (step.action) {
@@ -37,6 +39,8 @@ function run(ref: Ref, step: AccountStep, { system }: AccountView): Promise<void
       return createNatsAccountKeys('Make the root key and the signing key', ref);
     case 'labelKeys':
       return labelNatsAccountKeys('Label the Secrets that have the old names', ref);
+    case 'forgetFormerId':
+      return forgetFormerNatsAccountId('Forget the account whose seeds have been replaced', ref);
     case 'keepRevocations':
       return keepNatsRevocations(`Record the revocations that ${system} has`, ref);
     case 'releaseStaleHolds':
@@ -77,6 +81,12 @@ async function apply(pass: Pass): Promise<void> {
   pass.ready.message = message;
 }
 
+async function withdraw({ ref }: Pass): Promise<void> {
+  const fields = await findWithdrawnNatsUses('See whether it still has the consent of other namespaces', ref);
+  if (fields.length > 0)
+    await endWithdrawnNatsUses(`End what has been withdrawn, changing ${fields.join(', ')}`, ref);
+}
+
 /** Its Users cannot go until their revocations have been pushed, so it is served while it waits. */
 const waitServing = (pass: Pass, problem: Problem): Promise<void> =>
   independently(
@@ -105,5 +115,5 @@ async function remove(pass: Pass): Promise<void> {
 }
 
 export async function reconcileAccount(name: Name): Promise<State> {
-  return reconcileAsNauth(name, ACCOUNT, { apply, remove, orphan: releaseSeeds });
+  return reconcileAsNauth(name, ACCOUNT, { apply, withdraw, remove, orphan: releaseSeeds });
 }

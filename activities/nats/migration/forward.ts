@@ -17,6 +17,7 @@ import { formerSystemsOf, migrationsDoneOf, revocationsOf } from '../../../src/p
 import { identityOf } from '../../../src/plan/nats/migration.ts';
 import { someOf } from '../../../src/plan/nats/present.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
+import { stamped } from '../../../src/plan/nats/stamp.ts';
 import { requireKeys } from '../account-keys.ts';
 import { activeHold } from '../home.ts';
 import { importCheckFor, withoutRefusedImports } from '../import-consent.ts';
@@ -42,7 +43,8 @@ async function mirror(
   const check = importCheckFor(journey.services, account, { id: move.id, live: there });
   const { claims } = await withoutRefusedImports(unfenced(live, account.status?.claims), check);
   const open = withRevocations(claims, revocationsOf(account, live));
-  const wanted = { ...(fence ? fenced(open) : open), iss: target.issuer };
+  const stamp = { namespace: account.metadata.namespace, system: journey.targetUid };
+  const wanted = { ...stamped(fence ? fenced(open) : open, stamp), iss: target.issuer };
   if (!there || differences(there, wanted).length > 0) await target.putAccount(wanted);
 }
 

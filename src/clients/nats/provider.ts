@@ -43,6 +43,7 @@ export interface Provider {
   serverId(): Promise<string>;
   reaches(serverId: string): Promise<boolean>;
 
+  listAccounts(): Promise<string[]>;
   /** Undefined only when the system says that it has no such account. */
   getAccount(id: string): Promise<AccountClaims | undefined>;
   /** Signs and stores the claims, but never with a key that the system does not trust. */

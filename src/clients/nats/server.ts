@@ -89,12 +89,14 @@ export class NatsServer implements Provider {
     );
   }
 
+  listAccounts = async (): Promise<string[]> => (await this.ask<string[]>('CLAIMS.LIST')) ?? [];
+
   async getAccount(id: string): Promise<AccountClaims | undefined> {
     if (!/^A[A-Z2-7]{55}$/.test(id)) throw stall('InvalidId', `"${id}" is no account ID. Correct the label.`);
     const lookup = this.request(`ACCOUNT.${id}.CLAIMS.LOOKUP`);
     // Before 2.10 a server says nothing about an unknown account, so only its list can tell.
     const prompt = await Promise.race([lookup, delay(LOOKUP_PATIENCE_MS)]);
-    if (!prompt && !(await this.ask<string[]>('CLAIMS.LIST'))?.includes(id)) return undefined;
+    if (!prompt && !(await this.listAccounts()).includes(id)) return undefined;
     const jwt = (await lookup).string();
     if (!jwt) return undefined;
     // Whoever writes a NatsCluster chooses the server, and with it the answer.

@@ -1,5 +1,6 @@
 import type { Claims } from '../../api/nats/claims.ts';
 import { isMap } from '../status.ts';
+import { withoutStamp } from './stamp.ts';
 
 export const byText = (a = '', b = ''): number => (a < b ? -1 : a > b ? 1 : 0);
 
@@ -27,8 +28,8 @@ export const isSame = (a: unknown, b: unknown): boolean =>
 /** The fields of a JWT that decide something, in one flat map. */
 export function contentOf(claims: Claims<object>): Record<string, unknown> {
   const { iat, jti, aud, nats, sub, ...outer } = claims as Claims<object> & { aud?: string };
-  const { type, version, ...inner } = nats;
-  return { ...inner, ...outer, id: sub };
+  const { type, version, tags, ...inner } = nats as typeof nats & { tags?: unknown };
+  return { ...inner, ...outer, tags: withoutStamp(tags), id: sub };
 }
 
 /** The names of the fields in which two JWTs differ. */

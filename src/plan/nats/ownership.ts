@@ -1,7 +1,7 @@
 import { ADOPT, adopts } from '../../api/kind.ts';
 import type { Account, AccountStatus } from '../../api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
-import { isObserved } from '../../api/nats/kinds.ts';
+import { REVOCATIONS_MERGED, annotationOf, isObserved } from '../../api/nats/kinds.ts';
 import { stall, type Problem } from '../../api/problem.ts';
 import { contentOf, differences, isSame, normalForm } from './compare.ts';
 import { hasAllRevocations, mergeRevocations, revocationsOf } from './marks.ts';
@@ -67,7 +67,7 @@ export const awaitsTakeover = (account: Account, id: string, origin: Origin): bo
 
 export const takeoverRefusal = (id: string, losses: string[]): Problem =>
   stall(
-    'TakeoverRefused',
+    'AdoptionRequired',
     `The server has the account ${id} already, and the spec would remove or change its ${losses.join(', ')}. Declare what status.claims shows, or annotate this Account with ${ADOPT}=true to overwrite it.`,
   );
 
@@ -80,13 +80,10 @@ export function knownRevocations(
   { madeHere, live, twins }: Origin,
   now: number,
 ): Revocations {
+  // A backup may bring status back too, with a record that names the object which it was taken from.
+  const wasServed = account.status?.claimsHash && !annotationOf(account, REVOCATIONS_MERGED);
   const isKnown =
-    madeHere ||
-    live ||
-    twins.length > 0 ||
-    account.status?.claimsHash ||
-    hasAllRevocations(account) ||
-    isObserved(account);
+    madeHere || live || twins.length > 0 || wasServed || hasAllRevocations(account) || isObserved(account);
   return mergeRevocations(
     revocationsOf(account, live),
     ...twins.map((twin) => revocationsOf(twin)),

@@ -126,6 +126,28 @@ test.concurrent(
   },
 );
 
+test.concurrent.each(['orphan', 'delete'])(
+  'after the policy %s, seeds that are restored under an Account with new ones readmit nobody',
+  async (policy) => {
+    const { team, id, creds } = await shop();
+    const backup = await team.seeds();
+    await cluster.remove(USER, team.at('app'));
+    await team.annotate(ACCOUNT, 'shop', { [POLICY]: policy });
+    await cluster.remove(ACCOUNT, team.at('shop'));
+    for (const { metadata } of await team.seeds()) await team.delete(SECRET, metadata.name);
+    expect(await team.account('shop', { natsClusterRef })).not.toBe(id);
+
+    await team.restore(backup);
+    await team.patch(ACCOUNT, 'shop', { metadata: { labels: { 'account.nauth.io/id': id } } });
+    await eventually(async () => expect((await team.get(ACCOUNT, 'shop')).status.managedID).toBe(id));
+    expect([
+      await server.admits(await team.user('new', { accountName })),
+      await server.admits(creds),
+    ]).toEqual([true, false]);
+    expect((await team.get(ACCOUNT, 'shop')).status.found).toBe(policy === 'orphan' ? 'Account' : 'Keys');
+  },
+);
+
 test.concurrent(
   'two Accounts of one ID share their revocations, and the older decides until it goes',
   async () => {
@@ -166,9 +188,9 @@ test.concurrent(
     const jwt = await server.jwt(id);
 
     await team.apply(ACCOUNT, 'shop', { natsClusterRef });
-    expect(await team.says(ACCOUNT, 'shop', 'Stalled', 'TakeoverRefused')).toContain('exports');
+    expect(await team.says(ACCOUNT, 'shop', 'Stalled', 'AdoptionRequired')).toContain('exports');
     await team.apply(USER, 'app', narrowed);
-    expect(await team.says(USER, 'app', 'Stalled', 'TakeoverRefused')).toContain('pub');
+    expect(await team.says(USER, 'app', 'Stalled', 'AdoptionRequired')).toContain('pub');
     await cluster.remove(USER, team.at('app'));
     await cluster.remove(ACCOUNT, team.at('shop'));
     expect([await server.jwt(id), await team.creds('app'), (await team.seeds()).length]).toEqual([

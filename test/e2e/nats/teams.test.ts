@@ -10,6 +10,7 @@ import {
   SYSTEM,
   USER,
 } from '../../../src/api/nats/kinds.ts';
+import { createKey } from '../../../src/clients/nats/keys.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker } from '../../support/worker.ts';
@@ -226,20 +227,73 @@ test.concurrent.each([SECRET, CONFIG_MAP])(
   },
 );
 
-test('a pause does not prolong a use that has been withdrawn', async () => {
+test.concurrent('a pause does not prolong a use that has been withdrawn, and holds up all else', async () => {
   const { ref } = await platform.system('shrinking', server);
-  const { owner, other, crosses, stops } = await twoTeams(ref);
+  const { owner, other, importerId, crosses, stops } = await twoTeams(ref);
+  await owner.apply(SIGNING_KEY, 'key', {}, { annotations: { 'authloom.io/allowed-namespaces': '*' } });
+  await owner.allow(ACCOUNT, 'press', other);
+  await other.account('home', {
+    natsClusterRef: ref,
+    imports: [{ ...news, accountRef: owner.at('press') }],
+    signingKeyRefs: [owner.at('key')],
+  });
+  const guest = await other.user('guest', { accountName: 'home', signingKeyRef: owner.at('key') });
+  await other.annotate(ACCOUNT, 'home', { 'authloom.io/paused': 'true' });
+  await other.patch(ACCOUNT, 'home', { spec: { displayName: 'edited' } });
+  await cluster.reaches(ACCOUNT, other.at('home'), 'Paused');
+  expect([await crosses(), await server.admits(guest)]).toEqual([true, true]);
+
+  await owner.allow(ACCOUNT, 'press');
+  await stops();
+  await owner.allow(SIGNING_KEY, 'key');
+  await server.refuses(guest);
+  await platform.allow(NATS_CLUSTER, 'shrinking');
+  await server.refuses(await other.creds('reader'));
+  expect((await server.claims(importerId)).name).not.toBe('edited');
+});
+
+test('an Account that cannot make a pass loses a withdrawn use at the next sweep', async () => {
+  const { ref } = await platform.system('stuck', server);
+  const { owner, other, crosses } = await twoTeams(ref);
   await owner.allow(ACCOUNT, 'press', other);
   await other.account('home', { natsClusterRef: ref, imports: [{ ...news, accountRef: owner.at('press') }] });
-  await other.annotate(ACCOUNT, 'home', { 'authloom.io/paused': 'true' });
-  await cluster.reaches(ACCOUNT, other.at('home'), 'Paused');
+  await other.annotate(ACCOUNT, 'home', { 'authloom.io/revoked-users': 'damaged' });
+  await other.says(ACCOUNT, 'home', 'Stalled', 'InvalidAnnotation');
   await worker.sweep();
   expect(await crosses()).toBe(true);
 
   await owner.allow(ACCOUNT, 'press');
   await worker.sweep();
-  await stops();
-  await platform.allow(NATS_CLUSTER, 'shrinking');
+  expect(await crosses()).toBe(false);
+  await platform.allow(NATS_CLUSTER, 'stuck');
   await worker.sweep();
   expect(await server.admits(await other.creds('reader'))).toBe(false);
+});
+
+test('orphaning does not prolong a use that has been withdrawn, and other accounts stay', async () => {
+  const { ref } = await platform.system('leaving', server);
+  const { owner, other, importerId, crosses } = await twoTeams(ref);
+  await owner.allow(ACCOUNT, 'press', other);
+  await other.account('home', { natsClusterRef: ref, imports: [{ ...news, accountRef: owner.at('press') }] });
+  const [reader, seeds] = [await other.creds('reader'), await other.seeds()];
+  await other.annotate(ACCOUNT, 'home', { 'authloom.io/deletion-policy': 'orphan' });
+  await cluster.remove(ACCOUNT, other.at('home'));
+  const byHand = createKey('account').publicKey;
+  const { nats } = await server.claims(importerId);
+  await server.push({ sub: byHand, nats: { ...nats, tags: undefined } });
+  const jwt = await server.jwt(byHand);
+  await worker.sweep();
+  expect(await crosses()).toBe(true);
+
+  await owner.allow(ACCOUNT, 'press');
+  await worker.sweep();
+  expect(await crosses()).toBe(false);
+  await platform.allow(NATS_CLUSTER, 'leaving', owner);
+  await worker.sweep();
+  expect([await server.admits(reader), await server.jwt(byHand)]).toEqual([false, jwt]);
+
+  await owner.restore(seeds);
+  await owner.account('home', { natsClusterRef: ref });
+  await worker.sweep();
+  expect(await server.admits(reader)).toBe(true);
 });

@@ -4,13 +4,14 @@ import { accountRemovalActivities } from '../../../activities/nats/account-remov
 import { claimsHashOf } from '../../../activities/nats/account-id.ts';
 import { homeOf } from '../../../activities/nats/home.ts';
 import { removeCreatedTarget } from '../../../activities/nats/migration/target.ts';
-import { copy, hold, switchOver } from '../../../activities/nats/migration/forward.ts';
+import { copy, hold, push, switchOver } from '../../../activities/nats/migration/forward.ts';
 import { migrationActivities } from '../../../activities/nats/migration/index.ts';
 import { Journey } from '../../../activities/nats/migration/journey.ts';
 import { cleanTarget } from '../../../activities/nats/migration/undo.ts';
 import { Resolver } from '../../../activities/nats/resolver.ts';
 import { userActivities } from '../../../activities/nats/user.ts';
 import { userRemovalActivities } from '../../../activities/nats/user-removal.ts';
+import { endWithdrawnUses } from '../../../activities/nats/withdrawals.ts';
 import { importWarning } from '../../../activities/nats/account-inputs.ts';
 import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
 import { ALLOWED_NAMESPACES, refOf } from '../../../src/api/kind.ts';
@@ -42,6 +43,8 @@ import { natsProblem } from '../../../src/clients/nats/connection.ts';
 import { issueCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
 import { createKey } from '../../../src/clients/nats/keys.ts';
 import { NatsServer } from '../../../src/clients/nats/server.ts';
+import { isLockedOut } from '../../../src/plan/nats/account.ts';
+import { stampOf, stamped } from '../../../src/plan/nats/stamp.ts';
 import { lockoutOf } from '../../../src/plan/nats/user.ts';
 
 const operator = createKey('operator');
@@ -61,6 +64,7 @@ function standIn(name: string) {
     systemAccount: async () => 'SYS',
     serverId: async () => name,
     reaches: async (other: string) => other === name,
+    listAccounts: async () => [...jwts.keys()],
     getAccount: async (sub: string) => jwts.get(sub),
     putAccount: async (claims: any) => void jwts.set(claims.sub, claims),
     removeAccount: async (sub: string) => void jwts.delete(sub),
@@ -138,6 +142,7 @@ function world() {
 
   return {
     ...servers,
+    servers,
     services,
     kube,
     add,
@@ -432,4 +437,58 @@ test('removes a served account from its server although its Secrets went first',
   for (const { metadata } of await kube.list(SECRET)) await kube.delete(SECRET, metadata);
   const removal = await accountRemovalActivities(services).reads.planNatsAccountRemoval(ref);
   expect(removal).toEqual({ id, system: 'NatsCluster n/alpha' });
+});
+
+/** The platform's NatsCluster, which allows nobody, has a JWT that it once pushed for the namespace `n`. */
+function withdrawn() {
+  const made = world();
+  const [closed, annotations] = [standIn('closed'), { [ALLOWED_NAMESPACES]: '' }];
+  made.servers.closed = closed;
+  made.add(NATS_CLUSTER, 'closed', { namespace: 'platform', annotations });
+  closed.jwts.set(id, stamped({ sub: id, nats: {} }, { namespace: 'n', system: 'closed' }));
+  return { ...made, closed };
+}
+
+test.each([true, false])(
+  'another NatsCluster for the same servers keeps an account in only if they trust its key: %s',
+  async (trusted) => {
+    const { alpha, closed, services } = withdrawn();
+    alpha.reaches = async () => true;
+    alpha.issuer = trusted ? operator.publicKey : createKey('operator').publicKey;
+    Object.assign(closed, { trusts: async (key: string) => key === operator.publicKey });
+    await endWithdrawnUses(services);
+    expect(isLockedOut(closed.jwts.get(id))).toBe(!trusted);
+  },
+);
+
+test("nonsense from one team's server keeps no other account from being locked out", async () => {
+  const { alpha, closed, services } = withdrawn();
+  alpha.listAccounts = async () => 7;
+  await endWithdrawnUses(services);
+  expect(isLockedOut(closed.jwts.get(id))).toBe(true);
+});
+
+test('a JWT that another Kubernetes cluster has pushed is not locked out', async () => {
+  const { closed, services } = withdrawn();
+  closed.jwts.set(victim, stamped({ sub: victim, nats: {} }, { namespace: 'n', system: 'elsewhere' }));
+  await endWithdrawnUses(services);
+  expect([id, victim].map((one) => isLockedOut(closed.jwts.get(one)))).toEqual([true, false]);
+});
+
+test("a migration stamps the target's JWT itself, whatever the source's says", async () => {
+  const { alpha, beta, migration } = world();
+  alpha.jwts.set(id, stamped({ sub: id, nats: {} }, { namespace: 'other', system: 'beta' }));
+  const { move, journey } = migration();
+  Object.assign(move, await hold.act(journey, move));
+  await push.act(journey, move);
+  expect(stampOf(beta.jwts.get(id))).toEqual({ namespace: 'n', system: 'beta' });
+});
+
+test("an account that changes hands gets its new namespace's stamp", async () => {
+  const { alpha, account, serve } = world();
+  await serve();
+  alpha.jwts.set(id, stamped(alpha.jwts.get(id), { namespace: 'former', system: 'alpha' }));
+  account.status = undefined;
+  await serve();
+  expect(stampOf(alpha.jwts.get(id))).toEqual({ namespace: 'n', system: 'alpha' });
 });

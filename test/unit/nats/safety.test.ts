@@ -148,6 +148,17 @@ test.each<[string, object | undefined, object, string | undefined, object]>([
   expect([foundOf(account, origin), knownRevocations(account, origin, 100)]).toEqual([found, revocations]);
 });
 
+test('a status that a backup brought back does not vouch for its revocations', () => {
+  const annotations = { 'authloom.io/revoked-users': '{}', 'authloom.io/revocations-merged': 'old' };
+  const revocationsAt = (uid: string) =>
+    knownRevocations(
+      object({}, { uid, annotations }, { claimsHash: 'x' }),
+      { madeHere: false, twins: [] },
+      100,
+    );
+  expect([revocationsAt('old'), revocationsAt('new')]).toEqual([{}, { '*': 99 }]);
+});
+
 test.each([fenced, lockedOut])(
   '%p is not taken into the record, and outlasts a revocation at a former system',
   (close) => {
