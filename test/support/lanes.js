@@ -3,7 +3,7 @@ import TestRunner from 'jest-runner';
 // Two workers with one module would fight over its objects, so a module's files run one after another.
 const LANES = [/\/e2e\/(authstack|provider|cli|deploy)\//, /\/e2e\/(nats|trust)\/|nats-/, /./];
 // These need the modules of more than one lane.
-const ALONE = /\/faults\/|\/zitadel\/auth-stack/;
+const ALONE = /\/faults\/|\/zitadel\/auth-stack|\/crd-deletion/;
 
 /** Runs the lanes side by side in the one sandbox, since most of a test's time is spent waiting. */
 export default class LaneRunner extends TestRunner {
