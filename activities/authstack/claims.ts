@@ -7,8 +7,7 @@ import { stall } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { ADOPT_HINT } from '../../src/plan/authstack/ownership.ts';
-import { servedBefore } from '../../src/plan/authstack/permission.ts';
-import { homeClaimsOf, stackOf, usesPat } from '../../src/plan/authstack/stack.ts';
+import { homeClaimsOf, newClaimsOf, stackOf, usesPat } from '../../src/plan/authstack/stack.ts';
 import { storedLedger } from './ledger.ts';
 import { installationAt, type Installation } from './sites.ts';
 
@@ -43,7 +42,7 @@ async function checkNotLeftByAnother(at: Installation): Promise<void> {
   const home = (await storedLedger(at))?.home ?? stack.home;
   if (home !== stack.home) {
     throw stall(
-      'Conflict',
+      'AdoptionRequired',
       `The database and credentials of ${stack.namespace}/${stack.release} are those of AuthStack ${home}/${stack.name}. Choose another spec.namespace, or ${ADOPT_HINT}.`,
     );
   }
@@ -52,20 +51,15 @@ async function checkNotLeftByAnother(at: Installation): Promise<void> {
   const { [RELEASE_LABEL]: release, 'app.kubernetes.io/managed-by': maker } = pat?.metadata.labels ?? {};
   if (!pat || maker !== 'Zitadel' || release === stack.release) return;
   throw stall(
-    'Conflict',
+    'AdoptionRequired',
     `${describe(SECRET, pat.metadata)} is the PAT of the release ${release}. Choose another spec.namespace, or ${ADOPT_HINT}.`,
   );
 }
 
 /** Only what the stack does not hold yet is checked. */
 export async function checkNewClaims(kube: TrackedKube, object: AuthStack, site: Site): Promise<void> {
-  const held = object.status?.site?.claims;
-  const claims = site.claims.filter((claim) => !held?.includes(claim));
-  if (
-    claims.length === 0 ||
-    (held && servedBefore(object) && site.namespace === object.status?.site?.namespace)
-  )
-    return;
+  const claims = newClaimsOf(stackOf(object), site.cluster, object.status?.site?.claims);
+  if (claims.length === 0) return;
   await checkUnclaimed(kube, object, site, claims);
   const at = await installationAt(kube, object, site);
   if (!at.stack.adopts) await checkNotLeftByAnother(at);

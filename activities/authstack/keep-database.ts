@@ -48,8 +48,10 @@ const isHeld = ({ object }: Existing): boolean =>
 
 async function observe(at: Installation): Promise<DatabaseGuard & { writes: (() => Promise<unknown>)[] }> {
   const databases = await databasesOf(at);
-  if (databases.length === 0) return { exists: false, behind: [], writes: [] };
-  const home = await at.kube.get(NAMESPACE, { name: at.stack.home });
+  const [own] = databases;
+  if (!own) return { exists: false, behind: [], writes: [] };
+  const isAtHome = own.kube === at.kube && own.object.metadata.namespace === at.stack.home;
+  const home = isAtHome ? await at.kube.get(NAMESPACE, { name: at.stack.home }) : undefined;
   const facts = {
     databases: databases.map(({ object }) => object),
     homeIsGoing: !!home?.metadata.deletionTimestamp,

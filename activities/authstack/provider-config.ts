@@ -1,11 +1,11 @@
 // Takes access through the stack's own ProviderConfigs away. It needs no PAT, no store and no valid spec.
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
-import { ALLOWED_NAMESPACES } from '../../src/api/kind.ts';
+import { ALLOWED_NAMESPACES, PASSED_ON } from '../../src/api/kind.ts';
 import { CLUSTER_PROVIDER_CONFIG, PROVIDER_CONFIG, allows } from '../../src/api/provider/kinds.ts';
 import type { KubeObject, Metadata, Resource } from '../../src/api/resource.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { selectorOf } from '../../src/plan/authstack/children.ts';
-import { PASSED_ON, builtConfigOf, consentAnnotations } from '../../src/plan/authstack/credentials.ts';
+import { builtConfigOf, consentAnnotations } from '../../src/plan/authstack/credentials.ts';
 import { mayGiveUp, ownershipOf } from '../../src/plan/authstack/ownership.ts';
 import { stackOf } from '../../src/plan/authstack/stack.ts';
 

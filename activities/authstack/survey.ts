@@ -13,6 +13,7 @@ import { describe, type Name } from '../../src/api/resource.ts';
 import { revisionsOf } from '../../src/clients/helm/records.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { checkStack } from '../../src/plan/authstack/checks.ts';
+import { databaseSecretsOf } from '../../src/plan/authstack/keep-database.ts';
 import {
   claimsOf,
   declaredStatus,
@@ -43,6 +44,8 @@ export interface Survey {
   release: string;
   claimed: boolean;
   kubeconfig?: Name;
+  /** Set if the stack is installed in its own namespace: the Secrets that must not go before the stack does. */
+  keptSecrets?: Name[];
   /** The optional steps that the spec asks for. */
   uses: Record<
     'generator' | 'masterkeySource' | 'database' | 'pat' | 'push' | 'discovery' | 'smtp',
@@ -151,6 +154,8 @@ export function surveyActivities(
         const owned =
           status?.ownedRelease === release ||
           (await ownershipAt(await installationAt(kube, object, site))).release;
+        const databaseGuard = spec.database.embedded !== undefined || status?.keepsDatabase === true;
+        const keptSecrets = databaseGuard ? databaseSecretsOf(stack) : [];
         return {
           status: {
             ...declaredStatus(stack, spec.version || status?.release?.chartVersion),
@@ -159,12 +164,13 @@ export function surveyActivities(
           release,
           claimed: canonical(site) === canonical(status?.site),
           kubeconfig: site.kubeconfig && { name: site.kubeconfig.name, namespace: site.kubeconfig.namespace },
+          keptSecrets: !site.kubeconfig && site.namespace === stack.home ? keptSecrets : undefined,
           uses: {
             generator: spec.externalSecrets?.generate === true,
             masterkeySource: Boolean(spec.firstInstance?.masterkey.inline || stack.inputPath),
             database: spec.database.embedded !== undefined,
             discovery: spec.instanceDiscovery?.enabled === true,
-            databaseGuard: spec.database.embedded !== undefined || status?.keepsDatabase === true,
+            databaseGuard,
             passwordCheck: true,
             pat: stack.bootstraps,
             push: stack.push !== undefined,

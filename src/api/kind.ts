@@ -35,6 +35,8 @@ export const RECONCILE_AT = 'authloom.io/reconcile-at';
 export const DELETION_POLICY = 'authloom.io/deletion-policy';
 export const ADOPT = 'authloom.io/adopt';
 export const ALLOWED_NAMESPACES = 'authloom.io/allowed-namespaces';
+/** On a ClusterProviderConfig: the AuthStack, as NAMESPACE/NAME, whose list of namespaces it carries. */
+export const PASSED_ON = 'authloom.io/allowed-by-stack';
 
 export const crdNameOf = ({ plural, group }: Resource): string => `${plural}.${group}`;
 

@@ -1,5 +1,5 @@
 import { objectKey } from '../api/fingerprint.ts';
-import { ALLOWED_NAMESPACES } from '../api/kind.ts';
+import { ALLOWED_NAMESPACES, PASSED_ON } from '../api/kind.ts';
 import { stall, type Problem } from '../api/problem.ts';
 import {
   describe,
@@ -70,7 +70,11 @@ export function refusalOf({ user, type, shared }: Use): Problem {
   const name = { name: shared.name, namespace: type.namespaced ? shared.namespace : undefined };
   // The command may be pasted into a shell, and the list is another team's text.
   const others = (allowed ?? []).filter((entry) => /^[a-z0-9-]+$/.test(entry));
-  const command = annotateCommand(typeOf(type), name, [...others, namespace]);
+  // A stack would put its own list back.
+  const [home, stack] = (type.namespaced ? undefined : shared.annotations?.[PASSED_ON]?.split('/')) ?? [];
+  const command = stack
+    ? annotateCommand('authstack', { name: stack, namespace: home }, [...others, namespace])
+    : annotateCommand(typeOf(type), name, [...others, namespace]);
   const caution = allowed ? '' : ' The list must also name the namespaces that use it already.';
   return stall(
     'NamespaceNotAllowed',

@@ -70,6 +70,6 @@ export async function removeStack(pass: StackPass): Promise<void> {
     await pass.progress('Deleting', `Removing ${removal.release}.`);
     await runJob(pass, `Remove ${removal.release}`, removeAuthStack, removal);
   }
-  if (removal?.leaves) pass.event('Warning', 'LeftInPlace', removal.leaves);
+  if (removal?.leaves) pass.event('Warning', 'LeftBehind', removal.leaves);
   await holdSecrets(pass, []);
 }

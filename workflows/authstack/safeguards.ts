@@ -1,5 +1,6 @@
 import type { StackEffects, StackReads } from '../../activities/authstack/index.ts';
 import type { Survey } from '../../activities/authstack/survey.ts';
+import { DELETION_POLICY } from '../../src/api/kind.ts';
 import { wait } from '../../src/api/problem.ts';
 import { SUPERSEDED } from '../../src/api/run.ts';
 import { PASSWORD_CHECKED, RELEASE_READY } from '../../src/plan/authstack/present.ts';
@@ -40,6 +41,6 @@ export async function keepDatabase(pass: StackPass): Promise<boolean> {
   if (!held) return exists;
   throw wait(
     'DatabaseKept',
-    `Namespace ${pass.ref.namespace} is being deleted, and would take ${held} with it. Back the database up, then set spec.deleteData to let it go.`,
+    `Namespace ${pass.ref.namespace} is being deleted, and would take ${held} with it. Back it up with its masterkey, then set spec.deleteData to let it go. If this stack did not make it, annotate the stack with ${DELETION_POLICY}=delete.`,
   );
 }

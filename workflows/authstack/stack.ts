@@ -42,8 +42,8 @@ async function checkStanding(pass: StackPass): Promise<boolean> {
 async function claim(pass: StackPass): Promise<Survey> {
   const survey = await checkStackSpec('Check the spec and find the target cluster', pass.ref);
   pass.setStatus(survey.status);
-  if (survey.kubeconfig || !survey.claimed)
-    await holdSecrets(pass, survey.kubeconfig ? [survey.kubeconfig] : []);
+  const held = survey.kubeconfig ? [survey.kubeconfig] : survey.keptSecrets;
+  if (held || !survey.claimed) await holdSecrets(pass, held ?? []);
   if (!survey.claimed) await claimSite(`Claim ${survey.release} and its Secrets`, pass.ref);
   return survey;
 }
@@ -52,6 +52,8 @@ async function claim(pass: StackPass): Promise<Survey> {
 async function install(pass: StackPass): Promise<void> {
   const survey = await claim(pass);
   await runRelease(pass, survey);
+  // Some of them have only just been made.
+  if (survey.keptSecrets?.length) await holdSecrets(pass, survey.keptSecrets);
   // With the bootstrap off, a PAT may never come, so nothing else waits for it.
   const credentials = [(): Promise<void> => shareCredentials(pass, survey)];
   const [first, later] = survey.uses.pat ? [credentials, []] : [[], credentials];

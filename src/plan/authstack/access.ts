@@ -1,5 +1,7 @@
+import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import { SERVICE } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/resource.ts';
+import { holds } from './children.ts';
 import { issuerOf, type Stack } from './stack.ts';
 import { listAt, valueAt } from './values.ts';
 
@@ -18,12 +20,14 @@ export function accessOf(stack: Stack, ca?: string): Record<string, unknown> {
   };
 }
 
-/** A stack that never has its domain dialled is reached through its release's Service. The login's has a longer name. */
+/** A stack that never has its domain dialled is reached through its release's Service. */
 export function throughService(stack: Stack, objects: Manifest[]): Stack {
   const { providerConfig, smtp } = stack.spec;
-  const [service] = objects
-    .filter(({ kind }) => kind === SERVICE.kind)
-    .sort((a, b) => a.metadata.name.length - b.metadata.name.length);
+  // The admin's PAT goes there, so it must be the one that selects Zitadel's own pods.
+  const pods = { [RELEASE_LABEL]: stack.release, 'app.kubernetes.io/component': 'start' };
+  const service = objects.find(
+    (object) => object.kind === SERVICE.kind && holds(valueAt(object, 'spec.selector'), pods),
+  );
   if (!service || providerConfig?.url || providerConfig?.create || smtp?.enabled) return stack;
   const port = Number(valueAt(listAt(service, 'spec.ports')[0], 'port'));
   const url = `http://${service.metadata.name}.${stack.namespace}.svc:${port}`;

@@ -54,8 +54,13 @@ export function belongsTo(stack: Stack, { metadata: { labels = {} } }: KubeObjec
   return matchesLabels(labels, stack.marks) && (labels[HOME_LABEL] ?? stack.home) === stack.home;
 }
 
-const mayAdopt = ({ adopts, name }: Stack, { metadata }: KubeObject): boolean =>
-  adopts && (metadata.labels?.[STACK_LABEL] ?? name) === name;
+/** Unless the stack adopts it. What has another stack's label is never adopted. */
+function refuseTakeover({ adopts, name }: Stack, { metadata }: KubeObject, fact: string, ways: string): void {
+  if ((metadata.labels?.[STACK_LABEL] ?? name) !== name)
+    throw stall('Conflict', `${fact} Delete it, or ${ways}.`);
+  if (!adopts)
+    throw stall('AdoptionRequired', `${fact} Delete it, ${ways}, or annotate this stack with ${ADOPT}=true.`);
+}
 
 /** Whether the ExternalSecret of the same name made this Secret. */
 export const isFetched = ({ metadata }: KubeObject): boolean =>
@@ -65,11 +70,9 @@ export const isFetched = ({ metadata }: KubeObject): boolean =>
 
 /** An ExternalSecret overwrites whatever Secret has its name. */
 export function checkFetchTarget(stack: Stack, child: Child, secret: KubeObject | undefined): void {
-  if (!secret || child.immutable || isFetched(secret) || mayAdopt(stack, secret)) return;
-  throw stall(
-    'Conflict',
-    `${describe(secret, child)} exists and is not this stack's, and an ExternalSecret would overwrite it. Delete it, choose another name, or annotate this stack with ${ADOPT}=true.`,
-  );
+  if (!secret || child.immutable || isFetched(secret)) return;
+  const fact = `${describe(secret, child)} exists and is not this stack's, and an ExternalSecret would overwrite it.`;
+  refuseTakeover(stack, secret, fact, 'choose another name');
 }
 
 export function manifestOf(stack: Stack, stage: Stage, child: Child, found?: KubeObject): Manifest {
@@ -115,12 +118,10 @@ export function actionFor(
     child.unpoliced || allows(stack.spec.managementPolicies, policy);
   if (!found) return may('Create') ? 'create' : undefined;
   if (!belongsTo(stack, found) && child.shared) return undefined;
-  if (!belongsTo(stack, found) && !mayAdopt(stack, found)) {
+  if (!belongsTo(stack, found)) {
     const labels = Object.entries(stack.marks).map(([key, value]) => `${key}=${value}`);
-    throw stall(
-      'Conflict',
-      `${describe(child.type, child)} exists and is not this stack's, so it is left alone. Delete it, hand it over with the labels ${labels.join(' and ')}, or annotate this stack with ${ADOPT}=true.`,
-    );
+    const fact = `${describe(child.type, child)} exists and is not this stack's, so it is left alone.`;
+    refuseTakeover(stack, found, fact, `hand it over with the labels ${labels.join(' and ')}`);
   }
   if (child.createOnly || found.metadata.deletionTimestamp || !may('Update')) return undefined;
   return holds(found, manifestOf(stack, stage, child, found)) ? undefined : 'update';

@@ -1,7 +1,7 @@
 // The children that carry the admin PAT from its Secret to the observer.
 import { SECRET } from '../../api/builtin.ts';
 import { digest } from '../../api/fingerprint.ts';
-import { ALLOWED_NAMESPACES } from '../../api/kind.ts';
+import { ALLOWED_NAMESPACES, PASSED_ON } from '../../api/kind.ts';
 import { EXTERNAL_NAME, INSTANCE, providerConfigOf } from '../../api/provider/kinds.ts';
 import type { Name } from '../../api/resource.ts';
 import { accessOf } from './access.ts';
@@ -30,12 +30,9 @@ export const providerConfigFields = ({ name, namespace }: Name): object => ({
 export const builtConfigOf = ({ spec, home }: Stack): ReturnType<typeof providerConfigOf> | undefined =>
   spec.providerConfig?.create ? providerConfigOf(spec.instanceDiscovery?.providerConfigRef, home) : undefined;
 
-/** Tells the stack's list of namespaces from one that was set on the ClusterProviderConfig itself. */
-export const PASSED_ON = 'authloom.io/allowed-by-stack';
-
 export function consentAnnotations(stack: Stack): Record<string, string> | undefined {
   if (stack.allowedNamespaces === undefined || builtConfigOf(stack)?.kind.namespaced) return undefined;
-  return { [ALLOWED_NAMESPACES]: stack.allowedNamespaces, [PASSED_ON]: 'true' };
+  return { [ALLOWED_NAMESPACES]: stack.allowedNamespaces, [PASSED_ON]: `${stack.home}/${stack.name}` };
 }
 
 export function providerChildren(stack: Stack, { pat, ca }: { pat: string; ca?: string }): Child[] {

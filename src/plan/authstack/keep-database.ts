@@ -1,7 +1,8 @@
 // Kubernetes deletes all that a namespace holds, so an embedded database is guarded before that happens.
 import { deletionPolicyOf } from '../../api/kind.ts';
-import type { KubeObject } from '../../api/resource.ts';
+import type { KubeObject, Name } from '../../api/resource.ts';
 import { ownsChild, type Ownership } from './ownership.ts';
+import { bootstrapSecretsOf, type Stack } from './stack.ts';
 
 export const KEEP_DATABASE = 'authloom.io/keep-database';
 /** On a PersistentVolume whose reclaim policy was Delete. */
@@ -12,6 +13,7 @@ export type Volume = KubeObject<{ persistentVolumeReclaimPolicy?: string }>;
 export interface DatabaseFacts {
   /** The stack's own child first, and then the Cluster that a PSQLCluster stands for. */
   databases: KubeObject[];
+  /** The stack's namespace is being deleted, and the first of them is in it. */
   homeIsGoing: boolean;
 }
 
@@ -26,6 +28,10 @@ export function holdsDatabase(ownership: Ownership, facts: DatabaseFacts): boole
     facts.homeIsGoing || ![object, ...facts.databases].some(({ metadata }) => metadata.deletionTimestamp)
   );
 }
+
+/** What a kept database is of no use without. */
+export const databaseSecretsOf = (stack: Stack): Name[] =>
+  [stack.masterkeySecret, ...bootstrapSecretsOf(stack)].map((name) => ({ name, namespace: stack.namespace }));
 
 /** The change to one of its volumes, as a patch. */
 export function volumePatch({ metadata, spec }: Volume, dropped: boolean): object | undefined {

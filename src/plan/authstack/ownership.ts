@@ -84,7 +84,7 @@ const PATHS_SHOWN = 10;
 export function takeoverRefusal(what: string, lost: string[]): Problem {
   const more = lost.length > PATHS_SHOWN ? ` and ${lost.length - PATHS_SHOWN} more` : '';
   return stall(
-    'Conflict',
+    'AdoptionRequired',
     `${what} was there before this stack, which would change or take away ${lost.slice(0, PATHS_SHOWN).join(', ')}${more}. Make the spec match, or ${ADOPT_HINT}.`,
   );
 }

@@ -16,7 +16,7 @@ export function servedByCrossplane(object: AuthStack): boolean {
 }
 
 /** Whether status shows that this very spec was served before any permission was asked for. */
-export function servedBefore(object: AuthStack): boolean {
+function servedBefore(object: AuthStack): boolean {
   const { permission, site, observedGeneration } = object.status ?? {};
   return servedByCrossplane(object) || (!permission && !!site && isCurrent(object, observedGeneration));
 }

@@ -113,26 +113,45 @@ export function homeClaimsOf(stack: Stack, cluster: string): string[] {
   ];
 }
 
-/** What a stack keeps from others. Each reads as the end of "…already uses". */
-export function claimsOf(stack: Stack, cluster: string): string[] {
-  const { namespace, home, push, inputPath, spec } = stack;
-  const secrets = new Set([
-    ...bootstrapSecretsOf(stack),
-    ...(usesPat(stack) ? [stack.patSecret] : []),
-    ...(inputPath || stack.bootstraps ? [ADMIN_PASSWORD_SECRET] : []),
-  ]);
+/** What the stack writes to, so that a second writer would destroy it. */
+function writtenClaimsOf(stack: Stack, cluster: string): string[] {
+  const { namespace, push, inputPath } = stack;
+  const secrets = [...bootstrapSecretsOf(stack), ...(inputPath ? [ADMIN_PASSWORD_SECRET] : [])];
   const onTarget = [
     `the release ${namespace}/${stack.release}`,
-    ...[...secrets].map((name) => `the Secret ${namespace}/${name}`),
+    ...secrets.map((name) => `the Secret ${namespace}/${name}`),
     ...(push ? [`the PushSecret ${namespace}/${PAT_PUSH}`] : []),
   ];
-  const config = spec.providerConfig?.create ? spec.instanceDiscovery?.providerConfigRef : undefined;
   return [
     ...onTarget.map((claim) => inCluster(claim, cluster)),
     ...(push ? [inStore(stack, push.path, push.property)] : []),
+  ];
+}
+
+/** What a stack keeps from others. Each reads as the end of "…already uses". */
+export function claimsOf(stack: Stack, cluster: string): string[] {
+  const { namespace, home, spec } = stack;
+  const secrets = [
+    ...(usesPat(stack) ? [stack.patSecret] : []),
+    ...(stack.bootstraps ? [ADMIN_PASSWORD_SECRET] : []),
+  ];
+  const config = spec.providerConfig?.create ? spec.instanceDiscovery?.providerConfigRef : undefined;
+  const claims = [
+    ...writtenClaimsOf(stack, cluster),
+    ...secrets.map((name) => inCluster(`the Secret ${namespace}/${name}`, cluster)),
     ...(config
       ? [`the ${config.kind} ${config.kind === 'ProviderConfig' ? `${home}/` : ''}${config.name}`]
       : []),
     ...homeClaimsOf(stack, cluster),
   ];
+  return [...new Set(claims)];
+}
+
+/** The claims to check. A record that names no namespace lists only what is written, and the rest is in use already. */
+export function newClaimsOf(stack: Stack, cluster: string, held: string[] = []): string[] {
+  const isNew = (claim: string): boolean => !held.includes(claim);
+  const claims = claimsOf(stack, cluster).filter(isNew);
+  const written = writtenClaimsOf(stack, cluster).filter(isNew);
+  const listsAll = held.some((claim) => claim.startsWith('the namespace '));
+  return listsAll || written.length > 0 ? claims : [];
 }

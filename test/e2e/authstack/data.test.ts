@@ -1,13 +1,14 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import {
   AUTH_STACK,
+  CNPG_CLUSTER,
   EXTERNAL_SECRET,
   PSQL_CLUSTER,
   PUSH_SECRET,
   VOLUME,
   VOLUME_CLAIM,
 } from '../../../src/api/authstack/kinds.ts';
-import { NAMESPACE } from '../../../src/api/builtin.ts';
+import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { PUBLISHED_PASSWORD, TestStack, cluster, keywordDsn, newSecret } from '../../support/stacks.ts';
@@ -141,4 +142,42 @@ test.concurrent("deleting the stack's namespace keeps its embedded database unti
     await cluster.kube.patch(type, name, { metadata: { finalizers: [] } });
     await cluster.kube.delete(type, name);
   }
+});
+
+test.concurrent('a database in the namespace of its stack is kept with its masterkey and PAT', async () => {
+  const stack = await TestStack.prepare();
+  const { home, masterkey } = stack;
+  const secret = (name: string) => cluster.secret({ name, namespace: home });
+  await cluster.putSecret({ name: 'masterkey', namespace: home }, { masterkey });
+  await stack.apply({
+    namespace: home,
+    database: { external: undefined, embedded: { storage: {} } },
+    providerConfig: { url: `http://${stack.release}.${home}.svc:8080` },
+  });
+  await stack.ready();
+  const pat = (await secret('iam-admin-pat'))!.pat;
+
+  await cluster.kube.delete(NAMESPACE, { name: home });
+  await stack.says('Waiting', 'DatabaseKept');
+  await cluster.gone(SECRET, { name: `${stack.release}-authloom`, namespace: home });
+  expect([await secret('masterkey'), await secret('iam-admin-pat')]).toEqual([{ masterkey }, { pat }]);
+
+  await cluster.annotate(AUTH_STACK, stack.ref, { 'authloom.io/deletion-policy': 'delete' });
+  await cluster.gone(NAMESPACE, { name: home });
+});
+
+test.concurrent("a database in another namespace stays, and does not hold up the stack's", async () => {
+  const stack = await TestStack.prepare();
+  const database = stack.named('identity-pg');
+  // With a Cluster there, the stack makes no PSQLCluster.
+  const labels = { 'hops.ops.com.ai/managed': 'true', 'hops.ops.com.ai/authstack': 'identity' };
+  await cluster.apply(CNPG_CLUSTER, { ...database, labels }, { spec: {} });
+  await stack.apply({ database: { external: undefined, embedded: { storage: {} } } });
+  await stack.ready();
+  expect((await cluster.get(CNPG_CLUSTER, database)).metadata.finalizers).toHaveLength(1);
+
+  await cluster.kube.delete(NAMESPACE, { name: stack.home });
+  await cluster.gone(AUTH_STACK, stack.ref);
+  const { deletionTimestamp, finalizers = [] } = (await cluster.get(CNPG_CLUSTER, database)).metadata;
+  expect([deletionTimestamp, finalizers]).toEqual([undefined, []]);
 });

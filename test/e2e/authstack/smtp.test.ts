@@ -83,7 +83,9 @@ test('leaves a hand-made password Secret alone', async () => {
   const byHand = { 'smtp-password': newSecret(), note: 'mine' };
   await cluster.putSecret(stack.named('zitadel-smtp'), byHand);
   await stack.apply({ smtp: { enabled: true, smtpSenderRef: { name: 'ops' }, fromAddress: 'a@ops.com.ai' } });
-  expect(await stack.says('Stalled', 'Conflict')).toContain(`Secret ${stack.namespace}/zitadel-smtp exists`);
+  expect(await stack.says('Stalled', 'AdoptionRequired')).toContain(
+    `Secret ${stack.namespace}/zitadel-smtp exists`,
+  );
   expect(await cluster.get(EXTERNAL_SECRET, stack.named('zitadel-smtp'))).toBeUndefined();
   expect(await cluster.secret(stack.named('zitadel-smtp'))).toEqual(byHand);
   await cluster.remove(SECRET, stack.named('zitadel-smtp'));

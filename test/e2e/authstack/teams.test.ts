@@ -166,7 +166,7 @@ test('a namesake of an orphaned stack takes nothing away until it adopts', async
 
   const other = team.named('identity');
   await team.apply(AUTH_STACK, other, { spec: { ...sound, ...platform.discovery, deleteData: true } });
-  await team.reaches(AUTH_STACK, other, 'Stalled', 'Conflict');
+  await team.reaches(AUTH_STACK, other, 'Stalled', 'AdoptionRequired');
   await team.remove(AUTH_STACK, other);
   expect(await secretsOfTeam()).toEqual([]);
 
@@ -176,16 +176,16 @@ test('a namesake of an orphaned stack takes nothing away until it adopts', async
   await platform.remove();
   await untouched();
   await eventually(async () =>
-    expect((await cluster.events(platform.ref)).find(({ reason }) => reason === 'LeftInPlace')).toMatchObject(
-      {
-        type: 'Warning',
-        message: expect.stringContaining(`${platform.namespace}/identity-zitadel`),
-      },
-    ),
+    expect((await cluster.events(platform.ref)).find(({ reason }) => reason === 'LeftBehind')).toMatchObject({
+      type: 'Warning',
+      message: expect.stringContaining(`${platform.namespace}/identity-zitadel`),
+    }),
   );
 
   await platform.apply(sound, { domain: 'other.example.com' });
-  expect(await platform.says('Stalled', 'Conflict')).toContain('zitadel.configmapConfig.ExternalDomain');
+  expect(await platform.says('Stalled', 'AdoptionRequired')).toContain(
+    'zitadel.configmapConfig.ExternalDomain',
+  );
   await platform.apply(sound);
   expect((await platform.ready()).status.instanceId).toBe(id);
   await untouched();

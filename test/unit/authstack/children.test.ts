@@ -45,14 +45,14 @@ describe('a child', () => {
     ]);
   });
 
-  test.each([{ 'hops.ops.com.ai/authstack': 'other' }, { 'authloom.io/stack-namespace': 'other' }])(
-    'with %j is not overwritten',
-    (labels) => {
-      expect(problemOf(() => actionOn({ metadata: { labels } }))).toMatch(
-        /^stall Conflict: PushSecret zitadel\//,
-      );
-    },
-  );
+  test.each<[object, string]>([
+    [{ 'hops.ops.com.ai/authstack': 'other' }, 'Conflict'],
+    [{ 'authloom.io/stack-namespace': 'other' }, 'AdoptionRequired'],
+  ])('with %j is not overwritten', (labels, reason) => {
+    expect(problemOf(() => actionOn({ metadata: { labels } }))).toMatch(
+      `stall ${reason}: PushSecret zitadel/`,
+    );
+  });
 
   test('that was adopted never counts as made', () => {
     const adopted = manifestOf(stack, 'push', child!, { metadata: {} } as any);

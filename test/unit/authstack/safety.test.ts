@@ -1,5 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { canonical } from '../../../src/api/fingerprint.ts';
+import { CLUSTER_PROVIDER_CONFIG } from '../../../src/api/provider/kinds.ts';
+import { consentAnnotations } from '../../../src/plan/authstack/credentials.ts';
 import { addressIn, keepsAddress } from '../../../src/plan/authstack/dsn.ts';
 import { holdsDatabase } from '../../../src/plan/authstack/keep-database.ts';
 import { checkUpgradeOnlyAdds, ownershipOf, ownsChild } from '../../../src/plan/authstack/ownership.ts';
@@ -9,7 +11,9 @@ import {
   withImageCheck,
   withoutSafeguards,
 } from '../../../src/plan/authstack/safeguards.ts';
+import { claimsOf, newClaimsOf } from '../../../src/plan/authstack/stack.ts';
 import { helmValues, merge, valueAt } from '../../../src/plan/authstack/values.ts';
+import { refusalOf } from '../../../src/plan/consent.ts';
 import { problemOf, stackWith } from './support.ts';
 
 const [EARLIER, CREATED, LATER] = ['2030-01-01T00:00:00Z', '2030-01-02T00:00:00Z', '2030-01-03T00:00:00Z'];
@@ -58,6 +62,46 @@ test.each<[object, boolean]>([
   [{ externalSecrets: { enabled: true, secretPath: 'other' } }, false],
 ])('an inherited stack may take the edit %j: %s', (spec, harmless) => {
   expect(canonical(reachOf(objectWith({ spec }))) === canonical(reachOf(objectWith({})))).toBe(harmless);
+});
+
+describe('the claims to check', () => {
+  const [stack, pushing] = [
+    stackWith(),
+    stackWith({ externalSecrets: { pushCredentials: { enabled: true } } }),
+  ];
+  const released = [
+    'release zitadel/identity-zitadel',
+    'Secret zitadel/iam-admin',
+    'Secret zitadel/iam-admin-pat',
+    'Secret zitadel/login-client',
+  ].map((claim) => `the ${claim} in cluster c`);
+  const path = expect.stringContaining('push/prod/zitadel-credentials');
+
+  test('are none for what the released worker served', () => {
+    expect(newClaimsOf(stack, 'c', released)).toEqual([]);
+  });
+  test('include a path that the released worker refused', () => {
+    expect(newClaimsOf(pushing, 'c', released)).toContainEqual(path);
+  });
+  test('are all for a new stack, and what an edit adds for any other', () => {
+    expect(newClaimsOf(stack, 'c')).toEqual(claimsOf(stack, 'c'));
+    const providerConfigRef = { name: 'admin', kind: 'ClusterProviderConfig' };
+    const building = stackWith({
+      providerConfig: { create: true },
+      instanceDiscovery: { providerConfigRef },
+    });
+    expect(newClaimsOf(building, 'c', claimsOf(stack, 'c'))).toEqual(['the ClusterProviderConfig admin']);
+  });
+});
+
+test('a refusal names the stack whose list its ClusterProviderConfig carries', () => {
+  const providerConfigRef = { name: 'admin', kind: 'ClusterProviderConfig' };
+  const stack = stackWith({ providerConfig: { create: true }, instanceDiscovery: { providerConfigRef } });
+  const shared = { name: 'admin', annotations: consentAnnotations({ ...stack, allowedNamespaces: 'mail' }) };
+  const user = objectWith({ metadata: { namespace: 'team' } });
+  expect(refusalOf({ user, type: CLUSTER_PROVIDER_CONFIG, shared, served: false }).message).toContain(
+    'kubectl annotate --overwrite -n platform authstack identity authloom.io/allowed-namespaces=mail,team',
+  );
 });
 
 describe('ownership', () => {

@@ -188,13 +188,22 @@ test.each<[object, object]>([
   [{ providerConfig: { create: true } }, { domain: 'auth.example.com', insecure: false }],
   [{ providerConfig: { url: 'https://z.example.com' } }, { domain: 'z.example.com', insecure: false }],
 ])("with %j, the admin's password is checked at %j", (changes, access) => {
-  const service = (name: string, port: number): any => ({
+  const service = (name: string, port: number, component: string, release = 'identity-zitadel'): any => ({
     kind: 'Service',
     metadata: { name },
-    spec: { ports: [{ port }] },
+    spec: {
+      ports: [{ port }],
+      selector: { 'app.kubernetes.io/instance': release, 'app.kubernetes.io/component': component },
+    },
   });
   expect(
-    accessOf(throughService(stackWith(changes), [service('id-login', 3000), service('id', 8080)])),
+    accessOf(
+      throughService(stackWith(changes), [
+        service('a', 80, 'start', 'other'),
+        service('b', 3000, 'login'),
+        service('id', 8080, 'start'),
+      ]),
+    ),
   ).toMatchObject(access);
 });
 
