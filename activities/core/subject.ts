@@ -78,7 +78,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
           paused: isPaused(object, kind),
           orphan: policy === 'orphan' || (await goesWithItsCrd(kind, object)),
           unknownPolicy: policy === 'unknown' || undefined,
-          usesShared: object.status?.sharedUses && true,
+          usesShared: kind.usesShared ?? (object.status?.sharedUses && true),
           removing: isRemoving(kind, object),
           deletedAt: object.metadata.deletionTimestamp,
           readyReason: conditionOf(object, 'Ready')?.reason,

@@ -1,5 +1,5 @@
 import { ALLOWED_NAMESPACES } from '../../src/api/kind.ts';
-import { wait, type Problem } from '../../src/api/problem.ts';
+import { wait, type Problem, type ProblemFacts } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import { ACCESS_KINDS, OIDC_APP, PROJECT } from '../../src/api/zitadel/kinds.ts';
@@ -10,7 +10,7 @@ import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { allowedNamespacesOf, consentTo, refusalOf, type Use } from '../../src/plan/consent.ts';
 import { isInherited, wasServed } from '../../src/plan/zitadel/binding.ts';
 import { isOlder } from '../../src/plan/zitadel/ownership.ts';
-import { heldProject, projectUse, vacated } from '../../src/plan/zitadel/project-use.ts';
+import { firstAmong, heldProject, projectUse, vacated } from '../../src/plan/zitadel/project-use.ts';
 import { combine, step, type Plan } from '../../src/plan/zitadel/step.ts';
 import { mayUse } from '../core/consent.ts';
 import { crdOutdated, type Effect, type Handler } from './handler.ts';
@@ -18,6 +18,9 @@ import { projectNameIn, projectOf, projectResource } from './projects.ts';
 import { unlessMissing } from './references.ts';
 import type { Session } from './session.ts';
 import { isTrusted } from './tenancy.ts';
+
+/** The spec may name another project by now, and a machine user still has its key to keep. */
+const AFTER_WITHDRAWAL_MS = 1000;
 
 interface Verdict {
   /** The project has no first namespace on record yet. */
@@ -63,9 +66,12 @@ async function servedIn(session: Session, projectId: string): Promise<Managed[]>
 }
 
 /** Where none is on record, the project may have been in use before its resource knew. */
-async function firstNamespaceOf(session: Session, { status = {} }: Managed): Promise<string | undefined> {
+async function firstNamespaceOf(
+  session: Session,
+  { metadata, status = {} }: Managed,
+): Promise<string | undefined> {
   if (status.firstNamespace !== undefined) return status.firstNamespace || undefined;
-  return (await servedIn(session, status.projectId ?? ''))[0]?.metadata.namespace;
+  return firstAmong(await servedIn(session, status.projectId ?? ''), metadata.name);
 }
 
 /** The first list replaces the default, so the command names all who give access in the project already. */
@@ -76,7 +82,9 @@ async function refusalWithUsers(
   first?: string,
 ): Promise<Problem> {
   if (allowedNamespacesOf(use.shared)) return refusalOf(use);
-  const giving = (await servedIn(session, projectId)).filter(({ status }) => !status?.appId);
+  const giving = (await servedIn(session, projectId)).filter(
+    ({ status }) => !(status?.pending ?? status)?.appId,
+  );
   const users = [first, ...giving.map(({ metadata }) => metadata.namespace)];
   return refusalOf({
     ...use,
@@ -111,7 +119,8 @@ async function ask(
   const trusted = isTrusted(session, object);
   const use = projectUse(object, declared?.metadata ?? { name }, { served, trusted, claimable, first });
 
-  if (!needsConsent || mayUse(use)) {
+  // A refusal is recorded only against a use, or it would end one that is handed to this resource later.
+  if (!needsConsent || ((served || consentTo(use) !== 'Refused') && mayUse(use))) {
     // A namespace that the list leaves out may add an app, but does not become the first by that.
     const claimant =
       first ?? (!allowedNamespacesOf(use.shared) || consentTo(use) === 'Allowed' ? namespace : undefined);
@@ -170,10 +179,12 @@ export function withConsent<O extends Managed>(handler: Handler<O>, apart?: Apar
       served: true,
       onlyEnds: true,
     });
-    return refusal && ends ? end(session, object, refusal) : undefined;
+    return refusal && ends
+      ? end(session, object, { ...refusal.facts, pollMs: AFTER_WITHDRAWAL_MS })
+      : undefined;
   }
 
-  async function end(session: Session, object: O, { facts: problem }: Problem): Promise<Plan> {
+  async function end(session: Session, object: O, problem: ProblemFacts): Promise<Plan> {
     if (apart) return combine(await apart.end(session, object), { problem });
     return combine(await handler.remains(session, object), { afterwards: vacated(object), problem });
   }
@@ -198,7 +209,7 @@ export function withConsent<O extends Managed>(handler: Handler<O>, apart?: Apar
       const { claim, refusal, ends } = await verdictOn(session, object);
       const steps = claim ? [step(claimStep, claim.target, { item: claim.item })] : [];
       if (!refusal) return combine({ steps }, await handler.observe(session, object));
-      if (ends) return end(session, object, refusal);
+      if (ends) return end(session, object, refusal.facts);
       if (!apart || !wasServed(object)) throw refusal;
       return combine(await apart.without(session, object), { problem: refusal.facts });
     },

@@ -45,7 +45,7 @@ export async function record(
   { kube, instanceId }: Session,
   kind: Kind,
   object: Managed,
-  changes: StatusPatch,
+  changes: StatusPatch & Pick<NonNullable<Managed['status']>, 'sharedUses'>,
 ): Promise<void> {
   const fields = { ...changes, instanceId };
   let attempts = 0;

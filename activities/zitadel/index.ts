@@ -39,7 +39,7 @@ const HANDLERS = [
 const HELD_BY_SETTINGS = ['OtherInstance', 'NotTrusted'];
 
 export function activities({ kube, runs, settings }: Context): ModuleActivities {
-  const server = new Server({ kube, cluster: runs.cluster, settings: settings(zitadelSettings) });
+  const server = new Server({ kube, runs, cluster: runs.cluster, settings: settings(zitadelSettings) });
   return {
     reads: Object.assign({}, ...HANDLERS.map((handler) => server.reads(handler))),
     effects: Object.assign({}, ...HANDLERS.map((handler) => server.effects(handler))),

@@ -50,7 +50,9 @@ export class Removal<O extends Managed, F extends Found> extends Holding<O, F> {
   async delete(ids: Ids): Promise<void> {
     const { rules, session, object } = this;
     const { status = {} } = object;
-    if (!ownsIt(object, status.origin) && within(status, ids)) throw superseded();
+    // A membership that is made again has the IDs of the one that was found.
+    const isFound = !ownsIt(object, status.origin) && !within(status.pending ?? {}, ids);
+    if (isFound && within(status, ids)) throw superseded();
     await this.requireUnused(ids);
     await session.unlessGone(rules.delete(session, ids), ids);
   }
@@ -67,17 +69,14 @@ export class Removal<O extends Managed, F extends Found> extends Holding<O, F> {
     const { rules, session, object } = this;
     const { namespace } = object.metadata;
     const successor = await session.kube.get<O>(rules.kind, { name, namespace });
-    if (!successor || successor.metadata.deletionTimestamp || successor.status?.origin) throw superseded();
-    const { origin, added, domain, ownedProjectId, keyId, foundId } = object.status ?? {};
-    await record(session, rules.kind, successor, {
-      ...idsIn(object.status),
-      origin,
-      added,
-      domain,
-      ownedProjectId,
-      keyId,
-      foundId,
-    });
+    if (!successor || successor.metadata.deletionTimestamp) throw superseded();
+    const { origin, added, domain, ownedProjectId, keyId, foundId, sharedUses } = object.status ?? {};
+    const passed = { origin, added, domain, ownedProjectId, keyId, foundId, sharedUses };
+    const isFree = !successor.status?.origin;
+    if (isFree) await record(session, rules.kind, successor, { ...idsIn(object.status), ...passed });
+    // One that its project has refused is not watching this resource, and now has a use to keep or to end.
+    await session.runs.wake(rules.kind, successor.metadata);
+    if (!isFree) throw superseded();
   }
 
   private additionsTo(found: F): Partial<F> {

@@ -9,6 +9,7 @@ import { untracked } from '../../src/clients/kube/tracking.ts';
 import { scrub } from '../../src/clients/secrecy.ts';
 import { ZitadelPool, type Zitadel } from '../../src/clients/zitadel/zitadel.ts';
 import { keepingReady, unbound, wasServed } from '../../src/plan/zitadel/binding.ts';
+import { heldProject } from '../../src/plan/zitadel/project-use.ts';
 import { combine, type Plan } from '../../src/plan/zitadel/step.ts';
 import { driftOfEach, load, type DriftCheck, type Preview } from '../core/module.ts';
 import { connectionOf } from './connection.ts';
@@ -58,6 +59,8 @@ export class Server {
       ...(handler.withdrawal && {
         [`observe${kind.kind}Consent`]: async (ref) => {
           const object = await read(ref);
+          // A pause keeps `ready`, which must not come to vouch for a spec that is edited meanwhile.
+          if (!heldProject(object)) return { steps: [], status: keepingReady(object) };
           return this.look(kind, (session) => planWhilePaused(session, handler, object));
         },
       }),

@@ -11,11 +11,13 @@ import { retry } from '../../src/api/problem.ts';
 import type { Ids } from '../../src/api/zitadel/schema.ts';
 import type { Settings } from '../../src/api/zitadel/settings.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { isGone, wasRefused } from '../../src/clients/zitadel/errors.ts';
 import type { Service, Zitadel } from '../../src/clients/zitadel/zitadel.ts';
 
 export interface Surroundings {
   kube: TrackedKube;
+  runs: Runs;
   settings: Settings;
   cluster: string;
 }
@@ -35,6 +37,7 @@ const lasting = new WeakMap<Zitadel, Record<string, string>>();
 /** Zitadel and the cluster, for the length of one activity. */
 export class Session implements Surroundings {
   readonly kube: TrackedKube;
+  readonly runs: Runs;
   readonly settings: Settings;
   readonly cluster: string;
   readonly admin: Service<typeof AdminServiceDefinition>;
@@ -49,12 +52,13 @@ export class Session implements Surroundings {
   private readonly answers = new Map<string, Promise<unknown>>();
 
   constructor(
-    { kube, settings, cluster }: Surroundings,
+    { kube, runs, settings, cluster }: Surroundings,
     readonly zitadel: Zitadel,
     /** In a sweep, one list answers for all of a project's objects. */
     readonly bulk = false,
   ) {
     this.kube = kube;
+    this.runs = runs;
     this.settings = settings;
     this.cluster = cluster;
     this.admin = zitadel.service(AdminServiceDefinition);

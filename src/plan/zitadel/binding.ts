@@ -26,16 +26,17 @@ export function wasServed(object: Managed): boolean {
 /** For a member or a default policy, earlier controllers left only `ready`, which a pass that fails turns off. */
 export function keepingReady({ metadata, status = {} }: Managed): StatusPatch {
   // The CRD gives -1 where a controller has written none.
-  const { ready, observedGeneration: observed = -1 } = status;
+  const { ready, servedGeneration, observedGeneration: observed = -1 } = status;
   return ready && !hasRecord(status)
-    ? { servedGeneration: observed > 0 ? observed : metadata.generation }
+    ? { servedGeneration: servedGeneration ?? (observed > 0 ? observed : metadata.generation) }
     : {};
 }
 
 /** Whether an earlier controller served the spec as it is now. A deletion raises the generation by one. */
 export const servedAsItIs = ({ metadata, status = {} }: Managed): boolean =>
-  Boolean(status.ready) ||
-  status.servedGeneration === (metadata.generation ?? 0) - (metadata.deletionTimestamp ? 1 : 0);
+  status.servedGeneration === undefined
+    ? Boolean(status.ready)
+    : status.servedGeneration === (metadata.generation ?? 0) - (metadata.deletionTimestamp ? 1 : 0);
 
 const KEPT_IN_A_MOVE = ['conditions', 'observedGeneration', 'sharedUses', 'secret', 'firstNamespace'];
 

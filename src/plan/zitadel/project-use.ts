@@ -1,11 +1,23 @@
+import { objectKey } from '../../api/fingerprint.ts';
 import { PROJECT } from '../../api/zitadel/kinds.ts';
 import type { Managed, StatusPatch } from '../../api/zitadel/schema.ts';
 import type { Use } from '../consent.ts';
 import { idsIn } from './ownership.ts';
 
-/** The project in which a resource has its app, grant, membership or ownership. */
+/** The project in which a resource has, or may have after a lost reply, its app, grant, membership or ownership. */
 export const heldProject = ({ status = {} }: Managed): string | undefined =>
-  status.ownedProjectId ?? (status.origin && status.projectId);
+  status.ownedProjectId ?? status.pending?.projectId ?? (status.origin && status.projectId);
+
+/**
+ * Of the resources in a project, oldest first. One that was let in before, as by an earlier Project resource,
+ * goes before an older app, which anyone may add.
+ */
+export function firstAmong(served: Managed[], project: string): string | undefined {
+  const key = objectKey(PROJECT, { name: project });
+  const wasLetIn = ({ status }: Managed): boolean =>
+    (status?.sharedUses?.[key] ?? 'Inherited') !== 'Inherited';
+  return (served.find(wasLetIn) ?? served[0])?.metadata.namespace;
+}
 
 export interface ProjectFacts {
   /** The resource has something in this very project. */

@@ -9,8 +9,10 @@ import { sandbox } from '../../support/sandbox.ts';
 import { tokenFromKey, zitadelClient } from '../../support/zitadel.ts';
 import * as api from './api.ts';
 import { Tenant, cluster, openProject, thing, useWorker, type Thing } from './harness.ts';
+import { refusal } from './proxy.ts';
 
 const ALLOWED = 'authloom.io/allowed-namespaces';
+const PAUSED = 'authloom.io/paused';
 const POLICY = 'authloom.io/deletion-policy';
 
 const { proxy, trusted } = useWorker();
@@ -104,8 +106,8 @@ describe("a project is its first namespace's", () => {
         blue.thing(kinds.PROJECT_GRANT, { projectRef, grantedOrgId: partner }),
       ];
       const all = await applyAll([owner, role, ...others]);
-      const refusal = await role.is('Stalled', 'NamespaceNotAllowed');
-      await sandbox.kubectl(refusal.split('kubectl ')[1]!.split(' '));
+      const message = await role.is('Stalled', 'NamespaceNotAllowed');
+      await sandbox.kubectl(message.split('kubectl ')[1]!.split(' '));
       await Promise.all(all.map((each) => each.ready()));
       const asOwner = zitadelClient(ManagementServiceDefinition, await signedInAs(owner, orgId));
       const access = async () => [
@@ -121,7 +123,7 @@ describe("a project is its first namespace's", () => {
       await api.soon(access, ['owner', ['a'], ['PROJECT_OWNER_VIEWER'], 1, ['a']]);
 
       // Neither a pause nor a spec that leads nowhere keeps anything.
-      await others[0]!.with({ 'authloom.io/paused': 'true' }).apply();
+      await others[0]!.with({ [PAUSED]: 'true' }).apply();
       await cluster.reaches(others[0]!.kind, others[0]!.name, 'Paused');
       await (await role.apply({ projectRef: 'nowhere' })).is('Waiting', 'ProjectMissing');
       await cluster.annotate(kinds.PROJECT, { name: projectRef }, { [ALLOWED]: red.namespace });
@@ -155,6 +157,108 @@ describe("a project is its first namespace's", () => {
       await api.soon(() => api.grantedRoles(project, userId), ['a']);
     },
   );
+});
+
+describe('a namespace that is taken off the list', () => {
+  async function shared() {
+    const [project, userId] = await Promise.all([declared(), newUser()]);
+    await project.resource.with({ [ALLOWED]: '*' }).sync();
+    const exclude = () => project.resource.with({ [ALLOWED]: red.namespace }).apply();
+    return { project, userId, exclude, roles: () => api.grantedRoles(project, userId) };
+  }
+
+  test.concurrent('loses a grant whose reply was lost', async () => {
+    const { project, userId, exclude, roles } = await shared();
+    const role = grant(blue, project.name, userId);
+    const pauseFirst = async (pass: () => Promise<unknown>) => {
+      await pass();
+      await cluster.annotate(role.kind, role.name, { [PAUSED]: 'true' });
+      await role.apply({ projectRef: 'nowhere' });
+      return refusal(14, 'The reply was lost');
+    };
+    proxy.inject(/AddUserGrant/, userId, pauseFirst, 1);
+    await role.apply();
+    await cluster.reaches(role.kind, role.name, 'Paused');
+    await api.soon(roles, ['a']);
+    await exclude();
+    await api.soon(roles, undefined);
+  });
+
+  test.concurrent('cannot keep a grant by passing it to a new name', async () => {
+    const { project, userId, exclude, roles } = await shared();
+    const [role, heir] = [grant(blue, project.name, userId), grant(blue, project.name, userId)];
+    await role.sync();
+    await api.soon(roles, ['a']);
+    await (await heir.apply()).is('Waiting', 'Conflict');
+    await role.with({ [PAUSED]: 'true' }).apply();
+    await role.startDeleting();
+    await exclude();
+    await api.soon(roles, undefined);
+  });
+
+  test.concurrent('goes on to the project that its spec names by then', async () => {
+    const { project, userId, exclude, roles } = await shared();
+    const [role, next] = [grant(blue, project.name, userId), thing(kinds.PROJECT, { roles: ['a'] })];
+    await role.sync();
+    await api.soon(roles, ['a']);
+    await (await role.apply({ projectRef: next.name.name })).is('Waiting', 'ProjectMissing');
+    await exclude();
+    await api.soon(async () => [await roles(), (await role.status()).grantId], [undefined, undefined]);
+    const other = await next.sync();
+    await api.soon(() => api.grantedRoles(other, userId), ['a']);
+  });
+});
+
+test.concurrent(
+  "a Project that is declared again stays its team's, although another's app is older",
+  async () => {
+    const [found, userId] = await Promise.all([api.handMadeProject(orgId, ['a']), newUser()]);
+    const project = thing(kinds.PROJECT, { organizationId: orgId }, found.name);
+    await project.sync();
+    const [first, role] = [red.app(found.name), grant(red, found.name, userId)];
+    await first.sync();
+    await blue.app(found.name).sync();
+    const [{ grantId }] = await Promise.all([role.sync(), first.remove()]);
+    await project.remove();
+    await role.is('Waiting', 'NotTrusted');
+    await project.sync();
+    expect((await role.ready()).grantId).toBe(grantId);
+    await (await blue.machine({ projectRef: found.name }).apply()).is('Stalled', 'NamespaceNotAllowed');
+  },
+);
+
+test.concurrent(
+  "a paused membership of the replaced operator cannot be turned into another project's",
+  async () => {
+    const [project, userId] = await Promise.all([declared(), newUser()]);
+    await red.app(project.name).sync();
+    const viewer = ['PROJECT_OWNER_VIEWER'];
+    await api.management(orgId).addProjectMember({ projectId: project.projectId, userId, roles: viewer });
+    await api.soon(() => api.memberRoles(project, userId), viewer);
+    const member = await blue
+      .thing(kinds.PROJECT_MEMBER, { projectRef: open.name, userId, roles: viewer })
+      .inherit({});
+    await cluster.reconcile(member.kind, member.name, 'Paused');
+    const spec = { projectRef: project.name, roles: ['PROJECT_OWNER'] };
+    await cluster.kube.patch(member.kind, member.name, { spec });
+    await cluster.reconcile(member.kind, member.name, 'Paused');
+    await member.resume();
+    await member.is('Stalled', 'NamespaceNotAllowed');
+    expect(await api.memberRoles(project, userId)).toEqual(viewer);
+  },
+);
+
+test.concurrent('a found membership that is being made again can be deleted', async () => {
+  const userId = await newUser();
+  const [ids, roles] = [{ projectId: open.projectId, orgId, userId }, ['PROJECT_OWNER']];
+  await api.management(orgId).addProjectMember({ ...ids, roles });
+  await api.soon(() => api.memberRoles(open, userId), roles);
+  const member = red.thing(kinds.PROJECT_MEMBER, { projectRef: open.name, userId, roles });
+  await member.inherit({ ...ids, origin: 'Adopted', pending: { ...ids, since: new Date().toISOString() } });
+  await member.startDeleting();
+  await member.resume();
+  await cluster.gone(member.kind, member.name);
+  await api.soon(() => api.memberRoles(open, userId), undefined);
 });
 
 describe("another organization's project of the same name", () => {
@@ -338,6 +442,22 @@ describe('what was found', () => {
     await Promise.all([user.remove(), pat.remove()]);
     await api.soon(state, ['', undefined, false, true]);
     expect(await pat.leftBehind()).toContain(tokenId);
+  });
+
+  test.concurrent("an app's key stays", async () => {
+    const { appId } = await red.app(open.name, { authMethod: 'private_key_jwt' }).sync();
+    const { keyId, keyDetails } = await api.apps.createApplicationKey({
+      applicationId: appId,
+      projectId: open.projectId,
+      expirationDate: api.inDays(9),
+    });
+    const [key, keyFile] = [red.appKey({ projectRef: open.name, appId }), keyDetails.toString()];
+    await api.soon(() => api.appKeyWorks(keyFile), true);
+    await cluster.putSecret(key.secretName(), { 'key.json': keyFile });
+    await key.sync();
+    await key.remove();
+    expect(await key.leftBehind()).toContain(keyId);
+    expect(await api.appKeyWorks(keyFile)).toBe(true);
   });
 
   test.concurrent('an organization, its policy and a provider stay', async () => {

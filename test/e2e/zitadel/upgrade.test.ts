@@ -28,6 +28,7 @@ describeUpgrade('what the released worker serves', () => {
   let person: string;
   let claimant: string;
   let late: Thing;
+  let paused: Thing;
 
   const elsewhere = () => ['--zitadel-port', String(other.port), '--jwt-secret-name', 'other'];
   const all = () => Object.values(things);
@@ -94,6 +95,12 @@ describeUpgrade('what the released worker serves', () => {
         ),
       );
     things = { ...first, ...second };
+    paused = await blue
+      .thing(kinds.PROJECT_MEMBER, { projectRef: name, userId: person, roles: ['PROJECT_OWNER'] })
+      .apply();
+    await cluster.reachesReleased(paused.kind, paused.name);
+    await paused.with({ 'authloom.io/paused': 'true' }).apply();
+    await cluster.reachesReleased(paused.kind, paused.name, 'Paused');
     late = await red.app(`${name}-late`).apply();
     await cluster.reachesReleased(late.kind, late.name, 'Waiting');
     before = await idsAndSecrets();
@@ -138,8 +145,20 @@ describeUpgrade('what the released worker serves', () => {
     await (await another.apply()).is('Stalled', 'NamespaceNotAllowed');
     await another.remove();
 
+    const renamed = await blue.thing(kinds.USER_GRANT, things.grant!.spec).apply();
+    await renamed.is('Stalled', 'NamespaceNotAllowed');
+    const { grantId } = await things.grant!.status();
+    await things.grant!.remove();
+    expect((await renamed.ready()).grantId).toBe(grantId);
+
+    const access = async () => [
+      await api.grantedRoles(project, person),
+      await api.memberRoles(project, person),
+    ];
+    await cluster.reaches(paused.kind, paused.name, 'Paused');
+    expect(await access()).toEqual([['a', 'b'], ['PROJECT_OWNER']]);
     await things.project!.with({ 'authloom.io/allowed-namespaces': red.namespace }).sync();
-    await api.soon(() => api.grantedRoles(project, person), undefined);
+    await api.soon(access, [undefined, undefined]);
   });
 
   test('a role on an address that is not verified stays, is pointed out, and passes to whoever verifies it', async () => {
