@@ -17,6 +17,9 @@ export type SweepEffects = {
   sweepOrphans(): Promise<void>;
 };
 
+const hasConsent = ({ status }: KubeObject): boolean =>
+  Object.values(status?.sharedUses ?? {}).some((consent) => consent !== 'Refused');
+
 export function sweepActivities(
   { kube, runs }: Pick<Context, 'kube' | 'runs'>,
   scope: { kinds: Kind[]; modules: ModuleActivities[]; namespace?: string },
@@ -43,6 +46,10 @@ export function sweepActivities(
     const check = checks.find((candidate) => candidate.kind === kind);
     const drifted = check && candidates.length > 0 ? await check.find(candidates) : [];
     for (const { metadata } of drifted) await runs.wake(kind, metadata);
+
+    // A tenant can edit the record by which the adapter would wake these for a withdrawn consent.
+    for (const object of all.filter((one) => isPaused(one, kind) && hasConsent(one)))
+      await runs.wake(kind, object.metadata);
     return { objects: objects.length, drifted: drifted.length, lost: lost.length };
   }
 

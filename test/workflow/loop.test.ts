@@ -464,6 +464,20 @@ describe('the sweep', () => {
     expect(woken).toEqual(['edited']);
   });
 
+  test("signals a paused object only while it uses another namespace's things", async () => {
+    const paused = (name: string, consent: string) => ({
+      metadata: { name, annotations: { [PAUSED]: 'true' } },
+      status: { sharedUses: { 'Secret/platform/url': consent } },
+    });
+    const woken: string[] = [];
+    const context: any = {
+      kube: { list: async () => [paused('allowed', 'Allowed'), paused('refused', 'Refused')] },
+      runs: { wake: (_kind, { name }) => woken.push(name) },
+    };
+    await sweepActivities(context, { kinds, modules: [] }).effects.sweepKind('Widget.loop.example.com');
+    expect(woken).toEqual(['allowed']);
+  });
+
   test('has a Schedule that follows the setting, stays paused, and is made again', async () => {
     const schedule = client.schedule.getHandle(sweepScheduleOf(runs.cluster));
     const scheduleIs = (every: number, paused: boolean) =>
