@@ -14,7 +14,7 @@ export interface Reconciler<Status extends object = object> extends Served {
   remove?(pass: Pass<Status>): Promise<void>;
   /** Runs in place of `remove` when the object is to leave its work behind. */
   orphan?(pass: Pass<Status>): Promise<void>;
-  /** Runs on a paused object that uses another namespace's things: a pause must not outlast their owner's consent. */
+  /** Runs where a pause or a stalled deletion holds up all else: neither may outlast another namespace's consent. */
   withdraw?(pass: Pass<Status>): Promise<void>;
   /** For a removal that takes access away, which a pause must not hold up. */
   removesWhilePaused?: boolean;
@@ -26,17 +26,19 @@ async function work<Status extends object>(
   reconciler: Reconciler<Status>,
   pass: Pass<Status>,
 ): Promise<Outcome> {
-  const { removing, orphan, paused, unknownPolicy } = pass.subject;
+  const { removing, orphan, paused, unknownPolicy, usesShared } = pass.subject;
+  const withdraw = async (): Promise<void> => (usesShared ? reconciler.withdraw?.(pass) : undefined);
   if (removing && orphan) {
     await reconciler.orphan?.(pass);
     return removed('Orphaned', 'Let go, with everything that it made left in place.');
   }
   if (paused && !(removing && reconciler.removesWhilePaused)) {
-    if (pass.subject.usesShared) await reconciler.withdraw?.(pass);
+    await withdraw();
     return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
   }
   if (removing) {
     if (unknownPolicy && !reconciler.removesWhilePaused) {
+      await withdraw();
       const message = `${DELETION_POLICY} is neither "orphan" nor "delete", so nothing was removed. Correct it.`;
       throw stall('InvalidAnnotation', message);
     }

@@ -42,7 +42,7 @@ export async function checkConsent(session: Session, modules: Module[]): Promise
   const findings = annotationsToCommit(users.flat()).map(({ type, name, namespaces }) =>
     warning(
       `${type.split('.')[0]} ${pathOf(name)} is used from other namespaces that it has not allowed, because they were served before. ` +
-        `Commit this annotation to its manifest, less any namespace that is to lose access: ${annotateCommand(type, name, namespaces)}`,
+        `Commit this annotation to its manifest (declare one if it has none), less any namespace that is to lose access: ${annotateCommand(type, name, namespaces)}`,
     ),
   );
   return findings.length > 0 ? findings : [ok("No namespace uses another's things without its consent.")];
