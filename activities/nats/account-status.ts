@@ -56,8 +56,10 @@ export function draftOf({ operatorVersion }: Services, account: Account, survey:
   const isNews = warning && !conditionOf(account, 'Ready')?.message?.includes(warning);
   // Users are issued only once the ID label is there, so nobody else writes this annotation yet.
   const first = id && !labelOf(account, ACCOUNT_ID) && !isObserved(account);
+  // Writing an unchanged label back would undo an edit made during the pass, such as a restored ID.
+  const changed = Object.entries(labelsOf(survey)).filter(([key, value]) => labelOf(account, key) !== value);
   return {
-    labels: labelsOf(survey),
+    labels: Object.fromEntries(changed),
     annotations: {
       [HOLD_ACKNOWLEDGED]: home.hold ? digest(home.hold) : null,
       ...(first && revocationMarks(account, revocations)),
