@@ -17,6 +17,9 @@ const CONTROLLERS = [
   'clusterrole-aggregation-controller',
 ];
 
+// Cores are what a sandbox lacks, so Go collects less often while there is room.
+const GO_HEAP = { GOGC: '400', GOMEMLIMIT: '1200MiB' };
+
 const SERVERS = {
   main: { prefix: '', title: '', variable: 'KUBECONFIG' },
   controlplane: { prefix: 'controlplane-', title: ' (second cluster)', variable: 'CONTROLPLANE_KUBECONFIG' },
@@ -76,6 +79,7 @@ async function runApiServer(context: Context, cluster: Cluster): Promise<void> {
       '--endpoint-reconciler-type=none',
       '--profiling=false',
     ],
+    env: GO_HEAP,
     // Asked politely, it waits a minute for open watches. It holds no state.
     stopSignal: 'SIGKILL',
     ready: { url: `${url}/readyz`, caFile, headers: { authorization: `Bearer ${token}` } },
@@ -131,7 +135,7 @@ export const etcd: Part = {
         '--election-timeout=100',
         '--unsafe-no-fsync',
       ],
-      env: process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {},
+      env: { ...GO_HEAP, ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) },
       ready: { url: `${url}/health` },
     });
   },

@@ -11,7 +11,7 @@ import { Gate } from '../../../sandbox/nats/gate.ts';
 import { clusterManifests, createOperator, serverConfig } from '../../../sandbox/nats/operator.ts';
 import { findNatsServer } from '../../../sandbox/nats/program.ts';
 import { isReady } from '../../../sandbox/readiness.ts';
-import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
+import { SECRET } from '../../../src/api/builtin.ts';
 import { kindsOf } from '../../../src/api/module.ts';
 import { ACCOUNT, ACCOUNT_ID, MIGRATION, NATS_CLUSTER, USER } from '../../../src/api/nats/kinds.ts';
 import { natsModule } from '../../../src/api/nats/module.ts';
@@ -30,7 +30,7 @@ export const KINDS = kindsOf(natsModule);
 const cleanups: (() => unknown)[] = [];
 const namespaces: string[] = [];
 
-/** For afterAll, once the worker has stopped. */
+/** For afterAll, once the worker has stopped. The namespaces stay: deleting one takes the API server 200 calls. */
 export async function cleanUp() {
   for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
   const ours = new Set(namespaces.splice(0));
@@ -41,7 +41,6 @@ export async function cleanUp() {
       if (kind !== SECRET) await sandbox.kube.delete(kind, metadata);
     }
   }
-  for (const name of ours) await sandbox.kube.delete(NAMESPACE, { name });
 }
 
 /** A real nats-server of this test's own, which it may stop. */

@@ -5,7 +5,6 @@ import { activities } from '../../../activities/provider/index.ts';
 import { database } from '../../../sandbox/database/part.ts';
 import type { Part } from '../../../sandbox/part.ts';
 import { zitadel } from '../../../sandbox/zitadel/part.ts';
-import { NAMESPACE } from '../../../src/api/builtin.ts';
 import { DELETION_POLICY, type Kind } from '../../../src/api/kind.ts';
 import * as kinds from '../../../src/api/provider/kinds.ts';
 import type { Name } from '../../../src/api/resource.ts';
@@ -44,7 +43,6 @@ export const credentialsFor = ({ url, token }: ZitadelAccess, fields: object = {
   JSON.stringify({ domain: new URL(url).hostname, port: new URL(url).port, insecure: true, ...fields });
 
 const made: [Kind, Name][] = [];
-const namespaces: string[] = [];
 const proxies: GrpcProxy[] = [];
 const modules = activities({ kube: new TrackedKube(sandbox.kube.transport), runs: worker } as any);
 
@@ -56,11 +54,7 @@ export async function put(kind: Kind, metadata: any, spec: object, as = cluster)
   return name;
 }
 
-export async function emptyNamespace() {
-  const namespace = await cluster.namespace('provider');
-  namespaces.push(namespace);
-  return namespace;
-}
+export const emptyNamespace = () => cluster.namespace('provider');
 
 export const fromSecret = (secret: Name) => ({
   credentials: { source: 'Secret', secretRef: { ...secret, key: 'credentials' } },
@@ -102,7 +96,6 @@ export function useProviderServers(...parts: Part[]) {
           await cluster.remove(kind, name);
         }),
       );
-      for (const name of namespaces) await sandbox.kube.delete(NAMESPACE, { name });
     } finally {
       for (const proxy of proxies) proxy.close();
       await Promise.all([worker.close(), servers.close(), modules.close!()]);
