@@ -108,7 +108,8 @@ test.concurrent(
     await stack.apply({ externalSecrets: { secretPath } });
 
     await stack.remove();
-    await cluster.remove(SECRET, stack.named('identity-zitadel-generated'));
+    // External Secrets may generate it again at once, with another key.
+    await cluster.kube.delete(SECRET, stack.named('identity-zitadel-generated'));
     await stack.apply({ deleteData: true });
     await stack.ready();
     expect([await stack.instanceId(), await sandbox.store.read(secretPath)]).toEqual([id, stored]);
