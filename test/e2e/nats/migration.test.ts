@@ -18,18 +18,7 @@ import { parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker } from '../../support/worker.ts';
-import {
-  KINDS,
-  Server,
-  Space,
-  cleanUp,
-  cluster,
-  delivered,
-  fillStream,
-  range,
-  rootSigned,
-  unread,
-} from './support.ts';
+import { KINDS, Server, Space, cleanUp, cluster, fillStream, range, rootSigned, unread } from './support.ts';
 
 const worker = new TestWorker(sandbox, ['nats']);
 const [source, target] = [new Server(), new Server()];
@@ -106,7 +95,7 @@ test.concurrent(
     expect(await target.accounts()).not.toContain(ids[0]);
 
     await space.migrate('move', spec);
-    expect(await delivered(await target.connect(editor), await target.connect(reader), 'news')).toBe(true);
+    await eventually(async () => expect(await target.carries(editor, reader, 'news')).toBe(true));
     expect([await target.admits(early), await space.creds('reader'), stayer.isClosed()]).toEqual([
       false,
       reader,

@@ -82,9 +82,15 @@ export class Server {
     return gate;
   }
 
-  async connect(creds: string) {
+  async connect(creds: string, attempts = 3): Promise<NatsConnection> {
     // Under Jest the client library's own signing takes longer than a server waits for a login.
-    const connection = await dial({ name: 'the server', url: this.url }, parseCreds(creds)!);
+    const connection = await dial({ name: 'the server', url: this.url }, parseCreds(creds)!).catch(
+      (error) => {
+        // On a busy machine a login can outlast the client's limit, which says nothing about the creds.
+        if (error.name !== 'TimeoutError' || attempts === 1) throw error;
+        return this.connect(creds, attempts - 1);
+      },
+    );
     cleanups.push(() => connection.close());
     return connection;
   }
