@@ -37,7 +37,7 @@ export default typescript.config(
     },
   },
   {
-    files: ['{activities,sandbox,src,worker,workflows}/**/*.ts'],
+    files: ['{activities,cli,sandbox,src,worker,workflows}/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
@@ -63,5 +63,5 @@ export default typescript.config(
     ],
   ),
   imports(['worker/**'], refuse(['sandbox', 'cli'])),
-  { ...imports(['src/cli/**'], refuse(['sandbox'])), ignores: ['src/cli/sandbox.ts', 'src/cli/demo.ts'] },
+  { ...imports(['cli/**'], refuse(['sandbox'])), ignores: ['cli/sandbox.ts', 'cli/demo.ts'] },
 );

@@ -104,7 +104,7 @@ describe('starting and stopping', () => {
   test('Ctrl-C during "up" leaves nothing running', async () => {
     const up = node(
       `import { program } from 'commander';
-      import { addSandboxCommands } from ${built('src/cli/sandbox.js')};
+      import { addSandboxCommands } from ${built('cli/sandbox.js')};
       addSandboxCommands(program);
       await program.parseAsync(['sandbox', 'up', '--dir', process.argv[1]], { from: 'user' });`,
       dir,

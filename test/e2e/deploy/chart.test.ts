@@ -5,7 +5,7 @@ import { NAMESPACE } from '../../../src/api/builtin.ts';
 import { crdOf } from '../../../src/api/crd.ts';
 import { MODULES } from '../../../src/api/modules.ts';
 import { clusterRoleOf } from '../../../src/api/rbac.ts';
-import { chosenModules } from '../../../src/cli/options.ts';
+import { chosenModules } from '../../../cli/options.ts';
 import { parseSettings, workerSettings } from '../../../worker/settings.ts';
 import { authloom } from '../../support/cli.ts';
 import { Cluster, unique } from '../../support/cluster.ts';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { LAST_APPLIED } from '../../../src/api/fingerprint.ts';
-import { applied } from '../../../src/cli/cluster/as-if-applied.ts';
+import { applied } from '../../../cli/cluster/as-if-applied.ts';
 import { authloom } from '../../support/cli.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'authloom-inputs-'));

@@ -5,8 +5,8 @@ import { afterAll, describe, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { crdOf } from '../../../src/api/crd.ts';
 import { MODULES } from '../../../src/api/modules.ts';
-import { formatComplaint, readManifests } from '../../../src/cli/input/read.ts';
-import { holds } from '../../../src/cli/input/rules.ts';
+import { formatComplaint, readManifests } from '../../../cli/input/read.ts';
+import { holds } from '../../../cli/input/rules.ts';
 import { authloom } from '../../support/cli.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'authloom-validate-'));

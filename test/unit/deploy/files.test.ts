@@ -6,7 +6,7 @@ import { BUNDLES } from '../../../sandbox/programs/catalog.ts';
 import { findProgram } from '../../../sandbox/programs/find.ts';
 import { SANDBOX_SETTINGS } from '../../../sandbox/zitadel/program.ts';
 import { MODULES } from '../../../src/api/modules.ts';
-import { moduleSettings, temporalSettings } from '../../../src/cli/options.ts';
+import { moduleSettings, temporalSettings } from '../../../cli/options.ts';
 import { parseSettings, variableOf, workerSettings } from '../../../worker/settings.ts';
 
 const dockerfile = readFileSync('Dockerfile', 'utf8');

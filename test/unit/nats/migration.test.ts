@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { migrationOf, parseSelector } from '../../../src/cli/migrate.ts';
+import { migrationOf, parseSelector } from '../../../cli/migrate.ts';
 import { needsSystem, pendingOf, stageOf } from '../../../src/plan/nats/migration.ts';
 import { arrange, isSelected, linksAmong, splitLinks } from '../../../src/plan/nats/selection.ts';
 

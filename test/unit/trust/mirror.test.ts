@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { parseManifests } from '../../../sandbox/kubernetes/apply.ts';
 import { trustModule } from '../../../src/api/trust/module.ts';
-import { rbacYaml } from '../../../src/cli/manifests.ts';
+import { rbacYaml } from '../../../cli/manifests.ts';
 import { Writer } from '../../../src/clients/trust/writer.ts';
 import { failureOf, mirrorCondition, otherRoute, planMirror } from '../../../src/plan/trust/mirror.ts';
 import { isOutstanding } from '../../../src/plan/trust/reload.ts';

@@ -1,0 +1,61 @@
+import { fingerprintOf } from '../../src/api/fingerprint.ts';
+import { isPaused, needsUs, type Kind } from '../../src/api/kind.ts';
+import { conditionOf, type KubeObject } from '../../src/api/resource.ts';
+import { recordOf, type State } from '../../src/api/run.ts';
+import { hasReason } from '../../src/clients/kube/errors.ts';
+import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
+
+export interface Found {
+  kind: Kind;
+  object: KubeObject;
+}
+
+export interface Standing {
+  /** Pending: no pass has seen the object as it is now. */
+  state: State | 'Pending';
+  reason: string;
+  message: string;
+}
+
+/** The objects that ask for our work, and the kinds that the user may not list. */
+export async function listObjects(
+  kube: Kube,
+  kinds: Kind[],
+  namespace?: string,
+): Promise<{ found: Found[]; forbidden: Kind[] }> {
+  const forbidden = new Set<Kind>();
+  const lists = kinds.map(async (kind) => {
+    const objects = await unlessUnserved(kube.list(kind, { namespace })).catch((error: unknown) => {
+      if (!hasReason(error, 'Forbidden')) throw error;
+      forbidden.add(kind);
+    });
+    return (objects ?? [])
+      .filter((object) => !kind.wanted || needsUs(kind, object))
+      .map((object) => ({ kind, object }));
+  });
+  const found = (await Promise.all(lists)).flat();
+  return { found, forbidden: kinds.filter((kind) => forbidden.has(kind)) };
+}
+
+/** Kinds name their conditions differently, but one of them tells of the last pass. */
+function messageFor(object: KubeObject, state: State, reason: string): string {
+  const conditions = object.status?.conditions ?? [];
+  const candidates = [
+    ...conditions.filter((condition) => condition.reason === reason),
+    ...(state === 'Ready' ? [] : conditions.filter(({ status }) => status === 'False')),
+    conditionOf(object, 'Ready'),
+  ];
+  return candidates.find((condition) => condition?.message)?.message ?? '';
+}
+
+export function standingOf({ kind, object }: Found): Standing {
+  const record = recordOf(object);
+  if (record?.self !== fingerprintOf(kind, object)) {
+    const what = object.metadata.deletionTimestamp ? 'its deletion' : record ? 'the last change' : 'it';
+    return isPaused(object, kind)
+      ? { state: 'Paused', reason: 'Paused', message: '' }
+      : { state: 'Pending', reason: '', message: `No worker has reported on ${what} yet.` };
+  }
+  const { state, reason } = record;
+  return { state, reason: String(reason), message: messageFor(object, state, reason) };
+}

@@ -1,0 +1,98 @@
+import type { Context, ModuleActivities } from '../../activities/core/module.ts';
+import { UsageError, parseSettings } from '../../worker/settings.ts';
+import type { Module } from '../../src/api/module.ts';
+import { messageOf } from '../../src/api/problem.ts';
+import { describe, type KubeObject } from '../../src/api/resource.ts';
+import { namespaceName } from '../../src/api/schema.ts';
+import { defaultClusterName } from '../../src/clients/kube/cluster-name.ts';
+import { hasReason } from '../../src/clients/kube/errors.ts';
+import { Kube } from '../../src/clients/kube/kube.ts';
+import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { log } from '../../src/clients/log.ts';
+import type { Runs } from '../../src/clients/temporal/runs.ts';
+import { clusterSettings, temporalSettings } from '../options.ts';
+import type { Format } from '../output.ts';
+import type { Target } from './targets.ts';
+
+export interface Flags extends Record<string, unknown> {
+  namespace?: string;
+  allNamespaces?: boolean;
+  output?: Format;
+}
+
+/** The clients word a refusal for the worker; here it is the person at the keyboard who was refused. */
+export const explain = (error: unknown): string =>
+  hasReason(error, 'Forbidden')
+    ? messageOf(error).replace('The worker may not', 'You may not').replace('Grant it', 'You need')
+    : messageOf(error);
+
+/** One command's connections, as the user's own kubeconfig and TEMPORAL_* settings give them. */
+export class Session {
+  readonly kube: Kube;
+  readonly namespace: string;
+  private connecting?: Promise<Runs>;
+
+  constructor(readonly flags: Flags) {
+    log.level = 'silent';
+    const { kubeconfig: file, context } = parseSettings(clusterSettings, flags);
+    this.kube = Kube.load({ file, context });
+    const { config } = this.kube.transport;
+    this.namespace =
+      flags.namespace ?? config.getContextObject(config.currentContext)?.namespace ?? 'default';
+    if (!namespaceName.safeParse(this.namespace).success)
+      throw new UsageError(`"${this.namespace}" is not the name of a namespace.`);
+  }
+
+  async require({ kind, name }: Target): Promise<KubeObject> {
+    const object = await this.kube.get(kind, name);
+    if (object) return object;
+    throw new UsageError(`${describe(kind, name)} does not exist. See what does with: authloom status -A`);
+  }
+
+  runs(): Promise<Runs> {
+    return (this.connecting ??= this.connect());
+  }
+
+  private async connect(): Promise<Runs> {
+    const { temporalClient, temporalConfig } = await import('../../src/clients/temporal/connect.ts');
+    const { Runs } = await import('../../src/clients/temporal/runs.ts');
+    const cluster =
+      parseSettings(temporalSettings, this.flags).clusterName ??
+      (await defaultClusterName(this.kube).catch((error: unknown) => {
+        throw hasReason(error, 'Forbidden')
+          ? new UsageError(`${explain(error)} Or give --cluster-name.`)
+          : error;
+      }));
+    return new Runs(temporalClient(temporalConfig()), cluster);
+  }
+
+  /** Makes a few calls to Temporal, and says what to do if it does not answer. */
+  async askTemporal<T>(calls: (runs: Runs) => Promise<T>): Promise<T> {
+    const runs = await this.runs();
+    try {
+      return await runs.inTime(() => calls(runs));
+    } catch (error) {
+      const { temporalTrouble } = await import('../../src/clients/temporal/connect.ts');
+      throw new UsageError(temporalTrouble(runs.client, error));
+    }
+  }
+
+  /** The address of a page of Temporal's UI, if --temporal-ui-url is set. */
+  uiLink({ client }: Runs, ...path: string[]): string | undefined {
+    const base = parseSettings(temporalSettings, this.flags).temporalUiUrl?.replace(/\/$/, '');
+    return (
+      base && [base, ...['namespaces', client.options.namespace, ...path].map(encodeURIComponent)].join('/')
+    );
+  }
+
+  /** A module's hooks, with the settings that a worker would have here. Close it afterwards. */
+  async open({ name }: Module, kube: TrackedKube): Promise<ModuleActivities> {
+    const entry = (await import(`../../activities/${name}/index.js`)) as {
+      activities(context: Context): ModuleActivities;
+    };
+    const runs = await this.runs();
+    // Here -n chooses objects. It is not the worker's --namespace.
+    const flags = { ...this.flags, namespace: undefined };
+    return entry.activities({ kube, runs, settings: (schema) => parseSettings(schema, flags) });
+  }
+}

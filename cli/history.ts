@@ -1,0 +1,117 @@
+import { UsageError, parseSettings } from '../worker/settings.ts';
+import { describe } from '../src/api/resource.ts';
+import type { Runs } from '../src/clients/temporal/runs.ts';
+import { timelineOf, type TimedStep, type Timeline } from '../src/clients/temporal/timeline.ts';
+import { Session, type Flags } from './cluster/session.ts';
+import { targetsOf } from './cluster/targets.ts';
+import { historySettings } from './options.ts';
+import { duration, oneLine, paint, print, table, type Colour } from './output.ts';
+
+const COLOURS: Record<TimedStep['outcome'], Colour> = {
+  done: 'green',
+  running: 'cyan',
+  held: 'yellow',
+  failed: 'red',
+  cancelled: 'red',
+  interrupted: 'red',
+};
+
+/** Newest first. The list trails a little, so the latest run is asked for by itself. */
+async function latestRunIds({ client }: Runs, workflowId: string, count: number): Promise<string[]> {
+  const latest = await timelineOf(client, workflowId);
+  if (!latest) return [];
+  const earlier = [];
+  const query = `WorkflowId = '${workflowId}'`;
+  for await (const { runId } of client.workflow.list({ query, pageSize: count })) {
+    if (earlier.length === count - 1) break;
+    if (runId !== latest.runId) earlier.push(runId);
+  }
+  return [latest.runId, ...earlier];
+}
+
+const isStatusWrite = (step?: TimedStep): boolean => step?.name === 'writeStatus' && step.outcome === 'done';
+const isPlainRead = (step?: TimedStep): boolean =>
+  step?.type === 'read' && step.outcome === 'done' && step.attempts === 1 && !isStatusWrite(step);
+
+/** One line for a row of reads, and one for a wait, which its read and its status write would repeat. */
+function folded(steps: TimedStep[]): TimedStep[] {
+  const waitsAt = (at: number): boolean => isStatusWrite(steps[at]) && steps[at + 1]?.type === 'wait';
+  const kept = steps.filter(
+    ({ outcome, type }, at) => !waitsAt(at) && !(type === 'read' && outcome === 'held' && waitsAt(at + 1)),
+  );
+  let reads: TimedStep[] = [];
+  return kept.flatMap((step, at) => {
+    if (!isPlainRead(step)) return [step];
+    reads.push(step);
+    if (isPlainRead(kept[at + 1])) return [];
+    const [first = step] = reads;
+    const durationMs = reads.reduce((sum, read) => sum + read.durationMs, 0);
+    const summary = reads.length > 1 ? `${step.summary} (last of ${reads.length} reads)` : step.summary;
+    reads = [];
+    return [{ ...first, summary, durationMs }];
+  });
+}
+
+function rowsOf(steps: TimedStep[], unfolded: boolean, indent = ''): string[][] {
+  return (unfolded ? steps : folded(steps)).flatMap((step) => {
+    const { type, outcome, attempts, summary, error, job } = step;
+    const word = type === 'wait' && outcome === 'running' ? 'waiting' : type === 'wait' ? 'waited' : outcome;
+    const text = paint(
+      step.undo ? 'yellow' : type === 'read' ? 'dim' : undefined,
+      oneLine(summary || step.name),
+    );
+    const row = [
+      `  ${step.startedAt.slice(11, 19)}`,
+      paint(type === 'wait' ? 'yellow' : COLOURS[outcome], word),
+      duration(step.durationMs),
+      `${indent}${text}${attempts > 1 ? ` (${attempts} attempts)` : ''}`,
+    ];
+    const cause = error && `${indent}  ${outcome === 'done' ? 'Earlier: ' : ''}${oneLine(error)}`;
+    return [
+      row,
+      ...rowsOf(job?.steps ?? [], unfolded, `${indent}│ `),
+      ...(cause ? [['', '', '', cause]] : []),
+    ];
+  });
+}
+
+function linesOf(run: Timeline & { url?: string }, unfolded: boolean): string[] {
+  const status =
+    run.status === 'RUNNING' ? 'open for' : `${run.status.toLowerCase().replaceAll('_', ' ')} after`;
+  const began = run.startedAt.replace(/\.\d+Z$/, 'Z');
+  return [
+    paint('bold', `Run of ${began}, ${status} ${duration(run.durationMs)}`),
+    ...table(rowsOf(run.steps, unfolded)),
+    `  ${run.url ?? `temporal workflow show -w ${run.workflowId} -r ${run.runId}`}`,
+  ];
+}
+
+export async function history(words: string[], flags: Flags): Promise<number> {
+  const session = new Session(flags);
+  const { last } = parseSettings(historySettings, flags);
+  const [target, extra] = targetsOf(words, session.namespace);
+  if (!target || extra) throw new UsageError('Name one object, as KIND/NAME.');
+
+  const temporal = await session.runs();
+  const workflowId = temporal.idOf(target.kind, target.name);
+  const runs: (Timeline & { url?: string })[] = [];
+  for (const runId of await session.askTemporal(() => latestRunIds(temporal, workflowId, last))) {
+    const run = await session.askTemporal(({ client }) => timelineOf(client, workflowId, runId));
+    if (run) runs.push({ ...run, url: session.uiLink(temporal, 'workflows', workflowId, runId, 'timeline') });
+  }
+  if (runs.length === 0) {
+    await session.require(target);
+    throw new UsageError(
+      `Temporal has no run ${workflowId}. Its runs may be older than the retention. If not, check ` +
+        'that TEMPORAL_NAMESPACE and --cluster-name are those of the worker.',
+    );
+  }
+  runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+
+  print(flags.output, { workflowId, runs }, () => [
+    `${describe(target.kind, target.name)}, oldest first. Times are UTC.`,
+    ...runs.flatMap((run) => ['', ...linesOf(run, flags.reads === true)]),
+    ...(runs[0]?.url ? [] : ['', "Set --temporal-ui-url for links to Temporal's UI."]),
+  ]);
+  return 0;
+}

@@ -1,0 +1,39 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { messageOf } from '../src/api/problem.ts';
+import { scrub } from '../src/clients/secrecy.ts';
+import { addDemoCommand } from './demo.ts';
+import { addManifestCommands } from './manifests.ts';
+import { addMigrateCommand } from './migrate.ts';
+import { addOperatorCommands } from './operate.ts';
+import { addRunCommand } from './run.ts';
+import { addSandboxCommands } from './sandbox.ts';
+import { addStackCommands } from './stack-commands.ts';
+
+export async function main(argv: string[]): Promise<void> {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
+    version: string;
+  };
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+  const program = new Command('authloom')
+    .description("Runs a Kubernetes platform's identity layer as durable workflows.")
+    .version(version)
+    .showHelpAfterError('Add --help for usage.');
+  addOperatorCommands(program);
+  addMigrateCommand(program);
+  addStackCommands(program);
+  addRunCommand(program);
+  addManifestCommands(program);
+  addSandboxCommands(program);
+  addDemoCommand(program);
+
+  try {
+    await program.parseAsync(argv);
+  } catch (error) {
+    console.error(`authloom: ${scrub(messageOf(error))}`);
+    process.exit(1);
+  }
+}

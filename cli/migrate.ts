@@ -1,0 +1,173 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { z } from 'zod';
+import { UsageError, parseSettings } from '../worker/settings.ts';
+import { RECONCILE_AT } from '../src/api/kind.ts';
+import { MIGRATION } from '../src/api/nats/kinds.ts';
+import type { Migration, Move, Selector } from '../src/api/nats/migration-schema.ts';
+import { Problem } from '../src/api/problem.ts';
+import { conditionOf, describe, manifest, type Manifest, type Name } from '../src/api/resource.ts';
+import { recordOf } from '../src/api/run.ts';
+import { durationSetting } from '../src/api/schema.ts';
+import type { Kube } from '../src/clients/kube/kube.ts';
+import type { Flags } from './cluster/session.ts';
+import { addSettings, clusterSettings } from './options.ts';
+import { duration, examples, oneLine, outputOption, print, table } from './output.ts';
+
+const POLL_MS = 250;
+
+const followSettings = z.object({
+  timeout: durationSetting.prefault('30m').describe('how long to follow it; the migration itself goes on'),
+});
+
+export interface MigrateFlags extends Flags {
+  to: string;
+  toKind?: string;
+  selector?: string;
+  name?: string;
+  dryRun?: boolean;
+  copyStreams?: boolean;
+  removeSource?: boolean;
+  allowSplitImports?: boolean;
+  createTarget?: boolean;
+  wait?: boolean;
+}
+
+/** kubectl's syntax: `a=b`, `a!=b`, `a in (b,c)`, `a notin (b)`, `a` and `!a`. */
+export function parseSelector(text: string): Selector {
+  const terms = text.split(/,(?![^(]*\))/).map((term) => term.trim());
+  const matchExpressions = terms.map((term): NonNullable<Selector['matchExpressions']>[number] => {
+    const [, not, bare] = /^(!?)([\w./-]+)$/.exec(term) ?? [];
+    if (bare) return { key: bare, operator: not ? 'DoesNotExist' : 'Exists' };
+    const [, key, test = '', values = ''] =
+      /^([\w./-]+) *(!=|==?) *([\w.-]*)$/.exec(term) ??
+      /^([\w./-]+) +(in|notin) *\(([\w., -]+)\)$/.exec(term) ??
+      [];
+    if (!key)
+      throw new UsageError(`--selector: "${term}" is not like tier=gold, tier!=gold or "tier in (a,b)".`);
+    const operator = test === '!=' || test === 'notin' ? 'NotIn' : 'In';
+    return { key, operator, values: values.split(',').map((value) => value.trim()) };
+  });
+  return { matchExpressions };
+}
+
+export function migrationOf(accounts: string[], flags: MigrateFlags, namespace: string): Manifest {
+  if (accounts.length > 0 === (flags.selector !== undefined))
+    throw new UsageError('Name the Accounts, or give --selector, but not both.');
+  const [, toNamespace, toName] = /^(?:([^/]+)\/)?([^/]+)$/.exec(flags.to) ?? [];
+  if (!toName) throw new UsageError(`--to: "${flags.to}" is not NAME or NAMESPACE/NAME.`);
+  const [kind, ...group] = flags.toKind?.split('.') ?? [];
+
+  const spec = {
+    ...(flags.selector === undefined ? { accounts } : { selector: parseSelector(flags.selector) }),
+    to: { apiGroup: group.join('.') || undefined, kind, namespace: toNamespace, name: toName },
+    dryRun: flags.dryRun,
+    streams: flags.copyStreams ? 'Copy' : undefined,
+    removeSource: flags.removeSource,
+    allowSplitImports: flags.allowSplitImports,
+    createTarget: flags.createTarget,
+  };
+  const name = flags.name ?? `to-${toName.slice(0, 200)}-${randomBytes(3).toString('hex')}`;
+  // Someone is asking now, which tells it from an old migration that a restore has brought back.
+  const annotations = { [RECONCILE_AT]: new Date().toISOString() };
+  return manifest(MIGRATION, { name, namespace, annotations }, { spec });
+}
+
+const rowOf = ({ name, action, state, streams = [], fence }: Move): string[] => [
+  name,
+  action,
+  state,
+  streams.map((stream) => oneLine(stream.name)).join() || '-',
+  fence ? 'yes' : 'no',
+];
+
+/** Prints each change until the migration has come to rest. Undefined if it has not in time. */
+async function follow(
+  kube: Kube,
+  name: Name,
+  timeoutMs: number,
+  say: (line: string) => void,
+): Promise<Migration | undefined> {
+  let said = '';
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(POLL_MS)) {
+    const migration = await kube.get<Migration>(MIGRATION, name).catch((error: unknown) => {
+      if (error instanceof Problem && error.handling === 'retry') return null;
+      throw error;
+    });
+    if (migration === null) continue;
+    if (!migration) throw new UsageError(`${describe(MIGRATION, name)} was deleted.`);
+
+    const ready = conditionOf(migration, 'Ready');
+    const line = oneLine(`${migration.status?.phase ?? 'Checking'}: ${ready?.message}`);
+    if (ready && line !== said) say((said = line));
+    const { state = '', reason } = recordOf(migration) ?? {};
+    if (['Ready', 'Stalled'].includes(state) || reason === 'CleanupPending') return migration;
+  }
+  return undefined;
+}
+
+async function migrate(accounts: string[], flags: MigrateFlags): Promise<number> {
+  const { Session, explain } = await import('./cluster/session.ts');
+  const { timeout } = parseSettings(followSettings, flags);
+  const { kube, namespace } = new Session(flags);
+  const say = flags.output ? console.error : console.log;
+
+  const created = await kube
+    .create<Migration>(MIGRATION, migrationOf(accounts, flags, namespace))
+    .catch((error: unknown) => Promise.reject(new UsageError(explain(error))));
+  const named = describe(MIGRATION, created.metadata);
+  say(`Created ${named}.${flags.dryRun ? '' : ' Deleting it before the switch rolls it back.'}`);
+  if (!flags.wait) {
+    print(flags.output, created, () => []);
+    return 0;
+  }
+
+  const ended = await follow(kube, created.metadata, timeout, say);
+  // A plan that has been printed has no further use, unless it was given a name to find it by.
+  if (flags.dryRun && !flags.name) await kube.delete(MIGRATION, created.metadata);
+  if (!ended) {
+    console.error(
+      `${named} has not ended after ${duration(timeout)}. See why with: authloom status -n ${namespace}`,
+    );
+    return 1;
+  }
+  const rows = ended.status?.accounts?.map(rowOf) ?? [];
+  print(flags.output, ended, () =>
+    rows.length > 0 ? table([['ACCOUNT', 'ACTION', 'STATE', 'STREAMS', 'FENCE'], ...rows]) : [],
+  );
+  return conditionOf(ended, 'Ready')?.status === 'True' ? 0 : 1;
+}
+
+export function addMigrateCommand(program: Command): void {
+  const command = program
+    .command('migrate [ACCOUNT...]')
+    .description('move NATS accounts to another system: create a SystemMigration and follow it')
+    .requiredOption('--to <[namespace/]name>', 'the target')
+    .option('--to-kind <kind[.group]>', "the target's kind (default: NatsCluster)")
+    .option('-n, --namespace <name>', "the Accounts' namespace (default: that of the context)")
+    .option('-l, --selector <labels>', 'choose the Accounts by label')
+    .option('--name <name>', "the SystemMigration's name (default: made up)")
+    .option('--dry-run', 'only run the checks and print the plan')
+    .option('--copy-streams', 'copy streams with their consumers, locking their clients out meanwhile')
+    .option('--remove-source', 'remove the accounts at the source once their clients have left')
+    .option('--allow-split-imports', 'move accounts although their import partners stay behind')
+    .option('--create-target', 'make the target a NatsCluster over the legacy URL and Secrets')
+    .option('--no-wait', 'return once it is created')
+    .addOption(outputOption());
+  addSettings(addSettings(command, followSettings), clusterSettings, 'Connection:')
+    .addHelpText(
+      'after',
+      '\nExits 0 once it has succeeded or its plan is printed, else 1.\n' +
+        examples(
+          'authloom migrate orders billing -n shop --to nats/beta --dry-run',
+          'authloom migrate -l tier=gold -n shop --to nats/beta --copy-streams',
+        ),
+    )
+    .action(async (accounts: string[], flags: MigrateFlags) => {
+      const code = await migrate(accounts, flags);
+      await new Promise((written) => process.stdout.write('', written));
+      // Idle connections would keep the process alive.
+      process.exit(code);
+    });
+}
