@@ -6,9 +6,6 @@ const shared = {
   runner: '<rootDir>/test/support/lanes.js',
 };
 
-// Left to AUTHLOOM_TEST_SLOW=1, so that CI stays well under 20 minutes on two cores.
-const SLOW = ['/e2e/provider/smtp', '/e2e/zitadel/faults'];
-
 export default {
   // For each lane: see test/support/lanes.js.
   maxWorkers: 1,
@@ -22,7 +19,6 @@ export default {
       ...shared,
       displayName: 'sandbox',
       testMatch: ['<rootDir>/test/{workflow,e2e,faults}/**/*.test.ts'],
-      testPathIgnorePatterns: process.env.AUTHLOOM_TEST_SLOW ? [] : SLOW,
       globalSetup: '<rootDir>/test/support/start-sandbox.js',
       globalTeardown: '<rootDir>/test/support/stop-sandbox.js',
     },

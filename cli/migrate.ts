@@ -8,7 +8,7 @@ import { MIGRATION } from '../src/api/nats/kinds.ts';
 import type { Migration, Move, Selector } from '../src/api/nats/migration-schema.ts';
 import { Problem } from '../src/api/problem.ts';
 import { conditionOf, describe, manifest, type Manifest, type Name } from '../src/api/resource.ts';
-import { recordOf } from '../src/api/run.ts';
+import { recordOf } from '../src/api/record.ts';
 import { durationSetting } from '../src/api/schema.ts';
 import type { Kube } from '../src/clients/kube/kube.ts';
 import type { Flags } from './cluster/session.ts';

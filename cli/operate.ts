@@ -91,7 +91,7 @@ function addChecking(program: Command): void {
       '\nWrites nothing. Exits 0 for no change, 2 for changes and 1 for errors.\n' +
         examples('authloom plan -f clusters/production', 'authloom plan -n platform'),
     )
-    .action(async (flags: Flags) => finish((await import('./plan.ts')).plan(flags)));
+    .action(async (flags: Flags) => finish((await import('./plan/index.ts')).plan(flags)));
 
   asWorker(addSettings(addSettings(program.command('doctor'), moduleSettings), doctorSettings))
     .description('check Temporal, CRDs, RBAC, Helm, credentials, consent and rival controllers')

@@ -1,9 +1,11 @@
 import { asEffects, asReads } from '../activities/core/boundary.ts';
+import { holdEffects, observeHolds } from '../activities/core/held-secrets.ts';
 import type { Activities, Context, ModuleActivities } from '../activities/core/module.ts';
-import { heldSecretActivities } from '../activities/core/held-secrets.ts';
+import { moduleOff, observeReads } from '../activities/core/observe.ts';
 import { subjectActivities } from '../activities/core/subject.ts';
 import { sweepActivities } from '../activities/core/sweep.ts';
 import { kindsOf, type Module } from '../src/api/module.ts';
+import { MODULES } from '../src/api/modules.ts';
 
 // Helm's steps are tried once, so a late heartbeat costs more there.
 const HELM_HEARTBEAT_MS = 2000;
@@ -11,6 +13,7 @@ const HELM_HEARTBEAT_MS = 2000;
 export interface Wiring {
   main: Activities;
   helm: Activities;
+  modules: string[];
   started(): Promise<void>;
   close(): Promise<void>;
 }
@@ -36,16 +39,28 @@ export async function wireActivities(
     enabled.map(({ name }) => import(`../activities/${name}/index.js`) as Promise<ModuleEntry>),
   );
   const modules = entries.map((entry) => entry.activities(context));
-  const kinds = enabled.flatMap(kindsOf);
-  const all = [
+  const { kube, runs } = context;
+  const planners = modules.flatMap(({ planners = [] }) => planners);
+  const passedOn = MODULES.filter((module) => !enabled.includes(module))
+    .flatMap(({ reads = [] }) => reads)
+    .map((name) => [name, () => Promise.reject(moduleOff(name))]);
+  const all: ModuleActivities[] = [
     ...modules,
-    heldSecretActivities(context.kube),
-    sweepActivities(context, { kinds, modules, namespace }),
-    { reads: subjectActivities(context.kube, kinds), effects: {} },
+    sweepActivities(context, { planners, modules, namespace }),
+    {
+      reads: {
+        ...subjectActivities(kube, enabled.flatMap(kindsOf), planners),
+        ...observeReads(kube, planners),
+        ...(Object.fromEntries(passedOn) as Activities),
+        observeHeldSecrets: observeHolds.bind(undefined, kube), // OLD
+      },
+      effects: holdEffects(kube),
+    },
   ];
   return {
-    main: combine(all.flatMap(({ reads, effects }) => [asReads(reads), asEffects(effects)])),
-    helm: combine(modules.map(({ helm = {} }) => asEffects(helm, HELM_HEARTBEAT_MS))),
+    main: combine(all.flatMap(({ reads = {}, effects }) => [asReads(reads, runs), asEffects(effects, runs)])),
+    helm: combine(modules.map(({ helm = {} }) => asEffects(helm, runs, HELM_HEARTBEAT_MS))),
+    modules: enabled.map(({ name }) => name),
     started: async () => void (await Promise.allSettled(modules.map(async (module) => module.started?.()))),
     close: async () => void (await Promise.allSettled(modules.map(async (module) => module.close?.()))),
   };

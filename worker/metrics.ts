@@ -23,6 +23,13 @@ export const undoSteps = new Counter({
 // A series that starts at 1 shows no increase, so its first undo would raise no alert.
 for (const outcome of ['done', 'failed']) undoSteps.inc({ outcome }, 0);
 
+export const driftRepairs = new Counter({
+  name: 'authloom_drift_repairs_total',
+  help: 'Passes that put back what someone had changed.',
+  labelNames: ['kind'],
+  registers: [registry],
+});
+
 /** The gauges are read from what the adapter sees on the objects, so they are right again after a restart. */
 export function metricsOf(adapter: () => Adapter | undefined): Registry {
   collectDefaultMetrics({ register: registry });

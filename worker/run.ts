@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import type { Context } from '../activities/core/module.ts';
 import { kindsOf, type Module } from '../src/api/module.ts';
 import { messageOf } from '../src/api/problem.ts';
@@ -13,6 +14,7 @@ import {
   temporalTrouble,
   type TemporalConfig,
 } from '../src/clients/temporal/connect.ts';
+import { replaceOlderRuns } from '../src/clients/temporal/older-runs.ts';
 import { Runs } from '../src/clients/temporal/runs.ts';
 import { ensureSearchAttributes, ensureSweepSchedule } from '../src/clients/temporal/setup.ts';
 import { Adapter } from '../src/watch/adapter.ts';
@@ -26,6 +28,7 @@ import { parseSettings, workerSettings, type WorkerSettings } from './settings.t
 
 const START_RETRY_MS = 1000;
 const UPKEEP_MS = 30_000;
+const OLDER_RUNS_MS = 2000;
 
 interface Process {
   settings: WorkerSettings;
@@ -37,15 +40,13 @@ interface Process {
 }
 
 /** At start, whatever the worker needs may be starting too. */
-async function patiently<T>(what: string, stop: AbortSignal, work: () => Promise<T>): Promise<T> {
-  for (let said = ''; ; await sleep(START_RETRY_MS, undefined, { signal: stop })) {
-    try {
-      return await work();
-    } catch (error) {
-      if (said !== messageOf(error)) log.warn(`Waiting for ${what}: ${messageOf(error)}`);
-      said = messageOf(error);
-    }
-  }
+function onceUp<T>(what: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  let said = '';
+  const onFailedAttempt = ({ error: { message } }: { error: Error }): void => {
+    if (said !== message) log.warn(`Waiting for ${what}: ${message}`);
+    said = message;
+  };
+  return pRetry(work, { retries: Infinity, factor: 1, minTimeout: START_RETRY_MS, signal, onFailedAttempt });
 }
 
 const stopped = async (stop: AbortSignal): Promise<unknown> => stop.aborted || once(stop, 'abort');
@@ -71,6 +72,17 @@ async function keepTemporalPrepared(self: Process): Promise<void> {
   }
 }
 
+/** The other release may start runs for as long as it lives, so this never ends. */
+async function keepReplacingOlderRuns({ context: { runs }, modules, stop }: Process): Promise<void> {
+  for (let pauseMs = 0; await sleep(pauseMs, true, { signal: stop }).catch(() => false);) {
+    const noneLeft = await replaceOlderRuns(runs, modules.flatMap(kindsOf)).catch((error: unknown) => {
+      log.warn(`Cannot look for runs of another release: ${messageOf(error)}`);
+      return true;
+    });
+    pauseMs = noneLeft ? UPKEEP_MS : OLDER_RUNS_MS;
+  }
+}
+
 async function runAdapter({ context, modules, settings, health, stop }: Process): Promise<void> {
   const adapter = new Adapter({
     kube: context.kube,
@@ -91,7 +103,7 @@ async function startWorkers(self: Process): Promise<{ ended: Promise<void> }> {
   installRuntime();
   const wiring = await wireActivities(context, modules, settings.namespace);
   const options = { taskQueue: context.runs.taskQueue, shutdownGraceMs: settings.shutdownGrace };
-  health.workers = await patiently('Temporal', stop, () => createWorkers(temporal, options, wiring));
+  health.workers = await onceUp('Temporal', stop, () => createWorkers(temporal, options, wiring));
   const running = health.workers.map((worker) => worker.runUntil(stopped(stop)));
   await wiring.started();
   return { ended: Promise.all(running).then(() => wiring.close()) };
@@ -99,7 +111,7 @@ async function startWorkers(self: Process): Promise<{ ended: Promise<void> }> {
 
 async function serveCluster(self: Process): Promise<void> {
   const { settings, modules, context, health, stop } = self;
-  await patiently('Temporal', stop, () => prepareTemporal(self));
+  await onceUp('Temporal', stop, () => prepareTemporal(self));
   const workers = settings.role === 'watch' ? undefined : await startWorkers(self);
   const adapter = settings.role === 'worker' ? undefined : runAdapter(self);
   health.started = true;
@@ -107,7 +119,12 @@ async function serveCluster(self: Process): Promise<void> {
     { cluster: context.runs.cluster, modules: modules.map(({ name }) => name), role: settings.role },
     'Started',
   );
-  await Promise.all([workers?.ended, adapter, keepTemporalPrepared(self)]);
+  await Promise.all([
+    workers?.ended,
+    adapter,
+    keepTemporalPrepared(self),
+    workers && keepReplacingOlderRuns(self),
+  ]);
 }
 
 /** `authloom run`: returns after SIGINT or SIGTERM, once the running steps have finished. */
@@ -141,7 +158,7 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
     });
 
     const cluster =
-      settings.clusterName ?? (await patiently('Kubernetes', stop, () => defaultClusterName(kube)));
+      settings.clusterName ?? (await onceUp('Kubernetes', stop, () => defaultClusterName(kube)));
     const runs = new Runs(temporalClient(temporal), cluster);
     const context: Context = { kube, runs, settings: (schema) => parseSettings(schema, flags) };
     const serving = serveCluster({ settings, modules, context, temporal, health, stop });

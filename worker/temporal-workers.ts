@@ -7,17 +7,20 @@ import {
   type LogLevel,
   type Logger,
 } from '@temporalio/worker';
-import { helmQueueOf, type MetricSinks } from '../src/api/run.ts';
+import { HELM_QUEUE, subqueueOf, type MetricSinks } from '../src/api/run.ts';
 import { log } from '../src/clients/log.ts';
 import type { TemporalConfig } from '../src/clients/temporal/connect.ts';
 import type { Wiring } from './activities.ts';
-import { undoSteps } from './metrics.ts';
+import { driftRepairs, undoSteps } from './metrics.ts';
 import { watchSteps } from './step-watch.ts';
 
 const HELM_SLOTS = 3;
 
 const sinks: InjectedSinks<MetricSinks> = {
-  metrics: { countUndo: { fn: (_run, outcome) => undoSteps.inc({ outcome }) } },
+  metrics: {
+    countUndo: { fn: (_run, outcome) => undoSteps.inc({ outcome }) },
+    countDrift: { fn: (_run, kind) => driftRepairs.inc({ kind }) },
+  },
 };
 
 /** The SDK reports each failed attempt, which status and history already tell, so only its errors are loud. */
@@ -71,17 +74,26 @@ export async function createWorkers(
     sinks,
     workflowBundle: { codePath: fileURLToPath(new URL('../workflow-bundle.js', import.meta.url)) },
     maxCachedWorkflows: 200,
-    maxConcurrentWorkflowTaskExecutions: 16,
+    // A read holds its task's slot, so this has to be well above a server's share: see src/clients/servers.ts.
+    maxConcurrentWorkflowTaskExecutions: 32,
     // How long a run stays tied to a worker that has died.
     stickyQueueScheduleToStartTimeout: '3 seconds',
   });
-  if (Object.keys(wiring.helm).length === 0) return [main];
-
-  const helm = await Worker.create({
-    ...shared,
-    taskQueue: helmQueueOf(taskQueue),
-    activities: wiring.helm,
-    maxConcurrentActivityTaskExecutions: HELM_SLOTS,
-  });
-  return [main, helm];
+  // For the steps that reach a replica without their module.
+  const passedOn = wiring.modules.map((module) =>
+    Worker.create({
+      ...shared,
+      taskQueue: subqueueOf(taskQueue, module),
+      activities: wiring.main,
+      maxConcurrentActivityTaskPolls: 1,
+    }),
+  );
+  const helm = (): Promise<Worker> =>
+    Worker.create({
+      ...shared,
+      taskQueue: subqueueOf(taskQueue, HELM_QUEUE),
+      activities: wiring.helm,
+      maxConcurrentActivityTaskExecutions: HELM_SLOTS,
+    });
+  return Promise.all([main, ...passedOn, ...(Object.keys(wiring.helm).length > 0 ? [helm()] : [])]);
 }

@@ -1,14 +1,21 @@
+import { setMaxListeners } from 'node:events';
 import { Context as ActivityContext } from '@temporalio/activity';
 import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
+import type { Cause } from '../../src/api/cause.ts';
 import { Problem, messageOf, retry } from '../../src/api/problem.ts';
-import { SUPERSEDED, type Inputs } from '../../src/api/run.ts';
+import { HELD_UP, LOOK_AGAIN, SUPERSEDED, type Inputs } from '../../src/api/run.ts';
 import { withInputs } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
 import { scrub, withSecrecy } from '../../src/clients/secrecy.ts';
+import { inStep, type RunningStep } from '../../src/clients/step.ts';
+import type { Runs } from '../../src/clients/temporal/runs.ts';
 import type { Activities } from './module.ts';
 
 // Each is a write to Temporal's database, which steps that queue for a moment should not cause. The limit is 10 s.
 const HEARTBEAT_MS = 4000;
+const SERVER_BACK: Cause = { type: 'Dependency', detail: 'its server answers again' };
+
+type Signaller = Pick<Runs, 'signal'>;
 
 /** The only form in which an error reaches history: scrubbed, with no stack and no cause. */
 function failureOf(error: unknown, inputs?: Inputs): Error {
@@ -20,12 +27,59 @@ function failureOf(error: unknown, inputs?: Inputs): Error {
   const failure = ApplicationFailure.create({
     type: reason,
     message: scrub(message),
-    nonRetryable: handling !== 'retry' || reason === SUPERSEDED,
+    nonRetryable: handling !== 'retry' || reason === SUPERSEDED || pollMs !== undefined,
     category: handling === 'wait' || reason === SUPERSEDED ? 'BENIGN' : undefined,
     details: [{ handling, pollMs, inputs }],
   });
   failure.stack = '';
   return failure;
+}
+
+/** Runs one attempt, which is over for the clients as soon as Temporal may have given up on it. */
+async function attempt<T>(runs: Signaller, heartbeatMs: number, work: () => Promise<T>): Promise<T> {
+  const context = ActivityContext.current();
+  const { workflowExecution, workflowType, startToCloseTimeoutMs, heartbeatTimeoutMs } = context.info;
+  const workflowId = workflowExecution?.workflowId ?? '';
+  const over = new AbortController();
+  setMaxListeners(0, over.signal);
+  const interrupt = (): void =>
+    over.abort(retry('StepInterrupted', 'A step did not finish in time. It will be tried again.'));
+  context.cancellationSignal.addEventListener('abort', () => over.abort(context.cancellationSignal.reason));
+
+  const endsAt = Date.now() + startToCloseTimeoutMs;
+  let [beatAt, holdUp] = [Date.now(), ''];
+  // A process that was frozen runs its timers only after what was waiting to be written.
+  const signal = (): AbortSignal => {
+    if (Date.now() > Math.min(endsAt, beatAt + (heartbeatTimeoutMs || Infinity))) interrupt();
+    return over.signal;
+  };
+  const beating = setInterval(() => {
+    signal();
+    beatAt = Date.now();
+    if (heartbeatTimeoutMs) context.heartbeat(holdUp || undefined);
+  }, heartbeatMs);
+
+  const step: RunningStep = {
+    workflowId,
+    signal,
+    report(text) {
+      if (scrub(text) === holdUp) return;
+      holdUp = scrub(text);
+      runs.signal(workflowId, HELD_UP, holdUp).catch(() => undefined);
+    },
+    // A job's run passes the signal on, and is there also when the job has ended.
+    wake: () =>
+      runs.signal(workflowId.replace(new RegExp(`(?<=/.*)/${workflowType}$`), ''), LOOK_AGAIN, SERVER_BACK),
+  };
+  try {
+    return await inStep(step, work);
+  } catch (error) {
+    const cause: unknown = over.signal.aborted ? over.signal.reason : error;
+    interrupt();
+    throw cause;
+  } finally {
+    clearInterval(beating);
+  }
 }
 
 function wrapEach(
@@ -40,11 +94,11 @@ function wrapEach(
 }
 
 /** Each returns its value together with the versions of what it read, and so does its failure. */
-export function asReads(activities: Activities): Activities {
+export function asReads(activities: Activities, runs: Signaller): Activities {
   return wrapEach(activities, async (run) => {
     const inputs: Inputs = {};
     try {
-      return { value: await withInputs(inputs, run), inputs };
+      return { value: await attempt(runs, HEARTBEAT_MS, () => withInputs(inputs, run)), inputs };
     } catch (error) {
       throw failureOf(error, inputs);
     }
@@ -52,16 +106,8 @@ export function asReads(activities: Activities): Activities {
 }
 
 /** Each sends heartbeats, so that a dead worker is noticed in seconds however long the effect may take. */
-export function asEffects(activities: Activities, heartbeatMs = HEARTBEAT_MS): Activities {
-  return wrapEach(activities, async (run) => {
-    const context = ActivityContext.current();
-    const heartbeat = setInterval(() => context.heartbeat(), heartbeatMs);
-    try {
-      return await run();
-    } catch (error) {
-      throw failureOf(error);
-    } finally {
-      clearInterval(heartbeat);
-    }
-  });
+export function asEffects(activities: Activities, runs: Signaller, heartbeatMs = HEARTBEAT_MS): Activities {
+  return wrapEach(activities, (run) =>
+    attempt(runs, heartbeatMs, run).catch((error: unknown) => Promise.reject(failureOf(error))),
+  );
 }

@@ -1,10 +1,12 @@
 import type { z } from 'zod';
 import { refOf, type Kind, type Ref } from '../../src/api/kind.ts';
+import type { Plan, StepContext, StepResult } from '../../src/api/plan.ts';
 import type { KubeObject } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
+import type { Presenter } from '../../src/plan/conditions.ts';
 
 /** What a module's activity factory is given. */
 export interface Context {
@@ -16,28 +18,43 @@ export interface Context {
 
 export type Activities = Record<string, (...args: never[]) => Promise<unknown>>;
 
-export interface DriftCheck {
-  kind: Kind;
-  /** Given every converged object of the kind, returns those that need a pass. */
-  find(objects: KubeObject[]): Promise<KubeObject[]>;
-}
+/** An activity for each of a module's steps. */
+export type Effects<Steps> = {
+  [Name in keyof Steps]: (
+    ref: Ref,
+    args: Steps[Name],
+    context: StepContext,
+  ) => Promise<StepResult | undefined> | Promise<void>;
+};
 
-/** What a pass would do outside the object. It names fields, never their values. */
-export interface Change {
-  action: 'create' | 'update' | 'delete';
-  system: 'Zitadel' | 'NATS' | 'Helm' | 'Kubernetes';
-  target: string;
-  fields?: string[];
-}
-
-export interface Preview {
+/**
+ * All that a kind adds to the loop. Each plan reads, calls the pure planners and writes nothing. What it reads from the
+ * cluster wakes the object later. For `authloom plan`, the object may be one that the cluster does not have yet.
+ */
+export interface Planner<T extends KubeObject = KubeObject> {
   kind: Kind;
+  apply(object: T): Promise<Plan>;
+  /** On deletion, before the finalizer goes. */
+  remove?(object: T): Promise<Plan>;
+  /** In place of `remove`, when the object is to leave its work behind. */
+  orphan?(object: T): Promise<Plan>;
   /**
-   * Writes nothing. The object may be one that the cluster does not have yet, or not in this form.
-   * Throws the Problem that a pass would report.
+   * Only the steps that take access away, with no need of a valid spec. It stands in for a plan that throws. Of a paused
+   * object it is the only plan, and may then follow only what others have decided, such as a withdrawn consent.
    */
-  changes(object: KubeObject): Promise<Change[]>;
+  revoke?(object: T): Promise<Plan>;
+  /** Further plans, which its jobs ask for by name. */
+  forJobs?: Record<string, (object: T) => Promise<Plan>>;
+  /** The fields whose old and new values may be shown: no secret, no Helm value and no personal data. */
+  shows?: readonly string[];
+  /** How its status tells an outcome. The default is kstatus. */
+  present?: Presenter;
+  /** `apply` reads nothing that the adapter does not watch, so the sweep need not ask. */
+  watched?: boolean;
 }
+
+/** A kind's planner among those of other kinds. */
+export const planner = <T extends KubeObject>(typed: Planner<T>): Planner => typed as unknown as Planner;
 
 export interface Finding {
   level: 'ok' | 'warning' | 'error';
@@ -46,14 +63,14 @@ export interface Finding {
 }
 
 export interface ModuleActivities {
-  /** Local activities of a few seconds at most. What they read from the cluster wakes the object later. */
-  reads: Activities;
+  planners?: Planner[];
   /** Normal activities. Each survives running twice and losing its reply. */
   effects: Activities;
-  /** Effects that run in Helm's own pool of slots. */
+  /** The effects in the system Helm, which has its own pool of slots. */
   helm?: Activities;
+  /** Local activities of its jobs, as `Module.reads` names them. What they read from the cluster wakes the object later. */
+  reads?: Activities;
   drift?: DriftCheck[];
-  /** For `authloom plan`. */
   previews?: Preview[];
   /** For `authloom doctor`: checks the module's programs, servers and credentials. Writes nothing. */
   examine?(): Promise<Finding[]>;
@@ -64,25 +81,34 @@ export interface ModuleActivities {
   close?(): Promise<void>;
 }
 
-/** The object that a pass is about. If it has changed since the pass began, the pass starts again. */
+/** The object that a step is for. If it has changed since the pass began, the pass starts again. */
 export async function load<T extends KubeObject>(kube: Kube, kind: Kind, ref: Ref): Promise<T> {
   const object = await untracked(() => kube.get<T>(kind, ref));
   const current = object && refOf(object);
-  if (!object || current?.uid !== ref.uid || current.generation !== ref.generation) throw superseded();
+  if (!object || current?.uid !== ref.uid || (current.generation !== ref.generation && !ref.anyGeneration))
+    throw superseded();
   return object;
 }
 
-/** A drift check that looks at one object at a time. One that cannot be read gets a pass, which says why. */
-export function driftOfEach<T extends KubeObject>(
-  kind: Kind,
-  differs: (object: T) => Promise<boolean>,
-): DriftCheck {
-  return {
-    kind,
-    async find(objects) {
-      const drifted = [];
-      for (const object of objects) if (await differs(object as T).catch(() => true)) drifted.push(object);
-      return drifted;
-    },
-  };
+// OLD: what follows, with `drift` and `previews`, goes once every module has its planners.
+export interface DriftCheck {
+  kind: Kind;
+  find(objects: KubeObject[]): Promise<KubeObject[]>;
 }
+export interface Change {
+  action: 'create' | 'update' | 'delete';
+  system: 'Zitadel' | 'NATS' | 'Helm' | 'Kubernetes';
+  target: string;
+  fields?: string[];
+}
+export interface Preview {
+  kind: Kind;
+  changes(object: KubeObject): Promise<Change[]>;
+}
+export const driftOfEach = <T extends KubeObject>(
+  kind: Kind,
+  _differs: (object: T) => Promise<boolean>,
+): DriftCheck => ({
+  kind,
+  find: async () => [],
+});

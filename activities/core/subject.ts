@@ -11,30 +11,33 @@ import {
   type Kind,
 } from '../../src/api/kind.ts';
 import { conditionOf, describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
+import { MOST_INPUTS, RECORD_FORMAT, recordOf, requestOf, type RunRecord } from '../../src/api/record.ts';
 import {
   RECORD,
-  RECORD_FORMAT,
-  recordOf,
   type Draft,
   type Inputs,
   type Outcome,
   type RunEvent,
-  type RunRecord,
   type Subject,
 } from '../../src/api/run.ts';
-import { wait } from '../../src/api/problem.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
 import { log } from '../../src/clients/log.ts';
+import { presentKstatus } from '../../src/plan/conditions.ts';
 import { sharedUsesAfter, splitInputs } from '../../src/plan/consent.ts';
+import { mergeFindings } from '../../src/plan/plan.ts';
 import { mergeConditions, mergePatch } from '../../src/plan/status.ts';
 import { emit, timestamp } from './events.ts';
+import type { Planner } from './module.ts';
+import { moduleOff } from './observe.ts';
 
 export interface Report {
   subject: Subject;
-  outcome: Outcome;
+  /** Absent where only the draft is to be written. */
+  outcome?: Outcome;
   draft: Draft;
+  told?: Partial<Draft>; // OLD
   inputs: Inputs;
 }
 
@@ -45,11 +48,11 @@ export type SubjectActivities = {
   writeStatus(type: string, report: Report): Promise<string>;
 };
 
-export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities {
+export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]): SubjectActivities {
   function kindOf(type: string): Kind {
     const kind = kinds.find((candidate) => typeOf(candidate) === type);
     if (kind) return kind;
-    throw wait('ModuleOff', `No module that is switched on serves ${type}. Add it to --modules.`);
+    throw moduleOff(type);
   }
   const read = (kind: Kind, name: Name): Promise<KubeObject | undefined> =>
     untracked(() => unlessUnserved(kube.get(kind, name)));
@@ -72,6 +75,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
           await patchMetadata(kube, kind, object, { finalizers });
         }
         const policy = deletionPolicyOf(object);
+        const record = recordOf(object);
         return {
           ref: refOf(object),
           fingerprint: fingerprintOf(kind, object),
@@ -83,19 +87,26 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
           deletedAt: object.metadata.deletionTimestamp,
           readyReason: conditionOf(object, 'Ready')?.reason,
           format: RECORD_FORMAT,
+          wasReady: record?.state === 'Ready',
+          request: requestOf(object),
+          repeated: record?.repeated,
         };
       }),
 
-    async writeStatus(type, report) {
+    async writeStatus(type, given) {
       const kind = kindOf(type);
-      let { fingerprint } = report.subject;
+      const planner = planners.find((candidate) => candidate.kind === kind);
+      const { subject, outcome, draft } = given;
+      let { fingerprint } = subject;
       return retryOnConflict(async () => {
-        const found = await read(kind, report.subject.ref);
-        if (found?.metadata.uid !== report.subject.ref.uid) return fingerprint;
+        const found = await read(kind, subject.ref);
+        if (found?.metadata.uid !== subject.ref.uid) return fingerprint;
         // An earlier write let it go and was heard as failed. No later pass would take this report off again.
-        if (report.subject.removing && report.outcome.state !== 'Removed' && !needsUs(kind, found))
-          return fingerprint;
+        if (subject.removing && outcome?.state !== 'Removed' && !needsUs(kind, found)) return fingerprint;
 
+        const present = planner && (planner.present ?? presentKstatus);
+        const told = outcome && present?.(outcome, { draft, removing: subject.removing, object: found });
+        const report = { ...given, draft: mergeFindings(draft, told ?? given.told) };
         // Our own writes must not look like a change, and anyone else's must.
         const undisturbed = fingerprintOf(kind, found) === fingerprint;
         const object = await patchStatus(kube, kind, found, report);
@@ -113,16 +124,21 @@ export function subjectActivities(kube: Kube, kinds: Kind[]): SubjectActivities 
 
 async function patchStatus(kube: Kube, kind: Kind, object: KubeObject, report: Report): Promise<KubeObject> {
   const { subject, outcome, draft, inputs } = report;
-  if (outcome.state === 'Removed' && !kind.foreign && object.metadata.deletionTimestamp) return object;
+  if (outcome?.state === 'Removed' && !kind.foreign && object.metadata.deletionTimestamp) return object;
 
   const { generation } = subject.ref;
   const now = timestamp();
   const current = object.status ?? {};
   const conditions = mergeConditions(current.conditions ?? [], draft.conditions, { generation, now });
   if (!kind.foreign) conditions.sort((a, b) => (a.type < b.type ? -1 : 1));
-  const observed = kind.foreign || outcome.state === 'Paused' ? {} : { observedGeneration: generation };
+  const observed =
+    kind.foreign || !outcome || outcome.state === 'Paused' ? {} : { observedGeneration: generation };
   const listed = conditions.length > 0 || current.conditions ? { conditions } : {};
-  const sharedUses = sharedUsesAfter(current.sharedUses, splitInputs(inputs).uses, outcome.state);
+  const sharedUses = sharedUsesAfter(
+    current.sharedUses,
+    splitInputs(inputs).uses,
+    outcome?.state ?? 'Reconciling',
+  );
 
   const changes = mergePatch(current, { ...current, ...draft.status, ...observed, ...listed, sharedUses });
   if (!changes) return object;
@@ -151,23 +167,28 @@ async function patchRecord(
   kube: Kube,
   kind: Kind,
   { before, marked }: { before: KubeObject; marked: KubeObject },
-  { subject, outcome: { state, reason }, inputs, self }: Report & { self: string },
+  { subject, outcome, inputs, self }: Report & { self: string },
 ): Promise<void> {
-  const record: RunRecord = {
-    // A pass that an earlier release began has not done all that this one's would.
-    format: subject.format,
-    state,
-    reason,
+  const record: RunRecord | undefined = outcome && {
+    format: RECORD_FORMAT,
+    state: outcome.state,
+    reason: outcome.reason,
     self,
-    inputs: splitInputs(inputs).versions,
+    generation: subject.ref.generation,
+    request: subject.request,
+    repeated: subject.repeated,
+    inputs: Object.fromEntries(Object.entries(splitInputs(inputs).versions).slice(0, MOST_INPUTS)),
   };
   const { labels = {}, annotations = {}, finalizers = [] } = before.metadata;
-  const removed = state === 'Removed';
+  const removed = outcome?.state === 'Removed';
   const changes = mergePatch(
     { labels, annotations, finalizers },
     {
       labels: marked.metadata.labels,
-      annotations: { ...marked.metadata.annotations, [RECORD]: removed ? null : JSON.stringify(record) },
+      annotations: {
+        ...marked.metadata.annotations,
+        ...(record && { [RECORD]: removed ? null : JSON.stringify(record) }),
+      },
       finalizers: finalizers.filter((name) => !removed || name !== kind.finalizer),
     },
   );
@@ -180,10 +201,10 @@ async function announce(
   before: KubeObject,
   { outcome, draft }: Report,
 ): Promise<void> {
-  const { state, reason, message } = outcome;
   const last = recordOf(before);
   const events: RunEvent[] = [...draft.events];
-  if (last?.state !== state || last.reason !== reason) {
+  if (outcome && (last?.state !== outcome.state || last.reason !== outcome.reason)) {
+    const { state, reason, message } = outcome;
     const type = state === 'Retrying' || state === 'Stalled' ? 'Warning' : 'Normal';
     events.push({ type, reason, message });
     log[type === 'Warning' ? 'warn' : 'info'](

@@ -1,9 +1,19 @@
-import { fingerprintOf } from '../../src/api/fingerprint.ts';
+import PQueue from 'p-queue';
+import type { Cause } from '../../src/api/cause.ts';
 import { isPaused, isRemoving, needsUs, type Kind } from '../../src/api/kind.ts';
-import { typeOf, type KubeObject } from '../../src/api/resource.ts';
-import { isSettled, nextCheckOf, recordOf } from '../../src/api/run.ts';
+import { messageOf, retry } from '../../src/api/problem.ts';
+import { nextCheckOf, ownCause, recordOf } from '../../src/api/record.ts';
+import { describe, typeOf, type KubeObject } from '../../src/api/resource.ts';
+import { isSettled } from '../../src/api/run.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import type { Context, ModuleActivities } from './module.ts';
+import { withSharedReads } from '../../src/clients/shared-reads.ts';
+import { needsPass } from '../../src/plan/drift.ts';
+import type { Context, ModuleActivities, Planner } from './module.ts';
+import { planFor } from './observe.ts';
+
+const OBJECTS_AT_ONCE = 6;
+// After this an object goes on by itself, so that a silent server holds up no other's objects.
+const TURN_MS = 500;
 
 export interface SweepResult {
   objects: number;
@@ -17,48 +27,72 @@ export type SweepEffects = {
   sweepOrphans(): Promise<void>;
 };
 
-const hasConsent = ({ status }: KubeObject): boolean =>
-  Object.values(status?.sharedUses ?? {}).some((consent) => consent !== 'Refused');
+function isConverged(kind: Kind, object: KubeObject): boolean {
+  const record = recordOf(object);
+  const isCurrent = record && !ownCause(kind, object, record) && nextCheckOf(object) > Date.now();
+  return !!isCurrent && isSettled(record.state) && !isRemoving(kind, object);
+}
+
+async function hasDrifted(planner: Planner, object: KubeObject): Promise<boolean> {
+  const { kind, watched, present } = planner;
+  if (!isPaused(object, kind) && isConverged(kind, object) && !watched)
+    return needsPass(object, await planFor(planner, object, 'apply'), present);
+  // A tenant can edit the record by which the adapter would wake it for a withdrawn consent.
+  return !!(await planFor(planner, object, 'revoke')).steps?.length;
+}
 
 export function sweepActivities(
   { kube, runs }: Pick<Context, 'kube' | 'runs'>,
-  scope: { kinds: Kind[]; modules: ModuleActivities[]; namespace?: string },
+  scope: { planners: Planner[]; modules: Pick<ModuleActivities, 'sweepOrphans'>[]; namespace?: string },
 ): { reads: SweepReads; effects: SweepEffects } {
-  const checks = scope.modules.flatMap(({ drift = [] }) => drift);
+  const turns = new PQueue({ concurrency: OBJECTS_AT_ONCE, timeout: TURN_MS });
+  /** Gives what ends the turn. */
+  const takeTurn = (): Promise<() => void> =>
+    new Promise((begin) => void turns.add(() => new Promise<void>(begin)));
 
-  async function sweep(kind: Kind): Promise<SweepResult> {
-    const all =
-      (await unlessUnserved(kube.list(kind, { namespace: kind.namespaced ? scope.namespace : undefined }))) ??
-      [];
-    const objects = all.filter((object) => needsUs(kind, object) && !isPaused(object, kind));
-    const converged = (object: KubeObject): boolean => {
-      const record = recordOf(object);
-      const isCurrent = record?.self === fingerprintOf(kind, object) && nextCheckOf(object) > Date.now();
-      return isCurrent && isSettled(record.state) && !isRemoving(kind, object);
-    };
+  async function sweep(planner: Planner): Promise<SweepResult> {
+    const { kind } = planner;
+    const namespace = kind.namespaced ? scope.namespace : undefined;
+    const objects = ((await unlessUnserved(kube.list(kind, { namespace }))) ?? []).filter((one) =>
+      needsUs(kind, one),
+    );
+    const needsRun = (object: KubeObject): boolean => !isPaused(object, kind) && !isConverged(kind, object);
+    const open = objects.some(needsRun) ? await runs.openIds(kind) : new Set();
+    const result = { objects: objects.filter((one) => !isPaused(one, kind)).length, drifted: 0, lost: 0 };
 
-    const unconverged = objects.filter((object) => !converged(object));
-    const open = unconverged.length > 0 ? await runs.openIds(kind) : new Set();
-    const lost = unconverged.filter(({ metadata }) => !open.has(runs.idOf(kind, metadata)));
-    for (const { metadata } of lost) await runs.wake(kind, metadata);
+    async function causeFor(object: KubeObject): Promise<Cause | undefined> {
+      if (needsRun(object) && !open.has(runs.idOf(kind, object.metadata))) {
+        result.lost++;
+        return ownCause(kind, object) ?? { type: 'Due', detail: 'its run was lost' };
+      }
+      // One whose planner broke gets a pass, which says why.
+      if (!(await hasDrifted(planner, object).catch(() => true))) return undefined;
+      result.drifted++;
+      return { type: 'Drift' };
+    }
 
-    const candidates = objects.filter(converged);
-    const check = checks.find((candidate) => candidate.kind === kind);
-    const drifted = check && candidates.length > 0 ? await check.find(candidates) : [];
-    for (const { metadata } of drifted) await runs.wake(kind, metadata);
-
-    // A tenant can edit the record by which the adapter would wake these for a withdrawn consent.
-    for (const object of all.filter((one) => isPaused(one, kind) && hasConsent(one)))
-      await runs.wake(kind, object.metadata);
-    return { objects: objects.length, drifted: drifted.length, lost: lost.length };
+    const failures: string[] = [];
+    const looks: Promise<unknown>[] = [];
+    await withSharedReads({ many: true }, async () => {
+      for (const object of objects) {
+        const endTurn = await takeTurn();
+        const look = causeFor(object).then((cause) => cause && runs.wake(kind, object.metadata, cause));
+        const note = (error: unknown): unknown =>
+          failures.push(`${describe(kind, object.metadata)}: ${messageOf(error)}`);
+        looks.push(look.catch(note).finally(endTurn));
+      }
+    });
+    await Promise.all(looks);
+    if (failures[0]) throw retry('SweepIncomplete', `Cannot signal ${failures[0]}`);
+    return result;
   }
 
   return {
-    reads: { listSweptKinds: async () => scope.kinds.map(typeOf) },
+    reads: { listSweptKinds: async () => scope.planners.map(({ kind }) => typeOf(kind)) },
     effects: {
       async sweepKind(type) {
-        const kind = scope.kinds.find((candidate) => typeOf(candidate) === type);
-        return kind ? sweep(kind) : { objects: 0, drifted: 0, lost: 0 };
+        const planner = scope.planners.find(({ kind }) => typeOf(kind) === type);
+        return planner ? sweep(planner) : { objects: 0, drifted: 0, lost: 0 };
       },
       async sweepOrphans() {
         await Promise.all(scope.modules.map(async (module) => module.sweepOrphans?.()));

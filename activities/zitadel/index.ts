@@ -1,4 +1,4 @@
-import { recordOf } from '../../src/api/run.ts';
+import { recordOf } from '../../src/api/record.ts';
 import { zitadelSettings } from '../../src/api/zitadel/settings.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Context, ModuleActivities } from '../core/module.ts';
@@ -50,7 +50,8 @@ export function activities({ kube, runs, settings }: Context): ModuleActivities 
       for (const { kind } of HANDLERS) {
         const objects = (await unlessUnserved(kube.list(kind))) ?? [];
         const waiting = objects.filter((object) => HELD_BY_SETTINGS.includes(recordOf(object)?.reason ?? ''));
-        for (const { metadata } of waiting) await runs.wake(kind, metadata);
+        for (const { metadata } of waiting)
+          await runs.wake(kind, metadata, { type: 'Dependency', detail: "the worker's settings" });
       }
     },
     close: async () => server.close(),

@@ -75,7 +75,7 @@ export class Removal<O extends Managed, F extends Found> extends Holding<O, F> {
     const isFree = !successor.status?.origin;
     if (isFree) await record(session, rules.kind, successor, { ...idsIn(object.status), ...passed });
     // One that its project has refused is not watching this resource, and now has a use to keep or to end.
-    await session.runs.wake(rules.kind, successor.metadata);
+    await session.runs.wake(rules.kind, successor.metadata, { type: 'Dependency' });
     if (!isFree) throw superseded();
   }
 

@@ -1,6 +1,6 @@
 import type { Secret } from '../../src/api/builtin.ts';
 import type { Kind } from '../../src/api/kind.ts';
-import { SECRET_WRITERS } from '../../src/api/zitadel/kinds.ts';
+import { SECRET_WRITERS, WRITTEN_BY } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
@@ -9,8 +9,7 @@ import { isMap } from '../../src/plan/status.ts';
 import { keysOf, type Place } from '../../src/plan/zitadel/secret.ts';
 import type { Session } from './session.ts';
 
-/** On a Secret: which resource wrote which keys, and the ID, hash and instance of the credential in them. */
-export const WRITTEN_BY = 'authloom.io/written-by';
+export { WRITTEN_BY };
 
 export type Entry = Omit<Place, 'name'> & { id?: string; hash?: string; instanceId?: string };
 

@@ -1,7 +1,8 @@
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import { isPaused, needsUs, type Kind } from '../../src/api/kind.ts';
 import { conditionOf, type KubeObject } from '../../src/api/resource.ts';
-import { recordOf, type State } from '../../src/api/run.ts';
+import { recordOf } from '../../src/api/record.ts';
+import type { State } from '../../src/api/run.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 

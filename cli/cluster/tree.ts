@@ -1,6 +1,6 @@
 import { ABSENT, FORBIDDEN, UNSERVED, objectKey } from '../../src/api/fingerprint.ts';
 import { describe, pathOf, type Name } from '../../src/api/resource.ts';
-import { recordOf } from '../../src/api/run.ts';
+import { recordOf } from '../../src/api/record.ts';
 import { standingOf, type Found, type Standing } from './objects.ts';
 
 export interface Input extends Name {

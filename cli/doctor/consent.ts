@@ -1,40 +1,32 @@
-import PQueue from 'p-queue';
-import type { Finding } from '../../activities/core/module.ts';
+import type { Finding, ModuleActivities } from '../../activities/core/module.ts';
 import { isPaused } from '../../src/api/kind.ts';
 import { kindsOf, type Module } from '../../src/api/module.ts';
-import { pathOf, type Consent } from '../../src/api/resource.ts';
-import { RECORD_FORMAT, recordOf, type Inputs } from '../../src/api/run.ts';
-import { withInputs } from '../../src/clients/kube/tracking.ts';
+import { RECORD_FORMAT, recordOf } from '../../src/api/record.ts';
+import { pathOf } from '../../src/api/resource.ts';
 import { annotateCommand, annotationsToCommit, splitInputs, type UsesOf } from '../../src/plan/consent.ts';
 import { AsIfApplied } from '../cluster/as-if-applied.ts';
 import { listObjects, type Found } from '../cluster/objects.ts';
+import { withPlans } from '../cluster/plans.ts';
 import type { Session } from '../cluster/session.ts';
 import { ok, warning } from './finding.ts';
 
-const CONCURRENCY = 8;
+/** An object that is paused, or that this release has yet to serve, may have no answers in its status. */
+const isUnasked = ({ kind, object }: Found): boolean =>
+  !object.metadata.deletionTimestamp &&
+  (isPaused(object, kind) || recordOf(object)?.format !== RECORD_FORMAT);
 
-/** An object that is paused, or that this release has yet to serve, may have no answers in its status, so its preview is asked. */
 async function usesIn(session: Session, module: Module): Promise<UsesOf[]> {
   const { found } = await listObjects(session.kube, kindsOf(module));
-  const hooks = await session.open(module, new AsIfApplied(session.kube));
-  async function usesOf({ kind, object }: Found): Promise<Record<string, Consent>> {
-    const inputs: Inputs = {};
-    const preview = hooks.previews?.find((candidate) => candidate.kind === kind);
-    const unasked = isPaused(object, kind) || recordOf(object)?.format !== RECORD_FORMAT;
-    if (unasked && !object.metadata.deletionTimestamp)
-      await withInputs(inputs, async () => preview?.changes(object)).catch(() => undefined);
-    return { ...object.status?.sharedUses, ...splitInputs(inputs).uses };
-  }
-  try {
-    return await new PQueue({ concurrency: CONCURRENCY }).addAll(
-      found.map((one) => async () => ({
-        namespace: one.object.metadata.namespace ?? '',
-        uses: await usesOf(one),
-      })),
-    );
-  } finally {
-    await hooks.close?.();
-  }
+  const hooks: ModuleActivities = await session.open(module, new AsIfApplied(session.kube));
+  const asked = await withPlans([hooks], found.filter(isUnasked), () => 'apply').finally(() =>
+    hooks.close?.(),
+  );
+  return [...asked, ...found.filter((one) => !isUnasked(one)).map((one) => ({ ...one, inputs: {} }))].map(
+    ({ object, inputs }) => ({
+      namespace: object.metadata.namespace ?? '',
+      uses: { ...object.status?.sharedUses, ...splitInputs(inputs).uses },
+    }),
+  );
 }
 
 export async function checkConsent(session: Session, modules: Module[]): Promise<Finding[]> {

@@ -1,8 +1,7 @@
 import { ScheduleNotFoundError } from '@temporalio/client';
 import type { Finding } from '../../activities/core/module.ts';
-import { SEARCH_ATTRIBUTES } from '../../src/api/run.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
-import { canSearch, sweepScheduleOf } from '../../src/clients/temporal/setup.ts';
+import { missingSearchAttributes, sweepScheduleOf } from '../../src/clients/temporal/setup.ts';
 import { counted, duration } from '../output.ts';
 import { error, ok, warning } from './finding.ts';
 
@@ -24,10 +23,11 @@ async function retention({ client }: Runs): Promise<Finding> {
 }
 
 async function searchAttributes(runs: Runs): Promise<Finding> {
-  if (await canSearch(runs)) return ok('Runs can be searched by object and state.');
-  const each = Object.values(SEARCH_ATTRIBUTES).map((name) => `--name ${name} --type Keyword`);
+  const missing = await missingSearchAttributes(runs);
+  if (missing.length === 0) return ok('Runs can be searched by object, state and cause.');
+  const each = missing.map((name) => `--name ${name} --type Keyword`);
   return warning(
-    'Runs cannot be searched by object or state. A worker adds the search attributes if it may. If not, ' +
+    `Runs cannot be searched by ${missing.join(', ')}. A worker adds the search attributes if it may. If not, ` +
       `run: temporal operator search-attribute create -n ${runs.client.options.namespace} ${each.join(' ')}`,
   );
 }

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { conditionOf, describe, type Name, type Resource } from '../../src/api/resource.ts';
-import { workflowIdOf } from '../../src/api/run.ts';
+import { workflowIdOf } from '../../src/clients/temporal/ids.ts';
 import { defaultClusterName } from '../../src/clients/kube/cluster-name.ts';
 import { temporalClient } from '../../src/clients/temporal/connect.ts';
 import type { Step } from '../../src/clients/temporal/history.ts';

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { z } from 'zod';
 import type { Kind } from './kind.ts';
 import { matchesLabels, pathOf, typeOf, type KubeObject, type Name, type Resource } from './resource.ts';
 import { RECORD } from './run.ts';
@@ -77,18 +78,28 @@ export const objectKey = (type: Resource, name: Name): string =>
 
 export const queryKey = (type: Resource, query: Query): string => `${typeOf(type)}?${canonical(query)}`;
 
+const texts = z.record(z.string(), z.string()).optional();
+const querySchema = z.object({
+  namespace: z.string().optional(),
+  labels: texts,
+  where: texts,
+  membersOnly: z.boolean().optional(),
+});
+
 /** Undefined for a key that no run wrote: anyone who may edit an object may edit its record. */
 export function parseKey(key: string): { type: string; query?: Query } | undefined {
   const [, type, separator, rest = ''] = /^([^/?]+)([/?])(.*)$/.exec(key) ?? [];
   if (type === undefined) return undefined;
   if (separator === '/') return { type };
   try {
-    const { namespace, labels, where, membersOnly } = JSON.parse(rest) as Query;
-    return {
-      type,
-      query: { namespace, labels: labels ?? undefined, where: where ?? undefined, membersOnly },
-    };
+    return { type, query: querySchema.parse(JSON.parse(rest)) };
   } catch {
     return undefined;
   }
+}
+
+/** `Secret login/masterkey`, or for a list `the list of User objects`. */
+export function describeKey(key: string): string {
+  const [, kind, path] = /^(\w*)[^/?]*(?:\/([\w./:-]{0,200}))?/.exec(key) ?? [];
+  return path ? `${kind} ${path}` : `the list of ${kind} objects`;
 }

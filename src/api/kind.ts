@@ -2,6 +2,7 @@ import type { KubeObject, Name, Resource } from './resource.ts';
 
 /** A kind that Authloom reconciles. */
 export interface Kind extends Resource {
+  readonly module: string;
   /** Added before the first effect. A kind with nothing to clean up has none. */
   readonly finalizer?: string;
   /** Another controller owns the kind: only our finalizer, conditions and fields are written. */
@@ -12,6 +13,8 @@ export interface Kind extends Resource {
   readonly showsOurWork?: (object: KubeObject) => boolean;
   /** A way of the kind's own to pause an object, beside the annotation. */
   readonly paused?: (object: KubeObject) => boolean;
+  /** Its removal takes access away, which a pause must not hold up. */
+  readonly removesWhilePaused?: boolean;
   /** Whether a pause has no effect on it, since it would keep access from being checked. */
   readonly ignoresPause?: (object: KubeObject) => boolean;
   /** Its `withdraw` runs on every paused object, also on one that was paused before any use was recorded. */
@@ -26,6 +29,8 @@ export interface Kind extends Resource {
 export interface Ref extends Name {
   uid: string;
   generation: number;
+  /** For a step that takes access away, which an edit must not hold up. */
+  anyGeneration?: boolean;
 }
 
 export function refOf({ metadata: { name, namespace, uid, generation = 0 } }: KubeObject): Ref {

@@ -15,6 +15,8 @@ export interface Module {
   definitions: Definition[];
   /** Kinds that it reconciles for another controller. */
   foreignKinds?: Kind[];
+  /** The names of its own local activities. A worker without the module passes them on to one with it. */
+  reads?: string[];
   /** Other kinds whose changes wake the objects that read them. */
   watches: Resource[];
   /** Rights beyond reading and watching the above, and writing its own kinds' metadata and status. */

@@ -10,25 +10,30 @@ export interface ProblemFacts {
   reason: string;
   /** Names the object, the cause and the next move, and stays the same between passes. */
   message: string;
-  /** For a dependency that cannot be watched: how soon to look again. */
+  /** For a dependency that cannot be watched, how soon to look again. For a retry, how long a server asked us to stay away. */
   pollMs?: number;
+  /** The object that is waited for, by `objectKey`, so that `authloom plan` can tell whether it will come. */
+  awaits?: string;
 }
 
 export class Problem extends Error implements ProblemFacts {
   readonly handling: Handling;
   readonly reason: string;
   readonly pollMs?: number;
+  readonly awaits?: string;
 
-  constructor({ handling, reason, message, pollMs }: ProblemFacts) {
+  constructor({ handling, reason, message, pollMs, awaits }: ProblemFacts) {
     super(message);
     this.name = 'Problem';
     this.handling = handling;
     this.reason = reason;
     this.pollMs = pollMs;
+    this.awaits = awaits;
   }
 
   get facts(): ProblemFacts {
-    return { handling: this.handling, reason: this.reason, message: this.message, pollMs: this.pollMs };
+    const { handling, reason, message, pollMs, awaits } = this;
+    return { handling, reason, message, pollMs, awaits };
   }
 }
 
@@ -38,8 +43,11 @@ export const retry = (reason: string, message: string): Problem =>
 export const wait = (reason: string, message: string, pollMs?: number): Problem =>
   new Problem({ handling: 'wait', reason, message, pollMs });
 
-export const stall = (reason: string, message: string): Problem =>
-  new Problem({ handling: 'stall', reason, message });
+export const waitFor = (awaits: string, reason: string, message: string): Problem =>
+  new Problem({ handling: 'wait', reason, message, awaits });
+
+export const stall = (reason: string, message: string, pollMs?: number): Problem =>
+  new Problem({ handling: 'stall', reason, message, pollMs });
 
 export const messageOf = (error: unknown): string =>
   typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error);

@@ -1,24 +1,38 @@
 import type { Ref } from './kind.ts';
 import { retry, type Problem } from './problem.ts';
-import { pathOf, typeOf, type Condition, type KubeObject, type Name, type Resource } from './resource.ts';
+import type { Condition } from './resource.ts';
 
-/** The only signal. It carries nothing: the run reads fresh state. */
+/** It carries only its Cause: the run reads fresh state. */
 export const LOOK_AGAIN = 'lookAgain';
+/** From a step or a job to those above it: what holds it, or with no text that it goes on. */
+export const HELD_UP = 'heldUp';
 
 export const SEARCH_ATTRIBUTES = {
   kind: 'AuthloomKind',
   namespace: 'AuthloomNamespace',
   name: 'AuthloomName',
   state: 'AuthloomState',
+  cause: 'AuthloomCause',
 } as const;
 
-export const entryWorkflowOf = ({ kind }: Resource): string => `reconcile${kind}`;
-export const workflowIdOf = (cluster: string, type: Resource, name: Name): string =>
-  `${cluster}/${typeOf(type)}/${pathOf(name)}`;
-export const taskQueueOf = (cluster: string): string => `authloom-${cluster}`;
-export const helmQueueOf = (taskQueue: string): string => `${taskQueue}-helm`;
+/** Raise it when stored histories no longer replay: see docs/faults.md. */
+export const PROTOCOL = 2;
 
-export type State = 'Reconciling' | 'Ready' | 'Waiting' | 'Retrying' | 'Stalled' | 'Paused' | 'Removed';
+export const taskQueueOf = (cluster: string): string => `authloom-${cluster}@v${PROTOCOL}`;
+/** Polled only by the workers that have this module, or Helm. */
+export const subqueueOf = (taskQueue: string, part: string): string => `${taskQueue}-${part}`;
+export const HELM_QUEUE = 'helm';
+
+export const STATES = [
+  'Reconciling',
+  'Ready',
+  'Waiting',
+  'Retrying',
+  'Stalled',
+  'Paused',
+  'Removed',
+] as const;
+export type State = (typeof STATES)[number];
 
 /** Whether a run ends in this state. */
 export const isSettled = (state: State): boolean =>
@@ -33,38 +47,16 @@ export interface Outcome {
 /** What a pass relied on, by key: the version of all that it read (fingerprint.ts), and each consent (plan/consent.ts). */
 export type Inputs = Record<string, string>;
 
-/** What the last pass saw. The adapter signals when the cluster no longer matches it. */
-export interface RunRecord {
-  /** Absent in format 1. */
-  format?: number;
-  state: State;
-  reason: string;
-  self: string;
-  inputs: Inputs;
-}
-
 export const RECORD = 'authloom.io/observed';
-/** Raise it when a release must look at every object once, converged or not. */
-export const RECORD_FORMAT = 2;
-
-export function recordOf(object: KubeObject): RunRecord | undefined {
-  try {
-    const record = JSON.parse(object.metadata.annotations?.[RECORD] ?? '') as RunRecord;
-    if (typeof record.self !== 'string' || !Object.keys(record.inputs)) return undefined;
-    // No fingerprint is empty, so a pass of an earlier format never counts as current.
-    return (record.format ?? 1) < RECORD_FORMAT ? { ...record, self: '' } : record;
-  } catch {
-    return undefined;
-  }
-}
 
 /** A pass writes this annotation when the object needs another at a time at which nothing else changes. */
 export const NEXT_CHECK_AT = 'authloom.io/next-check-at';
 
-/** In milliseconds, and Infinity if nothing is due. */
-export function nextCheckOf(object: KubeObject): number {
-  const time = Date.parse(object.metadata.annotations?.[NEXT_CHECK_AT] ?? '');
-  return Number.isNaN(time) ? Infinity : time;
+/** How often in a row the same steps have succeeded, and when they last did. */
+export interface Repeated {
+  steps: string;
+  times: number;
+  at: number;
 }
 
 /** All that the loop knows of an object. Specs may hold secrets, so they stay out of history. */
@@ -82,8 +74,10 @@ export interface Subject {
   deletedAt?: string;
   /** The reason on its Ready condition when the pass began. */
   readyReason?: string;
-  /** The RECORD_FORMAT of the worker that began the pass. Absent in format 1. */
   format?: number;
+  wasReady?: boolean;
+  request?: string;
+  repeated?: Repeated;
 }
 
 export interface RunEvent {
@@ -103,11 +97,15 @@ export interface Draft {
   events: RunEvent[];
 }
 
-/** An undo step is known by its summary, in history and in the metrics. */
-export const isUndo = (summary: string): boolean => summary.startsWith('Undo');
+/** Begins the activity ID of a step that takes back a failed change. */
+export const UNDO_ID = 'undo-';
 
 /** What workflows tell their worker's metrics. A replay tells nothing again. */
-export type MetricSinks = { metrics: { countUndo(outcome: 'done' | 'failed'): void } };
+export type MetricSinks = {
+  metrics: { countUndo(outcome: 'done' | 'failed'): void; countDrift(kind: string): void };
+};
+
+export const MODULE_OFF = 'ModuleOff';
 
 export const SUPERSEDED = 'Superseded';
 

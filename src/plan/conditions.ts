@@ -1,10 +1,12 @@
+import type { Findings } from '../api/plan.ts';
+import type { KubeObject } from '../api/resource.ts';
 import type { ConditionFacts, Draft, Outcome } from '../api/run.ts';
 
 /** How a kind tells an outcome in its status. It is applied over what the pass itself has set. */
 export type Presenter = (
   outcome: Outcome,
-  context: { draft: Draft; removing: boolean },
-) => Partial<Pick<Draft, 'status' | 'conditions'>>;
+  context: { draft: Draft; removing: boolean; object: KubeObject },
+) => Findings;
 
 export const condition = (holds: boolean, reason: string, message = ''): ConditionFacts => ({
   status: holds ? 'True' : 'False',

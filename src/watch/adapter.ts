@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import { fingerprintOf, objectKey, parseKey, traceOf, type Query } from '../api/fingerprint.ts';
+import { PRIORITY, type Cause } from '../api/cause.ts';
+import { describeKey, fingerprintOf, objectKey, parseKey, traceOf, type Query } from '../api/fingerprint.ts';
 import { isPaused, needsUs, type Kind } from '../api/kind.ts';
 import { typeOf, type KubeObject, type Name, type Resource } from '../api/resource.ts';
-import { isSettled, nextCheckOf, recordOf, type State } from '../api/run.ts';
+import { nextCheckOf, ownCause, recordOf } from '../api/record.ts';
+import { isSettled, type State } from '../api/run.ts';
 import type { Kube } from '../clients/kube/kube.ts';
 import { Reflector, type WatchListener } from '../clients/kube/reflector.ts';
 import { Mirror } from './mirror.ts';
@@ -10,9 +12,9 @@ import { Outbox } from './outbox.ts';
 
 export interface Signaller {
   /** Signals the object's open run, or starts one. */
-  wake(kind: Kind, name: Name): Promise<void>;
+  wake(kind: Kind, name: Name, cause: Cause): Promise<void>;
   /** Signals the open run if there is one. */
-  nudge(kind: Kind, name: Name): Promise<void>;
+  nudge(kind: Kind, name: Name, cause: Cause): Promise<void>;
 }
 
 export interface AdapterOptions {
@@ -41,6 +43,8 @@ export interface Served {
   expiresAt?: string;
   fingerprint: string;
   recordedFingerprint?: string;
+  /** How it differs from its own record, or else why it was last signalled. */
+  cause?: Cause;
   inputs: Input[];
   /** When it asks for its next pass, and the timer for that. */
   dueAt?: number;
@@ -53,6 +57,8 @@ export interface Served {
 
 // Gathers a burst of events, and lets the watch of an input catch up with a record that names it.
 const SETTLE_MS = 10;
+// Each costs a walk over its kind, and a tenant can write the record.
+const MOST_LISTS = 50;
 const LONGEST_REMINDER_MS = 3_600_000;
 // Node fires a timer at once if its delay does not fit in 32 bits.
 const LONGEST_TIMER_MS = 86_400_000;
@@ -139,6 +145,7 @@ export class Adapter {
     served.dueAt = isPaused(object, kind) ? undefined : nextCheckOf(object);
     served.fingerprint = fingerprintOf(kind, object);
     served.recordedFingerprint = record?.self;
+    served.cause = ownCause(kind, object, record);
     this.setInputs(served, record?.inputs ?? {});
     this.checkSoon([served]);
 
@@ -154,16 +161,20 @@ export class Adapter {
     clearTimeout(served.timer);
     this.setInputs(served, {});
     if (served.state && !isSettled(served.state)) {
-      this.outbox.send(`gone:${key}`, () => this.options.signaller.nudge(served.kind, served.name));
+      this.outbox.send(`gone:${key}`, () =>
+        this.options.signaller.nudge(served.kind, served.name, { type: 'Deleted' }),
+      );
     }
   }
 
   private setInputs(served: Served, inputs: Record<string, string>): void {
     for (const { mirror, key } of served.inputs) mirror.removeReader(served, key);
+    let lists = 0;
     served.inputs = Object.entries(inputs).flatMap(([key, recorded]) => {
       const parsed = parseKey(key);
       const mirror = parsed && this.mirrors.get(parsed.type);
-      return mirror ? [{ mirror, key, query: parsed.query, recorded: String(recorded) }] : [];
+      if (!mirror || (parsed.query && ++lists > MOST_LISTS)) return [];
+      return [{ mirror, key, query: parsed.query, recorded }];
     });
     for (const { mirror, key, query } of served.inputs) mirror.addReader(served, key, query);
   }
@@ -181,7 +192,9 @@ export class Adapter {
   private check(served: Served): void {
     const differences = served.inputs.flatMap(({ mirror, key, query, recorded }) => {
       const current = mirror.versionOf(key, query) ?? recorded;
-      return current === recorded ? [] : [`${key}:${recorded}>${current}`];
+      if (current === recorded) return [];
+      served.cause ??= { type: 'Dependency', detail: describeKey(key) };
+      return [`${key}:${recorded}>${current}`];
     });
     if (served.fingerprint !== served.recordedFingerprint) {
       differences.push(`${served.recordedFingerprint}>${served.fingerprint}`);
@@ -208,7 +221,8 @@ export class Adapter {
     }
   }
 
-  private wake({ kind, name }: Served): void {
-    this.outbox.send(objectKey(kind, name), () => this.options.signaller.wake(kind, name));
+  private wake({ kind, name, cause = { type: 'Due' } }: Served): void {
+    const signal = (): Promise<void> => this.options.signaller.wake(kind, name, cause);
+    this.outbox.send(objectKey(kind, name), signal, PRIORITY[cause.type]);
   }
 }

@@ -19,21 +19,25 @@ export class Outbox {
     return this.queued.size;
   }
 
-  send(key: string, signal: () => Promise<void>): void {
+  /** The lowest priority goes first. */
+  send(key: string, signal: () => Promise<void>, priority = 1): void {
     if (this.queued.has(key)) return;
     this.queued.add(key);
-    void this.deliver(key, signal);
+    void this.deliver(key, signal, priority);
   }
 
-  private async deliver(key: string, signal: () => Promise<void>): Promise<void> {
+  private async deliver(key: string, signal: () => Promise<void>, priority: number): Promise<void> {
     for (let delayMs = FIRST_RETRY_MS; ; delayMs = Math.min(delayMs * 2, LONGEST_RETRY_MS)) {
       try {
-        return await this.queue.add(async () => {
-          // From here on, a change may come too late for the run that this signal wakes.
-          this.queued.delete(key);
-          if (!this.stop.aborted) await signal();
-          this.lastComplaint = undefined;
-        });
+        return await this.queue.add(
+          async () => {
+            // From here on, a change may come too late for the run that this signal wakes.
+            this.queued.delete(key);
+            if (!this.stop.aborted) await signal();
+            this.lastComplaint = undefined;
+          },
+          { priority: -priority },
+        );
       } catch (error) {
         const complaint = messageOf(error);
         if (complaint !== this.lastComplaint)

@@ -58,7 +58,7 @@ async function play(sequence: (typeof moves extends fc.Arbitrary<infer Move> ? M
   const load = await new Load(own.site).start();
   const { cluster } = load;
   const runs = new Runs(saboteur.worker.temporal, saboteur.worker.cluster);
-  const signal = () => Promise.all(KINDS.map((kind) => runs.wake(kind, load.at(NAME))));
+  const signal = () => Promise.all(KINDS.map((kind) => runs.wake(kind, load.at(NAME), { type: 'Edited' })));
   const ready = () => Promise.all(KINDS.map((kind) => cluster.ready(kind, load.at(NAME))));
   const retired: { secrets: any[]; creds: string[] } = { secrets: [], creds: [] };
   const effects: string[] = [];

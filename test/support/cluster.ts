@@ -4,7 +4,8 @@ import { EVENT, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
 import { RECONCILE_AT, type Kind } from '../../src/api/kind.ts';
 import { conditionOf, manifest, type Name, type Resource } from '../../src/api/resource.ts';
-import { RECORD, recordOf, type State } from '../../src/api/run.ts';
+import { recordOf } from '../../src/api/record.ts';
+import { RECORD, type State } from '../../src/api/run.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { eventually } from './eventually.ts';
 

@@ -55,6 +55,16 @@ export function tcpProxy(address: string) {
   return new Proxy(server).listen();
 }
 
+/** Accepts connections and never answers, as a server that is frozen does. */
+export async function silentServer() {
+  const server = net.createServer((socket) => {
+    accepted.count++;
+    socket.resume();
+  });
+  const accepted = { count: 0 };
+  return Object.assign(await new Proxy(server).listen(), { accepted });
+}
+
 /** Passes requests on to an API server, with the credentials of `upstream`. */
 export class KubeProxy extends Proxy {
   readonly requests: URL[] = [];

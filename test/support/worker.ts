@@ -8,7 +8,8 @@ import type { Sandbox } from '../../sandbox/index.ts';
 import { PortBlock } from '../../sandbox/supervisor/ports.ts';
 import { EVENT } from '../../src/api/builtin.ts';
 import type { Name, Resource } from '../../src/api/resource.ts';
-import { taskQueueOf, workflowIdOf } from '../../src/api/run.ts';
+import { taskQueueOf } from '../../src/api/run.ts';
+import { workflowIdOf } from '../../src/clients/temporal/ids.ts';
 import { stepsOf } from '../../src/clients/temporal/history.ts';
 import { sweepScheduleOf } from '../../src/clients/temporal/setup.ts';
 import { unique } from './cluster.ts';
@@ -22,7 +23,7 @@ const TIE =
 
 const QUIET_LOOKS = 6;
 
-function textsIn(value: unknown): string[] {
+export function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
   if (ArrayBuffer.isView(value)) return [Buffer.from(value as Uint8Array).toString()];
   return value && typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [];

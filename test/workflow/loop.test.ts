@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { DefaultLogger, NativeConnection, Runtime, Worker, bundleWorkflowCode } from '@temporalio/worker';
 import { asEffects, asReads } from '../../activities/core/boundary.ts';
-import { driftOfEach, load } from '../../activities/core/module.ts';
+import { load, type Planner } from '../../activities/core/module.ts';
+import { observeReads } from '../../activities/core/observe.ts';
 import { subjectActivities } from '../../activities/core/subject.ts';
 import { sweepActivities } from '../../activities/core/sweep.ts';
 import { minimalCrd } from '../../sandbox/kubernetes/crd.ts';
@@ -9,11 +10,13 @@ import { CRD, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { DELETION_POLICY, PAUSED, type Ref } from '../../src/api/kind.ts';
 import { retry, stall, wait } from '../../src/api/problem.ts';
 import { conditionOf, type Name } from '../../src/api/resource.ts';
-import { RECORD, recordOf } from '../../src/api/run.ts';
+import { recordOf } from '../../src/api/record.ts';
+import { RECORD } from '../../src/api/run.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
+import { reportHoldUp } from '../../src/clients/step.ts';
 import { temporalClient } from '../../src/clients/temporal/connect.ts';
 import { stepsOf } from '../../src/clients/temporal/history.ts';
 import { Runs } from '../../src/clients/temporal/runs.ts';
@@ -22,10 +25,12 @@ import {
   ensureSweepSchedule,
   sweepScheduleOf,
 } from '../../src/clients/temporal/setup.ts';
+import { timelineOf } from '../../src/clients/temporal/timeline.ts';
 import { Adapter } from '../../src/watch/adapter.ts';
 import { unique } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { cluster, sandbox } from '../support/sandbox.ts';
+import { leaked, textsIn } from '../support/worker.ts';
 import { FINALIZER, GADGET, WANTED, WIDGET } from './widgets.ts';
 
 const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE } = sandbox.env;
@@ -49,21 +54,63 @@ interface Subject extends Name {
   acts: string[];
   /** Runs as each step, and may throw or hold it. */
   onAct: (step: string) => unknown;
-  drifted?: boolean;
+  /** The spec's value, once a step has put it there. */
+  outside?: number;
+  /** In place of the usual plan. */
+  plan?: (object: any) => any;
+  revoke?: (object: any) => any;
 }
 const subjects = new Map<string, Subject>();
 
-const reads = {
-  async readSpec(ref: Ref) {
-    const { spec } = await load<any>(kube, WIDGET, ref);
-    if (spec.needsSecret) await requireSecret(kube, { ...ref, key: 'key' }, 'the test');
-    return spec;
+const step = (name: string, more: object = {}) =>
+  ({
+    activity: 'act',
+    args: name,
+    verb: 'update',
+    system: 'Zitadel',
+    target: name,
+    summary: `Step ${name}`,
+    ...more,
+  }) as const;
+
+const planners: Planner<any>[] = [
+  {
+    kind: WIDGET,
+    shows: ['value'],
+    async apply(object) {
+      const { metadata, spec } = object;
+      const { outside, plan } = subjects.get(metadata.name)!;
+      if (plan) return plan(object);
+      if (spec.needsSecret) await requireSecret(kube, { ...metadata, key: 'key' }, 'the test');
+      const changes = [{ field: 'value', from: outside, to: spec.value }];
+      const build = { activity: 'buildWidget', args: spec.steps, job: [] };
+      const steps = outside === spec.value ? [] : [step('apply', spec.steps ? build : { changes })];
+      return { steps, afterwards: { status: { value: spec.value } } };
+    },
+    remove: async () => ({ steps: [step('remove')] }),
+    revoke: async (object) => subjects.get(object.metadata.name)!.revoke?.(object) ?? {},
   },
-};
-async function act(name: string, step: string) {
-  const subject = subjects.get(name)!;
+  {
+    kind: GADGET,
+    present: ({ state, reason }) => ({
+      conditions: {
+        Ours: state === 'Removed' ? null : { status: state === 'Ready' ? 'True' : 'False', reason },
+      },
+    }),
+    apply: async ({ status }) => ({
+      steps: [step('apply', { target: status?.phase })],
+      afterwards: { status: { ours: 'set' } },
+    }),
+    remove: async () => ({ steps: [step('remove')], afterwards: { status: { ours: null } } }),
+  },
+];
+
+async function act(ref: Ref, step: string, context?: any) {
+  const subject = subjects.get(ref.name)!;
+  if (step.startsWith('checked')) await load(kube, WIDGET, ref);
   subject.acts.push(step);
   await subject.onAct(step);
+  if (context?.changes) subject.outside = context.changes[0].to;
 }
 
 let stopWorker: () => Promise<void>;
@@ -78,14 +125,13 @@ beforeAll(async () => {
     cluster.apply(NAMESPACE, { name: namespace }),
     ensureSearchAttributes(runs),
   ]);
-  const drift = [driftOfEach(WIDGET, async ({ metadata }) => subjects.get(metadata.name)?.drifted === true)];
-  const sweep = sweepActivities(
-    { kube, runs },
-    { kinds, namespace, modules: [{ reads: {}, effects: {}, drift }] },
-  );
+  const sweep = sweepActivities({ kube, runs }, { planners, namespace, modules: [] });
   const activities = {
-    ...asReads({ ...reads, ...subjectActivities(kube, kinds), ...sweep.reads }),
-    ...asEffects({ act, ...sweep.effects }),
+    ...asReads(
+      { ...observeReads(kube, planners), ...subjectActivities(kube, kinds, planners), ...sweep.reads },
+      runs,
+    ),
+    ...asEffects({ act, ...sweep.effects }, runs),
   };
   const worker = await Worker.create({
     connection,
@@ -125,8 +171,9 @@ async function make({
   spec = {},
   metadata = {},
   onAct = () => undefined,
+  ...plans
 }: any = {}): Promise<Subject> {
-  const subject = { namespace, name: unique('it'), acts: [], onAct };
+  const subject = { namespace, name: unique('it'), acts: [], onAct, ...plans };
   subjects.set(subject.name, subject);
   await cluster.apply(kind, { namespace, name: subject.name, ...metadata }, { spec: { value: 1, ...spec } });
   return subject;
@@ -144,6 +191,11 @@ const hasEvent = (name: Name, fields: object) =>
   eventually(async () =>
     expect(await cluster.events(name)).toContainEqual(expect.objectContaining(fields as any)),
   );
+
+async function causeOf(name: Name) {
+  const run = await runOf(name).describe();
+  return [run.searchAttributes.AuthloomCause?.[0], await run.staticSummary()];
+}
 
 /** A step that stays under way until it is let go. */
 function gate() {
@@ -169,9 +221,9 @@ describe('a kind of our own', () => {
       expect(
         stepsOf(await runOf(it).fetchHistory()).map(({ type, summary }) => `${type}: ${summary}`),
       ).toEqual([
-        `read: Read Widget ${namespace}/${it.name}`,
-        'read: Read the spec',
-        'effect: Step apply',
+        `read: Created: read Widget ${namespace}/${it.name}`,
+        'read: Compare the spec with what exists',
+        'effect: Step apply: value unset → 1',
         'read: Ready: Everything is as the spec asks.',
       ]);
     },
@@ -181,7 +233,7 @@ describe('a kind of our own', () => {
     const it = await make();
     const before = await cluster.ready(WIDGET, it);
     expect((await cluster.reconcile(WIDGET, it)).status).toEqual(before.status);
-    expect(it.acts.length).toBeGreaterThan(1);
+    expect(it.acts).toEqual(['apply']);
     expect(await cluster.events(it)).toHaveLength(1);
   });
 
@@ -327,6 +379,10 @@ describe('a saga', () => {
     const it = await make({ spec: { steps }, onAct: failing({ c: refused }) });
     expect((await cluster.reaches(WIDGET, it, 'Stalled', 'Refused')).status.reached).toBe('b');
     expect(it.acts).toEqual(acts);
+    const job = await timelineOf(client, `${runs.idOf(WIDGET, it)}/buildWidget`);
+    expect(job!.steps.filter(({ undo }) => undo).map(({ summary }) => summary)).toEqual(
+      acts.filter((name) => name.startsWith('undo')).map((name) => `Undo: step ${name}`),
+    );
   });
 
   test.concurrent('goes on after a failed undo, and reports both failures', async () => {
@@ -403,7 +459,7 @@ describe("another controller's kind", () => {
 test('a failure that is reported after a foreign object was let go leaves nothing on it', async () => {
   const name = await make({ kind: GADGET });
   const { metadata } = await cluster.get(GADGET, name);
-  await subjectActivities(kube, kinds).writeStatus('Gadget.loop.example.com', {
+  await subjectActivities(kube, kinds, planners).writeStatus('Gadget.loop.example.com', {
     subject: { ref: metadata, removing: true },
     outcome: { state: 'Retrying', reason: 'Unheard', message: 'The reply was lost.' },
     draft: { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] },
@@ -412,16 +468,135 @@ test('a failure that is reported after a foreign object was let go leaves nothin
   expect((await cluster.get(GADGET, name)).metadata.annotations).toBeUndefined();
 });
 
-test('a pass that an earlier release began does not count as current', async () => {
-  const name = await make({ kind: GADGET });
-  const { metadata } = await cluster.get(GADGET, name);
-  await subjectActivities(kube, kinds).writeStatus('Gadget.loop.example.com', {
-    subject: { ref: metadata, fingerprint: 'as-it-began' },
-    outcome: { state: 'Ready', reason: 'Reconciled', message: 'Done.' },
-    draft: { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] },
-    inputs: {},
-  } as any);
-  expect(recordOf(await cluster.get(GADGET, name))).toMatchObject({ state: 'Ready', self: '' });
+describe('a plan', () => {
+  const refused = stall('Refused', 'It was refused.');
+
+  test.concurrent('gives each run its cause', async () => {
+    const it = await make({ spec: { needsSecret: true } });
+    const ranFor = async (cause: string, detail = '') => {
+      await cluster.ready(WIDGET, it);
+      await runIs(it, 'COMPLETED');
+      await eventually(async () =>
+        expect(await causeOf(it)).toEqual([cause, `${cause}${detail}: Widget ${namespace}/${it.name}`]),
+      );
+    };
+    await cluster.putSecret(it, { key: 'one' });
+    await ranFor('Created');
+    await edit(it, { value: 2 });
+    await ranFor('Edited');
+    await cluster.reconcile(WIDGET, it);
+    await ranFor('Requested');
+    expect(stepsOf(await runOf(it).fetchHistory())).toHaveLength(3);
+    await cluster.putSecret(it, { key: 'two' });
+    await ranFor('Dependency', ` (Secret ${namespace}/${it.name})`);
+    await cluster.remove(WIDGET, it);
+    expect((await causeOf(it))[0]).toBe('Deleted');
+  });
+
+  test.concurrent('comes again when it is due', async () => {
+    const at = new Date(Date.now() + 2000).toISOString();
+    const plan = () =>
+      Date.now() < Date.parse(at) ? { nextCheckAt: at } : { now: { status: { late: true } } };
+    const it = await make({ plan });
+    await eventually(async () => expect((await cluster.ready(WIDGET, it)).status.late).toBe(true));
+    expect(Object.keys((await cluster.get(WIDGET, it)).metadata.annotations)).toEqual([RECORD]);
+  });
+
+  test.concurrent('shows only the values of the fields that its planner lists', async () => {
+    const changes = [{ field: 'password', from: 'canary-old', to: 'canary-new' }];
+    const it = await make({ plan: () => ({ steps: [step('set', { changes })] }) });
+    await cluster.ready(WIDGET, it);
+    await runIs(it, 'COMPLETED');
+    const history = await runOf(it).fetchHistory();
+    expect(stepsOf(history).map(({ summary }) => summary)).toContain('Step set: password');
+    expect(leaked(textsIn(history).join(), ['canary-old', 'canary-new'])).toEqual([]);
+  });
+
+  test.concurrent('takes access away first, and goes on with the parts that have not failed', async () => {
+    const steps = [
+      step('grant'),
+      step('other', { part: 'other' }),
+      step('revoke a', { revokes: true }),
+      step('revoke b', { revokes: true }),
+    ];
+    const it = await make({
+      plan: () => ({ steps, afterwards: { status: { value: 1 } } }),
+      onAct: failing({ 'revoke a': refused }),
+    });
+    expect((await cluster.reaches(WIDGET, it, 'Stalled', 'Refused')).status.value).toBeUndefined();
+    expect(it.acts).toEqual(['revoke a', 'revoke b', 'other']);
+  });
+
+  test.concurrent('takes access away although the spec is invalid', async () => {
+    const it = await make({
+      plan: () => Promise.reject(stall('InvalidSpec', 'Correct it.')),
+      revoke: () => ({ steps: [step('revoke', { revokes: true })] }),
+    });
+    await cluster.reaches(WIDGET, it, 'Stalled', 'InvalidSpec');
+    expect(it.acts).toEqual(['revoke']);
+  });
+
+  test.concurrent('takes access away although an edit comes between every plan and its steps', async () => {
+    const it: Subject = await make({
+      async plan({ spec }) {
+        if (it.acts.length > 0) return {};
+        await edit(it, { value: spec.value + 1 });
+        return { steps: [step('checked grant'), step('checked revoke', { revokes: true })] };
+      },
+    });
+    await cluster.ready(WIDGET, it);
+    expect(it.acts).toEqual(['checked revoke']);
+  });
+
+  test.concurrent('has what its steps found in status before it is made again', async () => {
+    const plan = ({ status }) =>
+      status?.id
+        ? { steps: [step(`use ${status.id}`)] }
+        : { steps: [step('make', { afterwards: { status: { id: 'x' } } })], again: true };
+    const it = await make({ plan });
+    await cluster.ready(WIDGET, it);
+    expect(it.acts).toEqual(['make', 'use x']);
+  });
+
+  test.concurrent.each([
+    ['within a pass', true],
+    ['by waking its own object', false],
+  ])('whose write does not stay, %s, says so after three times', async (_, again) => {
+    const it: Subject = await make({
+      async plan({ metadata }) {
+        await kube.get(SECRET, metadata);
+        return { steps: [step('write')], again };
+      },
+      // The fourth would come only after a pause, and is held so that it can be told apart.
+      onAct: () =>
+        it.acts.length > 3
+          ? Promise.reject(wait('Held', 'Held.'))
+          : cluster.putSecret(it, { key: unique('x') }),
+    });
+    await hasEvent(it, { type: 'Warning', reason: 'NotConverging' });
+    it.plan = undefined;
+  });
+
+  test.concurrent("shows what holds a slow step, in status and in the run's details", async () => {
+    const held = gate();
+    const progress = { reason: 'Installing', message: 'It is being installed.' };
+    const it = await make({
+      plan: () => ({ steps: [step('install', { progress })] }),
+      onAct: () => (reportHoldUp('Pod a is in ImagePullBackOff.'), held.passed),
+    });
+    const message = 'It is being installed. Pod a is in ImagePullBackOff.';
+    await cluster.condition(WIDGET, it, 'Ready', { reason: 'Installing', message });
+    expect((await runOf(it).query<any>('__temporal_workflow_metadata')).currentDetails).toContain(message);
+    held.open();
+    await cluster.ready(WIDGET, it);
+  });
+
+  test.concurrent("is made for a name that is too long for a SQL database's IDs", async () => {
+    const it = await make({ spec: { steps: ['a'] }, name: `${'n'.repeat(60)}.`.repeat(4) + 'long' });
+    await cluster.ready(WIDGET, it);
+    const job = await client.workflow.getHandle(`${runs.idOf(WIDGET, it)}/buildWidget`).describe();
+    expect(job.workflowId.length).toBeLessThanOrEqual(255);
+  });
 });
 
 describe('the sweep', () => {
@@ -446,10 +621,12 @@ describe('the sweep', () => {
       expect([open, lost].map((it) => ids.has(runs.idOf(WIDGET, it)))).toEqual([true, false]);
     });
 
-    drifted.drifted = paused.drifted = true;
+    drifted.outside = paused.outside = 7;
     expect(await sweep()).toMatchObject({ 'Widget.loop.example.com': { drifted: 1 } });
     const passes = () => [converged, drifted, paused, open, lost].map(({ acts }) => acts.length);
     await eventually(() => expect(passes()).toEqual([1, 2, 1, 1, 2]));
+    await hasEvent(drifted, { reason: 'DriftRepaired', message: 'Step apply: value 7 → 1.' });
+    expect(await causeOf(drifted)).toEqual(['Drift', `Drift: Widget ${namespace}/${drifted.name}`]);
   });
 
   test('signals an edit that no pass has seen, whose run was lost', async () => {
@@ -460,22 +637,19 @@ describe('the sweep', () => {
       kube: { list: async () => [object, edited] },
       runs: { openIds: async () => new Set(), idOf: () => '', wake: (_kind, { name }) => woken.push(name) },
     };
-    await sweepActivities(context, { kinds, modules: [] }).effects.sweepKind('Widget.loop.example.com');
+    await sweepActivities(context, { planners, modules: [] }).effects.sweepKind('Widget.loop.example.com');
     expect(woken).toEqual(['edited']);
   });
 
-  test("signals a paused object only while it uses another namespace's things", async () => {
-    const paused = (name: string, consent: string) => ({
-      metadata: { name, annotations: { [PAUSED]: 'true' } },
-      status: { sharedUses: { 'Secret/platform/url': consent } },
-    });
-    const woken: string[] = [];
-    const context: any = {
-      kube: { list: async () => [paused('allowed', 'Allowed'), paused('refused', 'Refused')] },
-      runs: { wake: (_kind, { name }) => woken.push(name) },
-    };
-    await sweepActivities(context, { kinds, modules: [] }).effects.sweepKind('Widget.loop.example.com');
-    expect(woken).toEqual(['allowed']);
+  test('signals a paused or stalled object only while some access must end', async () => {
+    const it = await make({ onAct: failing({ apply: stall('Wrong', 'Correct it.') }) });
+    const paused = await make({ metadata: { annotations: { [PAUSED]: 'true' } } });
+    await Promise.all([cluster.reaches(WIDGET, it, 'Stalled'), cluster.reaches(WIDGET, paused, 'Paused')]);
+    it.plan = () => Promise.reject(stall('Wrong', 'Correct it.'));
+    for (const one of [it, paused])
+      one.revoke = () => ({ steps: one.acts.includes('revoke') ? [] : [step('revoke', { revokes: true })] });
+    await sweep();
+    await eventually(() => expect([it.acts, paused.acts]).toEqual([['apply', 'revoke'], ['revoke']]));
   });
 
   test('has a Schedule that follows the setting, stays paused, and is made again', async () => {

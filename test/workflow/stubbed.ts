@@ -2,12 +2,14 @@ import { afterAll } from '@jest/globals';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { asEffects, asReads } from '../../activities/core/boundary.ts';
 import { temporalClient } from '../../src/clients/temporal/connect.ts';
+import { Runs } from '../../src/clients/temporal/runs.ts';
 import { unique } from '../support/cluster.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace } = sandbox.env;
 Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
 export const client = temporalClient({ connectionOptions: { address }, namespace });
+const runs = new Runs(client, 'stubbed');
 const connection = await NativeConnection.connect({ address });
 afterAll(() => Promise.all([connection.close(), client.connection.close()]));
 
@@ -19,7 +21,7 @@ export async function execute(workflow: string, args: unknown[], { reads, effect
     namespace,
     taskQueue: id,
     workflowBundle: { codePath: 'dist/workflow-bundle.js' },
-    activities: { ...asReads(reads), ...asEffects(effects) },
+    activities: { ...asReads(reads, runs), ...asEffects(effects, runs) },
   });
   const options = { taskQueue: id, workflowId: id, args };
   return { id, result: await worker.runUntil(client.workflow.execute(workflow, options)) };

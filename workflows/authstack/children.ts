@@ -3,7 +3,7 @@ import type { StackEffects, StackReads } from '../../activities/authstack/index.
 import { Problem } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { activityOf, type ChildStep, type Stage } from '../../src/plan/authstack/stages.ts';
-import { converge } from '../core/converge.ts';
+import { converge } from '../core/old-converge.ts';
 import { effects, reads } from '../core/steps.ts';
 import type { StackPass } from './served.ts';
 

@@ -4,7 +4,7 @@ import type { Survey } from '../../activities/authstack/survey.ts';
 import { RECONCILE_AT } from '../../src/api/kind.ts';
 import { Problem } from '../../src/api/problem.ts';
 import { RELEASE_READY } from '../../src/plan/authstack/present.ts';
-import { converge } from '../core/converge.ts';
+import { converge } from '../core/old-converge.ts';
 import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
 import { effects, helmEffects, reads } from '../core/steps.ts';
 import { provide } from './children.ts';

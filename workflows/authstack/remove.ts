@@ -1,7 +1,7 @@
 import type { HelmEffects, StackEffects, StackReads } from '../../activities/authstack/index.ts';
 import type { Removal } from '../../activities/authstack/removal.ts';
 import { wait } from '../../src/api/problem.ts';
-import { holdSecrets, spreadLeftMs } from '../core/held-secrets.ts';
+import { holdSecrets, spreadLeftMs } from '../core/old-held-secrets.ts';
 import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
 import { effects, helmEffects, reads } from '../core/steps.ts';
 import { retire } from './children.ts';

@@ -5,7 +5,7 @@ import { wait } from '../../src/api/problem.ts';
 import { SUPERSEDED } from '../../src/api/run.ts';
 import { PASSWORD_CHECKED, RELEASE_READY } from '../../src/plan/authstack/present.ts';
 import { condition } from '../../src/plan/conditions.ts';
-import { converge } from '../core/converge.ts';
+import { converge } from '../core/old-converge.ts';
 import { attempt } from '../core/failure.ts';
 import { effects, reads } from '../core/steps.ts';
 import type { StackPass } from './served.ts';

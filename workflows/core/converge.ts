@@ -1,40 +1,113 @@
-import { retry } from '../../src/api/problem.ts';
-import type { Inputs } from '../../src/api/run.ts';
-import { currentInputs, resetInputs } from './steps.ts';
+import type { ObserveReads, Observed } from '../../activities/core/observe.ts';
+import type { Ref } from '../../src/api/kind.ts';
+import type { Ids, Purpose, Step, StepContext, StepResult } from '../../src/api/plan.ts';
+import type { ProblemFacts } from '../../src/api/problem.ts';
+import { typeOf } from '../../src/api/resource.ts';
+import { SUPERSEDED } from '../../src/api/run.ts';
+import { firstOf, summaryOf } from '../../src/plan/plan.ts';
+import { notConverging, timesRun } from '../../src/plan/repeats.ts';
+import { attempt } from './failure.ts';
+import { showingProgress } from './hold-ups.ts';
+import { runJob } from './job.ts';
+import type { Pass } from './pass.ts';
+import { asUndo, currentInputs, effects, helmEffects, reads, resetInputs, type Steps } from './steps.ts';
 
-const ROUNDS = 4;
+type AnyEffects = Record<
+  string,
+  (ref: Ref, args: unknown, context: StepContext) => Promise<StepResult | undefined>
+>;
+
+const MOST_ROUNDS = 30;
+
+const { observe } = reads<ObserveReads>();
+const ordinary = effects<AnyEffects>();
+const urgent = effects<AnyEffects>({ priority: { priorityKey: 1 } });
+const helm = helmEffects<AnyEffects>();
+
+const SUMMARIES: Record<Purpose, string> = {
+  apply: 'Compare the spec with what exists',
+  remove: 'See what is ours to remove',
+  orphan: 'See what it takes to let go',
+  revoke: 'See whether any access must end',
+};
+
+function start(pass: Pass, step: Step, ids: Ids): Promise<StepResult | undefined> {
+  const { activity, args, changes, revokes } = step;
+  if (step.job) return runJob(pass, summaryOf(step), { name: activity }, args, ids);
+  const pool = step.system === 'Helm' ? helm : revokes ? urgent : ordinary;
+  const run = pool[activity] as Steps<AnyEffects>[string];
+  return run(summaryOf(step), revokes ? { ...pass.ref, anyGeneration: true } : pass.ref, args, {
+    ids,
+    changes,
+  });
+}
+
+async function runStep(pass: Pass, step: Step, ids: Ids): Promise<StepResult | undefined> {
+  const run = (): Promise<StepResult | undefined> =>
+    step.undo ? asUndo(() => start(pass, step, ids)) : start(pass, step, ids);
+  pass.note(step.before);
+  if (step.before && !step.progress) await pass.save('Record what the next step is about to do');
+  const result = await (step.progress ? showingProgress(pass, step.progress, run) : run());
+  pass.note(step.afterwards, result?.now);
+  if (result?.written) resetInputs({ ...currentInputs(), ...result.written });
+  pass.done.push(step);
+  return result;
+}
+
+/** Runs a plan's steps, but none of a part that has failed. Adds what fails to `failures`, by part. */
+async function carryOut(
+  pass: Pass,
+  plan: Observed,
+  failures: Map<string | undefined, ProblemFacts>,
+): Promise<void> {
+  const afterwards = [plan.afterwards];
+  let ids = plan.ids ?? {};
+  for (const step of plan.steps ?? []) {
+    if (failures.has(step.part) && !step.revokes) continue;
+    const problem = await attempt(async () => {
+      const result = await runStep(pass, step, ids);
+      ids = { ...ids, ...result?.ids };
+      afterwards.push(result?.afterwards);
+    });
+    if (problem?.reason === SUPERSEDED) throw problem;
+    if (problem && !failures.has(step.part)) failures.set(step.part, problem.facts);
+  }
+  if (failures.size === 0) pass.note(...afterwards);
+}
 
 /**
- * Observes, plans and runs the steps, until a fresh observation needs none, and returns that one.
- * Only its reads count as inputs, so the steps' own writes do not cause another pass.
+ * Asks the kind's planner, runs the steps, and asks again if they revealed something. Then it throws the first failure or
+ * problem, if there is one. A job may name a plan of its own.
  */
-export async function converge<Seen, Step, Done = unknown>(procedure: {
-  observe(): Promise<Seen>;
-  plan(seen: Seen): Step[];
-  run(step: Step, seen: Seen): Promise<Done>;
-  /** Spares that observation where the last step can tell what it would see, and the versions that it wrote. */
-  settled?(done: Done): { seen: Seen; written: Inputs } | undefined;
-}): Promise<Seen> {
-  const earlier = currentInputs();
-  for (let round = 0; ; round++) {
+export async function converge(
+  pass: Pass,
+  purpose: string,
+  summary = SUMMARIES[purpose as Purpose],
+): Promise<void> {
+  const failures = new Map<string | undefined, ProblemFacts>();
+  let earlier = currentInputs();
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    // Only the last round's reads count, so that the steps' own writes cause no further pass.
     resetInputs(earlier);
-    const seen = await procedure.observe();
-    const steps = procedure.plan(seen);
-    if (steps.length === 0) return seen;
-    if (round === ROUNDS) {
-      throw retry(
-        'NotConverging',
-        'A change was accepted but does not show yet. If this lasts, look for another writer.',
-      );
+    const plan = await observe(summary, typeOf(pass.served.kind), pass.ref, purpose);
+    const { key = '', steps = [], problems = [] } = plan;
+    pass.note(plan.now);
+    pass.ready = plan.ready ?? pass.ready;
+
+    const isUrgent = round === 0 && steps.some(({ revokes }) => revokes);
+    const times = key && !isUrgent ? timesRun(pass.subject.repeated, key, Date.now()) : 0;
+    const [draft, done, failed] = [JSON.stringify(pass.draft), pass.done.length, failures.size];
+    await carryOut(pass, plan, failures);
+    if (key && failures.size === 0) pass.subject.repeated = { steps: key, times: times + 1, at: Date.now() };
+    if (failures.size > failed) earlier = currentInputs();
+
+    const restart = problems.find(({ reason }) => reason === SUPERSEDED);
+    if (restart || !plan.again || pass.done.length === done) {
+      const [first, ...later] = restart ? [restart] : [...failures.values(), ...problems];
+      if (first) throw firstOf([first, ...later]);
+      return;
     }
-    let settled;
-    for (const step of steps) {
-      const done = await procedure.run(step, seen);
-      settled = procedure.settled?.(done);
-    }
-    if (settled) {
-      resetInputs({ ...currentInputs(), ...settled.written });
-      return settled.seen;
-    }
+    if (JSON.stringify(pass.draft) !== draft) await pass.save('Record what the steps have done');
   }
+  throw notConverging();
 }

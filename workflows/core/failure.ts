@@ -9,7 +9,7 @@ export interface FailureDetails {
 }
 
 /** Temporal wraps what an activity or a child threw; the useful part is the innermost. */
-function rootOf(error: unknown): unknown {
+export function rootOf(error: unknown): unknown {
   const isRoot = error instanceof ApplicationFailure || error instanceof TimeoutFailure;
   return !isRoot && error instanceof Error && error.cause ? rootOf(error.cause) : error;
 }
@@ -45,6 +45,7 @@ export async function attempt(work: () => Promise<unknown>): Promise<Problem | u
   }
 }
 
+// OLD: goes with the old loop.
 const RETRY_BESIDE_OTHERS_MS = 10_000;
 
 /** Runs every part although an earlier one had a problem, then throws the first problem. */

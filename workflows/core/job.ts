@@ -1,25 +1,23 @@
 import {
   ApplicationFailure,
   CancellationScope,
-  defineSignal,
-  getExternalWorkflowHandle,
   isCancellation,
-  setHandler,
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
 import { Problem, retry } from '../../src/api/problem.ts';
 import { SUPERSEDED, superseded, type Draft, type Inputs, type Subject } from '../../src/api/run.ts';
 import { detailsOf, problemOf, type FailureDetails } from './failure.ts';
+import { onHoldUp, tellRun } from './hold-ups.ts';
 import { Pass, outcomeOf, showState, type Served } from './pass.ts';
-import { currentInputs, resetInputs, summarise } from './steps.ts';
+import { currentInputs, resetInputs, summarise, useModule } from './steps.ts';
 import {
   clearWakeup,
   forwardWakeups,
   historyIsLong,
   listenForWakeups,
   lookAgain,
-  sitOut,
+  waitOut,
 } from './wakeups.ts';
 
 /** A pass, on its way from a run to its job or back. */
@@ -36,16 +34,6 @@ export interface JobResult<Value = void> extends Handover {
 
 const handOver = ({ subject, draft }: Pass): Handover => ({ subject, draft, inputs: currentInputs() });
 
-/** From a job to its run, which is the one that people open: what the job waits for, or that it goes on. */
-const jobWaits = defineSignal<[message?: string]>('jobWaits');
-
-function tellRun(message?: string): void {
-  const { parent } = workflowInfo();
-  if (!parent) return;
-  const run = getExternalWorkflowHandle(parent.workflowId, parent.runId);
-  run.signal(jobWaits, message).catch(() => undefined);
-}
-
 function takeBack(pass: Pass, { subject, draft, inputs }: Partial<Handover>): void {
   if (!subject || !draft) return;
   pass.subject = subject;
@@ -57,12 +45,15 @@ function takeBack(pass: Pass, { subject, draft, inputs }: Partial<Handover>): vo
 export async function runJob<Args extends unknown[], Value>(
   pass: Pass,
   summary: string,
-  workflow: (start: Handover, ...args: Args) => Promise<JobResult<Value>>,
+  workflow: ((start: Handover, ...args: Args) => Promise<JobResult<Value>>) | { name: string },
   ...args: Args
 ): Promise<Value> {
   const { workflowId, parent, typedSearchAttributes } = workflowInfo();
   showState('Reconciling', summary);
-  setHandler(jobWaits, (message) => showState(message ? 'Waiting' : 'Reconciling', message ?? summary));
+  onHoldUp((message, state = 'Reconciling') => {
+    showState(state, message ?? summary);
+    tellRun(message, state);
+  });
   try {
     const child = await startChild<(...all: unknown[]) => Promise<JobResult<Value>>>(workflow.name, {
       workflowId: `${parent?.workflowId ?? workflowId}/${workflow.name}`,
@@ -93,7 +84,7 @@ export async function runJob<Args extends unknown[], Value>(
 export interface Job<Status extends object, Value> extends Served {
   procedure(pass: Pass<Status>): Promise<Value>;
   /**
-   * Sit out waits in the job and run the procedure again, so that one history tells the whole story.
+   * Wait in the job and run the procedure again, so that one history tells the whole story.
    * The object's run does nothing else meanwhile. By default a wait ends the job, and the run waits.
    * A number is how many milliseconds it stays open before that.
    */
@@ -106,6 +97,7 @@ export async function job<Status extends object, Value = void>(
   definition: Job<Status, Value>,
 ): Promise<JobResult<Value>> {
   const pass = new Pass<Status>(definition, start.subject, start.draft);
+  useModule(definition.kind.module);
   listenForWakeups();
   try {
     const value = await carryOut(definition, pass, start.inputs);
@@ -137,9 +129,9 @@ async function carryOut<Status extends object, Value>(
       const leftMs = closesAt - Date.now();
       if (leftMs <= 0 || !(error instanceof Problem) || error.handling !== 'wait') throw error;
       await pass.publish(outcomeOf(error));
-      tellRun(error.message);
+      tellRun(error.message, 'Waiting');
       const pollMs = Math.min(error.pollMs ?? Infinity, leftMs);
-      await sitOut(pollMs < Infinity ? new Problem({ ...error.facts, pollMs }) : error, 0);
+      await waitOut(pollMs < Infinity ? new Problem({ ...error.facts, pollMs }) : error, 0);
       tellRun();
       if (historyIsLong()) throw superseded();
       await pass.stopIfChanged();

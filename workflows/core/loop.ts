@@ -1,52 +1,29 @@
 import { continueAsNew } from '@temporalio/workflow';
-import { DELETION_POLICY, PAUSED } from '../../src/api/kind.ts';
+import type { Cause } from '../../src/api/cause.ts';
+import { DELETION_POLICY, PAUSED, type Kind } from '../../src/api/kind.ts';
 import { Problem, stall } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import { SUPERSEDED, type Outcome, type State } from '../../src/api/run.ts';
+import { summaryOf } from '../../src/plan/plan.ts';
+import { purposeOf } from '../../src/plan/purpose.ts';
+import { converge } from './converge.ts';
 import { problemOf } from './failure.ts';
-import { Pass, outcomeOf, showState, type Served } from './pass.ts';
-import { clearWakeup, historyIsLong, listenForWakeups, sitOut, wakeupPending } from './wakeups.ts';
-
-/** All that a kind adds to the loop. Each procedure returns when it is done and throws a Problem when it is not. */
-export interface Reconciler<Status extends object = object> extends Served {
-  apply(pass: Pass<Status>): Promise<void>;
-  /** Runs on deletion, before the finalizer goes. */
-  remove?(pass: Pass<Status>): Promise<void>;
-  /** Runs in place of `remove` when the object is to leave its work behind. */
-  orphan?(pass: Pass<Status>): Promise<void>;
-  /** Runs where a pause or a stalled deletion holds up all else: neither may outlast another namespace's consent. */
-  withdraw?(pass: Pass<Status>): Promise<void>;
-  /** For a removal that takes access away, which a pause must not hold up. */
-  removesWhilePaused?: boolean;
-}
+import { Pass, outcomeOf, showState } from './pass.ts';
+import { metrics, useModule } from './steps.ts';
+import { clearWakeup, historyIsLong, listenForWakeups, waitOut, wakeupPending } from './wakeups.ts';
 
 const removed = (reason: string, message: string): Outcome => ({ state: 'Removed', reason, message });
 
-async function work<Status extends object>(
-  reconciler: Reconciler<Status>,
-  pass: Pass<Status>,
-): Promise<Outcome> {
-  const { removing, orphan, paused, unknownPolicy, usesShared } = pass.subject;
-  const withdraw = async (): Promise<void> => (usesShared ? reconciler.withdraw?.(pass) : undefined);
-  if (removing && orphan) {
-    await reconciler.orphan?.(pass);
-    return removed('Orphaned', 'Let go, with everything that it made left in place.');
-  }
-  if (paused && !(removing && reconciler.removesWhilePaused)) {
-    await withdraw();
+async function work(kind: Kind, pass: Pass): Promise<Outcome> {
+  const purpose = purposeOf(kind, pass.subject);
+  await converge(pass, purpose);
+  if (purpose === 'apply') return { state: 'Ready', ...pass.ready };
+  if (purpose === 'remove') return removed('Removed', 'Cleaned up.');
+  if (purpose === 'orphan') return removed('Orphaned', 'Let go, with everything that it made left in place.');
+  if (pass.subject.paused)
     return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
-  }
-  if (removing) {
-    if (unknownPolicy && !reconciler.removesWhilePaused) {
-      await withdraw();
-      const message = `${DELETION_POLICY} is neither "orphan" nor "delete", so nothing was removed. Correct it.`;
-      throw stall('InvalidAnnotation', message);
-    }
-    await reconciler.remove?.(pass);
-    return removed('Removed', 'Cleaned up.');
-  }
-  await reconciler.apply(pass);
-  return { state: 'Ready', ...pass.ready };
+  const message = `${DELETION_POLICY} is neither "orphan" nor "delete", so nothing was removed. Correct it.`;
+  throw stall('InvalidAnnotation', message);
 }
 
 function withWayOut(problem: Problem): Problem {
@@ -54,18 +31,29 @@ function withWayOut(problem: Problem): Problem {
   return new Problem({ ...problem.facts, message: `${problem.message} ${wayOut}` });
 }
 
-async function makePass<Status extends object>(
-  reconciler: Reconciler<Status>,
-  name: Name,
-): Promise<State | Problem> {
-  const pass = await Pass.begin<Status>(reconciler, name);
+// Module state belongs to one workflow run. A repair may take several passes.
+let repairing = false;
+
+/** What a Ready object needs although nothing has changed in the cluster is drift. */
+function noteDrift(kind: Kind, pass: Pass, cause?: Cause): void {
+  if (cause && cause.type !== 'Dependency')
+    repairing = cause.type === 'Drift' || (cause.type === 'Requested' && !!pass.subject.wasReady);
+  const repairs = pass.done.filter(({ drift }) => drift ?? repairing);
+  if (repairs.length === 0) return;
+  pass.event('Normal', 'DriftRepaired', `${repairs.map(summaryOf).join('. ')}.`);
+  metrics.countDrift(kind.kind);
+}
+
+async function makePass(kind: Kind, name: Name, cause?: Cause): Promise<State | Problem> {
+  const pass = await Pass.begin({ kind }, name, cause);
   if (!pass) {
     showState('Removed', 'The object is gone.');
     return 'Removed';
   }
   try {
-    const outcome = await work(reconciler, pass);
+    const outcome = await work(kind, pass).finally(() => noteDrift(kind, pass, cause));
     await pass.publish(outcome);
+    repairing = false;
     return outcome.state;
   } catch (error) {
     const problem = problemOf(error);
@@ -80,14 +68,11 @@ async function makePass<Status extends object>(
  * The one loop: pass, report, and end once converged with no signal pending. It stays open while it
  * waits, backs off or is stalled, so the open runs are exactly those that need attention.
  */
-export async function reconcile<Status extends object>(
-  name: Name,
-  reconciler: Reconciler<Status>,
-): Promise<State> {
+export async function reconcile(kind: Kind, name: Name): Promise<State> {
+  useModule(kind.module);
   listenForWakeups();
   for (let failures = 0; ;) {
-    clearWakeup();
-    const result = await makePass(reconciler, name).catch((error: unknown) => {
+    const result = await makePass(kind, name, clearWakeup()).catch((error: unknown) => {
       // The object could not be read or its status not written, so only the run can tell.
       const problem = problemOf(error);
       showState(outcomeOf(problem).state, problem.message);
@@ -100,7 +85,7 @@ export async function reconcile<Status extends object>(
       failures = 0;
     } else if (result.reason !== SUPERSEDED) {
       failures = result.handling === 'retry' ? failures + 1 : 0;
-      await sitOut(result, failures);
+      await waitOut(result, failures);
     }
     // A new run starts with a pass, so a pending signal is not lost.
     if (historyIsLong()) await continueAsNew(name);

@@ -1,7 +1,9 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { SubjectActivities } from '../../activities/core/subject.ts';
+import { describeCause, type Cause } from '../../src/api/cause.ts';
 import type { Kind, Ref } from '../../src/api/kind.ts';
+import type { Findings, Step } from '../../src/api/plan.ts';
 import type { Handling, Problem } from '../../src/api/problem.ts';
 import { describe, typeOf, type Name } from '../../src/api/resource.ts';
 import {
@@ -15,6 +17,7 @@ import {
   type Subject,
 } from '../../src/api/run.ts';
 import { presentKstatus, type Presenter } from '../../src/plan/conditions.ts';
+import { READY, mergeFindings } from '../../src/plan/plan.ts';
 import { currentInputs, reads, resetInputs } from './steps.ts';
 
 const { beginPass, writeStatus } = reads<SubjectActivities>();
@@ -43,7 +46,9 @@ export function showState(state: State, message: string): void {
 /** One look at one object. What is set on it is written when the pass ends, however it ends. */
 export class Pass<Status extends object = object> {
   /** What Ready says if the pass succeeds. */
-  ready = { reason: 'Reconciled', message: 'Everything is as the spec asks.' };
+  ready = { ...READY };
+  /** The planned steps that have run. */
+  readonly done: Step[] = [];
 
   constructor(
     readonly served: Served,
@@ -52,14 +57,23 @@ export class Pass<Status extends object = object> {
   ) {}
 
   /** Undefined when the object is gone, or holds nothing of ours. */
-  static async begin<Status extends object>(served: Served, name: Name): Promise<Pass<Status> | undefined> {
+  static async begin<Status extends object>(
+    served: Served,
+    name: Name,
+    cause?: Cause,
+  ): Promise<Pass<Status> | undefined> {
     resetInputs();
-    const subject = await beginPass(`Read ${describe(served.kind, name)}`, typeOf(served.kind), name);
+    const summary = `${cause ? `${describeCause(cause)}: read` : 'Read'} ${describe(served.kind, name)}`;
+    const subject = await beginPass(summary, typeOf(served.kind), name);
     return subject ? new Pass<Status>(served, subject) : undefined;
   }
 
   get ref(): Ref {
     return this.subject.ref;
+  }
+
+  note(...findings: (Findings | undefined)[]): void {
+    this.draft = mergeFindings(this.draft, ...findings);
   }
 
   /** Each field is replaced whole; null removes it. */
@@ -101,24 +115,28 @@ export class Pass<Status extends object = object> {
   }
 
   async publish(outcome: Outcome): Promise<void> {
-    const { kind, present = presentKstatus } = this.served;
-    const { draft, subject } = this;
-    const told = present(outcome, { draft, removing: subject.removing });
-    showState(outcome.state, outcome.message);
-    const summary = outcome.message.startsWith(outcome.state)
-      ? outcome.message
-      : `${outcome.state}: ${outcome.message}`;
-    const fingerprint = await writeStatus(summary, typeOf(kind), {
-      subject,
-      outcome,
-      inputs: currentInputs(),
-      draft: {
-        ...draft,
-        status: { ...draft.status, ...told.status },
-        conditions: { ...draft.conditions, ...told.conditions },
-      },
-    });
-    this.subject = { ...subject, fingerprint };
-    draft.events = [];
+    const { state, message } = outcome;
+    showState(state, message);
+    await this.write(state === 'Paused' ? message : `${state}: ${message}`, outcome);
+  }
+
+  /** Writes what has been set so far, and leaves the object's state as it is. */
+  save(summary: string): Promise<void> {
+    return this.write(summary);
+  }
+
+  private async write(summary: string, outcome?: Outcome): Promise<void> {
+    const { subject } = this;
+    // OLD: the planner's presenter is applied in writeStatus.
+    const told = outcome
+      ? (this.served.present ?? presentKstatus)(outcome, {
+          draft: this.draft,
+          removing: subject.removing,
+          object: undefined as never,
+        })
+      : undefined;
+    const report = { subject, outcome, inputs: currentInputs(), draft: this.draft, told };
+    this.subject = { ...subject, fingerprint: await writeStatus(summary, typeOf(this.served.kind), report) };
+    this.draft.events = [];
   }
 }

@@ -1,6 +1,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import { retry } from '../../src/api/problem.ts';
 import { attempt, problemOf } from './failure.ts';
+import { asUndo } from './steps.ts';
 
 export interface Saga {
   /** Call it before the step: a step that timed out may still have happened. The undo must be harmless if it did not. */
@@ -24,7 +25,7 @@ export async function saga<Value>(procedure: (saga: Saga) => Promise<Value>): Pr
     const failures: string[] = [];
     await CancellationScope.nonCancellable(async () => {
       for (const undo of undos) {
-        const problem = await attempt(undo);
+        const problem = await attempt(() => asUndo(undo));
         if (problem) failures.push(problem.message);
       }
     });

@@ -17,10 +17,12 @@ export async function sweep(): Promise<Record<string, SweepResult>> {
 
   let types: string[] = [];
   await tolerate(async () => (types = await listSweptKinds('List the kinds that this worker serves')));
-  for (const type of types) {
-    await tolerate(async () => (results[type] = await sweepKind(`Look for drift in ${type}`, type)));
-  }
-  await tolerate(() => sweepOrphans('Remove what no object stands for any more'));
+  await Promise.all([
+    ...types.map((type) =>
+      tolerate(async () => (results[type] = await sweepKind(`Look for drift in ${type}`, type))),
+    ),
+    tolerate(() => sweepOrphans('Remove what no object stands for any more')),
+  ]);
 
   if (failures.length > 0)
     throw ApplicationFailure.nonRetryable(failures.join(' '), 'SweepIncomplete', results);

@@ -1,4 +1,5 @@
 import { condition, defineSignal, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
+import type { Cause } from '../../src/api/cause.ts';
 import type { Problem } from '../../src/api/problem.ts';
 import { LOOK_AGAIN } from '../../src/api/run.ts';
 import { summarise } from './steps.ts';
@@ -11,23 +12,28 @@ const LONGEST_REST_MS = 3000;
 const FAILURES_BEFORE_REST = 3;
 const HISTORY_LIMIT = 1000;
 
-export const lookAgain = defineSignal(LOOK_AGAIN);
+export const lookAgain = defineSignal<[Cause?]>(LOOK_AGAIN);
 
 // Module state belongs to one workflow run.
 let signalled = false;
+let cause: Cause | undefined;
 let forward: (() => void) | undefined;
 
 export function listenForWakeups(): void {
-  setHandler(lookAgain, () => {
+  setHandler(lookAgain, (why) => {
     signalled = true;
+    cause ??= why;
     forward?.();
   });
 }
 
 export const wakeupPending = (): boolean => signalled;
 
-export function clearWakeup(): void {
-  signalled = false;
+/** Gives the cause of the first signal since the last call. */
+export function clearWakeup(): Cause | undefined {
+  const first = cause;
+  [signalled, cause] = [false, undefined];
+  return first;
 }
 
 export function forwardWakeups(to: (() => void) | undefined): void {
@@ -40,7 +46,7 @@ export function historyIsLong(): boolean {
 }
 
 /** Returns when the problem may have passed: on a signal, or when its class says to look again. */
-export async function sitOut(problem: Problem, failures: number): Promise<void> {
+export async function waitOut(problem: Problem, failures: number): Promise<void> {
   const summary = summarise(problem.message);
   if (problem.handling === 'stall' && !problem.pollMs) return condition(wakeupPending);
   if (problem.handling !== 'retry') {
@@ -49,7 +55,8 @@ export async function sitOut(problem: Problem, failures: number): Promise<void> 
   }
   const backoffMs = Math.round(Math.min(FIRST_BACKOFF_MS * 1.5 ** (failures - 1), LONGEST_BACKOFF_MS));
   // A failing step may change its own inputs, and the signal for that must not cancel the whole backoff.
-  const restMs = failures < FAILURES_BEFORE_REST ? 0 : Math.min(backoffMs / 2, LONGEST_REST_MS);
+  const ownRestMs = failures < FAILURES_BEFORE_REST ? 0 : Math.min(backoffMs / 2, LONGEST_REST_MS);
+  const restMs = Math.max(ownRestMs, problem.pollMs ?? 0);
   if (restMs > 0) await sleep(restMs, { summary });
-  await condition(wakeupPending, backoffMs - restMs, { summary });
+  if (restMs < backoffMs) await condition(wakeupPending, backoffMs - restMs, { summary });
 }

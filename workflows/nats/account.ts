@@ -11,9 +11,9 @@ import { ACCOUNT, FORMER_SYSTEMS, FORMER_SYSTEMS_SYNCED } from '../../src/api/na
 import { Problem, wait } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import { SUPERSEDED, type State } from '../../src/api/run.ts';
-import { converge } from '../core/converge.ts';
+import { converge } from '../core/old-converge.ts';
 import { attempt, independently } from '../core/failure.ts';
-import { holdSecrets } from '../core/held-secrets.ts';
+import { holdSecrets } from '../core/old-held-secrets.ts';
 import type { Pass } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
 import { reconcileAsNauth, write } from './shared.ts';

@@ -5,7 +5,7 @@ import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
 import type { ChildPlan } from '../../src/plan/nats/children.ts';
 import { NOT_ALLOWED, presentExport, presentImport } from '../../src/plan/nats/present.ts';
-import { reconcile } from '../core/loop.ts';
+import { reconcile } from '../core/old-loop.ts';
 import type { Pass } from '../core/pass.ts';
 import { reads } from '../core/steps.ts';
 import { write } from './shared.ts';

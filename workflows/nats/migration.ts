@@ -8,7 +8,7 @@ import { SUPERSEDED, type State } from '../../src/api/run.ts';
 import type { Step } from '../../src/plan/nats/migration.ts';
 import { attempt, problemOf } from '../core/failure.ts';
 import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
-import { reconcile } from '../core/loop.ts';
+import { reconcile } from '../core/old-loop.ts';
 import type { Pass } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
 

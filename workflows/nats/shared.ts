@@ -3,7 +3,7 @@ import type { Name } from '../../src/api/resource.ts';
 import { SUPERSEDED, type Draft, type State } from '../../src/api/run.ts';
 import { NOT_READY, presentNauth } from '../../src/plan/nats/present.ts';
 import { attempt } from '../core/failure.ts';
-import { reconcile, type Reconciler } from '../core/loop.ts';
+import { reconcile, type Reconciler } from '../core/old-loop.ts';
 import type { Pass } from '../core/pass.ts';
 
 type Procedure = (pass: Pass) => Promise<void>;

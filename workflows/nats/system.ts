@@ -5,7 +5,7 @@ import { wait } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
 import { someOf } from '../../src/plan/nats/present.ts';
-import { holdSecrets } from '../core/held-secrets.ts';
+import { holdSecrets } from '../core/old-held-secrets.ts';
 import type { Pass } from '../core/pass.ts';
 import { reads } from '../core/steps.ts';
 import { reconcileAsNauth } from './shared.ts';

@@ -6,7 +6,7 @@ import { Problem, wait } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
 import { NOT_READY, REVOCATION_POLL_MS } from '../../src/plan/nats/present.ts';
-import { converge } from '../core/converge.ts';
+import { converge } from '../core/old-converge.ts';
 import type { Pass } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
 import { reconcileAsNauth, write } from './shared.ts';

@@ -5,7 +5,7 @@ import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
 import { requireBoundId } from '../../src/plan/provider/instance.ts';
 import { presentManaged } from '../../src/plan/provider/present.ts';
-import { reconcile } from '../core/loop.ts';
+import { reconcile } from '../core/old-loop.ts';
 import { reads } from '../core/steps.ts';
 
 const { observeInstance } = reads<InstanceReads>();

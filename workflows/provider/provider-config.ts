@@ -6,8 +6,8 @@ import type { MailUser, ProviderConfigStatus } from '../../src/api/provider/sche
 import type { Name } from '../../src/api/resource.ts';
 import type { State } from '../../src/api/run.ts';
 import { isRefused } from '../../src/plan/provider/ownership.ts';
-import { holdSecrets } from '../core/held-secrets.ts';
-import { reconcile, type Reconciler } from '../core/loop.ts';
+import { holdSecrets } from '../core/old-held-secrets.ts';
+import { reconcile, type Reconciler } from '../core/old-loop.ts';
 import type { Pass } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
 

@@ -19,7 +19,7 @@ import {
   type SmtpRefusal,
 } from '../../src/plan/provider/smtp.ts';
 import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
-import { reconcile } from '../core/loop.ts';
+import { reconcile } from '../core/old-loop.ts';
 import type { Pass } from '../core/pass.ts';
 import { saga } from '../core/saga.ts';
 import { effects, reads } from '../core/steps.ts';

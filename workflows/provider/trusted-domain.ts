@@ -6,7 +6,7 @@ import { superseded, type State } from '../../src/api/run.ts';
 import { OWNED, ownedCondition } from '../../src/plan/provider/ownership.ts';
 import { notReadyYet, presentManaged } from '../../src/plan/provider/present.ts';
 import { externalNameOf, planTrustedDomain, type GivenUp } from '../../src/plan/provider/trusted-domain.ts';
-import { reconcile } from '../core/loop.ts';
+import { reconcile } from '../core/old-loop.ts';
 import type { Pass } from '../core/pass.ts';
 import { effects, reads } from '../core/steps.ts';
 

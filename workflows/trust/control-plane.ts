@@ -14,7 +14,7 @@ import { isVerdict, trustMessage } from '../../src/plan/trust/present.ts';
 import { isEstablished, isTrusted, renewalCause, type Standing } from '../../src/plan/trust/standing.ts';
 import { attempt, problemOf } from '../core/failure.ts';
 import { runJob } from '../core/job.ts';
-import { reconcile } from '../core/loop.ts';
+import { reconcile } from '../core/old-loop.ts';
 import { effects, reads, resetInputs } from '../core/steps.ts';
 import { PAUSE_AFTER_BLOCKING_MS, grantTrust } from './grant.ts';
 import { revokeTrust } from './revoke.ts';

@@ -13,7 +13,7 @@ import { attempt } from '../core/failure.ts';
 import { job, type Handover, type JobResult } from '../core/job.ts';
 import { saga } from '../core/saga.ts';
 import { effects, reads, resetInputs } from '../core/steps.ts';
-import { clearWakeup, historyIsLong, sitOut } from '../core/wakeups.ts';
+import { clearWakeup, historyIsLong, waitOut } from '../core/wakeups.ts';
 import { served, showNotTrusted, type TrustPass } from './status.ts';
 
 const { observeControlPlane, admitIssuer, observeRegistration, recordIssuerCheck } = reads<
@@ -91,7 +91,7 @@ async function confirm(pass: TrustPass, found: Discovery, timeoutMs: number): Pr
     if (delay !== told) await pass.progress('Registering', delay);
     told = delay;
     const pollMs = isActive(state) ? (tokenPollMs *= 2) : RECORD_POLL_MS;
-    await sitOut(
+    await waitOut(
       wait('Pending', delay, Math.max(1, Math.min(pollMs, RECORD_POLL_MS, deadline - Date.now()))),
       0,
     );

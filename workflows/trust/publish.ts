@@ -3,8 +3,8 @@ import type { RegistrationReads, WriterEffects } from '../../activities/trust/re
 import { judgeReload, reloadFrom, type Reload } from '../../src/plan/trust/reload.ts';
 import { attempt } from '../core/failure.ts';
 import { outcomeOf, showState } from '../core/pass.ts';
-import { effects, reads } from '../core/steps.ts';
-import { clearWakeup, historyIsLong, listenForWakeups, sitOut, wakeupPending } from '../core/wakeups.ts';
+import { effects, reads, useModule } from '../core/steps.ts';
+import { clearWakeup, historyIsLong, listenForWakeups, waitOut, wakeupPending } from '../core/wakeups.ts';
 
 const { observeIssuerReload } = reads<RegistrationReads>();
 const { reviewIssuers, probeIssuers, writeIssuers, isolateIssuers, explainIssuerDelay } =
@@ -67,6 +67,7 @@ async function follow(progress: Progress, reload: Reload): Promise<void> {
 
 /** The only writer of the back end. It ends once that matches the registrations and the API server has it. */
 export async function publishIssuers(progress: Progress = {}): Promise<void> {
+  useModule('trust');
   listenForWakeups();
   for (let failures = 0; ;) {
     if (wakeupPending()) await sleep(BATCH_MS, { summary: 'Gather further changes' });
@@ -88,7 +89,7 @@ export async function publishIssuers(progress: Progress = {}): Promise<void> {
     if (problem) {
       showState(outcomeOf(problem).state, problem.message);
       await attempt(() => explainIssuerDelay('Tell the waiting owners why', problem.message));
-      await sitOut(problem, failures);
+      await waitOut(problem, failures);
     }
     if (historyIsLong()) await continueAsNew(progress);
   }

@@ -6,7 +6,7 @@ import { superseded, type State } from '../../src/api/run.ts';
 import type { Ids, Status } from '../../src/api/zitadel/schema.ts';
 import { presentSynced } from '../../src/plan/zitadel/present.ts';
 import { summaryOf, type Facts, type Plan } from '../../src/plan/zitadel/step.ts';
-import { reconcile } from '../core/loop.ts';
+import { reconcile } from '../core/old-loop.ts';
 import type { Pass } from '../core/pass.ts';
 import { currentInputs, effects, reads, resetInputs } from '../core/steps.ts';
 

@@ -14,7 +14,8 @@ import {
 import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
 import { retry, stall, wait, type Problem } from '../../../src/api/problem.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
-import { recordOf, superseded } from '../../../src/api/run.ts';
+import { recordOf } from '../../../src/api/record.ts';
+import { superseded } from '../../../src/api/run.ts';
 import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import type { Provider } from '../../../src/clients/nats/provider.ts';

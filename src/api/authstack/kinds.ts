@@ -5,6 +5,7 @@ import type { AuthStack } from './schema.ts';
 
 export const AUTH_STACK: Kind = {
   ...resource('hops.ops.com.ai/v1alpha1', 'AuthStack'),
+  module: 'authstack',
   finalizer: 'authloom.io/finalizer',
   paused: pausedByPolicy,
   expiresAt: (object) => (object as AuthStack).status?.adminPatExpiresAt,

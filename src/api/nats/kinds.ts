@@ -3,7 +3,7 @@ import { resource, type KubeObject } from '../resource.ts';
 import { secondsOf, timeOf } from './time.ts';
 import type { User } from './user-schema.ts';
 
-const nauth = (kind: string): Kind => resource('nauth.io/v1alpha1', kind);
+const nauth = (kind: string): Kind => ({ ...resource('nauth.io/v1alpha1', kind), module: 'nats' });
 const stamped = (kind: string): Kind => ({ ...nauth(kind), timestampField: 'reconcileTimestamp' });
 // nauth's own finalizers, so that objects pass between it and Authloom in both directions.
 const finalized = (kind: string): Kind => ({
@@ -16,6 +16,7 @@ export const SYSTEM = finalized('System');
 export const ACCOUNT = finalized('Account');
 export const USER: Kind = {
   ...finalized('User'),
+  removesWhilePaused: true,
   expiresAt(user) {
     const seconds = secondsOf((user as User).spec.expiresAt);
     return seconds === undefined ? undefined : timeOf(seconds);
@@ -26,6 +27,8 @@ export const ACCOUNT_IMPORT = nauth('AccountImport');
 export const SIGNING_KEY: Kind = { ...stamped('AccountSigningKey'), finalizer: 'authloom.io/signing-key' };
 export const MIGRATION: Kind = {
   ...resource('authloom.io/v1alpha1', 'SystemMigration'),
+  module: 'nats',
+  removesWhilePaused: true,
   finalizer: 'authloom.io/migration',
 };
 

@@ -29,12 +29,14 @@ export const configPathOf = ({ spec, metadata }: Managed): string =>
 // Crossplane's own finalizers, so that objects pass between it and Authloom in both directions.
 const managed = (apiVersion: string, kind: string): Kind => ({
   ...resource(apiVersion, kind),
+  module: 'provider',
   finalizer: 'finalizer.managedresource.crossplane.io',
   paused: pausedByPolicy,
   indexes: (object) => ({ providerConfig: configPathOf(object as Managed) }),
 });
 const config = (kind: string, namespaced: boolean): Kind => ({
   ...resource('zitadel.m.crossplane.io/v1beta1', kind, { namespaced }),
+  module: 'provider',
   finalizer: 'in-use.crossplane.io',
   quietStatusField: 'users',
 });

@@ -13,7 +13,9 @@ export const NOT_TRUSTED_CONDITION = 'OIDCIssuerNotTrusted';
 export const CONTROL_PLANE: Kind = {
   ...resource('core.open-control-plane.io/v2alpha1', 'ControlPlane'),
   finalizer: 'authloom.io/trust',
+  module: 'trust',
   foreign: true,
+  removesWhilePaused: true,
   wanted: ({ metadata }) => metadata.annotations?.[TRUSTED] === 'true',
   // `kubectl replace` drops the annotation and the finalizer in one write.
   showsOurWork: (object) =>
@@ -29,18 +31,21 @@ export const CONTROL_PLANE_CRD: Name = { name: `${CONTROL_PLANE.plural}.${CONTRO
 /** The registrar's own record, where no tenant can edit it. It has no run: one workflow publishes them all. */
 export const ISSUER_REGISTRATION: Kind = {
   ...resource('authloom.io/v1alpha1', 'IssuerRegistration', { namespaced: false }),
+  module: 'trust',
   wanted: () => false,
 };
 
 /** A checked copy of an issuer's public documents, which the API server reads in place of the issuer. */
 export const ISSUER_MIRROR: Kind = {
   ...resource('authloom.io/v1alpha1', 'IssuerMirror', { namespaced: false }),
+  module: 'trust',
   wanted: () => false,
 };
 
 /** How far the one writer of the authentication file has got. */
 export const ISSUER_PUBLISHER: Kind = {
   ...resource('authloom.io/v1alpha1', 'IssuerPublisher', { namespaced: false }),
+  module: 'trust',
   wanted: () => false,
 };
 export const THE_PUBLISHER: Name = { name: 'default' };

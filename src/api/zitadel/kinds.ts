@@ -7,6 +7,7 @@ const kind = (name: string, scope: 'cluster' | 'namespace'): Kind => ({
     plural: `${name.toLowerCase().replace(/y$/, name.endsWith('Policy') ? 'ie' : 'y')}s`,
     namespaced: scope === 'namespace',
   }),
+  module: 'zitadel',
   // The replaced operator's own, so that objects pass between it and Authloom in both directions.
   finalizer: 'zitadel.truvity.io/finalizer',
   timestampField: 'lastSyncTime',
@@ -39,3 +40,5 @@ export const ACCESS_KINDS = [MACHINE_USER, PROJECT_GRANT, USER_GRANT, PROJECT_ME
 export const BIND_TO = 'authloom.io/bind-to';
 /** The domain for whose sake Zitadel may rename users of other organizations. */
 export const RENAME_USERS = 'authloom.io/rename-users';
+/** On a Secret: which resource wrote which keys, and the ID, hash and instance of the credential in them. */
+export const WRITTEN_BY = 'authloom.io/written-by';

@@ -5,6 +5,7 @@ const PERMISSION_POLL_MS = 30_000;
 
 export class KubeError extends Problem {
   constructor(
+    /** 0 if the server did not answer. */
     readonly code: number,
     facts: ProblemFacts,
   ) {
@@ -31,7 +32,12 @@ function statusOf(body: string): { message?: string; details?: { name?: string }
 }
 
 /** Classifies a refusal by the API server. */
-export function kubeError(code: number, body: string, { verb, type, target }: Attempt): KubeError {
+export function kubeError(
+  code: number,
+  body: string,
+  { verb, type, target }: Attempt,
+  retryAfterMs?: number,
+): KubeError {
   const { message = `HTTP ${code}`, details } = statusOf(body);
   const cause = `Cannot ${verb} ${target}: ${message}`;
   const error = (facts: ProblemFacts): KubeError => new KubeError(code, facts);
@@ -58,5 +64,6 @@ export function kubeError(code: number, body: string, { verb, type, target }: At
     handling: 'retry',
     reason: code === 403 ? 'Refused' : 'KubernetesUnavailable',
     message: cause,
+    pollMs: retryAfterMs,
   });
 }

@@ -1,5 +1,9 @@
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import pRetry from 'p-retry';
+import { CRD } from '../../api/builtin.ts';
+import { canonical } from '../../api/fingerprint.ts';
 import { stall } from '../../api/problem.ts';
 import {
   apiVersionOf,
@@ -9,10 +13,15 @@ import {
   type Name,
   type Resource,
 } from '../../api/resource.ts';
-import { hasReason, kubeError, type Attempt } from './errors.ts';
+import { retryAfterMs } from '../retry-after.ts';
+import { callServer, type OutsideServer } from '../servers.ts';
+import { withDeadline } from '../step.ts';
+import { KubeError, hasReason, kubeError, type Attempt } from './errors.ts';
 import { Transport, type KubeRequest } from './transport.ts';
 
 const REQUEST_TIMEOUT_MS = 20_000;
+// An API server that restarts or sheds load is back within this time.
+const PATIENCE_MS = 3000;
 const PAGE_SIZE = '500';
 export const FIELD_MANAGER = 'authloom';
 
@@ -53,7 +62,22 @@ function labelSelector(labels: Record<string, string> = {}): string | undefined 
 
 /** Reads and writes any kind as plain JSON. Every error is a classified Problem. */
 export class Kube {
-  constructor(readonly transport: Transport) {}
+  private readonly share?: OutsideServer;
+
+  /** Any cluster but the worker's own is `outside`, and gets a bounded share of the worker. */
+  constructor(
+    readonly transport: Transport,
+    { outside = false } = {},
+  ) {
+    const version = { verb: 'get', type: CRD, target: 'the version' };
+    if (outside)
+      this.share = {
+        key: canonical(transport.config.getCurrentCluster()),
+        probe: () => this.sendOnce(version, { method: 'GET', path: '/version' }),
+        isUnanswered: (error) => error instanceof KubeError && error.code === 0,
+        problemOf: (error) => (error instanceof KubeError ? error : transport.unreachable(error)),
+      };
+  }
 
   /** The file if given, else KUBECONFIG, ~/.kube/config or the pod's service account. */
   static load({ file, context }: { file?: string; context?: string } = {}): Kube {
@@ -150,16 +174,30 @@ export class Kube {
     await unlessGone(this.onObject('delete', type, name, { method: 'DELETE', body }));
   }
 
-  async send<T>(attempt: Attempt, request: KubeRequest): Promise<T> {
-    const response = await this.transport.open({
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-      ...request,
+  /** Outlasts a moment in which the server turns requests away. A write that may have happened is not sent again. */
+  send<T>(attempt: Attempt, request: KubeRequest): Promise<T> {
+    const once = (): Promise<T> => this.sendOnce(attempt, request);
+    const mayPass = (error: unknown): error is KubeError =>
+      error instanceof KubeError &&
+      ([429, 503].includes(error.code) || (request.method === 'GET' && error.code >= 500)) &&
+      (error.pollMs ?? 0) < PATIENCE_MS;
+    return pRetry(() => (this.share ? callServer(this.share, once) : once()), {
+      minTimeout: 100,
+      maxTimeout: 500,
+      maxRetryTime: PATIENCE_MS,
+      shouldRetry: async ({ error }) => mayPass(error) && sleep(error.pollMs ?? 0, true),
     });
-    const body = await text(response).catch((error: unknown) =>
-      Promise.reject(this.transport.unreachable(error)),
-    );
+  }
+
+  private async sendOnce<T>(attempt: Attempt, request: KubeRequest): Promise<T> {
+    const { response, body } = await withDeadline(REQUEST_TIMEOUT_MS, async (signal) => {
+      const response = await this.transport.open({ signal, ...request });
+      const cutOff = (error: unknown): Promise<never> => Promise.reject(this.transport.unreachable(error));
+      return { response, body: await text(response).catch(cutOff) };
+    });
     const code = response.statusCode ?? 0;
-    if (code < 200 || code > 299) throw kubeError(code, body, attempt);
+    if (code < 200 || code > 299)
+      throw kubeError(code, body, attempt, retryAfterMs(response.headers['retry-after']));
     try {
       return JSON.parse(body) as T;
     } catch {

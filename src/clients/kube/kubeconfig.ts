@@ -70,5 +70,5 @@ export function inlineKubeconfig(text: string, origin: string): string {
 export function kubeFromText(text: string, origin: string): Kube {
   const config = new KubeConfig();
   config.loadFromString(inlineKubeconfig(text, origin));
-  return new Kube(new Transport(config));
+  return new Kube(new Transport(config), { outside: true });
 }

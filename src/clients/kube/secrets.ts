@@ -1,5 +1,6 @@
 import { SECRET, type Secret } from '../../api/builtin.ts';
-import { wait } from '../../api/problem.ts';
+import { objectKey } from '../../api/fingerprint.ts';
+import { waitFor } from '../../api/problem.ts';
 import { describe, type Name } from '../../api/resource.ts';
 import { conceal } from '../secrecy.ts';
 import type { Kube } from './kube.ts';
@@ -25,7 +26,8 @@ export async function requireSecret(kube: Kube, where: SecretKey, purpose: strin
   const value = secretValue(secret, where.key);
   if (value !== undefined) return value;
   const named = `${describe(SECRET, where)} (${purpose})`;
-  throw wait(
+  throw waitFor(
+    objectKey(SECRET, where),
     'SecretMissing',
     secret
       ? `${named} has no value for the key "${where.key}". Add it.`

@@ -3,7 +3,6 @@ import {
   ABSENT,
   FORBIDDEN,
   UNSERVED,
-  matches,
   objectKey,
   queryKey,
   traceOf,
@@ -11,8 +10,9 @@ import {
   versionOfList,
   type Query,
 } from '../../api/fingerprint.ts';
-import type { KubeObject, Name, Resource } from '../../api/resource.ts';
+import { matchesLabels, type KubeObject, type Name, type Resource } from '../../api/resource.ts';
 import type { Inputs } from '../../api/run.ts';
+import { sharedRead } from '../shared-reads.ts';
 import { hasReason } from './errors.ts';
 import { Kube } from './kube.ts';
 
@@ -48,16 +48,22 @@ async function track<T>(key: string, read: Promise<T>, version: (result: T) => s
 /** The worker's own cluster. Reading an object is all it takes to be woken when that object changes. */
 export class TrackedKube extends Kube {
   override get<T extends KubeObject = KubeObject>(type: Resource, name: Name): Promise<T | undefined> {
-    return track(objectKey(type, name), super.get<T>(type, name), (found) =>
-      found ? versionOf(found, type) : ABSENT,
-    );
+    const key = objectKey(type, name);
+    const read = sharedRead(key, () => super.get<T>(type, name));
+    return track(key, read, (found) => (found ? versionOf(found, type) : ABSENT));
   }
 
   override list<T extends KubeObject = KubeObject>(type: Resource, query: Query = {}): Promise<T[]> {
-    const traces = (items: T[]): ReturnType<typeof traceOf>[] => items.map((item) => traceOf(type, item));
-    const found = super
-      .list<T>(type, query)
-      .then((items) => (query.where ? items.filter((item) => matches(traceOf(type, item), query)) : items));
-    return track(queryKey(type, query), found, (items) => versionOfList(traces(items), query));
+    const { namespace, labels, where } = query;
+    const all = sharedRead(queryKey(type, { namespace, labels }), () => super.list<T>(type, query));
+    const found = all.then((items) =>
+      items.filter((item) => !where || matchesLabels(type.indexes?.(item), where)),
+    );
+    const version = (items: T[]): string =>
+      versionOfList(
+        items.map((item) => traceOf(type, item)),
+        query,
+      );
+    return track(queryKey(type, query), found, version);
   }
 }

@@ -2,8 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import http from 'node:http';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { messageOf, retry } from '../../api/problem.ts';
+import { messageOf } from '../../api/problem.ts';
 import { yamlSafeJson } from '../json.ts';
+import { KubeError } from './errors.ts';
 
 export interface KubeRequest {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -62,10 +63,8 @@ export class Transport {
     });
   }
 
-  unreachable(error: unknown): Error {
-    return retry(
-      'KubernetesUnavailable',
-      `The API server ${this.server} did not answer: ${messageOf(error)}`,
-    );
+  unreachable(error: unknown): KubeError {
+    const message = `The API server ${this.server} did not answer: ${messageOf(error)}`;
+    return new KubeError(0, { handling: 'retry', reason: 'KubernetesUnavailable', message });
   }
 }

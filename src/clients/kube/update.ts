@@ -1,20 +1,18 @@
+import pRetry from 'p-retry';
 import type { KubeObject, Name, Resource } from '../../api/resource.ts';
 import { hasReason } from './errors.ts';
 import type { Kube } from './kube.ts';
 import { untracked } from './tracking.ts';
 
-const CONFLICT_ATTEMPTS = 5;
+const CONFLICT_RETRIES = 4;
 
 /** Runs a read-then-write again when someone else wrote in between. */
-export async function retryOnConflict<T>(work: () => Promise<T>): Promise<T> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (!hasReason(error, 'WriteConflict') || attempt === CONFLICT_ATTEMPTS) throw error;
-    }
-  }
-}
+export const retryOnConflict = <T>(work: () => Promise<T>): Promise<T> =>
+  pRetry(work, {
+    retries: CONFLICT_RETRIES,
+    minTimeout: 0,
+    shouldRetry: ({ error }) => hasReason(error, 'WriteConflict'),
+  });
 
 /** Patches metadata only if the object is still as it was read. */
 export function patchMetadata(

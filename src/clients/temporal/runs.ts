@@ -1,14 +1,16 @@
 import { WorkflowNotFoundError, type Client } from '@temporalio/client';
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
+import { PRIORITY, describeCause, type Cause } from '../../api/cause.ts';
 import { describe, type Name, type Resource } from '../../api/resource.ts';
-import { LOOK_AGAIN, SEARCH_ATTRIBUTES, entryWorkflowOf, taskQueueOf, workflowIdOf } from '../../api/run.ts';
+import { LOOK_AGAIN, SEARCH_ATTRIBUTES, taskQueueOf } from '../../api/run.ts';
+import { entryWorkflowOf, workflowIdOf } from './ids.ts';
 
 const CALL_TIMEOUT_MS = 10_000;
 
 /** The workflow runs of one cluster's objects. */
 export class Runs {
-  /** False where the search attributes are not registered and the worker may not register them. */
-  searchable = true;
+  /** Fewer where some are not registered and the worker may not register them. */
+  searchAttributes: string[] = Object.values(SEARCH_ATTRIBUTES);
   readonly taskQueue: string;
 
   constructor(
@@ -23,38 +25,36 @@ export class Runs {
   }
 
   /** Signals the object's open run, or starts one. */
-  async wake(kind: Resource, { name, namespace }: Name): Promise<void> {
+  async wake(kind: Resource, { name, namespace }: Name, cause: Cause): Promise<void> {
+    const values = { kind: kind.kind, name, namespace, state: 'Reconciling', cause: cause.type };
     await this.inTime(() =>
       this.client.workflow.signalWithStart(entryWorkflowOf(kind), {
         workflowId: this.idOf(kind, { name, namespace }),
         taskQueue: this.taskQueue,
         args: [{ name, namespace }],
         signal: LOOK_AGAIN,
-        signalArgs: [],
-        staticSummary: `Reconcile ${describe(kind, { name, namespace })}`.slice(0, 200),
-        typedSearchAttributes: this.searchable ? searchAttributesOf(kind, { name, namespace }) : undefined,
+        signalArgs: [cause],
+        staticSummary: `${describeCause(cause)}: ${describe(kind, { name, namespace })}`.slice(0, 300),
+        priority: { priorityKey: PRIORITY[cause.type] },
+        typedSearchAttributes: this.pairsOf(values),
       }),
     );
   }
 
-  /** Signals the object's open run if there is one. */
-  async nudge(kind: Resource, name: Name): Promise<void> {
-    try {
-      await this.inTime(() => this.client.workflow.getHandle(this.idOf(kind, name)).signal(LOOK_AGAIN));
-    } catch (error) {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    }
+  /** Signals a run if it is open. */
+  async signal(workflowId: string, signal: string, ...args: unknown[]): Promise<void> {
+    await unlessClosed(this.inTime(() => this.client.workflow.getHandle(workflowId).signal(signal, ...args)));
+  }
+
+  /** Signals the object's run if it is open. */
+  nudge(kind: Resource, name: Name, cause: Cause): Promise<void> {
+    return this.signal(this.idOf(kind, name), LOOK_AGAIN, cause);
   }
 
   /** Unlike a list, this does not trail. */
   async isOpen(workflowId: string): Promise<boolean> {
-    try {
-      const { status } = await this.inTime(() => this.client.workflow.getHandle(workflowId).describe());
-      return status.name === 'RUNNING';
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return false;
-      throw error;
-    }
+    const run = await unlessClosed(this.inTime(() => this.client.workflow.getHandle(workflowId).describe()));
+    return run?.status.name === 'RUNNING';
   }
 
   async openIds(kind: Resource): Promise<Set<string>> {
@@ -67,12 +67,22 @@ export class Runs {
   inTime<T>(call: () => Promise<T>): Promise<T> {
     return this.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
   }
+
+  private pairsOf(values: Record<keyof typeof SEARCH_ATTRIBUTES, string | undefined>): SearchAttributePair[] {
+    return Object.entries(SEARCH_ATTRIBUTES).flatMap(([field, attribute]) => {
+      const value = values[field as keyof typeof values];
+      const isKnown = value && this.searchAttributes.includes(attribute);
+      return isKnown ? [{ key: defineSearchAttributeKey(attribute, 'KEYWORD'), value }] : [];
+    });
+  }
 }
 
-function searchAttributesOf({ kind }: Resource, { name, namespace }: Name): SearchAttributePair[] {
-  const values = { kind, name, namespace, state: 'Reconciling' };
-  return (Object.keys(values) as (keyof typeof values)[]).flatMap((field) => {
-    const value = values[field];
-    return value ? [{ key: defineSearchAttributeKey(SEARCH_ATTRIBUTES[field], 'KEYWORD'), value }] : [];
-  });
+/** Undefined where Temporal has no such run, or none that is still open. */
+export async function unlessClosed<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
 }

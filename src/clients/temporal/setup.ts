@@ -22,55 +22,56 @@ async function registerSearchAttributes(runs: Runs): Promise<void> {
   await connection.operatorService.addSearchAttributes({ namespace, searchAttributes });
 }
 
-/** Temporal Cloud refuses the operator API, but answers a query that uses attributes someone else added. */
-export async function canSearch({ client }: Runs): Promise<boolean> {
-  const query = Object.values(SEARCH_ATTRIBUTES).map((name) => `${name} = ''`);
-  return client.workflow.count(query.join(' AND ')).then(
-    () => true,
-    () => false,
+/** Temporal Cloud refuses the operator API, but answers a query that uses an attribute which someone else added. */
+export async function missingSearchAttributes({ client }: Runs): Promise<string[]> {
+  const missing = Object.values(SEARCH_ATTRIBUTES).map((name) =>
+    client.workflow.count(`${name} = ''`).then(
+      () => [],
+      () => [name],
+    ),
   );
+  return (await Promise.all(missing)).flat();
 }
 
 export async function ensureSearchAttributes(runs: Runs): Promise<void> {
-  try {
-    await runs.inTime(() => registerSearchAttributes(runs));
-    runs.searchable = true;
-  } catch (error) {
-    if (!isRefusal(error)) throw error;
-    const searchable = await runs.inTime(() => canSearch(runs));
-    if (runs.searchable && !searchable) {
-      const names = Object.values(SEARCH_ATTRIBUTES).join(', ');
-      log.warn(`Runs cannot be searched by object or state. Add the Keyword search attributes ${names}.`);
-    }
-    runs.searchable = searchable;
-  }
+  const missing = await runs
+    .inTime(() => registerSearchAttributes(runs))
+    .then(
+      (): string[] => [],
+      (error: unknown) =>
+        isRefusal(error) ? runs.inTime(() => missingSearchAttributes(runs)) : Promise.reject(error),
+    );
+  if (missing.some((name) => runs.searchAttributes.includes(name)))
+    log.warn(`Runs cannot be searched by ${missing.join(', ')}. Add these search attributes, as Keywords.`);
+  runs.searchAttributes = Object.values(SEARCH_ATTRIBUTES).filter((name) => !missing.includes(name));
 }
 
 export const sweepScheduleOf = (cluster: string): string => `${cluster}/sweep`;
 
-/** Creates the sweep's Schedule, or corrects its interval. One that an operator paused stays paused. */
+/** Creates the sweep's Schedule, or corrects its interval and task queue. One that an operator paused stays paused. */
 export async function ensureSweepSchedule(runs: Runs, everyMs: number): Promise<void> {
   const scheduleId = sweepScheduleOf(runs.cluster);
   const spec = { intervals: [{ every: everyMs }] };
+  const action = {
+    type: 'startWorkflow' as const,
+    workflowType: 'sweep',
+    workflowId: scheduleId,
+    taskQueue: runs.taskQueue,
+    staticSummary: 'Look for drift, and for objects whose run was lost',
+  };
   const handle = runs.client.schedule.getHandle(scheduleId);
   await runs.inTime(async () => {
     try {
       const current = await handle.describe();
-      if (current.spec.intervals?.[0]?.every !== everyMs)
-        await handle.update((before) => ({ ...before, spec }));
+      if (current.spec.intervals?.[0]?.every !== everyMs || current.action.taskQueue !== runs.taskQueue)
+        await handle.update((before) => ({ ...before, spec, action }));
     } catch (error) {
       if (!(error instanceof ScheduleNotFoundError)) throw error;
       await runs.client.schedule.create({
         scheduleId,
         spec,
         policies: { overlap: ScheduleOverlapPolicy.SKIP, catchupWindow: '1 minute' },
-        action: {
-          type: 'startWorkflow',
-          workflowType: 'sweep',
-          workflowId: scheduleId,
-          taskQueue: runs.taskQueue,
-          staticSummary: 'Look for drift, and for objects whose run was lost',
-        },
+        action,
       });
     }
   });

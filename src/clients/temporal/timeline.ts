@@ -1,5 +1,5 @@
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
-import { SUPERSEDED, isUndo } from '../../api/run.ts';
+import { SUPERSEDED, UNDO_ID } from '../../api/run.ts';
 import { decode, stepOf, type HistoryEvent, type Step } from './history.ts';
 
 type Failure = NonNullable<NonNullable<HistoryEvent['activityTaskFailedEventAttributes']>['failure']>;
@@ -84,9 +84,11 @@ class StepLog {
     if (begun) {
       const { name, summary, type } = begun;
       const times = { startedAt: new Date(at).toISOString(), durationMs: 0, attempts: 1 };
-      const step: TimedStep = { name, summary, type, outcome: 'running', undo: isUndo(summary), ...times };
+      const activityId = event.activityTaskScheduledEventAttributes?.activityId ?? '';
+      const undo = activityId.startsWith(UNDO_ID);
+      const step: TimedStep = { name, summary, type, outcome: 'running', undo, ...times };
       this.steps.set(String(event.eventId), step);
-      this.byActivityId.set(event.activityTaskScheduledEventAttributes?.activityId ?? '', step);
+      this.byActivityId.set(activityId, step);
       if (type === 'read') this.endLocal(step, event, at);
     }
 

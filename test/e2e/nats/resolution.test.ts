@@ -173,7 +173,7 @@ test('serves a second back end through the same workflows', async () => {
   await space.apply(ACCOUNT, 'hosted', {
     systemRef: { apiGroup: CLOUD.group, kind: CLOUD.kind, name: 'cloud' },
   });
-  await runs.wake(ACCOUNT, space.at('hosted'));
+  await runs.wake(ACCOUNT, space.at('hosted'), { type: 'Created' });
   const account = await inProcess.runUntil(cluster.ready(ACCOUNT, space.at('hosted')));
   await Promise.all([connection.close(), runs.client.connection.close()]);
   await sandbox.kube.delete(CRD, { name: `${CLOUD.plural}.${CLOUD.group}` });

@@ -7,7 +7,7 @@ import { kindsOf } from '../../../src/api/module.ts';
 import * as kinds from '../../../src/api/nats/kinds.ts';
 import { natsModule } from '../../../src/api/nats/module.ts';
 import { ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
-import { recordOf } from '../../../src/api/run.ts';
+import { recordOf } from '../../../src/api/record.ts';
 import { parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { clusterManifests } from '../../../sandbox/nats/operator.ts';
 import { delivered, fillStream, range, unread } from '../../e2e/nats/support.ts';

@@ -47,7 +47,7 @@ async function install() {
     inbound: {
       async execute(input, next) {
         const { info } = context;
-        const state = info.activityType === 'writeStatus' && input.args[1].outcome.state;
+        const state = info.activityType === 'writeStatus' && (input.args[1].outcome?.state ?? 'record');
         const step = {
           token: Buffer.from(info.taskToken).toString('base64'),
           workflowId: info.workflowExecution.workflowId,

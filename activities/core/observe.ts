@@ -1,0 +1,73 @@
+import { digest } from '../../src/api/fingerprint.ts';
+import type { Ref } from '../../src/api/kind.ts';
+import type { Plan, Purpose } from '../../src/api/plan.ts';
+import { wait, type Problem } from '../../src/api/problem.ts';
+import { typeOf, type KubeObject } from '../../src/api/resource.ts';
+import { MODULE_OFF, NEXT_CHECK_AT, superseded } from '../../src/api/run.ts';
+import type { Kube } from '../../src/clients/kube/kube.ts';
+import { scrub } from '../../src/clients/secrecy.ts';
+import { withSharedReads } from '../../src/clients/shared-reads.ts';
+import { blockedBy, combine, firstOf, inOrder, mergeFindings, orBlocked } from '../../src/plan/plan.ts';
+import { shownPlan } from '../../src/plan/shown.ts';
+import { load, type Planner } from './module.ts';
+
+/** A plan, and a name for its steps by which a pass sees that it has run them before. */
+export type Observed = Plan & { key?: string };
+
+export type ObserveReads = { observe(type: string, ref: Ref, purpose: string): Promise<Observed> };
+
+export const moduleOff = (what: string): Problem =>
+  wait(MODULE_OFF, `No module that is switched on serves ${what}. Add it to --modules.`);
+
+async function onlyRevocations(planner: Planner, object: KubeObject, cause: Plan): Promise<Plan> {
+  return combine(cause, await orBlocked(async () => (await planner.revoke?.(object)) ?? {}));
+}
+
+async function askPlanner(planner: Planner, object: KubeObject, purpose: string): Promise<Plan> {
+  const ask = planner.forJobs?.[purpose] ?? planner[purpose as Purpose]?.bind(planner);
+  let planned = false;
+  const plan = await orBlocked(async () => {
+    const made = (await ask?.(object)) ?? {};
+    planned = true;
+    return made;
+  });
+  if (!planned)
+    return purpose === 'apply' || purpose === 'remove' ? onlyRevocations(planner, object, plan) : plan;
+  if (purpose !== 'apply' || (plan.nextCheckAt ?? object.metadata.annotations?.[NEXT_CHECK_AT]) === undefined)
+    return plan;
+  const due = { annotations: { [NEXT_CHECK_AT]: plan.nextCheckAt ?? null } };
+  return { ...plan, afterwards: mergeFindings(plan.afterwards, due) };
+}
+
+const finished = ({ shows }: Planner, plan: Plan): Plan =>
+  shownPlan({ ...plan, steps: inOrder(plan.steps) }, { shows, scrub });
+
+/** The only way to a plan, for the run, the sweep and `authloom plan`. A Problem is part of it, and is not thrown. */
+export const planFor = async (planner: Planner, object: KubeObject, purpose: string): Promise<Plan> =>
+  finished(planner, await askPlanner(planner, object, purpose));
+
+export function observeReads(kube: Kube, planners: Planner[]): ObserveReads {
+  return {
+    async observe(type, ref, purpose) {
+      const planner = planners.find(({ kind }) => typeOf(kind) === type);
+      if (!planner) throw moduleOff(type);
+      const object = await load(kube, planner.kind, { ...ref, anyGeneration: true });
+      const { generation = 0 } = object.metadata;
+      const plan = await withSharedReads({ many: false }, async () =>
+        generation === ref.generation || purpose === 'revoke'
+          ? planFor(planner, object, purpose)
+          : // A stream of edits must not keep access from being taken away.
+            finished(planner, await onlyRevocations(planner, object, blockedBy(superseded()))),
+      );
+      const [problem, ...later] = plan.problems ?? [];
+      const hasFindings = Object.values(mergeFindings(plan.now, plan.afterwards)).some(
+        (part) => Object.keys(part).length > 0,
+      );
+      // History shows a look that came to nothing else as failed.
+      if (problem && !plan.steps?.length && !hasFindings) throw firstOf([problem, ...later]);
+      // Only `authloom plan` has a use for these.
+      const { makes: _makes, heldBack: _heldBack, ...forTheRun } = plan;
+      return { ...forTheRun, key: plan.steps?.length ? digest([generation, plan.steps]) : undefined };
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { objectKey, parseKey } from '../../src/api/fingerprint.ts';
+import type { Action, Plan, Purpose } from '../../src/api/plan.ts';
+import { Problem, type ProblemFacts } from '../../src/api/problem.ts';
+import type { Inputs } from '../../src/api/run.ts';
+import type { Found } from '../cluster/objects.ts';
+import { explain } from '../cluster/session.ts';
+import { changeOf, type Planned } from './report.ts';
+
+export interface Asked extends Found {
+  /** What applying the manifest does to the object itself. */
+  own?: Action;
+  purpose: Purpose;
+  plan: Plan;
+  inputs: Inputs;
+}
+
+const keyOf = ({ kind, object }: Found): string => objectKey(kind, object.metadata);
+
+/** A wait is an error unless something in this plan will end it. */
+export function verdictsOn(all: Asked[]): Planned[] {
+  const changing = all.filter(({ own, plan }) => own ?? plan.steps?.length).map(keyOf);
+  const coming = new Set([...changing, ...all.flatMap(({ plan }) => plan.makes ?? [])]);
+  const comingTypes = new Set([...coming].map((key) => parseKey(key)?.type));
+
+  function willPass({ handling, reason, awaits }: ProblemFacts, asked: Asked): boolean {
+    if (handling !== 'wait' || reason === 'Forbidden') return false;
+    if (asked.purpose === 'remove') return true;
+    if (awaits) return coming.has(awaits);
+    return Object.keys(asked.inputs).some((key) => {
+      const { type, query } = parseKey(key) ?? {};
+      return query
+        ? type !== parseKey(keyOf(asked))?.type && comingTypes.has(type)
+        : key !== keyOf(asked) && coming.has(key);
+    });
+  }
+
+  return all.map((asked) => {
+    const { kind, object, own, purpose, plan } = asked;
+    const { steps = [], problems = [], heldBack = [], again } = plan;
+    const errors = problems.filter((problem) => !willPass(problem, asked));
+    const later = problems.find((problem) => !errors.includes(problem))?.message;
+    const notes = [
+      purpose === 'revoke' && 'It is paused, so nothing else would be done for it.',
+      later
+        ? `The rest is known later: ${later}`
+        : again && steps.length > 0 && 'Further steps may follow from these.',
+    ];
+    return {
+      kind: kind.kind,
+      namespace: object.metadata.namespace,
+      name: object.metadata.name,
+      changes: [...(own ? [own] : []), ...steps].map(changeOf),
+      heldBack: heldBack.length > 0 ? heldBack.map(changeOf) : undefined,
+      note: notes.filter(Boolean).join(' ') || undefined,
+      error: [...new Set(errors.map((facts) => explain(new Problem(facts))))].join(' ') || undefined,
+    };
+  });
+}

@@ -1,0 +1,16 @@
+import { digest } from '../../api/fingerprint.ts';
+import { pathOf, typeOf, type Name, type Resource } from '../../api/resource.ts';
+
+// A SQL database holds 255 characters, and a job adds its name.
+const LONGEST_ID = 225;
+
+export const entryWorkflowOf = ({ kind }: Resource): string => `reconcile${kind}`;
+
+export const wholeIdOf = (cluster: string, type: Resource, name: Name): string =>
+  `${cluster}/${typeOf(type)}/${pathOf(name)}`;
+
+export function workflowIdOf(cluster: string, type: Resource, name: Name): string {
+  const id = wholeIdOf(cluster, type, name);
+  const end = id.length > LONGEST_ID ? `~${digest(id)}` : '';
+  return id.slice(0, LONGEST_ID - end.length) + end;
+}
