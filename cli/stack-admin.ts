@@ -2,15 +2,16 @@
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { AuthServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/auth.js';
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
+import { Status } from 'nice-grpc';
 import { connectionTo, installedStack, type InstalledStack } from '../activities/authstack/connection.ts';
 import { UsageError } from '../worker/settings.ts';
 import { EXPIRES_AT } from '../src/api/authstack/kinds.ts';
 import { SECRET } from '../src/api/builtin.ts';
-import { messageOf } from '../src/api/problem.ts';
 import { describe, manifest } from '../src/api/resource.ts';
 import { hasReason } from '../src/clients/kube/errors.ts';
 import { secretData } from '../src/clients/kube/secrets.ts';
 import { scrub, withSecrecy } from '../src/clients/secrecy.ts';
+import { hasCode } from '../src/clients/zitadel/errors.ts';
 import { Zitadel } from '../src/clients/zitadel/zitadel.ts';
 import { ORIGIN } from '../src/plan/authstack/checks.ts';
 import { ADDRESS } from '../src/plan/provider/smtp.ts';
@@ -47,7 +48,7 @@ async function withStack(
         }),
       );
     } catch (error) {
-      const unreachable = messageOf(error).includes('(UNAVAILABLE)');
+      const unreachable = hasCode(error, Status.UNAVAILABLE);
       throw new UsageError(
         scrub(explain(error)) +
           (unreachable ? ' If that address is out of reach from here, give --url.' : ''),

@@ -1,5 +1,7 @@
+import { Socket } from 'node:net';
 import { createTransport } from 'nodemailer';
 import type { TlsOffer } from '../../api/provider/kinds.ts';
+import { throwIfAborted, withDeadline } from '../step.ts';
 
 const TIMEOUT_MS = 4000;
 
@@ -15,25 +17,26 @@ export interface Login {
 
 async function tryLogin({ host, user, password }: Partial<Login>, security: object): Promise<LoginResult> {
   const { hostname, port } = new URL(`smtp://${host}`);
-  const transport = createTransport({
-    host: hostname.replace(/^\[|]$/g, ''),
-    port: Number(port),
-    auth: user ? { user, pass: password } : undefined,
-    connectionTimeout: TIMEOUT_MS,
-    greetingTimeout: TIMEOUT_MS,
-    socketTimeout: TIMEOUT_MS,
-    dnsTimeout: TIMEOUT_MS,
-    ...security,
-  });
+  const verify = (signal: AbortSignal): Promise<true> =>
+    createTransport({
+      host: hostname.replace(/^\[|]$/g, ''),
+      port: Number(port),
+      auth: user ? { user, pass: password } : undefined,
+      socket: new Socket({ signal }).on('error', () => undefined),
+      connectionTimeout: TIMEOUT_MS,
+      greetingTimeout: TIMEOUT_MS,
+      socketTimeout: TIMEOUT_MS,
+      dnsTimeout: TIMEOUT_MS,
+      ...security,
+    }).verify();
   try {
-    await transport.verify();
+    await withDeadline(3 * TIMEOUT_MS, verify);
     return 'accepted';
   } catch (error) {
+    throwIfAborted();
     // Only a permanent refusal of the login says anything about the credentials.
     const { code, responseCode = 0 } = error as { code?: string; responseCode?: number };
     return code === 'EAUTH' && responseCode >= 500 ? 'refused' : 'unreachable';
-  } finally {
-    transport.close();
   }
 }
 

@@ -1,9 +1,16 @@
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
+import { digest } from '../../api/fingerprint.ts';
+import { messageOf } from '../../api/problem.ts';
+import { retryAfterMs } from '../retry-after.ts';
+import { callServer, type OutsideServer } from '../servers.ts';
+import { withDeadline } from '../step.ts';
+import { ZitadelError, unanswered } from './errors.ts';
 
 export const INSTANCE_HOST = 'x-zitadel-instance-host';
 export const CALL_TIMEOUT_MS = 15_000;
+const PROBE_TIMEOUT_MS = 5000;
 
 export interface Endpoint {
   /** The origin to dial: `http://` is plaintext, `https://` is TLS. */
@@ -18,14 +25,28 @@ export interface Endpoint {
 export interface Reply {
   status: number;
   body: string;
+  retryAfterMs?: number;
 }
 
+interface Request {
+  form?: Record<string, string>;
+  headers?: Record<string, string>;
+  timeoutMs?: number;
+}
+
+/** Every account and instance at one address has the same share of the worker. */
+export const serverAt = ({ url, ca, skipTlsVerify }: Endpoint): OutsideServer => ({
+  key: `zitadel ${url} ${digest({ ca, skipTlsVerify })}`,
+  probe: () => send({ url, ca, skipTlsVerify }, '/debug/healthz', { timeoutMs: PROBE_TIMEOUT_MS }),
+  isUnanswered: (error) => error instanceof ZitadelError && !error.answered,
+  problemOf: (error) => (error instanceof ZitadelError ? error : unanswered(url, messageOf(error))),
+});
+
 /** HTTP on the same port as gRPC. It follows no redirect, so credentials go to this origin alone. */
-export async function request(
-  endpoint: Endpoint,
-  path: string,
-  { form, headers }: { form?: Record<string, string>; headers?: Record<string, string> } = {},
-): Promise<Reply> {
+export const request = (endpoint: Endpoint, path: string, options: Request = {}): Promise<Reply> =>
+  callServer(serverAt(endpoint), () => send(endpoint, path, options));
+
+function send(endpoint: Endpoint, path: string, { form, headers, timeoutMs }: Request): Promise<Reply> {
   const url = new URL(path, endpoint.url);
   const options: https.RequestOptions = {
     method: form ? 'POST' : 'GET',
@@ -36,13 +57,19 @@ export async function request(
     },
     ca: endpoint.ca,
     rejectUnauthorized: !endpoint.skipTlsVerify,
-    signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
   };
-  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-    (url.protocol === 'https:' ? https : http)
-      .request(url, options, resolve)
-      .on('error', reject)
-      .end(form && new URLSearchParams(form).toString());
+  return withDeadline(timeoutMs ?? CALL_TIMEOUT_MS, async (signal) => {
+    try {
+      const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+        (url.protocol === 'https:' ? https : http)
+          .request(url, { ...options, signal }, resolve)
+          .on('error', reject)
+          .end(form && new URLSearchParams(form).toString());
+      });
+      const { statusCode: status = 0, headers: replied } = response;
+      return { status, body: await text(response), retryAfterMs: retryAfterMs(replied['retry-after']) };
+    } catch (error) {
+      throw unanswered(endpoint.url, messageOf(signal.reason ?? error));
+    }
   });
-  return { status: response.statusCode ?? 0, body: await text(response) };
 }

@@ -1,15 +1,23 @@
 import { ClientError, Status } from 'nice-grpc';
-import { Problem, messageOf, type Handling } from '../../api/problem.ts';
+import { Problem, messageOf, type Handling, type ProblemFacts } from '../../api/problem.ts';
 
 export class ZitadelError extends Problem {
   constructor(
     readonly code: Status,
     /** Zitadel's own name for the error, such as COMMAND-2m8vx. Its text is translated, so match this. */
     readonly id: string | undefined,
-    facts: { handling: Handling; reason: string; message: string },
+    facts: ProblemFacts,
+    /** False after a deadline, or with no connection. */
+    readonly answered: boolean = true,
   ) {
     super(facts);
   }
+}
+
+export function unanswered(url: string, cause: string): ZitadelError {
+  const message = `Zitadel at ${url} does not answer: ${cause}. Check that it runs and can be reached.`;
+  const facts = { handling: 'retry', reason: 'ZitadelUnavailable', message } as const;
+  return new ZitadelError(Status.UNAVAILABLE, undefined, facts, false);
 }
 
 // Credentials may be in a file, and nothing watches one.
@@ -93,16 +101,25 @@ function classify(code: Status, id: string | undefined, details: string): [Handl
   }
 }
 
-export function zitadelError(error: unknown, { method, url }: { method: string; url: string }): Problem {
+interface Call {
+  method: string;
+  url: string;
+  /** Whether any header came back. */
+  replied?: boolean;
+  retryAfterMs?: number;
+}
+
+export function zitadelError(error: unknown, { method, url, replied, retryAfterMs }: Call): Problem {
   if (error instanceof Problem) return error;
-  const { code, details } =
-    error instanceof ClientError ? error : { code: Status.DEADLINE_EXCEEDED, details: messageOf(error) };
-  const id = /\(([\w-]+)\)\s*$/.exec(details)?.[1];
-  const [handling, reason, nextMove] = classify(code, id, details);
+  if (!(error instanceof ClientError)) return unanswered(url, messageOf(error));
+  const { code, details } = error;
   // grpc-js adds times and notes, which would make one problem read differently on each pass.
   const cause = details
     .replace(/ \(\d{4}-\d\d-\d\dT[^)]*\)|\.? Resolution note:.*$/gs, '')
     .replace(/\.$/, '');
+  if (code === Status.UNAVAILABLE && !replied) return unanswered(url, cause);
+  const id = /\(([\w-]+)\)\s*$/.exec(details)?.[1];
+  const [handling, reason, nextMove] = classify(code, id, details);
   const message = `${method} at ${url} failed: ${cause} (${Status[code]}). ${nextMove}`.trim();
-  return new ZitadelError(code, id, { handling, reason, message });
+  return new ZitadelError(code, id, { handling, reason, message, pollMs: retryAfterMs });
 }

@@ -1,10 +1,13 @@
 import { createPrivateKey, type KeyObject } from 'node:crypto';
+import { once } from 'node:events';
 import { SignJWT } from 'jose';
 import { z } from 'zod';
-import { messageOf, retry } from '../../api/problem.ts';
+import { Problem, retry } from '../../api/problem.ts';
 import { parseJson } from '../json.ts';
 import { conceal } from '../secrecy.ts';
-import { request, type Endpoint } from './endpoint.ts';
+import { callServer } from '../servers.ts';
+import { outsideStep, runningStep } from '../step.ts';
+import { request, serverAt, type Endpoint } from './endpoint.ts';
 import { invalidCredentials } from './errors.ts';
 
 export type Credential =
@@ -66,7 +69,8 @@ const lasting = (value: string, seconds: number): Token => ({
 
 /** Bearer tokens for one credential, cached for most of their life. `origin` names it in messages. */
 export class TokenSource {
-  private current?: Promise<Token>;
+  private current?: Token;
+  private fetching?: Promise<Token>;
 
   constructor(
     private readonly endpoint: Endpoint,
@@ -75,14 +79,8 @@ export class TokenSource {
   ) {}
 
   async token(): Promise<string> {
-    const cached = (this.current ??= this.obtain());
-    const token = await cached.catch((error: unknown) => {
-      if (this.current === cached) this.current = undefined;
-      throw error;
-    });
-    if (token.renewAt > Date.now()) return conceal(token.value);
-    if (this.current === cached) this.current = undefined;
-    return conceal((await (this.current ??= this.obtain())).value);
+    if (!this.current || this.current.renewAt <= Date.now()) this.current = await this.obtain();
+    return conceal(this.current.value);
   }
 
   /** After Zitadel has refused a token. False if a new one would be the same. */
@@ -115,14 +113,22 @@ export class TokenSource {
     }
   }
 
-  private async exchange(assertion: string, headers?: Record<string, string>): Promise<Token> {
+  /** Steps share one request. One that ends stops waiting for it, and leaves it to the others. */
+  private exchange(assertion: string, headers?: Record<string, string>): Promise<Token> {
+    return callServer(serverAt(this.endpoint), () => {
+      this.fetching ??= outsideStep(() => this.fetch(assertion, headers)).finally(() => {
+        this.fetching = undefined;
+      });
+      const signal = runningStep()?.signal();
+      if (!signal) return this.fetching;
+      return Promise.race([this.fetching, once(signal, 'abort').then(() => Promise.reject(signal.reason))]);
+    });
+  }
+
+  private async fetch(assertion: string, headers?: Record<string, string>): Promise<Token> {
     const attempt = `The token request at ${this.endpoint.url}`;
     const form = { grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer', assertion, scope: SCOPE };
-    const { status, body } = await request(this.endpoint, '/oauth/v2/token', { form, headers }).catch(
-      (error: unknown) => {
-        throw retry('ZitadelUnavailable', `${attempt} failed: ${messageOf(error)}`);
-      },
-    );
+    const { status, body, retryAfterMs } = await request(this.endpoint, '/oauth/v2/token', { form, headers });
 
     const { data: grant } = grantSchema.safeParse(parseJson(body));
     if (status === 200 && grant) return lasting(grant.access_token, Math.max(grant.expires_in, 1));
@@ -133,7 +139,10 @@ export class TokenSource {
       );
     }
     const { data: refusal } = z.object({ error: z.string().regex(/^\w{1,40}$/) }).safeParse(parseJson(body));
-    if (!refusal) throw retry('ZitadelUnavailable', `${attempt} failed with HTTP ${status}.`);
+    if (!refusal || retryAfterMs) {
+      const message = `${attempt} failed with HTTP ${status}.`;
+      throw new Problem({ handling: 'retry', reason: 'ZitadelUnavailable', message, pollMs: retryAfterMs });
+    }
     throw retry(
       'ZitadelUnauthenticated',
       `${attempt} was refused (${refusal.error}). Check that the key in ${this.origin} is valid, and is for this instance and domain.`,

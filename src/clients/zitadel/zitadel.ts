@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
 import {
   ChannelCredentials,
   Metadata,
@@ -12,8 +12,12 @@ import {
   type ClientMiddlewareCall,
   type CompatServiceDefinition,
 } from 'nice-grpc';
+import pRetry from 'p-retry';
 import { digest } from '../../api/fingerprint.ts';
-import { CALL_TIMEOUT_MS, type Endpoint } from './endpoint.ts';
+import { retryAfterMs } from '../retry-after.ts';
+import { callServer } from '../servers.ts';
+import { outsideStep, withDeadline } from '../step.ts';
+import { CALL_TIMEOUT_MS, serverAt, type Endpoint } from './endpoint.ts';
 import { collided, hasCode, zitadelError } from './errors.ts';
 import { TokenSource, type Credential } from './tokens.ts';
 
@@ -25,12 +29,13 @@ export interface ZitadelCallOptions {
 export type Service<Definition extends CompatServiceDefinition> = Client<Definition, ZitadelCallOptions>;
 
 const POOL_SIZE = 32;
-const COLLISION_RETRIES = 5;
-const COLLISION_PAUSE_MS = 50;
+const RETRIES = { retries: 6, minTimeout: 15, factor: 1.5, randomize: true };
 
 /** One server and one account, on one channel. Every call has a deadline and throws a classified Problem. */
 export class Zitadel {
   readonly tokens: TokenSource;
+  /** Set once a call has run out of time: its connection may never carry anything again. */
+  timedOut = false;
   private readonly channel: Channel;
   private readonly services = new Map<CompatServiceDefinition, unknown>();
 
@@ -51,6 +56,7 @@ export class Zitadel {
       'grpc.initial_reconnect_backoff_ms': 200,
       'grpc.max_reconnect_backoff_ms': 1000,
       'grpc.dns_min_time_between_resolutions_ms': 1000,
+      'grpc.use_local_subchannel_pool': 1,
       'grpc.service_config_disable_resolution': 1,
       'grpc.max_receive_message_length': 64 * 1024 * 1024,
     });
@@ -70,47 +76,64 @@ export class Zitadel {
     this.channel.close();
   }
 
+  // eslint-disable-next-line require-yield -- Middleware is a generator, and no call of Zitadel's streams.
   private async *authenticated<Request, Response>(
     call: ClientMiddlewareCall<Request, Response>,
-    { orgId, ...options }: CallOptions & ZitadelCallOptions,
+    { orgId }: CallOptions & ZitadelCallOptions,
   ): AsyncGenerator<Response, Response | undefined, undefined> {
-    const method = call.method.path.replace(/.*\//, '');
-    for (let renewed = false, collisions = 0; ;) {
+    const attempt = async (): Promise<Response> => {
+      const metadata = Metadata({
+        ...this.endpoint.headers,
+        ...(orgId && { 'x-zitadel-orgid': orgId }),
+        authorization: `Bearer ${await this.tokens.token()}`,
+      });
+      return callServer(serverAt(this.endpoint), () => this.send(call, metadata));
+    };
+    let renewals = 0;
+    return await pRetry(attempt, {
+      ...RETRIES,
+      shouldRetry: ({ error }) =>
+        collided(error) || (hasCode(error, Status.UNAUTHENTICATED) && !renewals++ && this.tokens.discard()),
+    });
+  }
+
+  private send<Request, Response>(
+    call: ClientMiddlewareCall<Request, Response>,
+    metadata: Metadata,
+  ): Promise<Response> {
+    const replies: Metadata[] = [];
+    const keep = (reply: Metadata): void => void replies.push(reply);
+    return withDeadline(CALL_TIMEOUT_MS, async (signal) => {
       try {
-        const metadata = Metadata({
-          ...this.endpoint.headers,
-          ...(orgId && { 'x-zitadel-orgid': orgId }),
-          authorization: `Bearer ${await this.tokens.token()}`,
-        });
-        const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
-        return (yield* call.next(call.request, { signal, ...options, metadata })) as Response | undefined;
+        const options = { signal, metadata, onHeader: keep, onTrailer: keep };
+        return (await call.next(call.request, options).next()).value as Response;
       } catch (error) {
-        const problem = zitadelError(error, { method, url: this.endpoint.url });
-        if (collided(problem) && collisions++ < COLLISION_RETRIES) {
-          await sleep(Math.random() * COLLISION_PAUSE_MS * collisions);
-          continue;
-        }
-        if (renewed || !hasCode(problem, Status.UNAUTHENTICATED) || !this.tokens.discard()) throw problem;
-        renewed = true;
+        this.timedOut ||= signal.reason instanceof DOMException && signal.reason.name === 'TimeoutError';
+        throw zitadelError(signal.reason ?? error, {
+          method: call.method.path.replace(/.*\//, ''),
+          url: this.endpoint.url,
+          replied: replies.some((reply) => [...reply].length > 0),
+          retryAfterMs: retryAfterMs(replies.map((reply) => reply.get('retry-after')).find(Boolean)),
+        });
       }
-    }
+    });
   }
 }
 
 /** Keeps channels and tokens between activities. Changed credentials are simply another entry. */
 export class ZitadelPool {
-  private readonly open = new Map<string, Zitadel>();
+  private readonly open = new LRUCache<string, Zitadel>({
+    max: POOL_SIZE,
+    // A step may still be using it.
+    dispose: (unused) => void setTimeout(() => unused.close(), 10 * CALL_TIMEOUT_MS).unref(),
+  });
 
   connect(endpoint: Endpoint, credential: Credential, origin: string): Zitadel {
     const key = digest([endpoint, credential, origin]) + digest(credential);
-    const zitadel = this.open.get(key) ?? new Zitadel(endpoint, credential, origin);
-    this.open.delete(key);
+    const kept = this.open.get(key);
+    if (kept && !kept.timedOut) return kept;
+    const zitadel = outsideStep(() => new Zitadel(endpoint, credential, origin));
     this.open.set(key, zitadel);
-    for (const [oldest, unused] of this.open) {
-      if (this.open.size <= POOL_SIZE) break;
-      this.open.delete(oldest);
-      setTimeout(() => unused.close(), 10 * CALL_TIMEOUT_MS).unref();
-    }
     return zitadel;
   }
 
