@@ -25,6 +25,20 @@ const imports = (files, patterns) => ({
 });
 const outer = ['workflows', 'worker', 'sandbox', 'cli'];
 
+const MODULES = ['authstack', 'nats', 'provider', 'trust', 'zitadel'];
+// Reached as ../other/ from a module's folder, or by the whole path.
+const activitiesOf = (names) => ({
+  regex: `^(\\.\\./)+(activities/)?(${names.join('|')})/`,
+  message: "No module imports another's activities. Share through activities/core or src.",
+});
+const others = (module) => activitiesOf(MODULES.filter((name) => name !== module));
+const inActivities = refuse([...outer, 'watch']);
+const inWorkflows = [
+  ...refuse(['worker', 'sandbox', 'cli', 'clients', 'watch']),
+  ...refuse(['activities'], { allowTypeImports: true }),
+  ...deterministic,
+];
+
 export default typescript.config(
   { ignores: ['dist'] },
   js.configs.recommended,
@@ -51,17 +65,13 @@ export default typescript.config(
   },
   imports(['src/api/**'], refuse([...outer, 'activities', 'clients', 'watch', 'plan'])),
   imports(['src/plan/**'], [...refuse([...outer, 'activities', 'clients', 'watch']), ...deterministic]),
-  imports(['src/clients/**'], refuse([...outer, 'activities', 'watch'])),
+  imports(['src/clients/**'], refuse([...outer, 'activities', 'watch', 'plan'])),
   imports(['src/watch/**'], refuse([...outer, 'activities', 'plan'])),
-  imports(['activities/**'], refuse([...outer, 'watch'])),
-  imports(
-    ['workflows/**'],
-    [
-      ...refuse(['worker', 'sandbox', 'cli', 'clients', 'watch']),
-      ...refuse(['activities'], { allowTypeImports: true }),
-      ...deterministic,
-    ],
-  ),
+  imports(['workflows/*'], inWorkflows),
+  ...['core', ...MODULES].flatMap((module) => [
+    imports([`activities/${module}/**`], [...inActivities, others(module)]),
+    imports([`workflows/${module}/**`], [...inWorkflows, others(module)]),
+  ]),
   imports(['worker/**'], refuse(['sandbox', 'cli'])),
   { ...imports(['cli/**'], refuse(['sandbox'])), ignores: ['cli/sandbox.ts', 'cli/demo.ts'] },
 );

@@ -1,7 +1,9 @@
 import { UsageError, parseSettings } from '../worker/settings.ts';
 import { describe } from '../src/api/resource.ts';
+import { wholeIdOf } from '../src/clients/temporal/ids.ts';
 import type { Runs } from '../src/clients/temporal/runs.ts';
 import { timelineOf, type TimedStep, type Timeline } from '../src/clients/temporal/timeline.ts';
+import { describeChange } from '../src/plan/plan.ts';
 import { Session, type Flags } from './cluster/session.ts';
 import { targetsOf } from './cluster/targets.ts';
 import { historySettings } from './options.ts';
@@ -54,7 +56,8 @@ function folded(steps: TimedStep[]): TimedStep[] {
 
 function rowsOf(steps: TimedStep[], unfolded: boolean, indent = ''): string[][] {
   return (unfolded ? steps : folded(steps)).flatMap((step) => {
-    const { type, outcome, attempts, summary, error, job } = step;
+    const { type, outcome, attempts, summary, error, job, holdUp } = step;
+    const cut = (step.changes ?? []).map(describeChange).filter((change) => !summary.includes(change));
     const word = type === 'wait' && outcome === 'running' ? 'waiting' : type === 'wait' ? 'waited' : outcome;
     const text = paint(
       step.undo ? 'yellow' : type === 'read' ? 'dim' : undefined,
@@ -69,6 +72,7 @@ function rowsOf(steps: TimedStep[], unfolded: boolean, indent = ''): string[][] 
     const cause = error && `${indent}  ${outcome === 'done' ? 'Earlier: ' : ''}${oneLine(error)}`;
     return [
       row,
+      ...[...cut, ...(holdUp ? [holdUp] : [])].map((line) => ['', '', '', `${indent}  ${oneLine(line)}`]),
       ...rowsOf(job?.steps ?? [], unfolded, `${indent}│ `),
       ...(cause ? [['', '', '', cause]] : []),
     ];
@@ -80,7 +84,10 @@ function linesOf(run: Timeline & { url?: string }, unfolded: boolean): string[] 
     run.status === 'RUNNING' ? 'open for' : `${run.status.toLowerCase().replaceAll('_', ' ')} after`;
   const began = run.startedAt.replace(/\.\d+Z$/, 'Z');
   return [
-    paint('bold', `Run of ${began}, ${status} ${duration(run.durationMs)}`),
+    paint(
+      'bold',
+      `Run of ${began}, ${status} ${duration(run.durationMs)}${run.cause ? `. Cause: ${oneLine(run.cause)}` : ''}`,
+    ),
     ...table(rowsOf(run.steps, unfolded)),
     `  ${run.url ?? `temporal workflow show -w ${run.workflowId} -r ${run.runId}`}`,
   ];
@@ -93,11 +100,24 @@ export async function history(words: string[], flags: Flags): Promise<number> {
   if (!target || extra) throw new UsageError('Name one object, as KIND/NAME.');
 
   const temporal = await session.runs();
-  const workflowId = temporal.idOf(target.kind, target.name);
+  // Before a very long ID was shortened, its runs had the whole one.
+  const ids = [
+    temporal.idOf(target.kind, target.name),
+    wholeIdOf(temporal.cluster, target.kind, target.name),
+  ];
+  const [workflowId = ''] = ids;
   const runs: (Timeline & { url?: string })[] = [];
-  for (const runId of await session.askTemporal(() => latestRunIds(temporal, workflowId, last))) {
-    const run = await session.askTemporal(({ client }) => timelineOf(client, workflowId, runId));
-    if (run) runs.push({ ...run, url: session.uiLink(temporal, 'workflows', workflowId, runId, 'timeline') });
+  for (const id of new Set(ids)) {
+    // A server that cannot store the whole ID refuses it.
+    const runIds = await session.askTemporal(() =>
+      latestRunIds(temporal, id, last).catch((error: unknown) =>
+        id === workflowId ? Promise.reject(error) : [],
+      ),
+    );
+    for (const runId of runIds.slice(0, last - runs.length)) {
+      const run = await session.askTemporal(({ client }) => timelineOf(client, id, runId));
+      if (run) runs.push({ ...run, url: session.uiLink(temporal, 'workflows', id, runId, 'timeline') });
+    }
   }
   if (runs.length === 0) {
     await session.require(target);

@@ -6,6 +6,7 @@ import { needsUs } from '../src/api/kind.ts';
 import { typeOf } from '../src/api/resource.ts';
 import { hasReason } from '../src/clients/kube/errors.ts';
 import { unlessUnserved } from '../src/clients/kube/kube.ts';
+import { shortened } from '../src/clients/temporal/ids.ts';
 import { listObjects, type Found } from './cluster/objects.ts';
 import { Session, explain, type Flags } from './cluster/session.ts';
 import { KINDS, kindNamed, targetsOf } from './cluster/targets.ts';
@@ -64,7 +65,7 @@ async function addSteps(session: Session, { items, warnings }: View): Promise<vo
     .askTemporal(({ client, cluster }) =>
       new PQueue({ concurrency: 8 }).addAll(
         busy.slice(0, MOST_STEPS_ASKED).map((item) => async () => {
-          item.step = await currentStep(client, `${cluster}/${item.id}`);
+          item.step = await currentStep(client, shortened(`${cluster}/${item.id}`));
         }),
       ),
     )

@@ -3,7 +3,7 @@ import { UsageError, parseSettings } from '../worker/settings.ts';
 import { DELETION_POLICY, PAUSED, RECONCILE_AT, isPaused, needsUs } from '../src/api/kind.ts';
 import { Problem } from '../src/api/problem.ts';
 import { describe, manifest, type KubeObject } from '../src/api/resource.ts';
-import { standingOf, type Standing } from './cluster/objects.ts';
+import { reportedBy, type Reported } from './cluster/objects.ts';
 import { Session, type Flags } from './cluster/session.ts';
 import { targetsOf, type Target } from './cluster/targets.ts';
 import { waitSettings } from './options.ts';
@@ -72,7 +72,7 @@ export async function resume(words: string[], flags: Flags): Promise<number> {
 async function follow({ kube }: Session, { kind, name }: Target, timeoutMs: number): Promise<boolean> {
   const named = describe(kind, name);
   const deadline = Date.now() + timeoutMs;
-  let last: Standing | undefined;
+  let last: Reported | undefined;
   for (; Date.now() < deadline; await sleep(POLL_MS)) {
     const object = await kube.get(kind, name).catch((error: unknown) => {
       if (error instanceof Problem && error.handling === 'retry') return null;
@@ -83,7 +83,7 @@ async function follow({ kube }: Session, { kind, name }: Target, timeoutMs: numb
       console.log(`${named}: Removed.`);
       return true;
     }
-    const now = standingOf({ kind, object });
+    const now = reportedBy({ kind, object });
     if (now.state !== 'Pending' && (now.state !== last?.state || now.message !== last.message))
       console.log(`${named}: ${paintState(oneLine(now.state))}. ${oneLine(now.message)}`.trimEnd());
     if (['Ready', 'Stalled', 'Paused'].includes(now.state)) return now.state === 'Ready';

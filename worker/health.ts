@@ -26,11 +26,13 @@ export class Health {
   stuck(now = Date.now()): string[] {
     // The watches have ended on purpose, and Helm may need minutes more.
     if (this.stop.aborted) return [];
-    const silent = (this.adapter?.reflectors ?? []).filter(
-      ({ heardAt }) => now - heardAt > MISSED_WATCHES * this.watchTimeoutMs,
+    // One kind's trouble is the API server's. A restart can help only if nothing gets through.
+    const watches = this.adapter?.reflectors ?? [];
+    const isCutOff = watches.every(
+      ({ heardAt, failedAt }) => now - Math.max(heardAt, failedAt) > MISSED_WATCHES * this.watchTimeoutMs,
     );
     return [
-      ...silent.map(({ type }) => `The watch of ${typeOf(type)} gets no answer.`),
+      ...(isCutOff ? watches : []).map(({ type }) => `The watch of ${typeOf(type)} gets no answer.`),
       ...this.workers
         .filter(hasFailed)
         .map(({ options }) => `The worker for ${options.taskQueue} has failed.`),

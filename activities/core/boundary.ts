@@ -22,14 +22,14 @@ function failureOf(error: unknown, inputs?: Inputs): Error {
   if (error instanceof CancelledFailure) return error;
   if (!(error instanceof Problem))
     log.error({ stack: error instanceof Error && error.stack }, 'An activity broke');
-  const { handling, reason, message, pollMs } =
+  const { handling, reason, message, pollMs, awaits } =
     error instanceof Problem ? error : retry('InternalError', messageOf(error));
   const failure = ApplicationFailure.create({
     type: reason,
     message: scrub(message),
     nonRetryable: handling !== 'retry' || reason === SUPERSEDED || pollMs !== undefined,
     category: handling === 'wait' || reason === SUPERSEDED ? 'BENIGN' : undefined,
-    details: [{ handling, pollMs, inputs }],
+    details: [{ handling, pollMs, awaits, inputs }],
   });
   failure.stack = '';
   return failure;

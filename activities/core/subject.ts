@@ -173,6 +173,7 @@ async function patchRecord(
     format: RECORD_FORMAT,
     state: outcome.state,
     reason: outcome.reason,
+    awaits: outcome.awaits,
     self,
     generation: subject.ref.generation,
     request: subject.request,

@@ -11,7 +11,7 @@ export interface Found {
   object: KubeObject;
 }
 
-export interface Standing {
+export interface Reported {
   /** Pending: no pass has seen the object as it is now. */
   state: State | 'Pending';
   reason: string;
@@ -49,7 +49,7 @@ function messageFor(object: KubeObject, state: State, reason: string): string {
   return candidates.find((condition) => condition?.message)?.message ?? '';
 }
 
-export function standingOf({ kind, object }: Found): Standing {
+export function reportedBy({ kind, object }: Found): Reported {
   const record = recordOf(object);
   if (record?.self !== fingerprintOf(kind, object)) {
     const what = object.metadata.deletionTimestamp ? 'its deletion' : record ? 'the last change' : 'it';

@@ -1,7 +1,7 @@
 import { ABSENT, FORBIDDEN, UNSERVED, objectKey } from '../../src/api/fingerprint.ts';
 import { describe, pathOf, type Name } from '../../src/api/resource.ts';
 import { recordOf } from '../../src/api/record.ts';
-import { standingOf, type Found, type Standing } from './objects.ts';
+import { reportedBy, type Found, type Reported } from './objects.ts';
 
 export interface Input extends Name {
   key: string;
@@ -12,11 +12,11 @@ export interface Input extends Name {
   lack?: string;
 }
 
-export interface Item extends Name, Omit<Standing, 'state'> {
+export interface Item extends Name, Omit<Reported, 'state'> {
   /** `Kind.group/namespace/name`. */
   id: string;
   kind: string;
-  state: Standing['state'] | 'Missing';
+  state: Reported['state'] | 'Missing';
   deleting?: true;
   /** The step that is running now. */
   step?: string;
@@ -48,16 +48,17 @@ export function itemsOf(objects: Found[]): Item[] {
     const { name, namespace, deletionTimestamp } = found.object.metadata;
     const id = objectKey(found.kind, { name, namespace });
     const deleting = deletionTimestamp ? true : undefined;
-    const facts = { id, kind: found.kind.kind, namespace, name, ...standingOf(found), deleting } as const;
+    const facts = { id, kind: found.kind.kind, namespace, name, ...reportedBy(found), deleting } as const;
     const item = { ...facts, dependsOn: [], waitsFor: [] };
     items.set(id, item);
     return [found, item];
   });
 
   for (const [found, item] of pairs) {
+    const { awaits } = recordOf(found.object) ?? {};
     for (const { key, kind, namespace, name, lack } of inputsOf(found)) {
-      // A pass also looks for things that it can do without; its message names the one that it cannot.
-      const named = item.message.includes(kind) && item.message.includes(name);
+      // A pass also looks for things that it can do without.
+      const named = key === awaits;
       if (lack && item.state === 'Waiting' && named && !items.has(key)) {
         const missing = { id: key, kind, namespace, name, reason: lack, message: '' };
         items.set(key, { ...missing, state: 'Missing', dependsOn: [], waitsFor: [] });

@@ -6,8 +6,9 @@ import { kindsOf, type Module } from '../../src/api/module.ts';
 import type { Definition } from '../../src/api/schema.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
+import { someOf } from '../../src/plan/plan.ts';
 import { schemaIn } from '../input/admission.ts';
-import { error, ok, someOf, warning } from './finding.ts';
+import { error, ok, warning } from './finding.ts';
 
 /** The fields of ours that the API server would drop under the installed schema. */
 function droppedFields(ours: OpenApiSchema, installed: OpenApiSchema | undefined, path: string): string[] {

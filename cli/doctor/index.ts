@@ -13,7 +13,7 @@ import { checkConsent } from './consent.ts';
 import { checkCrds } from './crds.ts';
 import { error, ok } from './finding.ts';
 import { checkRbac } from './rbac.ts';
-import { checkRivals, type Deployment } from './rivals.ts';
+import { checkOtherControllers, type Deployment } from './other-controllers.ts';
 import { checkTemporal } from './temporal.ts';
 
 type Result = Finding & { check: string };
@@ -73,7 +73,7 @@ async function checkAll(session: Session, modules: Module[], serviceAccount?: st
     ...modules.map((module) => run('RBAC', () => checkRbac(kube, module, account))),
     ...modules
       .filter(({ definitions }) => definitions.length > 0)
-      .map((module) => run('Rivals', () => checkRivals(kube, module, deployments))),
+      .map((module) => run('Rivals', () => checkOtherControllers(kube, module, deployments))),
     run('Consent', () => checkConsent(session, modules)),
     ...modules.map((module) => run(module.name, () => examine(session, module))),
   ]);

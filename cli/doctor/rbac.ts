@@ -4,7 +4,8 @@ import type { Module } from '../../src/api/module.ts';
 import { clusterRoleOf } from '../../src/api/rbac.ts';
 import { manifest, pathOf, resource, type Name } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
-import { error, ok, someOf } from './finding.ts';
+import { someOf } from '../../src/plan/plan.ts';
+import { error, ok } from './finding.ts';
 
 interface PolicyRule {
   verbs: string[];

@@ -3,15 +3,9 @@ import { z } from 'zod';
 import { crdOf, openApiOf, type OpenApiSchema } from '../../src/api/crd.ts';
 import { freeObject, namespaceName, objectName, stringMap, type Definition } from '../../src/api/schema.ts';
 import { isMap } from '../../src/plan/status.ts';
-import type { Path } from './documents.ts';
+import type { Flaw, Path } from './documents.ts';
 import { brokenRules } from './rules.ts';
 import { nearest } from './spelling.ts';
-
-export interface Flaw {
-  path: Path;
-  /** Never repeats the value, which may be a secret. */
-  message: string;
-}
 
 const SERVER_FIELDS = [
   ...['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'deletionTimestamp', 'selfLink'],

@@ -20,6 +20,12 @@ import { LIMITS, Unreadable } from './files.ts';
 
 export type Path = (string | number)[];
 
+export interface Flaw {
+  path: Path;
+  /** Never repeats the value, which may be a secret. */
+  message: string;
+}
+
 export interface Parsed {
   /** An integer too large for a number is a bigint, so that it is never rounded. */
   value: unknown;

@@ -1,7 +1,9 @@
+import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
 export const LIMITS = { fileMiB: 8, depth: 100, values: 1_000_000, tokens: 1_000_000 };
 export const STDIN = '-';
@@ -59,25 +61,13 @@ async function readUpToLimit(stream: Readable): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** A manifest starts with a byte order mark or an ASCII character, and either tells the encoding. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
-}
-
 function decode(bytes: Buffer): string {
-  const encoding = encodingOf(bytes);
-  const lineOf = (text: string, character: string): number =>
-    text.slice(0, text.indexOf(character)).split('\n').length;
-  const advice = 'is not UTF-8 or UTF-16 text. Save the file as UTF-8.';
-  let text;
-  try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Unreadable(advice, lineOf(new TextDecoder(encoding).decode(bytes), '\uFFFD'));
+  const text = legacyHookDecode(bytes, 'utf-8');
+  const unreadableAt = text.search(isUtf8(bytes) ? /\0/ : /[\0\uFFFD]/);
+  if (unreadableAt >= 0) {
+    const advice = 'is not UTF-8, or UTF-16 with a byte order mark. Save the file as UTF-8.';
+    throw new Unreadable(advice, text.slice(0, unreadableAt).split('\n').length);
   }
-  if (text.includes('\0')) throw new Unreadable(advice, lineOf(text, '\0'));
   // Files that were joined bring their byte order marks along.
   return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
 }

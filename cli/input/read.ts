@@ -1,9 +1,11 @@
+import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import { MODULES } from '../../src/api/modules.ts';
+import { INSTANCE, PROVIDER_CONFIG } from '../../src/api/provider/kinds.ts';
 import { apiVersionOf, describe, type Manifest } from '../../src/api/resource.ts';
 import type { Definition } from '../../src/api/schema.ts';
 import { isMap } from '../../src/plan/status.ts';
-import { admit, type Flaw } from './admission.ts';
-import { documentsOf, type Parsed, type Path } from './documents.ts';
+import { admit } from './admission.ts';
+import { documentsOf, type Flaw, type Parsed, type Path } from './documents.ts';
 import { STDIN, Unreadable, filesAt, readText } from './files.ts';
 import { nearest } from './spelling.ts';
 
@@ -28,6 +30,15 @@ export interface Reading {
 }
 
 const DEFINITIONS = MODULES.flatMap(({ definitions }) => definitions);
+// A platform's other composite kinds share AuthStack's group.
+const PLATFORM_GROUP = AUTH_STACK.group;
+/** In our groups, and left to Crossplane's provider. */
+const CROSSPLANE_KINDS = [
+  ...['CustomDomain', 'Features', 'Member', 'Restrictions', 'SecretGenerator'].map(
+    (kind) => `${kind}.${INSTANCE.group}`,
+  ),
+  `ProviderConfigUsage.${PROVIDER_CONFIG.group}`,
+];
 
 export const fieldOf = (path: Path): string =>
   path
@@ -41,15 +52,18 @@ export function formatComplaint({ file, line, object, field, message }: Complain
 
 /** A kind of ours, or what is wrong with something that comes close to one. */
 function recognise(apiVersion: string, kind: string): { definition?: Definition; flaw?: Flaw } {
-  const group = DEFINITIONS.filter((known) => known.kind.group === apiVersion.split('/')[0]);
-  const meant = nearest(
-    kind,
-    group.map((known) => known.kind.kind),
-  );
-  const definition = group.find((known) => known.kind.kind === meant);
-  if (!definition) return {};
-  if (meant !== kind)
-    return { flaw: { path: ['kind'], message: `is not a known kind. Did you mean ${meant}?` } };
+  const [groupName = ''] = apiVersion.split('/');
+  const group = DEFINITIONS.filter((known) => known.kind.group === groupName);
+  const kinds = group.map((known) => known.kind.kind);
+  const definition = group.find((known) => known.kind.kind === kind);
+  if (!definition) {
+    const meant = nearest(kind, kinds);
+    const isAnothers =
+      groupName === PLATFORM_GROUP ? !meant : CROSSPLANE_KINDS.includes(`${kind}.${groupName}`);
+    if (group.length === 0 || isAnothers) return {};
+    const advice = meant ? `Did you mean ${meant}?` : `Its group has ${kinds.join(', ')}.`;
+    return { flaw: { path: ['kind'], message: `is not a known kind. ${advice}` } };
+  }
   const served = apiVersionOf(definition.kind);
   return served === apiVersion
     ? { definition }

@@ -3,8 +3,7 @@ import type { OpenApiSchema } from '../../src/api/crd.ts';
 import { canonical } from '../../src/api/fingerprint.ts';
 import type { Rule } from '../../src/api/schema.ts';
 import { isMap } from '../../src/plan/status.ts';
-import type { Flaw } from './admission.ts';
-import type { Path } from './documents.ts';
+import type { Flaw, Path } from './documents.ts';
 
 const cel = new Environment({
   unlistedVariablesAreDyn: true,

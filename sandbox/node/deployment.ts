@@ -2,7 +2,8 @@ import { DEPLOYMENT } from '../../src/api/builtin.ts';
 import { Front } from './front.ts';
 import { Replica } from './replica.ts';
 import { inBackground, now, persistently, sleep } from './tasks.ts';
-import type { Deployment, Host } from './types.ts';
+import type { Host } from './host.ts';
+import type { Deployment } from './types.ts';
 
 const URL_ANNOTATION = 'sandbox.authloom.io/url';
 const DEFAULT_PORT = 8080;

@@ -3,7 +3,8 @@ import { conditionOf } from '../../src/api/resource.ts';
 import { playKubectl } from './kubectl.ts';
 import { Pod } from './pod.ts';
 import { inBackground, now, persistently, sleep } from './tasks.ts';
-import type { Host, Job } from './types.ts';
+import type { Host } from './host.ts';
+import type { Job } from './types.ts';
 import { runZitadel } from './zitadel-process.ts';
 
 const HOLD = 'sandbox.authloom.io/hold';

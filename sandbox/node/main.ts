@@ -12,7 +12,8 @@ import { Addresses } from './addresses.ts';
 import { Rollout } from './deployment.ts';
 import { JobRun } from './job.ts';
 import { persistently } from './tasks.ts';
-import type { Deployment, Host, Job, NodeSettings, Service } from './types.ts';
+import type { Host, NodeSettings } from './host.ts';
+import type { Deployment, Job, Service } from './types.ts';
 import { watch, type Watcher } from './watch.ts';
 
 interface Workload<T> {

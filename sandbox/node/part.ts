@@ -8,7 +8,7 @@ import { minimalCrd } from '../kubernetes/crd.ts';
 import type { Context, Part } from '../part.ts';
 import { projectFile } from '../project.ts';
 import { zitadelCommand } from '../zitadel/program.ts';
-import type { NodeSettings } from './types.ts';
+import type { NodeSettings } from './host.ts';
 
 function routeCrd(kind: string): Manifest {
   const crd = minimalCrd(resource('gateway.networking.k8s.io/v1', kind));

@@ -5,7 +5,8 @@ import { apiVersionOf, manifest, type Resource } from '../../src/api/resource.ts
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { Inputs, isZitadel, MissingInput } from './inputs.ts';
 import { now, persistently, sleep } from './tasks.ts';
-import type { Container, Deployment, Host, Job, PodTemplate } from './types.ts';
+import type { Host } from './host.ts';
+import type { Container, Deployment, Job, PodTemplate } from './types.ts';
 
 type ContainerState =
   | { waiting: { reason: string; message?: string } }

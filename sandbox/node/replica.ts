@@ -3,7 +3,8 @@ import getPort from 'get-port';
 import { DEPLOYMENT } from '../../src/api/builtin.ts';
 import { Pod } from './pod.ts';
 import { inBackground, sleep } from './tasks.ts';
-import type { Deployment, Host } from './types.ts';
+import type { Host } from './host.ts';
+import type { Deployment } from './types.ts';
 import { runZitadel } from './zitadel-process.ts';
 
 const PROBE_MS = 50;

@@ -23,7 +23,7 @@ export interface Action {
 
 /** What a plan or a step has to say about its object. */
 export type Findings = Partial<Draft>;
-export type Progress = Omit<Outcome, 'state'>;
+export type Progress = Pick<Outcome, 'reason' | 'message'>;
 export type Ids = Record<string, string | undefined>;
 
 export interface Step<Name extends string = string, Args = unknown> extends Action {

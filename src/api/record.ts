@@ -15,6 +15,7 @@ const schema = z.object({
   format: z.number().default(1),
   state: z.enum(STATES),
   reason: z.string(),
+  awaits: z.string().optional(),
   self: z.string(),
   generation: z.number().optional(),
   request: z.string().optional(),

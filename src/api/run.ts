@@ -42,6 +42,7 @@ export interface Outcome {
   state: State;
   reason: string;
   message: string;
+  awaits?: string;
 }
 
 /** What a pass relied on, by key: the version of all that it read (fingerprint.ts), and each consent (plan/consent.ts). */

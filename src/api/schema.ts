@@ -1,3 +1,4 @@
+import ms, { type StringValue } from 'ms';
 import { z } from 'zod';
 import type { Kind } from './kind.ts';
 
@@ -55,9 +56,8 @@ export const switchSetting = z
   .meta({ switch: true });
 export const listSetting = z.string().transform((list) => list.split(/[\s,]+/).filter(Boolean));
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 /** `30s` or `5m`, as milliseconds. */
 export const durationSetting = z
   .string()
   .regex(/^[1-9]\d*(ms|s|m|h)$/, 'expected a duration such as 30s or 5m')
-  .transform((value) => parseInt(value, 10) * (UNIT_MS[value.replace(/\d+/, '')] ?? 1));
+  .transform((value) => ms(value as StringValue));

@@ -28,6 +28,7 @@ const TURN_MS = 1000;
 const QUEUE_MS = 5000;
 const PROBE_EVERY_MS = 2000;
 const PROBE_PATIENCE_MS = { down: 1000, unproven: 250 };
+const WOKEN_BY_AN_ANSWER = 4;
 const LONGEST_WAIT_MS = 300_000;
 
 let unprovenCalls = 0;
@@ -108,7 +109,7 @@ class Share {
   private answered(): void {
     [this.answeredAt, this.askedAt, this.probeHung] = [Date.now(), undefined, false];
     // Their answers wake the next ones.
-    for (let free = this.slots.executionSlots; free > 0 && this.waiting.size > 0; free--)
+    for (let left = WOKEN_BY_AN_ANSWER; left > 0 && this.waiting.size > 0; left--)
       this.waiting
         .pop()
         ?.wake()

@@ -12,6 +12,7 @@ import { log } from '../../src/clients/log.ts';
 import { temporalClient } from '../../src/clients/temporal/connect.ts';
 import { Runs } from '../../src/clients/temporal/runs.ts';
 import { Adapter, type AdapterOptions } from '../../src/watch/adapter.ts';
+import { Health } from '../../worker/health.ts';
 import { unique } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { KubeProxy, tcpProxy } from '../support/proxies.ts';
@@ -67,7 +68,7 @@ async function scene() {
       cleanups.push(() => adapter.stop());
       await eventually(() => {
         for (const { state, type } of adapter.reflectors)
-          expect(state === 'unserved' || watchesOf(proxy, type).length > 0).toBe(true);
+          expect(['unserved', 'failing'].includes(state) || watchesOf(proxy, type).length > 0).toBe(true);
       });
       return adapter;
     },
@@ -219,11 +220,20 @@ describe('what is signalled', () => {
       'null',
       '{"self":""}',
       '{"state":"Ready","self":"","inputs":{"Secret?null":1,"Secret?{":"","":null}}',
+      '{"format":2,"state":"Ready","reason":"","self":"","inputs":{"Secret/a":{"toString":0}}}',
+      JSON.stringify({
+        format: 2,
+        state: 'Ready',
+        reason: '',
+        self: '',
+        inputs: { 'Secret?{"labels":[{}]}': '' },
+      }),
+      `{"inputs":${'['.repeat(100_000)}`,
     ];
     for (const [at, record] of records.entries())
       await put(`w${at}`, WIDGET, { annotations: { [RECORD]: record } });
     await start();
-    await expectSignals('w0', 'w1', 'w2', 'w3');
+    await expectSignals(...records.map((_, at) => `w${at}`));
   });
 
   test("a Secret's data is never fetched, and kubectl's copy of it never kept", async () => {
@@ -317,6 +327,20 @@ describe('nothing is missed', () => {
     await expectSignals('late', 'reader');
   });
 
+  test('of the other kinds while one cannot be listed, nor of that one afterwards', async () => {
+    const { start, put, proxy, expectSignals } = await scene();
+    proxy.intercept = ({ pathname }) => (pathname.endsWith(PART.plural) ? 500 : undefined);
+    await put('part', PART);
+    const adapter = await start({ kinds: [WIDGET, PART as Kind] });
+    const health = Object.assign(new Health(1, new AbortController().signal), { started: true, adapter });
+    await put('a');
+    await expectSignals('a');
+    const { heardAt } = adapter.reflectors.find(({ type }) => type === WIDGET)!;
+    expect(health.stuck(heardAt)).toEqual([]);
+    proxy.intercept = () => undefined;
+    await expectSignals('part');
+  });
+
   test('over a Temporal outage', async () => {
     const { start, put, at } = await scene();
     const { TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE: namespace } = sandbox.env;
@@ -327,10 +351,10 @@ describe('nothing is missed', () => {
     });
     cleanups.push(() => client.connection.close().then(() => proxy.close()));
     const runs = new Runs(client, unique('outage'));
-    runs.searchable = false;
+    runs.searchAttributes = [];
     const failed = new Set<string>();
-    const wake = (kind: Kind, name: Name) =>
-      runs.wake(kind, name).catch((error) => {
+    const wake = (kind: Kind, name: Name, cause: any) =>
+      runs.wake(kind, name, cause).catch((error) => {
         failed.add(name.name);
         throw error;
       });

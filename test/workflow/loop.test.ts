@@ -1,5 +1,12 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { DefaultLogger, NativeConnection, Runtime, Worker, bundleWorkflowCode } from '@temporalio/worker';
+import {
+  DefaultLogger,
+  NativeConnection,
+  Runtime,
+  Worker,
+  bundleWorkflowCode,
+  type WorkerOptions,
+} from '@temporalio/worker';
 import { asEffects, asReads } from '../../activities/core/boundary.ts';
 import { load, type Planner } from '../../activities/core/module.ts';
 import { observeReads } from '../../activities/core/observe.ts';
@@ -11,12 +18,12 @@ import { DELETION_POLICY, PAUSED, type Ref } from '../../src/api/kind.ts';
 import { retry, stall, wait } from '../../src/api/problem.ts';
 import { conditionOf, type Name } from '../../src/api/resource.ts';
 import { recordOf } from '../../src/api/record.ts';
-import { RECORD } from '../../src/api/run.ts';
+import { RECORD, subqueueOf } from '../../src/api/run.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
-import { reportHoldUp } from '../../src/clients/step.ts';
+import { reportHoldUp, runningStep } from '../../src/clients/step.ts';
 import { temporalClient } from '../../src/clients/temporal/connect.ts';
 import { stepsOf } from '../../src/clients/temporal/history.ts';
 import { Runs } from '../../src/clients/temporal/runs.ts';
@@ -114,9 +121,11 @@ async function act(ref: Ref, step: string, context?: any) {
 }
 
 let stopWorker: () => Promise<void>;
+let options: WorkerOptions;
 
 beforeAll(async () => {
-  const logger = new DefaultLogger('ERROR');
+  // A step that reaches a replica without its module is logged as an error.
+  const logger = new DefaultLogger('ERROR', () => undefined);
   Runtime.install({ logger, shutdownSignals: [] });
   const [workflowBundle, connection] = await Promise.all([
     bundleWorkflowCode({ workflowsPath: `${process.cwd()}/test/workflow/widgets.ts`, logger }),
@@ -133,13 +142,16 @@ beforeAll(async () => {
     ),
     ...asEffects({ act, ...sweep.effects }, runs),
   };
-  const worker = await Worker.create({
+  options = {
     connection,
     namespace: TEMPORAL_NAMESPACE,
     taskQueue: runs.taskQueue,
     workflowBundle,
     activities,
-  });
+    maxHeartbeatThrottleInterval: '1 second',
+    sinks: { metrics: { countUndo: { fn: () => undefined }, countDrift: { fn: () => undefined } } },
+  };
+  const worker = await Worker.create(options);
   const running = Promise.all([worker.run(), adapter.run()]);
   stopWorker = async () => {
     adapter.stop();
@@ -474,11 +486,11 @@ describe('a plan', () => {
   test.concurrent('gives each run its cause', async () => {
     const it = await make({ spec: { needsSecret: true } });
     const ranFor = async (cause: string, detail = '') => {
-      await cluster.ready(WIDGET, it);
-      await runIs(it, 'COMPLETED');
       await eventually(async () =>
         expect(await causeOf(it)).toEqual([cause, `${cause}${detail}: Widget ${namespace}/${it.name}`]),
       );
+      await runIs(it, 'COMPLETED');
+      await cluster.ready(WIDGET, it);
     };
     await cluster.putSecret(it, { key: 'one' });
     await ranFor('Created');
@@ -591,6 +603,26 @@ describe('a plan', () => {
     await cluster.ready(WIDGET, it);
   });
 
+  test.concurrent('writes nothing more once Temporal has given up on its step', async () => {
+    let outcome;
+    const it: Subject = await make({
+      spec: { steps: ['a'] },
+      async onAct() {
+        if (it.acts.length > 1) return;
+        await eventually(() => expect(runningStep()!.signal().aborted).toBe(true));
+        outcome = await cluster.putSecret(it, { key: 'late' }).then(
+          () => 'written',
+          () => 'refused',
+        );
+      },
+    });
+    await eventually(() => expect(it.acts).toEqual(['a']));
+    await client.workflow.getHandle(`${runs.idOf(WIDGET, it)}/buildWidget`).terminate();
+    await eventually(() => expect(outcome).toBe('refused'));
+    expect(await cluster.secret(it)).toBeUndefined();
+    await cluster.ready(WIDGET, it);
+  });
+
   test.concurrent("is made for a name that is too long for a SQL database's IDs", async () => {
     const it = await make({ spec: { steps: ['a'] }, name: `${'n'.repeat(60)}.`.repeat(4) + 'long' });
     await cluster.ready(WIDGET, it);
@@ -599,12 +631,34 @@ describe('a plan', () => {
   });
 });
 
+test('a replica without the module passes every step on to one that has it', async () => {
+  const other = new Runs(client, unique('replicas'));
+  const lacking = asReads({ ...observeReads(kube, []), ...subjectActivities(kube, [], []) }, other);
+  const [without, having] = await Promise.all([
+    Worker.create({ ...options, taskQueue: other.taskQueue, activities: lacking }),
+    Worker.create({ ...options, taskQueue: subqueueOf(other.taskQueue, 'loop'), workflowBundle: undefined }),
+  ]);
+  const it = await make({ metadata: { namespace: 'default' } });
+  const name = { ...it, namespace: 'default' };
+  const served = async () => {
+    await other.wake(WIDGET, name, { type: 'Created' });
+    await cluster.ready(WIDGET, name);
+    await sandbox.kube.delete(WIDGET, name);
+    await other.wake(WIDGET, name, { type: 'Deleted' });
+    await cluster.gone(WIDGET, name);
+  };
+  await without.runUntil(having.runUntil(served));
+  expect(it.acts).toEqual(['apply', 'remove']);
+});
+
 describe('the sweep', () => {
   const sweep = () =>
     client.workflow.execute('sweep', { workflowId: unique('sweep'), taskQueue: runs.taskQueue });
 
   test('signals what has drifted or lost its run, and nothing else', async () => {
     const stalled = { onAct: failing({ apply: stall('Wrong', 'Correct it.') }) };
+    // The other tests' objects have nothing more to do.
+    for (const other of subjects.values()) Object.assign(other, { plan: () => ({}), revoke: undefined });
     const [converged, drifted, paused, open, lost] = await Promise.all([
       make(),
       make(),

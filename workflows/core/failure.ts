@@ -5,6 +5,7 @@ import { SUPERSEDED, type Inputs } from '../../src/api/run.ts';
 export interface FailureDetails {
   handling?: Handling;
   pollMs?: number;
+  awaits?: string;
   inputs?: Inputs;
 }
 
@@ -31,8 +32,14 @@ export function problemOf(error: unknown): Problem {
     );
   }
   if (!(root instanceof ApplicationFailure)) return retry('InternalError', messageOf(root));
-  const { handling = 'retry', pollMs } = detailsOf(root);
-  return new Problem({ handling, pollMs, reason: root.type ?? 'InternalError', message: root.message });
+  const { handling = 'retry', pollMs, awaits } = detailsOf(root);
+  return new Problem({
+    handling,
+    pollMs,
+    awaits,
+    reason: root.type ?? 'InternalError',
+    message: root.message,
+  });
 }
 
 /** For a part of a procedure whose trouble must not stop the rest. */

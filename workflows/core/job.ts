@@ -104,9 +104,9 @@ export async function job<Status extends object, Value = void>(
     showState('Ready', 'Done.');
     return { ...handOver(pass), done: { value } };
   } catch (error) {
-    const { handling, reason, message, pollMs } = problemOf(error);
+    const { reason, message, ...facts } = problemOf(error).facts;
     if (reason === SUPERSEDED) return handOver(pass);
-    const failure = ApplicationFailure.nonRetryable(message, reason, { handling, pollMs, ...handOver(pass) });
+    const failure = ApplicationFailure.nonRetryable(message, reason, { ...facts, ...handOver(pass) });
     failure.stack = '';
     throw failure;
   }

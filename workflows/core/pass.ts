@@ -29,10 +29,11 @@ export interface Served {
 }
 
 const STATE_OF: Record<Handling, State> = { retry: 'Retrying', wait: 'Waiting', stall: 'Stalled' };
-export const outcomeOf = ({ handling, reason, message }: Problem): Outcome => ({
+export const outcomeOf = ({ handling, reason, message, awaits }: Problem): Outcome => ({
   state: STATE_OF[handling],
   reason,
   message,
+  awaits,
 });
 
 const STATE_KEY = defineSearchAttributeKey(SEARCH_ATTRIBUTES.state, 'KEYWORD');

@@ -1,6 +1,5 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import pRetry from 'p-retry';
 import { CRD } from '../../api/builtin.ts';
 import { canonical } from '../../api/fingerprint.ts';
@@ -17,6 +16,7 @@ import { retryAfterMs } from '../retry-after.ts';
 import { callServer, type OutsideServer } from '../servers.ts';
 import { withDeadline } from '../step.ts';
 import { KubeError, hasReason, kubeError, type Attempt } from './errors.ts';
+import { ownKubeconfig } from './own-kubeconfig.ts';
 import { Transport, type KubeRequest } from './transport.ts';
 
 const REQUEST_TIMEOUT_MS = 20_000;
@@ -79,23 +79,8 @@ export class Kube {
       };
   }
 
-  /** The file if given, else KUBECONFIG, ~/.kube/config or the pod's service account. */
-  static load({ file, context }: { file?: string; context?: string } = {}): Kube {
-    const config = new KubeConfig();
-    try {
-      if (file) config.loadFromFile(file);
-      else config.loadFromDefault();
-    } catch (error) {
-      const { name, mark } = error as { name?: string; mark?: { line: number } };
-      if (name !== 'YAMLException') throw error;
-      // The parser's own message quotes the lines around the mistake, which hold credentials.
-      throw stall(
-        'InvalidKubeconfig',
-        `The kubeconfig is not valid YAML${mark ? `: see line ${mark.line + 1}` : ''}. Correct it.`,
-      );
-    }
-    if (context) config.setCurrentContext(context);
-    return new Kube(new Transport(config));
+  static load(choice: { file?: string; context?: string } = {}): Kube {
+    return new Kube(new Transport(ownKubeconfig(choice)));
   }
 
   /** Undefined only when the server says that the object does not exist. */

@@ -2,13 +2,14 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIG_MAP, SECRET } from '../../api/builtin.ts';
 import { messageOf } from '../../api/problem.ts';
-import { typeOf, type KubeObject, type Resource } from '../../api/resource.ts';
+import { describe, typeOf, type KubeObject, type Resource } from '../../api/resource.ts';
 import { log } from '../log.ts';
-import { hasReason, kubeError } from './errors.ts';
+import { KubeError, hasReason, kubeError } from './errors.ts';
 import { urlPath, type Kube } from './kube.ts';
 import { linesOf } from './lines.ts';
 
-export type WatchState = 'starting' | 'synced' | 'unserved' | 'forbidden';
+/** `failing`: the API server answers, but the kind has never been listed. */
+export type WatchState = 'starting' | 'failing' | 'synced' | 'unserved' | 'forbidden';
 
 export interface WatchListener {
   changed(object: KubeObject): void;
@@ -24,6 +25,7 @@ interface WatchEvent {
 
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 5000;
+const AT_ONCE_MS = 1000;
 const METADATA_ONLY = new Set([typeOf(SECRET), typeOf(CONFIG_MAP)]);
 const asMetadata = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1`;
 
@@ -35,6 +37,8 @@ export class Reflector {
   state: WatchState = 'starting';
   /** When the API server last answered, even with a refusal. */
   heardAt = Date.now();
+  /** When a request last failed at once, or with the server's own error. A restart would mend neither. */
+  failedAt = 0;
   private resourceVersion?: string;
   private lastComplaint?: string;
   private readonly metadataOnly: boolean;
@@ -51,12 +55,13 @@ export class Reflector {
   async run(stop: AbortSignal): Promise<void> {
     let delayMs = FIRST_RETRY_MS;
     while (!stop.aborted) {
+      const began = Date.now();
       try {
         if (this.resourceVersion === undefined) await this.list();
         await this.watch(stop);
         delayMs = FIRST_RETRY_MS;
       } catch (error) {
-        if (!stop.aborted) this.failed(error);
+        if (!stop.aborted) this.failed(error, Date.now() - began);
         delayMs = Math.min(delayMs * 2, LONGEST_RETRY_MS);
       }
       await sleep(delayMs, undefined, { signal: stop }).catch(() => undefined);
@@ -68,7 +73,7 @@ export class Reflector {
     const accept = this.metadataOnly ? asMetadata('PartialObjectMetadataList') : undefined;
     let resourceVersion;
     for await (const page of this.kube.pages<KubeObject>(this.type, {}, accept)) {
-      for (const object of page.items) this.listener.changed(object);
+      for (const object of page.items) this.tell('changed', object);
       resourceVersion = page.metadata.resourceVersion;
     }
     this.resourceVersion = resourceVersion;
@@ -126,13 +131,25 @@ export class Reflector {
       this.resourceVersion = undefined;
       return false;
     }
-    if (event.type === 'DELETED') this.listener.deleted(event.object);
-    else if (event.type !== 'BOOKMARK') this.listener.changed(event.object);
+    if (event.type === 'DELETED') this.tell('deleted', event.object);
+    else if (event.type !== 'BOOKMARK') this.tell('changed', event.object);
     this.resourceVersion = event.object.metadata.resourceVersion;
     return true;
   }
 
-  private failed(error: unknown): void {
+  /** One odd object must not stop the watch of all. */
+  private tell(what: 'changed' | 'deleted', object: KubeObject): void {
+    try {
+      this.listener[what](object);
+    } catch (error) {
+      log.error(`Cannot follow ${describe(this.type, object.metadata)}: ${messageOf(error)}`);
+    }
+  }
+
+  private failed(error: unknown, tookMs: number): void {
+    const answered = error instanceof KubeError && error.code > 0;
+    if (answered || tookMs < AT_ONCE_MS) this.failedAt = Date.now();
+    if (answered && this.state === 'starting') this.state = 'failing';
     const refusal = hasReason(error, 'CrdMissing')
       ? 'unserved'
       : hasReason(error, 'Forbidden') && 'forbidden';

@@ -9,8 +9,10 @@ export const entryWorkflowOf = ({ kind }: Resource): string => `reconcile${kind}
 export const wholeIdOf = (cluster: string, type: Resource, name: Name): string =>
   `${cluster}/${typeOf(type)}/${pathOf(name)}`;
 
-export function workflowIdOf(cluster: string, type: Resource, name: Name): string {
-  const id = wholeIdOf(cluster, type, name);
+export function shortened(id: string): string {
   const end = id.length > LONGEST_ID ? `~${digest(id)}` : '';
   return id.slice(0, LONGEST_ID - end.length) + end;
 }
+
+export const workflowIdOf = (cluster: string, type: Resource, name: Name): string =>
+  shortened(wholeIdOf(cluster, type, name));

@@ -1,8 +1,12 @@
-import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { describeCause, type Cause } from '../../api/cause.ts';
+import type { Change, StepContext } from '../../api/plan.ts';
 import { SUPERSEDED, UNDO_ID } from '../../api/run.ts';
 import { decode, stepOf, type HistoryEvent, type Step } from './history.ts';
+import { unlessClosed } from './runs.ts';
 
 type Failure = NonNullable<NonNullable<HistoryEvent['activityTaskFailedEventAttributes']>['failure']>;
+type Payloads = NonNullable<NonNullable<HistoryEvent['activityTaskScheduledEventAttributes']>['input']>;
 
 export interface TimedStep extends Pick<Step, 'name' | 'summary'> {
   type: Step['type'] | 'wait';
@@ -14,6 +18,10 @@ export interface TimedStep extends Pick<Step, 'name' | 'summary'> {
   attempts: number;
   /** Of its last failed attempt, also if a later one succeeded. */
   error?: string;
+  /** In full, where the summary had to be cut. */
+  changes?: Change[];
+  /** What a running step has reported. */
+  holdUp?: string;
   job?: Timeline;
 }
 
@@ -23,6 +31,8 @@ export interface Timeline {
   workflow: string;
   /** Temporal's word, such as RUNNING or COMPLETED. */
   status: string;
+  /** Why it began. */
+  cause?: string;
   startedAt: string;
   durationMs: number;
   steps: TimedStep[];
@@ -84,9 +94,11 @@ class StepLog {
     if (begun) {
       const { name, summary, type } = begun;
       const times = { startedAt: new Date(at).toISOString(), durationMs: 0, attempts: 1 };
-      const activityId = event.activityTaskScheduledEventAttributes?.activityId ?? '';
+      const scheduled = event.activityTaskScheduledEventAttributes;
+      const activityId = scheduled?.activityId ?? '';
+      const { changes } = (decode(scheduled?.input?.payloads?.[2]) ?? {}) as Partial<StepContext>;
       const undo = activityId.startsWith(UNDO_ID);
-      const step: TimedStep = { name, summary, type, outcome: 'running', undo, ...times };
+      const step: TimedStep = { name, summary, type, outcome: 'running', undo, changes, ...times };
       this.steps.set(String(event.eventId), step);
       this.byActivityId.set(activityId, step);
       if (type === 'read') this.endLocal(step, event, at);
@@ -115,10 +127,11 @@ class StepLog {
 
   noteAttempt(
     step: TimedStep | undefined,
-    facts: { attempt?: number | null; lastFailure?: Failure | null },
+    facts: { attempt?: number | null; lastFailure?: Failure | null; heartbeatDetails?: Payloads | null },
   ): void {
     if (!step) return;
     step.attempts = facts.attempt ?? 1;
+    step.holdUp = (decode(facts.heartbeatDetails?.payloads?.[0]) as string | null) ?? undefined;
     noteFailure(step, facts.lastFailure);
   }
 
@@ -142,17 +155,18 @@ class StepLog {
   }
 }
 
-async function describeRun(
+const describeRun = (
   client: Client,
   workflowId: string,
   runId?: string,
-): Promise<WorkflowExecutionDescription | undefined> {
-  try {
-    return await client.workflow.getHandle(workflowId, runId).describe();
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return undefined;
-    throw error;
-  }
+): Promise<WorkflowExecutionDescription | undefined> =>
+  unlessClosed(client.workflow.getHandle(workflowId, runId).describe());
+
+/** A run that a signal started has it right after its first event. */
+function causeIn([, second]: HistoryEvent[]): string | undefined {
+  const cause = decode(second?.workflowExecutionSignaledEventAttributes?.input?.payloads?.[0]) as
+    Cause | undefined;
+  return cause && describeCause(cause);
 }
 
 /** One run, by default the latest, with the runs of its jobs. Undefined if Temporal has none. */
@@ -182,6 +196,7 @@ export async function timelineOf(
     runId: run.runId,
     workflow: run.type,
     status: run.status.name,
+    cause: causeIn(events ?? []),
     startedAt: run.startTime.toISOString(),
     durationMs: end - run.startTime.getTime(),
     steps,
@@ -198,5 +213,6 @@ export async function currentStep(client: Client, workflowId: string): Promise<s
   const { raw } = (await describeRun(client, workflowId)) ?? {};
   if (!raw?.pendingActivities?.length && !raw?.pendingChildren?.length) return undefined;
   const step = runningIn(await timelineOf(client, workflowId));
-  return step && step.summary + (step.attempts > 1 ? ` (attempt ${step.attempts})` : '');
+  const attempt = step && step.attempts > 1 ? ` (attempt ${step.attempts})` : '';
+  return step && step.summary + attempt + (step.holdUp ? `. ${step.holdUp}` : '');
 }

@@ -115,7 +115,7 @@ test.concurrent('with an API key, it works where it may not add search attribute
   await worker.start();
   await reconcileOne();
   expect(worker.log).toContain(
-    `Add the Keyword search attributes ${Object.values(SEARCH_ATTRIBUTES).join(', ')}.`,
+    `Runs cannot be searched by ${Object.values(SEARCH_ATTRIBUTES).join(', ')}. Add these`,
   );
   expect(worker.log).not.toContain('canary-api-key');
 

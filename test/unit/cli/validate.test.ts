@@ -37,11 +37,18 @@ describe('reads a manifest saved', () => {
     ['with CRLF', DOMAIN.replaceAll('\n', '\r\n')],
     ['as UTF-16LE', utf16(`\uFEFF${DOMAIN.replaceAll('\n', '\r\n')}`)],
     ['as UTF-16BE', utf16(`\uFEFF${DOMAIN}`).swap16()],
-    ['as UTF-16 without a BOM', utf16(DOMAIN)],
     ['among empty documents', `---\n# nothing\n---\n${DOMAIN}---\n...\n`],
     ['after another file with a BOM', `\uFEFF# first\n---\n\uFEFF${DOMAIN}`],
     ['in a List', `apiVersion: v1\nkind: List\nitems:\n- ${indented(DOMAIN)}`],
     ['as JSON with tabs', JSON.stringify(parse(DOMAIN), null, '\t')],
+    [
+      "beside a platform's own kind",
+      `apiVersion: hops.ops.com.ai/v1alpha1\nkind: PSQLCluster\n---\n${DOMAIN}`,
+    ],
+    [
+      "beside one of Crossplane's",
+      `apiVersion: instance.zitadel.m.crossplane.io/v1alpha1\nkind: Member\n---\n${DOMAIN}`,
+    ],
     [
       'beside another kind',
       `apiVersion: v1\nkind: ConfigMap\ndata: { id: 312909075212468632 }\n---\n${DOMAIN}`,
@@ -130,7 +137,21 @@ describe('names the line, field and cause of', () => {
       'password: !s3cret\n',
       'a:1: is not valid YAML: unknown tag. Quote a value that starts with "!".',
     ],
-    ['Latin-1', Buffer.from(DOMAIN, 'latin1'), 'a:5: is not UTF-8 or UTF-16 text. Save the file as UTF-8.'],
+    [
+      'Latin-1',
+      Buffer.from(DOMAIN, 'latin1'),
+      'a:5: is not UTF-8, or UTF-16 with a byte order mark. Save the file as UTF-8.',
+    ],
+    [
+      'UTF-16 without a BOM',
+      utf16(DOMAIN),
+      'a:1: is not UTF-8, or UTF-16 with a byte order mark. Save the file as UTF-8.',
+    ],
+    [
+      'a kind that its group lacks',
+      'apiVersion: smtp.zitadel.m.crossplane.io/v1alpha1\nkind: Mailbox',
+      'a:2: kind: is not a known kind. Its group has Config.',
+    ],
     ['something that is no object', 'just words\n', 'a:1: is not a Kubernetes object.'],
     ['a kind in other letters', 'apiVersion: v1\nkind: Ｕser', 'a:2: kind: is not the name of a kind.'],
     ['nothing at all', '# empty\n---\n', 'a: holds no object.'],

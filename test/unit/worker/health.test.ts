@@ -33,3 +33,13 @@ test('without Temporal the worker is not ready, but is not to be restarted', () 
   const health = Object.assign(started(), { temporalTrouble: 'No answer.' });
   expect([health.stuck(), health.notReady()]).toEqual([[], ['No answer.']]);
 });
+
+test('watches make the worker stuck only if none of them gets through', () => {
+  const now = Date.now();
+  const watch = (kind: string, heardAt: number, failedAt = 0) => ({ type: { kind }, heardAt, failedAt });
+  const stuckWith = (...reflectors: object[]) =>
+    Object.assign(started(), { adapter: { reflectors } }).stuck(now);
+  expect(stuckWith(watch('User', 0), watch('Account', now))).toEqual([]);
+  expect(stuckWith(watch('User', 0, now))).toEqual([]);
+  expect(stuckWith(watch('User', 0))).toEqual(['The watch of User gets no answer.']);
+});

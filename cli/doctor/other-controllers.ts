@@ -4,8 +4,9 @@ import { crdNameOf } from '../../src/api/kind.ts';
 import type { Module } from '../../src/api/module.ts';
 import { describe, pathOf, type KubeObject } from '../../src/api/resource.ts';
 import { FIELD_MANAGER, type Kube } from '../../src/clients/kube/kube.ts';
+import { someOf } from '../../src/plan/plan.ts';
 import { listObjects } from '../cluster/objects.ts';
-import { error, ok, someOf, warning } from './finding.ts';
+import { error, ok, warning } from './finding.ts';
 
 export type Deployment = KubeObject<{
   replicas?: number;
@@ -32,7 +33,7 @@ function otherWriters({ metadata }: KubeObject): string[] {
 }
 
 /** `deployments` is undefined if the user may not list them. */
-export async function checkRivals(
+export async function checkOtherControllers(
   kube: Kube,
   module: Module,
   deployments?: Deployment[],
@@ -42,10 +43,10 @@ export async function checkRivals(
   const findings: Finding[] = [];
 
   for (const { metadata, spec } of deployments ?? []) {
-    const isRival = spec.template.spec.containers.some(({ image = '' }) =>
+    const isReplaced = spec.template.spec.containers.some(({ image = '' }) =>
       REPLACED[module.name]?.test(`/${image}`),
     );
-    if (isRival && spec.replicas !== 0)
+    if (isReplaced && spec.replicas !== 0)
       findings.push(error(`Deployment ${pathOf(metadata)} serves the same kinds. ${advice}`));
   }
   for (const kind of kinds) {
