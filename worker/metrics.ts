@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } from 'prom-client';
-import { typeOf } from '../src/api/resource.ts';
+import { typeOf, type Resource } from '../src/api/resource.ts';
 import type { Adapter } from '../src/watch/adapter.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
@@ -31,7 +31,8 @@ export const driftRepairs = new Counter({
 });
 
 /** The gauges are read from what the adapter sees on the objects, so they are right again after a restart. */
-export function metricsOf(adapter: () => Adapter | undefined): Registry {
+export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined): Registry {
+  for (const { kind } of kinds) driftRepairs.inc({ kind }, 0);
   collectDefaultMetrics({ register: registry });
 
   function gauge(

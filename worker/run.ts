@@ -148,7 +148,7 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
 
   try {
     const health = new Health(settings.watchTimeout, stop);
-    const metrics = metricsOf(() => health.adapter);
+    const metrics = metricsOf(modules.flatMap(kindsOf), () => health.adapter);
     await serve('--health-probe-bind-address', settings.healthProbeBindAddress, {
       '/healthz': probe(() => health.stuck()),
       '/readyz': probe(() => health.notReady()),

@@ -1,6 +1,9 @@
 import { hostname } from 'node:os';
 import { expect, test } from '@jest/globals';
+import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { execa } from 'execa';
+import { PROTOCOL } from '../../src/api/run.ts';
+import { timelineOf } from '../../src/clients/temporal/timeline.ts';
 import * as workflows from '../../workflows/index.ts';
 import { LOCAL_PATH, storedHistories, type Stored } from './stored.ts';
 
@@ -41,6 +44,35 @@ test.each([
   const covered = all.filter(wanted).map(typeOf);
   expect(Object.keys(workflows).filter((name) => !covered.includes(name))).toEqual([]);
 });
+
+test("the histories are those of today's protocol number", () => {
+  const queues = all.map(
+    ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.taskQueue.name,
+  );
+  expect(queues.filter((name) => !name.endsWith(`@v${PROTOCOL}`))).toEqual([]);
+});
+
+test.each(Object.entries(storedHistories('test/replay/closed')))(
+  'the closed histories of %s stay readable',
+  async (_, histories) => {
+    for (const { workflowId, history } of histories.filter(isClosed)) {
+      const run = {
+        runId: '',
+        raw: {},
+        status: { name: 'COMPLETED' },
+        startTime: new Date(),
+        closeTime: new Date(),
+      };
+      const handleOf = (id: string) => ({
+        describe: async () => (id === workflowId ? run : undefined),
+        fetchHistory: async () => historyFromJSON(history),
+      });
+      const { steps } = (await timelineOf({ workflow: { getHandle: handleOf } } as any, workflowId))!;
+      expect(steps.length).toBeGreaterThan(1);
+      expect(steps.filter(({ summary, outcome }) => !summary || outcome === 'interrupted')).toEqual([]);
+    }
+  },
+);
 
 test('no history tells of the machine that recorded it', () => {
   const texts: string[] = [];

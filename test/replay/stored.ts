@@ -19,10 +19,10 @@ export function store(file: string, histories: Stored[]) {
 }
 
 /** By file name, which begins with the workflow's. */
-export const storedHistories = (): Record<string, Stored[]> =>
+export const storedHistories = (folder = FOLDER): Record<string, Stored[]> =>
   Object.fromEntries(
-    readdirSync(FOLDER).map((file) => [
+    readdirSync(folder).map((file) => [
       file.replace(SUFFIX, ''),
-      JSON.parse(gunzipSync(readFileSync(join(FOLDER, file))).toString()),
+      JSON.parse(gunzipSync(readFileSync(join(folder, file))).toString()),
     ]),
   );
