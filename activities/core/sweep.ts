@@ -6,6 +6,7 @@ import { nextCheckOf, ownCause, recordOf } from '../../src/api/record.ts';
 import { describe, typeOf, type KubeObject } from '../../src/api/resource.ts';
 import { isSettled } from '../../src/api/run.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
+import { withSecrecy } from '../../src/clients/secrecy.ts';
 import { withSharedReads } from '../../src/clients/shared-reads.ts';
 import { needsPass } from '../../src/plan/drift.ts';
 import type { Context, ModuleActivities, Planner } from './module.ts';
@@ -66,7 +67,7 @@ export function sweepActivities(
         return ownCause(kind, object) ?? { type: 'Due', detail: 'its run was lost' };
       }
       // One whose planner broke gets a pass, which says why.
-      if (!(await hasDrifted(planner, object).catch(() => true))) return undefined;
+      if (!(await withSecrecy(() => hasDrifted(planner, object)).catch(() => true))) return undefined;
       result.drifted++;
       return { type: 'Drift' };
     }

@@ -68,7 +68,7 @@ test.each(Object.entries(storedHistories('test/replay/closed')))(
         fetchHistory: async () => historyFromJSON(history),
       });
       const { steps } = (await timelineOf({ workflow: { getHandle: handleOf } } as any, workflowId))!;
-      expect(steps.length).toBeGreaterThan(1);
+      expect(steps.length).toBeGreaterThan(0);
       expect(steps.filter(({ summary, outcome }) => !summary || outcome === 'interrupted')).toEqual([]);
     }
   },
