@@ -154,8 +154,8 @@ export class Kube {
   }
 
   /** Succeeds if the object is already gone. With a UID, a namesake is never deleted. */
-  async delete(type: Resource, name: Name & { uid?: string }): Promise<void> {
-    const body = { propagationPolicy: 'Background', preconditions: { uid: name.uid } };
+  async delete(type: Resource, name: Name & { uid?: string }, resourceVersion?: string): Promise<void> {
+    const body = { propagationPolicy: 'Background', preconditions: { uid: name.uid, resourceVersion } };
     await unlessGone(this.onObject('delete', type, name, { method: 'DELETE', body }));
   }
 
