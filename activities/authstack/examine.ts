@@ -4,12 +4,12 @@ import { messageOf } from '../../src/api/problem.ts';
 import { conditionOf, describe } from '../../src/api/resource.ts';
 import type { Helm } from '../../src/clients/helm/helm.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
+import { currentInstance } from '../../src/clients/zitadel/instance.ts';
 import { Zitadel } from '../../src/clients/zitadel/zitadel.ts';
 import { labelCommand } from '../../src/plan/authstack/permission.ts';
 import { PASSWORD_CHECKED } from '../../src/plan/authstack/present.ts';
 import { DEFAULT_CHART_VERSION } from '../../src/plan/authstack/release.ts';
 import type { Finding } from '../core/module.ts';
-import { currentInstance } from '../provider/instance.ts';
 import { stackConnection } from './connection.ts';
 import { readPermission } from './permission.ts';
 
