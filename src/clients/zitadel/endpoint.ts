@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import http from 'node:http';
+import http2 from 'node:http2';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { digest } from '../../api/fingerprint.ts';
@@ -11,6 +13,8 @@ import { ZitadelError, unanswered } from './errors.ts';
 export const INSTANCE_HOST = 'x-zitadel-instance-host';
 export const CALL_TIMEOUT_MS = 15_000;
 const PROBE_TIMEOUT_MS = 5000;
+const HEALTHZ = '/zitadel.admin.v1.AdminService/Healthz';
+const EMPTY_MESSAGE = Buffer.alloc(5);
 
 export interface Endpoint {
   /** The origin to dial: `http://` is plaintext, `https://` is TLS. */
@@ -31,13 +35,22 @@ export interface Reply {
 interface Request {
   form?: Record<string, string>;
   headers?: Record<string, string>;
-  timeoutMs?: number;
+}
+
+/** A gRPC call with no credentials, on a new connection: a gateway may carry nothing else, and an old one may be dead. */
+async function askHealth({ url, ca, skipTlsVerify }: Endpoint, signal: AbortSignal): Promise<void> {
+  const session = http2.connect(url, { ca, rejectUnauthorized: !skipTlsVerify }).on('error', () => undefined);
+  const call = session.request({ ':method': 'POST', ':path': HEALTHZ, 'content-type': 'application/grpc' });
+  call.on('error', () => undefined).on('close', () => call.emit('error', new Error('the connection closed')));
+  await once(call.end(EMPTY_MESSAGE), 'response', { signal })
+    .catch((error: Error) => Promise.reject(unanswered(url, messageOf(error.cause ?? error))))
+    .finally(() => session.destroy());
 }
 
 /** Every account and instance at one address has the same share of the worker. */
 export const serverAt = ({ url, ca, skipTlsVerify }: Endpoint): OutsideServer => ({
   key: `zitadel ${url} ${digest({ ca, skipTlsVerify })}`,
-  probe: () => send({ url, ca, skipTlsVerify }, '/debug/healthz', { timeoutMs: PROBE_TIMEOUT_MS }),
+  probe: () => withDeadline(PROBE_TIMEOUT_MS, (signal) => askHealth({ url, ca, skipTlsVerify }, signal)),
   isUnanswered: (error) => error instanceof ZitadelError && !error.answered,
   problemOf: (error) => (error instanceof ZitadelError ? error : unanswered(url, messageOf(error))),
 });
@@ -46,7 +59,7 @@ export const serverAt = ({ url, ca, skipTlsVerify }: Endpoint): OutsideServer =>
 export const request = (endpoint: Endpoint, path: string, options: Request = {}): Promise<Reply> =>
   callServer(serverAt(endpoint), () => send(endpoint, path, options));
 
-function send(endpoint: Endpoint, path: string, { form, headers, timeoutMs }: Request): Promise<Reply> {
+function send(endpoint: Endpoint, path: string, { form, headers }: Request): Promise<Reply> {
   const url = new URL(path, endpoint.url);
   const options: https.RequestOptions = {
     method: form ? 'POST' : 'GET',
@@ -58,7 +71,7 @@ function send(endpoint: Endpoint, path: string, { form, headers, timeoutMs }: Re
     ca: endpoint.ca,
     rejectUnauthorized: !endpoint.skipTlsVerify,
   };
-  return withDeadline(timeoutMs ?? CALL_TIMEOUT_MS, async (signal) => {
+  return withDeadline(CALL_TIMEOUT_MS, async (signal) => {
     try {
       const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
         (url.protocol === 'https:' ? https : http)

@@ -5,6 +5,7 @@ import type { AddressInfo, Server } from 'node:net';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { checkLogin } from '../../../src/clients/smtp/login.ts';
 import { inStep } from '../../../src/clients/step.ts';
+import { serverAt } from '../../../src/clients/zitadel/endpoint.ts';
 import { TokenSource } from '../../../src/clients/zitadel/tokens.ts';
 import { Zitadel } from '../../../src/clients/zitadel/zitadel.ts';
 import { silentServer } from '../../support/proxies.ts';
@@ -38,17 +39,21 @@ test.each([
   const server = http2.createServer().on('stream', (stream) => {
     stream.respond({ ...headers, 'retry-after': '7' }, { endStream: true });
   });
-  await expect(askInstance(await listen(server))).rejects.toMatchObject({ answered: true, pollMs: 7000 });
+  const url = await listen(server);
+  await expect(askInstance(url)).rejects.toMatchObject({ answered: true, pollMs: 7000 });
+  await serverAt({ url }).probe();
 });
 
 test('no connection is no answer', async () => {
   const server = await silentServer();
   opened.push(server);
   server.goDown();
-  await expect(askInstance(`http://${server.address}`)).rejects.toMatchObject({
-    reason: 'ZitadelUnavailable',
-    answered: false,
-  });
+  const url = `http://${server.address}`;
+  const unanswered = { reason: 'ZitadelUnavailable', answered: false };
+  await expect(askInstance(url)).rejects.toMatchObject(unanswered);
+  await expect(serverAt({ url }).probe()).rejects.toMatchObject(unanswered);
+  server.close();
+  await expect(serverAt({ url }).probe()).rejects.toThrow('ECONNREFUSED');
 });
 
 test.each<[string, (address: string) => Promise<unknown>]>([
