@@ -24,6 +24,8 @@ export interface Action {
 /** What a plan or a step has to say about its object. */
 export type Findings = Partial<Draft>;
 export type Progress = Pick<Outcome, 'reason' | 'message'>;
+/** `heldReason` takes the place of the reason while the step reports what holds it. */
+export type StepProgress = Progress & { heldReason?: string };
 export type Ids = Record<string, string | undefined>;
 
 export interface Step<Name extends string = string, Args = unknown> extends Action {
@@ -43,8 +45,10 @@ export interface Step<Name extends string = string, Args = unknown> extends Acti
   part?: string;
   /** Written to the object before the step begins. */
   before?: Findings;
+  /** Its failure leaves Ready alone, and makes this condition False. The sweep tries again. */
+  failureCondition?: string;
   /** What the object says while a slow step runs. */
-  progress?: Progress;
+  progress?: StepProgress;
   /** True once the step has run. */
   afterwards?: Findings;
 }

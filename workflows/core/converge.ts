@@ -4,6 +4,7 @@ import type { Ids, Purpose, Step, StepContext, StepResult } from '../../src/api/
 import type { ProblemFacts } from '../../src/api/problem.ts';
 import { typeOf } from '../../src/api/resource.ts';
 import { SUPERSEDED } from '../../src/api/run.ts';
+import { condition } from '../../src/plan/conditions.ts';
 import { firstOf, summaryOf } from '../../src/plan/plan.ts';
 import { notConverging, timesRun } from '../../src/plan/repeats.ts';
 import { attempt } from './failure.ts';
@@ -16,6 +17,9 @@ type AnyEffects = Record<
   string,
   (ref: Ref, args: unknown, context: StepContext) => Promise<StepResult | undefined>
 >;
+
+/** By part. One that a condition tells has no problem. */
+type Failures = Map<string | undefined, ProblemFacts | undefined>;
 
 const MOST_ROUNDS = 30;
 
@@ -55,11 +59,7 @@ async function runStep(pass: Pass, step: Step, ids: Ids): Promise<StepResult | u
 }
 
 /** Runs a plan's steps, but none of a part that has failed. Adds what fails to `failures`, by part. */
-async function carryOut(
-  pass: Pass,
-  plan: Observed,
-  failures: Map<string | undefined, ProblemFacts>,
-): Promise<void> {
+async function carryOut(pass: Pass, plan: Observed, failures: Failures): Promise<void> {
   const afterwards = [plan.afterwards];
   let ids = plan.ids ?? {};
   for (const step of plan.steps ?? []) {
@@ -70,7 +70,10 @@ async function carryOut(
       afterwards.push(result?.afterwards);
     });
     if (problem?.reason === SUPERSEDED) throw problem;
-    if (problem && !failures.has(step.part)) failures.set(step.part, problem.facts);
+    if (!problem || failures.has(step.part)) continue;
+    const told = step.failureCondition;
+    if (told) pass.note({ conditions: { [told]: condition(false, problem.reason, problem.message) } });
+    failures.set(step.part, told ? undefined : problem.facts);
   }
   if (failures.size === 0) pass.note(...afterwards);
 }
@@ -84,7 +87,7 @@ export async function converge(
   purpose: string,
   summary = SUMMARIES[purpose as Purpose],
 ): Promise<void> {
-  const failures = new Map<string | undefined, ProblemFacts>();
+  const failures: Failures = new Map();
   let earlier = currentInputs();
   for (let round = 0; round < MOST_ROUNDS; round++) {
     // Only the last round's reads count, so that the steps' own writes cause no further pass.
@@ -103,7 +106,9 @@ export async function converge(
 
     const restart = problems.find(({ reason }) => reason === SUPERSEDED);
     if (restart || !plan.again || pass.done.length === done) {
-      const [first, ...later] = restart ? [restart] : [...failures.values(), ...problems];
+      const [first, ...later] = restart
+        ? [restart]
+        : [...failures.values(), ...problems].filter((one) => !!one);
       if (first) throw firstOf([first, ...later]);
       return;
     }

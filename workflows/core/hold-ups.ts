@@ -6,7 +6,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Progress } from '../../src/api/plan.ts';
+import type { StepProgress } from '../../src/api/plan.ts';
 import { HELD_UP, type State } from '../../src/api/run.ts';
 import { attempt } from './failure.ts';
 import type { Pass } from './pass.ts';
@@ -26,7 +26,7 @@ export function tellRun(message?: string, state?: State): void {
 /** Runs a slow step. Meanwhile status and the run's details show what it reports. */
 export async function showingProgress<T>(
   pass: Pass,
-  { reason, message }: Progress,
+  { reason, message, heldReason = reason }: StepProgress,
   step: () => Promise<T>,
 ): Promise<T> {
   await pass.progress(reason, message);
@@ -38,7 +38,7 @@ export async function showingProgress<T>(
       shown = holdUp;
       const text = `${message} ${shown}`.trim();
       tellRun(text);
-      await attempt(() => pass.progress(reason, text));
+      await attempt(() => pass.progress(shown ? heldReason : reason, text));
     }
   };
   // Also a cancelled step is waited for, or its undo could overtake it.
