@@ -3,7 +3,7 @@ import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel
 import { AuthServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/auth.js';
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import { Status } from 'nice-grpc';
-import { connectionTo, installedStack, type InstalledStack } from '../activities/authstack/connection.ts';
+import { connectionTo, installedStack, type InstalledStack } from '../activities/core/stack-connection.ts';
 import { UsageError } from '../worker/settings.ts';
 import { EXPIRES_AT } from '../src/api/authstack/kinds.ts';
 import { SECRET } from '../src/api/builtin.ts';
@@ -101,7 +101,7 @@ export async function renewPat(word: string, flags: Flags & { days: string }): P
     // kubectl left a copy of the old PAT in the second annotation.
     const annotations = { [EXPIRES_AT]: expiresAt, 'kubectl.kubernetes.io/last-applied-configuration': '' };
     try {
-      await target.kube.apply(
+      await target.apply(
         SECRET,
         manifest(SECRET, { ...name, annotations }, { data: secretData({ pat: token }) }),
         'authloom-cli',

@@ -10,7 +10,7 @@ import { labelCommand } from '../../src/plan/authstack/permission.ts';
 import { PASSWORD_CHECKED } from '../../src/plan/authstack/present.ts';
 import { DEFAULT_CHART_VERSION } from '../../src/plan/authstack/release.ts';
 import type { Finding } from '../core/module.ts';
-import { stackConnection } from './connection.ts';
+import { stackConnection } from '../core/stack-connection.ts';
 import { readPermission } from './permission.ts';
 
 const finding = (level: Finding['level'], check: Promise<string>, about = ''): Promise<Finding> =>

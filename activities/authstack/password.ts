@@ -24,7 +24,7 @@ import {
 import { lastGood } from '../../src/plan/authstack/release.ts';
 import type { Stack } from '../../src/plan/authstack/stack.ts';
 import { helmValues } from '../../src/plan/authstack/values.ts';
-import { connectionTo } from './connection.ts';
+import { connectionTo } from '../core/stack-connection.ts';
 import { credentialsDigest, ledgerOf, writeLedger } from './ledger.ts';
 import { newPassword } from './safeguards.ts';
 import { settingOf } from './settings.ts';
@@ -113,7 +113,10 @@ export async function replacePublishedPassword(at: Installation): Promise<string
   if (!instance || !ledger || ledger.passwordChecked === instance) return null;
   // Fails before the try if the outcome could not be written down after it.
   await writeLedger(at, ledger);
-  const { endpoint, credential, origin } = await connectionTo(at.kube, { ...at, stack: await reachable(at) });
+  const { endpoint, credential, origin } = await connectionTo(at.kube, {
+    target: at.target.kube,
+    stack: await reachable(at),
+  });
   const zitadel = new Zitadel(endpoint, credential, origin);
   const replaced = await replaceIn(at, zitadel).finally(() => zitadel.close());
   await writeLedger(at, { ...ledger, passwordChecked: instance });

@@ -11,7 +11,7 @@ import { untracked } from '../../src/clients/kube/tracking.ts';
 import { issuerOf, readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
 import { INSTANCE_HOST, type Endpoint } from '../../src/clients/zitadel/endpoint.ts';
 import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, stackOf } from '../../src/plan/authstack/stack.ts';
-import { stackConnection } from '../authstack/connection.ts';
+import { stackConnection } from '../core/stack-connection.ts';
 
 export const keySecretOf = ({
   jwtSecretName: name,

@@ -1,6 +1,7 @@
 import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
-import { SERVICE } from '../../api/builtin.ts';
-import type { Manifest } from '../../api/resource.ts';
+import { SECRET, SERVICE } from '../../api/builtin.ts';
+import { stall, type ProblemFacts } from '../../api/problem.ts';
+import { describe, type Manifest, type Name } from '../../api/resource.ts';
 import { holds } from './children.ts';
 import { issuerOf, type Stack } from './stack.ts';
 import { listAt, valueAt } from './values.ts';
@@ -37,3 +38,25 @@ export function throughService(stack: Stack, objects: Manifest[]): Stack {
 /** Only these go into an ExternalSecret's spec, whatever else the text holds. */
 export const certificatesIn = (pem: string): string =>
   pem.match(/-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----/g)?.join('\n') ?? '';
+
+export const CA_FIELD = 'spec.providerConfig.caSecretRef';
+
+export function caSecretOf({ spec, home }: Stack): (Name & { key: string }) | undefined {
+  const ref = spec.providerConfig?.caSecretRef;
+  return ref && { name: ref.name, namespace: home, key: ref.key || 'ca.crt' };
+}
+
+export function caIn(text: string, where: Name & { key: string }): string {
+  const ca = certificatesIn(text);
+  if (ca) return ca;
+  const message = `${describe(SECRET, where)} has no PEM certificate under "${where.key}". Add one.`;
+  throw stall('InvalidSpec', message);
+}
+
+const REMOTE_POLL_MS = { wait: 3000, stall: 30_000, retry: undefined };
+
+/** Nothing in a remote cluster is watched, so whatever is waited for there is polled. */
+export const polled = (problem: ProblemFacts): ProblemFacts => ({
+  ...problem,
+  pollMs: problem.pollMs ?? REMOTE_POLL_MS[problem.handling],
+});
