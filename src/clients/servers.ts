@@ -32,6 +32,8 @@ const WOKEN_BY_AN_ANSWER = 4;
 const LONGEST_WAIT_MS = 300_000;
 
 let unprovenCalls = 0;
+/** The runs that any server has turned away lately. Together they must not keep the worker busy. */
+const turnedAway = new LRUCache<string, RunningStep>({ ttl: LONGEST_WAIT_MS, ttlAutopurge: true });
 
 /** A breaker of its own, since cockatiel's makes callers queue behind its probe. */
 class Share {
@@ -40,7 +42,8 @@ class Share {
   private answeredAt = 0;
   /** When the first call began that has had no answer since. */
   private askedAt?: number;
-  private lastError: unknown = new Error('no answer in time');
+  /** Of a call that has failed since the last answer. */
+  private lastError?: unknown;
   private probing?: { done: Promise<void>; since: number };
   private probeHung = false;
   private timer?: NodeJS.Timeout;
@@ -53,7 +56,8 @@ class Share {
       const { done, since } = this.probe(server);
       const patienceMs = this.probeHung ? 0 : PROBE_PATIENCE_MS[isDown ? 'down' : 'unproven'];
       await Promise.race([done, sleep(Math.max(0, since + patienceMs - Date.now()))]);
-      if (this.answeredAt < since) throw this.turnAway(server, step, this.lastError);
+      if (this.answeredAt < since)
+        throw this.turnAway(server, step, this.lastError ?? new Error('no answer in time'));
     }
 
     let state: 'queued' | 'started' | 'left' = 'queued';
@@ -61,6 +65,7 @@ class Share {
       AsyncResource.bind(async () => {
         if (state === 'left') return undefined as T;
         state = 'started';
+        turnedAway.delete(step.workflowId);
         return this.send(server, work);
       }),
     );
@@ -108,6 +113,7 @@ class Share {
 
   private answered(): void {
     [this.answeredAt, this.askedAt, this.probeHung] = [Date.now(), undefined, false];
+    this.lastError = undefined;
     // Their answers wake the next ones.
     for (let left = WOKEN_BY_AN_ANSWER; left > 0 && this.waiting.size > 0; left--)
       this.waiting
@@ -128,8 +134,8 @@ class Share {
 
   /** The run is woken when the server is back. Its own timer covers a restart, and is longer the more there are. */
   private turnAway(server: OutsideServer, step: RunningStep, cause: unknown): Problem {
-    const pollMs = Math.min(5000 + 1000 * this.waiting.size, LONGEST_WAIT_MS);
-    this.waiting.set(step.workflowId, step, { ttl: 2 * pollMs });
+    const pollMs = Math.min(5000 + 1000 * turnedAway.size, LONGEST_WAIT_MS);
+    for (const runs of [this.waiting, turnedAway]) runs.set(step.workflowId, step, { ttl: 2 * pollMs });
     this.timer ??= setInterval(() => {
       if (this.waiting.size > 0) return void this.probe(server);
       clearInterval(this.timer);
