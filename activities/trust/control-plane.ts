@@ -1,133 +1,100 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { CRD } from '../../src/api/builtin.ts';
 import { digest } from '../../src/api/fingerprint.ts';
-import { RECONCILE_AT, isRemoving, type Ref } from '../../src/api/kind.ts';
-import { conditionOf, describe, type KubeObject } from '../../src/api/resource.ts';
-import { SUPERSEDED, superseded } from '../../src/api/run.ts';
-import {
-  CONTROL_PLANE,
-  CONTROL_PLANE_CRD,
-  NOT_TRUSTED_CONDITION,
-  RETRY_AT,
-  TRUSTED_CONDITION,
-  type ControlPlane,
-} from '../../src/api/trust/kinds.ts';
-import { hasReason } from '../../src/clients/kube/errors.ts';
-import { urlPath, type Kube } from '../../src/clients/kube/kube.ts';
+import { RECONCILE_AT, isPaused, isRemoving } from '../../src/api/kind.ts';
+import type { Plan } from '../../src/api/plan.ts';
+import { Problem } from '../../src/api/problem.ts';
+import { SUPERSEDED } from '../../src/api/run.ts';
+import type { Contents } from '../../src/api/trust/backend.ts';
+import { CONTROL_PLANE, idOf, ownerOf, type ControlPlane } from '../../src/api/trust/kinds.ts';
+import type { IssuerRegistration } from '../../src/api/trust/schema.ts';
+import { SHOWN } from '../../src/api/trust/steps.ts';
+import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
-import { oidcIssuerPatch, type CrdSpec } from '../../src/plan/trust/crd-patch.ts';
+import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
+import { probeIssuer, type PublicIssuer } from '../../src/clients/trust/issuer.ts';
+import * as plan from '../../src/plan/trust/control-plane.ts';
+import { isEstablished } from '../../src/plan/trust/registration.ts';
+import { planRevocation } from '../../src/plan/trust/revocation.ts';
+import type { Planner } from '../core/module.ts';
+import { prefixFieldOf } from './crd.ts';
+import { discover, verify } from './discovery.ts';
+import { getRecord, listRecords } from './records.ts';
 import type { Services } from './services.ts';
+import { IN_PLANS, whileWanted } from './wanted.ts';
 
-const WANTED_POLL_MS = 1000;
-
-type Identity = Omit<Ref, 'generation'>;
-
-export interface ControlPlaneFacts {
-  /** Its own controller has written the status, without which the API server refuses ours. */
-  hasStatus: boolean;
-  basis: string;
-  retryAt?: string;
-  prefix?: string;
-  /** The message of OIDCIssuerTrusted, if it has that condition. */
-  trustedMessage?: string;
-  hasCondition: boolean;
-  /** It is reached through an AccessRequest. */
-  viaPlatform: boolean;
-  timing: { graceMs: number; recheckMs: number; confirmMs: number };
+function asFailure(error: unknown): { failure: Problem } {
+  if (error instanceof Problem && error.reason !== SUPERSEDED) return { failure: error };
+  throw error;
 }
 
-/** Whether the CRD keeps `status.oidcIssuer`. */
-export type PrefixField = 'kept' | 'patchable' | 'pruned' | 'unknown';
+export function controlPlanePlanner(services: Services): Planner<ControlPlane> {
+  const { kube, settings, policy, platform, backend } = services;
 
-export type ControlPlaneReads = {
-  observeControlPlane(ref: Ref): Promise<ControlPlaneFacts>;
-  observeControlPlaneCrd(): Promise<PrefixField>;
-};
-export type ControlPlaneEffects = { patchControlPlaneCrd(): Promise<void> };
-
-/** Unlike `load`, it lets a grant go on through edits of the spec, which trust does not read. */
-export async function loadWanted(kube: Kube, ref: Identity): Promise<ControlPlane> {
-  const object = await untracked(() => kube.get<ControlPlane>(CONTROL_PLANE, ref));
-  if (object?.metadata.uid !== ref.uid || isRemoving(CONTROL_PLANE, object)) throw superseded();
-  return object;
-}
-
-/** A revocation must not wait for a tenant's slow server, so calls to one are left to time out by themselves. */
-export async function whileWanted<T>(
-  kube: Kube,
-  ref: Identity,
-  work: (object: ControlPlane) => Promise<T>,
-): Promise<T> {
-  const object = await loadWanted(kube, ref);
-  const done = new AbortController();
-  const unwanted = async (): Promise<never> => {
-    for (;;) {
-      await delay(WANTED_POLL_MS, undefined, { signal: done.signal });
-      await loadWanted(kube, ref).catch((error: unknown) => {
-        if (hasReason(error, SUPERSEDED)) throw error;
-      });
-    }
-  };
-  return Promise.race([work(object), unwanted()]).finally(() => done.abort());
-}
-
-export const basisOf = ({ metadata, status }: ControlPlane): string =>
-  digest([status?.endpoints, status?.access, metadata.annotations?.[RECONCILE_AT]]);
-
-async function neededPatch(kube: Kube): Promise<object[] | undefined> {
-  const crd = await kube.get<KubeObject<CrdSpec>>(CRD, CONTROL_PLANE_CRD);
-  return crd && oidcIssuerPatch(crd.spec);
-}
-
-export async function prefixFieldOf({ kube, server }: Services): Promise<PrefixField> {
-  try {
-    if (!(await neededPatch(kube))) return 'kept';
-  } catch (error) {
-    if (hasReason(error, 'Forbidden')) return 'unknown';
-    throw error;
+  async function recordOf({ metadata }: ControlPlane): Promise<IssuerRegistration | undefined> {
+    if (!plansMany()) return getRecord(kube, ownerOf(metadata));
+    return (await listRecords(kube)).find(({ spec }) => spec.owner.uid === metadata.uid);
   }
-  return (await server.mayPatch(CRD, CONTROL_PLANE_CRD)) ? 'patchable' : 'pruned';
-}
 
-export function controlPlaneActivities(services: Services): {
-  reads: ControlPlaneReads;
-  effects: ControlPlaneEffects;
-} {
-  const { kube, settings } = services;
-  const timing = {
-    graceMs: settings.trustGracePeriod,
-    recheckMs: settings.trustRecheckInterval,
-    confirmMs: settings.trustConfirmTimeout,
-  };
+  async function heldFor({ metadata }: ControlPlane): Promise<Contents> {
+    if (plansMany()) return sharedRead('trust/issuers', () => backend().read());
+    return backend().read(idOf(ownerOf(metadata)));
+  }
+
+  /** Established trust needs only its public issuer, which may withdraw its last key. An AccessRequest would be a write. */
+  async function readIssuer(
+    object: ControlPlane,
+    record?: IssuerRegistration,
+  ): Promise<PublicIssuer | undefined> {
+    if (record && isEstablished(record))
+      return probeIssuer(record.spec.issuerURL, [record.spec.ca], policy, 0);
+    if (record || platform || !object.status) return undefined;
+    return verify(services, object, await discover(services, object));
+  }
+
+  async function observeAndPlan(object: ControlPlane): Promise<Plan> {
+    const { metadata, status } = object;
+    const [held, record] = await Promise.all([heldFor(object), recordOf(object)]);
+    const pause = plan.waitForRetry(object, { record, held, now: Date.now() });
+    if (pause) return pause;
+    const read = (): Promise<PublicIssuer | undefined> => untracked(() => readIssuer(object, record));
+    // The sweep holds no slot for each object, and no revocation waits for it.
+    const reading = plansMany() ? read() : whileWanted(kube, metadata, read, IN_PLANS);
+    const look = await reading.then((issuer) => ({ issuer }), asFailure);
+    const field = await prefixFieldOf(services);
+    const grant = {
+      basis: digest([status?.endpoints, status?.access, metadata.annotations?.[RECONCILE_AT]]),
+      viaPlatform: platform !== undefined,
+      confirmMs: settings.trustConfirmTimeout,
+    };
+    const recheckMs = settings.trustRecheckInterval;
+    return plan.planTrust(object, { ...look, record, held, field, grant, recheckMs, now: Date.now() });
+  }
+
+  const apply = async (object: ControlPlane): Promise<Plan> =>
+    plan.waitForStatus(object) ??
+    observeAndPlan(object).catch((error: unknown) => plan.planBlocked(object, asFailure(error).failure));
+
+  async function remove(object: ControlPlane, waits = true): Promise<Plan> {
+    // A broken back end must not hold up an owner that never used it, and nothing one that is let go.
+    const held = await heldFor(object).catch(() => undefined);
+    const record = await (waits ? unlessUnserved(recordOf(object)) : recordOf(object).catch(() => undefined));
+    return planRevocation(object, { record, held }, { waits });
+  }
+
   return {
-    reads: {
-      async observeControlPlane(ref) {
-        const object = await loadWanted(kube, ref);
-        const { metadata, status } = object;
-        const trusted = conditionOf(object, TRUSTED_CONDITION);
-        return {
-          hasStatus: status?.phase !== undefined && status.observedGeneration !== undefined,
-          basis: basisOf(object),
-          retryAt: metadata.annotations?.[RETRY_AT]?.slice(0, 40),
-          prefix: status?.oidcIssuer?.prefix,
-          trustedMessage: trusted?.message,
-          hasCondition: (trusted ?? conditionOf(object, NOT_TRUSTED_CONDITION)) !== undefined,
-          viaPlatform: services.platform !== undefined,
-          timing,
-        };
-      },
-      observeControlPlaneCrd: () => prefixFieldOf(services),
+    kind: CONTROL_PLANE,
+    apply,
+    remove,
+    orphan: (object) => remove(object, false),
+    // A pause counts only where no trust is shown, so a record is then that of an unfinished grant.
+    async revoke(object) {
+      if (isRemoving(CONTROL_PLANE, object) || isPaused(object, CONTROL_PLANE))
+        return { steps: (await remove(object)).steps };
+      const record = await recordOf(object);
+      const { steps = [] } = record && isEstablished(record) ? await apply(object) : {};
+      return { steps: steps.filter(({ revokes }) => revokes) };
     },
-    effects: {
-      async patchControlPlaneCrd() {
-        const body = await neededPatch(kube);
-        if (!body) return;
-        const headers = { 'content-type': 'application/json-patch+json' };
-        await kube.send(
-          { verb: 'patch', type: CRD, target: describe(CRD, CONTROL_PLANE_CRD) },
-          { method: 'PATCH', path: urlPath(CRD, CONTROL_PLANE_CRD), headers, body },
-        );
-      },
-    },
+    shows: SHOWN,
+    // An outcome alone does not say whether trust stands, so the plans and jobs set the conditions.
+    present: () => ({}),
   };
 }

@@ -2,10 +2,10 @@ import { ADOPT } from '../../src/api/kind.ts';
 import { messageOf } from '../../src/api/problem.ts';
 import { conditionOf } from '../../src/api/resource.ts';
 import { SOURCES } from '../../src/api/trust/kinds.ts';
-import { readPublisher } from '../../src/clients/trust/progress.ts';
+import { readPublisher } from '../../src/clients/trust/config-backend.ts';
 import { mirrorCondition } from '../../src/plan/trust/mirror.ts';
 import type { Finding } from '../core/module.ts';
-import { prefixFieldOf } from './control-plane.ts';
+import { prefixFieldOf } from './crd.ts';
 import type { Services } from './services.ts';
 
 const ok = (message: string): Finding => ({ level: 'ok', message });
@@ -15,9 +15,10 @@ const error = (message: string): Finding => ({ level: 'error', message });
 const overlapsOurs = (prefix: string): boolean =>
   SOURCES.some((source) => `${source}:`.startsWith(prefix) || prefix.startsWith(`${source}:`));
 
-async function examineBackend({ registrar: { backend } }: Services): Promise<Finding[]> {
-  const { title, capacity, loadsAsOne } = backend;
-  const { ours, foreign, flaw, hash } = await backend.read();
+async function examineBackend(services: Services): Promise<Finding[]> {
+  const backend = services.backend();
+  const { title, capacity } = backend;
+  const { ours, foreign, file } = await backend.read();
   const count = ours.size + foreign.length;
   const findings = [
     count < capacity
@@ -33,16 +34,16 @@ async function examineBackend({ registrar: { backend } }: Services): Promise<Fin
         ),
       ),
   ];
-  if (flaw)
+  if (file?.flaw)
     findings.push(
-      error(`The API server would refuse ${title}: ${flaw}. Mend it before the server restarts.`),
+      error(`The API server would refuse ${title}: ${file.flaw}. Fix it before the server restarts.`),
     );
   if (!(await backend.isWritable()))
     findings.push(error(`The worker cannot write ${title}. Give it that right.`));
-  if (!loadsAsOne) return findings;
+  if (!file) return findings;
 
-  const reloads = await backend.reloads();
-  if (reloads?.hash === hash) return [...findings, ok(`The API server runs ${title}.`)];
+  const reloads = await services.reloads();
+  if (reloads?.hash === file.hash) return [...findings, ok(`The API server runs ${title}.`)];
   const doubt = reloads
     ? `The API server is not running ${title}. Unless that has just changed, check --authentication-config and the server's log.`
     : 'The API server does not show which authentication file it runs. That takes Kubernetes 1.34, --authentication-config and the right to read /metrics.';
@@ -50,10 +51,9 @@ async function examineBackend({ registrar: { backend } }: Services): Promise<Fin
 }
 
 /** The worker's record counts: doctor may reach the API server at another address than the worker does. */
-async function examineMirror({ kube, registrar: { backend } }: Services): Promise<Finding[]> {
-  const { mirror } = backend;
-  const progress = (await backend.read()).mirroring?.progress;
-  if (!mirror || !progress) return [];
+async function examineMirror({ kube, mirror, backend }: Services): Promise<Finding[]> {
+  const progress = (await backend().read()).file?.progress;
+  if (!progress) return [];
   const wanted = mirror.wanted();
   const recorded = conditionOf(await readPublisher(kube), 'Ready');
   if (recorded?.status === 'False') return [warning(recorded.message ?? recorded.reason)];

@@ -1,28 +1,26 @@
 import { messageOf } from '../../src/api/problem.ts';
 import { log } from '../../src/clients/log.ts';
-import type { Context, ModuleActivities } from '../core/module.ts';
-import { controlPlaneActivities } from './control-plane.ts';
+import { planner, type Context, type ModuleActivities } from '../core/module.ts';
+import { controlPlanePlanner } from './control-plane.ts';
+import { patchCrd } from './crd.ts';
 import { discoveryEffects } from './discovery.ts';
 import { examine } from './examine.ts';
-import { registrationActivities } from './registration.ts';
+import { sweepOrphans } from './orphans.ts';
+import { publisherEffects } from './publisher.ts';
+import { registrationEffects, registrationReads } from './registration.ts';
 import { servicesOf } from './services.ts';
-import { driftCheck, preview, sweepOrphans, upkeepEffects } from './upkeep.ts';
 
 export function activities(context: Context): ModuleActivities {
   const services = servicesOf(context);
-  const planes = controlPlaneActivities(services);
-
-  const registration = registrationActivities(services);
   return {
-    reads: { ...planes.reads, ...registration.reads },
+    planners: [planner(controlPlanePlanner(services))],
+    reads: registrationReads(services),
     effects: {
-      ...planes.effects,
       ...discoveryEffects(services),
-      ...registration.effects,
-      ...upkeepEffects(services),
+      ...registrationEffects(services),
+      ...publisherEffects(services),
+      patchControlPlaneCrd: () => patchCrd(services),
     },
-    drift: [driftCheck(services)],
-    previews: [preview(services)],
     examine: () => examine(services),
     sweepOrphans: () => sweepOrphans(services),
     async started() {

@@ -1,44 +1,74 @@
-// The real trust workflows, over activities that only give the answers of a step that went wrong.
+// The real publisher, over a back end and an API server that the test holds in memory.
 import { expect, test } from '@jest/globals';
+import { publisherEffects } from '../../activities/trust/publisher.ts';
 import { retry } from '../../src/api/problem.ts';
+import { isMap } from '../../src/plan/status.ts';
 import { execute } from './stubbed.ts';
 
-test('a removal that was written, and heard as failed, is followed until the API server has it', async () => {
-  let [remove, followed] = [1, false];
-  await execute('publishIssuers', [], {
-    reads: { observeIssuerReload: async () => ({ loaded: (followed = true) }) },
-    effects: {
-      reviewIssuers: async () => ({ put: 0, remove, lags: remove === 0 && !followed, lagMs: 0 }),
-      async writeIssuers() {
-        remove = 0;
-        throw retry('Unheard', 'The reply was lost.');
-      },
-      explainIssuerDelay: () => Promise.resolve(),
-    },
-  });
-  expect(followed).toBe(true);
-});
+function merged(before: any, patch: unknown): unknown {
+  if (!isMap(patch)) return patch;
+  const fields = Object.entries(patch).map(([field, value]) => [
+    field,
+    merged(before?.[field], value) ?? undefined,
+  ]);
+  return { ...before, ...Object.fromEntries(fields) };
+}
 
-test.each([
-  ['KubernetesUnavailable', ['Retrying', 'Ready']],
-  ['Refused', ['Ready']],
-])('when the patch of the CRD fails with %s, the passes end as %j', async (reason, wanted) => {
-  const states: string[] = [];
-  const check = { confirmedBy: 'Token', verifiedAt: new Date().toISOString() };
-  await execute('reconcileControlPlane', [{ name: 'plane' }], {
-    reads: {
-      beginPass: async () => ({ ref: { name: 'plane', uid: '1', generation: 1 } }),
-      writeStatus: async (_type: string, { outcome }: any) => void states.push(outcome.state),
-      observeControlPlane: async () => ({ hasStatus: true, prefix: 'controlplane:1:', timing: {} }),
-      observeRegistration: async () => ({ state: 'Loaded', entry: 'current', keys: '1', check }),
-      observeControlPlaneCrd: async () => 'patchable',
-    },
-    effects: {
-      probeRegisteredIssuer: async () => '1',
-      async patchControlPlaneCrd() {
-        if (states.length === 0) throw retry(reason, 'Not now.');
+/** A file with an entry whose record is gone. The server loads a write at the second look after it. */
+function onboarding(afterWrite: () => void = () => undefined) {
+  const world = { publisher: { metadata: {} } as any, file: 'with', running: 'with', looks: 0 };
+  async function read() {
+    const copies = { served: true, emptyOthers: async () => undefined, put: async () => undefined };
+    const { conditions: _conditions, ...progress } = world.publisher.status ?? {};
+    return {
+      ours: new Map(world.file === 'with' ? [['controlplane-1', 'https://a.example']] : []),
+      foreign: [],
+      file: { hash: world.file, progress, copies, isInStep: () => true },
+      async replace() {
+        world.file = 'without';
+        afterWrite();
       },
+    };
+  }
+  const services: any = {
+    kube: {
+      list: async () => [],
+      get: async () => world.publisher,
+      patch: async (_kind: unknown, _name: unknown, patch: object) =>
+        (world.publisher = merged(world.publisher, patch)),
     },
-  });
-  expect(states).toEqual(wanted);
-});
+    settings: { trustReservedIssuers: [] },
+    server: { ownIssuers: async () => [] },
+    mirror: { wanted: () => undefined },
+    backend: () => ({ title: 'the file', lagMs: 0, capacity: 64, read }),
+    async reloads() {
+      if (world.file !== world.running && ++world.looks > 1) world.running = world.file;
+      return { replica: 'r', hash: world.running, failures: 0 };
+    },
+  };
+  const effects = publisherEffects(services);
+  async function expectFollowed() {
+    await execute('publishIssuers', [], { reads: {}, effects });
+    expect([world.running, world.publisher.status.reload]).toEqual(['without', undefined]);
+  }
+  return { effects, expectFollowed };
+}
+
+test('a removal that was written, and heard as failed, is followed until the API server has it', () =>
+  onboarding(() => {
+    throw retry('Unheard', 'The reply was lost.');
+  }).expectFollowed());
+
+test.each([1, 2, 3])(
+  'a new run with no arguments goes on from one that ended after %i steps',
+  async (count) => {
+    const { effects, expectFollowed } = onboarding();
+    const steps = [
+      effects.reviewIssuers,
+      () => effects.writeIssuers({ additions: true }),
+      effects.reviewIssuers,
+    ];
+    for (const step of steps.slice(0, count)) await step();
+    await expectFollowed();
+  },
+);

@@ -1,28 +1,26 @@
 import { CancellationScope } from '@temporalio/workflow';
-import type { ControlPlaneFacts, ControlPlaneReads } from '../../activities/trust/control-plane.ts';
 import type { Discovery, DiscoveryEffects } from '../../activities/trust/discovery.ts';
 import type { RegistrationEffects, RegistrationReads } from '../../activities/trust/registration.ts';
-import type { UpkeepEffects } from '../../activities/trust/upkeep.ts';
-import { retry, wait, type Problem } from '../../src/api/problem.ts';
-import { superseded } from '../../src/api/run.ts';
-import { RETRY_AT, ownerOf } from '../../src/api/trust/kinds.ts';
+import { Problem, retry, wait } from '../../src/api/problem.ts';
+import { SUPERSEDED, superseded } from '../../src/api/run.ts';
+import { CONTROL_PLANE, RETRY_AT, ownerOf } from '../../src/api/trust/kinds.ts';
 import type { Check } from '../../src/api/trust/schema.ts';
-import { AWAITED, isActive } from '../../src/plan/trust/publication.ts';
-import { isEstablished, isTrusted, type Standing } from '../../src/plan/trust/standing.ts';
-import { attempt } from '../core/failure.ts';
-import { job, type Handover, type JobResult } from '../core/job.ts';
+import { WORKER_BUSY, type Grant } from '../../src/api/trust/steps.ts';
+import { event } from '../../src/plan/plan.ts';
+import { isActive, type RegistrationState } from '../../src/plan/trust/entries.ts';
+import { isVerdict, notTrusted } from '../../src/plan/trust/present.ts';
+import { PAUSE_AFTER_FAILURE_MS } from '../../src/plan/trust/registration.ts';
+import { attempt, problemOf } from '../core/failure.ts';
+import { job, runJob, type Handover, type JobResult } from '../core/job.ts';
+import type { Pass } from '../core/pass.ts';
 import { saga } from '../core/saga.ts';
 import { effects, reads, resetInputs } from '../core/steps.ts';
 import { clearWakeup, historyIsLong, waitOut } from '../core/wakeups.ts';
-import { served, showNotTrusted, type TrustPass } from './status.ts';
+import { revokeTrust } from './revoke.ts';
 
-const { observeControlPlane, admitIssuer, observeRegistration, recordIssuerCheck } = reads<
-  ControlPlaneReads & RegistrationReads
->();
-const { releaseAccess, withdrawNamesakes, registerIssuer, withdrawIssuer } = effects<
-  DiscoveryEffects & RegistrationEffects & UpkeepEffects
->();
-// Calls to a tenant's servers are normal activities, so that a slow one holds no workflow task. The loop repeats them.
+const { observeRegistration, observeFailure, recordIssuerCheck } = reads<RegistrationReads>();
+const { releaseAccess, registerIssuer, withdrawIssuer } = effects<DiscoveryEffects & RegistrationEffects>();
+// The loop repeats the calls to a tenant's servers.
 const { requestAccess, discoverIssuer, verifyIssuer, reviewFreshToken } = effects<DiscoveryEffects>({
   startToCloseTimeout: '3 minutes',
   retry: { maximumAttempts: 1 },
@@ -30,47 +28,41 @@ const { requestAccess, discoverIssuer, verifyIssuer, reviewFreshToken } = effect
 
 const RECORD_POLL_MS = 15_000;
 const FIRST_TOKEN_POLL_MS = 500;
-const PAUSE_AFTER_FAILURE_MS = 30_000;
-export const PAUSE_AFTER_BLOCKING_MS = 600_000;
 
-function failAndPause(pass: TrustPass, problem: Problem, pauseMs = PAUSE_AFTER_FAILURE_MS): never {
-  pass.setAnnotations({ [RETRY_AT]: new Date(Date.now() + pauseMs).toISOString() });
+function failAndPause(pass: Pass, problem: Problem, pauseMs = PAUSE_AFTER_FAILURE_MS): never {
+  pass.note({ annotations: { [RETRY_AT]: new Date(Date.now() + pauseMs).toISOString() } });
   throw problem;
 }
 
 async function evidenceOf(
-  pass: TrustPass,
-  { state }: Standing,
+  { ref }: Pass,
+  state: RegistrationState,
   { route, account }: Discovery,
 ): Promise<Check['confirmedBy']> {
   if (!account) return state === 'Loaded' ? 'Hash' : isActive(state) ? 'Nothing' : undefined;
-  const accepted = await reviewFreshToken(
-    'Have the onboarding server review a fresh token',
-    pass.ref,
-    route,
-    account,
-  );
-  return accepted ? 'Token' : undefined;
+  try {
+    const summary = 'Have the onboarding server review a fresh token';
+    return (await reviewFreshToken(summary, ref, route, account)) ? 'Token' : undefined;
+  } catch (error) {
+    if (problemOf(error).reason === WORKER_BUSY) return undefined;
+    throw error;
+  }
 }
 
-/** Waits for the registrar's writer, and then for the best evidence that there is. */
-async function confirm(pass: TrustPass, found: Discovery, timeoutMs: number): Promise<Check['confirmedBy']> {
+/** Waits for the publisher, and then for the best evidence that there is. */
+async function confirm(pass: Pass, found: Discovery, timeoutMs: number): Promise<Check['confirmedBy']> {
   const started = Date.now();
   let told;
-  for (let deadline = Infinity, tokenPollMs = FIRST_TOKEN_POLL_MS; ;) {
+  for (let deadline = Infinity, tokenPollMs = FIRST_TOKEN_POLL_MS; !historyIsLong();) {
     clearWakeup();
     resetInputs();
-    await observeControlPlane('Check that trust is still asked for', pass.ref);
-    const standing = await observeRegistration('See how far the registration is', ownerOf(pass.ref));
-    if (!standing || standing.withdrawn || historyIsLong()) throw superseded();
-    const { state, reason = 'Pending', message = AWAITED } = standing;
-    if (state === 'Refused') failAndPause(pass, retry(reason, message));
-    if (state === 'LeftOut')
-      failAndPause(pass, retry(reason, message), standing.blocksReload ? PAUSE_AFTER_BLOCKING_MS : undefined);
+    const seen = await observeRegistration('See how far the registration is', pass.ref);
+    const { state, reason, message, pauseMs } = seen;
+    if (pauseMs) failAndPause(pass, retry(reason, message), pauseMs);
 
     // A token also settles it where the server's hash is slow to match, or never does.
     const worthTrying = isActive(state) || (state === 'Written' && Date.now() - started > RECORD_POLL_MS);
-    const evidence = worthTrying && (await evidenceOf(pass, standing, found));
+    const evidence = worthTrying && (await evidenceOf(pass, state, found));
     if (evidence) return evidence;
 
     const delay = isActive(state)
@@ -79,82 +71,69 @@ async function confirm(pass: TrustPass, found: Discovery, timeoutMs: number): Pr
     // The clock runs only while the API server could have the issuer.
     if (state === 'Pending' || state === 'OnTrial') deadline = Infinity;
     else deadline = Math.min(deadline, Date.now() + timeoutMs);
-    if (Date.now() >= deadline)
-      failAndPause(
-        pass,
-        retry(
-          'NotConfirmed',
-          `${delay} Check that it reads what --trust-registrar names, and can reach the issuer.`,
-        ),
-      );
-    if (!isTrusted(standing)) showNotTrusted(pass, { reason: 'Pending', message: delay });
+    const advice = 'Check that it reads what --trust-registrar names, and can reach the issuer.';
+    if (Date.now() >= deadline) failAndPause(pass, retry('NotConfirmed', `${delay} ${advice}`));
+
+    if (!seen.trusted) pass.note(notTrusted({ reason: 'Pending', message: delay }));
     if (delay !== told) await pass.progress('Registering', delay);
     told = delay;
-    const pollMs = isActive(state) ? (tokenPollMs *= 2) : RECORD_POLL_MS;
-    await waitOut(
-      wait('Pending', delay, Math.max(1, Math.min(pollMs, RECORD_POLL_MS, deadline - Date.now()))),
-      0,
-    );
+    const pollMs = isActive(state) ? Math.min((tokenPollMs *= 2), RECORD_POLL_MS) : RECORD_POLL_MS;
+    await waitOut(wait('Pending', delay, Math.max(1, Math.min(pollMs, deadline - Date.now()))), 0);
   }
+  throw superseded();
 }
 
-async function grant(pass: TrustPass, plane: ControlPlaneFacts, before: Standing | null): Promise<void> {
+async function grant(pass: Pass, { established, basis, confirmMs }: Grant): Promise<void> {
   const { ref } = pass;
   const owner = ownerOf(ref);
   const found = await discoverIssuer("Read the issuer from the ControlPlane's API server", ref);
   const { issuerURL } = found;
-  const registration = await verifyIssuer(
-    `Check that ${issuerURL} is public, and the ControlPlane's own`,
-    ref,
-    found,
-  );
-
-  const admit = (): Promise<void> =>
-    admitIssuer('Check that the issuer is free, and that there is room', owner, issuerURL);
-  if (await attempt(admit)) {
-    await withdrawNamesakes('Withdraw what an earlier ControlPlane of this name left behind', ref);
-    await admit();
-  }
+  const asked = await verifyIssuer(`Check that ${issuerURL} is public, its own and free`, ref, found);
 
   await saga(async ({ undoWith }) => {
-    const established = isEstablished(before) && before?.issuerURL === issuerURL;
-    if (!established) undoWith(() => withdrawIssuer(`Undo: withdraw ${issuerURL}`, owner));
-    await registerIssuer(`Register ${issuerURL}`, registration);
-    const confirmedBy = await confirm(pass, found, plane.timing.confirmMs);
-    const now = new Date().toISOString();
-    await recordIssuerCheck('Record the proof', owner, {
-      confirmedBy,
-      verifiedAt: now,
-      basis: plane.basis,
-      failingSince: null,
-      keysChangedAt: established && before?.keys !== registration.keys ? now : undefined,
-    });
+    const renews = established?.issuerURL === issuerURL;
+    if (!renews) undoWith(() => withdrawIssuer(`Withdraw ${issuerURL}`, owner));
+    await registerIssuer(`Register ${issuerURL}`, asked);
+    const confirmedBy = await confirm(pass, found, confirmMs);
+    const verifiedAt = new Date().toISOString();
+    const keysChangedAt = renews && established.keys !== asked.keys ? verifiedAt : undefined;
+    const check = { confirmedBy, verifiedAt, basis, keysChangedAt, failingSince: null };
+    await recordIssuerCheck('Record the proof', owner, check);
   });
 }
 
-async function withAccess(pass: TrustPass, work: () => Promise<void>): Promise<void> {
+async function grantWithAccess(pass: Pass, args: Grant): Promise<void> {
   try {
     await requestAccess('Ask the platform for access to the ControlPlane', pass.ref);
-    await work();
+    await grant(pass, args);
   } finally {
     const problem = await CancellationScope.nonCancellable(() =>
       attempt(() => releaseAccess('Remove the AccessRequest', pass.ref)),
     );
-    if (problem)
-      pass.event(
-        'Warning',
-        'AccessNotReleased',
-        `${problem.message} A later sweep removes the AccessRequest.`,
-      );
+    const message = `${problem?.message} A later sweep removes the AccessRequest.`;
+    if (problem) pass.note(event('Warning', 'AccessNotReleased', message));
   }
 }
 
-export async function grantTrust(
-  start: Handover,
-  plane: ControlPlaneFacts,
-  before: Standing | null,
-): Promise<JobResult> {
-  const procedure = (pass: TrustPass): Promise<void> =>
-    plane.viaPlatform ? withAccess(pass, () => grant(pass, plane, before)) : grant(pass, plane, before);
-  return job(start, { ...served, procedure });
+async function grantOrWithdraw(pass: Pass, args: Grant): Promise<void> {
+  const failure = await attempt(() => (args.viaPlatform ? grantWithAccess : grant)(pass, args));
+  if (!failure) return;
+  if (failure.reason === SUPERSEDED) throw failure;
+
+  const owner = ownerOf(pass.ref);
+  // The platform's trouble must not hide that the issuer is down.
+  const cause = isVerdict(failure) ? failure.facts : (args.failure ?? failure.facts);
+  resetInputs();
+  const next = await observeFailure('See what the failure means for the trust', owner, cause);
+  const { failingSince, withdrawal } = next;
+  if (failingSince) await recordIssuerCheck('Start the grace period', owner, { failingSince });
+  pass.note(next.findings);
+  if (withdrawal) {
+    await pass.progress('Withdrawing', `The issuer is being withdrawn: ${withdrawal}.`);
+    await runJob(pass, `Withdraw the issuer: ${withdrawal}`, revokeTrust, { waits: true });
+  }
+  throw new Problem(next.problem);
 }
+
+export const grantTrust = (start: Handover, args: Grant): Promise<JobResult> =>
+  job(start, { kind: CONTROL_PLANE, procedure: (pass) => grantOrWithdraw(pass, args) });

@@ -67,6 +67,7 @@ spec:
                 - audiences
                 - algorithms
                 - keys
+                - keySet
               properties:
                 owner:
                   type: object
@@ -131,9 +132,9 @@ spec:
                   pattern: ^[0-9a-f]+$
                   description: A digest of the issuer's public keys. A change makes the API server fetch them again.
                 keySet:
-                  description: Those keys, for the mirror.
                   maxItems: 32
                   type: array
+                  description: Those keys, for the mirror.
                   items:
                     type: object
                     required:
@@ -462,6 +463,21 @@ spec:
                 writtenAt:
                   description: When the file was last written. It goes some minutes after the API server has loaded that.
                   type: string
+                reload:
+                  description: The reload that the API server owes. It is noted before the write.
+                  type: object
+                  properties:
+                    since:
+                      type: string
+                      description: When the wait for it began.
+                    baselines:
+                      description: Each replica's count of failed reloads then.
+                      type: object
+                      additionalProperties:
+                        type: integer
+                    failedAt:
+                      description: When a count was seen to rise.
+                      type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map

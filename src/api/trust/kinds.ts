@@ -28,32 +28,24 @@ export const CONTROL_PLANE: Kind = {
 };
 export const CONTROL_PLANE_CRD: Name = { name: `${CONTROL_PLANE.plural}.${CONTROL_PLANE.group}` };
 
-/** The registrar's own record, where no tenant can edit it. It has no run: one workflow publishes them all. */
-export const ISSUER_REGISTRATION: Kind = {
-  ...resource('authloom.io/v1alpha1', 'IssuerRegistration', { namespaced: false }),
+/** Where no tenant can edit it. It has no run: one workflow publishes all the issuers. */
+const ownRecord = (kind: string): Kind => ({
+  ...resource('authloom.io/v1alpha1', kind, { namespaced: false }),
   module: 'trust',
   wanted: () => false,
-};
-
+});
+export const ISSUER_REGISTRATION = ownRecord('IssuerRegistration');
 /** A checked copy of an issuer's public documents, which the API server reads in place of the issuer. */
-export const ISSUER_MIRROR: Kind = {
-  ...resource('authloom.io/v1alpha1', 'IssuerMirror', { namespaced: false }),
-  module: 'trust',
-  wanted: () => false,
-};
-
+export const ISSUER_MIRROR = ownRecord('IssuerMirror');
 /** How far the one writer of the authentication file has got. */
-export const ISSUER_PUBLISHER: Kind = {
-  ...resource('authloom.io/v1alpha1', 'IssuerPublisher', { namespaced: false }),
-  module: 'trust',
-  wanted: () => false,
-};
+export const ISSUER_PUBLISHER = ownRecord('IssuerPublisher');
 export const THE_PUBLISHER: Name = { name: 'default' };
 
 export const OPENID_CONNECT = resource('authentication.gardener.cloud/v1alpha1', 'OpenIDConnect', {
   namespaced: false,
 });
 export const ACCESS_REQUEST = resource('clusters.openmcp.cloud/v1alpha1', 'AccessRequest');
+export const ACCESS_MINUTES = 30;
 
 export interface ControlPlaneStatus {
   phase?: string;

@@ -32,6 +32,7 @@ export const trustModule: Module = {
   name: 'trust',
   definitions,
   foreignKinds: [CONTROL_PLANE],
+  reads: ['observeRegistration', 'observeFailure', 'recordIssuerCheck'],
   watches: [CRD],
   access: [
     { to: [ISSUER_REGISTRATION, ISSUER_MIRROR, OPENID_CONNECT], verbs: WRITE },

@@ -44,7 +44,7 @@ const spec = z.object({
     .string()
     .regex(/^[0-9a-f]+$/)
     .describe("A digest of the issuer's public keys. A change makes the API server fetch them again."),
-  keySet: keySet.optional().describe('Those keys, for the mirror.'),
+  keySet: keySet.describe('Those keys, for the mirror.'),
   requestedAt: text.optional().describe('When the owner last asked for the issuer to be published.'),
   withdrawn: z.boolean().optional().describe('The issuer is being revoked.'),
 });
@@ -87,6 +87,15 @@ const address = z.object({
   ca: text.optional().describe('PEM certificates that verify it.'),
 });
 
+const reload = z.object({
+  since: text.describe('When the wait for it began.'),
+  baselines: z
+    .record(z.string(), z.int())
+    .optional()
+    .describe("Each replica's count of failed reloads then."),
+  failedAt: text.optional().describe('When a count was seen to rise.'),
+});
+
 const progress = z.object({
   mirror: address.optional().describe('The mirror in use. Absent while the API server calls the issuers.'),
   trial: address
@@ -108,10 +117,12 @@ const progress = z.object({
   writtenAt: text
     .optional()
     .describe('When the file was last written. It goes some minutes after the API server has loaded that.'),
+  reload: reload.optional().describe('The reload that the API server owes. It is noted before the write.'),
 });
 
 export type MirrorAddress = z.output<typeof address>;
 export type Progress = z.output<typeof progress>;
+export type Reload = z.output<typeof reload>;
 export type PublicKey = z.output<typeof publicKey>;
 export type MirrorFields = z.output<typeof mirror>;
 export type RegistrationSpec = z.output<typeof spec>;
@@ -119,6 +130,7 @@ export type Registration = Omit<RegistrationSpec, 'requestedAt' | 'withdrawn'>;
 export type Check = z.output<typeof check>;
 export type RegistrationStatus = z.output<typeof status>;
 export type IssuerRegistration = KubeObject<RegistrationSpec, RegistrationStatus>;
+export type IssuerPublisher = KubeObject<unknown, Progress>;
 
 export const definitions: Definition[] = [
   {

@@ -71,7 +71,7 @@ export const trustSettings = z.object({
   trustCaFile: z
     .string()
     .optional()
-    .describe('PEM file of private CAs that may vouch for endpoints and issuers'),
+    .describe('PEM file of private CAs that may verify endpoints and issuers'),
   trustNamespaceQuota: z
     .string()
     .regex(/^[1-9]\d*$/, 'expected a number above 0')

@@ -4,6 +4,8 @@ import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import type { TLSSocket } from 'node:tls';
+import { retryAfterMs } from '../retry-after.ts';
+import { throwIfAborted, withDeadline } from '../step.ts';
 import { isAllowedAddress, isClusterLocal } from './addresses.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -14,6 +16,7 @@ export class FetchError extends Error {
     readonly fault: 'address' | 'certificate' | 'connection' | 'status' | 'content',
     message: string,
     readonly status?: number,
+    readonly retryAfterMs?: number,
   ) {
     super(message);
   }
@@ -71,7 +74,8 @@ async function readJson(response: IncomingMessage, limitBytes: number, accepted:
   const status = response.statusCode ?? 0;
   if (status >= 300 && status < 400)
     throw new FetchError('status', 'redirects, which is not followed', status);
-  if (status !== accepted) throw new FetchError('status', `answered HTTP ${status}`, status);
+  const stayAwayMs = retryAfterMs(response.headers['retry-after']);
+  if (status !== accepted) throw new FetchError('status', `answered HTTP ${status}`, status, stayAwayMs);
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
@@ -92,11 +96,8 @@ function targetOf(url: string): URL {
   throw new FetchError('address', 'is not a plain https URL');
 }
 
-/** One HTTPS call to a server that a tenant may have chosen: no redirect, no proxy, and bounded in size and time. */
-export async function fetchJson(url: string, options: JsonRequest): Promise<unknown> {
+async function send(target: URL, options: JsonRequest, signal: AbortSignal): Promise<unknown> {
   const { guard, limitBytes, tls, token, body, timeoutMs = TIMEOUT_MS } = options;
-  const target = targetOf(url);
-  const signal = AbortSignal.timeout(timeoutMs);
   let request;
   try {
     const lookup =
@@ -121,6 +122,7 @@ export async function fetchJson(url: string, options: JsonRequest): Promise<unkn
     const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
     return await readJson(response, limitBytes, body ? 201 : 200);
   } catch (error) {
+    throwIfAborted();
     if (error instanceof FetchError) throw error;
     if (signal.aborted) throw new FetchError('connection', `did not answer within ${timeoutMs / 1000} s`);
     const { code = 'unknown error' } = error as NodeJS.ErrnoException;
@@ -131,6 +133,10 @@ export async function fetchJson(url: string, options: JsonRequest): Promise<unkn
     request?.destroy();
   }
 }
+
+/** One HTTPS call to a server that a tenant may have chosen: no redirect, no proxy, and bounded in size and time. */
+export const fetchJson = (url: string, options: JsonRequest): Promise<unknown> =>
+  withDeadline(options.timeoutMs ?? TIMEOUT_MS, (signal) => send(targetOf(url), options, signal));
 
 /** Tries each CA in turn until one verifies the server. Undefined stands for the public ones. */
 export async function withSomeAuthority<T>(

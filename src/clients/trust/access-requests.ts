@@ -1,16 +1,18 @@
 import { createHash } from 'node:crypto';
 import { SECRET, type Secret } from '../../api/builtin.ts';
-import { Problem, messageOf, retry } from '../../api/problem.ts';
+import { Problem, messageOf, retry, wait } from '../../api/problem.ts';
 import { describe, manifest, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
-import { ACCESS_REQUEST, MANAGED, OWNER_UID, type Owner } from '../../api/trust/kinds.ts';
+import { ACCESS_MINUTES, ACCESS_REQUEST, MANAGED, OWNER_UID, type Owner } from '../../api/trust/kinds.ts';
 import { Kube } from '../kube/kube.ts';
 import { secretValue } from '../kube/secrets.ts';
 import { PROBE_ACCOUNT } from './control-plane-api.ts';
 
-const LIFETIME_MINUTES = 30;
 const NAME_PREFIX = 'authloom-trust-';
 
 type AccessRequest = KubeObject<unknown, { phase?: string; secretRef?: { name: string } }>;
+
+export const notGranted = (message: string, pollMs?: number): Problem =>
+  pollMs ? wait('AccessNotGranted', message, pollMs) : retry('AccessNotGranted', message);
 
 /** Where the platform keeps a ControlPlane's ClusterRequest. */
 export function platformNamespaceOf(controlPlane: Name): string {
@@ -45,54 +47,37 @@ export class AccessRequests {
       const spec = {
         requestRef: { name: owner.name, namespace: name.namespace },
         token: { permissions: [{ namespace, rules: [{ ...mint, resourceNames: [account] }] }] },
-        ttl: `${LIFETIME_MINUTES}m`,
+        ttl: `${ACCESS_MINUTES}m`,
       };
-      const wanted = manifest(
-        ACCESS_REQUEST,
-        { ...name, labels: { ...MANAGED, [OWNER_UID]: owner.uid } },
-        { spec },
-      );
+      const labels = { ...MANAGED, [OWNER_UID]: owner.uid };
+      const wanted = manifest(ACCESS_REQUEST, { ...name, labels }, { spec });
       const { metadata, status } =
         (await kube.get<AccessRequest>(ACCESS_REQUEST, name)) ??
         (await kube.create<AccessRequest>(ACCESS_REQUEST, wanted));
       if (metadata.deletionTimestamp) return 'is still being deleted';
       if (status?.phase === 'Denied')
-        throw retry(
-          'AccessNotGranted',
-          `${this.describe(owner)} was denied. See the log of its cluster provider.`,
-        );
+        throw notGranted(`${this.describe(owner)} was denied. See the log of its cluster provider.`);
       return (await this.granted(kube, owner)) ? undefined : 'is not granted yet';
     });
   }
 
-  kubeconfig(owner: Owner): Promise<string> {
-    return this.onPlatform(async (kube) => {
-      const kubeconfig = await this.granted(kube, owner);
-      if (kubeconfig) return kubeconfig;
-      throw retry(
-        'AccessNotGranted',
-        `${this.describe(owner)} is no longer granted. A new one will be made.`,
-      );
-    });
+  async kubeconfig(owner: Owner): Promise<string> {
+    const kubeconfig = await this.onPlatform((kube) => this.granted(kube, owner));
+    if (kubeconfig) return kubeconfig;
+    throw notGranted(`${this.describe(owner)} is no longer granted. A new one will be made.`);
   }
 
   release(owner: Owner): Promise<void> {
-    return this.onPlatform((kube) => kube.delete(ACCESS_REQUEST, nameOf(owner)));
+    return this.delete(nameOf(owner));
   }
 
-  list(): Promise<KubeObject[]> {
-    return this.onPlatform(async (kube) => {
-      const requests = await kube.list(ACCESS_REQUEST, { labels: MANAGED });
-      return requests.filter(({ metadata }) => metadata.name.startsWith(NAME_PREFIX));
-    });
+  delete(request: Name): Promise<void> {
+    return this.onPlatform((kube) => kube.delete(ACCESS_REQUEST, request));
   }
 
-  /** For a platform that ignores `spec.ttl`. */
-  async releaseExpired(): Promise<void> {
-    for (const { metadata } of await this.list()) {
-      if (Date.now() - Date.parse(metadata.creationTimestamp) > LIFETIME_MINUTES * 60_000)
-        await this.onPlatform((kube) => kube.delete(ACCESS_REQUEST, metadata));
-    }
+  async list(): Promise<KubeObject[]> {
+    const requests = await this.onPlatform((kube) => kube.list(ACCESS_REQUEST, { labels: MANAGED }));
+    return requests.filter(({ metadata }) => metadata.name.startsWith(NAME_PREFIX));
   }
 
   private async granted(kube: Kube, owner: Owner): Promise<string | undefined> {
@@ -104,7 +89,8 @@ export class AccessRequests {
 
   private async onPlatform<T>(work: (kube: Kube) => Promise<T>): Promise<T> {
     try {
-      return await work((this.client ??= Kube.load({ file: this.kubeconfigFile })));
+      this.client ??= new Kube(Kube.load({ file: this.kubeconfigFile }).transport, { outside: true });
+      return await work(this.client);
     } catch (error) {
       // The file is read again next time, since its credentials may have been replaced.
       this.client = undefined;
@@ -112,7 +98,10 @@ export class AccessRequests {
         error instanceof Problem
           ? messageOf(error)
           : `${this.kubeconfigFile} is no usable kubeconfig. Check --trust-platform-kubeconfig.`;
-      throw retry('AccessNotGranted', `On the platform cluster: ${cause}`);
+      throw notGranted(
+        `On the platform cluster: ${cause}`,
+        error instanceof Problem ? error.pollMs : undefined,
+      );
     }
   }
 }

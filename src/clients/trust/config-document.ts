@@ -2,10 +2,10 @@ import { Document, Scalar, YAMLSeq, isMap, isScalar, isSeq, parseDocument, visit
 import { z } from 'zod';
 import { canonical } from '../../api/fingerprint.ts';
 import { retry } from '../../api/problem.ts';
+import type { ForeignIssuer } from '../../api/trust/backend.ts';
 import { AUDIENCE, SOURCES, idOf, prefixOf } from '../../api/trust/kinds.ts';
 import type { Registration } from '../../api/trust/schema.ts';
 import { certificatesIn } from '../https/authorities.ts';
-import type { ForeignIssuer } from './backend.ts';
 import type { Source } from './mirror.ts';
 
 export const MOST_ISSUERS = 64;
@@ -99,7 +99,7 @@ export class ConfigDocument {
       const line = document.errors[0]?.linePos?.[0].line;
       throw retry(
         'AuthenticationConfigInvalid',
-        `There is no single AuthenticationConfiguration in ${title}${line ? `: see line ${line}` : ''}. Nothing is written until it is mended.`,
+        `There is no single AuthenticationConfiguration in ${title}${line ? `: see line ${line}` : ''}. Nothing is written until it is corrected.`,
       );
     }
     this.document = document;

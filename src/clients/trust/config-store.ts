@@ -4,8 +4,10 @@ import { basename, dirname, join } from 'node:path';
 import { CONFIG_MAP, SECRET, type ConfigMap } from '../../api/builtin.ts';
 import { Problem, messageOf, retry } from '../../api/problem.ts';
 import { describe, type Name } from '../../api/resource.ts';
+import type { Backend } from '../../api/trust/backend.ts';
 import type { Kube } from '../kube/kube.ts';
 import { untracked } from '../kube/tracking.ts';
+import { throwIfAborted } from '../step.ts';
 import type { OnboardingServer } from './onboarding.ts';
 
 // A kubelet's sync period, with its jitter.
@@ -22,12 +24,7 @@ export interface Stored {
 }
 
 /** Where the text of an AuthenticationConfiguration lives. */
-export interface ConfigStore {
-  title: string;
-  lagMs: number;
-  read(): Promise<Stored>;
-  isWritable(): Promise<boolean>;
-}
+export type ConfigStore = Omit<Backend, 'capacity' | 'read'> & { read(): Promise<Stored> };
 
 // Making one up would drop the entries that the API server is running with.
 const missing = (title: string): Problem =>
@@ -50,6 +47,7 @@ async function replaceFile(path: string, before: string, after: string): Promise
     await file.sync();
     if ((await readFile(target, 'utf8')) !== before)
       throw retry('WriteConflict', `Someone else changed ${path} meanwhile. It will be read again.`);
+    throwIfAborted();
     await rename(draft, target);
   } finally {
     await file.close();
@@ -75,13 +73,10 @@ export function fileStore(path: string): ConfigStore {
       const text = await readFile(path, 'utf8').catch(fail);
       return { text, limitBytes: Infinity, overwrite: (after) => replaceFile(path, text, after).catch(fail) };
     },
-    isWritable: () =>
-      realpath(path)
-        .then((target) => access(dirname(target), constants.W_OK))
-        .then(
-          () => true,
-          () => false,
-        ),
+    async isWritable() {
+      const check = async (): Promise<void> => access(dirname(await realpath(path)), constants.W_OK);
+      return (await check().catch(() => false)) !== false;
+    },
   };
 }
 

@@ -3,11 +3,12 @@ import { z } from 'zod';
 import { SERVICE_ACCOUNT } from '../../api/builtin.ts';
 import { messageOf, retry, type Problem } from '../../api/problem.ts';
 import type { Name } from '../../api/resource.ts';
-import { FetchError, fetchJson, withSomeAuthority, type JsonRequest } from '../https/request.ts';
+import { FetchError, withSomeAuthority, type JsonRequest } from '../https/request.ts';
 import { urlPath } from '../kube/kube.ts';
 import { inlineKubeconfig } from '../kube/kubeconfig.ts';
 import { conceal } from '../secrecy.ts';
 import { DOCUMENT_LIMIT, KEY_SET_LIMIT, isPlainUrl, parseDiscovery, parseKeys } from './issuer.ts';
+import { ALLOW_ANONYMOUS, callTenant, failedCall } from './tenant-calls.ts';
 
 /** Every cluster has it, and it has no rights. */
 export const PROBE_ACCOUNT = { namespace: 'kube-public', name: 'default' };
@@ -115,18 +116,23 @@ export class ControlPlaneApi {
     tolerated: number[] = [],
   ): Promise<unknown> {
     const { server, origin, guard, token, tls, authorities } = this.connection;
+    const explain = (error: FetchError): Problem => {
+      const isAnonymous = !tls && (error.status === 401 || error.status === 403);
+      const advice = isAnonymous
+        ? ALLOW_ANONYMOUS
+        : 'Check that the ControlPlane is up, and that this way to it is right';
+      const message = `The server ${server} of ${origin} ${error.message}. ${advice}.`;
+      return failedCall(error, 'ControlPlaneUnreachable', message);
+    };
+    const url = server.replace(/\/$/, '') + path;
     try {
       return await withSomeAuthority(authorities, (ca) =>
-        fetchJson(server.replace(/\/$/, '') + path, { ...request, guard, token, tls: { ...tls, ca } }),
+        callTenant(url, { ...request, guard, token, tls: { ...tls, ca } }, explain),
       );
     } catch (error) {
       if (!(error instanceof FetchError)) throw error;
       if (tolerated.includes(error.status ?? 0)) return undefined;
-      const advice =
-        !tls && (error.status === 401 || error.status === 403)
-          ? 'Bind the ClusterRole system:service-account-issuer-discovery to the group system:unauthenticated.'
-          : 'Check that the ControlPlane is up, and that this way to it is right.';
-      throw unreachableControlPlane(`The server ${server} of ${origin} ${error.message}. ${advice}`);
+      throw explain(error);
     }
   }
 }

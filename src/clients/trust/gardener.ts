@@ -1,13 +1,11 @@
 import { canonical } from '../../api/fingerprint.ts';
 import { Problem } from '../../api/problem.ts';
 import { manifest, matchesLabels, type KubeObject } from '../../api/resource.ts';
+import type { Backend, Contents, Refusal } from '../../api/trust/backend.ts';
 import { MANAGED, OPENID_CONNECT, OWNER_UID, idOf, prefixOf } from '../../api/trust/kinds.ts';
 import type { Registration } from '../../api/trust/schema.ts';
-import { mergePatch } from '../../plan/status.ts';
-import type { Refusal } from '../../plan/trust/admission.ts';
 import type { Kube } from '../kube/kube.ts';
 import { untracked } from '../kube/tracking.ts';
-import type { Backend, Contents } from './backend.ts';
 import type { OnboardingServer } from './onboarding.ts';
 
 interface Spec {
@@ -26,28 +24,17 @@ const isOurs = ({ metadata: { labels } }: OpenIDConnect): boolean =>
 const withClientId = ({ audiences, ...spec }: Spec): Spec => ({ ...spec, clientID: audiences?.[0] });
 
 /** One OpenIDConnect object for each issuer, served by Gardener's token webhook. */
-export class GardenerBackend implements Backend {
-  readonly title = "Gardener's OpenIDConnect objects";
-  readonly capacity = Infinity;
-  readonly loadsAsOne = false;
-  readonly lagMs = 0;
-
-  constructor(
-    private readonly kube: Kube,
-    private readonly server: OnboardingServer,
-    private readonly maxTokenSeconds: number,
-  ) {}
-
-  async read(id?: string): Promise<Contents> {
+export function gardenerBackend(kube: Kube, server: OnboardingServer, maxTokenSeconds: number): Backend {
+  async function read(id?: string): Promise<Contents> {
     const objects = await untracked(async () =>
       id === undefined
-        ? this.kube.list<OpenIDConnect>(OPENID_CONNECT)
-        : [await this.kube.get<OpenIDConnect>(OPENID_CONNECT, { name: id })].flatMap((found) => found ?? []),
+        ? kube.list<OpenIDConnect>(OPENID_CONNECT)
+        : [await kube.get<OpenIDConnect>(OPENID_CONNECT, { name: id })].flatMap((found) => found ?? []),
     );
     const ours = new Map(objects.filter(isOurs).map((object) => [object.metadata.name, object]));
     const holds = (registration: Registration): boolean => {
       const found = ours.get(idOf(registration.owner));
-      const wanted = this.specOf(registration);
+      const wanted = specOf(registration);
       return [wanted, withClientId(wanted)].some((spec) => canonical(spec) === canonical(found?.spec));
     };
     return {
@@ -62,12 +49,12 @@ export class GardenerBackend implements Backend {
       replace: async (registrations) => {
         const wanted = new Set(registrations.map(({ owner }) => idOf(owner)));
         for (const [name, { metadata }] of ours)
-          if (!wanted.has(name)) await this.kube.delete(OPENID_CONNECT, metadata);
+          if (!wanted.has(name)) await kube.delete(OPENID_CONNECT, metadata);
 
         const refused = new Map<string, Refusal>();
         for (const registration of registrations.filter((candidate) => !holds(candidate))) {
           const name = idOf(registration.owner);
-          await this.put(registration, ours.get(name)).catch((error: unknown) => {
+          await put(registration, ours.get(name)).catch((error: unknown) => {
             if (!(error instanceof Problem) || error.reason === 'KubernetesUnavailable') throw error;
             refused.set(name, { reason: 'Rejected', message: error.message });
           });
@@ -77,15 +64,7 @@ export class GardenerBackend implements Backend {
     };
   }
 
-  reloads(): Promise<undefined> {
-    return Promise.resolve(undefined);
-  }
-
-  isWritable(): Promise<boolean> {
-    return this.server.mayPatch(OPENID_CONNECT, { name: '' });
-  }
-
-  private specOf({ owner, issuerURL, audiences, ca, algorithms }: Registration): Spec {
+  function specOf({ owner, issuerURL, audiences, ca, algorithms }: Registration): Spec {
     return {
       issuerURL,
       audiences,
@@ -93,20 +72,25 @@ export class GardenerBackend implements Backend {
       usernamePrefix: prefixOf(owner),
       supportedSigningAlgs: algorithms,
       caBundle: ca && Buffer.from(ca).toString('base64'),
-      maxTokenExpirationSeconds: this.maxTokenSeconds,
+      maxTokenExpirationSeconds: maxTokenSeconds,
     };
   }
 
-  private async put(registration: Registration, found?: OpenIDConnect): Promise<void> {
+  async function put(registration: Registration, found?: OpenIDConnect): Promise<void> {
     const { owner } = registration;
-    const spec = this.specOf(registration);
+    const spec = specOf(registration);
     const metadata = { name: idOf(owner), labels: { ...MANAGED, [OWNER_UID]: owner.uid } };
     // Unlike an apply, this also removes what someone else has added, such as a groups claim.
-    const change = (from: OpenIDConnect, to: Spec): Promise<OpenIDConnect> =>
-      this.kube.patch(OPENID_CONNECT, metadata, { spec: mergePatch(from.spec, to) });
+    const change = (from: OpenIDConnect, to: Spec): Promise<OpenIDConnect> => {
+      const fields = Object.keys({ ...from.spec, ...to }).map((field) => [field, to[field] ?? null]);
+      return kube.patch(OPENID_CONNECT, metadata, { spec: Object.fromEntries(fields) });
+    };
     const stored = found
       ? await change(found, spec)
-      : await this.kube.create<OpenIDConnect>(OPENID_CONNECT, manifest(OPENID_CONNECT, metadata, { spec }));
+      : await kube.create<OpenIDConnect>(OPENID_CONNECT, manifest(OPENID_CONNECT, metadata, { spec }));
     if (!stored.spec.audiences) await change(stored, withClientId(spec));
   }
+
+  const isWritable = (): Promise<boolean> => server.mayPatch(OPENID_CONNECT, { name: '' });
+  return { title: "Gardener's OpenIDConnect objects", capacity: Infinity, lagMs: 0, read, isWritable };
 }

@@ -3,9 +3,10 @@ import { z } from 'zod';
 import { canonical, digest } from '../../api/fingerprint.ts';
 import { retry, type Problem } from '../../api/problem.ts';
 import { JWT_ALGORITHMS } from '../../api/trust/kinds.ts';
-import { MOST_KEYS, publicKey, type PublicKey } from '../../api/trust/schema.ts';
+import { MOST_KEYS, publicKey, type PublicKey, type Registration } from '../../api/trust/schema.ts';
 import { isInDomain } from '../https/addresses.ts';
-import { FetchError, fetchJson, withSomeAuthority, type Guard } from '../https/request.ts';
+import { FetchError, withSomeAuthority, type Guard } from '../https/request.ts';
+import { ALLOW_ANONYMOUS, callTenant, failedCall } from './tenant-calls.ts';
 
 export const DOCUMENT_LIMIT = 64 * 1024;
 export const KEY_SET_LIMIT = 256 * 1024;
@@ -69,14 +70,7 @@ export function parseKeys(body: unknown, origin: string, fewest = 1): PublicKey[
 
 export const materialOf = ({ n, e, crv, x, y }: JWK): string => canonical({ n, e, crv, x, y });
 
-export interface PublicIssuer {
-  issuerURL: string;
-  ca?: string;
-  algorithms: string[];
-  /** A digest of `keySet`. */
-  keys: string;
-  keySet: PublicKey[];
-}
+export type PublicIssuer = Omit<Registration, 'owner' | 'audiences'>;
 
 export interface IssuerPolicy {
   guard: Guard;
@@ -84,19 +78,18 @@ export interface IssuerPolicy {
   domains: string[];
 }
 
-function unreachable(issuerURL: string, part: string, { fault, message, status }: FetchError): Problem {
+function unreachable(issuerURL: string, part: string, error: FetchError): Problem {
+  const { fault, message, status } = error;
   if (fault === 'content')
     return invalidIssuer(`Issuer ${issuerURL} is not valid: its ${part} URL ${message}.`);
   const advice =
     status === 401 || status === 403
-      ? 'Bind the ClusterRole system:service-account-issuer-discovery to the group system:unauthenticated, or host the issuer elsewhere.'
+      ? `${ALLOW_ANONYMOUS}, or host the issuer elsewhere.`
       : fault === 'certificate'
         ? 'Give it a certificate from a public CA, or have its CA added to --trust-ca-file.'
         : 'It must answer anonymous callers at a public address.';
-  return retry(
-    'IssuerNotReachable',
-    `Issuer ${issuerURL} is not publicly reachable: its ${part} URL ${message}. ${advice}`,
-  );
+  const cause = `Issuer ${issuerURL} is not publicly reachable: its ${part} URL ${message}.`;
+  return failedCall(error, 'IssuerNotReachable', `${cause} ${advice}`);
 }
 
 /** Reads an issuer as the onboarding server will: anonymously, with one CA for both documents. */
@@ -114,7 +107,9 @@ export async function probeIssuer(
       throw invalidIssuer(
         `The ${part} URL of issuer ${issuerURL} is outside --trust-issuer-domains. Move it there.`,
       );
-    return fetchJson(url, { guard, limitBytes, tls: { ca } });
+    return callTenant(url, { guard, limitBytes, tls: { ca } }, (error) =>
+      unreachable(issuerURL, part, error),
+    );
   };
   try {
     return await withSomeAuthority(authorities, async (ca) => {

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { SignJWT } from 'jose';
 import { canonical, digest } from '../../api/fingerprint.ts';
 import { manifest, type KubeObject } from '../../api/resource.ts';
+import type { Copies } from '../../api/trust/backend.ts';
 import { AUDIENCE, ISSUER_MIRROR, MANAGED, idOf, prefixOf, type Owner } from '../../api/trust/kinds.ts';
 import {
   publicKey,
@@ -34,18 +35,6 @@ export interface Source {
   ca?: string;
 }
 
-/** The copies at one moment. */
-export interface Copies {
-  /** False where their CRD is missing. */
-  served: boolean;
-  holds(registration: Registration): boolean;
-  put(registrations: Registration[]): Promise<void>;
-  /** Takes the keys out of every copy but those of these registration IDs. */
-  emptyOthers(ids: string[]): Promise<void>;
-  /** Takes pairs of a registration ID and an issuer URL. */
-  keepOnly(entries: [string, string][]): Promise<void>;
-}
-
 /** A copy never changes its issuer, since a file that the API server has yet to load may name it. */
 const nameOf = (id: string, issuerURL: string): string => `${id}-${digest(issuerURL)}`;
 const urlOf = ({ url }: MirrorAddress, name: string): string => url + urlPath(ISSUER_MIRROR, { name });
@@ -57,14 +46,15 @@ export const trialEntry = ({ url, ca, startedAt }: Trial): Registration => ({
   audiences: [AUDIENCE],
   algorithms: ['ES256'],
   keys: '0',
+  keySet: [],
 });
 
-/** Undefined without a mirror, and for an issuer that was registered without its keys. */
+/** Undefined without a mirror. */
 export function sourceOf(
   { mirror, trial }: Progress,
-  { owner, issuerURL, keySet }: Registration,
+  { owner, issuerURL }: Registration,
 ): Source | undefined {
-  const address = idOf(owner) === TRIAL_ID ? trial : keySet && mirror;
+  const address = idOf(owner) === TRIAL_ID ? trial : mirror;
   return address && { discoveryURL: urlOf(address, nameOf(idOf(owner), issuerURL)), ca: address.ca };
 }
 
@@ -77,7 +67,7 @@ export function addressIn({ discoveryURL, ca }: Source): MirrorAddress | undefin
 function fieldsOf(progress: Progress, registration: Registration): MirrorFields | undefined {
   const { issuerURL: issuer, keySet: keys } = registration;
   const source = sourceOf(progress, registration);
-  return source && keys && { issuer, jwks_uri: source.discoveryURL, keys };
+  return source && { issuer, jwks_uri: source.discoveryURL, keys };
 }
 
 function clusterCaOf({ transport }: Kube): string {
@@ -128,13 +118,13 @@ export class Mirror {
     address: MirrorAddress,
     timeoutMs?: number,
   ): Promise<{ message: string; refused: boolean } | undefined> {
-    const tls = { ca: address.ca };
-    const error = await fetchJson(urlOf(address, 'none'), {
+    const request = {
       guard: 'none',
       limitBytes: DOCUMENT_LIMIT,
-      tls,
+      tls: { ca: address.ca },
       timeoutMs,
-    }).catch((failure: unknown) => failure);
+    } as const;
+    const error = await fetchJson(urlOf(address, 'none'), request).catch((failure: unknown) => failure);
     if (!(error instanceof FetchError) || error.status === 404) return undefined;
     return {
       message: `The mirror at ${address.url} ${error.message}. ${adviceOn(error)}`,

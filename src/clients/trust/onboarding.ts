@@ -1,20 +1,13 @@
 import { text } from 'node:stream/consumers';
 import { retry } from '../../api/problem.ts';
 import { manifest, resource, type Name, type Resource } from '../../api/resource.ts';
+import type { Reloads } from '../../api/trust/backend.ts';
 import { TOKEN_REVIEW } from '../../api/trust/module.ts';
 import { urlPath, type Kube } from '../kube/kube.ts';
 
 const ACCESS_REVIEW = resource('authorization.k8s.io/v1', 'SelfSubjectAccessReview', { namespaced: false });
 const TIMEOUT_MS = 20_000;
 const METRICS_SHARED_MS = 500;
-
-/** What one replica of the API server says about its authentication file. */
-export interface Reloads {
-  replica: string;
-  /** Of the file that it runs. */
-  hash: string;
-  failures: number;
-}
 
 export function parseReloads(metrics: string): Reloads | undefined {
   const series = (name: string): string[] =>

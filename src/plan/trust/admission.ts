@@ -1,4 +1,5 @@
 import { ADOPT } from '../../api/kind.ts';
+import type { Refusal } from '../../api/trust/backend.ts';
 import type { Owner } from '../../api/trust/kinds.ts';
 
 export interface Claim {
@@ -15,11 +16,6 @@ export interface Limits {
   reserved: string[];
 }
 
-export interface Refusal {
-  reason: string;
-  message: string;
-}
-
 const conflict = ({ issuerURL }: Claim, cause: string): Refusal => ({
   reason: 'IssuerConflict',
   message: `Issuer ${issuerURL} ${cause}. An issuer can have one owner only, so use one of your own.`,
@@ -28,14 +24,14 @@ const conflict = ({ issuerURL }: Claim, cause: string): Refusal => ({
 /** It never names the other owner, who is another tenant. */
 export function conflictOf(
   claim: Claim,
-  seated: Claim[],
+  admitted: Claim[],
   { foreign, reserved }: Limits,
 ): Refusal | undefined {
   const { issuerURL } = claim;
   if (reserved.includes(issuerURL) || /^https:\/\/kubernetes\.default\.svc/i.test(issuerURL))
     return conflict(claim, 'is reserved for the onboarding cluster');
   if (foreign.includes(issuerURL)) return conflict(claim, 'is already registered by the platform');
-  if (seated.some((other) => other.issuerURL === issuerURL))
+  if (admitted.some((other) => other.issuerURL === issuerURL))
     return conflict(claim, 'is already trusted for another owner');
   return undefined;
 }
@@ -50,18 +46,18 @@ export function adoptionNeeded({ owner, issuerURL }: Claim, extras: string[]): R
 }
 
 /** Why a newcomer cannot join those that have a place. Nobody is ever evicted for it. */
-export function refusalOf(claim: Claim, seated: Claim[], limits: Limits): Refusal | undefined {
+export function refusalOf(claim: Claim, admitted: Claim[], limits: Limits): Refusal | undefined {
   const { capacity, perNamespace, foreign } = limits;
   const { namespace } = claim.owner;
   const full = (message: string): Refusal => ({ reason: 'LimitReached', message });
-  const clash = conflictOf(claim, seated, limits);
+  const clash = conflictOf(claim, admitted, limits);
   if (clash) return clash;
-  if (seated.length + foreign.length >= capacity) {
+  if (admitted.length + foreign.length >= capacity) {
     return full(
       `The onboarding API server accepts at most ${capacity} issuers, and has that many. This one is registered once another is revoked.`,
     );
   }
-  if (seated.filter(({ owner }) => owner.namespace === namespace).length >= perNamespace) {
+  if (admitted.filter(({ owner }) => owner.namespace === namespace).length >= perNamespace) {
     return full(
       `Namespace ${namespace} has used its quota of ${perNamespace} trusted issuers. Revoke one, or have --trust-namespace-quota raised.`,
     );

@@ -40,22 +40,29 @@ export interface MirrorFacts {
   lagMs: number;
 }
 
+/** Reading the wanted address may take seconds, so it is done only where the answer would change something. */
+export const needsObstacle = (
+  { mirror, trial }: Progress,
+  { wanted, refused, file }: Pick<MirrorFacts, 'wanted' | 'refused' | 'file'>,
+): boolean => refused || (file === 'idle' && !trial && !isSameAddress(mirror, wanted));
+
 /** Tenants' entries name an address only once the API server has accepted a token through it. */
 export function planMirror(progress: Progress, facts: MirrorFacts): Progress {
   const { now, wanted, obstacle, file } = facts;
-  const { writtenAt, trial } = progress;
-  if (!wanted) return { writtenAt };
+  const { writtenAt, reload, trial } = progress;
+  const write = { writtenAt, reload };
+  if (!wanted) return write;
   const mirror = facts.refused ? undefined : progress.mirror;
-  if (isSameAddress(mirror, wanted)) return { writtenAt, mirror };
+  if (isSameAddress(mirror, wanted)) return { ...write, mirror };
   const failure = isSameAddress(progress.failure, wanted) ? progress.failure : undefined;
-  const rest = { writtenAt, mirror, failure, obstacle };
+  const rest = { ...write, mirror, failure, obstacle };
   if (obstacle || file === 'unfit') return rest;
 
   if (!trial || !isSameAddress(trial, wanted)) {
     const isDue = file === 'idle' && !(failure && now < Date.parse(failure.retryAt));
     return isDue ? { ...rest, trial: { ...wanted, startedAt: timeAt(now) } } : rest;
   }
-  if (facts.trial === 'accepted') return { writtenAt, mirror: wanted };
+  if (facts.trial === 'accepted') return { ...write, mirror: wanted };
   if (trial.endsAt && now > Date.parse(trial.endsAt)) {
     const certain = mirror !== undefined || !facts.hasIssuers;
     return { ...rest, failure: failureOf(progress, wanted, { now, certain }) };
@@ -72,10 +79,10 @@ export function otherRoute(
   progress: Progress,
   { now, wanted, obstacle }: Pick<MirrorFacts, 'now' | 'wanted' | 'obstacle'>,
 ): Progress | undefined {
-  const { writtenAt, mirror, failure } = progress;
-  if (mirror) return { writtenAt, failure: failureOf(progress, mirror, { now, certain: true }) };
+  const { writtenAt, reload, mirror, failure } = progress;
+  if (mirror) return { writtenAt, reload, failure: failureOf(progress, mirror, { now, certain: true }) };
   const isRuledOut = isSameAddress(failure, wanted) && failure?.certain;
-  return wanted && !obstacle && !isRuledOut ? { writtenAt, mirror: wanted } : undefined;
+  return wanted && !obstacle && !isRuledOut ? { writtenAt, reload, mirror: wanted } : undefined;
 }
 
 export function mirrorCondition(

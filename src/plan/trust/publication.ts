@@ -1,102 +1,150 @@
-import type { IssuerRegistration, Registration, RegistrationStatus } from '../../api/trust/schema.ts';
-import { conflictOf, refusalOf, type Claim, type Limits, type Refusal } from './admission.ts';
+// What the back end's one writer does next.
+import type { StepOf } from '../../api/plan.ts';
+import type { Backend, Contents, Reloads } from '../../api/trust/backend.ts';
+import { idOf } from '../../api/trust/kinds.ts';
+import type { IssuerRegistration, Progress, Registration } from '../../api/trust/schema.ts';
+import type { PublisherSteps } from '../../api/trust/steps.ts';
+import type { Limits } from './admission.ts';
+import { isActive, planEntries, stateOf, type Entries } from './entries.ts';
+import type { Mark } from './marks.ts';
+import { failureOf, type MirrorFacts } from './mirror.ts';
+import { isOutstanding, judgeReload, reloadFrom } from './reload.ts';
+import { action } from './revocation.ts';
 
-export type RegistrationState = NonNullable<RegistrationStatus['state']> | 'Pending';
+const CLOSE_WATCH_MS = 25_000;
+const POLL_MS = { trial: 2000, freshReload: 1000, lateReload: 5000 };
 
-export const AWAITED = 'The onboarding API server has not loaded the issuer yet.';
-
-/** As much of a back end's contents as planning needs. */
-export interface Held {
-  ours: Map<string, string>;
-  holds(registration: Registration): boolean;
+export interface Published {
+  backend: Pick<Backend, 'title' | 'lagMs'>;
+  records: IssuerRegistration[];
+  contents: Contents;
+  limits: Limits;
+  now: number;
 }
 
-/** A verdict counts only for the request that it answered. A trial outlasts new requests. */
-export function stateOf({ metadata, status }: IssuerRegistration): RegistrationState {
-  const answered = status?.observedGeneration === metadata.generation || status?.state === 'OnTrial';
-  return (answered && status?.state) || 'Pending';
+type PublisherStep = StepOf<PublisherSteps>;
+
+export interface Publication {
+  steps: PublisherStep[];
+  /** When to look again if there is no step. Without it, everything is published. */
+  pollMs?: number;
 }
 
-export const isActive = (state: RegistrationState): boolean => state === 'Loaded' || state === 'Published';
-export const isExcluded = (state: RegistrationState): boolean =>
-  state === 'LeftOut' || state === 'OnTrial' || state === 'Refused';
-
-/** Lower goes first: those in the back end, those that had a place in it, then newcomers. */
-function rankOf({ metadata, spec, status }: IssuerRegistration, held: Held): number {
-  if (held.ours.get(metadata.name) === spec.issuerURL) return 0;
-  return status?.state && status.state !== 'Refused' ? 1 : 2;
+/** A removal makes a flawed file no worse. Newcomers wait for a trial, so that they need never be called. */
+export function entriesOf(seen: Published, additions: boolean): Entries & { writes: boolean } {
+  const { records, contents, limits } = seen;
+  const { file } = contents;
+  const mayAdd = additions && !file?.flaw && !file?.progress.trial;
+  const entries = planEntries(records, contents, { limits, additions: mayAdd });
+  const rerouted = file?.isInStep(entries.wanted.map(({ spec }) => spec)) === false;
+  return { ...entries, writes: rerouted || entries.put.length + entries.remove.length > 0 };
 }
 
-export interface Seating {
-  seated: IssuerRegistration[];
-  refused: { record: IssuerRegistration; refusal: Refusal }[];
+export interface Followed {
+  progress: Progress;
+  /** Of whatever the back end holds. */
+  state: 'Published' | 'Written' | 'Loaded';
+  /** Additions wait for the reload under way, which batches them and keeps its suspects few. Removals never wait. */
+  additions: boolean;
+  failed?: boolean;
 }
 
-/** Who has a place. The incumbent of an issuer always stays. */
-export function seat(records: IssuerRegistration[], held: Held, limits: Limits): Seating {
-  const keyOf = (record: IssuerRegistration): string =>
-    `${rankOf(record, held)} ${record.metadata.creationTimestamp} ${record.metadata.name}`;
-  const queue = records
-    .filter((record) => !record.spec.withdrawn && stateOf(record) !== 'Refused')
-    .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
-
-  const seating: Seating = { seated: [], refused: [] };
-  const claims: Claim[] = [];
-  for (const record of queue) {
-    const judge = rankOf(record, held) === 0 ? conflictOf : refusalOf;
-    const refusal = judge(record.spec, claims, limits);
-    if (refusal) seating.refused.push({ record, refusal });
-    else {
-      seating.seated.push(record);
-      claims.push(record.spec);
-    }
+/** Brings the recorded reload up to date. One is also owed for a write of which only a record or its time tells. */
+export function followReload(seen: Published, reloads?: Reloads): Followed {
+  const { backend, records, contents, now } = seen;
+  const { reload: owed, writtenAt, ...rest } = contents.file?.progress ?? {};
+  const state = !reloads ? 'Published' : reloads.hash === contents.file?.hash ? 'Loaded' : 'Written';
+  const clock = { loaded: state !== 'Written', now, lagMs: backend.lagMs };
+  const progress = isOutstanding(writtenAt, clock) ? { ...rest, writtenAt } : rest;
+  if (owed) {
+    const { verdict, ...reload } = judgeReload(owed, reloads, clock);
+    if (verdict === 'loaded' || verdict === 'unseen') return { progress, state, additions: true };
+    return { progress: { ...progress, reload }, state, additions: false, failed: verdict === 'failed' };
   }
-  return seating;
+  const isAwaited = (one: IssuerRegistration): boolean => contents.holds(one.spec) && !isActive(stateOf(one));
+  const begins = !clock.loaded && !rest.trial && (writtenAt !== undefined || records.some(isAwaited));
+  return { progress: begins ? { ...progress, reload: reloadFrom(now) } : progress, state, additions: true };
 }
 
-export interface Publication extends Seating {
-  /** All that the back end is to hold. */
-  wanted: IssuerRegistration[];
-  /** Those of them that it does not hold as they should be. */
-  put: IssuerRegistration[];
-  /** IDs of the entries that must go. */
-  remove: string[];
+/** Whether the file is free for a mirror's trial. */
+export function fileStateOf(seen: Published, { progress, additions }: Followed): MirrorFacts['file'] {
+  const { ours, foreign, file } = seen.contents;
+  if (file?.flaw || ours.size + foreign.length >= seen.limits.capacity) return 'unfit';
+  const { admitted, remove } = entriesOf(seen, additions);
+  const mayFail = (ours.size > 0 && progress.reload) || admitted.some((one) => stateOf(one) === 'OnTrial');
+  return !additions || remove.length > 0 || mayFail ? 'busy' : 'idle';
 }
 
-/** Without `additions`, as during a reload, only a removal causes a write, and no newcomer joins it. */
-export function planPublication(
-  records: IssuerRegistration[],
-  held: Held,
-  { limits, additions }: { limits: Limits; additions: boolean },
-): Publication {
-  const seating = seat(records, held, limits);
-  const isHeld = ({ metadata }: IssuerRegistration): boolean => held.ours.has(metadata.name);
-  const onTrial = seating.seated.filter((record) => stateOf(record) === 'OnTrial');
-  // Suspects leave together first, so that everybody else's changes land. Then one group at a time returns.
-  const trialsBegin = additions && !onTrial.some(isHeld);
-  const [trial] = onTrial.map(({ status }) => status?.trial).sort();
+/** How far each record has got, and what keeps the others waiting. */
+export function planMarks(
+  seen: Published,
+  { state, additions }: Followed,
+): { marks: Mark[]; delay?: string } {
+  const { backend, contents } = seen;
+  const { wanted, refused } = entriesOf(seen, additions);
+  const written = wanted.filter(
+    (one) => contents.holds(one.spec) && (state !== 'Written' || !isActive(stateOf(one))),
+  );
+  const flaw = contents.file?.flaw;
+  const delay = `The API server would refuse ${backend.title}: ${flaw}. No issuer is added until the platform fixes that.`;
+  return { marks: [...refused, ...written.map((record) => ({ record, state }))], delay: flaw && delay };
+}
 
-  const wanted = seating.seated.filter((record) => {
-    const state = stateOf(record);
-    if (state === 'OnTrial') return trialsBegin && record.status?.trial === trial;
-    // Its owner asks again at once, which must not keep it in the file that it blocks.
-    if (record.status?.blocksReload && isHeld(record)) return false;
-    return state !== 'LeftOut' && (trialsBegin || isHeld(record));
+export function planPublication(seen: Published, { progress, additions, failed }: Followed): Publication {
+  const { backend, contents, now } = seen;
+  const { wanted, put, remove, writes } = entriesOf(seen, additions);
+  const common = { ...action('update', backend.title), args: { additions } };
+  const step = (activity: keyof PublisherSteps, summary: string): PublisherStep => ({
+    ...common,
+    activity,
+    summary,
   });
-  const kept = new Set(wanted.map(({ metadata }) => metadata.name));
-  const remove = [...held.ours.keys()].filter((id) => !kept.has(id));
-  const put = additions || remove.length > 0 ? wanted.filter(({ spec }) => !held.holds(spec)) : [];
-  return { ...seating, wanted, put, remove };
+  if (writes) {
+    const write = step('writeIssuers', `Write ${put.length} and remove ${remove.length} of the issuers`);
+    const probe = step('probeIssuers', 'Leave out the issuers that would fail the reload');
+    const callsIssuers = contents.file && !contents.file.progress.mirror && wanted.length > 0;
+    return { steps: [...(callsIssuers ? [probe] : []), { ...write, revokes: remove.length > 0 }] };
+  }
+  if (contents.file?.progress.trial) return { steps: [], pollMs: POLL_MS.trial };
+  if (failed) return { steps: [step('isolateIssuers', 'The reload failed: look for the cause')] };
+  if (!progress.reload) return { steps: [] };
+  const isFresh = now - Date.parse(progress.reload.since) < CLOSE_WATCH_MS;
+  return { steps: [], pollMs: isFresh ? POLL_MS.freshReload : POLL_MS.lateReload };
 }
 
-/**
- * The API server does not say which issuer failed its reload. It is among those written since the last
- * good one, or else any of them. They are tried again in halves, until a group of one is the cause.
- */
-export function suspectGroups(records: IssuerRegistration[], held: Held): IssuerRegistration[][] {
-  const present = records.filter(({ metadata, spec }) => held.ours.has(metadata.name) && !spec.withdrawn);
-  const recent = present.filter(({ status }) => status?.state !== 'Loaded');
-  const suspects = recent.length > 0 ? recent : present;
-  const half = Math.ceil(suspects.length / 2);
-  return [suspects.slice(0, half), suspects.slice(half)].filter((group) => group.length > 0);
+/** The changes to leave out so that the rest fits: a write that is too large would hold up every revocation with it. */
+function tooLarge(wanted: Registration[], { ours, holds, file }: Contents): Registration[] {
+  const isHeld = ({ owner }: Registration): number => Number(ours.has(idOf(owner)));
+  const sizeOf = ({ ca = '', issuerURL }: Registration): number => ca.length + issuerURL.length;
+  const changes = wanted.filter((one) => !holds(one));
+  changes.sort((a, b) => isHeld(a) - isHeld(b) || sizeOf(b) - sizeOf(a));
+  const fitsWithout = (out: Registration[]): boolean =>
+    file?.fits(wanted.filter((one) => !out.includes(one))) ?? true;
+  const count = changes.findIndex((_change, at) => fitsWithout(changes.slice(0, at)));
+  return count < 0 ? changes : changes.slice(0, count);
+}
+
+/** One write. A mirror's trial whose entry does not fit is given up in its place. */
+export function planWrite(
+  seen: Published,
+  additions: boolean,
+  reloads?: Reloads,
+): { progress?: Progress; entries?: Registration[]; marks?: Mark[] } {
+  const { backend, contents, now } = seen;
+  const { wanted, put, writes } = entriesOf(seen, additions);
+  if (!writes) return {};
+  const asked = wanted.map(({ spec }) => spec);
+  const { trial, ...before } = contents.file?.progress ?? {};
+  if (trial && !contents.file?.fits(asked))
+    return { progress: { ...before, failure: failureOf(before, trial, { now, certain: true }) } };
+
+  const out = tooLarge(asked, contents);
+  const message = `There is no room for this issuer and its CA in ${backend.title}, which may hold 1 MiB in all. Shorten the CA bundle, or revoke another issuer.`;
+  const markOf = (record: IssuerRegistration): Mark =>
+    out.includes(record.spec)
+      ? { record, state: 'Refused', reason: 'LimitReached', message }
+      : { record, state: reloads ? 'Written' : 'Published' };
+  const reload = reloads && !trial ? reloadFrom(now) : undefined;
+  const progress = contents.file && { ...before, trial, reload, writtenAt: new Date(now).toISOString() };
+  return { progress, entries: asked.filter((one) => !out.includes(one)), marks: put.map(markOf) };
 }

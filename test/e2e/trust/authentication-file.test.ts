@@ -4,7 +4,15 @@ import { parse, stringify } from 'yaml';
 import { callerWith, whoIs } from '../../../sandbox/trust/caller.ts';
 import { ACCESS_SECRET, MY_CONTROL_PLANE } from '../../../sandbox/trust/control-plane.ts';
 import { PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
-import { CONTROL_PLANE, ISSUER_MIRROR, ISSUER_REGISTRATION, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import { taskQueueOf } from '../../../src/api/run.ts';
+import {
+  CONTROL_PLANE,
+  ISSUER_MIRROR,
+  ISSUER_PUBLISHER,
+  ISSUER_REGISTRATION,
+  THE_PUBLISHER,
+  TRUSTED,
+} from '../../../src/api/trust/kinds.ts';
 import { fetchJson } from '../../../src/clients/https/request.ts';
 import { urlPath } from '../../../src/clients/kube/kube.ts';
 import { authloom } from '../../support/cli.ts';
@@ -20,6 +28,7 @@ import {
   createPlane,
   kubeconfigOf,
   letList,
+  loaded,
   notTrusted,
   planeOf,
   readConfig,
@@ -225,6 +234,7 @@ describe('with 64 issuers', () => {
       code: 2,
       stdout: expect.stringContaining(`trust in the issuer, as ${mine.prefix}`),
     });
+    expect(revoked.stdout).toContain(SECOND_SERVER);
     expect(doctor.stdout).toContain('no more fit');
     expect(doctor.stdout).toContain('Copies of the issuers can be read');
     expect(doctor.stdout).toContain('The API server runs the file');
@@ -355,27 +365,25 @@ describe('afterwards', () => {
 });
 
 describe('with nothing else going on', () => {
-  test('a sweep follows a key rotation', async () => {
+  test('a sweep follows a key rotation, and restores a deleted copy without its issuer', async () => {
     const { tenant, plane } = crowd[6];
     const old = await tenant.token();
     expect(await userOf(old)).toBe(plane.user);
     tenant.rotate();
     expect(await userOf(tenant.token())).toBeUndefined();
+
+    const down = crowd[9];
+    const copyOf = async () =>
+      (await sandbox.kube.list<any>(ISSUER_MIRROR)).find(({ issuer }) => issuer === down.tenant.url);
+    const { metadata, keys } = await copyOf();
+    down.tenant.goDown();
+    await cluster.remove(ISSUER_MIRROR, metadata);
+
     await worker.sweep();
     await eventually(async () => expect(await userOf(tenant.token())).toBe(plane.user));
     await eventually(async () => expect(await userOf(old)).toBeUndefined());
-  });
-
-  test('a sweep restores a deleted copy, without its issuer', async () => {
-    const { tenant, plane } = crowd[9];
-    const copyOf = async () =>
-      (await sandbox.kube.list<any>(ISSUER_MIRROR)).find(({ issuer }) => issuer === tenant.url);
-    const { metadata, keys } = await copyOf();
-    tenant.goDown();
-    await cluster.remove(ISSUER_MIRROR, metadata);
-    await worker.sweep();
     await eventually(async () => expect((await copyOf()).keys).toEqual(keys));
-    await eventually(async () => expect(await userOf(tenant.token())).toBe(plane.user));
+    await eventually(async () => expect(await userOf(down.tenant.token())).toBe(down.plane.user));
   });
 
   test('the API server has called no tenant, and strangers cannot list the copies', async () => {
@@ -406,7 +414,7 @@ describe('with nothing else going on', () => {
     expect(visible).not.toMatch(/eyJ[\w-]+\.eyJ/);
   });
 
-  test('a starting worker sweeps the orphans, and leaves the file as it found it', async () => {
+  test('a starting worker sweeps the orphans, and a new publisher follows that removal to its reload', async () => {
     await worker.kill();
     for (const namespace of [workspace, crowdSpace]) {
       for (const { metadata } of await sandbox.kube.list(CONTROL_PLANE, { namespace })) {
@@ -420,6 +428,16 @@ describe('with nothing else going on', () => {
     await eventually(async () =>
       expect([readConfig(), await sandbox.kube.list(ISSUER_REGISTRATION)]).toEqual([foreignText, []]),
     );
+
+    // As the upgrade replaces it. No record is left to tell of the removal.
+    const workflowId = `${worker.cluster}/publishIssuers`;
+    const { workflow } = worker.temporal;
+    await workflow.getHandle(workflowId).terminate();
+    const progress = async () => (await cluster.get(ISSUER_PUBLISHER, THE_PUBLISHER)).status;
+    expect(await progress()).toHaveProperty('reload');
+    await workflow.execute('publishIssuers', { workflowId, taskQueue: taskQueueOf(worker.cluster) });
+    await loaded((text) => expect(text).toBe(foreignText), sandbox, 0);
+    expect(await progress()).not.toHaveProperty('reload');
     await eventually(async () => expect(await userOf(realToken())).toBeUndefined());
     await eventually(async () => {
       await worker.sweep();

@@ -1,26 +1,32 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { parse, stringify } from 'yaml';
 import { statePath, writePrivate } from '../../../sandbox/folder.ts';
 import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
 import { renderKubeconfig } from '../../../sandbox/kubernetes/kubeconfig.ts';
 import { CLUSTER_ROLE_BINDING, controlPlaneCrd, mintToken } from '../../../sandbox/trust/control-plane.ts';
 import { CONFIG_MAP, CRD, NAMESPACE, ROLE, ROLE_BINDING, SERVICE_ACCOUNT } from '../../../src/api/builtin.ts';
-import { DELETION_POLICY, PAUSED } from '../../../src/api/kind.ts';
+import { DELETION_POLICY, PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
 import { manifest } from '../../../src/api/resource.ts';
 import {
   ACCESS_REQUEST,
   CONTROL_PLANE,
   CONTROL_PLANE_CRD,
   OPENID_CONNECT,
+  TRUSTED,
+  idOf,
   ownerOf,
 } from '../../../src/api/trust/kinds.ts';
 import { AccessRequests, platformNamespaceOf } from '../../../src/clients/trust/access-requests.ts';
-import { ConfigBackend } from '../../../src/clients/trust/config-backend.ts';
+import { configBackend } from '../../../src/clients/trust/config-backend.ts';
 import { mountedStore } from '../../../src/clients/trust/config-store.ts';
+import { Mirror } from '../../../src/clients/trust/mirror.ts';
 import { OnboardingServer } from '../../../src/clients/trust/onboarding.ts';
+import { planWrite } from '../../../src/plan/trust/publication.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { Plans, sample } from '../../support/plans.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { UPSTREAM, upstreamDocuments } from '../../support/upstream.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
@@ -267,10 +273,9 @@ test('an issuer that would overfill the ConfigMap is refused, and the other chan
   const other = 'x'.repeat(1024 * 1024 - 4096);
   await sandbox.kube.create(CONFIG_MAP, manifest(CONFIG_MAP, name, { data: { config: NO_ISSUERS, other } }));
   const server = new OnboardingServer(sandbox.kube);
-  const backend = new ConfigBackend(
-    mountedStore(sandbox.kube, server, { type: 'configmap', key: 'config', ...name }),
-    { kube: sandbox.kube, server, maxTokenSeconds: 600 },
-  );
+  const store = mountedStore(sandbox.kube, server, { type: 'configmap', key: 'config', ...name });
+  const mirror = new Mirror(sandbox.kube, server);
+  const backend = configBackend(store, { kube: sandbox.kube, server, mirror, maxTokenSeconds: 600 });
   const [leaver, small, large] = [undefined, CA, CA.repeat(10)].map((ca, at): any => ({
     owner: { source: 'controlplane', uid: String(at).repeat(36) },
     issuerURL: `https://${at}.example`,
@@ -279,8 +284,12 @@ test('an issuer that would overfill the ConfigMap is refused, and the other chan
     ca,
   }));
   await (await backend.read()).replace([leaver]);
-  const refused = await (await backend.read()).replace([small, large]);
-  expect([...refused]).toMatchObject([[`controlplane-${large.owner.uid}`, { reason: 'LimitReached' }]]);
+  const contents = await backend.read();
+  const records: any[] = [small, large].map((spec) => ({ metadata: { name: idOf(spec.owner) }, spec }));
+  const limits = { capacity: 64, perNamespace: 64, foreign: [], reserved: [] };
+  const { entries, marks } = planWrite({ backend, records, contents, limits, now: Date.now() }, true);
+  expect(marks).toMatchObject([{ state: 'Published' }, { record: records[1], reason: 'LimitReached' }]);
+  await contents.replace(entries!);
   expect([...(await backend.read()).ours.values()]).toEqual([small.issuerURL]);
   await sandbox.kube.delete(CONFIG_MAP, name);
 });
@@ -433,6 +442,56 @@ describe('Gardener', () => {
     await notTrusted(plane, 'NotConfirmed');
     await eventually(async () => expect(await objectOf(plane)).toBeUndefined());
     await cluster.remove(CONTROL_PLANE, plane);
+  });
+
+  test.concurrent('plan prints the grant, the check and the revocation that then run', async () => {
+    const plans = new Plans(sandbox, worker);
+    const cases = fc.record({
+      name: fc.constantFrom('apiserver-external', 'external', 'service-account-issuer'),
+      request: fc.stringMatching(/^[a-z]{1,8}$/),
+      off: fc.constantFrom('false', 'True', ''),
+    });
+    try {
+      for (const { name, request, off } of sample(cases, 2)) {
+        const { url } = tenants.add();
+        const plane = await planeIn({});
+        await setStatus(plane, { endpoints: [{ name, url }] });
+        const fields = { spec: { iam: {} } };
+        const metadata = (annotations: object) => ({
+          namespace: plane.namespace,
+          name: plane.name,
+          annotations,
+        });
+        const apply = (annotations: object) =>
+          plans.expectRunAsPrinted(CONTROL_PLANE, metadata(annotations), fields);
+
+        expect(await apply({ [TRUSTED]: 'true' })).toMatchObject([
+          { step: 'grantTrust', verb: 'create', values: [{ field: 'issuer', to: url }] },
+        ]);
+        expect(await apply({ [TRUSTED]: 'true', [RECONCILE_AT]: request })).toMatchObject([
+          { step: 'grantTrust', verb: 'update', target: expect.stringContaining(url) },
+        ]);
+
+        const revocation = manifest(CONTROL_PLANE, metadata({ [TRUSTED]: off }) as any, fields);
+        expect((await plans.of(revocation)).objects[0].changes).toMatchObject([
+          { step: 'revokeTrust', verb: 'delete', values: [{ field: 'issuer', from: url }] },
+        ]);
+        await annotate(plane, off);
+        await released(plane);
+        expect([await objectOf(plane), (await plans.of(revocation)).objects]).toEqual([undefined, []]);
+      }
+
+      const unreachable = await planeIn({});
+      const { namespace, name } = unreachable;
+      const asked = manifest(
+        CONTROL_PLANE,
+        { namespace, name, annotations: { [TRUSTED]: 'true' } },
+        { spec: { iam: {} } },
+      );
+      expect((await plans.of(asked)).objects[0].error).toContain('There is no way to reach');
+    } finally {
+      plans.close();
+    }
   });
 
   test.concurrent('the orphan annotation leaves no trust behind', async () => {

@@ -1,5 +1,5 @@
 // Two teams with rights in their own workspaces, and a worker with no safety option.
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { decodeJwt } from 'jose';
 import { parse, stringify } from 'yaml';
 import { mintToken } from '../../../sandbox/trust/control-plane.ts';
@@ -9,6 +9,7 @@ import { CONTROL_PLANE, TRUSTED } from '../../../src/api/trust/kinds.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { testSlow } from '../../support/slow.ts';
 import { Team } from '../../support/teams.ts';
 import { TestWorker } from '../../support/worker.ts';
 import {
@@ -17,6 +18,7 @@ import {
   SECOND_SERVER,
   answersDuring,
   cleanUp,
+  cluster,
   createPlane,
   kubeconfigOf,
   loaded,
@@ -24,6 +26,7 @@ import {
   publisherSays,
   readConfig,
   refused,
+  registrationOf,
   released,
   trusted,
   userOf,
@@ -80,19 +83,13 @@ afterAll(async () => {
   tenants.close();
 });
 
-test.concurrent("issuers that hang delay no other team's revocation, and lock nobody out", async () => {
-  const [hanging, choosy, leaver, stayer] = await Promise.all([red, red, blue, blue].map(grant));
-  hanging.tenant.hangs = true;
-  choosy.tenant.answerOnlyTheWorker();
-  const answers = await answersDuring(stayer.user, async () => {
-    await leaver.annotate({ [TRUSTED]: null });
-    await refused(() => leaver.tenant.token());
-    await loaded((text) => expect(text).not.toContain(leaver.plane.uid));
-  });
-  expect(answers).toEqual([stayer.plane.user]);
-  expect([hanging, choosy, leaver, stayer].map(({ tenant }) => tenant.otherRequests)).toEqual([0, 0, 0, 0]);
+// They are trusted here, where they share the others' reloads, for the last tests.
+let established: Awaited<ReturnType<typeof grant>>[];
+
+test.concurrent('by default the API server reads the mirror, and calls no tenant', async () => {
+  established = await Promise.all([red, red, blue, blue, blue].map(grant));
+  expect(established.filter(({ tenant }) => tenant.otherRequests > 0)).toEqual([]);
   await publisherSays('Mirrored');
-  hanging.tenant.hangs = false;
 });
 
 async function withdrawKeyWhileDown(annotations: Record<string, string>) {
@@ -135,10 +132,33 @@ async function deleteDuringGrant({ force }: { force: boolean }) {
   expect(readConfig()).not.toContain(plane.uid);
 }
 
+/** The run ends without its undos, as in an upgrade. */
+async function terminateDuringGrant({ paused }: { paused: boolean }) {
+  const { tenant, plane, user, annotate } = await planeOf(red);
+  await annotate({ [TRUSTED]: 'true' });
+  await eventually(() => expect(readConfig()).toContain(plane.uid));
+  await worker.temporal.workflow.getHandle(worker.idOf(CONTROL_PLANE, plane)).terminate();
+  expect((await registrationOf(plane)).status?.check).toBeUndefined();
+  await annotate(paused ? { [PAUSED]: 'true' } : { [RECONCILE_AT]: 'now' });
+  if (!paused) {
+    await trusted(plane, 'accepted a fresh token');
+    return expect(await user()).toBe(plane.user);
+  }
+  await cluster.reaches(CONTROL_PLANE, plane, 'Paused');
+  expect(await registrationOf(plane)).toBeUndefined();
+  expect(readConfig()).not.toContain(plane.uid);
+  await refused(() => tenant.token());
+}
+
 test.concurrent(
-  'a ControlPlane that is deleted during its grant, also by force, is not admitted once it is gone',
+  'a grant that is cut short, by a deletion or by the end of its run, is withdrawn or finished',
   async () => {
-    await Promise.all([deleteDuringGrant({ force: false }), deleteDuringGrant({ force: true })]);
+    await Promise.all([
+      deleteDuringGrant({ force: false }),
+      deleteDuringGrant({ force: true }),
+      terminateDuringGrant({ paused: false }),
+      terminateDuringGrant({ paused: true }),
+    ]);
   },
 );
 
@@ -200,4 +220,42 @@ test.concurrent('an entry made by hand stays as it is until its ControlPlane ado
   expect(answers).toEqual([plane.user]);
   await annotate({ [TRUSTED]: null });
   await refused(() => tenant.token());
+});
+
+describe('while ControlPlanes hang', () => {
+  async function revokeBeside(count: number, leaver: (typeof established)[number]) {
+    const [hanging, choosy, stayer] = established;
+    hanging.tenant.hangs = true;
+    choosy.tenant.answerOnlyTheWorker();
+    const silent = [];
+    for (let made = 0; made < count; made++) silent.push(await planeOf(red));
+    for (const { tenant } of silent) tenant.hangs = true;
+    await Promise.all(silent.map(({ annotate }) => annotate({ [TRUSTED]: 'true' })));
+    for (const { annotate } of [hanging, stayer]) await annotate({ [RECONCILE_AT]: `beside-${count}` });
+
+    const look = async () =>
+      [await stayer.user(), (await registrationOf(stayer.plane)).status.check.failingSince].join();
+    const answers = await answersDuring(look, async () => {
+      await leaver.annotate({ [TRUSTED]: null });
+      await refused(() => leaver.tenant.token());
+      await loaded((text) => expect(text).not.toContain(leaver.plane.uid));
+      await cluster.ready(CONTROL_PLANE, stayer.plane);
+    });
+    expect(answers).toEqual([`${stayer.plane.user},`]);
+    expect(established.filter(({ tenant }) => tenant.otherRequests > 0)).toEqual([]);
+
+    for (const { plane } of silent) await cluster.reaches(CONTROL_PLANE, plane, 'Waiting');
+    await trusted(hanging.plane, 'Trust ends at');
+    await cluster.reaches(CONTROL_PLANE, hanging.plane, 'Waiting', 'ControlPlaneUnreachable');
+    // A call and a probe.
+    expect(Math.max(...silent.map(({ tenant }) => tenant.mostUnanswered))).toBeLessThanOrEqual(2);
+
+    hanging.tenant.hangs = false;
+    await cluster.ready(CONTROL_PLANE, hanging.plane);
+    expect(await trusted(hanging.plane)).not.toContain('failed');
+  }
+
+  test("40 of them hold up no other team's revocation or check, and lock nobody out", () =>
+    revokeBeside(40, established[3]));
+  testSlow('nor do 250', () => revokeBeside(210, established[4]), 600_000);
 });

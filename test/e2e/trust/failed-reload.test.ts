@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { afterAll, describe, expect, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
 import { parse, stringify } from 'yaml';
 import { certificateFiles } from '../../../sandbox/certificates.ts';
 import { writePrivate } from '../../../sandbox/folder.ts';
@@ -23,6 +23,7 @@ import { Cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { describeUpgrade } from '../../support/released.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { describeSlow } from '../../support/slow.ts';
 import { TestWorker } from '../../support/worker.ts';
 import { CA, answersDuring, kubeconfigOf, loaded, planeOf } from './support.ts';
 import { serveTenants } from './tenants.ts';
@@ -102,7 +103,7 @@ async function serveOnlyTheWorker() {
 
 const slow = (name: string, body: () => Promise<void>) => test.concurrent(name, body, 2 * PATIENCE_MS);
 
-(process.env.AUTHLOOM_TEST_SLOW ? describe : describe.skip)('when reloads fail', () => {
+describeSlow('when reloads fail', () => {
   slow(
     'with anonymous requests off trust works and says so, and a revocation outlives the loss of Temporal',
     async () => {

@@ -33,6 +33,9 @@ export class Tenant {
   otherRequests = 0;
   /** Leaves every request unanswered. */
   hangs = false;
+  /** The most requests that it has left hanging at one time. */
+  mostUnanswered = 0;
+  private unanswered = 0;
   /** Its API server is down, while its issuer, which is hosted elsewhere, still answers. */
   serverIsDown = false;
   private key!: { kid: string; publicKey: KeyObject; privateKey: KeyObject };
@@ -73,7 +76,10 @@ export class Tenant {
   async serve(path: string, request: IncomingMessage, response: ServerResponse) {
     this.requests++;
     if (!isWorker(request)) this.otherRequests++;
-    if (this.hangs) return;
+    if (this.hangs) {
+      this.mostUnanswered = Math.max(this.mostUnanswered, ++this.unanswered);
+      return response.on('close', () => this.unanswered--);
+    }
     const known = request.headers.authorization === `Bearer ${this.credential}`;
     if (known && this.serverIsDown) return response.destroy();
     if (!known && this.faults[path]) return this.faults[path](response, request);

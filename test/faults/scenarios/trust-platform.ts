@@ -51,7 +51,7 @@ async function story(run: Run, tenant: Tenant) {
     if (run.fault === 'fail' && (await site.kube.list(ACCESS_REQUEST)).length > 0) await run.worker.sweep();
     return site.kube.list(ACCESS_REQUEST);
   }
-  const standing = async () => ({
+  const observed = async () => ({
     user: (await whoIs(site, await tenant.token()))?.username,
     prefix: (await cluster.get(CONTROL_PLANE, name))?.status.oidcIssuer?.prefix,
     entries: parse(text()).jwt.length,
@@ -60,7 +60,7 @@ async function story(run: Run, tenant: Tenant) {
   });
   async function trusted() {
     const user = `${prefix}system:serviceaccount:default:my-operator`;
-    expect(await standing()).toEqual({ user, prefix, entries: 1, records: 1, requests: [] });
+    expect(await observed()).toEqual({ user, prefix, entries: 1, records: 1, requests: [] });
   }
 
   async function grantOnUnpatchedCrd() {
@@ -88,11 +88,11 @@ async function story(run: Run, tenant: Tenant) {
       expect([...run.effects.keys()]).toContain('publishIssuers/isolateIssuers');
     });
   }
-  const mendFile = () => writePrivate(file, text().replace(/flaw: \d+\n/, ''));
+  const fixFile = () => writePrivate(file, text().replace(/flaw: \d+\n/, ''));
   await run.chapter(
     'revoke',
-    () => revokeUnderFlawedFile().finally(mendFile),
-    async () => expect(await standing()).toEqual({ entries: 0, records: 0, requests: [] }),
+    () => revokeUnderFlawedFile().finally(fixFile),
+    async () => expect(await observed()).toEqual({ entries: 0, records: 0, requests: [] }),
   );
 }
 
@@ -101,8 +101,6 @@ export const platform: Scenario = {
   name: 'platform',
   kinds: [CONTROL_PLANE],
   shared: /issuers/i,
-  // A worker that starts removes what a namesake has left, too.
-  racing: ['probeRegisteredIssuer', 'withdrawNamesakes'],
   async play(run) {
     const tenants = await serveTenants(run.site.dir);
     const [tenant, done] = [tenants.add(), new AbortController()];

@@ -17,7 +17,7 @@ async function grantAndRevoke(run: Run, tenant: ReturnType<Awaited<ReturnType<ty
   const status = { phase: 'Ready', observedGeneration: 1, access: { token_automation: { name: 'plane' } } };
   await site.kube.patch(CONTROL_PLANE, name, { status }, 'status');
 
-  const standing = async () => ({
+  const observed = async () => ({
     user: (await whoIs(site, await tenant.token()))?.username,
     prefix: (await cluster.get(CONTROL_PLANE, name))?.status.oidcIssuer?.prefix,
     issuers: parse(readFileSync(authenticationFile(site.dir), 'utf8'))
@@ -25,7 +25,7 @@ async function grantAndRevoke(run: Run, tenant: ReturnType<Awaited<ReturnType<ty
       .filter((url: string) => url === tenant.url),
     registered: Boolean(await cluster.get(ISSUER_REGISTRATION, { name: `controlplane-${uid}` })),
   });
-  const untrusted = async () => expect(await standing()).toEqual({ issuers: [], registered: false });
+  const untrusted = async () => expect(await observed()).toEqual({ issuers: [], registered: false });
 
   function grant() {
     run.checkUndo('grantTrust', untrusted);
@@ -34,7 +34,7 @@ async function grantAndRevoke(run: Run, tenant: ReturnType<Awaited<ReturnType<ty
   async function trusted() {
     const prefix = `controlplane:${uid}:`;
     const user = `${prefix}system:serviceaccount:default:my-operator`;
-    expect(await standing()).toEqual({ user, prefix, issuers: [tenant.url], registered: true });
+    expect(await observed()).toEqual({ user, prefix, issuers: [tenant.url], registered: true });
   }
   await run.chapter('grant', grant, trusted);
 
@@ -59,7 +59,6 @@ export const trust: Scenario = {
   name: 'trust',
   kinds: [CONTROL_PLANE],
   shared: /issuers/i,
-  racing: ['probeRegisteredIssuer'],
   async play(run) {
     const tenants = await serveTenants(run.site.dir);
     await grantAndRevoke(run, tenants.add()).finally(tenants.close);

@@ -9,7 +9,6 @@ import { differences } from '../../../src/plan/nats/compare.ts';
 import { planCreds, userClaimsOf } from '../../../src/plan/nats/user.ts';
 import { hasSteps, planSmtp } from '../../../src/plan/provider/smtp.ts';
 import { planTrustedDomain } from '../../../src/plan/provider/trusted-domain.ts';
-import { planPublication } from '../../../src/plan/trust/publication.ts';
 import { SECOND_FACTORS, loginSettings, planLoginPolicy } from '../../../src/plan/zitadel/login.ts';
 import { planOrganization } from '../../../src/plan/zitadel/organization.ts';
 import { planProject, projectSettings } from '../../../src/plan/zitadel/project.ts';
@@ -169,32 +168,6 @@ test('Helm runs once for each change of the chart or the values, and again after
         revisions.push({ status: run < failures ? 'failed' : 'deployed', chart, values });
       }
       expect(revisions.at(-1)).toEqual({ status: 'deployed', chart, values: wish.values });
-    }
-  });
-});
-
-test('the trusted issuers are registered ones, each once, and as many as there is room for', () => {
-  const edit = fc.record({
-    name: fc.constantFrom('a', 'b', 'c', 'd'),
-    issuerURL: fc.constantFrom('https://x.example', 'https://y.example', 'https://z.example'),
-    withdrawn: fc.boolean(),
-  });
-  const options = { limits: { capacity: 2, perNamespace: 9, foreign: [], reserved: [] }, additions: true };
-  forAnyEdits(edit, (edits) => {
-    const records = new Map<string, any>();
-    let ours = new Map<string, string>();
-    const holds = ({ owner, issuerURL }: any) => ours.get(owner.name) === issuerURL;
-    const plan = () => planPublication([...records.values()], { ours, holds }, options);
-    for (const { name, ...asked } of edits) {
-      const spec = { ...asked, owner: { source: 'controlplane', namespace: 'team', name, uid: name } };
-      records.set(name, { metadata: { name, generation: 1 }, spec });
-      ours = new Map(plan().wanted.map(({ metadata, spec }) => [metadata.name, spec.issuerURL]));
-      expect(plan()).toMatchObject({ put: [], remove: [] });
-
-      const wanted = [...records.values()].map((record) => record.spec).filter((one) => !one.withdrawn);
-      expect(wanted.filter(holds)).toHaveLength(ours.size);
-      const issuers = new Set(wanted.map(({ issuerURL }) => issuerURL));
-      expect([ours.size, new Set(ours.values()).size]).toEqual(Array(2).fill(Math.min(issuers.size, 2)));
     }
   });
 });

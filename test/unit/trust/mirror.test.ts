@@ -3,7 +3,6 @@ import { describe, expect, test } from '@jest/globals';
 import { parseManifests } from '../../../sandbox/kubernetes/apply.ts';
 import { trustModule } from '../../../src/api/trust/module.ts';
 import { rbacYaml } from '../../../cli/manifests.ts';
-import { Writer } from '../../../src/clients/trust/writer.ts';
 import { failureOf, mirrorCondition, otherRoute, planMirror } from '../../../src/plan/trust/mirror.ts';
 import { isOutstanding } from '../../../src/plan/trust/reload.ts';
 
@@ -164,30 +163,4 @@ test.each([
   ['that has been loaded for minutes is forgotten', -200, true, false],
 ])('a write %s', (_case, seconds, loaded, expected) =>
   expect(isOutstanding(at(seconds), { loaded, now, lagMs: 0 })).toBe(expected),
-);
-
-test.each([
-  ['a write of ours that the server fails to load', { writtenAt: at(0) }, { hash: 'old', failures: 1 }, true],
-  ['one that it has loaded', { writtenAt: at(0) }, { hash: 'new', failures: 1 }, false],
-  ["someone else's edit", {}, { hash: 'old', failures: 1 }, false],
-])(
-  'with no run and no registration left, %s is followed: %j %j %s',
-  async (_case, progress, reloads, awaitsReload) => {
-    const copies = { emptyOthers: async () => undefined, put: async () => undefined };
-    const contents = {
-      ours: new Map(),
-      foreign: [],
-      hash: 'new',
-      mirroring: { progress, copies, isInStep: () => true },
-    };
-    const registrar: any = {
-      records: async () => [],
-      limits: async () => ({}),
-      backend: { read: async () => contents, reloads: async () => reloads },
-    };
-    expect(await new Writer({} as any, registrar, {} as any).review(true)).toMatchObject({
-      put: 0,
-      awaitsReload,
-    });
-  },
 );

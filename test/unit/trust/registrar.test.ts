@@ -12,6 +12,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { parse } from 'yaml';
 import { controlPlaneCrd } from '../../../sandbox/trust/control-plane.ts';
 import { SOURCES } from '../../../src/api/trust/kinds.ts';
@@ -19,14 +20,13 @@ import { trustSettings } from '../../../src/api/trust/settings.ts';
 import { ConfigDocument } from '../../../src/clients/trust/config-document.ts';
 import { fileStore } from '../../../src/clients/trust/config-store.ts';
 import { parseReloads } from '../../../src/clients/trust/onboarding.ts';
-import { Writer } from '../../../src/clients/trust/writer.ts';
 import { refusalOf } from '../../../src/plan/trust/admission.ts';
 import { oidcIssuerPatch } from '../../../src/plan/trust/crd-patch.ts';
-import { isVerdict, notTrusted } from '../../../src/plan/trust/present.ts';
-import { planPublication, suspectGroups } from '../../../src/plan/trust/publication.ts';
+import { planEntries } from '../../../src/plan/trust/entries.ts';
+import { suspectGroups } from '../../../src/plan/trust/failed-reload.ts';
 import { judgeReload, reloadFrom } from '../../../src/plan/trust/reload.ts';
-import { renewalCause } from '../../../src/plan/trust/standing.ts';
 import { parseSettings } from '../../../worker/settings.ts';
+import { SEED } from '../../faults/support/seed.ts';
 
 const uidOf = (name: string) => name.padEnd(36, '0');
 const urlOf = (name: string) => `https://${name}.example`;
@@ -190,7 +190,7 @@ describe('publication', () => {
       { put: 'b' },
     ],
   ])('%s', (_case, records, held, options, expected) => {
-    const { put, remove, refused } = planPublication(records, holding(held), {
+    const { put, remove, refused } = planEntries(records, holding(held), {
       limits: LIMITS,
       additions: true,
       ...options,
@@ -218,14 +218,14 @@ describe('publication', () => {
 describe('a reload', () => {
   /** Reads the server every 5 s, and gives the verdict with its time. */
   function follow({ failsAt = [] as number[], loadsAt = Infinity, lag = 0, replicas = 1 }) {
-    let reload = reloadFrom(0, lag * 1000);
+    let reload = reloadFrom(0);
     for (let now = 0; ; now += 5) {
       const replica = (now / 5) % replicas;
       const failures = replica * 7 + failsAt.filter((at) => at <= now).length;
       const judged = judgeReload(
         reload,
-        { replica: String(replica), failures, loaded: now >= loadsAt },
-        now * 1000,
+        { replica: String(replica), failures, hash: '' },
+        { loaded: now >= loadsAt, now: now * 1000, lagMs: lag * 1000 },
       );
       if (judged.verdict) return `${judged.verdict} at ${now}`;
       reload = judged;
@@ -244,43 +244,6 @@ describe('a reload', () => {
     ["nor for another replica's count", { replicas: 2, loadsAt: 60 }, 'loaded at 60'],
     ['that never shows', {}, 'unseen at 185'],
   ])('%s', (_case, server, verdict) => expect(follow(server)).toBe(verdict));
-});
-
-describe('established trust', () => {
-  const now = Date.parse('2030-01-01T12:00:00Z');
-  const ago = (seconds: number) => new Date(now - seconds * 1000).toISOString();
-
-  test.each<[object, object, string | undefined]>([
-    [{}, {}, undefined],
-    [{ entry: 'outdated' }, {}, 'its registration is not in effect'],
-    [{ state: 'LeftOut' }, {}, 'its registration is not in effect'],
-    [{}, { failingSince: ago(1) }, 'its last check failed'],
-    [{ keys: 'old' }, {}, 'its keys have changed'],
-    [{ keys: 'old' }, { keysChangedAt: ago(5) }, undefined],
-    [{}, { basis: 'old' }, 'its ControlPlane has changed'],
-    [{}, { verifiedAt: ago(3601) }, 'its regular check is due'],
-  ])('with %j %j is renewed because: %s', (changes, check, cause) => {
-    const standing: any = {
-      state: 'Loaded',
-      entry: 'current',
-      keys: 'k',
-      check: { basis: 'b', verifiedAt: ago(60), ...check },
-      ...changes,
-    };
-    expect(renewalCause(standing, { now, basis: 'b', recheckMs: 3_600_000, keys: 'k' })).toBe(cause);
-  });
-
-  test.each(['AccessNotGranted', 'KubernetesUnavailable', 'StepInterrupted', 'RegistrarMissing'])(
-    'is not ended by %s',
-    (reason) => {
-      expect(isVerdict({ reason, message: '' })).toBe(false);
-      expect(notTrusted({ reason, message: 'Why.' }).OIDCIssuerNotTrusted).toEqual({
-        status: 'True',
-        reason: 'Pending',
-        message: 'Why.',
-      });
-    },
-  );
 });
 
 describe('the authentication configuration', () => {
@@ -359,7 +322,7 @@ describe('the authentication configuration', () => {
   test.each(['', 'jwt: [', `${HEAD}jwt: 1`, `${HEAD}---\n${HEAD}`, 'kind: ConfigMap'])(
     '%j is never written over',
     (text) => {
-      expect(() => read(text)).toThrow('Nothing is written until it is mended');
+      expect(() => read(text)).toThrow('Nothing is written until it is corrected');
     },
   );
 
@@ -446,19 +409,29 @@ describe('settings', () => {
   ])('%j is a usage error', (flags) => expect(() => settings(flags as any)).toThrow(/^--trust-.*: expected/));
 });
 
-test.each([
-  ['its record stays', ['a'], 'old', { lags: true, awaitsReload: true }],
-  ['its record is gone', [], 'old', { lags: true, awaitsReload: false }],
-  ['the server has loaded it', ['a'], 'new', { lags: false, awaitsReload: false }],
-])(
-  'after a removal is written and %s, the review says whether a reload is owed',
-  async (_case, names, hash, review) => {
-    const registrar: any = {
-      records: async () =>
-        names.map((name) => ({ metadata: { name }, spec: registration(name, { withdrawn: true }) })),
-      limits: async () => LIMITS,
-      backend: { read: async () => ({ ours: new Map(), hash: 'new' }), reloads: async () => ({ hash }) },
-    };
-    expect(await new Writer({} as any, registrar, {} as any).review(true)).toMatchObject(review);
-  },
-);
+test('the trusted issuers are registered ones, each once, and as many as there is room for', () => {
+  const edit = fc.record({
+    name: fc.constantFrom('a', 'b', 'c', 'd'),
+    issuerURL: fc.constantFrom('https://x.example', 'https://y.example', 'https://z.example'),
+    withdrawn: fc.boolean(),
+  });
+  const options = { limits: { capacity: 2, perNamespace: 9, foreign: [], reserved: [] }, additions: true };
+  const holdsFor = fc.property(fc.array(edit, { minLength: 1, maxLength: 6 }), (edits) => {
+    const records = new Map<string, any>();
+    let ours = new Map<string, string>();
+    const holds = ({ owner, issuerURL }: any) => ours.get(owner.name) === issuerURL;
+    const plan = () => planEntries([...records.values()], { ours, holds }, options);
+    for (const { name, ...asked } of edits) {
+      const spec = { ...asked, owner: { source: 'controlplane', namespace: 'team', name, uid: name } };
+      records.set(name, { metadata: { name, generation: 1 }, spec });
+      ours = new Map(plan().wanted.map(({ metadata, spec }) => [metadata.name, spec.issuerURL]));
+      expect(plan()).toMatchObject({ put: [], remove: [] });
+
+      const wanted = [...records.values()].map((record) => record.spec).filter((one) => !one.withdrawn);
+      expect(wanted.filter(holds)).toHaveLength(ours.size);
+      const issuers = new Set(wanted.map(({ issuerURL }) => issuerURL));
+      expect([ours.size, new Set(ours.values()).size]).toEqual(Array(2).fill(Math.min(issuers.size, 2)));
+    }
+  });
+  fc.assert(holdsFor, { seed: SEED, numRuns: 100 });
+});

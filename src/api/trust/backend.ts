@@ -1,7 +1,9 @@
-import type { Progress, Registration } from '../../api/trust/schema.ts';
-import type { Refusal } from '../../plan/trust/admission.ts';
-import type { Copies, Mirror } from './mirror.ts';
-import type { Reloads } from './onboarding.ts';
+import type { Progress, Registration } from './schema.ts';
+
+export interface Refusal {
+  reason: string;
+  message: string;
+}
 
 /** An issuer that someone else registered. */
 export interface ForeignIssuer {
@@ -14,15 +16,40 @@ export interface ForeignIssuer {
   handMade?: { id: string; extras: string[] };
 }
 
-/** Where a file has the API server read the issuers. */
-export interface Mirroring {
+/** What one replica of the API server says about its authentication file. */
+export interface Reloads {
+  replica: string;
+  /** Of the file that it runs. */
+  hash: string;
+  failures: number;
+}
+
+/** The mirror's copies at one moment. */
+export interface Copies {
+  /** False where their CRD is missing. */
+  served: boolean;
+  holds(registration: Registration): boolean;
+  put(registrations: Registration[]): Promise<void>;
+  /** Takes the keys out of every copy but those of these registration IDs. */
+  emptyOthers(ids: string[]): Promise<void>;
+  /** Takes pairs of a registration ID and an issuer URL. */
+  keepOnly(entries: [string, string][]): Promise<void>;
+}
+
+/** What only an authentication file has. */
+export interface FileContents {
+  /** The hash under which the API server reports it. */
+  hash: string;
+  /** Why the API server would refuse what others have written. */
+  flaw?: string;
   progress: Progress;
   copies: Copies;
   /** The entry of the present trial is in the file. */
   hasTrial: boolean;
-  isMirrored(registration: Registration): boolean;
   /** Whether these entries, and a trial's, name the addresses that `progress` says. */
   isInStep(registrations: Registration[]): boolean;
+  /** Whether the file has room for these entries and a trial's. */
+  fits(registrations: Registration[]): boolean;
 }
 
 /** What a back end holds at one moment. */
@@ -30,12 +57,7 @@ export interface Contents {
   /** The issuer URL of each entry of ours, by registration ID. */
   ours: Map<string, string>;
   foreign: ForeignIssuer[];
-  /** The hash under which the API server reports these contents, if it loads them as a whole. */
-  hash?: string;
-  /** Why the API server would refuse what others have written. */
-  flaw?: string;
-  /** Only for a file. */
-  mirroring?: Mirroring;
+  file?: FileContents;
   /** Whether the entry is there exactly as it should be. */
   holds(registration: Registration): boolean;
   /** Makes these the only entries of ours. Gives the cause for each that was refused, by ID. */
@@ -47,14 +69,9 @@ export interface Backend {
   /** How messages name it. */
   readonly title: string;
   readonly capacity: number;
-  /** One unreachable issuer keeps all other changes from taking effect. */
-  readonly loadsAsOne: boolean;
-  /** Set where the API server could read copies of the issuers. */
-  readonly mirror?: Mirror;
   /** How long a write may take to reach the API server. */
   readonly lagMs: number;
   /** With an ID, it may leave out every other entry. */
   read(id?: string): Promise<Contents>;
-  reloads(): Promise<Reloads | undefined>;
   isWritable(): Promise<boolean>;
 }

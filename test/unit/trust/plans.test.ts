@@ -1,0 +1,189 @@
+import { describe, expect, test } from '@jest/globals';
+import { retry, stall, wait } from '../../../src/api/problem.ts';
+import { RETRY_AT } from '../../../src/api/trust/kinds.ts';
+import { planTrust, waitForRetry } from '../../../src/plan/trust/control-plane.ts';
+import { planIsolation } from '../../../src/plan/trust/failed-reload.ts';
+import { followReload, planPublication, planWrite } from '../../../src/plan/trust/publication.ts';
+import { planFailure, renewalCause } from '../../../src/plan/trust/registration.ts';
+import { planRevocation } from '../../../src/plan/trust/revocation.ts';
+
+const now = Date.parse('2030-01-01T12:00:00Z');
+const ago = (seconds: number) => new Date(now - seconds * 1000).toISOString();
+const [ID, URL, HOUR_MS] = ['controlplane-1', 'https://a.example', 3_600_000];
+const owner = { source: 'controlplane', uid: '1', namespace: 'ws', name: 'plane' };
+
+const recordWith = (check: object | null = {}, { state = 'Loaded', withdrawn = false } = {}): any => ({
+  metadata: { name: ID, generation: 1 },
+  spec: { owner, issuerURL: URL, keys: 'k', withdrawn },
+  status: {
+    state,
+    observedGeneration: 1,
+    check: check && { confirmedBy: 'Token', basis: 'b', verifiedAt: ago(60), ...check },
+  },
+});
+const held = { ours: new Map([[ID, URL]]), foreign: [], holds: () => true };
+const empty = { ours: new Map(), foreign: [], holds: () => false };
+const planeWith = (type?: string, status = {}, annotations = {}): any => ({
+  metadata: { ...owner, annotations },
+  status: { conditions: type ? [{ type }] : [], ...status },
+});
+const [down, busy] = [wait('IssuerNotReachable', 'Down.', 300_000), wait('WorkerBusy', 'Busy.', 5000)];
+
+describe('a ControlPlane', () => {
+  const shown = planeWith('OIDCIssuerTrusted', { oidcIssuer: {} });
+  const [record, issuer] = [recordWith(), { issuerURL: URL, keys: 'k' }];
+
+  test.each<[string, any, object, string[], string?]>([
+    ['that is new is granted', planeWith(), { issuer }, ['grantTrust']],
+    ['also where the plan got no turn', planeWith(), { failure: busy }, ['grantTrust']],
+    ['but not where its issuer is down', planeWith(), { failure: down }, [], 'IssuerNotReachable'],
+    ['whose grant was cut short is granted', planeWith(), { record: recordWith(null) }, ['grantTrust']],
+    ['that is trusted needs nothing', shown, { record, issuer }, []],
+    ['whose issuer is down is checked', shown, { record, failure: down }, ['grantTrust!']],
+    ['that got no turn waits', shown, { record, failure: busy }, [], 'WorkerBusy'],
+    [
+      'with new keys follows them first',
+      shown,
+      { record, issuer: { ...issuer, keys: 'new' } },
+      ['followIssuerKeys!', 'grantTrust!'],
+    ],
+    ['has its CRD patched', shown, { record, field: 'patchable' }, ['patchControlPlaneCrd']],
+    ['reads a lost prefix back', planeWith('OIDCIssuerTrusted'), { record }, [], 'PrefixNotPublished'],
+    ['unless the CRD drops it', planeWith('OIDCIssuerTrusted'), { record, field: 'pruned' }, []],
+  ])('%s', (...[_case, object, seen, steps, problem]) => {
+    const common = { held, field: 'kept', grant: { basis: 'b' }, recheckMs: HOUR_MS, now };
+    const plan = planTrust(object, { ...common, ...seen } as any);
+    expect(plan.steps?.map(({ activity, revokes }) => activity + (revokes ? '!' : ''))).toEqual(steps);
+    expect(plan.problems?.[0]?.reason).toBe(problem);
+  });
+
+  test.each<[string, string, number, object, boolean]>([
+    ['after a failure', 'OIDCIssuerNotTrusted', 20, { held: empty }, true],
+    ['not for longer than any pause', 'OIDCIssuerNotTrusted', 601, { held: empty }, false],
+    ['not while it is trusted', 'OIDCIssuerTrusted', 20, { held: empty }, false],
+    ['nor with its entry in place', 'OIDCIssuerNotTrusted', 20, { held, record }, false],
+  ])('pauses %s', (_case, type, seconds, seen, pauses) => {
+    const object = planeWith(type, {}, { [RETRY_AT]: ago(-seconds) });
+    expect(waitForRetry(object, { now, ...seen } as any) !== undefined).toBe(pauses);
+  });
+
+  test.each<[string, object, boolean]>([
+    ['its record', { record, held: empty }, true],
+    ['an entry whose record was deleted', { held }, true],
+    ['nothing where the back end cannot be read', {}, false],
+  ])('revokes %s', (_case, seen, revokes) => {
+    const step = { activity: 'revokeTrust', revokes: true, changes: [{ field: 'issuer', from: URL }] };
+    expect(planRevocation(shown, seen, { waits: true }).steps).toMatchObject(revokes ? [step] : []);
+  });
+});
+
+describe('established trust', () => {
+  test.each<[object, object, string | undefined]>([
+    [{}, {}, undefined],
+    [{ held: { ...held, holds: () => false } }, {}, 'its registration is not in effect'],
+    [{ state: 'LeftOut' }, {}, 'its registration is not in effect'],
+    [{ state: 'Written' }, {}, undefined],
+    [{}, { failingSince: ago(1) }, 'its last check failed'],
+    [{ keys: 'new' }, {}, 'its keys have changed'],
+    [{ keys: 'new' }, { keysChangedAt: ago(5) }, undefined],
+    [{}, { basis: 'old' }, 'its ControlPlane has changed'],
+    [{}, { verifiedAt: ago(3601) }, 'its regular check is due'],
+  ])('with %j %j is renewed because: %s', (seen: any, check, cause) => {
+    const look = { now, basis: 'b', recheckMs: HOUR_MS, keys: seen.keys ?? 'k' };
+    expect(renewalCause(recordWith(check, seen), seen.held ?? held, look)).toBe(cause);
+  });
+
+  const after = (failure: any, record: any) =>
+    planFailure(failure.facts, { record, held, graceMs: HOUR_MS, now });
+
+  test('starts its grace period with a server that is down, and looks again by its end', () => {
+    expect(after(down, recordWith())).toMatchObject({ failingSince: ago(0), problem: { pollMs: 300_000 } });
+    const late = after(down, recordWith({ failingSince: ago(3599) }));
+    expect(late).toMatchObject({ failingSince: undefined, problem: { pollMs: 1000 } });
+    expect(late.findings.conditions?.OIDCIssuerTrusted?.message).toContain(`Trust ends at ${ago(-1)}`);
+    expect(after(down, recordWith({ failingSince: ago(3600) })).withdrawal).toBeDefined();
+  });
+
+  test.each([
+    'WorkerBusy',
+    'AccessNotGranted',
+    'KubernetesUnavailable',
+    'StepInterrupted',
+    'RegistrarMissing',
+  ])('is not ended by %s', (reason) => {
+    const failure = wait(reason, 'Why.');
+    expect(after(failure, recordWith()).failingSince).toBeUndefined();
+    expect(after(failure, recordWith({ failingSince: ago(9999) })).withdrawal).toBeUndefined();
+    expect(after(failure, undefined).findings.conditions?.OIDCIssuerNotTrusted).toEqual({
+      status: 'True',
+      reason: 'Pending',
+      message: 'Why.',
+    });
+  });
+
+  test('is checked again after any failure, and a first grant is withdrawn', () => {
+    expect(after(stall('Rejected', 'Why.'), recordWith()).problem.handling).toBe('retry');
+    expect(after(retry('StepInterrupted', 'Why.'), recordWith(null)).withdrawal).toBeDefined();
+  });
+});
+
+describe('the publisher', () => {
+  const mirror = { url: 'https://mirror.example' };
+  const seenWith = (progress: object, records: any[] = [], contents: object = empty, fits = true): any => ({
+    backend: { title: 'the file', lagMs: 0 },
+    records,
+    contents: { ...contents, file: { hash: 'new', progress, isInStep: () => true, fits: () => fits } },
+    limits: { capacity: 64, perNamespace: 64, foreign: [], reserved: [] },
+    now,
+  });
+  const running = (hash: string) => ({ replica: 'r', hash, failures: 1 });
+  const [reload, failed] = [{ since: ago(5) }, { since: ago(90), failedAt: ago(30) }];
+  const newcomer = recordWith(null, { state: '' });
+
+  test.each<[string, any, string, string[], boolean]>([
+    ['follows a recorded reload', seenWith({ reload }), 'old', [], true],
+    ['until the server has the file', seenWith({ reload }), 'new', [], false],
+    ['or has shown nothing for minutes', seenWith({ reload: { since: ago(200) } }), 'old', [], false],
+    ['follows a write of which only the time is known', seenWith({ writtenAt: ago(0) }), 'old', [], true],
+    ["but not someone else's edit", seenWith({}), 'old', [], false],
+    ['looks for the cause of a failure', seenWith({ reload: failed }), 'old', ['isolateIssuers'], false],
+    ['adds an issuer', seenWith({ mirror }, [newcomer]), 'new', ['writeIssuers'], false],
+    [
+      'after a probe, without the mirror',
+      seenWith({}, [newcomer]),
+      'new',
+      ['probeIssuers', 'writeIssuers'],
+      false,
+    ],
+    ['but not during a reload', seenWith({ mirror, reload }, [newcomer]), 'old', [], true],
+    ['removes one even then', seenWith({ reload: failed }, [], held), 'old', ['writeIssuers'], false],
+  ])('%s', (_case, seen, hash, activities, waits) => {
+    const { steps, pollMs } = planPublication(seen, followReload(seen, running(hash)));
+    expect([steps.map(({ activity }) => activity), pollMs !== undefined]).toEqual([activities, waits]);
+  });
+
+  test('notes the reload with the write, and gives up a trial that does not fit', () => {
+    expect(planWrite(seenWith({}, [], held), false, running('new'))).toMatchObject({
+      progress: { writtenAt: ago(0), reload: { since: ago(0) } },
+      entries: [],
+    });
+    expect(planWrite(seenWith({ trial: mirror }, [], held, false), false)).toEqual({
+      progress: { failure: expect.objectContaining({ ...mirror, certain: true }) },
+    });
+  });
+
+  test.each<[string, object, object, object]>([
+    [
+      'a foreign issuer',
+      {},
+      { silent: { issuerURL: 'https://staff.example' } },
+      { marks: [], obstacle: expect.stringContaining('staff') },
+    ],
+    ['the mirror', { mirror }, { wanted: mirror }, { marks: [], progress: { failure: mirror } }],
+    ['the only issuer', {}, {}, { marks: [{ state: 'LeftOut', blocksReload: true }] }],
+  ])('blames a failed reload on %s, and waits for the next', (_case, progress, facts, expected) => {
+    const plan = planIsolation(seenWith({ ...progress, reload: failed }, [recordWith()], held), facts);
+    expect(plan).toMatchObject(expected as any);
+    expect(plan.progress.reload).toEqual({ since: ago(0) });
+  });
+});
