@@ -2,16 +2,15 @@ import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import { messageOf } from '../../src/api/problem.ts';
 import { conditionOf, describe } from '../../src/api/resource.ts';
-import type { Helm } from '../../src/clients/helm/helm.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { currentInstance } from '../../src/clients/zitadel/instance.ts';
 import { Zitadel } from '../../src/clients/zitadel/zitadel.ts';
-import { labelCommand } from '../../src/plan/authstack/permission.ts';
+import { labelCommand, permissionIn } from '../../src/plan/authstack/permission.ts';
 import { PASSWORD_CHECKED } from '../../src/plan/authstack/present.ts';
-import { DEFAULT_CHART_VERSION } from '../../src/plan/authstack/release.ts';
+import { DEFAULT_CHART_VERSION } from '../../src/plan/authstack/revisions.ts';
 import type { Finding } from '../core/module.ts';
 import { stackConnection } from '../core/stack-connection.ts';
-import { readPermission } from './permission.ts';
+import { observe, type Clients } from './observe.ts';
 
 const finding = (level: Finding['level'], check: Promise<string>, about = ''): Promise<Finding> =>
   check.then(
@@ -27,10 +26,10 @@ async function tryPat(kube: Kube, { metadata }: AuthStack): Promise<string> {
 }
 
 /** A stack that is not served may name any Secret and any address, so its PAT is not tried. */
-async function examineStack(kube: Kube, object: AuthStack, allowedHomes?: string[]): Promise<Finding[]> {
+async function examineStack(clients: Clients, object: AuthStack): Promise<Finding[]> {
   const about = `${describe(AUTH_STACK, object.metadata)}: `;
   const warning = (message: string): Finding => ({ level: 'warning', message: about + message });
-  const { record, refusal } = await readPermission(kube, object, allowedHomes);
+  const { record, refusal } = await observe(clients, object, permissionIn);
   if (refusal) return [warning(refusal.message)];
 
   const findings = [];
@@ -42,11 +41,12 @@ async function examineStack(kube: Kube, object: AuthStack, allowedHomes?: string
   if (password) findings.push(warning(password));
   // Only a warning, since an address inside the cluster may be out of reach from here.
   if (object.status?.installed && object.status.bootstrap)
-    findings.push(await finding('warning', tryPat(kube, object), about));
+    findings.push(await finding('warning', tryPat(clients.kube, object), about));
   return findings;
 }
 
-export async function examineStacks(kube: Kube, helm: Helm, allowedHomes?: string[]): Promise<Finding[]> {
+export async function examineStacks(clients: Clients): Promise<Finding[]> {
+  const { kube, helm } = clients;
   const stacks = (await unlessUnserved(kube.list<AuthStack>(AUTH_STACK))) ?? [];
   const findings = await Promise.all([
     finding(
@@ -57,7 +57,7 @@ export async function examineStacks(kube: Kube, helm: Helm, allowedHomes?: strin
       'error',
       helm.chartFacts(DEFAULT_CHART_VERSION).then(({ version }) => `Chart ${version} can be fetched.`),
     ),
-    ...stacks.map((stack) => examineStack(kube, stack, allowedHomes)),
+    ...stacks.map((stack) => examineStack(clients, stack)),
   ]);
   return findings.flat();
 }

@@ -1,98 +1,59 @@
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import { authstackSettings } from '../../src/api/authstack/module.ts';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
-import type { Ref } from '../../src/api/kind.ts';
+import { SHOWN_FIELDS, type JobPlan } from '../../src/api/authstack/steps.ts';
+import type { Plan } from '../../src/api/plan.ts';
 import { Helm } from '../../src/clients/helm/helm.ts';
-import { driftOfEach, type Context, type ModuleActivities } from '../core/module.ts';
-import { backUpCredentials } from './backup.ts';
-import { childEffects, planStage } from './children.ts';
+import { planRevocation, planStack } from '../../src/plan/authstack/apply.ts';
+import type { Observation } from '../../src/plan/authstack/observation.ts';
+import { finished } from '../../src/plan/authstack/parts.ts';
+import { presentStack } from '../../src/plan/authstack/present.ts';
+import { planRelease } from '../../src/plan/authstack/release.ts';
+import { planRemoval, planTeardown } from '../../src/plan/authstack/removal.ts';
+import { planSmtpJob } from '../../src/plan/authstack/services.ts';
+import { planner, type Context, type ModuleActivities } from '../core/module.ts';
 import { examineStacks } from './examine.ts';
-import { helmWorks, unlockRelease, type HelmWorks } from './helm.ts';
-import { guardDatabase, observeDatabaseGuard } from './keep-database.ts';
-import { recordDatabaseFacts } from './ledger.ts';
-import { readObservation, removeEarlierDiscovery } from './legacy.ts';
-import { checkMasterkeySource } from './masterkey.ts';
-import { passwordCheckIsDue, replacePublishedPassword } from './password.ts';
-import { countStalePatReaders, observeAdminPat, refreshPatReaders } from './pat.ts';
-import { hasDrifted, previewStack } from './preview.ts';
-import { checkInputSecrets, planRelease, type ReleasePlan } from './release.ts';
-import {
-  checkRemovalTarget,
-  deleteBootstrapCredentials,
-  findNamespaceTenant,
-  observeZitadelUsers,
-  planStageRemoval,
-  planUninstall,
-  releaseZitadelUsers,
-  type RemovalPlan,
-} from './removal.ts';
-import { readSender } from './sender.ts';
-import { onInstallation, type Installation, type Opened } from './sites.ts';
-import { surveyActivities, type SurveyEffects, type SurveyReads } from './survey.ts';
-import { checkZitadelServes } from './workloads.ts';
+import { helmWorks, unlockRelease } from './helm.ts';
+import { onInstallation } from './installation.ts';
+import { objectWorks } from './objects.ts';
+import { observe } from './observe.ts';
+import { replacePublishedPassword } from './password.ts';
+import { homeEffects } from './site.ts';
 
-const reads = {
-  observeChildren: planStage,
-  observeChildrenToRemove: planStageRemoval,
-  checkMasterkeySource,
-  checkInputSecrets,
-  checkZitadelServes,
-  observeAdminPat,
-  observeAdminPassword: passwordCheckIsDue,
-  observeDatabaseGuard,
-  countStalePatReaders,
-  readObservation,
-  observeSmtpSender: readSender,
-  observeZitadelUsers,
-  findNamespaceTenant,
-};
-
-const effects = {
-  ...childEffects,
-  backUpCredentials,
-  guardDatabase,
-  replacePublishedPassword,
-  recordDatabaseFacts,
-  refreshPatReaders,
-  removeEarlierDiscovery,
-  releaseZitadelUsers,
-  deleteBootstrapCredentials,
-};
-
-export type StackReads = SurveyReads &
-  Opened<typeof reads> & {
-    observeRelease(ref: Ref): Promise<ReleasePlan>;
-    observeReleaseToRemove(ref: Ref): ReturnType<typeof planUninstall>;
-    checkRemovalTarget(ref: Ref): Promise<RemovalPlan | null>;
-  };
-export type StackEffects = SurveyEffects &
-  Opened<typeof effects> & { unlockRelease(ref: Ref): Promise<void> };
-export type HelmEffects = Opened<HelmWorks>;
+type Planning = (object: AuthStack) => Promise<Plan>;
 
 export function activities({ kube, settings: parse }: Context): ModuleActivities {
   const settings = parse(authstackSettings);
-  const homes = settings.stackNamespaces;
-  const helm = new Helm(settings);
-  const survey = surveyActivities(kube, settings);
+  const clients = { kube, helm: new Helm(settings), stackNamespaces: settings.stackNamespaces };
+  const by =
+    (plan: (seen: Observation) => Plan): Planning =>
+    (object) =>
+      observe(clients, object, plan);
+  const forJobs: Record<JobPlan, Planning> = {
+    install: by((seen) => planStack(seen, { inJob: true })),
+    afterFailedUpgrade: by((seen) => finished(seen, () => planRelease(seen, { mayUpgrade: false }))),
+    smtp: by((seen) => finished(seen, planSmtpJob(seen))),
+    teardown: by((seen) => finished(seen, () => planTeardown(seen))),
+  };
   return {
-    reads: {
-      ...survey.reads,
-      ...onInstallation(kube, {
-        ...reads,
-        observeRelease: (at: Installation) => planRelease(at, helm),
-        observeReleaseToRemove: (at: Installation) => planUninstall(at, helm),
+    planners: [
+      planner<AuthStack>({
+        kind: AUTH_STACK,
+        apply: by(planStack),
+        remove: by(planRemoval),
+        orphan: by((seen) => seen.heldSecrets([])),
+        revoke: by(planRevocation),
+        forJobs,
+        shows: SHOWN_FIELDS,
+        present: presentStack,
       }),
-      checkRemovalTarget: (ref: Ref) => checkRemovalTarget(kube, ref, homes),
-    } satisfies StackReads,
-    effects: {
-      ...survey.effects,
-      ...onInstallation(kube, { ...effects, unlockRelease: (at: Installation) => unlockRelease(at, helm) }),
-    } satisfies StackEffects,
-    helm: onInstallation(kube, helmWorks(helm)),
-    drift: [driftOfEach<AuthStack>(AUTH_STACK, (object) => hasDrifted(kube, helm, object, homes))],
-    previews: [
-      { kind: AUTH_STACK, changes: (object) => previewStack(kube, helm, object as AuthStack, homes) },
     ],
-    examine: () => examineStacks(kube, helm, homes),
+    effects: {
+      ...homeEffects(clients),
+      ...onInstallation(clients, objectWorks),
+      ...onInstallation(clients, { unlockRelease, replacePublishedPassword }),
+    },
+    helm: onInstallation(clients, helmWorks),
+    examine: () => examineStacks(clients),
   };
 }

@@ -5,47 +5,31 @@ import { SessionServiceDefinition } from '@zitadel/node/dist/api/generated/zitad
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import { Status } from 'nice-grpc';
 import { SECRET } from '../../src/api/builtin.ts';
-import { stall } from '../../src/api/problem.ts';
-import { allows } from '../../src/api/provider/kinds.ts';
+import type { StepResult } from '../../src/api/plan.ts';
+import { Problem, messageOf, stall } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
-import { revisionsOf } from '../../src/clients/helm/records.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
 import { hasCode, unlessCode } from '../../src/clients/zitadel/errors.ts';
 import { Zitadel } from '../../src/clients/zitadel/zitadel.ts';
-import { throughService } from '../../src/plan/authstack/access.ts';
+import { duePasswordCheck } from '../../src/plan/authstack/admin-password.ts';
 import { manifestOf } from '../../src/plan/authstack/children.ts';
+import { recordSecret } from '../../src/plan/authstack/database-record.ts';
 import {
   PASSWORD_SETTING,
   PUBLISHED_PASSWORD,
   isPrivate,
   passwordSecret,
 } from '../../src/plan/authstack/password.ts';
-import { lastGood } from '../../src/plan/authstack/release.ts';
-import type { Stack } from '../../src/plan/authstack/stack.ts';
+import { reachableStack } from '../../src/plan/authstack/serving.ts';
+import { settingOf } from '../../src/plan/authstack/settings.ts';
 import { helmValues } from '../../src/plan/authstack/values.ts';
+import { event } from '../../src/plan/plan.ts';
 import { connectionTo } from '../core/stack-connection.ts';
-import { credentialsDigest, ledgerOf, writeLedger } from './ledger.ts';
-import { newPassword } from './safeguards.ts';
-import { settingOf } from './settings.ts';
-import type { Installation } from './sites.ts';
-import { objectsIn } from './workloads.ts';
+import type { Installation } from './installation.ts';
 
 const DEFAULT_ADMIN = 'zitadel-admin';
 const [WRONG_PASSWORD, NO_PASSWORD] = ['COMMAND-3M0fs', 'COMMAND-3nJ4t'];
-
-/** Once for each instance, since a wrong password counts towards a lockout. */
-export async function passwordCheckIsDue(at: Installation): Promise<boolean> {
-  if (!allows(at.stack.spec.managementPolicies, 'Update')) return false;
-  const instance = await credentialsDigest(at);
-  const ledger = instance && (await ledgerOf(at));
-  return !!ledger && ledger.passwordChecked !== instance;
-}
-
-async function reachable({ stack, target, release }: Installation): Promise<Stack> {
-  if (target.kubeconfig) return stack;
-  return throughService(stack, objectsIn(lastGood(await revisionsOf(release))?.manifest ?? ''));
-}
 
 /** Zitadel adds the organization's domain to the name. Of several, the oldest is the one that the setup made. */
 async function findAdmin(
@@ -80,45 +64,58 @@ async function signsIn(zitadel: Zitadel, userId: string, password: string): Prom
   }
 }
 
+const setting = ({ ask, stack }: Installation, path: string): Promise<string | undefined> =>
+  ask((seen) => settingOf(seen, helmValues(stack), path));
+
 /** The user's own, or else the Secret's, which is stored before Zitadel hears of it. */
 async function replacementOf(at: Installation): Promise<{ password: string; origin: string }> {
-  const given = await settingOf(at, helmValues(at.stack), PASSWORD_SETTING);
+  const { target, stack } = at;
+  const given = await setting(at, PASSWORD_SETTING);
   if (isPrivate(given))
     return { password: conceal(given), origin: 'the Helm values or a Secret that they name' };
-  const { kube } = at.target;
-  const child = passwordSecret(at.stack, newPassword());
+  const child = await at.ask((seen) => passwordSecret(stack, seen.newPassword));
   const origin = describe(SECRET, child);
-  if (!at.stack.inputPath && !(await kube.get(SECRET, child)))
-    await kube.create(SECRET, manifestOf(at.stack, 'inputs', child));
-  const password = await requireSecret(kube, { ...child, key: 'password' }, "the admin's password");
+  if (!stack.inputPath && !(await target.get(SECRET, child)))
+    await target.create(SECRET, manifestOf(stack, 'inputs', child));
+  const password = await requireSecret(target, { ...child, key: 'password' }, "the admin's password");
   if (isPrivate(password)) return { password, origin };
   throw stall('InvalidSpec', `${origin} holds Zitadel's published password. Choose another.`);
 }
 
-async function replaceIn(at: Installation, zitadel: Zitadel): Promise<string | null> {
-  const named = await settingOf(at, helmValues(at.stack), 'FirstInstance.Org.Human.UserName');
+async function replaceIn(at: Installation, zitadel: Zitadel): Promise<StepResult> {
+  const named = await setting(at, 'FirstInstance.Org.Human.UserName');
   const admin = await findAdmin(zitadel, [named ?? DEFAULT_ADMIN, DEFAULT_ADMIN]);
-  if (!admin || !(await signsIn(zitadel, admin.id, PUBLISHED_PASSWORD))) return null;
+  if (!admin || !(await signsIn(zitadel, admin.id, PUBLISHED_PASSWORD))) return {};
   const { password, origin } = await replacementOf(at);
   // With the current one, so that a password that someone has just chosen is not overwritten.
   await zitadel
     .service(UserServiceDefinition)
     .setPassword({ userId: admin.id, currentPassword: PUBLISHED_PASSWORD, newPassword: { password } });
-  return `Zitadel's published password signed in as the first admin. It was replaced with the one in ${origin}. Check that nobody else has used it.`;
+  const message = `Zitadel's published password signed in as the first admin. It was replaced with the one in ${origin}. Check that nobody else has used it.`;
+  return { now: event('Warning', 'AdminPasswordReplaced', message) };
 }
 
-/** Says what it replaced, if anything. */
-export async function replacePublishedPassword(at: Installation): Promise<string | null> {
-  const [instance, ledger] = [await credentialsDigest(at), await ledgerOf(at)];
-  if (!instance || !ledger || ledger.passwordChecked === instance) return null;
+async function check(at: Installation): Promise<StepResult> {
+  const { kube, target, stack } = at;
+  const due = await at.ask(duePasswordCheck);
+  if (!due) return {};
   // Fails before the try if the outcome could not be written down after it.
-  await writeLedger(at, ledger);
-  const { endpoint, credential, origin } = await connectionTo(at.kube, {
-    target: at.target.kube,
-    stack: await reachable(at),
+  await target.apply(SECRET, recordSecret(stack, due.record));
+  const { endpoint, credential, origin } = await connectionTo(kube, {
+    target,
+    stack: await at.ask(reachableStack),
   });
   const zitadel = new Zitadel(endpoint, credential, origin);
-  const replaced = await replaceIn(at, zitadel).finally(() => zitadel.close());
-  await writeLedger(at, { ...ledger, passwordChecked: instance });
-  return replaced;
+  const result = await replaceIn(at, zitadel).finally(() => zitadel.close());
+  await target.apply(SECRET, recordSecret(stack, { ...due.record, passwordChecked: due.instance }));
+  return result;
 }
+
+/** A stall is not attempted again, and each try of a wrong password counts towards a lockout. */
+export const replacePublishedPassword = (at: Installation): Promise<StepResult> =>
+  check(at).catch((error: unknown) => {
+    throw stall(
+      error instanceof Problem ? error.reason : 'InternalError',
+      `Zitadel's published password may still sign in as its admin. ${messageOf(error)} If the worker cannot reach that address, set spec.providerConfig.url.`,
+    );
+  });

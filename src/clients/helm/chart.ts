@@ -1,18 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parse } from 'yaml';
+import type { ChartFacts } from '../../api/authstack/release.ts';
 import { retry } from '../../api/problem.ts';
-
-export interface ChartFacts {
-  version: string;
-  appVersion?: string;
-}
 
 /** Where Zitadel's chart comes from: a repository, an OCI reference or a folder. */
 export class ChartSource {
   readonly folder?: string;
 
-  constructor(private readonly location: string) {
+  constructor(readonly location: string) {
     if (!/^(https?|oci):\/\//.test(location)) this.folder = resolve(location);
   }
 

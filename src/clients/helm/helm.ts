@@ -3,10 +3,15 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { retry } from '../../api/problem.ts';
+import { LRUCache } from 'lru-cache';
+import type { ChartFacts } from '../../api/authstack/release.ts';
+import { Problem, messageOf, retry } from '../../api/problem.ts';
 import { yamlSafeJson } from '../json.ts';
 import type { Kube } from '../kube/kube.ts';
-import { ChartSource, factsIn, type ChartFacts } from './chart.ts';
+import { callServer } from '../servers.ts';
+import { runningStep, throwIfAborted } from '../step.ts';
+import { ChartSource, factsIn } from './chart.ts';
+import { causeIn } from './failures.ts';
 import type { GuardedCommand, GuardMessage, GuardResult } from './protocol.ts';
 
 const HISTORY_LIMIT = 3;
@@ -14,6 +19,8 @@ const HISTORY_LIMIT = 3;
 const WAITS = 3;
 const OVERHEAD_MS = 60_000;
 const FETCH_TIMEOUT_MS = 30_000;
+const FACTS_KEPT_MS = 300_000;
+const SILENT = new Error('no answer in time.');
 
 export interface Release {
   name: string;
@@ -23,6 +30,7 @@ export interface Release {
 
 export interface HelmRun {
   result: Promise<GuardResult>;
+  ended: boolean;
   /** Helm is stopped unless it is told to go on every few seconds. */
   tell(message: GuardMessage): void;
 }
@@ -43,6 +51,12 @@ export class Helm {
   /** No command of ours outlives this. */
   readonly deadlineMs: number;
   private knownVersion?: string;
+  /** Plans that ask at once share one fetch. */
+  private readonly facts = new LRUCache<string, ChartFacts>({
+    max: 100,
+    ttl: FACTS_KEPT_MS,
+    fetchMethod: (version) => this.fetchFacts(version),
+  });
 
   constructor(
     private readonly settings: { chart: string; helmTimeout: number; helmSkipSchemaValidation: boolean },
@@ -63,9 +77,27 @@ export class Helm {
   }
 
   async chartFacts(version: string): Promise<ChartFacts> {
-    const only = await this.chart.only();
-    if (only) return only;
+    const known = (await this.chart.only()) ?? this.facts.get(version);
+    if (known) return known;
     await this.version();
+    const fetch = (): Promise<ChartFacts> => this.facts.forceFetch(version);
+    const problemOf = (error: unknown): Problem =>
+      retry(
+        'ChartUnavailable',
+        `Cannot fetch chart ${version}: ${messageOf(error)} Check spec.version and --chart.`,
+      );
+    const repository = {
+      key: this.chart.location,
+      probe: fetch,
+      isUnanswered: (error: unknown) => error === SILENT,
+      problemOf,
+    };
+    return callServer(repository, fetch).catch((error: unknown) => {
+      throw error instanceof Problem ? error : problemOf(error);
+    });
+  }
+
+  private async fetchFacts(version: string): Promise<ChartFacts> {
     const folder = await scratchFolder();
     const options = {
       cwd: folder,
@@ -74,17 +106,10 @@ export class Helm {
       timeout: FETCH_TIMEOUT_MS,
       reject: false,
     };
-    const { failed, stdout, stderr } = await execa(
-      'helm',
-      ['show', 'chart', ...this.chart.args(version)],
-      options,
-    );
+    const shown = await execa('helm', ['show', 'chart', ...this.chart.args(version)], options);
     await rm(folder, { recursive: true, force: true });
-    if (!failed) return factsIn(stdout);
-    throw retry(
-      'ChartUnavailable',
-      `Cannot fetch chart ${version}: ${causeIn(stderr)} Check spec.version and --chart.`,
-    );
+    if (!shown.failed) return factsIn(shown.stdout);
+    throw shown.timedOut ? SILENT : new Error(causeIn(shown.stderr));
   }
 
   async upgrade(
@@ -127,6 +152,7 @@ export class Helm {
   }
 
   private async start({ namespace, kube }: Release, command: string[], input = ''): Promise<HelmRun> {
+    throwIfAborted();
     const folder = await scratchFolder();
     const args = [...command, `--namespace=${namespace}`, `--timeout=${this.settings.helmTimeout}ms`];
     const { config } = kube.transport;
@@ -152,7 +178,11 @@ export class Helm {
       void rm(folder, { recursive: true, force: true });
     });
     send({ args, input, folder, deadlineMs: this.deadlineMs });
-    return { result, tell: send };
+    const step = runningStep()?.signal();
+    if (step?.aborted) send('stop');
+    step?.addEventListener('abort', () => send('stop'));
+    const run: HelmRun = { result: result.finally(() => (run.ended = true)), ended: false, tell: send };
+    return run;
   }
 }
 
@@ -163,14 +193,4 @@ function endGroup(leader: number): void {
   } catch {
     // It has ended already.
   }
-}
-
-/** Helm's error on one line, without its warnings. It is not scrubbed, and so not shortened. */
-export function causeIn(output: string): string {
-  const error = output.slice(Math.max(output.search(/^Error: /m), 0));
-  const line = error
-    .replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?/, '')
-    .replace(/Use --debug.*/s, '')
-    .trim();
-  return line.endsWith('.') ? line : `${line || 'Helm gave no reason'}.`;
 }

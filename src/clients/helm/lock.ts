@@ -1,8 +1,10 @@
 import { hostname } from 'node:os';
 import { LEASE } from '../../api/authstack/kinds.ts';
-import { wait, type Problem } from '../../api/problem.ts';
+import { objectKey } from '../../api/fingerprint.ts';
+import { Problem } from '../../api/problem.ts';
 import { manifest, type KubeObject, type Name } from '../../api/resource.ts';
 import { hasReason } from '../kube/errors.ts';
+import { exclusively } from '../step.ts';
 import type { Release } from './helm.ts';
 import { KILL_GRACE_MS, SILENCE_LIMIT_MS } from './protocol.ts';
 
@@ -10,7 +12,7 @@ const REVISION = 'authloom.io/revision';
 const MARGIN_MS = 4000;
 /** The guard hears from the worker only after a renewal, so Helm is gone by the time the Lease runs out. */
 const LEASE_MS = SILENCE_LIMIT_MS + KILL_GRACE_MS + MARGIN_MS;
-export const BUSY_POLL_MS = 2000;
+const BUSY_POLL_MS = 2000;
 
 type Lease = KubeObject<{ holderIdentity?: string; renewTime?: string }>;
 
@@ -69,17 +71,18 @@ export class ReleaseLock {
     await this.release.kube.delete(LEASE, { ...this.name, uid: this.held?.metadata.uid });
   }
 
-  private async write(spec: object): Promise<void> {
-    const metadata = { resourceVersion: this.held?.metadata.resourceVersion };
-    this.held = await this.release.kube.patch<Lease>(LEASE, this.name, { metadata, spec });
+  /** A renewal may still be under way when Helm ends. */
+  private write(spec: object): Promise<void> {
+    return exclusively(`Lease ${this.held?.metadata.uid}`, async () => {
+      const metadata = { resourceVersion: this.held?.metadata.resourceVersion };
+      this.held = await this.release.kube.patch<Lease>(LEASE, this.name, { metadata, spec });
+    });
   }
 
   private busy(): Problem {
     const { name, namespace } = this.release;
-    return wait(
-      'HelmBusy',
-      `An earlier Helm may still be working on ${namespace}/${name}. Waiting until it is known to be gone.`,
-      BUSY_POLL_MS,
-    );
+    const message = `An earlier Helm may still be working on ${namespace}/${name}. Waiting until it is known to be gone.`;
+    const awaits = objectKey(LEASE, this.name);
+    return new Problem({ handling: 'wait', reason: 'HelmBusy', message, pollMs: BUSY_POLL_MS, awaits });
   }
 }

@@ -1,4 +1,4 @@
-/** The guard stops Helm when the worker has not vouched for it for this long. */
+/** The guard stops Helm when the worker has not told it to go on for this long. */
 export const SILENCE_LIMIT_MS = 12_000;
 export const KILL_GRACE_MS = 4000;
 

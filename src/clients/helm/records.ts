@@ -1,9 +1,10 @@
 // Helm keeps each revision in a Secret. Reading them needs no process, and Helm has no verb to unlock one.
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { parseAllDocuments } from 'yaml';
+import { isPending, type Revision } from '../../api/authstack/release.ts';
 import { SECRET, type Secret } from '../../api/builtin.ts';
 import { stall } from '../../api/problem.ts';
-import { describe } from '../../api/resource.ts';
-import type { Revision } from '../../plan/authstack/release.ts';
+import { describe, type Manifest } from '../../api/resource.ts';
 import { untracked } from '../kube/tracking.ts';
 import type { Release } from './helm.ts';
 
@@ -68,10 +69,15 @@ export async function markFailed({ kube, name, namespace }: Release, revision: n
     namespace,
   });
   const record = secret && decode(secret);
-  if (!secret || !record?.info.status.startsWith('pending-')) return;
+  if (!secret || !record || !isPending(record.info)) return;
   record.info = { ...record.info, status: 'failed', description: `Abandoned while ${record.info.status}` };
   await kube.patch(SECRET, secret.metadata, {
     metadata: { resourceVersion: secret.metadata.resourceVersion, labels: { status: 'failed' } },
     data: { release: base64(base64(gzipSync(JSON.stringify(record)))).toString() },
   });
 }
+
+export const objectsIn = (manifests: string): Manifest[] =>
+  parseAllDocuments(manifests, { version: '1.1', uniqueKeys: false, logLevel: 'silent' })
+    .map((document) => document.toJS() as Manifest | null)
+    .filter((object): object is Manifest => Boolean(object?.metadata));

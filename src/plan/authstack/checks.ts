@@ -14,8 +14,6 @@ const TIMESTAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 export const ORIGIN = /^https?:\/\/([\w.-]+|\[[0-9a-fA-F:]+])(:\d{1,5})?\/?$/;
 const POLICIES = ['*', 'Observe', 'Create', 'Update', 'Delete', 'LateInitialize'];
 
-export const MASTERKEY_BYTES = 32;
-
 function refuse(field: string, cause: string): never {
   throw stall('InvalidSpec', `spec.${field} ${cause}.`);
 }

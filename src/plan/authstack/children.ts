@@ -1,6 +1,8 @@
 import { EXTERNAL_SECRET, STACK_LABEL } from '../../api/authstack/kinds.ts';
+import type { Stage } from '../../api/authstack/steps.ts';
 import { digest } from '../../api/fingerprint.ts';
 import { ADOPT } from '../../api/kind.ts';
+import type { Change } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import {
@@ -10,23 +12,19 @@ import {
   type KubeObject,
   type Manifest,
   type Name,
-  type Resource,
 } from '../../api/resource.ts';
 import { isMap } from '../status.ts';
+import type { Located } from './observation.ts';
 import type { Stack } from './stack.ts';
-import type { Stage } from './stages.ts';
 
 const HOME_LABEL = 'authloom.io/stack-namespace';
 const STAGE_LABEL = 'authloom.io/stage';
-const APPLIED = 'authloom.io/applied';
+export const APPLIED = 'authloom.io/applied';
 /** Tells what Authloom made from what it only adopted. */
 export const MADE = 'authloom.io/made';
 
 /** An object that a stack keeps. */
-export interface Child extends Name {
-  type: Resource;
-  /** Whether it lives on the target cluster, or on the AuthStack's own. */
-  onTarget: boolean;
+export interface Child extends Located {
   fields?: object;
   annotations?: Record<string, string>;
   /** Set when it is created, and left alone afterwards. */
@@ -41,6 +39,8 @@ export interface Child extends Name {
   shared?: boolean;
   /** Written whatever `managementPolicies` says. */
   unpoliced?: boolean;
+  /** The Secret that its controller makes. */
+  secret?: Name;
 }
 
 export const selectorOf = (stack: Stack, stage: Stage): Record<string, string> => ({
@@ -106,6 +106,19 @@ export function holds(actual: unknown, wanted: unknown): boolean {
     );
   // Controllers written in Go rewrite durations, and drop empty values.
   return actual === wanted || (wanted === '1h' && actual === '1h0m0s') || (actual === undefined && !wanted);
+}
+
+/** Where a child differs from its manifest. A Secret's data is only named. */
+export function changesTo(found: KubeObject, { metadata, ...fields }: Manifest): Change[] {
+  const within = (from: unknown, to: unknown, path: string[]): Change[] => {
+    if (holds(from, to)) return [];
+    if (!isMap(to)) return [{ field: path.join('.'), ...(path[0] !== 'data' && { from, to }) }];
+    return Object.entries(to).flatMap(([key, value]) =>
+      within(isMap(from) ? from[key] : undefined, value, [...path, key]),
+    );
+  };
+  const { [APPLIED]: _applied, ...annotations } = metadata.annotations ?? {};
+  return within(found, { ...fields, metadata: { labels: metadata.labels, annotations } }, []);
 }
 
 export function actionFor(

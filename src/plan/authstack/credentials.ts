@@ -6,7 +6,8 @@ import { EXTERNAL_NAME, INSTANCE, providerConfigOf } from '../../api/provider/ki
 import type { Name } from '../../api/resource.ts';
 import { accessOf } from './access.ts';
 import type { Child } from './children.ts';
-import { CREDENTIALS_KEY, atHome, credentialsFromStore, pushSecret } from './external-secrets.ts';
+import { CREDENTIALS_KEY, credentialsFromStore, pushSecret } from './external-secrets.ts';
+import { atHome } from './observation.ts';
 import { PAT_PUSH, observerOf, type Stack } from './stack.ts';
 
 /** External Secrets does not watch a PushSecret's source, but syncs when an annotation changes. */
@@ -61,8 +62,7 @@ export function providerChildren(stack: Stack, { pat, ca }: { pat: string; ca?: 
 
 /** With `expectedId`, the observer accepts no other instance. */
 export function observerChildren(stack: Stack, expectedId?: string): Child[] {
-  const { enabled, providerConfigRef } = stack.spec.instanceDiscovery ?? {};
-  if (!enabled) return [];
+  const { providerConfigRef } = stack.spec.instanceDiscovery ?? {};
   return [
     {
       type: INSTANCE,

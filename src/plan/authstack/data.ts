@@ -1,13 +1,15 @@
 // The children that hold a stack's data: its namespace, its input Secrets and its database.
 import type { EmbeddedDatabase } from '../../api/authstack/database.schema.ts';
 import { CNPG_CLUSTER, EXTERNAL_SECRET, PASSWORD, PSQL_CLUSTER } from '../../api/authstack/kinds.ts';
+import type { Values } from '../../api/authstack/release.ts';
 import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { RECONCILE_AT } from '../../api/kind.ts';
 import { apiVersionOf } from '../../api/resource.ts';
 import type { Child } from './children.ts';
-import { atHome, clusterStore, externalSecret, onTarget, pushSecret } from './external-secrets.ts';
+import { clusterStore, externalSecret, pushSecret } from './external-secrets.ts';
+import { atHome, onTarget } from './observation.ts';
 import { ADMIN_PASSWORD_SECRET, type Stack } from './stack.ts';
-import { merge, overridesAll, type Values } from './values.ts';
+import { merge, overridesAll } from './values.ts';
 
 export const namespaceChildren = ({ namespace }: Stack): Child[] => [
   { type: NAMESPACE, name: namespace, onTarget: true, shared: true },
@@ -137,6 +139,7 @@ function psqlCluster(stack: Stack, { sslMode, ha, ...database }: EmbeddedDatabas
     ...atHome(stack),
     fields: { spec },
     unpoliced: true,
+    secret: { name: `${stack.name}-pg-app`, namespace: stack.namespace },
   };
 }
 
@@ -175,6 +178,7 @@ export function databaseChildren(stack: Stack, operator: 'psql' | 'cnpg'): Child
     ...onTarget(stack),
     fields: { spec: cnpgSpec(embedded, `${name}-app`) },
     unpoliced: true,
+    secret: { name: `${name}-app`, namespace: stack.namespace },
   };
   if (!embedded.app?.externalSecret) return [cluster];
   const { secretStore, secretRef } = embedded.app.externalSecret;

@@ -1,12 +1,8 @@
 import { EXTERNAL_SECRET, PUSH_SECRET } from '../../api/authstack/kinds.ts';
 import type { Child } from './children.ts';
 import { accessOf } from './access.ts';
+import { onTarget, type Place } from './observation.ts';
 import type { Stack } from './stack.ts';
-
-export type Place = Pick<Child, 'namespace' | 'onTarget'>;
-
-export const onTarget = ({ namespace }: Stack): Place => ({ namespace, onTarget: true });
-export const atHome = ({ home }: Stack): Place => ({ namespace: home, onTarget: false });
 
 const refreshInterval = '1h';
 export const clusterStore = (name: string): object => ({ name, kind: 'ClusterSecretStore' });
@@ -33,7 +29,7 @@ export function externalSecret(
     target: { name, template, immutable },
     data: Object.entries(data).map(([secretKey, remoteRef]) => ({ secretKey, remoteRef })),
   };
-  return { type: EXTERNAL_SECRET, name, ...place, fields: { spec }, immutable };
+  return { type: EXTERNAL_SECRET, name, ...place, fields: { spec }, immutable, secret: { name, ...place } };
 }
 
 /** Pushes the Secret `source` to the entry at `path`: whole, or `only` one key of it as a property. */

@@ -1,6 +1,6 @@
 import { SECRET } from '../../api/builtin.ts';
 import type { Child } from './children.ts';
-import { onTarget } from './external-secrets.ts';
+import { onTarget } from './observation.ts';
 import { ADMIN_PASSWORD_SECRET, type Stack } from './stack.ts';
 
 /** What Zitadel gives its first human admin if it is told nothing else. */

@@ -1,8 +1,11 @@
 // An AuthStack runs a chart with the worker's rights, so only the administrator says where one is served.
 import { STACKS_LABEL } from '../../api/authstack/kinds.ts';
 import type { AuthStack } from '../../api/authstack/schema.ts';
+import { NAMESPACE } from '../../api/builtin.ts';
+import { canonical } from '../../api/fingerprint.ts';
 import { stall, type Problem } from '../../api/problem.ts';
 import { conditionOf, type Consent } from '../../api/resource.ts';
+import type { Observation } from './observation.ts';
 
 /** Deleting an object raises its generation too. */
 const isCurrent = ({ metadata }: AuthStack, seen: number | undefined): boolean =>
@@ -51,7 +54,7 @@ export function reachOf({ spec }: AuthStack): object {
 export const labelCommand = ({ metadata }: AuthStack): string =>
   `kubectl label --overwrite namespace ${metadata.namespace} ${STACKS_LABEL}=true`;
 
-export function refusalOf(object: AuthStack, permission: Consent): Problem {
+function refusalOf(object: AuthStack, permission: Consent): Problem {
   const { namespace } = object.metadata;
   const cause =
     permission === 'Inherited'
@@ -61,4 +64,27 @@ export function refusalOf(object: AuthStack, permission: Consent): Problem {
     'NamespaceNotAllowed',
     `${cause} administrator can add ${namespace} to --stack-namespaces, or run: ${labelCommand(object)}`,
   );
+}
+
+export interface Permission {
+  /** For status, so that an inherited permission neither grows nor comes back. */
+  record: { permission: Consent; inheritedSpec: string | null };
+  refusal?: Problem;
+}
+
+export function permissionIn(seen: Observation): Permission {
+  const { object, stack, settings } = seen;
+  const home = seen.get({ type: NAMESPACE, name: stack.home, onTarget: false });
+  const permission = permissionOf(object, {
+    listed: settings.stackNamespaces,
+    label: home?.metadata.labels?.[STACKS_LABEL],
+  });
+  const spec =
+    permission === 'Inherited' ? seen.fingerprint(canonical(reachOf(object)), object.metadata.uid) : null;
+  const inheritedSpec = spec && (object.status?.inheritedSpec ?? spec);
+  const refused = permission === 'Refused' || spec !== inheritedSpec;
+  return {
+    record: { permission, inheritedSpec },
+    refusal: refused ? refusalOf(object, permission) : undefined,
+  };
 }

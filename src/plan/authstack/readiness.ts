@@ -1,4 +1,5 @@
-import { wait, type Problem } from '../../api/problem.ts';
+import { objectKey } from '../../api/fingerprint.ts';
+import { waitFor, type Problem } from '../../api/problem.ts';
 import { doubtAbout } from '../../api/provider/kinds.ts';
 import { conditionOf, describe, type KubeObject } from '../../api/resource.ts';
 import type { Child } from './children.ts';
@@ -44,12 +45,12 @@ const CHECKS: Record<string, [reason: string, doubt: (found: ChildObject) => str
 
 /** What a child is still waited for. */
 export function unreadiness(child: Child, found: ChildObject | undefined): Problem | undefined {
-  const waiting = `Waiting for ${describe(child.type, child)}.`;
   const [reason = 'ChildNotReady', check] = CHECKS[child.type.kind] ?? [];
-  if (!found)
-    return wait(reason, `${waiting} It does not exist. Create it, or add Create to spec.managementPolicies.`);
+  const waiting = (doubt: string): Problem =>
+    waitFor(objectKey(child.type, child), reason, `Waiting for ${describe(child.type, child)}. ${doubt}`);
+  if (!found) return waiting('It does not exist. Create it, or add Create to spec.managementPolicies.');
   const doubt = found.metadata.deletionTimestamp
     ? 'It is being deleted, and will be made again.'
     : check?.(found);
-  return doubt ? wait(reason, `${waiting} ${doubt}`) : undefined;
+  return doubt ? waiting(doubt) : undefined;
 }

@@ -1,9 +1,10 @@
 // What is added to any values, the user's own too, so that the chart's setup loses and publishes nothing.
 // Only a new database needs them, so they alone never cause an upgrade.
+import type { Values } from '../../api/authstack/release.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { isMap } from '../status.ts';
 import { ADMIN_PASSWORD_SECRET } from './stack.ts';
-import { ADMIN_PASSWORD_VARIABLE, listAt, merge, textAt, valueAt, type Values } from './values.ts';
+import { ADMIN_PASSWORD_VARIABLE, listAt, merge, textAt, valueAt } from './values.ts';
 
 // Optional, so that Zitadel's pods still start once the Secret has been put away.
 const PASSWORD = {

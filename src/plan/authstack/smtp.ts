@@ -1,20 +1,14 @@
 import { SMTP_SENDER } from '../../api/authstack/kinds.ts';
 import type { Sender } from '../../api/authstack/status.schema.ts';
-import { digest } from '../../api/fingerprint.ts';
-import { stall, wait } from '../../api/problem.ts';
+import { digest, objectKey } from '../../api/fingerprint.ts';
+import { stall, waitFor } from '../../api/problem.ts';
 import { PROVIDER_CONFIG, SMTP_CONFIG } from '../../api/provider/kinds.ts';
 import { describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import { checkHeaderField } from '../provider/smtp.ts';
 import type { Child } from './children.ts';
 import { providerConfigFields } from './credentials.ts';
-import {
-  atHome,
-  clusterStore,
-  credentialsFromStore,
-  externalSecret,
-  onTarget,
-  type Place,
-} from './external-secrets.ts';
+import { clusterStore, credentialsFromStore, externalSecret } from './external-secrets.ts';
+import { atHome, onTarget, type Place } from './observation.ts';
 import { DEFAULT_STORE, type Stack } from './stack.ts';
 
 const SUBMISSION_PORT = 587;
@@ -44,12 +38,14 @@ export function senderNameOf({ spec, home }: Stack): Name {
 export function senderFrom(name: Name, sender: SmtpSender | undefined): Sender {
   const { host, port, username, awsSecretsManagerPath } = sender?.status?.smtp ?? {};
   if (!sender)
-    throw wait(
+    throw waitFor(
+      objectKey(SMTP_SENDER, name),
       'SenderMissing',
       `${describe(SMTP_SENDER, name)} does not exist. Create it, or correct spec.smtp.smtpSenderRef.`,
     );
   if (!host || !username || !awsSecretsManagerPath) {
-    throw wait(
+    throw waitFor(
+      objectKey(SMTP_SENDER, name),
       'SenderNotReady',
       `${describe(SMTP_SENDER, name)} has no host, username and password path in status.smtp yet. See its conditions.`,
     );

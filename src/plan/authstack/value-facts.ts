@@ -1,7 +1,8 @@
 // What can be told from a release's values, whoever wrote them.
+import type { Values } from '../../api/authstack/release.ts';
 import { isMap, mergePatch } from '../status.ts';
 import type { Stack } from './stack.ts';
-import { DSN_VARIABLE, listAt, ownValues, textAt, valueAt, type Values } from './values.ts';
+import { DSN_VARIABLE, listAt, ownValues, textAt, valueAt } from './values.ts';
 
 export interface InputSecret {
   name: string;

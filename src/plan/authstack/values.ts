@@ -1,7 +1,6 @@
+import type { Values } from '../../api/authstack/release.ts';
 import { isMap } from '../status.ts';
 import { ADMIN_PASSWORD_SECRET, DEFAULT_EXPIRY, type Stack } from './stack.ts';
-
-export type Values = Record<string, unknown>;
 
 /** Maps merge; anything else, lists included, replaces. */
 export function merge(base: Values, ...layers: (Values | undefined)[]): Values {

@@ -4,7 +4,7 @@ import {
   reachedDatabase,
   releaseAction,
   rollbackTarget,
-} from '../../../src/plan/authstack/release.ts';
+} from '../../../src/plan/authstack/revisions.ts';
 import { isAtWork, isRolledOut, jobTrouble, podTrouble } from '../../../src/plan/authstack/workloads.ts';
 import { problemOf } from './support.ts';
 

@@ -11,7 +11,7 @@ import {
   withImageCheck,
   withoutSafeguards,
 } from '../../../src/plan/authstack/safeguards.ts';
-import { claimsOf, newClaimsOf } from '../../../src/plan/authstack/stack.ts';
+import { claimsOf, newClaimsOf } from '../../../src/plan/authstack/claims.ts';
 import { helmValues, merge, valueAt } from '../../../src/plan/authstack/values.ts';
 import { refusalOf } from '../../../src/plan/consent.ts';
 import { problemOf, stackWith } from './support.ts';
@@ -155,8 +155,8 @@ describe('ownership', () => {
       undefined,
     ],
     ['fewer variables', { env: [] }, undefined],
-    ['another variable', { env: [{ name: 'A', value: 'secret' }] }, 'take away env.'],
-    ['a value of its own', { ingress: { enabled: true } }, 'take away ingress.enabled.'],
+    ['another variable', { env: [{ name: 'A', value: 'secret' }] }, 'take away: env.'],
+    ['a value of its own', { ingress: { enabled: true } }, 'take away: ingress.enabled.'],
   ])('an upgrade of a found release that differs in %s', (_what, before, refusal) => {
     const wish = {
       release: RELEASE,

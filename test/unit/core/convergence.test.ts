@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { decodeJwt, issueCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
 import { createKey } from '../../../src/clients/nats/keys.ts';
-import { releaseAction } from '../../../src/plan/authstack/release.ts';
+import { releaseAction } from '../../../src/plan/authstack/revisions.ts';
 import { planAccount } from '../../../src/plan/nats/account.ts';
 import { differences } from '../../../src/plan/nats/compare.ts';
 import { planCreds, userClaimsOf } from '../../../src/plan/nats/user.ts';

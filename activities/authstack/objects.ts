@@ -1,0 +1,110 @@
+// The effects that write a stack's Kubernetes objects.
+import {
+  CHILD_NOUNS,
+  type ChildRef,
+  type ChildSteps,
+  type StackSteps,
+} from '../../src/api/authstack/steps.ts';
+import { SECRET } from '../../src/api/builtin.ts';
+import { DELETION_POLICY } from '../../src/api/kind.ts';
+import { SERVER_REMOVED } from '../../src/api/provider/kinds.ts';
+import { describe, manifest, matchesLabels } from '../../src/api/resource.ts';
+import { hasReason } from '../../src/clients/kube/errors.ts';
+import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
+import { backupOf, copyFor } from '../../src/plan/authstack/backup.ts';
+import { databaseRecordOf, recordSecret } from '../../src/plan/authstack/database-record.ts';
+import { guardOf } from '../../src/plan/authstack/keep-database.ts';
+import { leftoversToRemove } from '../../src/plan/authstack/legacy.ts';
+import type { Located } from '../../src/plan/authstack/observation.ts';
+import { TOLD_OF, staleReaders } from '../../src/plan/authstack/pat.ts';
+import { credentialsToDelete } from '../../src/plan/authstack/removal.ts';
+import { confirmedId } from '../../src/plan/authstack/services.ts';
+import { SWITCHING } from '../../src/plan/authstack/smtp.ts';
+import { childWrite, isNamed } from '../../src/plan/authstack/stage-plan.ts';
+import { existingIn } from '../../src/plan/authstack/stages.ts';
+import { configsToRelease } from '../../src/plan/authstack/users.ts';
+import type { Installation, Works } from './installation.ts';
+import type { HomeSteps } from './site.ts';
+
+/** One that has gone meanwhile needs nothing. */
+async function annotate(at: Installation, where: Located, annotations: object): Promise<void> {
+  await at
+    .clusterOf(where)
+    .patch(where.type, where, { metadata: { annotations } })
+    .catch((error: unknown) => {
+      if (!hasReason(error, 'NotFound')) throw error;
+    });
+}
+
+async function applyChild(at: Installation, ref: ChildRef): Promise<void> {
+  const write = await at.ask((seen) => childWrite(seen, ref));
+  if (!write) return;
+  const { child, found, wanted } = write;
+  const letGo = { annotations: { [DELETION_POLICY]: 'orphan' } };
+  if (found?.metadata.deletionTimestamp) await patchMetadata(at.clusterOf(child), child.type, found, letGo);
+  else await at.clusterOf(child).apply(child.type, wanted);
+}
+
+async function deleteChild(at: Installation, ref: ChildRef): Promise<void> {
+  const child = await at.ask((seen) => existingIn(seen, ref.stage).find((one) => isNamed(one, ref)));
+  if (!child) return;
+  // A paused Config would never finish its deletion.
+  if (matchesLabels(child.object.metadata.annotations, SWITCHING))
+    await annotate(at, child, Object.fromEntries(Object.keys(SWITCHING).map((key) => [key, null])));
+  await at.clusterOf(child).delete(child.type, child.object.metadata);
+}
+
+const childWorks = Object.fromEntries(
+  Object.values(CHILD_NOUNS).flatMap((noun) => [
+    [`apply${noun}`, applyChild],
+    [`delete${noun}`, deleteChild],
+  ]),
+) as Works<ChildSteps>;
+
+export const objectWorks: Works<
+  Omit<StackSteps, keyof HomeSteps | 'unlockRelease' | 'replacePublishedPassword'>
+> = {
+  ...childWorks,
+
+  guardDatabase: (at, { target }) =>
+    retryOnConflict(async () => {
+      for (const { where, patch } of (await at.ask(guardOf))?.changes ?? [])
+        if (describe(where.type, where) === target) await at.clusterOf(where).patch(where.type, where, patch);
+    }),
+
+  async recordDatabaseFacts({ ask, target, stack }) {
+    const record = await ask(databaseRecordOf);
+    if (record) await target.apply(SECRET, recordSecret(stack, record));
+  },
+
+  async backUpCredentials({ ask, target, stack }) {
+    const backup = await ask(backupOf);
+    if (!backup) return;
+    const data = await ask((seen) => copyFor(seen, backup.secret));
+    if (data)
+      await target.create(
+        SECRET,
+        manifest(SECRET, { name: backup.secret, namespace: stack.namespace }, { data }),
+      );
+    if (backup.record) await target.apply(SECRET, recordSecret(stack, backup.record));
+  },
+
+  async refreshPatReaders(at, { push }) {
+    for (const reader of await at.ask((seen) => staleReaders(seen, push)))
+      await annotate(at, reader, { [TOLD_OF]: push });
+  },
+
+  async removeEarlierDiscovery({ ask, target, object }) {
+    if ((await ask(confirmedId)) !== object.status?.instanceId) return;
+    for (const { type, metadata } of await ask(leftoversToRemove)) await target.delete(type, metadata);
+  },
+
+  async releaseZitadelUsers(at) {
+    for (const config of await at.ask(configsToRelease))
+      await annotate(at, config, { [SERVER_REMOVED]: 'true' });
+  },
+
+  async deleteBootstrapCredentials({ ask, target }) {
+    for (const { metadata } of await ask(credentialsToDelete)) await target.delete(SECRET, metadata);
+  },
+};

@@ -1,0 +1,24 @@
+/** Helm values. */
+export type Values = Record<string, unknown>;
+
+export interface ChartFacts {
+  version: string;
+  appVersion?: string;
+}
+
+/** One revision of a release, as Helm recorded it. */
+export interface Revision {
+  number: number;
+  status: string;
+  startedAt: string;
+  labels: Record<string, string>;
+  chart: ChartFacts & { name: string };
+  values: Values;
+  manifest: string;
+  hooks: { kind: string; name: string; manifest: string; started: boolean }[];
+}
+
+export const isPending = ({ status }: Pick<Revision, 'status'>): boolean => status.startsWith('pending-');
+
+/** The reason of an upgrade that Helm began and could not finish. */
+export const UPGRADE_FAILED = 'UpgradeFailed';

@@ -1,0 +1,79 @@
+// Sees to it that Zitadel's first human admin has a private password.
+import type { Values } from '../../api/authstack/release.ts';
+import type { Plan } from '../../api/plan.ts';
+import { stall } from '../../api/problem.ts';
+import { allows } from '../../api/provider/kinds.ts';
+import { moveOf } from './backup.ts';
+import { credentialsDigest, databaseRecordOf, type DatabaseRecord } from './database-record.ts';
+import { neededValue, secretNamed, type Observation } from './observation.ts';
+import { doing } from './parts.ts';
+import { PASSWORD_SETTING, PUBLISHED_PASSWORD, isPrivate } from './password.ts';
+import { PASSWORD_CHECKED } from './present.ts';
+import { withAdminPassword, withImageCheck } from './safeguards.ts';
+import { settingOf } from './settings.ts';
+import { ADMIN_PASSWORD_SECRET } from './stack.ts';
+import { inputSecretsOf, variableIn } from './value-facts.ts';
+import { ADMIN_PASSWORD_VARIABLE, helmValues, valueAt } from './values.ts';
+
+const makesInstance = (seen: Observation, values: Values): boolean =>
+  settingOf(seen, values, 'FirstInstance.Skip')?.toLowerCase() !== 'true';
+
+const lacksPassword = (seen: Observation, values: Values): boolean =>
+  !variableIn(values, ADMIN_PASSWORD_VARIABLE) && !isPrivate(settingOf(seen, values, PASSWORD_SETTING));
+
+/** Whether the next run of Helm may make an instance. */
+const meetsNewDatabase = (seen: Observation, values: Values): boolean =>
+  makesInstance(seen, values) && (!databaseRecordOf(seen) || moveOf(seen) !== undefined);
+
+/** Not while a Secret is missing that may hold the user's own. */
+export function needsGeneratedPassword(seen: Observation): boolean {
+  const values = helmValues(seen.stack);
+  const isKnown = inputSecretsOf(values).every(({ name, key }) => key ?? secretNamed(seen, name));
+  return isKnown && lacksPassword(seen, values) && meetsNewDatabase(seen, values);
+}
+
+export function checkAdminPassword(seen: Observation): void {
+  const values = helmValues(seen.stack);
+  if (!meetsNewDatabase(seen, values)) return;
+  const ours = { name: ADMIN_PASSWORD_SECRET, key: 'password', purpose: "the admin's first password" };
+  const password = lacksPassword(seen, values)
+    ? neededValue(seen, ours)
+    : settingOf(seen, values, PASSWORD_SETTING);
+  // A Secret that the chart or the store is to fill cannot be read yet.
+  const unknown = !password && valueAt(variableIn(values, ADMIN_PASSWORD_VARIABLE), 'valueFrom');
+  if (isPrivate(password) || unknown) return;
+  throw stall(
+    'InvalidSpec',
+    `The admin would get Zitadel's published password, since the variable ${ADMIN_PASSWORD_VARIABLE} or the Secret ${seen.stack.namespace}/${ours.name} ${password === PUBLISHED_PASSWORD ? 'holds it' : 'is empty'}. Choose another, or remove it.`,
+  );
+}
+
+/** The values that Helm gets. */
+export function safeguardedValues(seen: Observation): Values {
+  const values = helmValues(seen.stack);
+  if (!makesInstance(seen, values)) return values;
+  const withPassword = lacksPassword(seen, values) ? withAdminPassword(values) : values;
+  return withImageCheck(withPassword, seen.clusterVersion());
+}
+
+/** Once for each instance, since a wrong password counts towards a lockout. */
+export function duePasswordCheck(
+  seen: Observation,
+): { instance: string; record: DatabaseRecord } | undefined {
+  const instance = allows(seen.stack.spec.managementPolicies, 'Update') && credentialsDigest(seen);
+  const record = instance && databaseRecordOf(seen);
+  return record && record.passwordChecked !== instance ? { instance, record } : undefined;
+}
+
+/** Zitadel serves whether or not the worker can reach it, so a failure leaves Ready alone. */
+export function planPasswordCheck(seen: Observation): Plan {
+  if (!duePasswordCheck(seen)) return { now: { conditions: { [PASSWORD_CHECKED]: null } } };
+  return doing({
+    activity: 'replacePublishedPassword',
+    verb: 'update',
+    system: 'Zitadel',
+    target: "the admin's password, if it is the published one",
+    summary: "Replace Zitadel's published password, if it works",
+    failureCondition: PASSWORD_CHECKED,
+  });
+}

@@ -1,0 +1,113 @@
+// The plan of a stack that is wanted.
+import { objectKey } from '../../api/fingerprint.ts';
+import { AUTH_STACK } from '../../api/authstack/kinds.ts';
+import { isPaused } from '../../api/kind.ts';
+import type { Plan, Step } from '../../api/plan.ts';
+import { condition } from '../conditions.ts';
+import { planPasswordCheck } from './admin-password.ts';
+import { checkStack } from './checks.ts';
+import { checkInputSecrets } from './inputs.ts';
+import { planDatabaseGuard } from './keep-database.ts';
+import type { Observation } from './observation.ts';
+import { ownershipIn } from './ownership.ts';
+import { asJob, asPart, doing, finished, inTurn, isOpen, together } from './parts.ts';
+import { permissionIn } from './permission.ts';
+import { RELEASE_READY } from './present.ts';
+import { configChanges } from './provider-configs.ts';
+import { planRelease } from './release.ts';
+import { checkPublishedId, planCredentials, planDiscovery, planSmtp } from './services.ts';
+import { planServing } from './serving.ts';
+import { planClaim } from './site.ts';
+import { declaredStatus, releasePathOf, stackOf } from './stack.ts';
+import { planStage } from './stage-plan.ts';
+import { kubeconfigOf } from './target.ts';
+
+const READY = { reason: 'Reconciled', message: 'Zitadel serves, and everything is as the spec asks.' };
+
+function planParts(seen: Observation): Plan {
+  const release = asPart(
+    'release',
+    // First, so that no trouble with the other inputs leaves an existing database unguarded.
+    () => planDatabaseGuard(seen),
+    ...(['namespace', 'generator', 'inputs', 'database'] as const).map(
+      (stage) => () => planStage(seen, stage),
+    ),
+    checkInputSecrets(seen),
+    () => planRelease(seen),
+  );
+  const credentials = asPart('credentials', planCredentials(seen));
+  const serving = planServing(seen);
+  const services = together(
+    !isOpen(serving) && asPart('password', () => planPasswordCheck(seen)),
+    asPart('discovery', () => planDiscovery(seen)),
+    asPart('smtp', () => planSmtp(seen)),
+  );
+  // Once it is installed, trouble with one part holds up no other.
+  if (seen.object.status?.installed) return together(release, credentials, serving, services);
+  // With the bootstrap off, a PAT may never come, so nothing else waits for it.
+  const { bootstraps } = seen.stack;
+  const installed = { now: { status: { installed: true } } };
+  return inTurn(
+    release,
+    together(bootstraps && credentials, serving),
+    together(installed, !bootstraps && credentials, services),
+  );
+}
+
+function planAtSite(seen: Observation, claim: Plan): Plan {
+  const { stack, object } = seen;
+  const status = {
+    ...declaredStatus(stack, stack.spec.version || object.status?.release?.chartVersion),
+    ownedRelease: ownershipIn(seen).release ? releasePathOf(stack) : '',
+  };
+  const plan = claim.problems?.length ? inTurn(claim, planParts(seen)) : together(claim, planParts(seen));
+  // Nothing may be written at a site whose claim has failed, so until then all steps are one part.
+  const steps = plan.steps.map((step) => (claim.steps?.length ? { ...step, part: 'site' } : step));
+  return together({ now: { status } }, { ...plan, steps });
+}
+
+function planInstallJob({ stack, object }: Observation, plan: Plan): Plan {
+  const target = `Zitadel ${releasePathOf(stack)}`;
+  const job = asJob(
+    { activity: 'installAuthStack', verb: 'create', system: 'Helm', target, summary: 'Install Zitadel' },
+    plan,
+  );
+  return together({ ...job, now: undefined }, { makes: [objectKey(AUTH_STACK, object.metadata)] });
+}
+
+/** Until the stack is installed, its steps are one job, which asks for this plan `inJob`. */
+export function planStack(seen: Observation, { inJob = false } = {}): Plan {
+  const { installed } = seen.object.status ?? {};
+  const installing = !installed && {
+    [RELEASE_READY]: condition(false, 'Installing', 'Zitadel is not installed yet.'),
+  };
+  const { record, refusal } = permissionIn(seen);
+  const known = together(
+    { now: { status: record, conditions: installing || {} }, ready: READY },
+    checkPublishedId(seen),
+  );
+  if (refusal) return { ...known, problems: [refusal.facts] };
+
+  const access = together(() => doing(...configChanges(seen).map(({ step }) => step)));
+  const isRepeat = ({ verb, target }: Step): boolean =>
+    verb === 'delete' && access.steps.some((step) => step.target === target);
+  const rest = together(() => {
+    const stack = stackOf(seen.object);
+    checkStack(stack);
+    const kubeconfig = kubeconfigOf(seen);
+    const there = seen.at({ namespace: stack.namespace, kubeconfig });
+    return finished(there, () => {
+      const plan = planAtSite(there, planClaim(there, kubeconfig));
+      const once = { ...plan, steps: plan.steps?.filter((step) => !isRepeat(step)) };
+      return installed || inJob ? once : planInstallJob(there, once);
+    });
+  });
+  return together(known, access, rest);
+}
+
+/** A paused stack passes nothing on, and one that is not served changes nothing. */
+export function planRevocation(seen: Observation): Plan {
+  if (isPaused(seen.object, AUTH_STACK)) return {};
+  const steps = configChanges(seen).flatMap(({ step }) => (step.revokes ? step : []));
+  return steps.length === 0 || permissionIn(seen).refusal ? {} : { steps };
+}

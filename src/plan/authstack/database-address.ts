@@ -1,0 +1,46 @@
+// Tells one database from another.
+import type { Values } from '../../api/authstack/release.ts';
+import type { Secret } from '../../api/builtin.ts';
+import { digest } from '../../api/fingerprint.ts';
+import { addressIn, addressOf, keepsAddress, unparsedAddressIn } from './dsn.ts';
+import { secretNamed, type Observation } from './observation.ts';
+import { settingOf } from './settings.ts';
+import { dsnSecretOf } from './value-facts.ts';
+import { textAt } from './values.ts';
+
+/** A digest of its address. A DSN that cannot be parsed counts whole: a copy too many loses nothing. */
+export function databaseIn(seen: Observation, values: Values): string {
+  const setting = (name: string): string | undefined => settingOf(seen, values, `Database.Postgres.${name}`);
+  const dsn = setting('DSN');
+  if (!dsn) return digest(addressOf(setting('Host'), setting('Port'), setting('Database')));
+  const address = addressIn(dsn);
+  return address ? digest(address) : seen.fingerprint(dsn.trim(), seen.stack.release);
+}
+
+function lastWriteOf({ metadata }: Secret): number {
+  const { managedFields = [] } = metadata as { managedFields?: { time?: string }[] };
+  const times = [metadata.creationTimestamp, ...managedFields.flatMap(({ time }) => time ?? [])];
+  return Math.max(...times.map((time) => Date.parse(time)));
+}
+
+/**
+ * Compares the values with a digest that was taken without parsing, which two databases may share.
+ * Helm's run at `usedAt` settles that, unless the DSN has been written since.
+ */
+export function compareUnparsed(
+  seen: Observation,
+  recorded: string,
+  values: Values,
+  usedAt = '',
+): 'same' | 'other' | 'unsure' {
+  const { name, key = '' } = dsnSecretOf(values) ?? {};
+  const secret = secretNamed(seen, name);
+  const dsn = seen.valueIn(secret, key);
+  const settings = ['Host', 'Database'].map((field) =>
+    textAt(values, `zitadel.configmapConfig.Database.Postgres.${field}`),
+  );
+  if (digest(dsn ? unparsedAddressIn(dsn) : settings) !== recorded) return 'other';
+  const sure =
+    secret && dsn ? keepsAddress(dsn) || lastWriteOf(secret) <= Date.parse(usedAt) : usedAt || settings[0];
+  return sure ? 'same' : 'unsure';
+}

@@ -1,0 +1,105 @@
+// All that the planners know of the world.
+import type { ChartFacts, Revision } from '../../api/authstack/release.ts';
+import type { AuthStack } from '../../api/authstack/schema.ts';
+import type { Site } from '../../api/authstack/status.schema.ts';
+import { SECRET, type Secret } from '../../api/builtin.ts';
+import { objectKey, type Query } from '../../api/fingerprint.ts';
+import type { Plan } from '../../api/plan.ts';
+import { Problem, waitFor } from '../../api/problem.ts';
+import { describe, type KubeObject, type Manifest, type Name, type Resource } from '../../api/resource.ts';
+import type { Stack } from './stack.ts';
+
+export interface Place {
+  namespace?: string;
+  /** On the target cluster, and not on the AuthStack's own. */
+  onTarget: boolean;
+}
+
+export interface Source extends Place {
+  type: Resource;
+  /** Its changes wake nobody. */
+  quiet?: boolean;
+}
+
+export type Located = Source & Name;
+
+/**
+ * A stack and its world at one moment: each question has one answer, and asking changes nothing. What could not be read
+ * throws its Problem, and so holds up only the parts of a plan that ask for it.
+ */
+export interface Observation {
+  object: AuthStack;
+  stack: Stack;
+  /** Whether the target is another cluster. */
+  remote: boolean;
+  now: number;
+  /** For a Secret that has none yet. */
+  newPassword: string;
+  settings: { stackNamespaces?: string[]; helmDeadlineMs: number };
+  /** The same moment, with the stack at another site than the one in its status. */
+  at(site: Pick<Site, 'namespace' | 'kubeconfig'>): Observation;
+  get<T extends KubeObject = KubeObject>(where: Located): T | undefined;
+  list<T extends KubeObject = KubeObject>(query: Source & Query): T[];
+  /** Oldest first. */
+  revisions(): Revision[];
+  objectsOf(revision: Revision): Manifest[];
+  /** The revision that a dead Helm of ours was writing. It throws a wait while one may be alive. */
+  lastLockedRevision(): number | undefined;
+  /** Set if `--chart` is a folder. */
+  onlyChart(): ChartFacts | undefined;
+  chart(version: string): ChartFacts;
+  clusterVersion(): string;
+  heldSecrets(wanted: Name[]): Plan;
+  fingerprint(secret: string, salt: string): string;
+  /** A Secret's value, which `scrub` hides from then on. */
+  valueIn(secret: Secret | undefined, key: string): string | undefined;
+  scrub(text: string): string;
+}
+
+export const onTarget = ({ namespace }: Stack): Place => ({ namespace, onTarget: true });
+export const atHome = ({ home }: Stack): Place => ({ namespace: home, onTarget: false });
+
+/** For an optional kind: where its CRD is not installed, there is no such object. */
+export function ifServed<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (error instanceof Problem && error.reason === 'CrdMissing') return undefined;
+    throw error;
+  }
+}
+
+/** From the install namespace. */
+export const secretNamed = (seen: Observation, name: string | undefined): Secret | undefined =>
+  name ? seen.get<Secret>({ type: SECRET, name, ...onTarget(seen.stack) }) : undefined;
+
+export const installedValue = (
+  seen: Observation,
+  name: string | undefined,
+  key: string,
+): string | undefined => seen.valueIn(secretNamed(seen, name), key);
+
+/** Waits for a Secret, by default of the install namespace, and for its key if one is named. */
+export function neededSecret(
+  seen: Observation,
+  { name, key, purpose }: { name: string; key?: string; purpose: string },
+  place = onTarget(seen.stack),
+): Secret {
+  const where = { type: SECRET, name, ...place };
+  const secret = seen.get<Secret>(where);
+  if (secret && (!key || secret.data?.[key])) return secret;
+  const lack = secret
+    ? `has no value for the key "${key}". Add it`
+    : `does not exist. Create it${key ? ` with the key "${key}"` : ''}`;
+  throw waitFor(
+    objectKey(SECRET, where),
+    'SecretMissing',
+    `${describe(SECRET, where)} (${purpose}) ${lack}.`,
+  );
+}
+
+export const neededValue = (
+  seen: Observation,
+  wanted: { name: string; key: string; purpose: string },
+  place?: Place,
+): string => seen.valueIn(neededSecret(seen, wanted, place), wanted.key) ?? '';

@@ -1,0 +1,27 @@
+// Zitadel's own settings, as it would read them under a release's values.
+import { parseDocument } from 'yaml';
+import type { Values } from '../../api/authstack/release.ts';
+import { installedValue, type Observation } from './observation.ts';
+import { settingIn, variableIn } from './value-facts.ts';
+import { textAt, valueAt } from './values.ts';
+
+function variableOf(seen: Observation, values: Values, name: string): string | undefined {
+  const entry = variableIn(values, name);
+  if (!entry) return installedValue(seen, textAt(values, 'envVarsSecret'), name);
+  const ref = valueAt(entry, 'valueFrom.secretKeyRef');
+  return textAt(entry, 'value') ?? installedValue(seen, textAt(ref, 'name'), textAt(ref, 'key') ?? '');
+}
+
+/** `settingOf(seen, values, 'Database.Postgres.Host')`. A variable wins over the files, and a later file over an earlier. */
+export function settingOf(seen: Observation, values: Values, path: string): string | undefined {
+  const variable = variableOf(seen, values, `ZITADEL_${path.replaceAll('.', '_').toUpperCase()}`);
+  if (variable) return variable;
+  const key = textAt(values, 'zitadel.configSecretKey') ?? 'config-yaml';
+  const file = parseDocument(installedValue(seen, textAt(values, 'zitadel.configSecretName'), key) ?? '');
+  const files: unknown[] = [
+    file.errors.length > 0 ? undefined : file.toJS(),
+    valueAt(values, 'zitadel.secretConfig'),
+    valueAt(values, 'zitadel.configmapConfig'),
+  ];
+  return files.map((settings) => settingIn(settings, path)).find(Boolean);
+}
