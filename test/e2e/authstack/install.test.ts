@@ -10,6 +10,7 @@ import {
   TRUSTED_DOMAIN,
 } from '../../../src/api/provider/kinds.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
+import { stepsOf } from '../../../src/clients/temporal/history.ts';
 import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { STORE_NAME, sandbox } from '../../support/sandbox.ts';
@@ -79,13 +80,12 @@ describe('a stack with discovery', () => {
 
   test('names each step in the history of one job', async () => {
     const wanted = [
-      'checkInputSecrets',
+      'claimSite',
       'installRelease',
-      'observeAdminPat',
+      'recordDatabaseFacts',
       'applyPushSecret',
       'applyProviderConfig',
       'applyObserver',
-      'readObservation',
     ];
     await eventually(async () => {
       const steps = await worker.steps(`${worker.idOf(AUTH_STACK, stack.ref)}/installAuthStack`);
@@ -99,12 +99,14 @@ describe('a stack with discovery', () => {
   test('wakes a TrustedDomain that waited in another namespace', () =>
     eventually(async () => expect(await trusted()).toContain('preview.example.com')));
 
-  test('writes nothing on another pass, and the sweep finds nothing', async () => {
+  test('takes three lines of history for another pass, and the sweep finds nothing', async () => {
     await worker.idle(stack.home);
     const before = await worker.effects(worker.idOf(AUTH_STACK, stack.ref));
     await cluster.reconcile(AUTH_STACK, stack.ref);
     await worker.idle(stack.home);
     expect(await worker.effects(worker.idOf(AUTH_STACK, stack.ref))).toEqual(before);
+    const lastRun = (await worker.histories(worker.idOf(AUTH_STACK, stack.ref))).at(-1)!;
+    expect(stepsOf(lastRun).map(({ name }) => name)).toEqual(['beginPass', 'observe', 'writeStatus']);
     expect((await worker.sweep())['AuthStack.hops.ops.com.ai']).toMatchObject({ drifted: 0 });
     expect(await stack.revisions()).toEqual(['1:deployed']);
   });
