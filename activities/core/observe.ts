@@ -1,13 +1,15 @@
 import { digest } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Plan, Purpose } from '../../src/api/plan.ts';
-import { wait, type Problem } from '../../src/api/problem.ts';
+import { Problem, messageOf, retry, wait } from '../../src/api/problem.ts';
 import { typeOf, type KubeObject } from '../../src/api/resource.ts';
 import { MODULE_OFF, NEXT_CHECK_AT, superseded } from '../../src/api/run.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
+import { log } from '../../src/clients/log.ts';
 import { scrub } from '../../src/clients/secrecy.ts';
 import { withSharedReads } from '../../src/clients/shared-reads.ts';
-import { blockedBy, combine, firstOf, inOrder, mergeFindings, orBlocked } from '../../src/plan/plan.ts';
+import { blockedBy, combine, firstOf, inOrder, mergeFindings } from '../../src/plan/plan.ts';
+import { deletionRefusal } from '../../src/plan/purpose.ts';
 import { shownPlan } from '../../src/plan/shown.ts';
 import { load, type Planner } from './module.ts';
 
@@ -19,22 +21,28 @@ export type ObserveReads = { observe(type: string, ref: Ref, purpose: string): P
 export const moduleOff = (what: string): Problem =>
   wait(MODULE_OFF, `No module that is switched on serves ${what}. Add it to --modules.`);
 
-async function onlyRevocations(planner: Planner, object: KubeObject, cause: Plan): Promise<Plan> {
-  return combine(cause, await orBlocked(async () => (await planner.revoke?.(object)) ?? {}));
+/** What a planner throws. A fault of ours must not keep access from ending either. */
+function blockedByError(error: unknown): Plan {
+  if (error instanceof Problem) return blockedBy(error);
+  log.error({ stack: error instanceof Error && error.stack }, 'A planner broke');
+  return blockedBy(retry('InternalError', messageOf(error)));
+}
+
+async function onlyRevocations(planner: Planner, object: KubeObject, cause?: Plan): Promise<Plan> {
+  return combine(cause, await (async () => planner.revoke?.(object))().catch(blockedByError));
 }
 
 async function askPlanner(planner: Planner, object: KubeObject, purpose: string): Promise<Plan> {
-  const ask = planner.forJobs?.[purpose] ?? planner[purpose as Purpose]?.bind(planner);
-  let planned = false;
-  const plan = await orBlocked(async () => {
-    const made = (await ask?.(object)) ?? {};
-    planned = true;
-    return made;
-  });
-  if (!planned)
-    return purpose === 'apply' || purpose === 'remove' ? onlyRevocations(planner, object, plan) : plan;
-  if (purpose !== 'apply' || (plan.nextCheckAt ?? object.metadata.annotations?.[NEXT_CHECK_AT]) === undefined)
-    return plan;
+  if (purpose === 'revoke')
+    return combine(await onlyRevocations(planner, object), deletionRefusal(planner.kind, object));
+  let plan;
+  try {
+    plan = (await (planner.forJobs?.[purpose] ?? planner[purpose as Purpose]?.bind(planner))?.(object)) ?? {};
+  } catch (error) {
+    const cause = blockedByError(error);
+    return purpose === 'apply' || purpose === 'remove' ? onlyRevocations(planner, object, cause) : cause;
+  }
+  if (purpose !== 'apply' || !(plan.nextCheckAt ?? object.metadata.annotations?.[NEXT_CHECK_AT])) return plan;
   const due = { annotations: { [NEXT_CHECK_AT]: plan.nextCheckAt ?? null } };
   return { ...plan, afterwards: mergeFindings(plan.afterwards, due) };
 }

@@ -22,10 +22,11 @@ export async function recordStatus(
   kind: Kind,
   object: KubeObject,
   fields: object,
+  { anyGeneration = false } = {},
 ): Promise<boolean> {
   let attempts = 0;
   const saved = await retryOnConflict(async () => {
-    const current = attempts++ === 0 ? object : await load(kube, kind, refOf(object));
+    const current = attempts++ === 0 ? object : await load(kube, kind, { ...refOf(object), anyGeneration });
     const status = mergePatch(current.status ?? {}, { ...current.status, ...fields });
     const metadata = { resourceVersion: current.metadata.resourceVersion };
     return status ? kube.patch(kind, object.metadata, { metadata, status }, 'status') : current;

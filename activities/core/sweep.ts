@@ -66,8 +66,7 @@ export function sweepActivities(
         result.lost++;
         return ownCause(kind, object) ?? { type: 'Due', detail: 'its run was lost' };
       }
-      // One whose planner broke gets a pass, which says why.
-      if (!(await withSecrecy(() => hasDrifted(planner, object)).catch(() => true))) return undefined;
+      if (!(await withSecrecy(() => hasDrifted(planner, object)))) return undefined;
       result.drifted++;
       return { type: 'Drift' };
     }

@@ -3,12 +3,10 @@ import type { ModuleActivities } from '../../activities/core/module.ts';
 import { planFor } from '../../activities/core/observe.ts';
 import { deletionPolicyOf, isPaused, isRemoving } from '../../src/api/kind.ts';
 import type { Plan, Purpose } from '../../src/api/plan.ts';
-import { messageOf, retry } from '../../src/api/problem.ts';
 import type { Inputs } from '../../src/api/run.ts';
 import { withInputs } from '../../src/clients/kube/tracking.ts';
-import { scrub, withSecrecy } from '../../src/clients/secrecy.ts';
+import { withSecrecy } from '../../src/clients/secrecy.ts';
 import { withSharedReads } from '../../src/clients/shared-reads.ts';
-import { blockedBy } from '../../src/plan/plan.ts';
 import { purposeOf } from '../../src/plan/purpose.ts';
 import type { Found } from './objects.ts';
 
@@ -35,10 +33,7 @@ export function withPlans<T extends Found>(
   const tasks = objects.map((found) => async () => {
     const planner = planners.find(({ kind }) => kind === found.kind);
     const [purpose, inputs] = [purposeFor(found), {}];
-    const ask = async (): Promise<Plan> =>
-      (planner ? planFor(planner, found.object, purpose) : Promise.resolve({})).catch((error: unknown) =>
-        blockedBy(retry('InternalError', scrub(messageOf(error)))),
-      );
+    const ask = async (): Promise<Plan> => (planner ? planFor(planner, found.object, purpose) : {});
     const plan = await withSecrecy(() => withInputs(inputs, () => withSharedReads({ many: false }, ask)));
     return { ...found, purpose, plan, inputs };
   });

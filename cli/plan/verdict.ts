@@ -1,4 +1,5 @@
 import { objectKey, parseKey } from '../../src/api/fingerprint.ts';
+import { isPaused } from '../../src/api/kind.ts';
 import type { Action, Plan, Purpose } from '../../src/api/plan.ts';
 import { Problem, type ProblemFacts } from '../../src/api/problem.ts';
 import type { Inputs } from '../../src/api/run.ts';
@@ -34,13 +35,21 @@ export function verdictsOn(all: Asked[]): Planned[] {
     });
   }
 
+  // An object whose waits will pass comes too, and may be what another waits for.
+  for (let known = -1; known < coming.size;) {
+    known = coming.size;
+    for (const asked of all)
+      if (asked.plan.problems?.length && asked.plan.problems.every((problem) => willPass(problem, asked)))
+        coming.add(keyOf(asked));
+  }
+
   return all.map((asked) => {
     const { kind, object, own, purpose, plan } = asked;
     const { steps = [], problems = [], heldBack = [], again } = plan;
     const errors = problems.filter((problem) => !willPass(problem, asked));
     const later = problems.find((problem) => !errors.includes(problem))?.message;
     const notes = [
-      purpose === 'revoke' && 'It is paused, so nothing else would be done for it.',
+      isPaused(object, kind) && purpose === 'revoke' && 'It is paused, so nothing else would be done for it.',
       later
         ? `The rest is known later: ${later}`
         : again && steps.length > 0 && 'Further steps may follow from these.',

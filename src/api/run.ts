@@ -106,6 +106,7 @@ export type MetricSinks = {
   metrics: { countUndo(outcome: 'done' | 'failed'): void; countDrift(kind: string): void };
 };
 
+export const INTERRUPTED = 'StepInterrupted';
 export const MODULE_OFF = 'ModuleOff';
 
 export const SUPERSEDED = 'Superseded';

@@ -6,11 +6,14 @@ const HIDDEN = '[hidden]';
 // Hiding every "1" or "on" would leave no message, and would show what the value is.
 const SHORTEST_SECRET = 4;
 
+// Far beyond what anyone is shown. The patterns take long over a tenant's megabyte.
+const LONGEST_TEXT = 32_000;
+
 const SECRET_SHAPES: [RegExp, string][] = [
   [/-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, HIDDEN],
-  [/(:\/\/[^\s:/@]*:)\S+@/g, `$1${HIDDEN}@`],
+  [/(:\/\/[^\s:/@]{0,500}:)\S{1,2000}@/g, `$1${HIDDEN}@`],
   [/\b(Bearer) [\w.~+/=-]{16,}/g, `$1 ${HIDDEN}`],
-  [/\beyJ[\w-]+\.[\w-]+\.[\w-]+/g, HIDDEN],
+  [/\beyJ[\w-]{1,2000}\.[\w-]+\.[\w-]+/g, HIDDEN],
   [/\bS[OAU][A-Z2-7]{56}\b/g, HIDDEN],
 ];
 
@@ -35,7 +38,10 @@ export function scrub(text: string, alsoHide: string[] = []): string {
     ])
     .sort((a, b) => b.length - a.length);
   const withoutKnown = spellings.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
-  return SECRET_SHAPES.reduce((rest, [shape, replacement]) => rest.replace(shape, replacement), withoutKnown);
+  return SECRET_SHAPES.reduce(
+    (rest, [shape, replacement]) => rest.replace(shape, replacement),
+    withoutKnown.slice(0, LONGEST_TEXT),
+  );
 }
 
 /** Tells whether a secret has changed. It is salted and slow, since people choose guessable ones. */

@@ -3,7 +3,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bulkhead } from 'cockatiel';
 import { LRUCache } from 'lru-cache';
-import { wait, type Problem } from '../api/problem.ts';
+import { Problem } from '../api/problem.ts';
 import { outsideStep, poll, runningStep, throwIfAborted, type RunningStep } from './step.ts';
 
 export interface OutsideServer {
@@ -16,6 +16,9 @@ export interface OutsideServer {
   problemOf(error: unknown): Problem;
 }
 
+/** A wait for a server that is full or down. */
+export class TurnedAway extends Problem {}
+
 /** Calls to one server at a time. */
 export const SHARE = 12;
 /** Calls to all the servers that have not answered lately. Beyond it, a probe has to answer first. */
@@ -26,12 +29,16 @@ const SILENCE_MS = 2000;
 /** A call may queue while its share keeps turning, but not for long: it holds a slot. */
 const TURN_MS = 1000;
 const QUEUE_MS = 5000;
+/** Where the last call took longer than this, nothing queues. All such servers together get two shares. */
+const SLOW_MS = 700;
 const PROBE_EVERY_MS = 2000;
 const PROBE_PATIENCE_MS = { down: 1000, unproven: 250 };
 const WOKEN_BY_AN_ANSWER = 4;
 const LONGEST_WAIT_MS = 300_000;
+const FULL = 'too many calls wait for it';
 
 let unprovenCalls = 0;
+let slowCalls = 0;
 /** The runs that any server has turned away lately. Together they must not keep the worker busy. */
 const turnedAway = new LRUCache<string, RunningStep>({ ttl: LONGEST_WAIT_MS, ttlAutopurge: true });
 
@@ -39,6 +46,9 @@ const turnedAway = new LRUCache<string, RunningStep>({ ttl: LONGEST_WAIT_MS, ttl
 class Share {
   private readonly slots = bulkhead(SHARE, Infinity);
   private startedAt = 0;
+  private slowUntil = 0;
+  /** The runs whose calls are under way or queued. */
+  private readonly callers: string[] = [];
   private answeredAt = 0;
   /** When the first call began that has had no answer since. */
   private askedAt?: number;
@@ -60,6 +70,25 @@ class Share {
         throw this.turnAway(server, step, this.lastError ?? new Error('no answer in time'));
     }
 
+    if (this.isFullFor(step)) throw this.turnAway(server, step, new Error(FULL));
+    this.callers.push(step.workflowId);
+    try {
+      return await this.inTurn(server, step, work);
+    } finally {
+      this.callers.splice(this.callers.indexOf(step.workflowId), 1);
+    }
+  }
+
+  /** A run that has a place keeps it for its further calls. */
+  private isFullFor({ workflowId }: RunningStep): boolean {
+    if (Date.now() > this.slowUntil || this.callers.includes(workflowId)) return false;
+    return (
+      new Set(this.callers).size >= SHARE ||
+      slowCalls >= (this.callers.length > 0 ? UNPROVEN_SHARE : 2 * SHARE)
+    );
+  }
+
+  private async inTurn<T>(server: OutsideServer, step: RunningStep, work: () => Promise<T>): Promise<T> {
     let state: 'queued' | 'started' | 'left' = 'queued';
     const result = this.slots.execute(
       AsyncResource.bind(async () => {
@@ -78,7 +107,7 @@ class Share {
     });
     if (hasStarted()) return result;
     state = 'left';
-    throw this.turnAway(server, step, new Error(`${SHARE} calls wait for it already`));
+    throw this.turnAway(server, step, new Error(FULL));
   }
 
   private get isProven(): boolean {
@@ -87,13 +116,16 @@ class Share {
 
   private async send<T>(server: OutsideServer, work: () => Promise<T>): Promise<T> {
     throwIfAborted();
-    const unproven = Number(!this.isProven);
+    const began = (this.startedAt = Date.now());
+    const [unproven, slow] = [Number(!this.isProven), Number(began < this.slowUntil)];
     unprovenCalls += unproven;
-    this.startedAt = Date.now();
+    slowCalls += slow;
     try {
       return await this.hear(server, work);
     } finally {
       unprovenCalls -= unproven;
+      slowCalls -= slow;
+      this.slowUntil = Date.now() - began > SLOW_MS ? Date.now() + PROVEN_MS : 0;
     }
   }
 
@@ -142,7 +174,7 @@ class Share {
       this.timer = undefined;
     }, PROBE_EVERY_MS).unref();
     const { reason, message } = server.problemOf(cause);
-    return wait(reason, message, pollMs);
+    return new TurnedAway({ handling: 'wait', reason, message, pollMs });
   }
 }
 

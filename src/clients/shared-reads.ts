@@ -20,8 +20,12 @@ export const plansMany = (): boolean => scopes.getStore()?.many ?? false;
 
 /** The key names the server too. The answer is shared, so nobody may change it. */
 export function sharedRead<T>(key: string, read: () => Promise<T>): Promise<T> {
-  const answers = scopes.getStore()?.answers;
-  const answer = answers?.get(key) ?? read();
+  const { answers, many } = scopes.getStore() ?? {};
+  const known = answers?.get(key);
+  if (known) return known as Promise<T>;
+  const answer = read();
   answers?.set(key, answer);
-  return answer as Promise<T>;
+  // One failure must not stand for a thousand objects.
+  if (many) answer.catch(() => answers?.delete(key));
+  return answer;
 }

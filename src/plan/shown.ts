@@ -3,6 +3,8 @@ import type { Action, Change, Plan } from '../api/plan.ts';
 const MOST_CHANGES = 50;
 const LONGEST_FIELD = 120;
 const LONGEST_VALUE = 300;
+// A secret that begins in what is shown ends before this.
+const LONGEST_SCRUBBED = 4000;
 
 export interface Showing {
   /** The fields whose values may be shown. An entry also covers the paths below it. */
@@ -16,9 +18,10 @@ function shownChange({ field, from, to }: Change, { shows = [], scrub }: Showing
   if (!shows.some((path) => field === path || field.startsWith(`${path}.`))) return named;
   const shown = (value: unknown): unknown => {
     if (value === undefined) return undefined;
-    const text = scrub(JSON.stringify(value));
+    const whole = JSON.stringify(value);
+    const text = scrub(whole.slice(0, LONGEST_SCRUBBED));
     if (text.length > LONGEST_VALUE) return `${text.slice(0, LONGEST_VALUE)}…`;
-    return text === JSON.stringify(value) ? value : text;
+    return text === whole ? value : text;
   };
   return { ...named, from: shown(from), to: shown(to) };
 }

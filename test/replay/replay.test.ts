@@ -59,6 +59,7 @@ test.each(Object.entries(storedHistories('test/replay/closed')))(
       const run = {
         runId: '',
         raw: {},
+        typedSearchAttributes: new Map(),
         status: { name: 'COMPLETED' },
         startTime: new Date(),
         closeTime: new Date(),

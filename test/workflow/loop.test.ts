@@ -511,7 +511,9 @@ describe('a plan', () => {
       Date.now() < Date.parse(at) ? { nextCheckAt: at } : { now: { status: { late: true } } };
     const it = await make({ plan });
     await eventually(async () => expect((await cluster.ready(WIDGET, it)).status.late).toBe(true));
-    expect(Object.keys((await cluster.get(WIDGET, it)).metadata.annotations)).toEqual([RECORD]);
+    await eventually(async () =>
+      expect(Object.keys((await cluster.get(WIDGET, it)).metadata.annotations)).toEqual([RECORD]),
+    );
   });
 
   test.concurrent('shows only the values of the fields that its planner lists', async () => {
@@ -539,13 +541,17 @@ describe('a plan', () => {
     expect(it.acts).toEqual(['revoke a', 'revoke b', 'other']);
   });
 
-  test.concurrent('takes access away although the spec is invalid', async () => {
+  test.concurrent.each([
+    ['the spec is invalid', stall('InvalidSpec', 'Correct it.'), 'InvalidSpec'],
+    ['the planner breaks', new TypeError('Odd.'), 'InternalError'],
+  ])('takes access away although %s', async (_, error, reason) => {
     const it = await make({
-      plan: () => Promise.reject(stall('InvalidSpec', 'Correct it.')),
+      plan: () => Promise.reject(error),
       revoke: () => ({ steps: [step('revoke', { revokes: true })] }),
     });
-    await cluster.reaches(WIDGET, it, 'Stalled', 'InvalidSpec');
-    expect(it.acts).toEqual(['revoke']);
+    await cluster.condition(WIDGET, it, 'Ready', { reason });
+    expect(it.acts[0]).toBe('revoke');
+    Object.assign(it, { plan: undefined, revoke: undefined });
   });
 
   test.concurrent('takes access away although an edit comes between every plan and its steps', async () => {

@@ -1,13 +1,13 @@
 import type { ObserveReads, Observed } from '../../activities/core/observe.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Ids, Purpose, Step, StepContext, StepResult } from '../../src/api/plan.ts';
-import type { ProblemFacts } from '../../src/api/problem.ts';
+import type { Problem, ProblemFacts } from '../../src/api/problem.ts';
 import { typeOf } from '../../src/api/resource.ts';
-import { SUPERSEDED } from '../../src/api/run.ts';
+import { INTERRUPTED, SUPERSEDED } from '../../src/api/run.ts';
 import { condition } from '../../src/plan/conditions.ts';
 import { firstOf, summaryOf } from '../../src/plan/plan.ts';
 import { notConverging, timesRun } from '../../src/plan/repeats.ts';
-import { attempt } from './failure.ts';
+import { attempt, problemOf } from './failure.ts';
 import { showingProgress } from './hold-ups.ts';
 import { runJob } from './job.ts';
 import type { Pass } from './pass.ts';
@@ -18,14 +18,14 @@ type AnyEffects = Record<
   (ref: Ref, args: unknown, context: StepContext) => Promise<StepResult | undefined>
 >;
 
-/** By part. One that a condition tells has no problem. */
-type Failures = Map<string | undefined, ProblemFacts | undefined>;
+/** One that a condition tells has no problem. */
+type Failures = { part?: string; problem?: ProblemFacts }[];
 
 const MOST_ROUNDS = 30;
 
 const { observe } = reads<ObserveReads>();
 const ordinary = effects<AnyEffects>();
-const urgent = effects<AnyEffects>({ priority: { priorityKey: 1 } });
+const urgently = effects<AnyEffects>({ priority: { priorityKey: 1 } });
 const helm = helmEffects<AnyEffects>();
 
 const SUMMARIES: Record<Purpose, string> = {
@@ -38,7 +38,7 @@ const SUMMARIES: Record<Purpose, string> = {
 function start(pass: Pass, step: Step, ids: Ids): Promise<StepResult | undefined> {
   const { activity, args, changes, revokes } = step;
   if (step.job) return runJob(pass, summaryOf(step), { name: activity }, args, ids);
-  const pool = step.system === 'Helm' ? helm : revokes ? urgent : ordinary;
+  const pool = step.system === 'Helm' ? helm : revokes ? urgently : ordinary;
   const run = pool[activity] as Steps<AnyEffects>[string];
   return run(summaryOf(step), revokes ? { ...pass.ref, anyGeneration: true } : pass.ref, args, {
     ids,
@@ -63,19 +63,26 @@ async function carryOut(pass: Pass, plan: Observed, failures: Failures): Promise
   const afterwards = [plan.afterwards];
   let ids = plan.ids ?? {};
   for (const step of plan.steps ?? []) {
-    if (failures.has(step.part) && !step.revokes) continue;
+    const isHeldUp = ({ part, problem }: Failures[number]): boolean =>
+      part === step.part || problem?.reason === SUPERSEDED;
+    if (!step.revokes && failures.some(isHeldUp)) continue;
     const problem = await attempt(async () => {
       const result = await runStep(pass, step, ids);
       ids = { ...ids, ...result?.ids };
       afterwards.push(result?.afterwards);
     });
-    if (problem?.reason === SUPERSEDED) throw problem;
-    if (!problem || failures.has(step.part)) continue;
-    const told = step.failureCondition;
+    if (!problem) continue;
+    const told = problem.reason !== SUPERSEDED && step.failureCondition;
     if (told) pass.note({ conditions: { [told]: condition(false, problem.reason, problem.message) } });
-    failures.set(step.part, told ? undefined : problem.facts);
+    failures.push({ part: step.part, problem: told ? undefined : problem.facts });
   }
-  if (failures.size === 0) pass.note(...afterwards);
+  if (failures.length === 0) pass.note(...afterwards);
+}
+
+/** A plan that ran out of time had none left to look for access that must end. */
+async function revokeAfter(pass: Pass, purpose: string, problem: Problem): Promise<never> {
+  if (problem.reason === INTERRUPTED && purpose === 'apply') await attempt(() => converge(pass, 'revoke'));
+  throw problem;
 }
 
 /**
@@ -87,28 +94,30 @@ export async function converge(
   purpose: string,
   summary = SUMMARIES[purpose as Purpose],
 ): Promise<void> {
-  const failures: Failures = new Map();
+  const failures: Failures = [];
   let earlier = currentInputs();
   for (let round = 0; round < MOST_ROUNDS; round++) {
     // Only the last round's reads count, so that the steps' own writes cause no further pass.
     resetInputs(earlier);
-    const plan = await observe(summary, typeOf(pass.served.kind), pass.ref, purpose);
+    const plan = await observe(summary, typeOf(pass.served.kind), pass.ref, purpose).catch((error: unknown) =>
+      revokeAfter(pass, purpose, problemOf(error)),
+    );
     const { key = '', steps = [], problems = [] } = plan;
     pass.note(plan.now);
     pass.ready = plan.ready ?? pass.ready;
 
-    const isUrgent = round === 0 && steps.some(({ revokes }) => revokes);
-    const times = key && !isUrgent ? timesRun(pass.subject.repeated, key, Date.now()) : 0;
-    const [draft, done, failed] = [JSON.stringify(pass.draft), pass.done.length, failures.size];
+    const urgent = steps.some(({ revokes }) => revokes);
+    const times = key ? timesRun(pass.subject.repeated, key, Date.now(), { urgent }) : 0;
+    const [draft, done, failed] = [JSON.stringify(pass.draft), pass.done.length, failures.length];
     await carryOut(pass, plan, failures);
-    if (key && failures.size === 0) pass.subject.repeated = { steps: key, times: times + 1, at: Date.now() };
-    if (failures.size > failed) earlier = currentInputs();
+    if (key && failures.length === 0)
+      pass.subject.repeated = { steps: key, times: times + 1, at: Date.now() };
+    if (failures.length > failed) earlier = currentInputs();
 
-    const restart = problems.find(({ reason }) => reason === SUPERSEDED);
+    const all = [...failures.flatMap(({ problem }) => problem ?? []), ...problems];
+    const restart = all.find(({ reason }) => reason === SUPERSEDED);
     if (restart || !plan.again || pass.done.length === done) {
-      const [first, ...later] = restart
-        ? [restart]
-        : [...failures.values(), ...problems].filter((one) => !!one);
+      const [first, ...later] = restart ? [restart] : all;
       if (first) throw firstOf([first, ...later]);
       return;
     }

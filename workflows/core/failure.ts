@@ -1,6 +1,6 @@
 import { ApplicationFailure, TimeoutFailure, isCancellation } from '@temporalio/workflow';
 import { Problem, messageOf, retry, type Handling } from '../../src/api/problem.ts';
-import { SUPERSEDED, type Inputs } from '../../src/api/run.ts';
+import { INTERRUPTED, SUPERSEDED, type Inputs } from '../../src/api/run.ts';
 
 export interface FailureDetails {
   handling?: Handling;
@@ -27,7 +27,7 @@ export function problemOf(error: unknown): Problem {
   const root = rootOf(error);
   if (root instanceof TimeoutFailure) {
     return retry(
-      'StepInterrupted',
+      INTERRUPTED,
       'A step did not finish in time, or its worker stopped. It will be tried again.',
     );
   }

@@ -18,6 +18,7 @@ import {
   listenForWakeups,
   lookAgain,
   waitOut,
+  wakeupPending,
 } from './wakeups.ts';
 
 /** A pass, on its way from a run to its job or back. */
@@ -63,6 +64,7 @@ export async function runJob<Args extends unknown[], Value>(
     });
     // A job that has just ended refuses the signal, which this run still has.
     forwardWakeups(() => void child.signal(lookAgain).catch(() => undefined));
+    if (wakeupPending()) await child.signal(lookAgain).catch(() => undefined);
     const result = await child.result();
     takeBack(pass, result);
     if (!result.done) throw superseded();

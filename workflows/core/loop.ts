@@ -1,9 +1,9 @@
-import { continueAsNew } from '@temporalio/workflow';
+import { continueAsNew, sleep } from '@temporalio/workflow';
 import type { Cause } from '../../src/api/cause.ts';
 import { DELETION_POLICY, PAUSED, type Kind } from '../../src/api/kind.ts';
-import { Problem, stall } from '../../src/api/problem.ts';
+import { Problem } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
-import { SUPERSEDED, type Outcome, type State } from '../../src/api/run.ts';
+import { SUPERSEDED, superseded, type Outcome, type State } from '../../src/api/run.ts';
 import { summaryOf } from '../../src/plan/plan.ts';
 import { purposeOf } from '../../src/plan/purpose.ts';
 import { converge } from './converge.ts';
@@ -11,6 +11,9 @@ import { problemOf } from './failure.ts';
 import { Pass, outcomeOf, showState } from './pass.ts';
 import { metrics, useModule } from './steps.ts';
 import { clearWakeup, historyIsLong, listenForWakeups, waitOut, wakeupPending } from './wakeups.ts';
+
+const RESTARTS_BEFORE_REST = 5;
+const REST_MS = 500;
 
 const removed = (reason: string, message: string): Outcome => ({ state: 'Removed', reason, message });
 
@@ -20,10 +23,9 @@ async function work(kind: Kind, pass: Pass): Promise<Outcome> {
   if (purpose === 'apply') return { state: 'Ready', ...pass.ready };
   if (purpose === 'remove') return removed('Removed', 'Cleaned up.');
   if (purpose === 'orphan') return removed('Orphaned', 'Let go, with everything that it made left in place.');
-  if (pass.subject.paused)
-    return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
-  const message = `${DELETION_POLICY} is neither "orphan" nor "delete", so nothing was removed. Correct it.`;
-  throw stall('InvalidAnnotation', message);
+  // The annotation that held the deletion up has been corrected since the pass began.
+  if (!pass.subject.paused) throw superseded();
+  return { state: 'Paused', reason: 'Paused', message: `Paused. Remove ${PAUSED} to resume.` };
 }
 
 function withWayOut(problem: Problem): Problem {
@@ -57,7 +59,10 @@ async function makePass(kind: Kind, name: Name, cause?: Cause): Promise<State | 
     return outcome.state;
   } catch (error) {
     const problem = problemOf(error);
-    if (problem.reason === SUPERSEDED) return problem;
+    if (problem.reason === SUPERSEDED) {
+      if (pass.done.length > 0) await pass.save('Record what the steps have done');
+      return problem;
+    }
     const deleted = pass.subject.deletedAt !== undefined;
     await pass.publish(outcomeOf(deleted ? withWayOut(problem) : problem));
     return problem;
@@ -71,13 +76,16 @@ async function makePass(kind: Kind, name: Name, cause?: Cause): Promise<State | 
 export async function reconcile(kind: Kind, name: Name): Promise<State> {
   useModule(kind.module);
   listenForWakeups();
-  for (let failures = 0; ;) {
+  for (let failures = 0, restarts = 0; ;) {
     const result = await makePass(kind, name, clearWakeup()).catch((error: unknown) => {
       // The object could not be read or its status not written, so only the run can tell.
       const problem = problemOf(error);
       showState(outcomeOf(problem).state, problem.message);
       return problem;
     });
+
+    restarts = result instanceof Problem && result.reason === SUPERSEDED ? restarts + 1 : 0;
+    if (restarts > RESTARTS_BEFORE_REST) await sleep(REST_MS, { summary: 'The object keeps changing' });
 
     if (!(result instanceof Problem)) {
       // No await may come between this test and the return, or a signal could be lost.

@@ -1,4 +1,4 @@
-import { condition, defineSignal, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
+import { condition, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { Cause } from '../../src/api/cause.ts';
 import type { Problem } from '../../src/api/problem.ts';
 import { LOOK_AGAIN } from '../../src/api/run.ts';
@@ -17,12 +17,14 @@ export const lookAgain = defineSignal<[Cause?]>(LOOK_AGAIN);
 // Module state belongs to one workflow run.
 let signalled = false;
 let cause: Cause | undefined;
+let byPerson = false;
 let forward: (() => void) | undefined;
 
 export function listenForWakeups(): void {
   setHandler(lookAgain, (why) => {
     signalled = true;
     cause ??= why;
+    byPerson ||= why?.type === 'Deleted' || why?.type === 'Edited';
     forward?.();
   });
 }
@@ -32,7 +34,7 @@ export const wakeupPending = (): boolean => signalled;
 /** Gives the cause of the first signal since the last call. */
 export function clearWakeup(): Cause | undefined {
   const first = cause;
-  [signalled, cause] = [false, undefined];
+  [signalled, byPerson, cause] = [false, false, undefined];
   return first;
 }
 
@@ -57,6 +59,6 @@ export async function waitOut(problem: Problem, failures: number): Promise<void>
   // A failing step may change its own inputs, and the signal for that must not cancel the whole backoff.
   const ownRestMs = failures < FAILURES_BEFORE_REST ? 0 : Math.min(backoffMs / 2, LONGEST_REST_MS);
   const restMs = Math.max(ownRestMs, problem.pollMs ?? 0);
-  if (restMs > 0) await sleep(restMs, { summary });
+  if (restMs > 0) await condition(() => byPerson && restMs > ownRestMs, restMs, { summary });
   if (restMs < backoffMs) await condition(wakeupPending, backoffMs - restMs, { summary });
 }

@@ -8,6 +8,8 @@ export class KubeError extends Problem {
     /** 0 if the server did not answer. */
     readonly code: number,
     facts: ProblemFacts,
+    /** The connection was refused, so nothing has happened. */
+    readonly unsent = false,
   ) {
     super(facts);
   }

@@ -14,7 +14,7 @@ import {
 } from '../../api/resource.ts';
 import { retryAfterMs } from '../retry-after.ts';
 import { callServer, type OutsideServer } from '../servers.ts';
-import { withDeadline } from '../step.ts';
+import { runningStep, withDeadline } from '../step.ts';
 import { KubeError, hasReason, kubeError, type Attempt } from './errors.ts';
 import { ownKubeconfig } from './own-kubeconfig.ts';
 import { Transport, type KubeRequest } from './transport.ts';
@@ -162,9 +162,12 @@ export class Kube {
   /** Outlasts a moment in which the server turns requests away. A write that may have happened is not sent again. */
   send<T>(attempt: Attempt, request: KubeRequest): Promise<T> {
     const once = (): Promise<T> => this.sendOnce(attempt, request);
+    const isOwnInStep = !this.share && runningStep() !== undefined;
     const mayPass = (error: unknown): error is KubeError =>
       error instanceof KubeError &&
-      ([429, 503].includes(error.code) || (request.method === 'GET' && error.code >= 500)) &&
+      ([429, 503].includes(error.code) ||
+        (error.unsent && isOwnInStep) ||
+        (request.method === 'GET' && error.code >= 500)) &&
       (error.pollMs ?? 0) < PATIENCE_MS;
     return pRetry(() => (this.share ? callServer(this.share, once) : once()), {
       minTimeout: 100,

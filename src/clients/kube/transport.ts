@@ -65,6 +65,7 @@ export class Transport {
 
   unreachable(error: unknown): KubeError {
     const message = `The API server ${this.server} did not answer: ${messageOf(error)}`;
-    return new KubeError(0, { handling: 'retry', reason: 'KubernetesUnavailable', message });
+    const unsent = (error as NodeJS.ErrnoException).code === 'ECONNREFUSED';
+    return new KubeError(0, { handling: 'retry', reason: 'KubernetesUnavailable', message }, unsent);
   }
 }

@@ -1,5 +1,5 @@
 // A run of another protocol number cannot be replayed. Its state is on its object, so a new run goes on from there.
-import type { WorkflowExecutionInfo } from '@temporalio/client';
+import { isGrpcServiceError, type WorkflowExecutionInfo } from '@temporalio/client';
 import type { Kind } from '../../api/kind.ts';
 import { typeOf, type Name } from '../../api/resource.ts';
 import { LOOK_AGAIN } from '../../api/run.ts';
@@ -12,27 +12,35 @@ const WORKFLOW_TASKS = 1;
 // Of a pending activity, and of a pending workflow task, in which local activities run.
 const SCHEDULED = 1;
 const QUERY_MS = 6000;
-const POLL_AGE_MS = 15_000;
+const DEADLINE_EXCEEDED = 4;
+// An idle worker polls once a minute. One that was just sent a query has polled again at once.
+const POLL_AGE_MS = { idle: 75_000, queried: 15_000 };
 
-/**
- * Temporal lists a poller for five minutes after its last poll, and an idle one polls once a minute. A query ends that
- * poll, so a worker that lives has just polled again.
- */
-async function hasPoller(
-  { client }: Runs,
-  { workflowId, runId, taskQueue }: WorkflowExecutionInfo,
-): Promise<boolean> {
-  const query = (): Promise<unknown> =>
-    client.workflow.getHandle(workflowId, runId).query('__temporal_workflow_metadata');
-  if (await client.withDeadline(Date.now() + QUERY_MS, query).catch(() => undefined)) return true;
+/** Temporal lists a poller for five minutes after its last poll. */
+async function wasPolled({ client }: Runs, taskQueue: string, since: number): Promise<boolean> {
   const { pollers } = await client.workflowService.describeTaskQueue({
     namespace: client.options.namespace,
     taskQueue: { name: taskQueue },
     taskQueueType: WORKFLOW_TASKS,
   });
-  return pollers.some(
-    ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * 1000 < POLL_AGE_MS,
-  );
+  return pollers.some(({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000 > since);
+}
+
+/** The time after which a live worker of the run's queue must have polled. Undefined if one has just answered. */
+async function ping(
+  { client }: Runs,
+  { workflowId, runId }: WorkflowExecutionInfo,
+): Promise<number | undefined> {
+  const query = (): Promise<unknown> =>
+    client.workflow.getHandle(workflowId, runId).query('__temporal_workflow_metadata');
+  try {
+    await client.withDeadline(Date.now() + QUERY_MS, query);
+    return undefined;
+  } catch (error) {
+    const { cause } = error as Error;
+    const timedOut = isGrpcServiceError(cause) && cause.code === DEADLINE_EXCEEDED;
+    return Date.now() - POLL_AGE_MS[timedOut ? 'queried' : 'idle'];
+  }
 }
 
 interface Execution {
@@ -90,7 +98,7 @@ async function replace(runs: Runs, run: WorkflowExecutionInfo, kind?: Kind): Pro
 export async function replaceOlderRuns(runs: Runs, kinds: Kind[]): Promise<boolean> {
   const { client, cluster, taskQueue } = runs;
   const query = `WorkflowId STARTS_WITH '${cluster}/' AND ExecutionStatus = 'Running' AND TaskQueue != '${taskQueue}'`;
-  const abandoned = new Map<string, boolean>();
+  const pinged = new Map<string, number | undefined>();
   const older: WorkflowExecutionInfo[] = [];
   for await (const run of client.workflow.list({ query })) if (!run.parentExecution) older.push(run);
 
@@ -98,8 +106,9 @@ export async function replaceOlderRuns(runs: Runs, kinds: Kind[]): Promise<boole
     const kind = kinds.find((one) => run.workflowId.startsWith(`${cluster}/${typeOf(one)}/`));
     // A worker that has its module will see to it.
     if (!kind && run.type.startsWith('reconcile')) continue;
-    if (!abandoned.has(run.taskQueue)) abandoned.set(run.taskQueue, !(await hasPoller(runs, run)));
-    if (abandoned.get(run.taskQueue)) await replace(runs, run, kind);
+    if (!pinged.has(run.taskQueue)) pinged.set(run.taskQueue, await ping(runs, run));
+    const since = pinged.get(run.taskQueue);
+    if (since && !(await wasPolled(runs, run.taskQueue, since))) await replace(runs, run, kind);
   }
-  return abandoned.size === 0;
+  return pinged.size === 0;
 }

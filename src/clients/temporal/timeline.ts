@@ -1,7 +1,8 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { defineSearchAttributeKey } from '@temporalio/common';
 import { describeCause, type Cause } from '../../api/cause.ts';
 import type { Change, StepContext } from '../../api/plan.ts';
-import { SUPERSEDED, UNDO_ID } from '../../api/run.ts';
+import { SEARCH_ATTRIBUTES, SUPERSEDED, UNDO_ID } from '../../api/run.ts';
 import { decode, stepOf, type HistoryEvent, type Step } from './history.ts';
 import { unlessClosed } from './runs.ts';
 
@@ -59,6 +60,8 @@ const ENDINGS = {
   timerFiredEventAttributes: 'done',
   timerCanceledEventAttributes: 'done',
 } as const;
+
+const CAUSE_KEY = defineSearchAttributeKey(SEARCH_ATTRIBUTES.cause, 'KEYWORD');
 
 const millisOf = (time?: { seconds?: unknown; nanos?: number | null } | null): number =>
   Number(time?.seconds ?? 0) * 1000 + Math.floor((time?.nanos ?? 0) / 1e6);
@@ -196,7 +199,7 @@ export async function timelineOf(
     runId: run.runId,
     workflow: run.type,
     status: run.status.name,
-    cause: causeIn(events ?? []),
+    cause: causeIn(events ?? []) ?? run.typedSearchAttributes.get(CAUSE_KEY),
     startedAt: run.startTime.toISOString(),
     durationMs: end - run.startTime.getTime(),
     steps,

@@ -16,6 +16,7 @@ test.each<[string, object, string]>([
   ['so has one below it', { field: 'uris.first', to: 'a' }, 'uris.first unset → "a"'],
   ['any other is only named', { field: 'urisSecret', from: 'a', to: 'b' }, 'urisSecret'],
   ['a password in a URL is hidden', { field: 'uris', to: 'https://me:pw@host' }, 'https://me:[hidden]@host'],
+  ['a value that is costly to scrub is cut first', { field: 'uris', to: '://:eyJ-'.repeat(120_000) }, '…'],
   ['a long value is cut', { field: 'uris', to: 'x'.repeat(1e6) }, `${'x'.repeat(299)}…`],
 ])('of a change, %s', (_, change, text) => {
   const { steps } = shownPlan({ steps: [{ ...step, changes: [change] }] }, { shows: ['uris'], scrub });
@@ -85,6 +86,15 @@ describe('authloom plan takes a wait for an error', () => {
     [
       'not if another object will',
       [waiting('Secret/a/made'), asked('parent', { makes: ['Secret/a/made'] })],
+      false,
+    ],
+    [
+      'not if that object waits for one that they make',
+      [
+        waiting('Widget.example.com/a/middle'),
+        asked('middle', blockedBy(waitFor('Widget.example.com/a/parent', 'Missing', ''))),
+        asked('parent', {}, step),
+      ],
       false,
     ],
     [

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { SECRET } from '../../../src/api/builtin.ts';
@@ -37,7 +38,7 @@ function frozenServer() {
       () => 'answered',
       ({ handling, reason }) => `${handling} ${reason}`,
     );
-  return { seen, call, thaw };
+  return { server, seen, call, thaw };
 }
 const idsOf = (count: number) => Array.from({ length: count }, () => unique('run'));
 
@@ -73,6 +74,17 @@ test('many silent servers hold few slots between them, and a new one that answer
   expect(await healthy.call(unique('run'))).toBe('answered');
   for (const { thaw } of servers) thaw();
   await Promise.all(calls);
+});
+
+test('nothing queues for a server that answers slowly', async () => {
+  const { server, seen, call, thaw } = frozenServer();
+  await inStep(stepFor('first'), () => callServer(server, () => delay(800)));
+  const held = idsOf(SHARE).map(call);
+  const queued = call(unique('run'));
+  await eventually(() => expect(seen.calls).toBe(SHARE));
+  thaw();
+  await Promise.all(held);
+  expect([await queued, seen.calls]).toEqual(['wait Unavailable', SHARE]);
 });
 
 test('a step that was given up on while it queued for a lock does nothing', async () => {
