@@ -12,10 +12,10 @@ import { hasReason } from '../src/clients/kube/errors.ts';
 import { secretData } from '../src/clients/kube/secrets.ts';
 import { scrub, withSecrecy } from '../src/clients/secrecy.ts';
 import { hasCode } from '../src/clients/zitadel/errors.ts';
+import { ACTIVE } from '../src/clients/zitadel/smtp.ts';
 import { Zitadel } from '../src/clients/zitadel/zitadel.ts';
 import { ORIGIN } from '../src/plan/authstack/checks.ts';
 import { ADDRESS } from '../src/plan/provider/smtp.ts';
-import { ACTIVE } from '../src/plan/provider/smtp.ts';
 import { Session, explain, type Flags } from './cluster/session.ts';
 
 const DAY_MS = 24 * 3_600_000;

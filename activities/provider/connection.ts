@@ -1,123 +1,72 @@
+import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { SECRET } from '../../src/api/builtin.ts';
-import type { Kind } from '../../src/api/kind.ts';
-import { stall, wait } from '../../src/api/problem.ts';
-import { SERVER_REMOVED, providerConfigOf } from '../../src/api/provider/kinds.ts';
-import type { Managed, ProviderConfig } from '../../src/api/provider/schema.ts';
+import { stall, type Problem } from '../../src/api/problem.ts';
+import { configPathOf, providerConfigOf, secretOf } from '../../src/api/provider/kinds.ts';
+import type { ConfigRef, Managed, ProviderConfig } from '../../src/api/provider/schema.ts';
 import { describe, type Name } from '../../src/api/resource.ts';
-import type { Kube } from '../../src/clients/kube/kube.ts';
-import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts';
+import { requireSecret } from '../../src/clients/kube/secrets.ts';
+import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
+import { sharedRead } from '../../src/clients/shared-reads.ts';
 import { parseCredentials, readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
-import type { Zitadel, ZitadelPool } from '../../src/clients/zitadel/zitadel.ts';
-import type { Use } from '../../src/plan/consent.ts';
-import { UNINSTALLED, sawUninstall } from '../../src/plan/provider/ownership.ts';
+import type { Admin } from '../../src/clients/zitadel/smtp.ts';
+import { ZitadelPool, type Zitadel } from '../../src/clients/zitadel/zitadel.ts';
+import { configMissing, type NamedConfig } from '../../src/plan/provider/managed.ts';
 
-/** A namespaced ProviderConfig reads only its own namespace, whatever it names. */
-export function secretOf({ metadata, spec: { credentials } }: ProviderConfig): SecretKey | undefined {
-  const ref = credentials.source === 'Secret' ? credentials.secretRef : undefined;
-  return ref && { ...ref, namespace: metadata.namespace ?? ref.namespace };
-}
+/** What the planners and effects of every kind are given. */
+export type Services = { kube: TrackedKube; connector: Connector; cluster: string };
 
-export const goesWithItsServer = ({ metadata }: ProviderConfig): boolean =>
-  metadata.deletionTimestamp !== undefined && metadata.annotations?.[SERVER_REMOVED] === 'true';
+type ConfigUser = Pick<Managed, 'spec'> & { metadata: Name };
 
-export async function connectionOf(kube: Kube, kind: Kind, config: ProviderConfig): Promise<Connection> {
-  const named = describe(kind, config.metadata);
+export async function connectionOf(kube: TrackedKube, config: ProviderConfig): Promise<Connection> {
   const { source, env, fs } = config.spec.credentials;
-  const options = { mayReadFiles: !kind.namespaced };
+  const [named, secret] = [describe(config, config.metadata), secretOf(config)];
+  const options = { mayReadFiles: !config.metadata.namespace };
+  const invalid = (cause: string): Problem => stall('InvalidCredentials', `${named} ${cause}`);
 
-  const secret = secretOf(config);
   if (secret?.namespace) {
     const json = await requireSecret(kube, secret, `the credentials of ${named}`);
     return parseCredentials(json, describe(SECRET, secret), options);
   }
-  if (kind.namespaced && (source === 'Environment' || source === 'Filesystem')) {
-    throw stall(
-      'InvalidCredentials',
-      `${named} would read the worker's own ${source.toLowerCase()}. Use a Secret, or a ClusterProviderConfig.`,
+  if (!options.mayReadFiles && (source === 'Environment' || source === 'Filesystem'))
+    throw invalid(
+      `would read the worker's own ${source.toLowerCase()}. Use a Secret, or a ClusterProviderConfig.`,
     );
-  }
   if (source === 'Environment' && env) {
     const json = process.env[env.name];
-    if (!json)
-      throw stall(
-        'InvalidCredentials',
-        `${named} names the variable ${env.name}, which the worker does not have. Set it.`,
-      );
+    if (!json) throw invalid(`names the variable ${env.name}, which the worker does not have. Set it.`);
     return parseCredentials(conceal(json), `the variable ${env.name}`, options);
   }
-  if (source === 'Filesystem' && fs) {
+  if (source === 'Filesystem' && fs)
     return parseCredentials(conceal(await readWorkerFile(fs.path, named)), `the file ${fs.path}`, options);
-  }
-  throw stall(
-    'InvalidCredentials',
-    `${named} names no credentials. Set spec.credentials.source to Secret, with a complete secretRef.`,
-  );
+  throw invalid('names no credentials. Set spec.credentials.source to Secret, with a complete secretRef.');
 }
 
 /** Reaches Zitadel through the ProviderConfig that an object names. The credentials are read anew each time. */
 export class Connector {
-  constructor(
-    private readonly kube: Kube,
-    private readonly pool: ZitadelPool,
-  ) {}
+  readonly pool = new ZitadelPool();
 
-  async connect(consumer: Managed): Promise<Zitadel> {
-    const { kind, name, config } = await this.configOf(consumer);
-    if (!config) {
-      throw wait(
-        'ProviderConfigMissing',
-        `${describe(kind, name)} does not exist. Create it, or correct providerConfigRef.`,
-      );
-    }
-    return this.connectWith(kind, config);
+  constructor(private readonly kube: TrackedKube) {}
+
+  async configOf({ spec, metadata }: ConfigUser): Promise<NamedConfig> {
+    const { kind, name } = providerConfigOf(spec.providerConfigRef, metadata.namespace);
+    return { kind, name, config: await this.kube.get<ProviderConfig>(kind, name) };
   }
 
-  async connectWith(kind: Kind, config: ProviderConfig): Promise<Zitadel> {
-    const { endpoint, credential, origin } = await connectionOf(this.kube, kind, config);
+  async connect(user: ConfigUser): Promise<Zitadel> {
+    const via = await this.configOf(user);
+    if (!via.config) throw configMissing(via);
+    const { endpoint, credential, origin } = await connectionOf(this.kube, via.config);
     return this.pool.connect(endpoint, credential, origin);
   }
 
-  /** True once the AuthStack behind the ProviderConfig has uninstalled its Zitadel, and both are being deleted. */
-  async serverRemoved(consumer: Managed): Promise<boolean> {
-    const { config } = await this.configOf(consumer);
-    return config ? goesWithItsServer(config) : sawUninstall(consumer);
+  async admin(providerConfigRef: ConfigRef, metadata: Name): Promise<Admin> {
+    return (await this.connect({ metadata, spec: { providerConfigRef } })).service(AdminServiceDefinition);
   }
 
-  /** A ProviderConfig that is being deleted has been given up, and serves only clean-up. */
-  async requireLiveConfig(consumer: Managed): Promise<void> {
-    const { kind, name, config } = await this.configOf(consumer);
-    const named = describe(kind, name);
-    if (config ? goesWithItsServer(config) : sawUninstall(consumer))
-      throw wait(
-        UNINSTALLED,
-        `The Zitadel behind ${named} was uninstalled. Install it again, or delete this object.`,
-      );
-    if (config?.metadata.deletionTimestamp)
-      throw wait(
-        'ProviderConfigDeleting',
-        `${named} is being deleted. Name another one, or delete this object.`,
-      );
-  }
-
-  /** Undefined unless the consumer goes through a ClusterProviderConfig. */
-  async useOf(consumer: Managed): Promise<Use | undefined> {
-    const { kind, config } = await this.configOf(consumer);
-    if (!config || kind.namespaced) return undefined;
-    return {
-      user: consumer,
-      type: kind,
-      shared: config.metadata,
-      home: secretOf(config)?.namespace,
-      served: false,
-    };
-  }
-
-  private async configOf({
-    spec,
-    metadata,
-  }: Managed): Promise<{ kind: Kind; name: Name; config?: ProviderConfig }> {
-    const { kind, name } = providerConfigOf(spec.providerConfigRef, metadata.namespace);
-    return { kind, name, config: await this.kube.get<ProviderConfig>(kind, name) };
+  /** In the sweep, the objects of one ProviderConfig share the answer for `what`. */
+  async read<T>(user: Managed, what: string, ask: (zitadel: Zitadel) => Promise<T>): Promise<T> {
+    const zitadel = await this.connect(user);
+    return sharedRead(`provider ${configPathOf(user)} ${what}`, () => ask(zitadel));
   }
 }

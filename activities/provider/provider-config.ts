@@ -1,81 +1,75 @@
-import type { Kind, Ref } from '../../src/api/kind.ts';
-import { messageOf } from '../../src/api/problem.ts';
-import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG } from '../../src/api/provider/kinds.ts';
-import type { MailUser, ProviderConfig } from '../../src/api/provider/schema.ts';
-import { describe, type Name } from '../../src/api/resource.ts';
+import type { Plan } from '../../src/api/plan.ts';
+import { wait } from '../../src/api/problem.ts';
+import * as kinds from '../../src/api/provider/kinds.ts';
+import type { ProviderConfig, SmtpConfig } from '../../src/api/provider/schema.ts';
+import { SHOWN } from '../../src/api/provider/steps.ts';
+import { describe, pathOf, type KubeObject, type Resource } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
-import { load, type Finding, type Preview } from '../core/module.ts';
-import { connectionOf, goesWithItsServer, secretOf, type Connector } from './connection.ts';
-import { currentInstance } from './instance.ts';
-import type { MailUsers } from './mail-users.ts';
-import { holdersOf, usersOf, type User } from './users.ts';
+import { listProviders } from '../../src/clients/zitadel/smtp.ts';
+import { blockedBy, combine, orBlocked, someOf } from '../../src/plan/plan.ts';
+import { isRefused, mailUsersAfter, planMailUsers } from '../../src/plan/provider/mail-users.ts';
+import { holdsConfig, markedBy } from '../../src/plan/provider/ownership.ts';
+import { readyWith } from '../../src/plan/provider/present.ts';
+import { planHeldSecrets } from '../core/held-secrets.ts';
+import { planner, type Planner } from '../core/module.ts';
+import { connectionOf, type Services } from './connection.ts';
 
-export type ProviderConfigReads = {
-  observeProviderConfigUsers(
-    ref: Ref,
-  ): Promise<{ observers: number; dependants: User[]; secret?: Name; mailUsers?: MailUser[] }>;
-  checkProviderConfigCredentials(ref: Ref): Promise<{ url: string }>;
-};
-
-const KINDS = [PROVIDER_CONFIG, CLUSTER_PROVIDER_CONFIG];
-
-const kindOf = ({ namespace }: Ref): Kind => (namespace ? PROVIDER_CONFIG : CLUSTER_PROVIDER_CONFIG);
-
-export function providerConfigReads(kube: TrackedKube, mailUsers: MailUsers): ProviderConfigReads {
-  return {
-    async observeProviderConfigUsers(ref) {
-      const config = await load<ProviderConfig>(kube, kindOf(ref), ref);
-      const secret = secretOf(config);
-      const [observers, dependants] = await Promise.all([
-        usersOf(kube, ref, [INSTANCE]),
-        config.metadata.deletionTimestamp
-          ? holdersOf(kube, ref, { serverRemoved: goesWithItsServer(config) })
-          : usersOf(kube, ref),
-      ]);
-      return {
-        observers: observers.length,
-        dependants,
-        secret: secret?.namespace ? { name: secret.name, namespace: secret.namespace } : undefined,
-        mailUsers: await mailUsers.of(config),
-      };
-    },
-
-    async checkProviderConfigCredentials(ref) {
-      const { endpoint } = await connectionOf(kube, kindOf(ref), await load(kube, kindOf(ref), ref));
-      return { url: endpoint.url };
-    },
-  };
-}
-
-/** Its credentials can be found wanting, and a shorter list of namespaces takes SMTP providers away. */
-export const providerConfigPreviews = (kube: TrackedKube, mailUsers: MailUsers): Preview[] =>
-  KINDS.map((kind) => ({
-    kind,
-    async changes(config) {
-      if (!config.metadata.deletionTimestamp) await connectionOf(kube, kind, config as ProviderConfig);
-      return mailUsers.changes(config as ProviderConfig);
-    },
-  }));
-
-/** Calls Zitadel with the credentials of each, which a pass never does. */
-export async function examineProviderConfigs(kube: TrackedKube, connector: Connector): Promise<Finding[]> {
-  async function examine(kind: Kind, config: ProviderConfig): Promise<Finding> {
-    const named = describe(kind, config.metadata);
-    try {
-      const zitadel = await connector.connectWith(kind, config);
-      const { id, version } = await currentInstance(zitadel);
-      return {
-        level: 'ok',
-        message: `${named} reaches instance ${id} (Zitadel ${version}) at ${zitadel.endpoint.url}.`,
-      };
-    } catch (error) {
-      return { level: 'error', message: `${named}: ${messageOf(error)}` };
-    }
+export function providerConfigPlanners({ kube, connector, cluster }: Services): Planner[] {
+  /** With `membersOnly`, a user wakes the ProviderConfig only by coming or going. */
+  async function usersOf(
+    { metadata }: ProviderConfig,
+    types: Resource[],
+    membersOnly: boolean,
+  ): Promise<KubeObject[]> {
+    const query = { namespace: metadata.namespace, where: { providerConfig: pathOf(metadata) }, membersOnly };
+    const lists = await Promise.all(types.map((type) => unlessUnserved(kube.list(type, query))));
+    return lists.flatMap((users = []) => users);
   }
-  const findings = KINDS.map(async (kind) => {
-    const configs = (await unlessUnserved(kube.list<ProviderConfig>(kind))) ?? [];
-    return Promise.all(configs.map((config) => examine(kind, config)));
-  });
-  return (await Promise.all(findings)).flat();
+
+  /** Counts the users, and keeps the Secret for the `writers`, which will need it to clean up. */
+  async function planUsers(config: ProviderConfig, writers: KubeObject[]): Promise<Plan> {
+    const users = writers.length + (await usersOf(config, [kinds.INSTANCE], true)).length;
+    const { name = '', namespace } = kinds.secretOf(config) ?? {};
+    const held = namespace && writers.length > 0 ? [{ name, namespace }] : [];
+    const cleanupPending = [config, ...writers].some(({ metadata }) => metadata.deletionTimestamp);
+    return { ...(await planHeldSecrets(kube, config, held, { cleanupPending })), now: { status: { users } } };
+  }
+
+  /** Ends a namespace's mail from the side of the ClusterProviderConfig, whatever has become of its Configs. */
+  async function planMail(config: ProviderConfig): Promise<Plan> {
+    const { metadata } = config;
+    if (metadata.namespace || kinds.goesWithItsServer(config)) return {};
+    const users = mailUsersAfter(config, (await usersOf(config, [kinds.SMTP_CONFIG], false)) as SmtpConfig[]);
+    const [via, refused] = [kinds.configRefTo(metadata), users.filter(isRefused)];
+    const withdraw = async (): Promise<Plan> => {
+      const admin = await connector.admin(via, metadata);
+      return planMailUsers(via, users, await listProviders(admin, markedBy(cluster, refused)));
+    };
+    const record = { now: { status: { mailUsers: users.length > 0 ? users : null } } };
+    return combine(record, refused.length > 0 && (await orBlocked(withdraw)));
+  }
+
+  async function apply(config: ProviderConfig): Promise<Plan> {
+    const users = await planUsers(config, await usersOf(config, kinds.WRITERS, true));
+    const credentials = await orBlocked(async () => {
+      const { endpoint } = await connectionOf(kube, config);
+      return readyWith(`Holds credentials for ${endpoint.url}.`);
+    });
+    return combine(users, credentials, await planMail(config));
+  }
+
+  async function remove(config: ProviderConfig): Promise<Plan> {
+    const holders = (await usersOf(config, kinds.WRITERS, false)).filter((user) => holdsConfig(user, config));
+    const users = await planUsers(config, holders);
+    if (holders.length === 0) return users;
+    const names = someOf(holders.map((user) => describe(user, user.metadata)));
+    const inUse = wait('InUse', `Still needed by ${names}. Delete them first.`);
+    return combine(users, await planMail(config), blockedBy(inUse));
+  }
+
+  const orphan = (config: ProviderConfig): Promise<Plan> => planHeldSecrets(kube, config, []);
+
+  return [kinds.PROVIDER_CONFIG, kinds.CLUSTER_PROVIDER_CONFIG].map((kind) =>
+    planner({ kind, apply, remove, orphan, revoke: planMail, shows: SHOWN, watched: true }),
+  );
 }

@@ -1,220 +1,124 @@
 import { Context } from '@temporalio/activity';
-import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
-import { Status } from 'nice-grpc';
-import { canonical } from '../../src/api/fingerprint.ts';
-import type { Ref } from '../../src/api/kind.ts';
-import { stall } from '../../src/api/problem.ts';
-import {
-  EXTERNAL_NAME,
-  INSTANCE,
-  TRUSTED_DOMAIN,
-  allows,
-  configPathOf,
-} from '../../src/api/provider/kinds.ts';
+import { adopts, refOf, type Ref } from '../../src/api/kind.ts';
+import type { Plan } from '../../src/api/plan.ts';
+import { INSTANCE, TRUSTED_DOMAIN, allows, configPathOf } from '../../src/api/provider/kinds.ts';
 import type { DomainParameters, Instance, TrustedDomain } from '../../src/api/provider/schema.ts';
+import type { Domain, DomainSteps } from '../../src/api/provider/steps.ts';
 import { superseded } from '../../src/api/run.ts';
-import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
-import { hasCode, isGone } from '../../src/clients/zitadel/errors.ts';
+import { instanceIdAt } from '../../src/clients/zitadel/instance.ts';
+import { addDomain, addedAt, listDomains, removeDomain } from '../../src/clients/zitadel/trusted-domains.ts';
+import { leftBehind } from '../../src/plan/ownership.ts';
+import { combine, orBlocked } from '../../src/plan/plan.ts';
+import * as owners from '../../src/plan/provider/domain-owners.ts';
+import { isServerRemoved, parametersOf, requireLive, useOf } from '../../src/plan/provider/managed.ts';
+import { lookupOf, planResolved, resolveInstance } from '../../src/plan/provider/references.ts';
 import {
-  externalNameOf,
-  lookupOf,
-  parametersOf,
-  parseExternalName,
+  foundInstead,
+  planDomainRemoval,
   planTrustedDomain,
-  resolveInstance,
-  type Domain,
-  type DomainObservation,
-  type GivenUp,
 } from '../../src/plan/provider/trusted-domain.ts';
-import { mergePatch } from '../../src/plan/status.ts';
-import { driftOfEach, load, type Change, type DriftCheck, type Preview } from '../core/module.ts';
-import type { Connector } from './connection.ts';
-import { DomainOwners } from './domain-owners.ts';
-import { currentInstance, requireInstance } from './instance.ts';
+import { mayUse } from '../core/consent.ts';
+import { load, type Effects, type Planner } from '../core/module.ts';
+import type { Services } from './connection.ts';
+import { managedPlanner } from './managed.ts';
 
-const ALREADY_TRUSTED = 'COMMA-hg42a';
+export function domainPlanner({ kube, connector }: Services): Planner {
+  async function resolve(object: TrustedDomain): Promise<DomainParameters> {
+    const lookup = lookupOf(object);
+    if (!lookup) return {};
+    const { name, namespace, labels } = lookup;
+    const found = name
+      ? [(await kube.get<Instance>(INSTANCE, { name, namespace })) ?? []].flat()
+      : await kube.list<Instance>(INSTANCE, { namespace, labels });
+    return resolveInstance(object, lookup, found);
+  }
 
-type DomainCleanup = { domains: Domain[]; serverRemoved: boolean } & Partial<Omit<GivenUp, 'owned'>>;
+  async function withNextOwner(owner: TrustedDomain, domain: Domain): Promise<owners.GivenUp> {
+    const all = await untracked(() => kube.list<TrustedDomain>(TRUSTED_DOMAIN));
+    const { neighbour, others } = owners.claimantsOf(owner, domain, all);
+    if (neighbour || others.length === 0) return { ...domain, next: neighbour && refOf(neighbour) };
+    // Any server can claim an instance ID. Only the real one knows when the domain was added.
+    const added = await addedAt(await connector.connect(owner), domain);
+    const reaches = async (other: TrustedDomain): Promise<boolean> => {
+      requireLive(other, await connector.configOf(other));
+      return added !== undefined && added === (await addedAt(await connector.connect(other), domain));
+    };
+    const proofs = await untracked(() => Promise.all(others.map((one) => reaches(one).catch(() => false))));
+    const next = others[proofs.indexOf(true)];
+    return { ...domain, next: next && refOf(next) };
+  }
 
-export type TrustedDomainReads = {
-  /** `fill` is what the spec must gain before the rest can go on. */
-  resolveTrustedDomainInstance(ref: Ref): Promise<{ fill?: DomainParameters }>;
-  observeTrustedDomain(ref: Ref): Promise<DomainObservation>;
-  findOwnedTrustedDomains(ref: Ref): Promise<DomainCleanup>;
-};
-export type TrustedDomainEffects = {
-  recordTrustedDomainInstance(ref: Ref, fill: DomainParameters): Promise<void>;
-  /** True if someone else had added it, and Zitadel's list did not show that yet. */
-  addTrustedDomain(ref: Ref, domain: Domain): Promise<boolean>;
-  handOverTrustedDomain(next: Ref, domain: Domain): Promise<void>;
-  /** `replaced`: the domain may be on an instance that these credentials no longer reach. False if it is. */
-  removeTrustedDomain(ref: Ref, domain: Domain, options: { replaced: boolean }): Promise<boolean>;
-};
+  async function plan(object: TrustedDomain, given?: string): Promise<Plan> {
+    const domain = owners.domainOf(object);
+    const instanceId = await connector.read(object, `ID ${given}`, (at) => instanceIdAt(at, given));
+    const trusted = await connector.read(object, `domains ${instanceId}`, (at) =>
+      listDomains(at, instanceId),
+    );
+    const [wanted, use] = [{ instanceId, domain }, useOf(object, await connector.configOf(object))];
+    // Asking puts the answer on record.
+    if (use && adopts(object)) mayUse(use);
+    const others = owners.givenUpBy(object, use, wanted);
+    const givenUp = await Promise.all(others.map((one) => withNextOwner(object, one)));
+    return planTrustedDomain(object, { wanted, trusted, givenUp, use });
+  }
 
-interface Trust {
-  instanceId: string;
-  domains: string[];
+  return managedPlanner<TrustedDomain>(connector, {
+    kind: TRUSTED_DOMAIN,
+    async apply(object) {
+      const resolved = await resolve(object);
+      const { instanceId } = { ...parametersOf(object), ...resolved };
+      return combine(await orBlocked(() => plan(object, instanceId)), planResolved(object, resolved));
+    },
+    async remove(object) {
+      const via = await connector.configOf(object);
+      const [owned, serverRemoved] = [
+        owners.givenUpBy(object, useOf(object, via)),
+        isServerRemoved(object, via),
+      ];
+      const cleansUp = !serverRemoved && allows(object.spec.managementPolicies, 'Delete');
+      const givenUp = cleansUp ? await Promise.all(owned.map((one) => withNextOwner(object, one))) : owned;
+      const removal = planDomainRemoval(object, givenUp, serverRemoved);
+      // Read here too, so that corrected credentials wake a removal that they hold up.
+      if (removal.steps?.some(({ system }) => system === 'Zitadel')) await connector.connect(object);
+      return removal;
+    },
+  });
 }
 
-const change = (action: Change['action'], { instanceId, domain }: Domain): Change => ({
-  action,
-  system: 'Zitadel',
-  target: `trusted domain ${domain} of instance ${instanceId}`,
-});
-
-export function trustedDomainActivities(
-  kube: TrackedKube,
-  connector: Connector,
-): { reads: TrustedDomainReads; effects: TrustedDomainEffects; drift: DriftCheck; preview: Preview } {
+export function domainEffects({ kube, connector }: Services): Effects<DomainSteps> {
   const read = (ref: Ref): Promise<TrustedDomain> => load(kube, TRUSTED_DOMAIN, ref);
-  const owners = new DomainOwners(kube, connector);
-
-  async function trustOf(object: TrustedDomain, given?: string): Promise<Trust> {
-    const zitadel = await connector.connect(object);
-    if (given) await requireInstance(zitadel, given);
-    const instanceId = given || (await currentInstance(zitadel)).id;
-    const { trustedDomain } = await zitadel
-      .service(InstanceServiceDefinition)
-      .listTrustedDomains({ instanceId });
-    return { instanceId, domains: trustedDomain.map(({ domain }) => domain) };
-  }
-
-  /** Objects that are given the same `known` share one list for each instance. */
-  async function observe(
-    object: TrustedDomain,
-    known = new Map<string, Promise<Trust>>(),
-  ): Promise<DomainObservation> {
-    const imported = parseExternalName(object.metadata.annotations?.[EXTERNAL_NAME]);
-    const { domain = imported?.domain, instanceId: given } = parametersOf(object);
-    if (!domain)
-      throw stall(
-        'InvalidSpec',
-        'spec.forProvider.domain is not set. Set it, or the external name INSTANCE/DOMAIN.',
-      );
-
-    const key = canonical([configPathOf(object), given]);
-    const trust = known.get(key) ?? trustOf(object, given);
-    known.set(key, trust);
-    const { instanceId, domains } = await trust;
-    const wanted = { domain, instanceId };
-    const made = await owners.made(object);
-    return {
-      wanted,
-      ...(await owners.givenUp(object, wanted)),
-      notOurs: !made.includes(externalNameOf(wanted)) && !(await owners.mayAdopt(object)),
-      providerConfig: configPathOf(object),
-      tookOver: object.status?.handedOver !== undefined,
-      trusted: domains.filter((name) => name.toLowerCase() === domain.toLowerCase()),
-      policies: object.spec.managementPolicies,
-    };
-  }
-
-  async function fillFor(object: TrustedDomain): Promise<DomainParameters | undefined> {
-    await connector.requireLiveConfig(object);
-    const parameters = parametersOf(object);
-    const lookup = lookupOf(parameters, object.metadata.namespace ?? '');
-    if (lookup.by === 'none') return undefined;
-    const found =
-      lookup.by === 'name'
-        ? [await kube.get<Instance>(INSTANCE, lookup)].filter((instance) => instance !== undefined)
-        : await kube.list<Instance>(INSTANCE, { namespace: lookup.namespace, labels: lookup.labels });
-    const fill = resolveInstance(object, parameters, lookup, found);
-    return mergePatch(parameters, { ...parameters, ...fill }) ? fill : undefined;
-  }
-
-  async function cleanupOf(object: TrustedDomain): Promise<DomainCleanup> {
-    const serverRemoved = await connector.serverRemoved(object);
-    if (!allows(object.spec.managementPolicies, 'Delete')) return { domains: [], serverRemoved };
-    if (serverRemoved)
-      return {
-        domains: (await owners.made(object)).flatMap((name) => parseExternalName(name) ?? []),
-        serverRemoved,
-      };
-    const { owned: domains, ...staying } = await owners.givenUp(object);
-    // Read here too, so that corrected credentials wake a removal that they hold up.
-    if (domains.length > 0) await connector.connect(object);
-    return { domains, ...staying, serverRemoved };
-  }
-
-  async function changesFor(object: TrustedDomain): Promise<Change[]> {
-    if (object.metadata.deletionTimestamp)
-      return (await cleanupOf(object)).domains.map((domain) => change('delete', domain));
-    const forProvider = { ...object.spec.forProvider, ...(await fillFor(object)) };
-    const steps = planTrustedDomain(await observe({ ...object, spec: { ...object.spec, forProvider } }));
-    return steps.map((step) => change(step.action === 'add' ? 'create' : 'delete', step));
-  }
-
   return {
-    reads: {
-      resolveTrustedDomainInstance: async (ref) => ({ fill: await fillFor(await read(ref)) }),
-      observeTrustedDomain: async (ref) => observe(await read(ref)),
-      findOwnedTrustedDomains: async (ref) => cleanupOf(await read(ref)),
+    async addTrustedDomain(ref, { ours, ...domain }) {
+      const object = await read(ref);
+      if ((await addDomain(await connector.connect(object), domain)) || ours) return {};
+      // A later attempt may meet our own write, whose reply was lost.
+      return Context.current().info.attempt > 1 ? {} : foundInstead(object, domain);
     },
 
-    effects: {
-      recordTrustedDomainInstance: (ref, fill) =>
-        retryOnConflict(async () => {
-          const { resourceVersion } = (await read(ref)).metadata;
-          await kube.patch(TRUSTED_DOMAIN, ref, {
-            metadata: { resourceVersion },
-            spec: { forProvider: fill },
-          });
-        }),
-
-      async addTrustedDomain(ref, { instanceId, domain }) {
-        const zitadel = await connector.connect(await read(ref));
-        try {
-          await zitadel
-            .service(InstanceServiceDefinition)
-            .addTrustedDomain({ instanceId, trustedDomain: domain });
-          return false;
-        } catch (error) {
-          if (!hasCode(error, Status.FAILED_PRECONDITION, ALREADY_TRUSTED)) throw error;
-          // On a later attempt, it may be our own write whose reply was lost.
-          return Context.current().info.attempt === 1;
-        }
-      },
-
-      handOverTrustedDomain: (next, domain) =>
-        retryOnConflict(async () => {
-          const object = await read(next);
-          const { metadata, status } = object;
-          if (metadata.deletionTimestamp) throw superseded();
-          const id = externalNameOf(domain);
-          const others = (status?.handedOver ?? []).filter((entry) => entry.id !== id);
-          const handedOver = [...others, { id, providerConfig: configPathOf(object) }];
-          const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { handedOver } };
-          await kube.patch(TRUSTED_DOMAIN, next, patch, 'status');
-        }),
-
-      async removeTrustedDomain(ref, { instanceId, domain }, { replaced }) {
-        const zitadel = await connector.connect(await read(ref));
-        try {
-          await zitadel
-            .service(InstanceServiceDefinition)
-            .removeTrustedDomain({ instanceId, trustedDomain: domain });
-          return true;
-        } catch (error) {
-          if (isGone(error)) return true;
-          const elsewhere = hasCode(error, Status.UNAUTHENTICATED) || hasCode(error, Status.NOT_FOUND);
-          if (replaced && elsewhere && (await currentInstance(zitadel)).id !== instanceId) return false;
-          throw error;
-        }
-      },
+    async removeTrustedDomain(ref, { replaced, ...domain }) {
+      if (await removeDomain(await connector.connect(await read(ref)), domain, replaced)) return {};
+      const id = owners.externalNameOf(domain);
+      return { now: leftBehind(`${id} was not removed: the credentials reach another instance now.`) };
     },
 
-    drift: {
-      kind: TRUSTED_DOMAIN,
-      find(objects) {
-        const known = new Map<string, Promise<Trust>>();
-        const differs = async (object: TrustedDomain): Promise<boolean> => {
-          const seen = await observe(object, known);
-          return seen.tookOver || planTrustedDomain(seen).length > 0;
-        };
-        return driftOfEach(TRUSTED_DOMAIN, differs).find(objects);
-      },
-    },
-    preview: { kind: TRUSTED_DOMAIN, changes: (object) => changesFor(object as TrustedDomain) },
+    handOverTrustedDomain: (_ref, { next, ...domain }) =>
+      retryOnConflict(async () => {
+        const object = await read(next);
+        const { metadata, status } = object;
+        if (metadata.deletionTimestamp) throw superseded();
+        const id = owners.externalNameOf(domain);
+        const others = (status?.handedOver ?? []).filter((entry) => entry.id !== id);
+        const handedOver = [...others, { id, providerConfig: configPathOf(object) }];
+        const patch = { metadata: { resourceVersion: metadata.resourceVersion }, status: { handedOver } };
+        await kube.patch(TRUSTED_DOMAIN, next, patch, 'status');
+      }),
+
+    recordTrustedDomainInstance: (ref, forProvider) =>
+      retryOnConflict(async () => {
+        const { resourceVersion } = (await read(ref)).metadata;
+        await kube.patch(TRUSTED_DOMAIN, ref, { metadata: { resourceVersion }, spec: { forProvider } });
+      }),
   };
 }

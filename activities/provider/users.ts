@@ -3,7 +3,6 @@ import { SMTP_CONFIG, TRUSTED_DOMAIN } from '../../src/api/provider/kinds.ts';
 import { describe, pathOf, type KubeObject, type Name } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
-import { holdsConfig } from '../../src/plan/provider/ownership.ts';
 
 export interface User {
   name: string;
@@ -12,11 +11,11 @@ export interface User {
 
 const WRITERS = [TRUSTED_DOMAIN, SMTP_CONFIG];
 
-/** With `keep`, which may look at their status, every change of theirs wakes the reader. */
-async function listUsers(
+/** The objects that use a ProviderConfig. With `keep`, which may look at their status, each change wakes the reader. */
+export async function usersOf(
   kube: TrackedKube,
   config: Name,
-  kinds: Kind[],
+  kinds: Kind[] = WRITERS,
   keep?: (kind: Kind, user: KubeObject) => boolean,
 ): Promise<User[]> {
   const query = {
@@ -34,14 +33,3 @@ async function listUsers(
   );
   return (await Promise.all(lists)).flat();
 }
-
-/** The objects that use a ProviderConfig. By default, those that write to Zitadel. */
-export const usersOf = (kube: TrackedKube, config: Name, kinds: Kind[] = WRITERS): Promise<User[]> =>
-  listUsers(kube, config, kinds);
-
-/** The objects that still need a deleted ProviderConfig. */
-export const holdersOf = (
-  kube: TrackedKube,
-  config: Name,
-  facts: { serverRemoved: boolean },
-): Promise<User[]> => listUsers(kube, config, WRITERS, (kind, user) => holdsConfig(kind, user, facts));

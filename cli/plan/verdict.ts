@@ -20,12 +20,16 @@ const keyOf = ({ kind, object }: Found): string => objectKey(kind, object.metada
 /** A wait is an error unless something in this plan will end it. */
 export function verdictsOn(all: Asked[]): Planned[] {
   const changing = all.filter(({ own, plan }) => own ?? plan.steps?.length).map(keyOf);
-  const coming = new Set([...changing, ...all.flatMap(({ plan }) => plan.makes ?? [])]);
+  const made = all.flatMap(({ plan }) => plan.makes ?? []);
+  const coming = new Set([...changing, ...made]);
   const comingTypes = new Set([...coming].map((key) => parseKey(key)?.type));
 
   function willPass({ handling, reason, awaits }: ProblemFacts, asked: Asked): boolean {
     if (handling !== 'wait' || reason === 'Forbidden') return false;
     if (asked.purpose === 'remove') return true;
+    // A selector may be met by what an object makes, whose labels are not known yet.
+    const { type: selected, query: selector } = parseKey(awaits ?? '') ?? {};
+    if (selector) return made.some((key) => key.startsWith(`${selected}/${selector.namespace}/`));
     if (awaits) return coming.has(awaits);
     return Object.keys(asked.inputs).some((key) => {
       const { type, query } = parseKey(key) ?? {};

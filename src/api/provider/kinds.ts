@@ -1,13 +1,14 @@
 import type { Kind } from '../kind.ts';
 import { conditionOf, pathOf, resource, type KubeObject, type Name } from '../resource.ts';
-import type { ConfigRef, Instance, Managed, Policy } from './schema.ts';
+import type { ConfigRef, Instance, Managed, Policy, ProviderConfig } from './schema.ts';
 
 export const EXTERNAL_NAME = 'crossplane.io/external-name';
 /** Set on a ProviderConfig that is deleted together with the Zitadel that it reaches. */
 export const SERVER_REMOVED = 'authloom.io/server-removed';
-
-/** What a mail server shows the worker. `untrusted` is TLS with a certificate that the worker cannot verify. */
-export type TlsOffer = 'tls' | 'untrusted' | 'none' | 'unreachable';
+/** On a Config: the provider that someone else had made active, which is active again once ours is deleted. */
+export const DISPLACED = 'authloom.io/displaced-provider';
+/** A condition, since Crossplane's CRDs would drop a status field of ours. It is there only while False. */
+export const OWNED = 'Owned';
 
 export const allows = (policies: readonly string[], policy: Policy): boolean =>
   policies.includes('*') || policies.includes(policy);
@@ -22,9 +23,23 @@ export function providerConfigOf(ref: ConfigRef | undefined, namespace?: string)
     : { kind: CLUSTER_PROVIDER_CONFIG, name: { name } };
 }
 
+export const configRefTo = ({ name, namespace }: Name): ConfigRef => ({
+  name,
+  kind: namespace ? 'ProviderConfig' : 'ClusterProviderConfig',
+});
+
 /** `NAMESPACE/NAME`, or the bare name of a ClusterProviderConfig. */
 export const configPathOf = ({ spec, metadata }: Managed): string =>
   pathOf(providerConfigOf(spec.providerConfigRef, metadata.namespace).name);
+
+/** A namespaced ProviderConfig reads only its own namespace, whatever it names. */
+export function secretOf({ metadata, spec }: ProviderConfig): (Name & { key: string }) | undefined {
+  const ref = spec.credentials.source === 'Secret' ? spec.credentials.secretRef : undefined;
+  return ref && { ...ref, namespace: metadata.namespace ?? ref.namespace };
+}
+
+export const goesWithItsServer = ({ metadata }: ProviderConfig): boolean =>
+  metadata.deletionTimestamp !== undefined && metadata.annotations?.[SERVER_REMOVED] === 'true';
 
 // Crossplane's own finalizers, so that objects pass between it and Authloom in both directions.
 const managed = (apiVersion: string, kind: string): Kind => ({
@@ -46,6 +61,8 @@ export const CLUSTER_PROVIDER_CONFIG = config('ClusterProviderConfig', false);
 export const INSTANCE = managed('instance.zitadel.m.crossplane.io/v1alpha1', 'Instance');
 export const TRUSTED_DOMAIN = managed('instance.zitadel.m.crossplane.io/v1alpha1', 'TrustedDomain');
 export const SMTP_CONFIG = managed('smtp.zitadel.m.crossplane.io/v1alpha1', 'Config');
+/** The kinds that need their ProviderConfig in order to clean up. */
+export const WRITERS = [TRUSTED_DOMAIN, SMTP_CONFIG];
 
 /** Why a managed object's status cannot be relied on, or undefined if it can. */
 export function doubtAbout(object: KubeObject | undefined): string | undefined {

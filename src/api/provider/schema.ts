@@ -113,8 +113,7 @@ const instanceStatus = z.object({
     .optional()
     .describe('The last successful observation. Rely on it only while Ready and Synced are True.'),
 });
-export type InstanceStatus = z.infer<typeof instanceStatus>;
-export type Instance = KubeObject<z.infer<typeof instanceSpec>, InstanceStatus>;
+export type Instance = KubeObject<z.infer<typeof instanceSpec>, z.infer<typeof instanceStatus>>;
 
 const referencePolicy = z
   .object({
@@ -194,8 +193,10 @@ const trustedDomainStatus = z.object({
     .optional()
     .describe('Domains that another TrustedDomain has left to this one.'),
 });
-export type TrustedDomainStatus = z.infer<typeof trustedDomainStatus>;
-export type TrustedDomain = KubeObject<z.infer<typeof trustedDomainSpec>, TrustedDomainStatus>;
+export type TrustedDomain = KubeObject<
+  z.infer<typeof trustedDomainSpec>,
+  z.infer<typeof trustedDomainStatus>
+>;
 
 const smtpSettings = z.object({
   host: optional('The mail server, as HOST:PORT.'),
@@ -229,8 +230,7 @@ const smtpConfigStatus = z.object({
     .optional()
     .describe('What Zitadel holds.'),
 });
-export type SmtpConfigStatus = z.infer<typeof smtpConfigStatus>;
-export type SmtpConfig = KubeObject<z.infer<typeof smtpConfigSpec>, SmtpConfigStatus>;
+export type SmtpConfig = KubeObject<z.infer<typeof smtpConfigSpec>, z.infer<typeof smtpConfigStatus>>;
 
 const providerConfig = {
   spec: providerConfigSpec,

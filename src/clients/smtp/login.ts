@@ -1,6 +1,6 @@
 import { Socket } from 'node:net';
 import { createTransport } from 'nodemailer';
-import type { TlsOffer } from '../../api/provider/kinds.ts';
+import type { TlsOffer } from '../../api/provider/steps.ts';
 import { throwIfAborted, withDeadline } from '../step.ts';
 
 const TIMEOUT_MS = 4000;

@@ -30,6 +30,9 @@ export const invalidCredentials = (message: string): Problem =>
 export const isGone = (error: unknown): boolean =>
   error instanceof ZitadelError && error.reason === 'ZitadelNotFound';
 
+export const unlessGone = <T>(call: Promise<T>): Promise<T | undefined> =>
+  call.catch((error: unknown) => (isGone(error) ? undefined : Promise.reject(error)));
+
 export const hasCode = (error: unknown, code: Status, id?: string): boolean =>
   error instanceof ZitadelError && error.code === code && (id === undefined || error.id === id);
 

@@ -39,17 +39,17 @@ export async function currentInstance(zitadel: Zitadel): Promise<InstanceFacts> 
   throw retry('ZitadelUnavailable', `${zitadel.endpoint.url} answered without an instance ID.`);
 }
 
-/** Given an ID that it does not know, Zitadel lets a system API user read and write an empty instance. */
-export async function requireInstance(zitadel: Zitadel, instanceId: string): Promise<void> {
+/** The given ID or the current one. Given one that it does not know, Zitadel lets a system API user write an empty instance. */
+export async function instanceIdAt(zitadel: Zitadel, instanceId?: string): Promise<string> {
+  if (!instanceId) return (await currentInstance(zitadel)).id;
   try {
     await zitadel.service(InstanceServiceDefinition).getInstance({ instanceId });
+    return instanceId;
   } catch (error) {
     if (!isGone(error) && !hasCode(error, Status.UNAUTHENTICATED)) throw error;
     const { id } = await currentInstance(zitadel);
     if (id === instanceId) throw error;
-    throw retry(
-      'InstanceIdMismatch',
-      `The credentials reach instance ${id} at ${zitadel.endpoint.url}, and no instance ${instanceId}. Correct instanceId or providerConfigRef.`,
-    );
+    const message = `The credentials reach instance ${id} at ${zitadel.endpoint.url}, and no instance ${instanceId}. Correct instanceId or providerConfigRef.`;
+    throw retry('InstanceIdMismatch', message);
   }
 }

@@ -1,9 +1,12 @@
 import { objectKey } from '../../api/fingerprint.ts';
-import type { MailUser, SmtpConfig } from '../../api/provider/schema.ts';
+import type { Plan } from '../../api/plan.ts';
+import { CLUSTER_PROVIDER_CONFIG, DISPLACED, secretOf } from '../../api/provider/kinds.ts';
+import type { ConfigRef, MailUser, ProviderConfig, SmtpConfig } from '../../api/provider/schema.ts';
+import type { SmtpProvider } from '../../api/provider/steps.ts';
 import { pathOf } from '../../api/resource.ts';
-import { consentTo, type Use } from '../consent.ts';
+import { consentTo } from '../consent.ts';
 import { madeId, mayHaveProviders } from './ownership.ts';
-import { DISPLACED } from './smtp.ts';
+import { planSmtpCleanup } from './smtp-cleanup.ts';
 
 // A team writes the annotation, and must not be able to fill the record with it.
 const ID_LIMIT = 64;
@@ -12,13 +15,14 @@ const ID_LIMIT = 64;
  * Who may have an SMTP provider through a ClusterProviderConfig, with today's answer for each. The record outlives
  * a Config, since its team can orphan it, strip its finalizer or point it elsewhere while its provider goes on sending.
  */
-export function mailUsersAfter(
-  recorded: MailUser[],
-  configs: SmtpConfig[],
-  sharing: Pick<Use, 'type' | 'shared' | 'home'>,
-): MailUser[] {
+export function mailUsersAfter(shared: ProviderConfig, configs: SmtpConfig[]): MailUser[] {
+  const sharing = {
+    type: CLUSTER_PROVIDER_CONFIG,
+    shared: shared.metadata,
+    home: secretOf(shared)?.namespace,
+  };
   const key = objectKey(sharing.type, sharing.shared);
-  const users = new Map(recorded.map((user) => [pathOf(user), user]));
+  const users = new Map(shared.status?.mailUsers?.map((user) => [pathOf(user), user]));
   const served = configs.filter((config) =>
     config.status?.sharedUses?.[key] ? mayHaveProviders(config) : madeId(config),
   );
@@ -39,4 +43,14 @@ export function mailUsersAfter(
       const user = { metadata: { name, namespace }, status: { sharedUses: { [key]: consent } } };
       return { namespace, name, displaced, consent: consentTo({ ...sharing, user, served: false }) };
     });
+}
+
+export const isRefused = ({ consent }: MailUser): boolean => consent === 'Refused';
+
+/** Among the `providers`, ours are those of the refused users, who stay on record until these are gone. */
+export function planMailUsers(via: ConfigRef, users: MailUser[], providers: SmtpProvider[]): Plan {
+  const displaced = users.filter(isRefused).map((user) => user.displaced);
+  const staying = users.filter((user) => !isRefused(user));
+  const afterwards = { status: { mailUsers: staying.length > 0 ? staying : null } };
+  return { ...planSmtpCleanup(providers, { via, displaced, revokes: true }), afterwards };
 }

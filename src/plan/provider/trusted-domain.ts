@@ -1,136 +1,121 @@
-import type { Ref } from '../../api/kind.ts';
+import { adopts } from '../../api/kind.ts';
+import type { Findings, Plan, StepOf, StepResult } from '../../api/plan.ts';
 import { wait } from '../../api/problem.ts';
-import { allows, doubtAbout, observedId } from '../../api/provider/kinds.ts';
-import type { DomainParameters, Instance, TrustedDomain } from '../../api/provider/schema.ts';
-import { pathOf, type KubeObject } from '../../api/resource.ts';
+import { TRUSTED_DOMAIN, allows, configPathOf } from '../../api/provider/kinds.ts';
+import type { TrustedDomain } from '../../api/provider/schema.ts';
+import type { Domain, DomainSteps } from '../../api/provider/steps.ts';
+import { describe } from '../../api/resource.ts';
+import { refusalOf, type Use } from '../consent.ts';
+import { leftBehind, owns } from '../ownership.ts';
+import { blockedBy, changesOf, combine, event, mergeFindings } from '../plan.ts';
+import { externalNameOf, isAllowed, parseExternalName, type GivenUp } from './domain-owners.ts';
+import { OUTSIDE_POLL_MS, inZitadel } from './managed.ts';
+import { madeDomains } from './ownership.ts';
+import { readyWith, standsFor } from './present.ts';
 
-const OUTSIDE_POLL_MS = 60_000;
+type Step = StepOf<DomainSteps>;
 
-export interface Domain {
-  instanceId: string;
-  domain: string;
-}
-
-export const parametersOf = ({ spec }: TrustedDomain): DomainParameters => ({
-  ...spec.initProvider,
-  ...spec.forProvider,
-});
-
-export const externalNameOf = ({ instanceId, domain }: Domain): string => `${instanceId}/${domain}`;
-
-export function parseExternalName(name: string | undefined): Domain | undefined {
-  const [, instanceId, domain] = /^([^/]+)\/([^/]+)$/.exec(name ?? '') ?? [];
-  return instanceId && domain ? { instanceId, domain } : undefined;
-}
-
-export type Lookup =
-  | { by: 'none' }
-  | { by: 'name'; name: string; namespace: string; optional: boolean }
-  | {
-      by: 'labels';
-      labels?: Record<string, string>;
-      sameController: boolean;
-      namespace: string;
-      optional: boolean;
-    };
-
-/** Which Instance to look for, if any. A value that is already there wins unless its policy says Always. */
-export function lookupOf(
-  { instanceId, instanceIdRef: ref, instanceIdSelector: selector }: DomainParameters,
-  home: string,
-): Lookup {
-  if (selector && (selector.policy?.resolve === 'Always' || (!ref && !instanceId))) {
-    const { matchLabels: labels, matchControllerRef: sameController = false, namespace, policy } = selector;
-    return {
-      by: 'labels',
-      labels,
-      sameController,
-      namespace: namespace || home,
-      optional: policy?.resolution === 'Optional',
-    };
-  }
-  if (!ref || (instanceId && ref.policy?.resolve !== 'Always')) return { by: 'none' };
-  return {
-    by: 'name',
-    name: ref.name,
-    namespace: ref.namespace || home,
-    optional: ref.policy?.resolution === 'Optional',
-  };
-}
-
-const controllerOf = (object: KubeObject): string | undefined =>
-  object.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
-
-/** The fields to write back to the spec. Only an observation that counts resolves. */
-export function resolveInstance(
-  consumer: KubeObject,
-  { instanceIdRef: chosen }: DomainParameters,
-  lookup: Exclude<Lookup, { by: 'none' }>,
-  found: Instance[],
-): Pick<DomainParameters, 'instanceId' | 'instanceIdRef'> {
-  const sameController = (instance: Instance): boolean =>
-    controllerOf(consumer) !== undefined && controllerOf(instance) === controllerOf(consumer);
-  const usable = found.filter(
-    (instance) =>
-      observedId(instance) && (lookup.by === 'name' || !lookup.sameController || sameController(instance)),
-  );
-  const instance = usable.find(({ metadata }) => metadata.name === chosen?.name) ?? usable[0];
-  if (instance) {
-    const instanceIdRef = { ...chosen, name: instance.metadata.name, namespace: lookup.namespace };
-    return { instanceId: observedId(instance), ...(lookup.by === 'labels' && { instanceIdRef }) };
-  }
-  if (lookup.optional) return {};
-  throw wait(
-    'InstanceNotObserved',
-    lookup.by === 'name'
-      ? `Instance ${pathOf(lookup)} gives no ID yet. ${doubtAbout(found[0]) ?? 'It has no ID.'}`
-      : `No ready Instance in ${lookup.namespace} matches instanceIdSelector. Create one, or correct the selector.`,
-  );
-}
-
-/** The domains that an object stops standing for. */
-export interface GivenUp {
-  /** It made them, and no other object needs them. */
-  owned: Domain[];
-  /** It made them, and another object takes them over. */
-  shared: { domain: Domain; next: Ref }[];
-  /** They were there before it, and stay. */
-  found: Domain[];
-}
-
-export interface DomainObservation extends Pick<GivenUp, 'owned'>, Partial<Omit<GivenUp, 'owned'>> {
+export interface DomainObservation {
   wanted: Domain;
-  /** If Zitadel has the wanted domain already, it is not this object's. */
-  notOurs?: boolean;
-  providerConfig?: string;
-  /** Its status has domains that were handed over, and this observation counts them. */
-  tookOver?: boolean;
   /** The domains that the wanted instance trusts. */
   trusted: string[];
-  policies: string[];
+  givenUp: GivenUp[];
+  use?: Use;
 }
 
-export interface DomainStep extends Domain {
-  action: 'add' | 'remove';
+const targetOf = (one: Domain): string => `trusted domain ${one.domain} of instance ${one.instanceId}`;
+
+const owning = (object: TrustedDomain, domains: string[]): Findings => ({
+  status: { owned: { domains, providerConfig: configPathOf(object) } },
+});
+
+function trusting(object: TrustedDomain, wanted: Domain, ours: boolean): Findings {
+  const id = externalNameOf(wanted);
+  const owned = owning(object, ours ? [id] : []);
+  return mergeFindings(standsFor({ id, ...wanted }, !ours && wanted.domain), owned);
+}
+
+const handOver = (args: DomainSteps['handOverTrustedDomain'], target: string): Step => ({
+  activity: 'handOverTrustedDomain',
+  args,
+  verb: 'update',
+  system: 'Kubernetes',
+  target,
+  summary: `Hand ${args.domain} over to ${target}`,
+  afterwards: event('Normal', 'HandedOver', `${args.domain} stays trusted for ${target}.`),
+});
+
+/** The domains that stay although the object lets go of them: another one takes them over, or they were only found. */
+function planStaying({ status }: TrustedDomain, givenUp: GivenUp[], wanted?: Domain): Plan {
+  const steps = givenUp.flatMap(({ next, ...domain }) =>
+    next ? handOver({ ...domain, next }, describe(TRUSTED_DOMAIN, next)) : [],
+  );
+  const id = status?.atProvider?.id;
+  const found =
+    ![...givenUp, wanted].some((one) => one && externalNameOf(one) === id) && parseExternalName(id);
+  if (!found) return { steps };
+  return { steps, afterwards: leftBehind(`${found.domain} stays trusted: this object did not add it.`) };
+}
+
+function planRemovals({ spec }: TrustedDomain, obsolete: Domain[], replaced: boolean): Plan {
+  const steps: Step[] = obsolete.map((domain) => ({
+    ...inZitadel('delete', targetOf(domain), `Stop trusting ${domain.domain}`),
+    activity: 'removeTrustedDomain',
+    args: { ...domain, replaced },
+  }));
+  return allows(spec.managementPolicies, 'Delete') ? { steps } : { heldBack: steps };
 }
 
 /** A replacement adds before it removes, except that Zitadel takes no two domains that differ only in case. */
-export function planTrustedDomain({ wanted, owned, trusted, policies }: DomainObservation): DomainStep[] {
-  const name = externalNameOf(wanted);
-  const obsolete = allows(policies, 'Delete')
-    ? owned.filter((domain) => externalNameOf(domain) !== name)
-    : [];
-  const removals = obsolete.map((domain): DomainStep => ({ action: 'remove', ...domain }));
-  if (trusted.includes(wanted.domain)) return removals;
+export function planTrustedDomain(object: TrustedDomain, seen: DomainObservation): Plan {
+  const { wanted, trusted, givenUp, use } = seen;
+  const { instanceId, domain } = wanted;
+  const made = madeDomains(object, { allowed: isAllowed(use) }).includes(externalNameOf(wanted));
+  if (use && !made && adopts(object) && !isAllowed(use)) throw refusalOf(use);
 
-  if (!allows(policies, 'Create')) {
-    const message = `Instance ${wanted.instanceId} does not trust ${wanted.domain}, and managementPolicies has no Create. Add either.`;
-    throw wait('NotInZitadel', message, OUTSIDE_POLL_MS);
+  const [ours, exists] = [owns(object, { made }), trusted.includes(domain)];
+  const obsolete = givenUp.filter(({ next }) => !next);
+  const removals = planRemovals(object, obsolete, true);
+  const base = combine(
+    planStaying(object, givenUp, wanted),
+    { afterwards: trusting(object, wanted, ours || !exists) },
+    object.status?.handedOver && { afterwards: { status: { handedOver: null } } },
+    readyWith(`Instance ${instanceId} trusts ${domain}.`),
+  );
+  if (exists) return combine(base, removals);
+
+  const add: Step = {
+    ...inZitadel('create', targetOf(wanted), `Trust ${domain}`),
+    activity: 'addTrustedDomain',
+    args: { ...wanted, ours },
+    changes: object.status?.atProvider && changesOf(wanted, object.status.atProvider),
+    // Recorded first, so that a domain whose reply is lost can still be removed.
+    before: owning(object, [...obsolete, wanted].map(externalNameOf)),
+    progress: { reason: 'Creating', message: `Adding ${domain}.` },
+  };
+  if (!allows(object.spec.managementPolicies, 'Create')) {
+    const message = `Instance ${instanceId} does not trust ${domain}, and managementPolicies has no Create. Add either.`;
+    return { ...blockedBy(wait('NotInZitadel', message, OUTSIDE_POLL_MS)), heldBack: [add] };
   }
-  const add: DomainStep = { action: 'add', ...wanted };
-  const namesake = trusted.find((domain) => domain.toLowerCase() === wanted.domain.toLowerCase());
-  if (namesake === undefined) return [add, ...removals];
-  if (obsolete.some(({ domain }) => domain === namesake)) return [...removals, add];
-  const message = `The instance already trusts ${namesake}, which differs from ${wanted.domain} only in case. Use that spelling, or remove it in Zitadel.`;
+  const namesake = trusted.find((other) => other.toLowerCase() === domain.toLowerCase());
+  if (namesake === undefined) return combine(base, { steps: [add] }, removals);
+  if (removals.steps && obsolete.some((one) => one.domain === namesake))
+    return combine(base, removals, { steps: [add] });
+  const message = `The instance already trusts ${namesake}, which differs from ${domain} only in case. Use that spelling, or remove it in Zitadel.`;
   throw wait('DomainConflict', message, OUTSIDE_POLL_MS);
+}
+
+/** Someone else had added the domain, and Zitadel's list did not show that yet. */
+export function foundInstead(object: TrustedDomain, wanted: Domain): StepResult {
+  const others = (object.status?.owned?.domains ?? []).filter((id) => id !== externalNameOf(wanted));
+  return { now: owning(object, others), afterwards: trusting(object, wanted, false) };
+}
+
+export function planDomainRemoval(object: TrustedDomain, givenUp: GivenUp[], serverRemoved: boolean): Plan {
+  const obsolete = givenUp.filter(({ next }) => !next);
+  const removals = planRemovals(object, obsolete, false);
+  if (!removals.steps) return removals;
+  if (!serverRemoved) return combine(planStaying(object, givenUp), removals);
+  const left = givenUp.map(({ domain }) => `${domain} was not removed: Zitadel was uninstalled first.`);
+  return { afterwards: mergeFindings(...left.map(leftBehind)) };
 }

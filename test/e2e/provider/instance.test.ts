@@ -23,7 +23,7 @@ import {
   fromSecret,
   instanceIdOf,
   ownZitadel,
-  preview,
+  planOf,
   providerConfigRef,
   put,
   servers,
@@ -153,7 +153,9 @@ describe('credentials', () => {
     const name = await observer(namespace);
     await expectUnavailable(name, 'Stalled', 'InvalidCredentials');
     const stalled = await cluster.reaches(PROVIDER_CONFIG, config, 'Stalled');
-    await expect(preview(PROVIDER_CONFIG, stalled)).rejects.toMatchObject({ reason: 'InvalidCredentials' });
+    expect((await planOf(PROVIDER_CONFIG, stalled)).problems).toMatchObject([
+      { reason: 'InvalidCredentials' },
+    ]);
 
     await setCredentials();
     await Promise.all([cluster.ready(INSTANCE, name), cluster.ready(PROVIDER_CONFIG, config)]);
@@ -210,7 +212,7 @@ describe('an Instance', () => {
     expect(await idSeenBy(await preset(await instanceIdOf(ownZitadel())))).toBeDefined();
     const wrong = await expectUnavailable(await preset('1234'), 'Retrying', 'InstanceIdMismatch');
     expect(wrong.metadata.annotations[EXTERNAL_NAME]).toBe('1234');
-    await expect(preview(INSTANCE, wrong)).rejects.toMatchObject({ reason: 'InstanceIdMismatch' });
+    expect((await planOf(INSTANCE, wrong)).problems).toMatchObject([{ reason: 'InstanceIdMismatch' }]);
   });
 
   test.concurrent('accepts another instance only by being recreated', async () => {
@@ -277,7 +279,7 @@ describe('afterwards', () => {
     const keyLine = (pem: string) => pem.split('\n')[2];
     const keys = [JSON.parse(fileOf('ZITADEL_KEY_FILE')).key, fileOf('ZITADEL_SYSTEM_KEY_FILE')].map(keyLine);
     const visible = await worker.everythingVisible(KINDS);
-    expect(visible).toContain('Ask Zitadel which instance it is');
+    expect(visible).toContain('Observed instance');
     expect(leaked(visible, [CANARY, ownZitadel().token!, standingZitadel().token!, ...keys])).toEqual([]);
   });
 });

@@ -14,9 +14,10 @@ import { leaked } from '../../support/worker.ts';
 import { zitadelClient } from '../../support/zitadel.ts';
 import {
   KINDS,
+  attemptAt,
   cluster,
   ownZitadel,
-  preview,
+  planOf,
   providerConfigRef,
   put,
   servers,
@@ -126,7 +127,7 @@ test('mail arrives before and after a rotation, and a provider is active through
   });
   const object = await cluster.ready(SMTP_CONFIG, name);
   expect(object.metadata.annotations[EXTERNAL_NAME]).toBe(first);
-  expect(await preview(SMTP_CONFIG, object)).toEqual([]);
+  expect((await planOf(SMTP_CONFIG, object)).steps).toEqual([]);
   expect(await verificationMail()).toMatchObject({
     From: { Name: 'Ops', Address: 'no-reply@ops.example.com' },
     ReplyTo: [{ Address: 'help@ops.example.com' }],
@@ -145,17 +146,45 @@ test('mail arrives before and after a rotation, and a provider is active through
   await verificationMail();
 });
 
-test('a changed sender shows in the preview, and then in the mail', async () => {
-  const { name, first, edit, replaced } = await configure();
+test('an attempt that was given up on adds no provider later', async () => {
+  const { name, proxy, first } = await configure();
   const object = await cluster.ready(SMTP_CONFIG, name);
-  object.spec.forProvider.senderName = 'Zoë & Co';
-  expect(await preview(SMTP_CONFIG, object)).toMatchObject([
-    { action: 'create', fields: ['senderName'] },
-    { action: 'delete', target: `SMTP provider ${first}` },
-  ]);
-  await edit({ senderName: 'Zoë & Co' });
-  await listed([{ id: await replaced(), active: true }]);
-  expect((await verificationMail()).From.Name).toBe('Zoë & Co');
+  object.spec.forProvider.senderName = 'Late';
+  const [{ args }]: any = (await planOf(SMTP_CONFIG, object)).steps;
+  proxy.fate = () => (giveUp(), 'pass');
+  const { result, giveUp } = attemptAt({ activity: 'addSmtpProvider', args }, object);
+  await expect(result).rejects.toThrow('given up');
+  expect(writes(proxy)).toEqual([]);
+  await listed([{ id: first, active: true }]);
+});
+
+test('the next pass finishes a switch whose run was terminated, and deletion gives the mail back', async () => {
+  const byHand = await providerMadeByHand();
+  const { name, proxy, edit } = await configure();
+  for (const write of ['AddSMTPConfig', 'ActivateSMTPConfig', 'RemoveSMTPConfig']) {
+    const run = worker.temporal.workflow.getHandle(worker.idOf(SMTP_CONFIG, name));
+    const job = worker.temporal.workflow.getHandle(`${run.workflowId}/switchSmtpProvider`);
+    await new Promise<void>((terminated, failed) => {
+      proxy.fate = async (method) => {
+        if (method !== write) return 'pass';
+        proxy.fate = () => 'pass';
+        await run.terminate();
+        await eventually(async () => expect((await job.describe()).status.name).toBe('TERMINATED'));
+        terminated();
+        return 'lose';
+      };
+      edit({ senderName: `Zoë & ${write}` }).catch(failed);
+    });
+    const { atProvider } = (await cluster.reconcile(SMTP_CONFIG, name)).status;
+    expect(atProvider.senderName).toBe(`Zoë & ${write}`);
+    await listed([
+      { id: byHand, active: false },
+      { id: atProvider.id, active: true },
+    ]);
+  }
+  expect((await verificationMail()).From.Name).toBe('Zoë & RemoveSMTPConfig');
+  await cluster.remove(SMTP_CONFIG, name);
+  await listed([{ id: byHand, active: true }]);
 });
 
 test('a lost reply to each write leaves exactly one provider', async () => {
@@ -261,18 +290,6 @@ test('the sweep restores a provider that was deactivated or deleted by hand', as
   await verificationMail();
 });
 
-test('deletion removes only its own provider, and gives the mail back to the one it displaced', async () => {
-  const byHand = await providerMadeByHand();
-  const { name, edit, replaced } = await configure();
-  await edit({ senderName: 'Changed' });
-  await listed([
-    { id: byHand, active: false },
-    { id: await replaced(), active: true },
-  ]);
-  await cluster.remove(SMTP_CONFIG, name);
-  await listed([{ id: byHand, active: true }]);
-});
-
 test('without setActive, the active provider stays so', async () => {
   const byHand = await providerMadeByHand();
   const { name, first } = await configure({
@@ -281,7 +298,7 @@ test('without setActive, the active provider stays so', async () => {
     passwordSecretRef: undefined,
     description: ' Spare ',
   });
-  expect(await preview(SMTP_CONFIG, await cluster.ready(SMTP_CONFIG, name))).toEqual([]);
+  expect((await planOf(SMTP_CONFIG, await cluster.ready(SMTP_CONFIG, name))).steps).toEqual([]);
   await listed([
     { id: byHand, active: true },
     { id: first, active: false },

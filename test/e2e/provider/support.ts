@@ -1,14 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll } from '@jest/globals';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
+import { planFor } from '../../../activities/core/observe.ts';
 import { activities } from '../../../activities/provider/index.ts';
 import { database } from '../../../sandbox/database/part.ts';
 import type { Part } from '../../../sandbox/part.ts';
 import { zitadel } from '../../../sandbox/zitadel/part.ts';
-import { DELETION_POLICY, type Kind } from '../../../src/api/kind.ts';
+import { DELETION_POLICY, refOf, type Kind } from '../../../src/api/kind.ts';
 import * as kinds from '../../../src/api/provider/kinds.ts';
 import type { Name } from '../../../src/api/resource.ts';
 import { TrackedKube } from '../../../src/clients/kube/tracking.ts';
+import { inStep } from '../../../src/clients/step.ts';
 import { GrpcProxy } from '../../support/grpc-proxy.ts';
 import { OwnServers } from '../../support/own-servers.ts';
 import { cluster, sandbox } from '../../support/sandbox.ts';
@@ -46,6 +48,8 @@ const made: [Kind, Name][] = [];
 const proxies: GrpcProxy[] = [];
 const modules = activities({ kube: new TrackedKube(sandbox.kube.transport), runs: worker } as any);
 
+export const removeAfterwards = (kind: Kind, name: Name) => made.push([kind, name]);
+
 /** Applies an object, and gives its name. It is removed after the file's last test. */
 export async function put(kind: Kind, metadata: any, spec: object, as = cluster): Promise<Name> {
   const name = { name: metadata.name, namespace: metadata.namespace };
@@ -73,9 +77,22 @@ export async function tenant() {
   return { namespace, config, proxy, setCredentials };
 }
 
-/** What `authloom plan` would say of the object. */
-export const preview = (kind: Kind, object: any) =>
-  modules.previews!.find((candidate) => candidate.kind === kind)!.changes(object);
+/** The plan that a pass, the sweep and `authloom plan` would get for the object. */
+export const planOf = (kind: Kind, object: any) =>
+  planFor(
+    modules.planners!.find((planner) => planner.kind === kind)!,
+    object,
+    'apply',
+  );
+
+/** Starts one attempt at a step, which the test can give up on as Temporal would. */
+export function attemptAt({ activity, args }: any, object: any) {
+  const over = new AbortController();
+  const step = { workflowId: 'test', signal: () => over.signal, report() {}, async wake() {} };
+  const effect: any = modules.effects[activity];
+  const result = inStep(step, () => effect(refOf(object), args, { ids: {} }));
+  return { result, giveUp: () => over.abort(new Error('given up')) };
+}
 
 export const examine = () => modules.examine!();
 

@@ -17,13 +17,14 @@ import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { standingZitadel, zitadelClient } from '../../support/zitadel.ts';
 import {
+  attemptAt,
   cluster,
   credentialsFor,
   emptyNamespace,
   fromSecret,
   instanceIdOf,
   ownZitadel,
-  preview,
+  planOf,
   providerConfigRef,
   put,
   servers,
@@ -173,17 +174,19 @@ describe('changes', () => {
     );
   });
 
-  test.concurrent('a new domain is added before the old one goes, as the preview says', async () => {
+  test.concurrent('a new domain is added before the old one goes, as the plan says', async () => {
     const { namespace, proxy } = await tenant();
     const made = await established(namespace);
     const domain = newDomain();
     const object = await cluster.ready(TRUSTED_DOMAIN, made);
-    expect(await preview(TRUSTED_DOMAIN, object)).toEqual([]);
-    expect(
-      await preview(TRUSTED_DOMAIN, { ...object, spec: { ...object.spec, forProvider: { domain } } }),
-    ).toMatchObject([
-      { action: 'create', target: expect.stringContaining(domain) },
-      { action: 'delete', target: expect.stringContaining(made.domain) },
+    expect((await planOf(TRUSTED_DOMAIN, object)).steps).toEqual([]);
+    const { steps } = await planOf(TRUSTED_DOMAIN, {
+      ...object,
+      spec: { ...object.spec, forProvider: { domain } },
+    });
+    expect(steps).toMatchObject([
+      { verb: 'create', changes: [{ field: 'domain', from: made.domain, to: domain }] },
+      { verb: 'delete', target: expect.stringContaining(made.domain) },
     ]);
     expect(writes(proxy).splice(1)).not.toContain('RemoveTrustedDomain');
 
@@ -191,6 +194,20 @@ describe('changes', () => {
     await edit(made, { domain });
     await Promise.all([becomesTrusted(domain), becomesUntrusted(made.domain)]);
     expect(writes(proxy)[earlier]).toBe('AddTrustedDomain');
+  });
+
+  test.concurrent('an attempt that was given up on neither adds nor removes later', async () => {
+    const { namespace, proxy } = await tenant();
+    const object = await cluster.ready(TRUSTED_DOMAIN, await established(namespace));
+    object.spec.forProvider.domain = newDomain();
+    const { steps = [] } = await planOf(TRUSTED_DOMAIN, object);
+    expect(steps).toHaveLength(2);
+    for (const step of steps) {
+      const { result, giveUp } = attemptAt(step, object);
+      giveUp();
+      await expect(result).rejects.toThrow('given up');
+    }
+    expect(writes(proxy)).toEqual(['AddTrustedDomain']);
   });
 
   test.concurrent('a domain stays while any spec asks for it, and goes with the last', async () => {

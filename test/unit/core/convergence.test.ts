@@ -7,8 +7,6 @@ import { releaseAction } from '../../../src/plan/authstack/revisions.ts';
 import { planAccount } from '../../../src/plan/nats/account.ts';
 import { differences } from '../../../src/plan/nats/compare.ts';
 import { planCreds, userClaimsOf } from '../../../src/plan/nats/user.ts';
-import { hasSteps, planSmtp } from '../../../src/plan/provider/smtp.ts';
-import { planTrustedDomain } from '../../../src/plan/provider/trusted-domain.ts';
 import { SECOND_FACTORS, loginSettings, planLoginPolicy } from '../../../src/plan/zitadel/login.ts';
 import { planOrganization } from '../../../src/plan/zitadel/organization.ts';
 import { planProject, projectSettings } from '../../../src/plan/zitadel/project.ts';
@@ -80,40 +78,6 @@ test('an Organization has its last domain and no earlier one', () => {
     }
     const last = specs.at(-1)!.domain?.trim().toLowerCase();
     expect(seen.domains.map(({ name }) => name)).toEqual(['own.example', last].filter(Boolean));
-  });
-});
-
-test('an instance trusts the last TrustedDomain, and never two that differ only in case', () => {
-  forAnyEdits(fc.constantFrom('a.example', 'A.example', 'b.example'), (domains) => {
-    const seen = { owned: [] as any[], trusted: ['foreign.example'], policies: ['*'] };
-    for (const domain of domains) {
-      const wanted = { instanceId: '1', domain };
-      for (const step of planTrustedDomain({ ...seen, wanted })) {
-        if (step.action === 'add') seen.trusted.push(step.domain);
-        else seen.trusted = seen.trusted.filter((one) => one !== step.domain);
-        expect(new Set(seen.trusted.map((one) => one.toLowerCase())).size).toBe(seen.trusted.length);
-      }
-      seen.owned = [wanted];
-      expect(planTrustedDomain({ ...seen, wanted })).toEqual([]);
-    }
-    expect(seen.trusted).toEqual(['foreign.example', domains.at(-1)]);
-  });
-});
-
-test('an SMTP Config leaves one provider of its own, and one active', () => {
-  const edit = fc.record({ senderName: fc.constantFrom('A', 'B', 'C'), setActive: fc.boolean() });
-  forAnyEdits(edit, (edits) => {
-    let providers: any[] = [{ id: 'foreign', senderName: 'A', active: true, ours: false }];
-    for (const [at, { senderName, setActive }] of edits.entries()) {
-      const observe = (): any => ({ wanted: { senderName }, setActive, providers, policies: ['*'] });
-      const { keep, activate, obsolete } = planSmtp(observe());
-      const ours = keep ?? { id: String(at), senderName, active: false, ours: true };
-      providers = [...new Set([...providers, ours])].filter((provider) => !obsolete.includes(provider));
-      if (activate) for (const provider of providers) provider.active = provider === ours;
-      expect(hasSteps(planSmtp(observe()))).toBe(false);
-      expect(providers.filter(({ active }) => active)).toHaveLength(1);
-      expect(providers).toMatchObject([{ id: 'foreign' }, { senderName }]);
-    }
   });
 });
 

@@ -1,9 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { objectKey } from '../../../src/api/fingerprint.ts';
 import { ALLOWED_NAMESPACES } from '../../../src/api/kind.ts';
-import { CLUSTER_PROVIDER_CONFIG as type } from '../../../src/api/provider/kinds.ts';
+import { CLUSTER_PROVIDER_CONFIG as type, DISPLACED } from '../../../src/api/provider/kinds.ts';
 import { mailUsersAfter } from '../../../src/plan/provider/mail-users.ts';
-import { DISPLACED } from '../../../src/plan/provider/smtp.ts';
 
 const name = { namespace: 'red', name: 'mail' };
 const config = (answer?: string, annotations: object = { [DISPLACED]: '1' }) => ({
@@ -27,7 +26,7 @@ test.each<[string, any, string[]]>([
 ])('%s', (_, { list, home, recorded, configs = [] }, answers) => {
   const shared = { name: 'admin', annotations: list ? { [ALLOWED_NAMESPACES]: list } : undefined };
   const before = recorded ? [{ ...name, consent: recorded }] : [];
-  expect(mailUsersAfter(before, configs, { type, shared, home }).map(({ consent }) => consent)).toEqual(
-    answers,
-  );
+  const spec = { credentials: { source: 'Secret', secretRef: { namespace: home ?? 'platform' } } };
+  const users = mailUsersAfter({ metadata: shared, spec, status: { mailUsers: before } } as any, configs);
+  expect(users.map(({ consent }) => consent)).toEqual(answers);
 });

@@ -1,12 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { DISPLACED, EXTERNAL_NAME } from '../../../src/api/provider/kinds.ts';
+import { planSmtpRemoval, planSmtpWithdrawal } from '../../../src/plan/provider/smtp-cleanup.ts';
+import { planSmtp } from '../../../src/plan/provider/smtp-config.ts';
 import { chooseTls } from '../../../src/plan/provider/smtp-tls.ts';
-import {
-  changedFields,
-  checkSmtpParameters,
-  hasSteps,
-  planSmtp,
-  planSmtpCleanup,
-} from '../../../src/plan/provider/smtp.ts';
+import { checkSmtpParameters, smtpChanges } from '../../../src/plan/provider/smtp.ts';
+import { SEED } from '../../faults/support/seed.ts';
 
 const wanted = {
   host: 'mail.example.com:587',
@@ -31,24 +30,19 @@ const providers = (list: string) =>
       ours: !word.startsWith('theirs'),
     }));
 
+const config = ({ setActive = true, policies = ['*'], annotations = {}, id }: any = {}): any => ({
+  metadata: { annotations },
+  spec: { managementPolicies: policies, forProvider: { setActive } },
+  status: { atProvider: { id } },
+});
+
 describe('the plan', () => {
-  function plan(list: string, options: object = {}) {
-    const planned = planSmtp({
-      wanted,
-      setActive: true,
-      providers: providers(list),
-      policies: ['*'],
-      ...options,
-    });
-    const { keep, activate, obsolete } = planned;
-    const steps = [
-      !keep && 'add',
-      activate && 'activate',
-      ...obsolete.map(({ id }) => `remove ${id}`),
-    ].filter(Boolean);
-    expect(hasSteps(planned)).toBe(steps.length > 0);
-    return steps.join(', ');
-  }
+  const plan = (list: string, options?: object) =>
+    planSmtp(config(options), { wanted, providers: providers(list) });
+  const WORDS = { create: 'add', update: 'activate' };
+  const told = (steps: any[] = []) =>
+    steps.flatMap(({ job }) => job.map(({ verb, args }) => WORDS[verb] ?? `remove ${args.id}`)).join(', ');
+  const createOnly = ['Observe', 'Create'];
 
   test.each<[string, string, string, object?]>([
     ['starts from nothing', '', 'add, activate'],
@@ -61,23 +55,68 @@ describe('the plan', () => {
     ["never removes someone else's", 'theirs*', 'add, activate'],
     ['only adds without setActive', 'theirs*', 'add', { setActive: false }],
     ['keeps the mail going without setActive', 'old*', 'add, activate, remove old', { setActive: false }],
-    ['changes nothing without Update', 'old', '', { policies: ['Observe', 'Create'] }],
-  ])('%s', (_, list, steps, options = {}) => expect(plan(list, options)).toBe(steps));
+    ['changes nothing without Update', 'old', '', { policies: createOnly }],
+    ['nor reactivates', 'new theirs*', '', { policies: createOnly, id: 'new' }],
+    ['but finishes a creation', 'new theirs*', 'activate', { policies: createOnly }],
+  ])('%s', (_, list, steps, options = {}) => expect(told(plan(list, options).steps)).toBe(steps));
 
-  test('waits for a provider that it may not create', () => {
-    expect(() => plan('theirs*', { policies: ['Observe'] })).toThrow(
-      expect.objectContaining({ reason: 'NotInZitadel' }),
-    );
+  test('waits for a provider that it may not create, and says what is held back', () => {
+    const { problems, heldBack } = plan('theirs*', { policies: ['Observe'] });
+    expect([problems![0]!.reason, told(heldBack)]).toEqual(['NotInZitadel', 'add, activate']);
+  });
+
+  test("takes someone else's provider only if it is adopted", () => {
+    const { steps, problems, heldBack } = plan('theirs*', { annotations: { [EXTERNAL_NAME]: 'theirs' } });
+    expect([steps, problems![0]!.reason, heldBack![0]!.verb]).toEqual([
+      undefined,
+      'AdoptionRequired',
+      'adopt',
+    ]);
+  });
+
+  test('records that it may have providers also when it displaces none', () => {
+    expect(plan('old*').steps![0]!.args).toMatchObject({ displaced: '' });
   });
 });
 
+test('wherever switches are cut short, one provider is active, and the next pass leaves one of its own', () => {
+  const edit = fc.record({
+    senderName: fc.constantFrom('A', 'B', 'C'),
+    setActive: fc.boolean(),
+    cutAfter: fc.nat(4),
+  });
+  const property = fc.property(fc.array(edit, { minLength: 1, maxLength: 6 }), (edits) => {
+    let listed = providers('theirs*');
+    const last = { ...edits.at(-1)!, cutAfter: Infinity };
+    const planFor = ({ senderName, setActive }) =>
+      planSmtp(config({ setActive }), { wanted: { ...wanted, senderName }, providers: listed }).steps ?? [];
+    for (const [at, one] of [...edits, last].entries()) {
+      const [{ job = [], args }]: any[] = [...planFor(one), {}];
+      const id = args?.keep ?? String(at);
+      for (const action of job.slice(0, one.cutAfter)) {
+        if (action.verb === 'create') listed.push({ ...args.wanted, id, active: false, ours: true });
+        if (action.verb === 'update') for (const provider of listed) provider.active = provider.id === id;
+        if (action.verb === 'delete') listed = listed.filter((provider) => provider.id !== action.args.id);
+        expect(listed.filter(({ active }) => active)).toHaveLength(1);
+      }
+    }
+    expect(planFor(last)).toEqual([]);
+    expect(listed).toMatchObject([{ id: 'theirs' }, { senderName: last.senderName }]);
+  });
+  fc.assert(property, { seed: SEED, numRuns: 200 });
+});
+
 test.each([
-  ['gives the mail back', 'new* theirs', 'theirs', ['new']],
-  ['leaves a third that has taken over', 'new theirs theirs2*', undefined, ['new']],
-  ['copes with the earlier one being gone', 'new* old', undefined, ['new', 'old']],
-])('the clean-up %s', (_, list, reactivated, removed) => {
-  const { reactivate, remove } = planSmtpCleanup({ providers: providers(list), displaced: 'theirs' });
-  expect([reactivate?.id, remove.map(({ id }) => id)]).toEqual([reactivated, removed]);
+  ['gives the mail back, and only then removes', 'new* theirs', ['update theirs!', 'delete new']],
+  ['leaves a third that has taken over', 'new theirs theirs2*', ['delete new!']],
+  ['copes with the earlier one being gone', 'new* old', ['delete new!', 'delete old!']],
+])('the clean-up %s', (_, list, steps) => {
+  const told = (planner: typeof planSmtpRemoval) =>
+    planner(config({ annotations: { [DISPLACED]: 'theirs' } }), providers(list)).steps!.map(
+      ({ verb, args, revokes }: any) => `${verb} ${args.id}${revokes ? '!' : ''}`,
+    );
+  expect(told(planSmtpWithdrawal)).toEqual(steps);
+  expect(told(planSmtpRemoval)).toEqual(steps.map((step) => step.replace('!', '')));
 });
 
 test.each([
@@ -86,7 +125,7 @@ test.each([
   [{ description: '[authloom owner password0]' }, ['password']],
   [{ description: 'Note [authloom owner password1]' }, ['description']],
 ])('a provider with %j differs in %j', (changes, fields) => {
-  expect(changedFields({ ...wanted, ...changes }, wanted)).toEqual(fields);
+  expect(smtpChanges(wanted, { ...wanted, ...changes }).map(({ field }) => field)).toEqual(fields);
 });
 
 describe('the parameters', () => {

@@ -1,8 +1,20 @@
 import { describe, expect, test } from '@jest/globals';
-import { observedId } from '../../../src/api/provider/kinds.ts';
+import fc from 'fast-check';
+import { verdictsOn } from '../../../cli/plan/verdict.ts';
+import { objectKey } from '../../../src/api/fingerprint.ts';
+import { INSTANCE, PROVIDER_CONFIG, TRUSTED_DOMAIN, observedId } from '../../../src/api/provider/kinds.ts';
+import { blockedBy, mergeFindings, orBlocked } from '../../../src/plan/plan.ts';
+import { givenUpBy } from '../../../src/plan/provider/domain-owners.ts';
+import { configMissing } from '../../../src/plan/provider/managed.ts';
 import { madeDomains } from '../../../src/plan/provider/ownership.ts';
-import { lookupOf, planTrustedDomain, resolveInstance } from '../../../src/plan/provider/trusted-domain.ts';
+import { lookupOf, resolveInstance } from '../../../src/plan/provider/references.ts';
+import { planTrustedDomain } from '../../../src/plan/provider/trusted-domain.ts';
+import { SEED } from '../../faults/support/seed.ts';
 
+const domainWith = (forProvider: object, metadata = {}): any => ({
+  metadata: { name: 'login', namespace: 'home', ...metadata },
+  spec: { forProvider, managementPolicies: ['*'] },
+});
 const always = { resolve: 'Always', resolution: 'Required' };
 const optional = { resolution: 'Optional' };
 
@@ -32,29 +44,25 @@ describe('an observation', () => {
 });
 
 describe('which Instance is looked for', () => {
-  test.each<[string, any, object]>([
-    ['none without a reference', {}, { by: 'none' }],
+  test.each<[string, any, any]>([
+    ['none without a reference', {}, undefined],
     [
       'none when an ID is there',
       { instanceId: '1', instanceIdRef: { name: 'a' }, instanceIdSelector: {} },
-      { by: 'none' },
+      undefined,
     ],
-    [
-      'by name, at home',
-      { instanceIdRef: { name: 'a' } },
-      { by: 'name', name: 'a', namespace: 'home', optional: false },
-    ],
+    ['by name, at home', { instanceIdRef: { name: 'a' } }, { name: 'a', namespace: 'home', optional: false }],
     ['by name, elsewhere', { instanceIdRef: { name: 'a', namespace: 'far' } }, { namespace: 'far' }],
     [
       'by name over an ID, if Always',
       { instanceId: '1', instanceIdRef: { name: 'a', policy: always } },
-      { by: 'name' },
+      { name: 'a' },
     ],
-    ['by name before a selector', { instanceIdRef: { name: 'a' }, instanceIdSelector: {} }, { by: 'name' }],
+    ['by name before a selector', { instanceIdRef: { name: 'a' }, instanceIdSelector: {} }, { name: 'a' }],
     [
       'by labels, at home',
       { instanceIdSelector: { matchLabels: { a: 'b' } } },
-      { by: 'labels', labels: { a: 'b' }, namespace: 'home' },
+      { labels: { a: 'b' }, namespace: 'home' },
     ],
     [
       'by labels, optionally',
@@ -64,15 +72,17 @@ describe('which Instance is looked for', () => {
     [
       'by labels over all else, if Always',
       { instanceId: '1', instanceIdRef: { name: 'a' }, instanceIdSelector: { policy: always } },
-      { by: 'labels' },
+      { labels: undefined },
     ],
-  ])('%s', (_, parameters, lookup) => expect(lookupOf(parameters, 'home')).toMatchObject(lookup as any));
+  ])('%s', (_, parameters, lookup) =>
+    expect({ lookup: lookupOf(domainWith(parameters)) }).toMatchObject({ lookup }),
+  );
 });
 
 describe('resolving', () => {
   const ownedBy = (uid: string) => ({ ownerReferences: [{ uid, controller: true }] });
   const resolve = (parameters: any, found: any[], metadata = {}) =>
-    resolveInstance({ metadata } as any, parameters, lookupOf(parameters, 'home') as any, found);
+    resolveInstance(domainWith(parameters, metadata), lookupOf(domainWith(parameters))!, found);
   const chosen = (name: string) => ({ instanceId: `id-${name}`, instanceIdRef: { name, namespace: 'home' } });
   const sameController = { instanceIdSelector: { matchControllerRef: true } };
 
@@ -110,11 +120,64 @@ describe('resolving', () => {
   });
 });
 
+describe('what a stack in the same files makes', () => {
+  const name = { name: 'main', namespace: 'home' };
+  const lookUp = (parameters: object) => () => {
+    resolveInstance(domainWith(parameters), lookupOf(domainWith(parameters))!, []);
+    return {};
+  };
+  test.each<[string, () => object, any]>([
+    ['a ProviderConfig', () => blockedBy(configMissing({ kind: PROVIDER_CONFIG, name })), PROVIDER_CONFIG],
+    ['an Instance by name', lookUp({ instanceIdRef: { name: 'main' } }), INSTANCE],
+    ['an Instance by selector', lookUp({ instanceIdSelector: {} }), INSTANCE],
+  ])('satisfies the reference to %s, and nothing else does', async (_, planner, kind) => {
+    const asked = { kind: TRUSTED_DOMAIN, object: domainWith({}), purpose: 'apply', inputs: {} } as const;
+    const plan = await orBlocked(planner);
+    const errorIf = (made: typeof name) =>
+      verdictsOn([
+        { ...asked, plan },
+        { ...asked, plan: { makes: [objectKey(kind, made)] } },
+      ])[0]!.error;
+    expect(errorIf(name)).toBeUndefined();
+    expect(errorIf({ ...name, namespace: 'far' })).toBe(plan.problems![0]!.message);
+  });
+});
+
+test('an instance trusts the last TrustedDomain, and never two that differ only in case', () => {
+  const edits = fc.array(fc.constantFrom('a.example', 'A.example', 'b.example'), { minLength: 1 });
+  const property = fc.property(edits, (domains) => {
+    const object = domainWith({});
+    let trusted = ['foreign.example'];
+    for (const domain of domains) {
+      const wanted = { instanceId: '1', domain };
+      const plan = () =>
+        planTrustedDomain(object, { wanted, trusted, givenUp: givenUpBy(object, undefined, wanted) });
+      const { steps, afterwards } = plan();
+      for (const { verb, args } of steps as any[]) {
+        trusted =
+          verb === 'create' ? [...trusted, args.domain] : trusted.filter((one) => one !== args.domain);
+        expect(new Set(trusted.map((one) => one.toLowerCase())).size).toBe(trusted.length);
+      }
+      object.status = mergeFindings(afterwards).status;
+      expect(plan().steps).toEqual([]);
+    }
+    expect(trusted).toEqual(['foreign.example', domains.at(-1)]);
+  });
+  fc.assert(property, { seed: SEED, numRuns: 100 });
+});
+
 describe('the plan for 1/new.com', () => {
-  const domainOf = (name: string) => ({ instanceId: name.split('/')[0], domain: name.split('/')[1] });
-  const plan = ({ owned = [], trusted = [], policies = ['*'] }: any) =>
-    planTrustedDomain({ wanted: domainOf('1/new.com'), owned: owned.map(domainOf), trusted, policies }).map(
-      ({ action, instanceId, domain }) => `${action} ${instanceId}/${domain}`,
+  function planned({ owned = [], trusted = [], policies = ['*'] }: any) {
+    const object = { ...domainWith({}), status: { owned: { domains: owned } } };
+    object.spec.managementPolicies = policies;
+    const wanted = { instanceId: '1', domain: 'new.com' };
+    return orBlocked(() =>
+      planTrustedDomain(object, { wanted, trusted, givenUp: givenUpBy(object, undefined, wanted) }),
+    );
+  }
+  const told = (steps: any[] = []) =>
+    steps.map(
+      ({ verb, args }) => `${verb === 'create' ? 'add' : 'remove'} ${args.instanceId}/${args.domain}`,
     );
 
   test.each<[string, object, string[]]>([
@@ -138,13 +201,21 @@ describe('the plan for 1/new.com', () => {
       { owned: ['1/old.com'], policies: ['Observe', 'Create'] },
       ['add 1/new.com'],
     ],
-  ])('%s', (_, seen, steps) => expect(plan(seen)).toEqual(steps));
+  ])('%s', async (_, seen, steps) => expect(told((await planned(seen)).steps)).toEqual(steps));
+
+  test.each([
+    [['Observe', 'Create'], 'remove 1/old.com'],
+    [['Observe', 'Delete'], 'add 1/new.com'],
+  ])('with %j holds back %s', async (policies, held) => {
+    expect(told((await planned({ owned: ['1/old.com'], policies })).heldBack)).toEqual([held]);
+  });
 
   test.each([
     ['NotInZitadel', { policies: ['Observe', 'Delete'], owned: ['1/old.com'] }],
     ['DomainConflict', { trusted: ['NEW.com'] }],
-  ])('waits with %s', (reason, seen) => {
-    expect(() => plan(seen)).toThrow(expect.objectContaining({ handling: 'wait', reason }));
+  ])('waits with %s', async (reason, seen) => {
+    const { steps, problems } = await planned(seen);
+    expect({ steps, problems }).toMatchObject({ steps: undefined, problems: [{ handling: 'wait', reason }] });
   });
 });
 

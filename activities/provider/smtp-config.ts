@@ -1,0 +1,78 @@
+import type { Plan } from '../../src/api/plan.ts';
+import { EXTERNAL_NAME, SMTP_CONFIG, allows } from '../../src/api/provider/kinds.ts';
+import type { SmtpConfig } from '../../src/api/provider/schema.ts';
+import type { SmtpProvider } from '../../src/api/provider/steps.ts';
+import { sharedRead } from '../../src/clients/shared-reads.ts';
+import { tlsOfferOf } from '../../src/clients/smtp/login.ts';
+import { listProviders } from '../../src/clients/zitadel/smtp.ts';
+import { refusalOf, type Use } from '../../src/plan/consent.ts';
+import { leftBehind } from '../../src/plan/ownership.ts';
+import { blockedBy, combine } from '../../src/plan/plan.ts';
+import { isServerRemoved, parametersOf, useOf } from '../../src/plan/provider/managed.ts';
+import * as marks from '../../src/plan/provider/ownership.ts';
+import { planSmtpRemoval, planSmtpWithdrawal } from '../../src/plan/provider/smtp-cleanup.ts';
+import { planSmtp } from '../../src/plan/provider/smtp-config.ts';
+import { chooseTls, openTlsQuestion } from '../../src/plan/provider/smtp-tls.ts';
+import { checkSmtpParameters, mayWrite, settingsOf } from '../../src/plan/provider/smtp.ts';
+import { mayUse } from '../core/consent.ts';
+import type { Planner } from '../core/module.ts';
+import type { Services } from './connection.ts';
+import { managedPlanner } from './managed.ts';
+import { readPassword } from './smtp-password.ts';
+
+export function smtpPlanner(services: Services): Planner {
+  const { kube, connector, cluster } = services;
+
+  async function providersOf(config: SmtpConfig, use?: Use): Promise<SmtpProvider[]> {
+    const { metadata, spec } = config;
+    const isOurs = marks.markedBy(cluster, [metadata], marks.ownIds(config, use));
+    const admin = await connector.admin(spec.providerConfigRef, metadata);
+    return listProviders(admin, isOurs, metadata.annotations?.[EXTERNAL_NAME]);
+  }
+
+  /** The Config's use of a ClusterProviderConfig, if it names one. */
+  async function sharedUseOf(config: SmtpConfig): Promise<Use | undefined> {
+    const use = useOf(config, await connector.configOf(config));
+    const proof = use && marks.proofOfUse(config, use);
+    const listed = proof === 'mark' ? await providersOf(config, use) : [];
+    const served = proof === 'status' || listed.some(({ id, ours }) => ours && id === marks.madeId(config));
+    return use && { ...use, served };
+  }
+
+  async function withdrawal(config: SmtpConfig, use?: Use): Promise<Plan> {
+    if (!use || mayUse(use) || !marks.mayHaveProviders(config)) return {};
+    if (isServerRemoved(config, await connector.configOf(config))) return {};
+    return planSmtpWithdrawal(config, await providersOf(config, use));
+  }
+
+  async function senderOf(config: SmtpConfig, providers: SmtpProvider[]): Promise<SmtpConfig | undefined> {
+    const active = providers.find(({ active, ours }) => active && !ours);
+    if (!active || !marks.ownerIn(active) || !parametersOf(config).setActive) return undefined;
+    const all = await kube.list<SmtpConfig>(SMTP_CONFIG);
+    return all.find(({ metadata }) => marks.ownerOf(cluster, metadata) === marks.ownerIn(active));
+  }
+
+  return managedPlanner<SmtpConfig>(connector, {
+    kind: SMTP_CONFIG,
+    async apply(config) {
+      const use = await sharedUseOf(config);
+      if (use && !mayUse(use)) return combine(await withdrawal(config, use), blockedBy(refusalOf(use)));
+
+      if (mayWrite(config)) checkSmtpParameters(parametersOf(config));
+      const { password, mark } = await readPassword(services, config);
+      const providers = await providersOf(config, use);
+      const question = openTlsQuestion(config, providers);
+      const offer = question && (await sharedRead(`smtp ${question.host}`, () => tlsOfferOf(question.host)));
+      const tls = offer ? chooseTls({ ...question, offer, hasPassword: password !== '' }) : true;
+      const wanted = settingsOf(config, { mark, tls });
+      return planSmtp(config, { wanted, providers, sender: await senderOf(config, providers) });
+    },
+    revoke: async (config) => withdrawal(config, await sharedUseOf(config)),
+    async remove(config) {
+      if (!allows(config.spec.managementPolicies, 'Delete') || !marks.mayHaveProviders(config)) return {};
+      if (isServerRemoved(config, await connector.configOf(config)))
+        return { afterwards: leftBehind('The provider was not removed: Zitadel was uninstalled first.') };
+      return planSmtpRemoval(config, await providersOf(config, await sharedUseOf(config)));
+    },
+  });
+}

@@ -1,0 +1,51 @@
+import type { Ref } from '../kind.ts';
+import type { ConfigRef, DomainParameters, SmtpParameters } from './schema.ts';
+
+/** The fields whose values a plan shows. */
+export const SHOWN = [
+  ...['domain', 'instanceId', 'instanceIdRef'],
+  ...['host', 'user', 'senderAddress', 'senderName', 'replyToAddress', 'tls', 'description', 'active'],
+];
+
+export type Domain = Record<'instanceId' | 'domain', string>;
+
+export interface DomainSteps {
+  /** `ours`: it is the object's own also if Zitadel turns out to have it already. */
+  addTrustedDomain: Domain & { ours: boolean };
+  /** `replaced`: it may be on an instance that the credentials have stopped reaching. */
+  removeTrustedDomain: Domain & { replaced: boolean };
+  handOverTrustedDomain: Domain & { next: Ref };
+  recordTrustedDomainInstance: DomainParameters;
+}
+
+/** What a mail server shows the worker. `untrusted` is TLS with a certificate that the worker cannot verify. */
+export type TlsOffer = 'tls' | 'untrusted' | 'none' | 'unreachable';
+
+/** The description ends in a mark of its owner and its password, since Zitadel shows no password and takes no chosen ID. */
+export type SmtpSettings = Required<Omit<SmtpParameters, 'setActive' | 'passwordSecretRef'>>;
+export type SmtpProvider = SmtpSettings & { id: string; active: boolean; ours: boolean };
+
+/** An ID holds only at the ProviderConfig that listed it, whichever one the spec has come to name. */
+export type SmtpProviderRef = { via: ConfigRef; id: string };
+
+export interface SmtpSteps {
+  activateSmtpProvider: SmtpProviderRef;
+  removeSmtpProvider: SmtpProviderRef;
+  /** A job. */
+  switchSmtpProvider: {
+    via: ConfigRef;
+    wanted: SmtpSettings;
+    /** The providers that Zitadel had, the one that sent the mail, and ours that are to go. */
+    existing: string[];
+    previous?: string;
+    obsolete: string[];
+    /** Ours, and as wanted. If absent, one is added. */
+    keep?: string;
+    /** Whether that one is to send the mail. */
+    active: boolean;
+    tryLogin: boolean;
+    /** For the annotation. Empty if ours displaces none. */
+    displaced: string;
+  };
+}
+export type SmtpSwitch = SmtpSteps['switchSmtpProvider'];

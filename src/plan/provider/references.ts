@@ -1,0 +1,67 @@
+// How `instanceIdRef` and `instanceIdSelector` come to an ID.
+import { objectKey, queryKey } from '../../api/fingerprint.ts';
+import type { Plan } from '../../api/plan.ts';
+import { wait, waitFor } from '../../api/problem.ts';
+import { INSTANCE, doubtAbout, observedId } from '../../api/provider/kinds.ts';
+import type { DomainParameters, Instance, TrustedDomain } from '../../api/provider/schema.ts';
+import { describe, pathOf, type KubeObject } from '../../api/resource.ts';
+import { changesOf } from '../plan.ts';
+import { parametersOf } from './managed.ts';
+
+/** By `name` if it has one, and else by a selector. */
+export interface Lookup {
+  namespace: string;
+  name?: string;
+  labels?: Record<string, string>;
+  sameController?: boolean;
+  optional: boolean;
+}
+
+/** Which Instance to look for, if any. A value that is already there wins unless its policy says Always. */
+export function lookupOf(object: TrustedDomain): Lookup | undefined {
+  const { instanceId, instanceIdRef: ref, instanceIdSelector: selector } = parametersOf(object);
+  const where = ({ namespace, policy }: NonNullable<typeof selector>): Lookup => ({
+    namespace: namespace || (object.metadata.namespace ?? ''),
+    optional: policy?.resolution === 'Optional',
+  });
+  if (selector && (selector.policy?.resolve === 'Always' || (!ref && !instanceId)))
+    return { ...where(selector), labels: selector.matchLabels, sameController: selector.matchControllerRef };
+  if (!ref || (instanceId && ref.policy?.resolve !== 'Always')) return undefined;
+  return { ...where(ref), name: ref.name };
+}
+
+const controllerOf = (object: KubeObject): string | undefined =>
+  object.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+
+/** The fields to write back to the spec. Only an observation that counts resolves. */
+export function resolveInstance(
+  consumer: TrustedDomain,
+  lookup: Lookup,
+  found: Instance[],
+): DomainParameters {
+  const { name, namespace, sameController, optional } = lookup;
+  const chosen = parametersOf(consumer).instanceIdRef;
+  const controller = controllerOf(consumer);
+  const matching = found.filter((one) => !sameController || (controller && controllerOf(one) === controller));
+  const usable = matching.filter(observedId);
+  const instance = usable.find(({ metadata }) => metadata.name === chosen?.name) ?? usable[0];
+  if (instance) {
+    const instanceIdRef = { ...chosen, name: instance.metadata.name, namespace };
+    return { instanceId: observedId(instance), ...(!name && { instanceIdRef }) };
+  }
+  if (optional) return {};
+  const message = name
+    ? `Instance ${pathOf({ name, namespace })} gives no ID yet. ${doubtAbout(found[0]) ?? 'It has no ID.'}`
+    : `No ready Instance in ${namespace} matches instanceIdSelector. Create one, or correct the selector.`;
+  if (matching.length > 0) throw wait('InstanceNotObserved', message);
+  const awaited = name ? objectKey(INSTANCE, { name, namespace }) : queryKey(INSTANCE, { namespace });
+  throw waitFor(awaited, 'InstanceNotObserved', message);
+}
+
+/** Writes them to the spec. It comes last in a plan, since an edit ends the pass. */
+export function planResolved(object: TrustedDomain, args: DomainParameters): Plan {
+  const changes = changesOf(args, parametersOf(object));
+  const target = `the spec of ${describe(object, object.metadata)}`;
+  const step = { verb: 'update', system: 'Kubernetes', target, args, changes, part: 'spec' } as const;
+  return { steps: changes.length > 0 ? [{ ...step, activity: 'recordTrustedDomainInstance' }] : [] };
+}

@@ -1,0 +1,53 @@
+// How SMTP providers go, with their Config or with its namespace's consent.
+import type { Plan, StepOf } from '../../api/plan.ts';
+import { DISPLACED, EXTERNAL_NAME } from '../../api/provider/kinds.ts';
+import type { ConfigRef, SmtpConfig } from '../../api/provider/schema.ts';
+import type { SmtpProvider, SmtpSteps } from '../../api/provider/steps.ts';
+import { inZitadel } from './managed.ts';
+
+type Step = StepOf<SmtpSteps>;
+
+export const ACTIVATION = [{ field: 'active', from: false, to: true }];
+
+export const removal = (via: ConfigRef, id: string): Step => ({
+  ...inZitadel('delete', `SMTP provider ${id}`),
+  activity: 'removeSmtpProvider',
+  args: { via, id },
+});
+
+/** Removes ours among the providers. One that they `displaced` takes the mail back first. */
+export function planSmtpCleanup(
+  providers: SmtpProvider[],
+  { via, displaced, revokes }: { via: ConfigRef; displaced: unknown[]; revokes?: boolean },
+): Plan {
+  const removals = providers.filter(({ ours }) => ours).map(({ id }) => removal(via, id));
+  const sending = providers.some(({ ours, active }) => ours && active);
+  const { id } = providers.find((one) => sending && !one.ours && displaced.includes(one.id)) ?? {};
+  if (!id) return { steps: removals.map((step) => ({ ...step, revokes })) };
+  const action = inZitadel('update', `SMTP provider ${id}`, `Send through the earlier provider ${id} again`);
+  const handBack: Step = {
+    ...action,
+    activity: 'activateSmtpProvider',
+    args: { via, id },
+    changes: ACTIVATION,
+  };
+  // It is this step that ends the use. The removals must wait for it, or nothing would send the mail.
+  return { steps: [{ ...handBack, revokes }, ...removals] };
+}
+
+export function planSmtpRemoval(config: SmtpConfig, providers: SmtpProvider[], revokes?: boolean): Plan {
+  const displaced = [config.metadata.annotations?.[DISPLACED]];
+  return planSmtpCleanup(providers, { via: config.spec.providerConfigRef, displaced, revokes });
+}
+
+/** Without consent, the namespace must get no more of the instance's mail, whatever its spec and policies say. */
+export function planSmtpWithdrawal(config: SmtpConfig, providers: SmtpProvider[]): Plan {
+  // The ClusterProviderConfig's own pass may have removed the provider already.
+  if (config.metadata.annotations?.[DISPLACED] === undefined && !providers.some(({ ours }) => ours))
+    return {};
+  const afterwards = {
+    annotations: { [EXTERNAL_NAME]: null, [DISPLACED]: null },
+    status: { atProvider: null },
+  };
+  return { ...planSmtpRemoval(config, providers, true), afterwards };
+}
