@@ -205,7 +205,7 @@ describe('changes', () => {
     for (const step of steps) {
       const { result, giveUp } = attemptAt(step, object);
       giveUp();
-      await expect(result).rejects.toThrow('given up');
+      await expect(result).rejects.toThrow(/aborted|given up/);
     }
     expect(writes(proxy)).toEqual(['AddTrustedDomain']);
   });

@@ -80,6 +80,17 @@ export const provider: Scenario = {
     }
     await run.chapter('undo a switch', failOnce, prove(['Third', 'By hand'], [`b.${tag}.example`]));
 
+    async function handOver() {
+      const providerConfigRef = { kind: 'ProviderConfig', name: 'zitadel' };
+      await run.apply(TRUSTED_DOMAIN, 'twin', {
+        providerConfigRef,
+        forProvider: { domain: `b.${tag}.example` },
+      });
+      await run.ready(TRUSTED_DOMAIN, 'twin');
+      await run.delete(TRUSTED_DOMAIN, 'login');
+    }
+    await run.chapter('hand a domain over', handOver, prove(['Third', 'By hand'], [`b.${tag}.example`]));
+
     async function remove() {
       for (const { type, metadata } of await run.objects()) await site.kube.delete(type, metadata);
     }
