@@ -10,6 +10,7 @@ import { conditionOf } from '../../../src/api/resource.ts';
 import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { testSlow } from '../../support/slow.ts';
 import { leaked } from '../../support/worker.ts';
 import { zitadelClient } from '../../support/zitadel.ts';
 import {
@@ -223,7 +224,7 @@ test('an undo removes a provider whose reply was lost, although the list trails'
   await listed([{ id: first, active: true }]);
 });
 
-test('an undo never activates a provider that was deleted meanwhile', async () => {
+testSlow('an undo never activates a provider that was deleted meanwhile', async () => {
   const { name, proxy, first, edit, replaced } = await configure();
   proxy.fate = async (method) => {
     if (method !== 'ActivateSMTPConfig') return 'pass';

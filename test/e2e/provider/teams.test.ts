@@ -123,19 +123,16 @@ let platform: Team, red: Team, blue: Team, green: Team;
 beforeAll(async () => {
   await once(wire.listen(0, '127.0.0.1').unref(), 'listening');
   [platform, red, blue, green] = await Promise.all(['platform', 'red', 'blue', 'green'].map(Team.create));
-  await platform.putSecret(platform.named('admin'), { credentials: credentialsFor(ownZitadel()) });
   for (const team of [platform, red, blue, green])
     await team.putSecret(team.named('mail'), { password: mailbox.logins().ops });
 });
 afterAll(() => void wire.close());
 
-/** A ClusterProviderConfig with the platform's admin token. */
+/** A ClusterProviderConfig with the platform's admin token. A Secret of its own keeps it from waking the other tests' objects. */
 async function shared() {
-  const { name } = await put(
-    CLUSTER_PROVIDER_CONFIG,
-    { name: unique('admin') },
-    fromSecret(platform.named('admin')),
-  );
+  const name = unique('admin');
+  await platform.putSecret(platform.named(name), { credentials: credentialsFor(ownZitadel()) });
+  await put(CLUSTER_PROVIDER_CONFIG, { name }, fromSecret(platform.named(name)));
   const allow = (list: string | null) =>
     cluster.annotate(CLUSTER_PROVIDER_CONFIG, { name }, { [ALLOWED_NAMESPACES]: list });
   return { ref: { kind: 'ClusterProviderConfig', name }, allow };
@@ -316,7 +313,8 @@ describe('two teams and a platform', () => {
       expect(await whoSendsTheMail()).toBe('Red');
 
       recorded.metadata.annotations[ALLOWED_NAMESPACES] = blue.home;
-      expect((await planOf(CLUSTER_PROVIDER_CONFIG, recorded)).steps).toMatchObject([
+      const { steps = [] } = await planOf(CLUSTER_PROVIDER_CONFIG, recorded);
+      expect(steps.filter(({ system }) => system === 'Zitadel')).toMatchObject([
         { verb: 'update', target: `SMTP provider ${byHand}`, revokes: true },
         { verb: 'delete', target: `SMTP provider ${id}` },
       ]);
