@@ -7,28 +7,25 @@ import {
   type Project,
 } from '../../src/api/zitadel/schema.ts';
 import { ORGANIZATION, PROJECT } from '../../src/api/zitadel/kinds.ts';
-import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import { untracked } from '../../src/clients/kube/tracking.ts';
-import { allPages } from '../../src/clients/zitadel/paging.ts';
+import { allPages, listed } from '../../src/clients/zitadel/paging.ts';
 import { requireEmpty, type Content } from '../../src/plan/zitadel/contents.ts';
-import { projectGrantsOf, userGrantsOf } from './grants.ts';
+import { appsOf, membersOf, projectGrantsOf, userGrantsOf } from './in-project.ts';
 import type { Session } from './session.ts';
 
 const OF_ORGANIZATION = 2;
 
 /** The resources of other kinds whose status puts them in it. */
 async function declaredIn(
-  { kube }: Session,
+  session: Session,
   parent: Kind,
   isInside: (status: NonNullable<Managed['status']>) => boolean,
 ): Promise<Managed[]> {
   const kinds = definitions.map(({ kind }) => kind).filter((kind) => kind !== parent);
   const lists = kinds.map(async (kind) => {
-    const all = (await untracked(() => unlessUnserved(kube.list<Managed>(kind)))) ?? [];
-    const inside = all.filter(({ status }) => status && isInside(status));
+    const inside = (await session.all(kind)).filter(({ status }) => status && isInside(status));
     // All must go, so it is enough to be woken by one.
-    const current = inside[0] && (await kube.get<Managed>(kind, inside[0].metadata));
-    return inside.slice(current ? 0 : 1).map((object) => ({ ...object, kind: kind.kind }));
+    const current = inside[0] && (await session.kube.get<Managed>(kind, inside[0].metadata));
+    return inside.slice(current ? 0 : 1);
   });
   return (await Promise.all(lists)).flat();
 }
@@ -55,17 +52,11 @@ export async function requireProjectEmpty(
   { metadata, spec, status }: Project,
   { ids, roles }: { ids: Ids; roles: string[] },
 ): Promise<void> {
-  const { management } = session;
-  const { projectId, orgId } = ids;
+  const { projectId } = ids;
   const declared = await declaredIn(session, PROJECT, (child) =>
     [child.projectId, child.ownedProjectId].includes(projectId),
   );
-  const apps = await allPages(
-    async (query) => (await management.listApps({ projectId, query }, { orgId })).result,
-  );
-  const members = await allPages(
-    async (query) => (await management.listProjectMembers({ projectId, query }, { orgId })).result,
-  );
+  const [apps, members] = [await appsOf(session, ids), await membersOf(session, ids)];
   // Zitadel may make whoever creates a project its owner.
   const { userId: self } = await session.self();
   const ownRoles = new Set([...(spec.roles ?? []), ...(status?.roles ?? [])]);
@@ -105,13 +96,11 @@ export async function requireOrganizationEmpty(
     [child.orgId, child.grantedOrgId].includes(orgId),
   );
   const queries = [{ organizationIdQuery: { organizationId: orgId } }];
-  const users = await allPages(async (query) => (await session.users.listUsers({ query, queries })).result);
+  const users = await listed((query) => session.users.listUsers({ query, queries }));
   const projects = await allPages(
     async (pagination) => (await session.projects.listProjects({ pagination })).projects,
   );
-  const providers = await allPages(
-    async (query) => (await session.management.listProviders({ query }, { orgId })).result,
-  );
+  const providers = await listed((query) => session.management.listProviders({ query }, { orgId }));
   const contents = [
     ...users.map(({ userId, username }) => ({ title: `user ${username}`, ids: { userId } })),
     ...projects

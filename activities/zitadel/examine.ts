@@ -1,15 +1,12 @@
 import { messageOf } from '../../src/api/problem.ts';
-import { allPages } from '../../src/clients/zitadel/paging.ts';
+import { listed } from '../../src/clients/zitadel/paging.ts';
 import type { Finding } from '../core/module.ts';
 import { instanceIdOf } from './instance.ts';
 import { workersProject } from './projects.ts';
-import type { Server } from './server.ts';
-import type { Session } from './session.ts';
+import type { Open, Session } from './session.ts';
 
 async function examineRole(session: Session): Promise<Finding> {
-  const memberships = await allPages(
-    async (query) => (await session.auth.listMyMemberships({ query })).result,
-  );
+  const memberships = await listed((query) => session.auth.listMyMemberships({ query }));
   const ownsInstance = memberships.some(({ roles }) => roles.includes('IAM_OWNER'));
   const { project = '' } = session.settings;
   if (session.ownsInstance) {
@@ -35,10 +32,10 @@ async function examineRole(session: Session): Promise<Finding> {
       };
 }
 
-export async function examine(server: Server): Promise<Finding[]> {
+export async function examine(open: Open): Promise<Finding[]> {
   const findings: Finding[] = [];
   try {
-    const session = await server.open();
+    const session = await open();
     const { userId } = await session.self();
     findings.push({
       level: 'ok',

@@ -1,12 +1,9 @@
-import type { Managed, StatusPatch } from '../../src/api/zitadel/schema.ts';
-import { definitions } from '../../src/api/zitadel/schema.ts';
-import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import { untracked } from '../../src/clients/kube/tracking.ts';
+import { definitions, type Managed } from '../../src/api/zitadel/schema.ts';
 import { bindsTo, otherInstance, wasServed } from '../../src/plan/zitadel/binding.ts';
-import { isOlder } from '../../src/plan/zitadel/ownership.ts';
+import { oldestFirst } from '../../src/plan/zitadel/ids.ts';
 import type { Handler } from './handler.ts';
-import { projectNameIn, projectNamed, workersProject } from './projects.ts';
-import { organizationNamed, unlessMissing } from './references.ts';
+import { unlessMissing } from './names.ts';
+import { workersProject } from './projects.ts';
 import { present, type Session } from './session.ts';
 
 export function instanceIdOf(session: Session): Promise<string> {
@@ -22,20 +19,17 @@ export function instanceIdOf(session: Session): Promise<string> {
 /** Zitadel remembers a deleted organization, so this tells the instance whatever has happened in it. */
 async function hasHad(session: Session, id: string): Promise<boolean> {
   if (!session.ownsInstance) return (await workersProject(session)).orgId === id;
-  const asked = session.once(`has had ${id}`, () => session.unlessGone(session.admin.getOrgByID({ id })));
+  const asked = session.shared(`has had ${id}`, () => session.unlessGone(session.admin.getOrgByID({ id })));
   return (await asked) !== undefined;
 }
 
 /** Whether this is the instance that served the cluster's oldest resource. */
 function servedTheOldest(session: Session): Promise<boolean> {
-  return session.once('served the oldest', async () => {
-    const lists = definitions.map(({ kind }) =>
-      untracked(() => unlessUnserved(session.kube.list<Managed>(kind))),
+  return session.shared('served the oldest', async () => {
+    const all = (await Promise.all(definitions.map(({ kind }) => session.all(kind)))).flat();
+    const [oldest] = oldestFirst(
+      all.filter(({ status }) => status?.orgId ?? (session.ownsInstance && status?.projectId)),
     );
-    const [oldest] = (await Promise.all(lists))
-      .flatMap((objects) => objects ?? [])
-      .filter(({ status }) => status?.orgId ?? (session.ownsInstance && status?.projectId))
-      .sort((a, b) => (isOlder(a, b) ? -1 : 1));
     const { orgId, projectId } = oldest?.status ?? {};
     return orgId ? hasHad(session, orgId) : !!projectId && !(await session.isGone({ projectId }));
   });
@@ -57,21 +51,4 @@ export async function isMoving(session: Session, handler: Handler, object: Manag
   if (!bound && (await wasServedHere(session, handler, object))) return false;
   if (bindsTo(object, here)) return true;
   throw otherInstance(object, here);
-}
-
-/** What the names in the spec stand for, which binds them from then on. */
-export async function referencesOf(session: Session, object: Managed): Promise<StatusPatch> {
-  const { organizationRef, grantedOrgRef } = object.spec as {
-    organizationRef?: string;
-    grantedOrgRef?: string;
-  };
-  const [projectName, orgName] = [projectNameIn(object), organizationRef || grantedOrgRef];
-  if (!projectName && !orgName) return { references: null };
-  const project = projectName ? await projectNamed(session, object, projectName) : undefined;
-  return {
-    references: {
-      project: project && { name: project.name, id: project.id, uid: project.uid },
-      organization: orgName ? await organizationNamed(session, object, orgName) : undefined,
-    },
-  };
 }

@@ -1,16 +1,14 @@
 import { Status } from 'nice-grpc';
 import type { Ids } from '../../src/api/zitadel/schema.ts';
 import { unlessCode, unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
-import { allPages } from '../../src/clients/zitadel/paging.ts';
+import { listed } from '../../src/clients/zitadel/paging.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
+import { changesOf } from '../../src/plan/plan.ts';
 import type { LoginSettings, SeenLogin } from '../../src/plan/zitadel/login.ts';
-import { differing } from '../../src/plan/zitadel/step.ts';
 import { present, type Session } from './session.ts';
 
 const linkedIds = async ({ admin }: Session): Promise<string[]> =>
-  (await allPages(async (query) => (await admin.listLoginPolicyIDPs({ query })).result)).map(
-    ({ idpId }) => idpId,
-  );
+  (await listed((query) => admin.listLoginPolicyIDPs({ query }))).map(({ idpId }) => idpId);
 
 const loginPolicy = async ({ admin }: Session): Promise<Omit<SeenLogin, 'idpIds'>> =>
   present((await admin.getLoginPolicy({})).policy);
@@ -23,7 +21,7 @@ export const readLogin = async (session: Session): Promise<SeenLogin> => ({
 /** Zitadel zeroes what an update leaves out, so the current settings go along. */
 export async function writeLogin(session: Session, wanted: Partial<LoginSettings>): Promise<void> {
   await unlessUnchanged(session.admin.updateLoginPolicy({ ...(await loginPolicy(session)), ...wanted }));
-  await shows(async () => differing(wanted, await loginPolicy(session)).length === 0);
+  await shows(async () => changesOf(wanted, await loginPolicy(session)).length === 0);
 }
 
 export async function setLinked(session: Session, { idpId = '' }: Ids, linked: boolean): Promise<void> {

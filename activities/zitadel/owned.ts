@@ -1,157 +1,143 @@
 import { Status } from 'nice-grpc';
-import { ADOPT } from '../../src/api/kind.ts';
-import { wait } from '../../src/api/problem.ts';
+import type { Plan, StepResult } from '../../src/api/plan.ts';
 import { superseded } from '../../src/api/run.ts';
-import type { Ids, Managed, StatusPatch } from '../../src/api/zitadel/schema.ts';
+import type { Managed } from '../../src/api/zitadel/schema.ts';
 import { hasCode, wasRefused } from '../../src/clients/zitadel/errors.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
-import { idsIn, within } from '../../src/plan/zitadel/ownership.ts';
-import { ZITADEL_POLL_MS, combine, step, type Facts, type Plan } from '../../src/plan/zitadel/step.ts';
-import { compare, ownsIt, requireNothingLost, stillAdded } from '../../src/plan/zitadel/takeover.ts';
-import { noteFailure } from './attempt.ts';
-import { record, type Handler } from './handler.ts';
-import { Holding, isLeftOver, type Held } from './holding.ts';
-import type { Found, Origin, Owned } from './owned-rules.ts';
-import { projectMissing } from './projects.ts';
+import { combine, mergeFindings } from '../../src/plan/plan.ts';
+import { idsIn, otherOwnerOf, within } from '../../src/plan/zitadel/ids.ts';
+import {
+  addedTo,
+  fits,
+  identityOf,
+  isLeftOver,
+  planOwnership,
+  type Found,
+  type Held,
+} from '../../src/plan/zitadel/owned.ts';
+import { projectMissing } from '../../src/plan/zitadel/project-names.ts';
+import { isRenamable, planGivingUp } from '../../src/plan/zitadel/removal.ts';
+import { nameIn, planRename } from '../../src/plan/zitadel/rename.ts';
+import { isTrusted } from '../../src/plan/zitadel/tenancy.ts';
+import { takeOwnership } from '../core/ownership.ts';
+import type { Effect, Handler, Request } from './handler.ts';
+import type { Owned } from './holding.ts';
+import { isFormer, unlessMissing } from './names.ts';
+import { attempt, record } from './record.ts';
 import { Removal } from './removal.ts';
-import { freshId, isTrusted, notTrusted } from './tenancy.ts';
+import { freshId, madeBy } from './tenancy.ts';
 
-/** How a resource comes by its object. */
-class Ownership<O extends Managed, F extends Found> extends Holding<O, F> {
+/** The reads and writes by which a resource comes by its object. */
+class Ownership extends Removal {
   async observe(): Promise<Plan> {
     const { rules, session, object } = this;
-    const title = `the ${rules.title(object)}`;
-    const parent = await rules.parent(session, object);
-    const fits = (found: F): boolean => rules.fits?.(found, object) ?? within(found.ids, parent);
+    const parent = await this.parent();
+    const held = await this.held();
+    const kept = held && fits(rules, object, held.found, parent) ? held : undefined;
+    const { namesake, owner } = kept
+      ? { owner: kept.settled ? undefined : await this.owner(kept.found.ids) }
+      : await this.namesake(parent);
+    const isOurs = rules.idField && madeBy(session, object, namesake?.ids[rules.idField]);
+    const wanted: Held<Found> | undefined =
+      kept ?? (namesake && { found: namesake, origin: isOurs ? 'Created' : 'Adopted' });
+    const trusted = isTrusted(session.settings, object);
+    const own = planOwnership(rules, object, { parent, held, wanted, owner, trusted });
+    const keepsFound = wanted && addedTo(object, wanted) !== undefined;
+    return combine(
+      held && !kept && (await this.release(held.found.ids, held.settled ? held.origin : undefined)),
+      own,
+      wanted && (await this.rename(wanted.found)),
+      await rules.plan(session, object, { parent, ...wanted, isHeld: !!kept, keepsFound }),
+    );
+  }
 
-    const held = await this.held(parent);
-    const misplaced = held && !fits(held.found) ? held.found : undefined;
-    const holds = (misplaced ? undefined : held) ?? (await this.adoptable(parent));
-    const { found, origin = 'Created', settled } = holds ?? {};
-    if (found && !settled) await this.requireNoRival(found.ids);
-    if (!found && rules.identity) await this.requireNoRival(parent);
-    if (rules.guarded && origin === 'Adopted' && !isTrusted(session, object))
-      throw notTrusted(object, `${title} that Zitadel has`);
-    // A grant or a membership is known by whom it is for, and so has no namesake.
-    if (!held && object.status?.origin && !rules.identity && !ownsIt(object, origin)) {
-      const message = `What this resource had in Zitadel is gone, and ${title} is now another. To take that one over, annotate this resource with ${ADOPT}=true.`;
-      throw wait('Conflict', message, ZITADEL_POLL_MS);
-    }
+  private async rename(found: Found): Promise<Plan> {
+    const { rules, session, object } = this;
+    const { kind, nameField: field } = rules;
+    if (!field || found.values[field] === nameIn(object, field)) return {};
+    const taken = await this.namesake(found.ids);
+    return planRename(rules, object, { field, found, ...taken, peers: await session.all(kind) });
+  }
 
-    const earlier =
-      misplaced &&
-      (await new Removal(rules, session, object).release(
-        misplaced.ids,
-        `the earlier ${rules.title(object)}`,
-        held,
-      ));
-    const own = holds
-      ? this.claim(holds)
-      : { steps: [step(`create${rules.kind.kind}`, rules.title(object))] };
-    const keepsFound = holds !== undefined && this.addedTo(holds) !== undefined;
-    const rest = await rules.plan(session, object, { parent, found, origin, keepsFound });
-    return combine(earlier ?? {}, own, rest, { ids: found?.ids ?? parent, message: `Zitadel has ${title}.` });
+  async revocations(): Promise<Plan> {
+    const { rules, session, object } = this;
+    const held = await unlessMissing(this.held());
+    const ids = held?.found.ids ?? idsIn(object.status?.origin ? object.status : object.status?.pending);
+    if (await isFormer(session, object, ids)) return planGivingUp(rules.kind, object, await this.remains());
+    // One that several resources inherited is its owner's to change.
+    if (!held || (!held.settled && (await this.owner(ids)))) return {};
+    return rules.droppedRoles?.(session, object, held) ?? {};
   }
 
   async recognises(): Promise<boolean> {
+    if (this.object.status?.origin) return !!(await this.get(idsIn(this.object.status)));
+    const found = await this.inherited();
+    return !!found && within(found.ids, idsIn(await this.parent(), ['projectId']));
+  }
+
+  async create({ ids: parent }: Request): Promise<StepResult> {
     const { rules, session, object } = this;
-    const { status = {} } = object;
-    if (status.origin) return (await rules.get(session, idsIn(status), object)) !== undefined;
-    const parent = await rules.parent(session, object);
-    const found = await this.inherited(parent);
-    return found !== undefined && within(found.ids, { projectId: parent.projectId });
-  }
-
-  /** Undefined where the spec alone says what the object holds: it is the resource's own, or was overwritten when it was adopted. */
-  private addedTo({ origin, settled }: Held<F>): string[] | undefined {
-    if (ownsIt(this.object, origin)) return undefined;
-    return settled ? this.object.status?.added : [];
-  }
-
-  /** Records the object, and what is about to be added to one that was found. Throws if that would lose anything. */
-  private claim(holds: Held<F>): Partial<Plan> {
-    const { rules, object } = this;
-    const { found, origin, settled } = holds;
-    const earlier = this.addedTo(holds);
-    const wanted = (earlier && rules.settings?.wanted(object, found)) ?? {};
-    const { losses, added } = compare(wanted, rules.settings?.seen(found) ?? {}, { added: earlier });
-    requireNothingLost(`the ${rules.title(object)}`, losses);
-
-    const adopt = step(`adopt${rules.kind.kind}`, rules.title(object), {
-      item: origin,
-      status: { added: earlier ? added : null },
-    });
-    return {
-      steps: !settled || added.length > (earlier?.length ?? 0) ? [adopt] : [],
-      status: settled ? { ...found.ids, pending: null } : {},
-      afterwards: { added: earlier ? stillAdded(wanted, added) : null },
-    };
-  }
-
-  /** The intent is recorded first, so that a lost reply leaves neither a duplicate nor an orphan. */
-  async create(parent: Ids): Promise<Facts> {
-    const { rules, session, object } = this;
+    // An earlier try of this very step got as far as Zitadel.
     if (await this.pending()) throw superseded();
-    const ids =
-      rules.choosesId && rules.idField ? { ...parent, [rules.idField]: freshId(session, object) } : parent;
-    await record(session, rules.kind, object, { pending: { ...ids, since: new Date().toISOString() } });
+    const ids = {
+      ...parent,
+      ...(rules.choosesId && rules.idField && { [rules.idField]: freshId(session, object) }),
+    };
+    const pending = { ...ids, since: new Date().toISOString() };
     try {
-      const facts = await rules.create(session, object, ids);
-      return {
-        ...facts,
-        status: { ...facts.status, ...facts.ids, origin: 'Created', added: null, pending: null },
-      };
+      const made = await attempt(session, object, { pending }, () => rules.create(session, object, ids));
+      const status = { ...made.ids, origin: 'Created', added: null, pending: null };
+      return { ...made, now: mergeFindings(made.now, { status }) };
     } catch (error) {
-      if (!wasRefused(error)) {
-        await noteFailure(session, rules.kind, object, 'pending');
-        throw error;
-      }
-      await record(session, rules.kind, object, { pending: null });
-      if (hasCode(error, Status.ALREADY_EXISTS) && (await shows(() => rules.search(session, parent, object))))
+      if (hasCode(error, Status.ALREADY_EXISTS) && (await shows(() => this.search(parent))))
         throw superseded();
-      throw parent.projectId && (await session.isGone(parent)) ? projectMissing(parent.projectId) : error;
+      const lostProject = wasRefused(error) && parent.projectId && (await session.isGone(parent));
+      throw lostProject ? projectMissing(parent.projectId) : error;
     }
   }
 
-  /** Claims first and checks after, so that of two workers that adopt at once no more than one succeeds. */
-  async adopt(ids: Ids, origin: Origin, more?: StatusPatch): Promise<void> {
+  async adopt({ ids, status }: Request): Promise<void> {
     const { rules, session, object } = this;
+    const before = object.status ?? {};
     // Another resource has handed it over since the step was planned.
-    const { status = {} } = object;
-    if (origin === 'Adopted' && (status.origin ?? origin) !== origin && within(status, ids))
+    if (status?.origin === 'Adopted' && (before.origin ?? 'Adopted') !== 'Adopted' && within(before, ids))
       throw superseded();
-    const claim: StatusPatch = { ...ids, ...more, origin, pending: null };
-    const before: Record<string, unknown> = { ...object.status };
-    await record(session, rules.kind, object, claim);
-    if (!(await this.rival(ids))?.status?.origin) return;
-    const withdrawn = Object.fromEntries(Object.keys(claim).map((field) => [field, before[field] ?? null]));
-    await record(session, rules.kind, object, { ...withdrawn, origin: null });
-    throw superseded();
+    const claim = { ...ids, ...status, pending: null };
+    const earlier = Object.keys(claim).map((field) => [field, before[field as keyof typeof claim] ?? null]);
+    const identity = identityOf(rules, ids);
+    await takeOwnership({
+      record: () => record(session, object, claim),
+      verify: async () => !otherOwnerOf(object, await session.all(rules.kind), identity)?.status?.origin,
+      withdraw: () => record(session, object, { ...Object.fromEntries(earlier), origin: null }),
+    });
   }
 }
 
-export function owned<O extends Managed, F extends Found>(rules: Owned<O, F>): Handler<O> {
-  const { kind } = rules;
+/** A kind whose resource has one object in Zitadel. */
+export function owned<O extends Managed, F extends Found>(typed: Owned<O, F>): Handler<O> {
+  const rules = typed as unknown as Owned;
+  const { kind } = rules.kind;
+  const effect =
+    (method: 'create' | 'adopt' | 'delete' | 'takeAway' | 'pass'): Effect<Managed> =>
+    (session, object, request) =>
+      new Ownership(rules, session, object)[method](request);
   return {
-    kind,
+    kind: rules.kind,
     observe: (session, object) => new Ownership(rules, session, object).observe(),
+    revocations:
+      rules.droppedRoles && ((session, object) => new Ownership(rules, session, object).revocations()),
     recognises: (session, object) => new Ownership(rules, session, object).recognises(),
     holdsAnything: (object) =>
-      Boolean(object.status?.origin || object.status?.pending) || isLeftOver(rules, object),
+      !!(object.status?.origin || object.status?.pending) || isLeftOver(rules, object),
     remains: (session, object) => new Removal(rules, session, object).remains(),
     steps: {
       ...rules.steps,
-      [`create${kind.kind}`]: (session, object, { ids }) => new Ownership(rules, session, object).create(ids),
-      [`adopt${kind.kind}`]: (session, object, { ids, item, status }) =>
-        new Ownership(rules, session, object).adopt(ids, item as Origin, status),
-      [`delete${kind.kind}`]: (session, object, { ids }) => new Removal(rules, session, object).delete(ids),
-      ...(rules.settings?.write && {
-        [`revert${kind.kind}`]: (session, object, { ids }) => new Removal(rules, session, object).revert(ids),
-      }),
-      ...(rules.renamable && {
-        [`pass${kind.kind}`]: (session, object, { item = '' }) =>
-          new Removal(rules, session, object).pass(item),
-      }),
+      [`create${kind}`]: effect('create'),
+      [`adopt${kind}`]: effect('adopt'),
+      [`delete${kind}`]: effect('delete'),
+      ...(rules.write && { [`revert${kind}`]: effect('takeAway') }),
+      ...(rules.droppedRoles && { [`revoke${kind}Roles`]: effect('takeAway') }),
+      ...(isRenamable(rules) && { [`pass${kind}`]: effect('pass') }),
     },
   };
 }

@@ -1,54 +1,32 @@
-import { stall, wait, type Problem } from '../../src/api/problem.ts';
 import { PROJECT } from '../../src/api/zitadel/kinds.ts';
-import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
-import type { Reference } from '../../src/api/zitadel/status.ts';
-import { allPages } from '../../src/clients/zitadel/paging.ts';
-import { isInherited, pinnedId, referenceGone } from '../../src/plan/zitadel/binding.ts';
-import { ZITADEL_POLL_MS } from '../../src/plan/zitadel/step.ts';
-import { referenced, resourceNamed } from './references.ts';
+import type { Ids, Managed, Project, Reference } from '../../src/api/zitadel/schema.ts';
+import { allPages, listed } from '../../src/clients/zitadel/paging.ts';
+import {
+  meantBy,
+  outOfScope,
+  projectMissing,
+  projectUndeclared,
+  theOnly,
+  type InProject,
+} from '../../src/plan/zitadel/project-names.ts';
+import { idOfResource, pinnedId, referenceGone } from '../../src/plan/zitadel/references.ts';
 import { IGNORE_CASE, type Session } from './session.ts';
-
-export type InProject = Required<Pick<Ids, 'projectId' | 'orgId'>>;
-
-export const projectMissing = (project?: string): Problem =>
-  wait(
-    'ProjectMissing',
-    `Zitadel has no project ${project} that the worker's account can see. Create it, or correct the reference.`,
-    ZITADEL_POLL_MS,
-  );
-
-export const outOfScope = ({ settings }: Pick<Session, 'settings'>, what: string): Problem =>
-  stall(
-    'OutOfScope',
-    `In project-owner mode the worker serves only project ${settings.project}, and not ${what}. Use a worker in iam-owner mode.`,
-  );
 
 export async function projectsNamed(session: Session, projectName: string): Promise<InProject[]> {
   const filters = [{ projectNameFilter: { projectName, method: IGNORE_CASE } }];
-  const rows = await allPages(
-    async (pagination) => (await session.projects.listProjects({ pagination, filters })).projects,
+  const rows = await session.shared(`projects named ${projectName}`, () =>
+    allPages(async (pagination) => (await session.projects.listProjects({ pagination, filters })).projects),
   );
   // A project is listed once more for each of its grants.
-  return [
-    ...new Map(
-      rows.map(({ projectId, organizationId }) => [projectId, { projectId, orgId: organizationId }]),
-    ).values(),
-  ];
-}
-
-function theOnly(name: string, [project, ...others]: InProject[]): InProject | undefined {
-  if (others.length === 0) return project;
-  const message = `${others.length + 1} organizations have a project named ${name}. Rename the others, or add a Project resource that says which is meant.`;
-  throw wait('Ambiguous', message, ZITADEL_POLL_MS);
+  const homes = new Map(rows.map(({ projectId, organizationId }) => [projectId, organizationId]));
+  return [...homes].map(([projectId, orgId]) => ({ projectId, orgId }));
 }
 
 /** The one project of project-owner mode. An owner from another organization cannot list it, but its memberships name it. */
 export function workersProject(session: Session): Promise<InProject> {
   const { project: name = '' } = session.settings;
-  return session.once("the worker's project", async () => {
-    const memberships = await allPages(
-      async (query) => (await session.auth.listMyMemberships({ query })).result,
-    );
+  return session.shared("the worker's project", async () => {
+    const memberships = await listed((query) => session.auth.listMyMemberships({ query }));
     const owned = memberships.flatMap(({ projectId, projectGrantId, displayName, details }) =>
       projectId && !projectGrantId && displayName.toLowerCase() === name.toLowerCase()
         ? [{ projectId, orgId: details?.resourceOwner ?? '' }]
@@ -61,33 +39,36 @@ export function workersProject(session: Session): Promise<InProject> {
 }
 
 /** A project in Zitadel may have a name that no resource can. */
-export const projectResource = async (session: Session, name: string): Promise<Managed | undefined> =>
+export const projectResource = async (session: Session, name: string): Promise<Project | undefined> =>
   session.ownsInstance && /^[a-z0-9][a-z0-9.-]*$/.test(name)
-    ? resourceNamed(session, PROJECT, { name })
+    ? session.kube.get<Project>(PROJECT, { name })
     : undefined;
+
+/** The Project resource of a project, by whatever name a spec knows it. */
+export async function declarationOf(
+  session: Session,
+  projectId: string,
+  name: string,
+): Promise<Project | undefined> {
+  const declares = (project?: Managed): boolean => project?.status?.projectId === projectId;
+  const named = await projectResource(session, name);
+  if (declares(named) || !session.ownsInstance) return named;
+  const other = (await session.all(PROJECT)).find(declares);
+  return other && projectResource(session, other.metadata.name);
+}
 
 async function withId(session: Session, projectId: string): Promise<InProject | undefined> {
   const project = await session.project(projectId);
   return project && { projectId, orgId: project.organizationId };
 }
 
-/**
- * A project that has no resource. Any organization can take a name, and the resource may be yet to come, so a
- * name counts only in the default one, unless the replaced operator has resolved it before.
- */
+/** A project that has no resource. */
 async function undeclared(session: Session, object: Managed, name: string): Promise<InProject | undefined> {
   if (!session.ownsInstance) return workersProject(session);
   const byId = /^\d+$/.test(name) ? await withId(session, name) : undefined;
   if (byId) return byId;
-  const listed = await session.once(`projects named ${name}`, () => projectsNamed(session, name));
-  const inherited = isInherited(object) && !object.status?.userId;
-  const home = inherited ? undefined : await session.defaultOrganization();
-  const meant = listed.filter(({ orgId }) => inherited || orgId === home);
-  const live = await Promise.all(meant.map(({ projectId }) => withId(session, projectId)));
-  return theOnly(
-    name,
-    live.filter((project) => project !== undefined),
-  );
+  const meant = meantBy(object, await projectsNamed(session, name), await session.defaultOrganization());
+  return theOnly(name, await Promise.all(meant.map(({ projectId }) => withId(session, projectId))));
 }
 
 /** What this name was resolved to before. A status without that record still has the project's ID. */
@@ -111,43 +92,31 @@ export async function projectNamed(
   name: string,
 ): Promise<Reference & { orgId: string }> {
   if (!session.ownsInstance && name !== session.settings.project)
-    throw outOfScope(session, `project ${name}`);
-  const [bound, resource] = await Promise.all([
-    boundBy(session, object, name),
-    projectResource(session, name),
-  ]);
+    throw outOfScope(session.settings, `project ${name}`);
+  const bound = await boundBy(session, object, name);
+  const resource = await projectResource(session, name);
   const found = resource ? undefined : await undeclared(session, object, name);
   const named = { id: (resource?.status ?? found)?.projectId, uid: resource?.metadata.uid };
 
   if (bound && pinnedId(object, bound, named)) {
     const project = session.ownsInstance ? await withId(session, bound.id) : undefined;
-    if (!project) throw referenceGone('Project', bound, named.id);
+    if (!project) throw referenceGone(PROJECT, bound, named.id);
     return { ...bound, orgId: project.orgId };
   }
   if (found) return { name, id: found.projectId, orgId: found.orgId };
-  if (!resource) {
-    const message = `There is no Project resource ${name}, and no project of that name in Zitadel's default organization. Apply the Project, or name the project by its ID.`;
-    throw wait('ProjectMissing', message, ZITADEL_POLL_MS);
-  }
-  const { projectId: id = '', orgId: known } = await referenced(
-    session,
-    PROJECT,
-    { name },
-    'projectId',
-    bound?.id,
-  );
-  const orgId = known ?? (await withId(session, id))?.orgId;
+  if (!resource) throw projectUndeclared(name);
+  const seen = { resource, instanceId: session.instanceId, bound: bound?.id };
+  const id = idOfResource({ kind: PROJECT, name: { name }, idField: 'projectId' }, seen);
+  const orgId = resource.status?.orgId ?? (await withId(session, id))?.orgId;
   if (!orgId) throw projectMissing(name);
   return { name, id, uid: named.uid, orgId };
 }
 
-export async function projectOf(session: Session, object: Managed, name: string): Promise<InProject> {
-  const { id: projectId, orgId } = await projectNamed(session, object, name);
-  return { projectId, orgId };
-}
+/** In project-owner mode, what lies in another project is out of reach whatever the account could do. */
+export const isInReach = async (session: Session, projectId?: string): Promise<boolean> =>
+  session.ownsInstance || !projectId || (await workersProject(session)).projectId === projectId;
 
-/** The kinds have two names for this field. */
-export function projectNameIn({ spec }: Managed): string | undefined {
-  const { project, projectRef } = spec as { project?: string; projectRef?: string };
-  return project || projectRef || undefined;
+export async function confine(session: Session, { projectId }: Ids = {}): Promise<void> {
+  if (!(await isInReach(session, projectId)))
+    throw outOfScope(session.settings, `project ${projectId}, where this resource has its object`);
 }

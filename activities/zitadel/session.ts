@@ -7,20 +7,19 @@ import { OrgState, type Org } from '@zitadel/node/dist/api/generated/zitadel/org
 import type { Project } from '@zitadel/node/dist/api/generated/zitadel/project/v2/query.js';
 import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
+import type { Kind } from '../../src/api/kind.ts';
 import { retry } from '../../src/api/problem.ts';
-import type { Ids } from '../../src/api/zitadel/schema.ts';
+import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import type { Settings } from '../../src/api/zitadel/settings.ts';
-import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { unlessUnserved } from '../../src/clients/kube/kube.ts';
+import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { isGone, wasRefused } from '../../src/clients/zitadel/errors.ts';
 import type { Service, Zitadel } from '../../src/clients/zitadel/zitadel.ts';
 
-export interface Surroundings {
-  kube: TrackedKube;
-  runs: Runs;
-  settings: Settings;
-  cluster: string;
-}
+/** Refuses a kind that the worker's mode does not serve. */
+export type Open = (kind?: Kind) => Promise<Session>;
 
 /** Zitadel's EQUALS_IGNORE_CASE. Its names are unique whatever their case. */
 export const IGNORE_CASE = 1;
@@ -35,11 +34,7 @@ export function present<T>(field: T | undefined): T {
 const lasting = new WeakMap<Zitadel, Record<string, string>>();
 
 /** Zitadel and the cluster, for the length of one activity. */
-export class Session implements Surroundings {
-  readonly kube: TrackedKube;
-  readonly runs: Runs;
-  readonly settings: Settings;
-  readonly cluster: string;
+export class Session {
   readonly admin: Service<typeof AdminServiceDefinition>;
   readonly apps: Service<typeof ApplicationServiceDefinition>;
   readonly auth: Service<typeof AuthServiceDefinition>;
@@ -49,18 +44,13 @@ export class Session implements Surroundings {
   readonly users: Service<typeof UserServiceDefinition>;
   /** Set before any handler runs. */
   instanceId?: string;
-  private readonly answers = new Map<string, Promise<unknown>>();
 
   constructor(
-    { kube, runs, settings, cluster }: Surroundings,
+    readonly kube: TrackedKube,
+    readonly runs: Runs,
+    readonly settings: Settings,
     readonly zitadel: Zitadel,
-    /** In a sweep, one list answers for all of a project's objects. */
-    readonly bulk = false,
   ) {
-    this.kube = kube;
-    this.runs = runs;
-    this.settings = settings;
-    this.cluster = cluster;
     this.admin = zitadel.service(AdminServiceDefinition);
     this.apps = zitadel.service(ApplicationServiceDefinition);
     this.auth = zitadel.service(AuthServiceDefinition);
@@ -74,26 +64,30 @@ export class Session implements Surroundings {
     return this.settings.mode === 'iam-owner';
   }
 
-  once<T>(question: string, ask: () => Promise<T>): Promise<T> {
-    if (!this.answers.has(question)) this.answers.set(question, ask());
-    return this.answers.get(question) as Promise<T>;
+  shared<T>(question: string, ask: () => Promise<T>): Promise<T> {
+    return sharedRead(`zitadel ${this.zitadel.endpoint.url} ${question}`, ask);
+  }
+
+  /** A kind's resources. Their changes do not wake the reader. */
+  async all<O extends Managed = Managed>(kind: Kind, namespace?: string): Promise<O[]> {
+    return (await untracked(() => unlessUnserved(this.kube.list<O>(kind, { namespace })))) ?? [];
   }
 
   async onceForInstance(question: string, ask: () => Promise<string>): Promise<string> {
     const answers = lasting.get(this.zitadel) ?? {};
     lasting.set(this.zitadel, answers);
-    return (answers[question] ??= await this.once(question, ask));
+    return (answers[question] ??= await this.shared(question, ask));
   }
 
   /** One object: by a read that does not trail or, in a sweep, out of a list that is fetched once. */
-  async lookUp<T>(how: {
-    parent?: Ids;
-    one(): Promise<T | undefined>;
-    list: [key: string, fetch: () => Promise<T[]>];
-    is(item: T): boolean;
-  }): Promise<T | undefined> {
-    const listed = async (): Promise<T | undefined> => (await this.once(...how.list)).find(how.is);
-    return this.unlessGone(this.bulk ? listed() : how.one(), how.parent);
+  lookUp<T>(
+    [list, id]: [list: string, id?: string],
+    how: { parent?: Ids; one(): Promise<T | undefined>; all(): Promise<T[]>; is(item: T): boolean },
+  ): Promise<T | undefined> {
+    const read = plansMany()
+      ? this.shared(list, how.all).then((items) => items.find(how.is))
+      : this.shared(`${list}: ${id}`, how.one);
+    return this.unlessGone(read, how.parent);
   }
 
   /**
@@ -118,7 +112,7 @@ export class Session implements Surroundings {
 
   /** This read does not trail, as the list of organizations does, but it also finds deleted ones. */
   organization(id: string): Promise<Org | undefined> {
-    return this.once(`organization ${id}`, async () => {
+    return this.shared(`organization ${id}`, async () => {
       const org = (await this.unlessGone(this.admin.getOrgByID({ id })))?.org;
       return org?.state === OrgState.ORG_STATE_ACTIVE || org?.state === OrgState.ORG_STATE_INACTIVE
         ? org
@@ -128,7 +122,7 @@ export class Session implements Surroundings {
 
   /** A project can outlive its organization in Zitadel's reads, but is of no use then. */
   project(projectId: string): Promise<Project | undefined> {
-    return this.once(`project ${projectId}`, async () => {
+    return this.shared(`project ${projectId}`, async () => {
       const project = (await this.unlessGone(this.projects.getProject({ projectId })))?.project;
       return project && (await this.organization(project.organizationId)) && project;
     });
@@ -136,14 +130,14 @@ export class Session implements Surroundings {
 
   /** The account that the worker acts as. */
   self(): Promise<Ids> {
-    return this.once('self', async () => {
+    return this.shared('self', async () => {
       const { user } = await this.auth.getMyUser({});
       return { userId: user?.id, orgId: user?.details?.resourceOwner };
     });
   }
 
   defaultOrganization(): Promise<string | undefined> {
-    return this.once('default', async () => (await this.admin.getDefaultOrg({})).org?.id);
+    return this.shared('default', async () => (await this.admin.getDefaultOrg({})).org?.id);
   }
 
   /** The project that holds Zitadel's own console and APIs. */

@@ -1,14 +1,18 @@
 import type { Kind } from '../../src/api/kind.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
-import { within } from '../../src/plan/zitadel/ownership.ts';
-import { combine } from '../../src/plan/zitadel/step.ts';
+import { combine } from '../../src/plan/plan.ts';
+import { within } from '../../src/plan/zitadel/ids.ts';
+import { layoutOf } from '../../src/plan/zitadel/layout.ts';
+import { synced } from '../../src/plan/zitadel/steps.ts';
+import { isMadeByAny, isTrusted, notTrusted } from '../../src/plan/zitadel/tenancy.ts';
 import { Credentials, type Issuer } from './credentials.ts';
 import type { Handler } from './handler.ts';
-import { unlessMissing } from './references.ts';
+import { unlessMissing } from './names.ts';
 import type { Session } from './session.ts';
-import { requireOwn } from './tenancy.ts';
+import { madeBy } from './tenancy.ts';
 
 export interface Standalone<O extends Managed> extends Issuer<O> {
+  kind: Kind;
   /** The kind that makes its holders, and where that keeps their ID. */
   maker: { kind: Kind; idField: keyof Ids; noun: string };
   /** The user or app that the spec names. `unfit` is why it cannot have such a credential. */
@@ -16,9 +20,7 @@ export interface Standalone<O extends Managed> extends Issuer<O> {
 }
 
 /** A kind whose resource is one credential of a user or app that something else made. */
-export function standalone<O extends Managed>(
-  rules: Standalone<O>,
-): Handler<O> & { credentials: Credentials<O> } {
+export function standalone<O extends Managed>(rules: Standalone<O>): Handler<O> {
   const { kind, idField, maker } = rules;
   const credentials = new Credentials(rules);
 
@@ -29,41 +31,41 @@ export function standalone<O extends Managed>(
     return id !== undefined && (await rules.get(session, holder, id)) !== undefined;
   }
 
+  const mayUse = async (session: Session, object: O, id?: string): Promise<boolean> =>
+    isTrusted(session.settings, object) ||
+    madeBy(session, object, id) ||
+    isMadeByAny(
+      await session.kube.list(maker.kind, { namespace: object.metadata.namespace }),
+      maker.idField,
+      id,
+    );
+
   return {
     kind,
-    credentials,
     steps: credentials.steps,
 
     async observe(session, object) {
       const { ids, unfit } = await rules.holder(session, object);
-      const id = ids[maker.idField];
-      const inherited = await isInherited(session, object, ids);
-      if (!inherited)
-        await requireOwn(session, object, {
-          maker: maker.kind,
-          idField: maker.idField,
-          id,
-          what: `${maker.noun} ${id}`,
-        });
+      const [id, inherited] = [ids[maker.idField], await isInherited(session, object, ids)];
+      if (!inherited && !(await mayUse(session, object, id))) throw notTrusted(object, `${maker.noun} ${id}`);
       if (unfit) throw unfit;
-      return combine(await credentials.plan(session, object, ids), {
+      return combine(await credentials.observe(session, object, ids), {
         ids,
-        afterwards: { origin: inherited ? 'Inherited' : 'Created' },
-        message: `Secret ${rules.layout(object).name} holds a ${rules.noun} of ${maker.noun} ${id}.`,
+        afterwards: { status: { origin: inherited ? 'Inherited' : 'Created' } },
+        ready: synced(`Secret ${layoutOf(object).name} holds a ${rules.noun} of ${maker.noun} ${id}.`),
       });
     },
 
+    revocations: (session, object) => credentials.revocations(session, object),
     recognises: async (session, object) =>
       isInherited(session, object, (await rules.holder(session, object)).ids),
 
     holdsAnything: ({ status }) => Boolean(status?.[idField] || status?.issuing),
 
     async remains(session, object) {
-      const holder =
-        object.status?.orgId || !object.status?.[idField]
-          ? undefined
-          : await unlessMissing(rules.holder(session, object));
-      return credentials.revocations(session, object, holder?.ids);
+      const isLeftOver = !object.status?.orgId && object.status?.[idField];
+      const holder = isLeftOver ? await unlessMissing(rules.holder(session, object)) : undefined;
+      return credentials.remains(session, object, holder?.ids);
     },
   };
 }

@@ -1,15 +1,13 @@
-import { wait } from '../../../src/api/problem.ts';
+import { objectKey } from '../../../src/api/fingerprint.ts';
 import { APPLICATION_KEY, OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { ApplicationKey, Ids } from '../../../src/api/zitadel/schema.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import { AUTH_METHOD } from '../../../src/plan/zitadel/oidc-app.ts';
-import { layoutOf } from '../../../src/plan/zitadel/secret.ts';
-import { ZITADEL_POLL_MS } from '../../../src/plan/zitadel/step.ts';
-import { appOf } from '../apps.ts';
+import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { fieldOf, type Listed } from '../credentials.ts';
-import { projectOf } from '../projects.ts';
-import { referenced } from '../references.ts';
+import { idsNamedBy } from '../names.ts';
+import { appOf } from '../in-project.ts';
 import type { Session } from '../session.ts';
 import { standalone } from '../standalone.ts';
 
@@ -36,41 +34,30 @@ export const applicationKey = standalone<ApplicationKey>({
   canBeHidden: true,
   maker: { kind: OIDC_APP, idField: 'appId', noun: 'app' },
   days: ({ spec }) => lifetimeDays(spec.expirationDays, 3650),
-  layout: ({ spec: { keySecretRef: ref } }) =>
-    layoutOf(ref, { secret: 'key.json' }, { id: ref.keys?.clientId, secret: ref.keys?.clientSecret }),
   parts: (secret) => ({ secret, id: fieldOf(secret, 'clientId') }),
-  identify: async (_session, _key, { secret }) => fieldOf(secret, 'keyId'),
 
   async holder(session, key) {
-    const {
-      metadata: { namespace },
-      spec,
-    } = key;
-    const project = await projectOf(session, key, spec.projectRef);
-    const { appId } = spec.appRef
-      ? await referenced(session, OIDC_APP, { name: spec.appRef, namespace }, 'appId')
-      : spec;
-    const ids = { ...project, appId };
+    const [{ metadata, spec }, ids] = [key, await idsNamedBy(session, key)];
     const app = await appOf(session, ids);
     if (!app)
-      throw wait(
+      throw waitInZitadel(
         'AppMissing',
-        `Project ${spec.projectRef} has no app ${appId}. Correct the reference.`,
-        ZITADEL_POLL_MS,
+        `Project ${spec.projectRef} has no app ${ids.appId}. Correct the reference.`,
       );
     const takesKeys =
       app.oidcConfig?.authMethodType === AUTH_METHOD.private_key_jwt ||
       app.apiConfig?.authMethodType === API_PRIVATE_KEY_JWT;
     const message = `App ${app.name} does not authenticate with keys. Set its authMethod to private_key_jwt.`;
     // A change of the OIDCApp's spec wakes this before Zitadel has it, and its status changes after.
-    return { ids, unfit: takesKeys ? undefined : wait('AppNotSuitable', message, ZITADEL_POLL_MS) };
+    const awaits = objectKey(OIDC_APP, { ...metadata, name: spec.appRef || app.name });
+    return { ids, unfit: takesKeys ? undefined : waitInZitadel('AppNotSuitable', message, awaits) };
   },
 
   get: (session, ids, keyId) =>
-    session.lookUp<Listed & { appId?: string }>({
+    session.lookUp<Listed & { appId?: string }>([`keys in ${ids.projectId}`, `${ids.appId} ${keyId}`], {
       parent: ids,
       one: async () => (await session.management.getAppKey({ ...ids, keyId }, ids)).key,
-      list: [`keys in ${ids.projectId}`, () => keysIn(session, ids)],
+      all: () => keysIn(session, ids),
       is: (key) => key.id === keyId && key.appId === ids.appId,
     }),
   list: async (session, ids) => (await keysIn(session, ids)).filter(({ appId }) => appId === ids.appId),

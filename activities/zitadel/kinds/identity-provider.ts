@@ -1,27 +1,27 @@
 import { ProviderType, type Provider } from '@zitadel/node/dist/api/generated/zitadel/idp.js';
-import { adopts } from '../../../src/api/kind.ts';
-import { wait } from '../../../src/api/problem.ts';
+import type { StepResult } from '../../../src/api/plan.ts';
 import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.ts';
 import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
 import { requireSecret } from '../../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../../src/clients/secrecy.ts';
 import { ZitadelError } from '../../../src/clients/zitadel/errors.ts';
+import { isOlder } from '../../../src/plan/ownership.ts';
 import {
+  planProvider,
   providerSettings,
-  unusedFields,
   type ProviderSettings,
 } from '../../../src/plan/zitadel/identity-provider.ts';
-import { planProviderLogin, providerLoginSettings } from '../../../src/plan/zitadel/login.ts';
-import { wasServed } from '../../../src/plan/zitadel/binding.ts';
-import { isOlder } from '../../../src/plan/zitadel/ownership.ts';
-import { ZITADEL_POLL_MS, differing, refusing, step, type Facts } from '../../../src/plan/zitadel/step.ts';
-import { requireNothingLost } from '../../../src/plan/zitadel/takeover.ts';
+import {
+  planProviderLogin,
+  providerLoginSettings,
+  type ProviderLogin,
+} from '../../../src/plan/zitadel/login.ts';
+import type { Found } from '../../../src/plan/zitadel/owned.ts';
+import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { readLogin, setLinked, writeLogin } from '../login.ts';
 import { owned } from '../owned.ts';
-import { peersOf } from '../policy.ts';
+import { peersOf } from '../references.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
-
-type Found = Provider & { ids: Ids };
 
 const TYPES = {
   google: ProviderType.PROVIDER_TYPE_GOOGLE,
@@ -29,11 +29,10 @@ const TYPES = {
   saml: ProviderType.PROVIDER_TYPE_SAML,
 };
 
-const withIds = (provider?: Provider): Found | undefined =>
-  provider && { ...provider, ids: { idpId: provider.id } };
-
-const get = async (session: Session, { idpId }: Ids): Promise<Found | undefined> =>
-  withIds((await session.unlessGone(session.admin.getProviderByID({ id: idpId })))?.idp);
+async function get(session: Session, { idpId }: Ids): Promise<(Found & Provider) | undefined> {
+  const provider = (await session.unlessGone(session.admin.getProviderByID({ id: idpId })))?.idp;
+  return provider && { ...provider, ids: { idpId }, values: {} };
+}
 
 function settingsOf({ name, config }: Provider): Partial<ProviderSettings> {
   const { options, google, github, saml } = present(config);
@@ -76,7 +75,7 @@ async function write(
   session: Session,
   object: IdentityProvider,
   current?: Provider,
-): Promise<Facts & { ids: Ids }> {
+): Promise<StepResult & { ids: Ids }> {
   const { admin } = session;
   const { settings, clientSecret, fingerprint } = await wantedBy(session, object, current);
   const { metadataXml, binding = current?.config?.saml?.binding } = settings;
@@ -102,16 +101,11 @@ async function write(
   if (current) await calls.update();
   return {
     ids: { idpId: current?.id ?? (await calls.add()).id },
-    status: { sourceFingerprint: fingerprint },
+    now: { status: { sourceFingerprint: fingerprint } },
   };
 }
 
-async function planLogin(
-  session: Session,
-  object: IdentityProvider,
-  idpId = '',
-): Promise<ReturnType<typeof planProviderLogin>> {
-  if (!object.spec.loginPolicy) return { steps: [], refused: [], losses: [] };
+async function observeLogin(session: Session, object: IdentityProvider, idpId = ''): Promise<ProviderLogin> {
   const [policy] = await peersOf<LoginPolicy>(session, LOGIN_POLICY);
   const providers = await peersOf<IdentityProvider>(session, IDENTITY_PROVIDER, (peer) =>
     isOlder(peer, object),
@@ -120,11 +114,11 @@ async function planLogin(
   return planProviderLogin(object, { policy, providers }, { ...login, linked: login.idpIds.includes(idpId) });
 }
 
-export const identityProvider = owned<IdentityProvider, Found>({
+export const identityProvider = owned<IdentityProvider, Found & Provider>({
   kind: IDENTITY_PROVIDER,
   idField: 'idpId',
   title: ({ metadata }) => `identity provider ${metadata.name}`,
-  parent: async () => ({}),
+  wanted: () => ({}),
   get,
   fits: ({ type }, { spec }) => type === TYPES[spec.type],
 
@@ -135,39 +129,21 @@ export const identityProvider = owned<IdentityProvider, Found>({
       queries: [{ idpNameQuery: { name, method: IGNORE_CASE } }],
     });
     const [provider, ...others] = result.filter(({ type }) => type === TYPES[spec.type]);
-    if (others.length === 0) return withIds(provider);
-    throw wait(
-      'Ambiguous',
-      `Zitadel has ${others.length + 1} ${spec.type} providers named ${name}. Rename or delete all but one.`,
-      ZITADEL_POLL_MS,
-    );
+    if (others.length === 0) return provider && { idpId: provider.id };
+    const cause = `Zitadel has ${others.length + 1} ${spec.type} providers named ${name}.`;
+    throw waitInZitadel('Ambiguous', `${cause} Rename or delete all but one.`);
   },
 
-  async plan(session, object, { found, keepsFound }) {
-    const { settings, fingerprint } = await wantedBy(session, object, found);
-    const unseen =
-      fingerprint === object.status?.sourceFingerprint
-        ? []
-        : [object.spec.type === 'saml' ? 'metadata' : 'clientSecret'];
-    const fields = found ? [...differing(settings, settingsOf(found)), ...unseen] : [];
-    // Zitadel does not show the secret that an update replaces, so no takeover is known to lose nothing.
-    if (keepsFound)
-      requireNothingLost(
-        `the identity provider ${settings.name}`,
-        fields.map((field) => `${field} would be replaced`),
-      );
-    const update =
-      fields.length > 0
-        ? [step('updateIdentityProvider', `identity provider ${settings.name}`, { fields })]
-        : [];
-    const login = await planLogin(session, object, found?.id);
-    if (!wasServed(object) && !adopts(object)) requireNothingLost('the login policy', login.losses);
-    return {
-      steps: [...update, ...login.steps],
-      // If the update fails, it is not known which source Zitadel has.
-      status: found && unseen.length > 0 ? { sourceFingerprint: null } : {},
-      conditions: refusing(...unusedFields(object), ...login.refused),
-    };
+  async plan(session, object, { found, keepsFound = false }) {
+    const { settings: wanted, fingerprint } = await wantedBy(session, object, found);
+    const login = object.spec.loginPolicy && (await observeLogin(session, object, found?.id));
+    return planProvider(object, {
+      wanted,
+      fingerprint,
+      found: found && settingsOf(found),
+      keepsFound,
+      login,
+    });
   },
 
   create: (session, object) => write(session, object),
@@ -181,12 +157,10 @@ export const identityProvider = owned<IdentityProvider, Found>({
     updateIdentityProvider: async (session, object, { ids }) =>
       write(session, object, present((await session.admin.getProviderByID({ id: ids.idpId })).idp)),
     offerIdentityProvider: (session, _object, { ids }) => setLinked(session, ids, true),
-    updateLoginSettings: (session, object, { fields }) =>
-      writeLogin(
-        session,
-        Object.fromEntries(
-          Object.entries(providerLoginSettings(object)).filter(([field]) => fields?.includes(field)),
-        ),
-      ),
+    updateLoginSettings(session, object, { changes = [] }) {
+      const settings = Object.entries(providerLoginSettings(object));
+      const planned = settings.filter(([name]) => changes.some(({ field }) => field === name));
+      return writeLogin(session, Object.fromEntries(planned));
+    },
   },
 });

@@ -1,31 +1,30 @@
-import { adopts } from '../../../src/api/kind.ts';
+import type { Plan } from '../../../src/api/plan.ts';
 import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.ts';
 import type { IdentityProvider, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
-import { untracked } from '../../../src/clients/kube/tracking.ts';
+import { isOlder } from '../../../src/plan/ownership.ts';
+import { combine, orBlocked } from '../../../src/plan/plan.ts';
 import {
   SECOND_FACTORS,
-  loginLosses,
   loginSettings,
   planLoginPolicy,
+  requireLoginKept,
 } from '../../../src/plan/zitadel/login.ts';
-import { isOlder } from '../../../src/plan/zitadel/ownership.ts';
-import { overruledBy, setsDefault } from '../../../src/plan/zitadel/policy.ts';
-import { combine } from '../../../src/plan/zitadel/step.ts';
-import { requireNothingLost } from '../../../src/plan/zitadel/takeover.ts';
+import { overruledBy } from '../../../src/plan/zitadel/policy.ts';
 import type { Handler } from '../handler.ts';
 import { readLogin, setLinked, setSecondFactor, writeLogin } from '../login.ts';
-import { peersOf } from '../policy.ts';
-import { referenced } from '../references.ts';
+import { peersOf, referenced } from '../references.ts';
 import type { Session } from '../session.ts';
 
-/** The name of each wanted provider by its ID. */
-async function providersOf(session: Session, { spec }: LoginPolicy): Promise<Map<string, string>> {
+/** The name of each wanted provider by its ID, and a problem for each that has none. */
+async function providersOf(session: Session, policy: LoginPolicy): Promise<[Map<string, string>, Plan]> {
   const providers = new Map<string, string>();
-  for (const name of spec.idpProviders ?? []) {
-    const { idpId = '' } = await referenced(session, IDENTITY_PROVIDER, { name }, 'idpId');
-    providers.set(idpId, name);
-  }
-  return providers;
+  const resolve = async (name: string): Promise<Plan> => {
+    providers.set(await referenced(session, policy, IDENTITY_PROVIDER, name, 'idpId'), name);
+    return {};
+  };
+  const missing: Plan[] = [];
+  for (const name of policy.spec.idpProviders ?? []) missing.push(await orBlocked(() => resolve(name)));
+  return [providers, combine(...missing)];
 }
 
 export const loginPolicy: Handler<LoginPolicy> = {
@@ -33,24 +32,22 @@ export const loginPolicy: Handler<LoginPolicy> = {
 
   async observe(session, object) {
     const [winner] = await peersOf(session, LOGIN_POLICY, (peer) => isOlder(peer, object));
-    if (winner) return overruledBy(LOGIN_POLICY, object, winner);
-    const [wanted, seen] = [await providersOf(session, object), await readLogin(session)];
-    if (!setsDefault(object) && !adopts(object)) {
-      const providers = await untracked(() => session.kube.list<IdentityProvider>(IDENTITY_PROVIDER));
-      requireNothingLost(
-        'the login policy',
-        loginLosses(object, { idpIds: [...wanted.keys()], providers }, seen),
-      );
-    }
-    return combine(planLoginPolicy(object, wanted, seen), { status: { origin: 'Adopted' } });
+    if (winner) return overruledBy(object, winner);
+    const [[wanted, missing], seen] = [await providersOf(session, object), await readLogin(session)];
+    if (missing.problems?.length) return missing;
+    const providers = await session.all<IdentityProvider>(IDENTITY_PROVIDER);
+    requireLoginKept(object, { idpIds: [...wanted.keys()], providers }, seen);
+    return planLoginPolicy(object, wanted, seen);
   },
 
-  recognises: async (session, object) =>
-    planLoginPolicy(object, await providersOf(session, object), await readLogin(session)).steps.length === 0,
+  async recognises(session, object) {
+    const [wanted, { problems }] = await providersOf(session, object);
+    return !problems?.length && !planLoginPolicy(object, wanted, await readLogin(session)).steps?.length;
+  },
 
   // The instance always has a login policy, so it stays as it was last set.
   holdsAnything: () => false,
-  remains: async () => ({ steps: [] }),
+  remains: async () => ({}),
 
   steps: {
     updateLoginPolicy: (session, object) => writeLogin(session, loginSettings(object)),

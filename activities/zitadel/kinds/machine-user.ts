@@ -1,86 +1,85 @@
 import type { User } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user.js';
-import { wait } from '../../../src/api/problem.ts';
+import type { Plan } from '../../../src/api/plan.ts';
 import { MACHINE_USER } from '../../../src/api/zitadel/kinds.ts';
-import type { Ids, MachineUser } from '../../../src/api/zitadel/schema.ts';
+import type { MachineUser } from '../../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
+import { listed } from '../../../src/clients/zitadel/paging.ts';
+import { combine, orBlocked } from '../../../src/plan/plan.ts';
+import { PROJECT_OWNER } from '../../../src/plan/zitadel/access.ts';
+import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import {
   machineSettings,
-  planMachineUser,
+  planEndOfOwnership,
   planProjectOwner,
-  type MachineSettings,
-  type Ownership,
+  type FoundMachine,
 } from '../../../src/plan/zitadel/machine-user.ts';
-import { ZITADEL_POLL_MS, combine, type Plan } from '../../../src/plan/zitadel/step.ts';
+import { wantedName } from '../../../src/plan/zitadel/rename.ts';
+import { asSet, update, waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { ownsIt } from '../../../src/plan/zitadel/takeover.ts';
 import { withConsent } from '../consent.ts';
-import { record } from '../handler.ts';
-import { machineKeys } from '../machine-key.ts';
-import { PROJECT_OWNER, memberRoles, setMemberRoles } from '../members.ts';
+import { Credentials, fieldOf, type Listed } from '../credentials.ts';
+import { memberRoles, setMemberRoles } from '../in-project.ts';
+import { idsNamedBy, isFormer } from '../names.ts';
 import { owned } from '../owned.ts';
-import { projectOf } from '../projects.ts';
+import { record } from '../record.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
 import { madeBy } from '../tenancy.ts';
 import { userWithId } from '../users.ts';
 
-type Found = MachineSettings & { ids: Ids; username: string };
-
-function foundAs(user?: User): Found | undefined {
-  if (!user) return undefined;
-  const { userId, details, username, machine } = user;
-  if (machine) return { ...machine, username, ids: { userId, orgId: details?.resourceOwner } };
-  throw wait('Conflict', `${username} is a person's username. Choose another.`, ZITADEL_POLL_MS);
+function keysOf({ users }: Session, userId?: string): Promise<(Listed & { userId: string })[]> {
+  const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
+  return listed((pagination) => users.listKeys({ pagination, filters }));
 }
 
-async function ownership(session: Session, project: Ids, userId?: string): Promise<Ownership> {
-  const roles = userId ? await memberRoles(session, { ...project, userId }) : [];
-  return { project, held: roles.includes(PROJECT_OWNER) };
+const keys = new Credentials<MachineUser>({
+  name: 'MachineKey',
+  noun: 'key',
+  idField: 'keyId',
+  days: ({ spec }) => lifetimeDays(spec.keyExpirationDays, 3650),
+  parts: (secret) => ({ secret, id: fieldOf(secret, 'keyId') }),
+  get: (session, { userId, orgId }, keyId) =>
+    session.lookUp<Listed & { userId?: string }>(['machine keys', `${userId} ${keyId}`], {
+      parent: { orgId },
+      one: async () => (await session.management.getMachineKeyByIDs({ userId, keyId }, { orgId })).key,
+      all: () => keysOf(session),
+      is: (key) => key.id === keyId && key.userId === userId,
+    }),
+  list: (session, { userId }) => keysOf(session, userId),
+  async issue({ users }, { userId }, expirationDate) {
+    const { keyId, keyContent } = await users.addKey({ userId, expirationDate });
+    return { id: keyId, secret: keyContent.toString() };
+  },
+  revoke: ({ users }, { userId }, keyId) => users.removeKey({ userId, keyId }),
+});
+
+/** In the project that the status names. */
+async function endOwnership(session: Session, { status = {} }: MachineUser): Promise<Plan> {
+  const { ownedProjectId: projectId, pending: { userId } = status } = status;
+  const project = projectId && (await session.project(projectId));
+  if (!project) return planEndOfOwnership();
+  const ids = { projectId, orgId: project.organizationId, userId };
+  return planEndOfOwnership({ ids, roles: await memberRoles(session, ids) });
 }
 
-/** In the project that the status names, if that is still there. */
-async function recordedOwnership(
-  session: Session,
-  { status }: MachineUser,
-  userId?: string,
-): Promise<Ownership | undefined> {
-  const projectId = status?.ownedProjectId;
-  const project = projectId ? await session.project(projectId) : undefined;
-  return project && ownership(session, { projectId, orgId: project.organizationId }, userId);
-}
-
-async function planOwnership(
-  session: Session,
-  user: MachineUser,
-  { userId, isOwn }: { userId?: string; isOwn: boolean },
-): Promise<Plan> {
-  const project = user.spec.projectRef ? await projectOf(session, user, user.spec.projectRef) : undefined;
-  const wanted = project && (await ownership(session, project, userId));
-  if (user.status?.ownedProjectId === project?.projectId) return planProjectOwner(wanted);
-  const found = !isOwn && wanted?.held;
-  return planProjectOwner(wanted && { ...wanted, found }, await recordedOwnership(session, user, userId));
-}
-
-async function endOwnership(session: Session, user: MachineUser): Promise<Plan> {
-  const { userId } = user.status ?? {};
-  return { ...planProjectOwner(undefined, await recordedOwnership(session, user, userId)), ids: { userId } };
-}
-
-const handler = owned<MachineUser, Found>({
+const handler = owned<MachineUser, FoundMachine>({
   kind: MACHINE_USER,
   idField: 'userId',
   choosesId: true,
   guarded: true,
-  renamable: true,
+  nameField: 'username',
   title: ({ spec }) => `machine user ${spec.username}`,
-  parent: async (session, user) => ({
-    orgId: (await (user.spec.projectRef ? projectOf(session, user, user.spec.projectRef) : session.self()))
-      .orgId,
-  }),
+  wanted: (user, found) => ({ ...wantedName(user, 'username', found), ...machineSettings(user) }),
+  parent: async (session, { orgId }) => ({ orgId: orgId ?? (await session.self()).orgId }),
   // A user can own a project of any organization, so it stays where it was made.
   fits: () => true,
 
   async get(session, { userId }) {
-    const found = foundAs(await userWithId(session, userId));
-    return found && !(await session.isGone(found.ids)) ? found : undefined;
+    const { details, username = '', machine } = (await userWithId(session, userId)) ?? {};
+    const ids = { userId, orgId: details?.resourceOwner };
+    if (!username || (await session.isGone(ids))) return undefined;
+    if (!machine) throw waitInZitadel('Conflict', 'A person has this username. Change spec.username.');
+    const { name, description, accessTokenType } = machine;
+    return { ids, values: { username, name, description, accessTokenType } };
   },
 
   async search(session, { orgId }, user) {
@@ -90,29 +89,24 @@ const handler = owned<MachineUser, Found>({
     // Where usernames are unique only within an organization, login names have its domain, and a namesake is a stranger.
     const isMeant = ({ userId, username, loginNames }: User): boolean =>
       madeBy(session, user, userId) || loginNames.includes(username);
-    return foundAs(result.find(({ details }) => details?.resourceOwner === orgId) ?? result.find(isMeant));
+    const found = result.find(({ details }) => details?.resourceOwner === orgId) ?? result.find(isMeant);
+    return found && { userId: found.userId, orgId: found.details?.resourceOwner };
   },
 
-  plan: async (session, user, { found, origin }) =>
-    combine(
-      { steps: found ? planMachineUser(user, found) : [] },
-      await planOwnership(session, user, { userId: found?.ids.userId, isOwn: ownsIt(user, origin) }),
-      await machineKeys.plan(session, user, found?.ids),
-    ),
-
-  settings: {
-    seen: ({ username, name, description, accessTokenType }) => ({
-      username: username.toLowerCase(),
-      name,
-      description,
-      accessTokenType,
-    }),
-    wanted: (user) => ({ ...machineSettings(user), username: user.spec.username.trim().toLowerCase() }),
-    write: ({ management }, found, changes) =>
-      management.updateMachine({ ...found, ...changes, userId: found.ids.userId }, found.ids),
+  async plan(session, user, { found, origin }) {
+    const [project, title] = [await idsNamedBy(session, user), `machine user ${user.spec.username}`];
+    const roles = project.projectId && found ? await memberRoles(session, { ...found.ids, ...project }) : [];
+    return combine(
+      found && { steps: update('updateMachineUser', title, machineSettings(user), found.values) },
+      !!project.projectId && planProjectOwner(user, { ids: project, roles }, ownsIt(user, origin)),
+      await keys.observe(session, user, found?.ids),
+    );
   },
+
+  write: ({ management }, { ids, values }, changes) =>
+    management.updateMachine({ ...values, ...changes, userId: ids.userId }, ids),
   additions: async (session, user) =>
-    combine(await endOwnership(session, user), await machineKeys.revocations(session, user)),
+    combine(await endOwnership(session, user), await keys.remains(session, user)),
 
   async create({ management }, user, { userId, orgId }) {
     const request = { ...machineSettings(user), userId, userName: user.spec.username.trim() };
@@ -125,37 +119,35 @@ const handler = owned<MachineUser, Found>({
     userId === (await session.self()).userId ? "it is the worker's own account" : undefined,
 
   steps: {
-    ...machineKeys.steps,
-    renameMachineUser: ({ management }, { spec }, { ids }) =>
-      unlessUnchanged(management.updateUserName({ userId: ids.userId, userName: spec.username.trim() }, ids)),
+    ...keys.steps,
+    renameMachineUser: ({ management }, _user, { ids, item: userName }) =>
+      unlessUnchanged(management.updateUserName({ userId: ids.userId, userName }, ids)),
     updateMachineUser: ({ management }, user, { ids }) =>
       unlessUnchanged(management.updateMachine({ ...machineSettings(user), userId: ids.userId }, ids)),
 
     async grantProjectOwner(session, user, { ids }) {
-      await record(session, MACHINE_USER, user, { ownedProjectId: ids.projectId });
-      const roles = await memberRoles(session, ids);
-      if (!roles.includes(PROJECT_OWNER))
-        await setMemberRoles(session, ids, [...roles, PROJECT_OWNER], { isNew: roles.length === 0 });
+      await record(session, user, { ownedProjectId: ids.projectId });
+      const held = await memberRoles(session, ids);
+      await setMemberRoles(session, ids, asSet([...held, PROJECT_OWNER]), held);
     },
     async revokeProjectOwner(session, _user, { ids }) {
-      const others = (await memberRoles(session, ids)).filter((role) => role !== PROJECT_OWNER);
-      await session.unlessGone(setMemberRoles(session, ids, others), ids);
+      const held = await memberRoles(session, ids);
+      const others = held.filter((role) => role !== PROJECT_OWNER);
+      await session.unlessGone(setMemberRoles(session, ids, others, held), ids);
     },
   },
 });
 
-export const machineUser = withConsent(handler, {
-  end: endOwnership,
-  // The user and its key are the namespace's own, whatever the project says.
-  async without(session, user) {
-    const { spec, status } = user;
-    const rest = {
-      ...user,
-      spec: { ...spec, projectRef: undefined },
-      status: { ...status, ownedProjectId: undefined },
-    };
-    return combine(await handler.observe(session, rest), {
-      afterwards: { ownedProjectId: status?.ownedProjectId },
-    });
-  },
-});
+async function revocations(session: Session, user: MachineUser): Promise<Plan> {
+  const projectId = user.status?.ownedProjectId;
+  return combine(
+    !!projectId && (await isFormer(session, user, { projectId })) && (await endOwnership(session, user)),
+    await orBlocked(() => keys.revocations(session, user, { namesHolder: false })),
+  );
+}
+
+export const machineUser = withConsent(
+  { ...handler, revocations },
+  // The user and its key are the namespace's own, whatever becomes of the project.
+  { end: endOwnership, without: (user) => ({ ...user, spec: { ...user.spec, projectRef: undefined } }) },
+);

@@ -1,42 +1,53 @@
-import type { App, OIDCConfig } from '@zitadel/node/dist/api/generated/zitadel/app.js';
+import type { App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
 import {
   OIDCGrantType,
   OIDCResponseType,
 } from '@zitadel/node/dist/api/generated/zitadel/application/v2/oidc.js';
-import { retry, wait } from '../../../src/api/problem.ts';
+import { retry } from '../../../src/api/problem.ts';
+import { superseded } from '../../../src/api/run.ts';
 import { OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
+import { retryOnConflict } from '../../../src/clients/kube/update.ts';
+import { conceal } from '../../../src/clients/secrecy.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
-import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
-import { appSettings, appValues, planApp, type AppSettings } from '../../../src/plan/zitadel/oidc-app.ts';
-import { ZITADEL_POLL_MS, combine } from '../../../src/plan/zitadel/step.ts';
-import { appOf } from '../apps.ts';
-import { clientSecretSteps, planClientSecret, storeNewClient } from '../client-secret.ts';
+import {
+  appSettings,
+  planApp,
+  uris,
+  type AppSettings,
+  type FoundApp,
+} from '../../../src/plan/zitadel/oidc-app.ts';
+import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
+import { clientSecretIn } from '../../../src/plan/zitadel/client-secret.ts';
+import { hasClientSecret } from '../../../src/plan/zitadel/layout.ts';
+import { requireWritable } from '../../../src/plan/zitadel/secret-writes.ts';
 import { withConsent } from '../consent.ts';
 import { owned } from '../owned.ts';
-import { projectOf } from '../projects.ts';
+import { appOf, appsOf } from '../in-project.ts';
+import { readSecrets, storeIssued, withdrawKeys, writeSecret } from '../secret.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
 
-interface Found {
-  ids: Ids;
-  name: string;
-  config: OIDCConfig;
-}
-
-function foundIn({ projectId, orgId }: Ids, app?: App): Found | undefined {
-  if (app?.oidcConfig)
-    return { ids: { appId: app.id, projectId, orgId }, name: app.name, config: app.oidcConfig };
+function foundIn({ projectId, orgId }: Ids, app?: App): FoundApp | undefined {
   if (!app) return undefined;
-  throw wait(
-    'Conflict',
-    `The project has an API or SAML app named ${app.name}. Rename one of the two.`,
-    ZITADEL_POLL_MS,
-  );
+  const { id: appId, name, oidcConfig } = app;
+  if (!oidcConfig)
+    throw waitInZitadel(
+      'Conflict',
+      `The project has an API or SAML app named ${name}. Rename one of the two.`,
+    );
+  const { appType, authMethodType, accessTokenType, accessTokenRoleAssertion, idTokenRoleAssertion } =
+    oidcConfig;
+  const values = {
+    ...{ appType, authMethodType, accessTokenType, accessTokenRoleAssertion, idTokenRoleAssertion },
+    redirectUris: uris(oidcConfig.redirectUris),
+    postLogoutRedirectUris: uris(oidcConfig.postLogoutRedirectUris),
+  };
+  return { ids: { appId, projectId, orgId }, name, clientId: oidcConfig.clientId, values };
 }
 
 // To an update, an empty list means "keep".
-const clearing = (uris: string[]): string[] => (uris.length > 0 ? uris : ['']);
+const clearing = (list: string[]): string[] => (list.length > 0 ? list : ['']);
 
 const deleteApp = ({ apps }: Session, { appId, projectId, orgId }: Ids): Promise<unknown> =>
   apps.deleteApplication({ applicationId: appId, projectId }, { orgId });
@@ -75,48 +86,32 @@ async function updateApp(
   );
 }
 
-const handler = owned<OIDCApp, Found>({
+const handler = owned<OIDCApp, FoundApp>({
   kind: OIDC_APP,
   idField: 'appId',
   choosesId: true,
   guarded: true,
   title: ({ metadata, spec }) => `app ${metadata.name} of project ${spec.project}`,
-  parent: (session, app) => projectOf(session, app, app.spec.project),
+  wanted: appSettings,
   get: async (session, ids) => foundIn(ids, await appOf(session, ids)),
 
   async search({ management }, parent, { metadata: { name } }) {
     const queries = [{ nameQuery: { name, method: IGNORE_CASE } }];
-    return foundIn(parent, (await management.listApps({ ...parent, queries }, parent)).result[0]);
+    const [app] = (await management.listApps({ ...parent, queries }, parent)).result;
+    return app && { ...parent, appId: app.id };
   },
 
-  async inherited({ management }, parent, { status }) {
-    const apps = await allPages(
-      async (query) => (await management.listApps({ ...parent, query }, parent)).result,
-    );
-    return foundIn(
-      parent,
-      apps.find(({ oidcConfig }) => oidcConfig && oidcConfig.clientId === status?.clientId),
-    );
+  async inherited(session, parent, { status }) {
+    const isIt = ({ oidcConfig }: App): boolean => !!oidcConfig && oidcConfig.clientId === status?.clientId;
+    return foundIn(parent, (await appsOf(session, parent)).find(isIt));
   },
 
-  async plan(session, app, { found, origin, keepsFound }) {
-    const clientId = found?.config.clientId;
-    const secret = await planClientSecret(session, app, {
-      clientId,
-      madeByUs: origin === 'Created',
-      keepsFound,
-    });
-    // A client ID with no origin is what the replaced operator leaves, so it must not come before the adoption.
-    const told = { [app.status?.origin ? 'status' : 'afterwards']: clientId ? { clientId } : {} };
-    return combine(planApp(app, found), secret, told);
+  async plan(session, app, seen) {
+    const hasSecret = app.spec.type !== 'public' || app.status?.secret;
+    return planApp(app, seen, hasSecret ? await readSecrets(session, app) : undefined);
   },
 
-  settings: {
-    seen: ({ config }) => appValues(config),
-    wanted: (app) => appValues(appSettings(app)),
-    // Only lists and switches can be added to, and those have the same names in the spec and in Zitadel.
-    write: (session, { ids }, changes) => updateApp(session, ids, changes as Partial<AppSettings>),
-  },
+  write: (session, { ids }, changes) => updateApp(session, ids, changes),
 
   async create(session, app, { appId, projectId, orgId }) {
     const settings = appSettings(app);
@@ -128,17 +123,41 @@ const handler = owned<OIDCApp, Found>({
     };
     const request = { applicationId: appId, projectId, name: app.metadata.name, oidcConfiguration };
     const made = await session.apps.createApplication(request, { orgId });
-    const client = present(made.oidcConfiguration);
-    const stored = await storeNewClient(session, app, client);
+    const { clientId: id, clientSecret } = present(made.oidcConfiguration);
+    const parts = { id, secret: conceal(clientSecret) };
+    const stored = app.spec.type === 'public' ? {} : await storeIssued(session, app, parts, id);
     const ids = { appId: made.applicationId, projectId, orgId };
     await requireServed(session, ids);
-    return { ...stored, ids, status: { clientId: client.clientId } };
+    return { ...stored, ids, now: { status: { clientId: id } } };
   },
 
   delete: deleteApp,
 
   steps: {
-    ...clientSecretSteps,
+    async issueClientSecret(session, app, { ids: { appId: applicationId, projectId, orgId }, item: id }) {
+      // An earlier try of this very step has stored one.
+      if (clientSecretIn(await readSecrets(session, app), { clientId: id, origin: 'Created' }))
+        throw superseded();
+      // A new secret ends the one before, so after someone else's write in between, the last word must be a new one too.
+      return retryOnConflict(async () => {
+        const secrets = await readSecrets(session, app);
+        requireWritable(secrets);
+        const { clientSecret } = await session.apps.generateClientSecret(
+          { applicationId, projectId },
+          { orgId },
+        );
+        return writeSecret(session, secrets, { id, secret: conceal(clientSecret) }, id);
+      });
+    },
+
+    async writeClientCredentials(session, app, { item: id, status }) {
+      const secrets = await readSecrets(session, app, status?.secret);
+      const secret = clientSecretIn(secrets, { clientId: id });
+      if (hasClientSecret(app) && !secret) throw superseded();
+      return writeSecret(session, secrets, { id, secret }, id);
+    },
+
+    removeClientCredentials: (session, app) => withdrawKeys(session, app),
 
     // With a name, Zitadel would stop at "no change" before it looked at the rest, so each has a call of its own.
     renameOIDCApp: ({ apps }, { metadata: { name } }, { ids: { appId, projectId, orgId } }) =>

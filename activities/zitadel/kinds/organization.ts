@@ -1,27 +1,26 @@
 import { Status } from 'nice-grpc';
-import { wait } from '../../../src/api/problem.ts';
 import { ORGANIZATION } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, Organization } from '../../../src/api/zitadel/schema.ts';
 import { unlessCode, unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
-import { allPages } from '../../../src/clients/zitadel/paging.ts';
+import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import {
   domainRefusal,
   missingDomain,
-  planOrganization,
+  planDomain,
   removeAddedDomain,
-  type SeenOrganization,
+  type Domain,
 } from '../../../src/plan/zitadel/organization.ts';
-import { ZITADEL_POLL_MS } from '../../../src/plan/zitadel/step.ts';
+import type { Found } from '../../../src/plan/zitadel/owned.ts';
+import { wantedName } from '../../../src/plan/zitadel/rename.ts';
+import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { requireOrganizationEmpty } from '../contents.ts';
-import { record } from '../handler.ts';
 import { owned } from '../owned.ts';
+import { record } from '../record.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
 
-async function domainsOf({ management }: Session, { orgId }: Ids): Promise<SeenOrganization['domains']> {
-  const domains = await allPages(
-    async (query) => (await management.listOrgDomains({ query }, { orgId })).result,
-  );
+async function domainsOf({ management }: Session, { orgId }: Ids): Promise<Domain[]> {
+  const domains = await listed((query) => management.listOrgDomains({ query }, { orgId }));
   return domains.map(({ domainName, isPrimary }) => ({ name: domainName, primary: isPrimary }));
 }
 
@@ -33,7 +32,7 @@ const ENDS_WITH_IGNORE_CASE = 7;
 /** Zitadel renames the users of other organizations whose bare login name ends in a domain that is added. */
 async function usersRenamedBy({ users }: Session, domain: string, orgId?: string): Promise<string[]> {
   const queries = [{ userNameQuery: { userName: `@${domain}`, method: ENDS_WITH_IGNORE_CASE } }];
-  const named = await allPages(async (query) => (await users.listUsers({ query, queries })).result);
+  const named = await listed((query) => users.listUsers({ query, queries }));
   return named
     .filter(
       ({ details, username, loginNames }) =>
@@ -42,23 +41,23 @@ async function usersRenamedBy({ users }: Session, domain: string, orgId?: string
     .map(({ username }) => username);
 }
 
-export const organization = owned<Organization, { ids: Ids; name: string }>({
+export const organization = owned<Organization, Found>({
   kind: ORGANIZATION,
   idField: 'orgId',
   choosesId: true,
-  renamable: true,
+  nameField: 'displayName',
   title: ({ spec }) => `organization ${spec.displayName}`,
-  parent: async () => ({}),
+  wanted: (object, found) => wantedName(object, 'displayName', found),
 
   async get(session, { orgId = '' }) {
     const org = await session.organization(orgId);
-    return org && { ids: { orgId }, name: org.name };
+    return org && { ids: { orgId }, values: { displayName: org.name } };
   },
 
   async search({ organizations }, _parent, { spec }) {
     const queries = [{ nameQuery: { name: spec.displayName.trim(), method: IGNORE_CASE } }];
     const [org] = (await organizations.listOrganizations({ queries })).result;
-    return org && { ids: { orgId: org.id }, name: org.name };
+    return org && { orgId: org.id };
   },
 
   async plan(session, object, { found }) {
@@ -66,14 +65,11 @@ export const organization = owned<Organization, { ids: Ids; name: string }>({
       found && (object.spec.domain || object.status?.domain) ? await domainsOf(session, found.ids) : [];
     const missing = missingDomain(object, domains);
     const renamed = missing ? await usersRenamedBy(session, missing, found?.ids.orgId) : [];
-    return planOrganization(object, found && { name: found.name, domains }, renamed);
+    return planDomain(object, domains, renamed);
   },
 
-  settings: {
-    seen: ({ name }) => ({ displayName: name.toLowerCase() }),
-    wanted: ({ spec }) => ({ displayName: spec.displayName.trim().toLowerCase() }),
-  },
   additions: async (session, object, { ids }) => ({
+    ids,
     steps: removeAddedDomain(object, await domainsOf(session, ids)),
   }),
   async requireUnused(session, object, { ids }, changes) {
@@ -95,20 +91,17 @@ export const organization = owned<Organization, { ids: Ids; name: string }>({
   },
 
   steps: {
-    renameOrganization: ({ management }, { spec }, { ids }) =>
-      unlessUnchanged(management.updateOrg({ name: spec.displayName.trim() }, ids)),
+    renameOrganization: ({ management }, _object, { ids, item: name }) =>
+      unlessUnchanged(management.updateOrg({ name }, ids)),
 
     async addOrganizationDomain(session, object, { ids, item: domain = '' }) {
       const refusal = domainRefusal(object, domain, await usersRenamedBy(session, domain, ids.orgId));
       if (refusal) throw refusal;
-      await record(session, ORGANIZATION, object, { domain });
+      await record(session, object, { domain });
       await unlessCode(Status.ALREADY_EXISTS, session.management.addOrgDomain({ domain }, ids));
-      if (await shows(() => hasDomain(session, ids, domain))) return { afterwards: { domain } };
-      throw wait(
-        'Conflict',
-        `Another organization has the domain ${domain}. Remove it there, or correct spec.domain.`,
-        ZITADEL_POLL_MS,
-      );
+      if (await shows(() => hasDomain(session, ids, domain))) return { afterwards: { status: { domain } } };
+      const message = `Another organization has the domain ${domain}. Remove it there, or correct spec.domain.`;
+      throw waitInZitadel('Conflict', message);
     },
 
     async removeOrganizationDomain(session, _object, { ids, item: domain }) {

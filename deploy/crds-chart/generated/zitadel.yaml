@@ -303,6 +303,32 @@ spec:
                         uid:
                           description: UID of the resource that gave the ID.
                           type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 origin:
                   description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
@@ -916,6 +942,32 @@ spec:
                         uid:
                           description: UID of the resource that gave the ID.
                           type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1070,6 +1122,32 @@ spec:
                           type: string
                     organization:
                       description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
                       type: object
                       properties:
                         name:
@@ -1359,6 +1437,32 @@ spec:
                         uid:
                           description: UID of the resource that gave the ID.
                           type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1588,6 +1692,32 @@ spec:
                           type: string
                     organization:
                       description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
                       type: object
                       properties:
                         name:
@@ -1876,6 +2006,32 @@ spec:
                         uid:
                           description: UID of the resource that gave the ID.
                           type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -2082,6 +2238,32 @@ spec:
                           type: string
                     organization:
                       description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
                       type: object
                       properties:
                         name:
@@ -2305,6 +2487,32 @@ spec:
                         uid:
                           description: UID of the resource that gave the ID.
                           type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -2496,6 +2704,32 @@ spec:
                           type: string
                     organization:
                       description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
                       type: object
                       properties:
                         name:
@@ -2731,6 +2965,62 @@ spec:
                 origin:
                   description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string
+                references:
+                  description: What the names in the spec are bound to.
+                  type: object
+                  properties:
+                    project:
+                      description: The project.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    organization:
+                      description: The organization.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    user:
+                      description: The machine user.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
+                    app:
+                      description: The app.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: As the spec has it.
+                        id:
+                          type: string
+                          description: Its ID in Zitadel.
+                        uid:
+                          description: UID of the resource that gave the ID.
+                          type: string
                 foundId:
                   description: ID of a key or token that was found in the Secret, and so is not revoked.
                   type: string

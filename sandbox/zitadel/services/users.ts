@@ -52,5 +52,13 @@ export const userMethods: Method[] = [
       if (!verified && !returnCode) sendVerification(call, email, code);
       return { userId: user.id, details: detailsOf(orgId), emailCode: returnCode && code };
     },
+
+    setEmail({ userId, email, isVerified: verified = false }, call) {
+      const user = call.store.rows(USERS).find(({ id }) => id === userId);
+      if (!user?.human) throw notFound('COMMAND-uz0Uu', 'User not found');
+      permit(call, 'user.write', { orgId: user.orgId });
+      user.human = { ...user.human, email, verified };
+      return { details: detailsOf(user.orgId) };
+    },
   }),
 ];

@@ -14,8 +14,6 @@ const kind = (name: string, scope: 'cluster' | 'namespace'): Kind => ({
   expiresAt: ({ status }) => (status as Status | undefined)?.expiresAt,
 });
 
-const accessKind = (name: string): Kind => ({ ...kind(name, 'namespace'), usesShared: true });
-
 export const ORGANIZATION = kind('Organization', 'cluster');
 export const PROJECT = kind('Project', 'cluster');
 export const IDENTITY_PROVIDER = kind('IdentityProvider', 'cluster');
@@ -23,10 +21,10 @@ export const LOGIN_POLICY = kind('LoginPolicy', 'cluster');
 export const PASSWORD_COMPLEXITY_POLICY = kind('PasswordComplexityPolicy', 'cluster');
 export const LOCKOUT_POLICY = kind('LockoutPolicy', 'cluster');
 export const OIDC_APP = kind('OIDCApp', 'namespace');
-export const MACHINE_USER = accessKind('MachineUser');
-export const PROJECT_GRANT = accessKind('ProjectGrant');
-export const USER_GRANT = accessKind('UserGrant');
-export const PROJECT_MEMBER = accessKind('ProjectMember');
+export const MACHINE_USER = kind('MachineUser', 'namespace');
+export const PROJECT_GRANT = kind('ProjectGrant', 'namespace');
+export const USER_GRANT = kind('UserGrant', 'namespace');
+export const PROJECT_MEMBER = kind('ProjectMember', 'namespace');
 export const APPLICATION_KEY = kind('ApplicationKey', 'namespace');
 export const PERSONAL_ACCESS_TOKEN = kind('PersonalAccessToken', 'namespace');
 

@@ -35,6 +35,8 @@ const fields = ids.extend({
     .object({
       project: reference.optional().describe('The project.'),
       organization: reference.optional().describe('The organization.'),
+      user: reference.optional().describe('The machine user.'),
+      app: reference.optional().describe('The app.'),
     })
     .optional()
     .describe('What the names in the spec are bound to.'),
@@ -83,6 +85,7 @@ const fields = ids.extend({
 
 /** Every kind's status is a part of this one. */
 export type Status = z.infer<typeof fields>;
+export type Origin = NonNullable<Status['origin']>;
 export type StatusPatch = { [Field in keyof Status]?: Status[Field] | null };
 export type Managed<Spec = unknown> = KubeObject<Spec, Status>;
 

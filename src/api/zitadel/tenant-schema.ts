@@ -190,7 +190,7 @@ export const tenantDefinitions: Definition[] = [
     kind: PERSONAL_ACCESS_TOKEN,
     description: 'A personal access token of a machine user.',
     spec: personalAccessToken,
-    status: statusWith('tokenId', 'userId', 'orgId', 'origin', ...EXPIRING),
+    status: statusWith('tokenId', 'userId', 'orgId', 'origin', 'references', ...EXPIRING),
     columns: [userId, expires],
   },
 ];

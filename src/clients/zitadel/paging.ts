@@ -1,10 +1,11 @@
 // Zitadel refuses more than 1,000.
 const PAGE_SIZE = 500;
 
-/** Every item of a list. `page` is a request's `query` or `pagination`. Oldest first, so additions move nothing. */
-export async function allPages<T>(
-  fetch: (page: { offset: number; limit: number; asc: boolean }) => Promise<T[]>,
-): Promise<T[]> {
+/** A request's `query` or `pagination`. */
+type Page = { offset: number; limit: number; asc: boolean };
+
+/** Every item of a list. Oldest first, so additions move nothing. */
+export async function allPages<T>(fetch: (page: Page) => Promise<T[]>): Promise<T[]> {
   const items: T[] = [];
   for (;;) {
     const page = await fetch({ offset: items.length, limit: PAGE_SIZE, asc: true });
@@ -12,3 +13,7 @@ export async function allPages<T>(
     if (page.length < PAGE_SIZE) return items;
   }
 }
+
+/** For the lists that have their items in `result`, as most do. */
+export const listed = <T>(fetch: (page: Page) => Promise<{ result: T[] }>): Promise<T[]> =>
+  allPages(async (page) => (await fetch(page)).result);

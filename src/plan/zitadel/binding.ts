@@ -1,9 +1,11 @@
+import type { Kind } from '../../api/kind.ts';
+import type { Findings, Plan } from '../../api/plan.ts';
 import { wait, type Problem } from '../../api/problem.ts';
 import { BIND_TO } from '../../api/zitadel/kinds.ts';
 import type { Managed, Status, StatusPatch } from '../../api/zitadel/schema.ts';
-import type { Reference } from '../../api/zitadel/status.ts';
-import { idsIn } from './ownership.ts';
-import { ZITADEL_POLL_MS } from './step.ts';
+import { leftBehind } from '../ownership.ts';
+import { idsIn } from './ids.ts';
+import { clusterStep, without } from './steps.ts';
 
 /** Whether the user has asked for this very instance, project or organization in place of the bound one. */
 export const bindsTo = ({ metadata }: Managed, id?: string): boolean =>
@@ -40,15 +42,22 @@ export const servedAsItIs = ({ metadata, status = {} }: Managed): boolean =>
 
 const KEPT_IN_A_MOVE = ['conditions', 'observedGeneration', 'sharedUses', 'secret', 'firstNamespace'];
 
-/** The status without all that it says of one instance, and the patch that makes it so. */
-export function unbound({ status = {} }: Managed): { status: Status; patch: StatusPatch } {
-  const fields = Object.entries(status);
-  const lost = fields.filter(([field]) => !KEPT_IN_A_MOVE.includes(field));
-  return {
-    status: Object.fromEntries(fields.filter(([field]) => KEPT_IN_A_MOVE.includes(field))),
-    patch: Object.fromEntries(lost.map(([field]) => [field, null])),
-  };
+/** The resource without all that its status says of one instance, and the step that makes it so. */
+export function planMove(kind: Kind, object: Managed): [Managed, Plan] {
+  const fields = Object.entries(object.status ?? {});
+  const kept = fields.filter(([field]) => KEPT_IN_A_MOVE.includes(field));
+  const status = without(fields.map(([field]) => field).filter((field) => !KEPT_IN_A_MOVE.includes(field)));
+  const move = clusterStep('update', `move${kind.kind}`, 'the instance of this resource', { status });
+  return [
+    { ...object, status: Object.fromEntries(kept) },
+    { steps: [{ ...move, afterwards: leftInOtherInstance(object) }] },
+  ];
 }
+
+export const leftInOtherInstance = ({ status }: Managed): Findings =>
+  leftBehind(
+    `What this resource had in ${status?.instanceId ? `instance ${status.instanceId}` : 'another instance'} stays there.`,
+  );
 
 export function otherInstance({ status }: Managed, reached: string): Problem {
   const cause = status?.instanceId
@@ -56,29 +65,4 @@ export function otherInstance({ status }: Managed, reached: string): Problem {
     : `The worker reaches Zitadel instance ${reached}, which shows nothing of what this resource has made.`;
   const remedy = `Point the worker back or, to make everything anew there and overwrite its Secret, annotate this resource with ${BIND_TO}=${reached}.`;
   return wait('OtherInstance', `${cause} ${remedy}`);
-}
-
-/**
- * The ID that a reference keeps although its name now leads elsewhere, or nowhere. It follows only the
- * resource that it was resolved through, which makes its object again if that is deleted by hand.
- */
-export function pinnedId(
-  object: Managed,
-  bound: Reference | undefined,
-  named: { id?: string; uid?: string },
-): string | undefined {
-  const follows = named.id === bound?.id || (!!named.uid && named.uid === bound?.uid);
-  return follows || bindsTo(object, named.id) ? undefined : bound?.id;
-}
-
-export function referenceGone(
-  noun: 'Project' | 'Organization',
-  bound: Reference,
-  namesake?: string,
-): Problem {
-  const remedy = namesake
-    ? `To use ${namesake}, which has that name now, annotate this resource with ${BIND_TO}=${namesake}.`
-    : 'Correct the reference, or delete this resource.';
-  const message = `${noun} ${bound.name} (${bound.id}), to which this resource is bound, is gone. ${remedy}`;
-  return wait(`${noun}Missing`, message, ZITADEL_POLL_MS);
 }

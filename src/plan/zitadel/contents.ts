@@ -1,9 +1,11 @@
 import { DELETION_POLICY } from '../../api/kind.ts';
-import { wait } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import type { Ids, Managed } from '../../api/zitadel/schema.ts';
-import { within } from './ownership.ts';
-import { ZITADEL_POLL_MS, someOf } from './step.ts';
+import { someOf } from '../plan.ts';
+import { within } from './ids.ts';
+import { asSet, waitInZitadel } from './steps.ts';
+
+const MOST_NAMED = 20;
 
 /** Something that would go with an organization or a project. */
 export interface Content {
@@ -23,9 +25,8 @@ export function requireEmpty(title: string, contents: Content[], declared: Manag
   ];
   if (names.length === 0) return;
   const remedy = `Delete that first or, to go ahead all the same, annotate this resource with ${DELETION_POLICY}=delete.`;
-  throw wait(
+  throw waitInZitadel(
     'InUse',
-    `Nothing is taken from ${title} while it holds ${someOf(names)}. ${remedy}`,
-    ZITADEL_POLL_MS,
+    `Nothing is taken from ${title} while it holds ${someOf(asSet(names), MOST_NAMED)}. ${remedy}`,
   );
 }

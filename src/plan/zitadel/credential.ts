@@ -1,9 +1,15 @@
+// Keeps exactly one key or token of a resource alive, in its Secret.
 import { adopts } from '../../api/kind.ts';
+import type { Findings, Plan, Step } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
-import type { Ids, Managed, Status } from '../../api/zitadel/schema.ts';
+import type { Ids, Managed } from '../../api/zitadel/schema.ts';
 import { expiryWarning } from '../conditions.ts';
+import { combine } from '../plan.ts';
 import { isInherited } from './binding.ts';
-import { step, type Facts, type Plan, type Step } from './step.ts';
+import { layoutOf, type Parts } from './layout.ts';
+import { isLost, planWrite, requireWritable } from './secret-writes.ts';
+import { storedIn, type Secrets } from './secret.ts';
+import { revoking, step } from './steps.ts';
 import { foundStays } from './takeover.ts';
 
 /** A key or token that Zitadel has. */
@@ -14,12 +20,14 @@ export interface Issued {
   holder: Ids;
 }
 
-export interface CredentialType {
+export interface CredentialType<O extends Managed = Managed> {
   /** As it appears in step names, such as MachineKey. */
   name: string;
   /** As it appears in a sentence. */
   noun: string;
   idField: 'keyId' | 'tokenId';
+  days(object: O): number;
+  parts(secret: string): Parts;
 }
 
 export interface SeenCredentials {
@@ -40,16 +48,42 @@ export function lifetimeDays(given: number | undefined, fallback: number): numbe
   throw stall('InvalidSpec', `A lifetime of ${given} days is too long. Ask for at most ${MOST_DAYS}.`);
 }
 
-export function revocations({ name, noun }: CredentialType, credentials: (Issued | undefined)[]): Step[] {
-  const byId = new Map(
-    credentials.flatMap((issued) => (issued ? [[issued.id, issued.holder] as const] : [])),
-  );
-  return [...byId].map(([id, ids]) => step(`revoke${name}`, `${noun} ${id}`, { ids, item: id }));
+/** Revokes these, but not one that the resource only found. */
+export function planRevocations(
+  { name, noun }: CredentialType,
+  object: Managed,
+  credentials: (Issued | undefined)[],
+): Plan & { steps: Step[] } {
+  const holders = new Map(credentials.flatMap((one) => (one ? [[one.id, one.holder] as const] : [])));
+  const { foundId = '' } = object.status ?? {};
+  const spared = !adopts(object) && holders.delete(foundId);
+  const steps = [...holders].map(([item, ids]) => ({
+    ...step('delete', `revoke${name}`, `${noun} ${item}`, { ids, item }),
+    summary: `Revoke ${noun} ${item}`,
+  }));
+  return { steps, afterwards: spared ? foundStays(`the ${noun} ${foundId}`) : {} };
+}
+
+/** Whatever becomes of a new one, ends all but `kept`: the one in the Secret, while the spec names its holder. */
+export function planEndOfAccess(
+  type: CredentialType,
+  { object, reserved }: Secrets,
+  { recorded, attempted }: SeenCredentials,
+  kept?: string,
+): Plan {
+  const { secret } = object.status ?? {};
+  if (secret && reserved.includes(secret.name)) return {};
+  const ends = (one?: Issued): boolean => !!one && one.id !== kept;
+  // Where the status does not say which Secret had it, it cannot be known to have left.
+  const ended = [attempted, secret && recorded].filter(ends);
+  const steps = planRevocations(type, object, ended).steps.map(revoking);
+  const isOver = steps.length > 0 && recorded && ended.includes(recorded);
+  return { steps, afterwards: isOver ? { status: { expiresAt: null } } : {} };
 }
 
 /** Whether the credential in the Secret is one that neither Authloom nor the replaced operator issued. */
 export function isFound(
-  { idField }: CredentialType,
+  { idField }: Pick<CredentialType, 'idField'>,
   object: Managed,
   { id, noted, attempted }: { id: string; noted?: string; attempted?: string },
 ): boolean {
@@ -62,45 +96,61 @@ export function isFound(
   return id === status[idField] ? !status.instanceId && !inherited : !inherited || !!status[idField];
 }
 
-/** The plan without the revocation of a credential that the resource only found. */
-export function sparingFound<P extends Plan>({ name, noun }: CredentialType, object: Managed, plan: P): P {
-  const { foundId } = object.status ?? {};
-  const steps = plan.steps.filter((planned) => planned.name !== `revoke${name}` || planned.item !== foundId);
-  if (adopts(object) || steps.length === plan.steps.length) return plan;
-  return { ...plan, steps, leftBehind: foundStays(`the ${noun} ${foundId}`) };
-}
-
 /** What the resource says once this is its one credential. */
 export function holding(
   { noun, idField }: CredentialType,
+  object: Managed,
   { id, expiresAt, holder }: Issued,
-  { days, secretName, now }: { days: number; secretName: string; now: number },
-): Facts {
-  const remedy = `Delete Secret ${secretName} to have it replaced.`;
+  { days, now }: { days: number; now: number },
+): Findings {
+  const remedy = `Delete Secret ${layoutOf(object).name} to have it replaced.`;
   return {
-    afterwards: { ...holder, [idField]: id, expiresAt, expirationDays: days, issuing: null },
+    status: { ...holder, [idField]: id, expiresAt, expirationDays: days, issuing: null },
     conditions: { CredentialExpiring: expiryWarning({ what: `The ${noun}`, expiresAt, remedy }, now) },
   };
 }
 
-/** Ends with exactly one credential, which is in the Secret. A new one is stored before the old one is revoked. */
+/** One that is in the Secret is revoked only once its replacement is stored. */
 export function planCredential(
   type: CredentialType,
-  { stored, recorded, attempted }: SeenCredentials,
-  wanted: { days: number; secretName: string; status?: Status; now: number },
-): Plan & { keeps: boolean } {
-  const { issuing, expirationDays } = wanted.status ?? {};
-  const days =
-    (stored && stored.id === attempted?.id ? issuing?.expirationDays : expirationDays) ?? wanted.days;
+  secrets: Secrets,
+  seen: SeenCredentials,
+  now: number,
+): Plan {
+  const [{ object, layout }, { stored, recorded, attempted }] = [secrets, seen];
+  const [{ issuing, expirationDays } = {}, wanted] = [object.status, type.days(object)];
+  const days = (stored && stored.id === attempted?.id ? issuing?.expirationDays : expirationDays) ?? wanted;
+  const replaced = stored ?? recorded;
+  const others = planRevocations(
+    type,
+    object,
+    [attempted, recorded].filter((one) => one?.id !== replaced?.id),
+  );
+  const held = stored && holding(type, object, stored, { days, now });
+  const { secret = '', noted } = storedIn(secrets) ?? {};
+  const foundId =
+    stored && isFound(type, object, { id: stored.id, noted, attempted: attempted?.id }) ? stored.id : null;
+  const write = stored && planWrite(secrets, `write${type.name}Secret`, type.parts(secret), stored.id);
+  if (write && (days === wanted || write.problems))
+    return combine(others, write, { afterwards: held }, { afterwards: { status: { foundId } } });
+
+  requireWritable(
+    foundId ? { ...secrets, object: { ...object, status: { ...object.status, foundId } } } : secrets,
+  );
   // One that the status does not name yet is recorded before it is replaced, or a crash could orphan it.
-  if (stored && (days === wanted.days || stored.id !== recorded?.id)) {
-    const others = [attempted, recorded].filter((issued) => issued?.id !== stored.id);
-    const facts = holding(type, stored, { ...wanted, days });
-    return { ...facts, steps: revocations(type, others), keeps: true, again: days !== wanted.days };
-  }
-  const issue = step(`issue${type.name}`, `a new ${type.noun} into Secret ${wanted.secretName}`, {
-    item: issuing?.expiresAt,
-  });
-  const lost = attempted?.id === recorded?.id ? undefined : attempted;
-  return { steps: [...revocations(type, [lost]), issue, ...revocations(type, [recorded])], keeps: false };
+  const args = { item: issuing?.expiresAt, status: stored?.id === recorded?.id ? undefined : held?.status };
+  const issue: Step = {
+    ...step(
+      replaced ? 'rotate' : 'create',
+      `issue${type.name}`,
+      `the ${type.noun} in Secret ${layout.name}`,
+      args,
+    ),
+    summary: `Issue a new ${type.noun} into Secret ${layout.name}`,
+    changes:
+      expirationDays === wanted ? undefined : [{ field: 'expirationDays', from: expirationDays, to: wanted }],
+    drift: isLost(secrets),
+  };
+  const afterwards = { status: { foundId: null } };
+  return combine(others, { steps: [issue], afterwards }, planRevocations(type, object, [replaced]));
 }

@@ -1,5 +1,11 @@
+import { adopts } from '../../api/kind.ts';
+import type { Plan } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import type { IdentityProvider } from '../../api/zitadel/schema.ts';
+import { wasServed } from './binding.ts';
+import type { ProviderLogin } from './login.ts';
+import { differences, refusing, step } from './steps.ts';
+import { requireNothingLost } from './takeover.ts';
 
 const BINDING = { post: 1, redirect: 2, artifact: 3 };
 
@@ -52,7 +58,7 @@ export function providerSettings(
 }
 
 /** A sentence for each field that this type of provider has no use for. */
-export function unusedFields({ spec }: IdentityProvider): string[] {
+function unusedFields({ spec }: IdentityProvider): string[] {
   const fields =
     spec.type === 'saml'
       ? (['clientIdFromSecret', 'clientSecretFromSecret', 'scopes'] as const)
@@ -60,4 +66,34 @@ export function unusedFields({ spec }: IdentityProvider): string[] {
   return fields
     .filter((field) => spec[field])
     .map((field) => `spec.${field} does not apply to type ${spec.type}.`);
+}
+
+export interface SeenProvider {
+  wanted: ProviderSettings;
+  /** Of the client secret or the metadata URL, which Zitadel never shows again. */
+  fingerprint: string;
+  found?: Partial<ProviderSettings>;
+  keepsFound: boolean;
+  login?: ProviderLogin;
+}
+
+export function planProvider(object: IdentityProvider, seen: SeenProvider): Plan {
+  const { wanted, fingerprint, found, keepsFound, login } = seen;
+  const title = `identity provider ${wanted.name}`;
+  const hasOtherSource = !!found && fingerprint !== object.status?.sourceFingerprint;
+  const changes = found ? differences(wanted, found) : [];
+  if (hasOtherSource) changes.push({ field: object.spec.type === 'saml' ? 'metadata' : 'clientSecret' });
+  // Zitadel does not show the secret that an update replaces, so no takeover is known to lose nothing.
+  const losses = changes.map(({ field }) => `${field} would be replaced`);
+  if (keepsFound) requireNothingLost(object, `the ${title}`, { losses, changes });
+  if (login && !wasServed(object) && !adopts(object)) requireNothingLost(object, 'the login policy', login);
+  const update = changes.length > 0 ? [{ ...step('update', 'updateIdentityProvider', title), changes }] : [];
+  return {
+    steps: [...update, ...(login?.steps ?? [])],
+    now: {
+      ...refusing([...unusedFields(object), ...(login?.refused ?? [])]),
+      // If the update fails, it is not known which source Zitadel has.
+      status: hasOtherSource ? { sourceFingerprint: null } : {},
+    },
+  };
 }

@@ -1,8 +1,13 @@
+import { adopts } from '../../api/kind.ts';
+import type { Plan, Step, Verb } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import type { IdentityProvider, LoginPolicy } from '../../api/zitadel/schema.ts';
-import { isOlder } from './ownership.ts';
-import { asSet, differing, planSet, step, update, type Plan, type Step } from './step.ts';
-import { compare, type Values } from './takeover.ts';
+import type { StepName } from '../../api/zitadel/steps.ts';
+import { isOlder } from '../ownership.ts';
+import { changesOf } from '../plan.ts';
+import { setsDefault } from './policy.ts';
+import { asSet, planSet, step, synced, update } from './steps.ts';
+import { compare, requireNothingLost, type Difference, type Values } from './takeover.ts';
 
 export interface LoginSettings {
   allowUsernamePassword: boolean;
@@ -73,19 +78,20 @@ const PRESET: Values = {
   mfaType: ['otp', 'u2f'],
 };
 
-/** What a new LoginPolicy would take away that neither Zitadel nor a provider's spec.loginPolicy has set. */
-export function loginLosses(
+/** A new LoginPolicy may take away nothing that was set by neither Zitadel nor a provider's spec.loginPolicy. */
+export function requireLoginKept(
   policy: LoginPolicy,
   { idpIds, providers }: { idpIds: string[]; providers: IdentityProvider[] },
   seen: SeenLogin,
-): string[] {
+): void {
+  if (setsDefault(policy) || adopts(policy)) return;
   const added = providers
     .filter(({ spec, status }) => spec.loginPolicy && status?.origin)
     .flatMap((provider) => [
       ...Object.keys(providerLoginSettings(provider)),
       `idpProviders/${provider.status?.idpId}`,
     ]);
-  return compare(
+  const difference = compare(
     {
       ...loginSettings(policy),
       mfaType: secondFactorsOf(policy),
@@ -93,7 +99,8 @@ export function loginLosses(
     },
     { ...seen, secondFactors: undefined, mfaType: factorNames(seen), idpProviders: seen.idpIds },
     { added, preset: PRESET },
-  ).losses;
+  );
+  requireNothingLost(policy, TARGET, difference);
 }
 
 /** `providers` has the name of each wanted provider by its ID. Ways in are opened before others are closed. */
@@ -102,20 +109,27 @@ export function planLoginPolicy(policy: LoginPolicy, providers: Map<string, stri
   const idpIds = spec.idpProviders && [...providers.keys()];
   const links = planSet(idpIds, seen.idpIds, status?.idpIds);
   const factors = planSet(secondFactorsOf(policy), factorNames(seen));
-  const link = (name: string, idpId: string): Step =>
-    step(name, `identity provider ${providers.get(idpId) ?? idpId}`, { ids: { idpId } });
+  const link = (verb: Verb, name: StepName, idpId: string): Step =>
+    step(verb, name, `the login link of provider ${providers.get(idpId) ?? idpId}`, { ids: { idpId } });
   return {
     steps: [
-      ...links.add.map((id) => link('linkIdentityProvider', id)),
-      ...factors.add.map((item) => step('addSecondFactor', `second factor ${item}`, { item })),
+      ...links.add.map((id) => link('create', 'linkIdentityProvider', id)),
+      ...factors.add.map((item) => step('create', 'addSecondFactor', `second factor ${item}`, { item })),
       ...update('updateLoginPolicy', TARGET, loginSettings(policy), seen),
-      ...factors.remove.map((item) => step('removeSecondFactor', `second factor ${item}`, { item })),
-      ...links.remove.map((id) => link('unlinkIdentityProvider', id)),
+      ...factors.remove.map((item) =>
+        step('delete', 'removeSecondFactor', `second factor ${item}`, { item }),
+      ),
+      ...links.remove.map((id) => link('delete', 'unlinkIdentityProvider', id)),
     ],
     // A later step may fail, and the list may then be taken out of the spec.
-    status: links.add.length > 0 ? { idpIds: asSet([...(status?.idpIds ?? []), ...links.add]) } : {},
-    afterwards: { idpIds: idpIds ? asSet(idpIds) : null },
-    message: 'The login policy is as the spec asks.',
+    now: {
+      status: {
+        origin: 'Adopted',
+        idpIds: links.add.length > 0 ? asSet([...(status?.idpIds ?? []), ...links.add]) : undefined,
+      },
+    },
+    afterwards: { status: { idpIds: idpIds ? asSet(idpIds) : null } },
+    ready: synced('The login policy is as the spec asks.'),
   };
 }
 
@@ -128,12 +142,14 @@ export const providerLoginSettings = ({
   }),
 });
 
+export type ProviderLogin = Difference & { steps: Step[]; refused: string[] };
+
 /** A provider's spec.loginPolicy applies to the settings that no LoginPolicy and no older provider holds. */
 export function planProviderLogin(
   provider: IdentityProvider,
   { policy, providers }: { policy?: LoginPolicy; providers: IdentityProvider[] },
   seen: LoginSettings & { linked: boolean },
-): { steps: Step[]; refused: string[]; losses: string[] } {
+): ProviderLogin {
   const { name } = provider.metadata;
   const holders = [
     ...(policy ? [{ by: `LoginPolicy ${policy.metadata.name}`, settings: switches(policy.spec) }] : []),
@@ -148,7 +164,7 @@ export function planProviderLogin(
   const refused: string[] = [];
   const ours = Object.entries(providerLoginSettings(provider)).filter(([field, value]) => {
     const holder = holders.find(({ settings }) => field in settings);
-    if (holder && differing({ [field]: value }, holder.settings).length > 0)
+    if (holder && changesOf({ [field]: value }, holder.settings).length > 0)
       refused.push(`spec.loginPolicy.${field} is set otherwise by ${holder.by}.`);
     return !holder;
   });
@@ -157,12 +173,10 @@ export function planProviderLogin(
   if (listed && !listed.includes(name))
     refused.push(`The provider is not offered, since LoginPolicy ${policy.metadata.name} does not list it.`);
   const steps = [
-    ...(listed || seen.linked ? [] : [step('offerIdentityProvider', `identity provider ${name} at login`)]),
+    ...(listed || seen.linked
+      ? []
+      : [step('create', 'offerIdentityProvider', `the login link of provider ${name}`)]),
     ...update<LoginSettings>('updateLoginSettings', TARGET, Object.fromEntries(ours), seen),
   ];
-  return {
-    steps,
-    refused,
-    losses: compare(Object.fromEntries(ours), { ...seen }, { preset: PRESET }).losses,
-  };
+  return { steps, refused, ...compare(Object.fromEntries(ours), { ...seen }, { preset: PRESET }) };
 }

@@ -1,12 +1,12 @@
+import type { Plan } from '../../api/plan.ts';
 import type { Ids, MachineUser } from '../../api/zitadel/schema.ts';
+import { PROJECT_OWNER } from './access.ts';
 import { TOKEN_TYPE } from './oidc-app.ts';
-import { step, update, type Plan, type Step } from './step.ts';
+import type { Found } from './owned.ts';
+import { revoking, step } from './steps.ts';
 
-export interface MachineSettings {
-  name: string;
-  description: string;
-  accessTokenType: number;
-}
+export type MachineSettings = { name: string; description: string; accessTokenType: number };
+export type FoundMachine = Found<MachineSettings & { username: string }>;
 
 export const machineSettings = ({ spec }: MachineUser): MachineSettings => ({
   name: spec.name,
@@ -14,28 +14,30 @@ export const machineSettings = ({ spec }: MachineUser): MachineSettings => ({
   accessTokenType: TOKEN_TYPE[spec.accessTokenType ?? 'bearer'],
 });
 
-export function planMachineUser(user: MachineUser, seen: MachineSettings & { username: string }): Step[] {
-  const username = user.spec.username.trim();
-  return [
-    ...update('renameMachineUser', `machine user ${seen.username}`, { username }, seen),
-    ...update('updateMachineUser', `machine user ${username}`, machineSettings(user), seen),
-  ];
+/** A user's administrator roles in a project. */
+export interface Membership {
+  ids: Ids;
+  roles: string[];
 }
 
-export interface Ownership {
-  project: Ids;
-  held: boolean;
-}
+const ownershipOf = ({ projectId }: Ids): string => `${PROJECT_OWNER} of project ${projectId}`;
 
-/** `earlier` is the project that spec.projectRef named before. `found`: the role was there, and is not ours to revoke. */
-export function planProjectOwner(wanted?: Ownership & { found?: boolean }, earlier?: Ownership): Plan {
-  const of = (name: string, { project }: Ownership): Step =>
-    step(name, `PROJECT_OWNER of project ${project.projectId}`, { ids: project });
+/** A role that a found user had already is not recorded, and so is never revoked. */
+export function planProjectOwner(user: MachineUser, { ids, roles }: Membership, isOwn: boolean): Plan {
+  const held = roles.includes(PROJECT_OWNER);
+  const found = held && !isOwn && user.status?.ownedProjectId !== ids.projectId;
   return {
-    steps: [
-      ...(earlier?.held ? [of('revokeProjectOwner', earlier)] : []),
-      ...(wanted && !wanted.held ? [of('grantProjectOwner', wanted)] : []),
-    ],
-    afterwards: { ownedProjectId: wanted && !wanted.found ? wanted.project.projectId : null },
+    steps: held ? [] : [step('create', 'grantProjectOwner', ownershipOf(ids), { ids })],
+    afterwards: { status: { ownedProjectId: found ? null : ids.projectId } },
+  };
+}
+
+/** Without a membership, the project is gone. */
+export function planEndOfOwnership(recorded?: Membership): Plan {
+  const { ids = {}, roles = [] } = recorded ?? {};
+  const revoke = revoking(step('delete', 'revokeProjectOwner', ownershipOf(ids), { ids }));
+  return {
+    steps: roles.includes(PROJECT_OWNER) ? [revoke] : [],
+    afterwards: { status: { ownedProjectId: null } },
   };
 }

@@ -1,14 +1,18 @@
+import type { Plan } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import type { OIDCApp } from '../../api/zitadel/schema.ts';
-import { distinct, refusing, update, type Plan } from './step.ts';
-import type { Values } from './takeover.ts';
+import { combine } from '../plan.ts';
+import { planClientSecret } from './client-secret.ts';
+import type { Found, Seen } from './owned.ts';
+import type { Secrets } from './secret.ts';
+import { distinct, refusing, update } from './steps.ts';
 
 // Zitadel's numbers, which are the same in both versions of its API.
 const APP_TYPE = { confidential: 0, public: 1 };
 export const AUTH_METHOD = { basic: 0, none: 2, private_key_jwt: 3 };
 export const TOKEN_TYPE = { bearer: 0, jwt: 1 };
 
-export interface AppSettings {
+export type AppSettings = {
   appType: number;
   authMethodType: number;
   redirectUris: string[];
@@ -16,13 +20,13 @@ export interface AppSettings {
   accessTokenType: number;
   accessTokenRoleAssertion: boolean;
   idTokenRoleAssertion: boolean;
-}
+};
+
+export type FoundApp = Found<AppSettings> & { name: string; clientId: string };
 
 /** As Zitadel stores them. */
-const uris = (list: string[] = []): string[] => distinct(list.map((uri) => uri.trim()).filter(Boolean));
-
-export const hasClientSecret = ({ spec }: OIDCApp): boolean =>
-  spec.type === 'confidential' && spec.authMethod === 'basic';
+export const uris = (list: string[] = []): string[] =>
+  distinct(list.map((uri) => uri.trim()).filter(Boolean));
 
 export function appSettings({ spec }: OIDCApp): AppSettings {
   if (spec.type === 'public' && spec.authMethod === 'private_key_jwt')
@@ -38,36 +42,22 @@ export function appSettings({ spec }: OIDCApp): AppSettings {
   };
 }
 
-const nameOf = (numbers: Record<string, number>, number: number): string =>
-  Object.keys(numbers).find((name) => numbers[name] === number) ?? 'other';
-
-/** In the words of the spec. */
-export const appValues = (settings: AppSettings): Values => ({
-  type: nameOf(APP_TYPE, settings.appType),
-  authMethod: nameOf(AUTH_METHOD, settings.authMethodType),
-  accessTokenType: nameOf(TOKEN_TYPE, settings.accessTokenType),
-  redirectUris: uris(settings.redirectUris),
-  postLogoutRedirectUris: uris(settings.postLogoutRedirectUris),
-  accessTokenRoleAssertion: settings.accessTokenRoleAssertion,
-  idTokenRoleAssertion: settings.idTokenRoleAssertion,
-});
-
-export function planApp(app: OIDCApp, seen?: { name: string; config: AppSettings }): Plan {
-  const { name } = app.metadata;
-  const wanted = appSettings(app);
-  const conditions =
-    app.spec.type === 'public' && app.spec.authMethod === 'basic'
-      ? refusing('A public app has no client secret, so spec.authMethod is taken as none.')
-      : refusing();
-  if (!seen) return { steps: [], conditions };
-  const found = {
-    ...seen.config,
-    redirectUris: uris(seen.config.redirectUris),
-    postLogoutRedirectUris: uris(seen.config.postLogoutRedirectUris),
-  };
-  const steps = [
-    ...update('renameOIDCApp', `app ${seen.name}`, { name }, seen),
-    ...update('updateOIDCApp', `app ${name}`, wanted, found),
-  ];
-  return { steps, conditions };
+export function planApp(app: OIDCApp, seen: Seen<FoundApp>, secrets?: Secrets): Plan {
+  const [{ name }, { spec, status }, { found }] = [app.metadata, app, seen];
+  const refused =
+    spec.type === 'public' && spec.authMethod === 'basic'
+      ? ['A public app has no client secret, so spec.authMethod is taken as none.']
+      : [];
+  return combine(
+    { now: refusing(refused) },
+    found && {
+      steps: [
+        ...update('renameOIDCApp', `app ${found.name}`, { name }, found),
+        ...update('updateOIDCApp', `app ${name}`, appSettings(app), found.values),
+      ],
+      // A client ID with no origin is what the replaced operator leaves, so it must not come before the adoption.
+      [status?.origin ? 'now' : 'afterwards']: { status: { clientId: found.clientId } },
+    },
+    secrets && planClientSecret(app, { ...seen, clientId: found?.clientId }, secrets),
+  );
 }

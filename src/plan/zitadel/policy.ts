@@ -1,41 +1,43 @@
-import { adopts, type Kind } from '../../api/kind.ts';
+import { adopts } from '../../api/kind.ts';
+import type { Plan } from '../../api/plan.ts';
 import { wait } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import type { Managed, StatusPatch } from '../../api/zitadel/schema.ts';
 import { wasServed } from './binding.ts';
-import type { Plan } from './step.ts';
-import { compare, requireNothingLost, type Values } from './takeover.ts';
+import type { PolicyKind } from './password-policy.ts';
+import { planHandOver } from './removal.ts';
+import { differences, step, synced, update } from './steps.ts';
+import { compare, foundStays, ownsIt, requireNothingLost, reverted, type Values } from './takeover.ts';
+
+const titleOf = ({ noun }: PolicyKind, orgId?: string): string =>
+  orgId ? `the ${noun} of organization ${orgId}` : `the default ${noun}`;
 
 /** Whether the resource has taken over the instance's own policy, which is always there. */
 export const setsDefault = (object: Managed): boolean => wasServed(object) && !object.status?.orgId;
 
 /** What the older resource has set in the instance's policy is not hand-made, so the younger one may follow it. */
-export function overruledBy(kind: Kind, object: Managed, winner: Managed, orgId?: string): Plan {
-  const message = `${describe(kind, winner.metadata)} is older and sets the same policy. Change or delete one of the two.`;
+export function overruledBy(object: Managed, winner: Managed, orgId?: string): Plan {
+  const message = `${describe(winner, winner.metadata)} is older and sets the same policy. Change or delete one of the two.`;
   const follows = !orgId && !object.status?.orgId && setsDefault(winner);
   return {
-    steps: [],
-    status: follows ? { origin: 'Adopted' } : {},
-    problem: wait('Conflict', message).facts,
+    now: { status: follows ? { origin: 'Adopted' } : {} },
+    problems: [wait('Conflict', message).facts],
   };
 }
 
-export interface SeenPolicy<V> {
-  values: V;
+export interface SeenPolicy {
+  values: Values;
   /** The organization has none of its own. */
   isDefault: boolean;
 }
 
 /** How the resource holds the policy once it is written. Throws if that would take away what someone else set. */
-export function claimPolicy(
-  object: Managed,
-  { title, orgId, wanted, preset }: { title: string; orgId?: string; wanted: Values; preset: Values },
-  { values, isDefault }: SeenPolicy<Values>,
-): Pick<StatusPatch, 'origin' | 'added'> {
-  const { status = {} } = object;
+function claimOf(rules: PolicyKind, object: Managed, seen: SeenPolicy, orgId?: string): StatusPatch {
+  const [{ status = {} }, { values, isDefault }] = [object, seen];
+  const [title, wanted] = [titleOf(rules, orgId), rules.wanted(object)];
   if (!orgId) {
     if (!setsDefault(object) && !adopts(object))
-      requireNothingLost(title, compare(wanted, values, { preset }).losses);
+      requireNothingLost(object, title, compare(wanted, values, { preset: rules.preset }));
     return { origin: 'Adopted', added: null };
   }
   if (isDefault) return { origin: 'Created', added: null };
@@ -43,7 +45,39 @@ export function claimPolicy(
   const origin = held ? (status.origin ?? 'Inherited') : 'Adopted';
   const earlier = held ? status.added : [];
   if (origin !== 'Adopted' || adopts(object) || !earlier) return { origin, added: null };
-  const { losses, added } = compare(wanted, values, { added: earlier });
-  requireNothingLost(title, losses);
+  const { added, ...difference } = compare(wanted, values, { added: earlier });
+  requireNothingLost(object, title, difference);
   return { origin, added };
+}
+
+/** Without an organization, the policy is the instance's. */
+export function planPolicy(rules: PolicyKind, object: Managed, seen: SeenPolicy, orgId?: string): Plan {
+  const [{ kind }, title, wanted] = [rules.kind, titleOf(rules, orgId), rules.wanted(object)];
+  const status = claimOf(rules, object, seen, orgId);
+  const add = {
+    ...step('create', `add${kind}`, title, { status }),
+    changes: differences(wanted, seen.values),
+  };
+  return {
+    ids: { orgId },
+    steps: orgId && seen.isDefault ? [add] : update(`update${kind}`, title, wanted, seen.values, { status }),
+    afterwards: { status: { ...status, orgId: orgId ?? null } },
+    ready: synced(`Zitadel has ${title} as the spec asks.`),
+  };
+}
+
+/** An organization's policy that another resource is waiting for passes to it with no gap. */
+export function planPolicyRelease(
+  rules: PolicyKind,
+  object: Managed,
+  successor?: Managed,
+  seen?: SeenPolicy,
+): Plan {
+  const { orgId, origin, added } = object.status ?? {};
+  const [{ kind }, title, args] = [rules.kind, titleOf(rules, orgId), { ids: { orgId } }];
+  if (successor) return successor.status?.orgId ? {} : planHandOver(rules.kind, title, successor);
+  if (ownsIt(object, origin)) return { steps: [step('delete', `reset${kind}`, title, args)] };
+  if (!seen || seen.isDefault) return {};
+  const steps = update(`revert${kind}`, title, reverted(seen.values, added), seen.values, args);
+  return { steps, afterwards: foundStays(title) };
 }

@@ -1,13 +1,17 @@
+import type { Plan } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import type { Project } from '../../api/zitadel/schema.ts';
-import { asSet, planSet, step, update, type Plan } from './step.ts';
+import type { Found, Seen } from './owned.ts';
+import { asSet, planSet, repeatedIn, step, update } from './steps.ts';
 
-export interface ProjectSettings {
+export type ProjectSettings = {
   name: string;
   projectRoleAssertion: boolean;
   authorizationRequired: boolean;
   projectAccessRequired: boolean;
-}
+};
+
+export type FoundProject = Found<ProjectSettings & { roles: string[] }>;
 
 export const projectSettings = ({ metadata, spec }: Project): ProjectSettings => ({
   name: metadata.name,
@@ -22,10 +26,14 @@ export function rolesAfter({ spec, status }: Project, seen: string[]): string[] 
   return [...seen.filter((role) => !remove.includes(role)), ...add];
 }
 
-export function planProject(project: Project, seen?: ProjectSettings & { roles: string[] }): Plan {
-  const { metadata, spec, status } = project;
-  const folded = asSet(spec.roles).map((role) => role.toLowerCase());
-  const twin = folded.find((role, at) => folded.indexOf(role) !== at);
+export function planProject(project: Project, { parent, found }: Seen<FoundProject>): Plan {
+  const [{ metadata, spec, status }, seen] = [project, found?.values];
+  if (found && (spec.organizationId || spec.organizationRef) && found.ids.orgId !== parent.orgId) {
+    const remedy = 'Name that one again, or declare another Project and move what this one holds to it.';
+    const cause = `The project is in organization ${found.ids.orgId}, and Zitadel cannot move it.`;
+    throw stall('Immutable', `${cause} ${remedy}`);
+  }
+  const twin = repeatedIn(asSet(spec.roles).map((role) => role.toLowerCase()));
   if (twin)
     throw stall(
       'InvalidSpec',
@@ -36,15 +44,17 @@ export function planProject(project: Project, seen?: ProjectSettings & { roles: 
     steps: [
       ...(seen ? update('updateProject', `project ${metadata.name}`, projectSettings(project), seen) : []),
       // Removals go first: keys that differ only in case cannot exist side by side.
-      ...remove.map((item) => step('removeProjectRole', `role ${item}`, { item })),
-      ...add.map((item) => step('addProjectRole', `role ${item}`, { item })),
+      ...remove.map((item) => step('delete', 'removeProjectRole', `role ${item}`, { item })),
+      ...add.map((item) => step('create', 'addProjectRole', `role ${item}`, { item })),
     ],
     // A later step may fail, and the list may then be taken out of the spec.
-    status: {
-      ...(add.length > 0 && { roles: asSet([...(status?.roles ?? []), ...add]) }),
-      // Nobody is in a new project, which spares the search for who came first.
-      ...(!seen && status?.firstNamespace === undefined && { firstNamespace: '' }),
+    now: {
+      status: {
+        ...(add.length > 0 && { roles: asSet([...(status?.roles ?? []), ...add]) }),
+        // Nobody is in a new project, which spares the search for who came first.
+        ...(!seen && status?.firstNamespace === undefined && { firstNamespace: '' }),
+      },
     },
-    afterwards: { roles: spec.roles ? asSet(spec.roles) : null },
+    afterwards: { status: { roles: spec.roles ? asSet(spec.roles) : null } },
   };
 }

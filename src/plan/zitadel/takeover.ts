@@ -1,7 +1,9 @@
-import { ADOPT, adopts } from '../../api/kind.ts';
+import type { Action, Change, Findings } from '../../api/plan.ts';
 import { Problem } from '../../api/problem.ts';
 import type { Managed, Status } from '../../api/zitadel/schema.ts';
-import { ZITADEL_POLL_MS, asSet, someOf } from './step.ts';
+import { adoption, leftBehind, owns, takeoverRefusal } from '../ownership.ts';
+import { someOf } from '../plan.ts';
+import { ZITADEL_POLL_MS, asSet, differences, inSpecWords } from './steps.ts';
 
 type Value = string | number | boolean | string[] | undefined;
 /** An object's settings. A list counts item by item, and a wanted value that is undefined is left alone. */
@@ -12,17 +14,11 @@ export interface Difference {
   losses: string[];
   /** What the resource has added once the spec holds, as `status.added` keeps it. */
   added: string[];
+  changes: Change[];
 }
 
-/** Where the spec has another name for one of Zitadel's settings. */
-const IN_SPEC: Record<string, string> = {
-  projectRoleAssertion: 'assertRolesOnAuth',
-  authorizationRequired: 'checkAuthorizationOnAuth',
-  projectAccessRequired: 'checkAuthorizationOnAuth',
-};
-
-const entry = (field: string, item: string): string => `${field}/${item}`;
-const itemsOf = (value: Value): string[] => (Array.isArray(value) ? value : []);
+export const entry = (field: string, item: string): string => `${field}/${item}`;
+export const itemsOf = (value: Value): string[] => (Array.isArray(value) ? value : []);
 
 /** `preset` has the values that Zitadel starts with. Like what is off or empty, they are nobody's. */
 export function compare(
@@ -40,13 +36,16 @@ export function compare(
       const isTheirs = (item: string): boolean =>
         !ours.has(entry(field, item)) && !itemsOf(preset[field]).includes(item);
       const lost = [...before].filter((item) => !after.has(item) && isTheirs(item));
-      if (lost.length > 0) losses.push(`${field} would lose ${someOf(lost)}`);
+      if (lost.length > 0) losses.push(`${field} would lose ${someOf(lost.sort())}`);
       for (const item of to.filter((one) => !before.has(one))) ours.add(entry(field, item));
     } else if (ours.has(field) || from === (preset[field] ?? (typeof to === 'string' ? '' : false))) {
       ours.add(field);
-    } else losses.push(`${IN_SPEC[field] ?? field} would go from ${from} to ${to === '' ? 'nothing' : to}`);
+    } else {
+      const told = inSpecWords({ field, from, to: to === '' ? 'nothing' : to });
+      losses.push(`${told.field} would go from ${told.from} to ${told.to}`);
+    }
   }
-  return { losses: asSet(losses), added: asSet([...ours]) };
+  return { losses: asSet(losses), added: asSet([...ours]), changes: differences(wanted, seen) };
 }
 
 /** Of `added`, what the wanted values still hold. Someone who puts the rest back by hand owns it. */
@@ -73,14 +72,29 @@ export function reverted(seen: Values, added: string[] = []): Values {
 
 /** Whether the resource may change and delete its object at will. */
 export const ownsIt = (object: Managed, origin: Status['origin']): boolean =>
-  origin !== 'Adopted' || adopts(object);
+  owns(object, { made: origin !== 'Adopted' });
 
-export function requireNothingLost(title: string, losses: string[]): void {
-  if (losses.length === 0) return;
-  const remedy = `Change the spec to keep that, or annotate this resource with ${ADOPT}=true to make it its own.`;
-  const message = `This resource did not make ${title}, and would take from it: ${losses.join('; ')}. ${remedy}`;
-  throw new Problem({ handling: 'stall', reason: 'AdoptionRequired', message, pollMs: ZITADEL_POLL_MS });
+/** It carries what adopting would change, for `authloom plan`. */
+export class TakeoverRefused extends Problem {
+  constructor(
+    refusal: Problem,
+    readonly heldBack: Action,
+  ) {
+    super(refusal.facts);
+  }
 }
 
-export const foundStays = (title: string): string =>
-  `Zitadel keeps ${title}, which this resource found and did not make. Delete it there if nobody needs it.`;
+export function requireNothingLost(
+  object: Managed,
+  title: string,
+  { losses, changes }: Omit<Difference, 'added'>,
+): void {
+  if (losses.length === 0) return;
+  const refusal = takeoverRefusal(object, title, losses, ZITADEL_POLL_MS);
+  throw new TakeoverRefused(refusal, adoption('Zitadel', title, changes));
+}
+
+export const foundStays = (title: string): Findings =>
+  leftBehind(
+    `Zitadel keeps ${title}, which this resource found and did not make. Delete it there if nobody needs it.`,
+  );

@@ -2,8 +2,10 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { SECRET } from '../../../src/api/builtin.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { unique } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { testSlow } from '../../support/slow.ts';
 import * as api from './api.ts';
-import { cluster, openProject, thing, useWorker, type Thing } from './harness.ts';
+import { cluster, discardAll, openProject, thing, useWorker, type Thing } from './harness.ts';
 import { emptyReply, lostReply, refusal } from './proxy.ts';
 
 const { worker, proxy, tenant, trusted } = useWorker();
@@ -158,9 +160,9 @@ describe('a lost reply', () => {
 
   test.concurrent('leaves no orphan when the resource is deleted next', async () => {
     const app = tenant.app(project.name);
-    let mend = () => {};
+    let recover = () => {};
     const outage = () =>
-      void (mend = proxy.inject(/GetAppByID|ListApps/, home.projectId, () => refusal(14, 'Away')));
+      void (recover = proxy.inject(/GetAppByID|ListApps/, home.projectId, () => refusal(14, 'Away')));
     const home = await api.handMadeProject(orgId);
     proxy.inject(/CreateApplication/, app.name.name, (pass) => (outage(), lostReply(pass)), 1);
     await (await app.apply({ project: home.projectId })).is('Retrying', 'ZitadelUnavailable');
@@ -168,7 +170,7 @@ describe('a lost reply', () => {
     expect(pending.failedAt >= pending.since).toBe(true);
     expect((await api.appIn(pending)).name).toBe(app.name.name);
     await app.startDeleting();
-    mend();
+    recover();
     await app.remove();
     await expect(api.appIn(pending)).rejects.toMatchObject(api.NOT_FOUND);
   });
@@ -176,8 +178,8 @@ describe('a lost reply', () => {
 
 test.concurrent("an app that Zitadel's read model skips is made again, and its secret works", async () => {
   const home = await api.handMadeProject(orgId);
-  const mend = proxy.inject(/GetAppByID/, home.projectId, () => refusal(5, 'No app (QUERY-pCP8P)'));
-  proxy.inject(/DeleteApplication/, home.projectId, (pass) => (mend(), pass()), 1);
+  const recover = proxy.inject(/GetAppByID/, home.projectId, () => refusal(5, 'No app (QUERY-pCP8P)'));
+  proxy.inject(/DeleteApplication/, home.projectId, (pass) => (recover(), pass()), 1);
   const app = tenant.app(home.projectId);
   const { appId } = await app.sync();
   expect(proxy.writes(home.projectId)).toEqual([
@@ -218,13 +220,13 @@ describe('trouble in Zitadel', () => {
     async ({ code, text, reason }) => {
       const app = tenant.app(project.name);
       const { appId } = await app.sync();
-      const mend = proxy.inject(/./, appId, () => refusal(code, text));
+      const recover = proxy.inject(/./, appId, () => refusal(code, text));
       await cluster.reconcile(app.kind, app.name, 'Retrying');
       await app.startDeleting();
       expect(await app.is('Retrying', reason)).toContain('deletion-policy=orphan');
       expect(await appsNamed(app)).toEqual([appId]);
       expect(proxy.writes(app.name.name)).toEqual(['CreateApplication']);
-      mend();
+      recover();
       await app.remove();
       await api.soon(() => appsNamed(app), []);
     },
@@ -272,7 +274,7 @@ describe('trouble in Zitadel', () => {
     },
   );
 
-  test.concurrent('more than 1,000 roles are all seen', async () => {
+  testSlow('more than 1,000 roles are all seen', async () => {
     const home = await api.handMadeProject(orgId);
     const roles = Array.from({ length: 1050 }, (_, at) => `r${at}`);
     await api
@@ -320,7 +322,7 @@ test("one project's writes go one at a time, a collision is tried again, and a s
   expect(reads.map(({ method }) => method)).toEqual(['ListApps']);
 });
 
-test('a worker killed between issuing and storing leaves exactly one of each credential', async () => {
+testSlow('a worker killed between issuing and storing leaves exactly one of each credential', async () => {
   const credentials = await Promise.all(Object.values(CREDENTIALS).map((prepare) => prepare()));
   // In a project of its own: a write that hangs holds up the others of its project.
   const home = await api.handMadeProject(orgId);
@@ -333,3 +335,55 @@ test('a worker killed between issuing and storing leaves exactly one of each cre
   await worker.restart();
   await Promise.all(credentials.map(holdsExactlyOne));
 });
+
+test('a write whose attempt timed out does not land later', async () => {
+  const app = tenant.app(project.name);
+  const { appId } = await app.sync();
+  // The plan reads the app, and then its step does, right before the write.
+  let letGo = () => {};
+  const held = new Promise<void>((reached) => {
+    proxy.inject(/GetAppByID/, appId, (pass) => pass(), 1);
+    proxy.inject(
+      /GetAppByID/,
+      appId,
+      (pass) => new Promise<void>((go) => ((letGo = go), reached())).then(pass),
+      1,
+    );
+  });
+  await Promise.all([app.apply({ redirectUris: ['https://stale.example/'] }), held]);
+
+  process.kill(worker.pid, 'SIGSTOP');
+  try {
+    const run = worker.temporal.workflow.getHandle(worker.idOf(app.kind, app.name));
+    await eventually(async () =>
+      expect((await run.describe()).raw.pendingActivities).toMatchObject([
+        { activityType: { name: 'updateOIDCApp' }, attempt: 2 },
+      ]),
+    );
+    await app.apply({ redirectUris: ['https://fresh.example/'] });
+    letGo();
+  } finally {
+    process.kill(worker.pid, 'SIGCONT');
+  }
+  expect((await api.appIn(await app.ready())).oidcConfig!.redirectUris).toEqual(['https://fresh.example/']);
+  expect(proxy.writes('stale.example')).toEqual([]);
+});
+
+async function outlastSilence(count: number) {
+  await discardAll();
+  const answers: (() => void)[] = [];
+  const speak = proxy.inject(/./, '', (pass) => new Promise<void>((go) => answers.push(go)).then(pass));
+  const all = await Promise.all(Array.from({ length: count }, () => thing(kinds.PROJECT, {}).apply()));
+  await all.at(-1)!.is('Waiting', 'ZitadelUnavailable');
+  // Letting go of one that holds nothing needs a worker, and no Zitadel.
+  await all.pop()!.remove();
+  await Promise.all(all.map((each) => each.is('Waiting', 'ZitadelUnavailable')));
+  expect(answers.length).toBeLessThan(40);
+  speak();
+  for (const answer of answers) answer();
+  for (const each of all) await each.ready();
+}
+
+test('40 resources wait for a Zitadel that is silent, without holding the worker, and go on once it is back', () =>
+  outlastSilence(40));
+testSlow('so do 250', () => outlastSilence(250));

@@ -172,7 +172,7 @@ export class Tenant {
   }
 }
 
-async function discardAll() {
+export async function discardAll() {
   for (const kind of KINDS) {
     const discard = async ({ metadata }: any) => {
       await cluster.kube.patch(kind, metadata, { metadata: { finalizers: null } });
@@ -213,5 +213,5 @@ export function useWorker({ start = true } = {}) {
       await cluster.kube.delete(NAMESPACE, { name: namespace });
   });
 
-  return { worker, proxy, tenant, neighbour, trusted, keySecret };
+  return { worker, proxy, tenant, neighbour, trusted, keySecret, restorePolicies: () => restorePolicies() };
 }

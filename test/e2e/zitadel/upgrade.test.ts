@@ -10,12 +10,15 @@ import { unique } from '../../support/cluster.ts';
 import { OwnServers } from '../../support/own-servers.ts';
 import { describeUpgrade } from '../../support/released.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { describeSlow } from '../../support/slow.ts';
 import { whoIs } from '../../support/zitadel.ts';
 import * as api from './api.ts';
 import { Tenant, cluster, thing, useWorker, type Thing } from './harness.ts';
 import { Proxy } from './proxy.ts';
 
-describeUpgrade('what the released worker serves', () => {
+describeSlow('an upgrade', () => describeUpgrade('what the released worker serves', servedByRelease));
+
+function servedByRelease() {
   const { worker, proxy, keySecret } = useWorker({ start: false });
   const servers = new OwnServers();
   /** Before another Zitadel. */
@@ -203,4 +206,4 @@ describeUpgrade('what the released worker serves', () => {
     );
     expect(await api.tokenWorks(secret.token)).toBe(true);
   });
-});
+}

@@ -87,7 +87,7 @@ const edit = (run: Run) =>
     }),
     run.edit(kinds.MACHINE_USER, 'owner', { projectRef: null, keySecretRef: { extraData: { a: 'b' } } }),
     run.edit(kinds.PERSONAL_ACCESS_TOKEN, 'deployer', { expirationDays: 30 }),
-    run.edit(kinds.USER_GRANT, 'deployer', { roleKeys: ['read', 'admin'] }),
+    run.edit(kinds.USER_GRANT, 'deployer', { roleKeys: ['admin'] }),
     run.edit(kinds.PROJECT_MEMBER, 'deployer', { roles: ['PROJECT_OWNER'] }),
     run.edit(kinds.PROJECT_GRANT, 'courier', { roleKeys: [] }),
     run.edit(kinds.IDENTITY_PROVIDER, 'github', { autoCreation: true }),
@@ -116,16 +116,16 @@ async function orphanAndAdopt(run: Run) {
 /** Policies pass to other resources, a provider takes over its place at login, and an app is renamed by hand. */
 async function handOver(run: Run) {
   const { tag, cluster } = run;
-  const heirs = [
+  const successors = [
     [kinds.PASSWORD_COMPLEXITY_POLICY, { minLength: 18 }],
     [kinds.LOCKOUT_POLICY, { maxPasswordAttempts: 3 }],
   ] as const;
-  const passed = heirs.map(async ([kind, settings]) => {
-    // Paused, the heir cannot take the policy by itself before it is passed.
-    const heir = { ...run.at('heir', kind), annotations: { [PAUSED]: 'true' } };
-    await cluster.apply(kind, heir, { spec: { organizationRef: `${tag}-acme`, ...settings } });
+  const passed = successors.map(async ([kind, settings]) => {
+    // Paused, the successor cannot take the policy by itself before it is passed.
+    const successor = { ...run.at('successor', kind), annotations: { [PAUSED]: 'true' } };
+    await cluster.apply(kind, successor, { spec: { organizationRef: `${tag}-acme`, ...settings } });
     await cluster.remove(kind, run.at('acme', kind));
-    await cluster.annotate(kind, heir, { [PAUSED]: null });
+    await cluster.annotate(kind, successor, { [PAUSED]: null });
   });
   await Promise.all(passed);
 
@@ -138,6 +138,16 @@ async function handOver(run: Run) {
   await zitadelAt(accessTo(run.site)).apps.updateApplication({ applicationId, projectId, name: 'renamed' });
   await eventually(async () => expect((await inventory(run)).join()).toContain('app renamed'));
   await cluster.annotate(kinds.OIDC_APP, run.at('web'), { [RECONCILE_AT]: 'renamed' });
+}
+
+/** The grants and the membership go to other holders. */
+async function changeHolders(run: Run) {
+  await run.apply(kinds.ORGANIZATION, 'partner', { displayName: `${run.tag} Partner` });
+  await Promise.all([
+    run.edit(kinds.USER_GRANT, 'deployer', { userRef: 'owner' }),
+    run.edit(kinds.PROJECT_MEMBER, 'deployer', { userRef: 'owner' }),
+    run.edit(kinds.PROJECT_GRANT, 'courier', { grantedOrgRef: `${run.tag}-partner` }),
+  ]);
 }
 
 /** All that Zitadel holds under the run's tag, found by listing, so that duplicates and orphans show. */
@@ -251,6 +261,20 @@ export const zitadel: Scenario = {
             `redirect https://${run.tag}.example/`,
           ]),
         );
+        return lines;
+      },
+    );
+
+    await run.chapter(
+      'change the holders',
+      () => changeHolders(run),
+      async () => {
+        const lines = await prove([true, true, true, true])();
+        expect(lines.filter((line) => /^(member|project grant|user grant)/.test(line))).toEqual([
+          'member PROJECT_OWNER',
+          `project grant ${run.tag} Partner `,
+          'user grant admin',
+        ]);
         return lines;
       },
     );

@@ -1,8 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { connectionOf } from '../../../activities/zitadel/connection.ts';
-import { record } from '../../../activities/zitadel/handler.ts';
+import { record } from '../../../activities/zitadel/record.ts';
 import { freshId, madeBy } from '../../../activities/zitadel/tenancy.ts';
-import { PROJECT } from '../../../src/api/zitadel/kinds.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
 import { zitadelSettings } from '../../../src/api/zitadel/settings.ts';
 import { parseSettings } from '../../../worker/settings.ts';
@@ -68,16 +67,16 @@ describe('the flags', () => {
 });
 
 test('under a CRD that drops the record of intent, nothing goes ahead', async () => {
-  const object: any = { metadata: { name: 'x' }, status: { ready: false } };
+  const object: any = { kind: 'Project', metadata: { name: 'x' }, status: { ready: false } };
   const session: any = { kube: { patch: async () => object } };
-  await expect(record(session, PROJECT, object, { pending: { since: 'now' } })).rejects.toMatchObject({
+  await expect(record(session, object, { pending: { since: 'now' } })).rejects.toMatchObject({
     handling: 'wait',
     reason: 'CrdOutdated',
   });
 });
 
 test('an ID is all digits, never repeats, and tells which namespace of which cluster made it', () => {
-  const [here, elsewhere]: any[] = [{ cluster: 'here' }, { cluster: 'elsewhere' }];
+  const [here, elsewhere]: any[] = ['here', 'elsewhere'].map((cluster) => ({ runs: { cluster } }));
   const [ours, theirs]: any[] = [{ metadata: { namespace: 'ours' } }, { metadata: { namespace: 'theirs' } }];
   const id = freshId(here, ours);
   expect(id).toMatch(/^\d+$/);

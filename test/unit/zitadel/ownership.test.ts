@@ -1,9 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { consentTo } from '../../../src/plan/consent.ts';
-import { keepingReady, pinnedId, servedAsItIs } from '../../../src/plan/zitadel/binding.ts';
+import { keepingReady, servedAsItIs } from '../../../src/plan/zitadel/binding.ts';
 import { isFound } from '../../../src/plan/zitadel/credential.ts';
 import { addressee } from '../../../src/plan/zitadel/email.ts';
-import { projectUse } from '../../../src/plan/zitadel/project-use.ts';
+import { projectUse } from '../../../src/plan/zitadel/consent.ts';
+import { pinnedId } from '../../../src/plan/zitadel/references.ts';
 import { compare, reverted, stillAdded } from '../../../src/plan/zitadel/takeover.ts';
 
 const object = (status: object = {}, annotations: object = {}): any => ({
@@ -46,7 +47,7 @@ describe('a takeover', () => {
       [],
     ],
   ])('%s', (_, wanted, seen, record, losses, added) =>
-    expect(compare(wanted, seen, record)).toEqual({ losses, added }),
+    expect(compare(wanted, seen, record)).toMatchObject({ losses, added }),
   );
 
   test('is undone by taking away only what it added', () => {
@@ -123,14 +124,14 @@ describe('an email address', () => {
     ['stays with its holder when a second verifies it', served('holder'), [twin, holder], holder],
     ['stays with a claimant who was served', served('claimant'), [claimant], claimant],
     ['passes from that one to a holder', served('claimant'), [claimant, holder], holder],
-  ])('%s', (_, status, users, user) => expect(addressee(object(status), 'a@b', users)).toBe(user));
+  ])('%s', (_, status, users, user) => expect(addressee(object(status), users)).toBe(user));
 
   test.each([
     [served('holder'), [claimant], 'UserPending'],
     [{}, [claimant], 'UserPending'],
     [{}, [holder, twin], 'Ambiguous'],
   ])('with %j and %j is %s', (status, users, reason) =>
-    expect(() => addressee(object(status), 'a@b', users)).toThrow(expect.objectContaining({ reason })),
+    expect(() => addressee(object(status), users)).toThrow(expect.objectContaining({ reason })),
   );
 });
 
@@ -144,7 +145,5 @@ test.each([
   ['ours, in a Secret that lost its note', { origin: 'Created', keyId: 'k', instanceId: 'i' }, {}, false],
   ['found, and moved to another Secret since', { keyId: 'k', foundId: 'k' }, { noted: 'k' }, true],
 ])('a key that was %s', (_, status, seen, found) =>
-  expect(isFound({ name: 'Key', noun: 'key', idField: 'keyId' }, object(status), { id: 'k', ...seen })).toBe(
-    found,
-  ),
+  expect(isFound({ idField: 'keyId' }, object(status), { id: 'k', ...seen })).toBe(found),
 );

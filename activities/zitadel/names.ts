@@ -1,0 +1,113 @@
+// Resolves everything that a spec names, each by itself, so that one that leads nowhere hides no other.
+import { Problem } from '../../src/api/problem.ts';
+import { MACHINE_USER, OIDC_APP, ORGANIZATION } from '../../src/api/zitadel/kinds.ts';
+import type { Ids, MachineUser, Managed, Organization, Status } from '../../src/api/zitadel/schema.ts';
+import {
+  isMissing,
+  isUnresolved,
+  namesAnother,
+  namesIn,
+  namingOf,
+  requireRoles,
+} from '../../src/plan/zitadel/references.ts';
+import { isSameName } from '../../src/plan/zitadel/rename.ts';
+import { rolesOf } from './in-project.ts';
+import { projectNamed, projectResource, projectsNamed } from './projects.ts';
+import { organizationNamed, referenced, requireOrganization } from './references.ts';
+import type { Session } from './session.ts';
+import { userOf, userWithId } from './users.ts';
+
+interface Resolved {
+  ids: Ids;
+  /** What binds the names from now on. */
+  references: Status['references'] | null;
+  problems: Problem[];
+}
+
+/** A project that is yet to come has the roles that its resource lists, or else those that it is found with. */
+async function requireRolesToCome(session: Session, object: Managed, name: string): Promise<void> {
+  const declared = await projectResource(session, name);
+  if (!declared || declared.status?.projectId) return;
+  const found = declared.spec.roles ? [] : await projectsNamed(session, name);
+  const roles = await Promise.all(found.map((project) => rolesOf(session, project)));
+  requireRoles(object, declared.spec.roles ?? roles.flat());
+}
+
+export async function resolveNames(session: Session, object: Managed): Promise<Resolved> {
+  const [spec, { project, organization, user, app }] = [namingOf(object), namesIn(object)];
+  const [ids, references, problems]: [Ids, Status['references'] & object, Problem[]] = [{}, {}, []];
+  const resolve = (wanted: unknown, part: () => Promise<void>): Promise<void> | undefined =>
+    wanted
+      ? part().catch((error: unknown) => {
+          if (!(error instanceof Problem) || !isUnresolved(error)) throw error;
+          problems.push(error);
+        })
+      : undefined;
+
+  await resolve(project, async () => {
+    const { orgId, ...reference } = await projectNamed(session, object, project ?? '');
+    [ids.projectId, ids.orgId, references.project] = [reference.id, orgId, reference];
+  });
+  await resolve(spec.roleKeys?.length && !ids.projectId, () =>
+    requireRolesToCome(session, object, project ?? ''),
+  );
+  await resolve(organization || spec.organizationId || spec.grantedOrgId, async () => {
+    if (organization) references.organization = await organizationNamed(session, object, organization);
+    const id = references.organization?.id ?? (spec.organizationId || spec.grantedOrgId);
+    ids[project ? 'grantedOrgId' : 'orgId'] = await requireOrganization(session, id);
+  });
+  await resolve(user || spec.userId || spec.userEmail, async () => {
+    ids.userId = await userOf(session, object);
+    if (user) references.user = { name: user, id: ids.userId };
+  });
+  await resolve(app || spec.appId, async () => {
+    ids.appId = app ? await referenced(session, object, OIDC_APP, app, 'appId') : spec.appId;
+    if (app) references.app = { name: app, id: ids.appId ?? '' };
+  });
+  return { ids, references: Object.keys(references).length > 0 ? references : null, problems };
+}
+
+/** Throws a wait for what is not there yet. */
+export async function idsNamedBy(session: Session, object: Managed): Promise<Ids> {
+  const { ids, problems } = await resolveNames(session, object);
+  if (problems[0]) throw problems[0];
+  return ids;
+}
+
+/** Of `held`, what the spec's names will stand for once their resources have taken it over, or a list has caught up. */
+async function stillMeant(session: Session, object: Managed, held: Ids): Promise<Ids> {
+  const [{ kube }, { namespace }, names] = [session, object.metadata, namesIn(object)];
+  const { projectId, grantedOrgId, userId } = held;
+  const [project, organization, user, organizationResource, userResource] = await Promise.all([
+    projectId ? session.project(projectId) : undefined,
+    grantedOrgId ? session.organization(grantedOrgId) : undefined,
+    userId ? userWithId(session, userId) : undefined,
+    names.organization ? kube.get<Organization>(ORGANIZATION, { name: names.organization }) : undefined,
+    names.user ? kube.get<MachineUser>(MACHINE_USER, { name: names.user, namespace }) : undefined,
+  ]);
+  const { email, isVerified } = user?.human?.email ?? {};
+  const isUser =
+    isSameName(user?.username, userResource?.spec.username) ||
+    (isVerified && isSameName(email, namingOf(object).userEmail));
+  return {
+    projectId: isSameName(project?.name, names.project) ? projectId : undefined,
+    grantedOrgId: isSameName(organization?.name, organizationResource?.spec.displayName)
+      ? grantedOrgId
+      : undefined,
+    userId: isUser ? userId : undefined,
+  };
+}
+
+/** Whether the spec has stopped naming the holder, or the project, of some access. */
+export async function isFormer(session: Session, object: Managed, held: Ids): Promise<boolean> {
+  const { ids, problems } = await resolveNames(session, object);
+  const meant = problems.length > 0 && session.ownsInstance ? await stillMeant(session, object, held) : {};
+  return namesAnother(object, held, { ...meant, ...ids });
+}
+
+/** For a deletion: what cannot be found any more holds nothing. */
+export const unlessMissing = <T>(reference: Promise<T>, counts = isMissing): Promise<T | undefined> =>
+  reference.catch((error: unknown) => {
+    if (error instanceof Problem && counts(error)) return undefined;
+    throw error;
+  });

@@ -1,0 +1,101 @@
+// What the names in a spec stand for, and when they have come to stand for something else.
+import { objectKey } from '../../api/fingerprint.ts';
+import type { Kind } from '../../api/kind.ts';
+import { waitFor, type Problem } from '../../api/problem.ts';
+import { describe, type Name } from '../../api/resource.ts';
+import { BIND_TO, PROJECT } from '../../api/zitadel/kinds.ts';
+import type { Ids, Managed, Project, Reference } from '../../api/zitadel/schema.ts';
+import { someOf } from '../plan.ts';
+import { bindsTo } from './binding.ts';
+import { planSet, waitInZitadel } from './steps.ts';
+
+type Named = 'project' | 'organization' | 'grantedOrg' | 'user' | 'app';
+type Naming = Partial<Record<`${Named}${'Ref' | 'Id'}` | 'project' | 'userEmail', string>>;
+
+/** The fields by which any kind names other things. */
+export const namingOf = ({ spec }: Managed): Naming & { roleKeys?: string[] } => spec as Naming;
+
+/** The resources that a spec names, as `status.references` has them. */
+export function namesIn(object: Managed): Record<Exclude<Named, 'grantedOrg'>, string | undefined> {
+  const spec = namingOf(object);
+  return {
+    project: spec.project || spec.projectRef || undefined,
+    organization: spec.organizationRef || spec.grantedOrgRef || undefined,
+    user: (!spec.userEmail && spec.userRef) || undefined,
+    app: spec.appRef || undefined,
+  };
+}
+
+const MISSING = ['Organization', 'Project', 'MachineUser', 'OIDCApp', 'App', 'Role'].map(
+  (noun) => `${noun}Missing`,
+);
+
+export const isMissing = ({ reason }: Problem): boolean =>
+  MISSING.includes(reason) || reason === 'UserPending';
+
+/** Whether a name is known to lead to no one thing, as against Zitadel's not having said. */
+export const isUnresolved = (problem: Problem): boolean =>
+  isMissing(problem) || ['Ambiguous', 'OutOfScope', 'InvalidSpec'].includes(problem.reason);
+
+const ACCESS = [
+  ['projectId', 'project'],
+  ['grantedOrgId', 'organization'],
+  ['userId', 'user'],
+  ['appId', 'app'],
+] as const;
+
+/** Whether the spec has stopped naming the holder or the project of `held`. `named` lacks what leads nowhere. */
+export function namesAnother(object: Managed, held: Ids, named: Ids): boolean {
+  const [spec, names, { instanceId, references } = {}] = [namingOf(object), namesIn(object), object.status];
+  return ACCESS.some(([field, reference]) => {
+    if (!held[field]) return false;
+    if (named[field]) return named[field] !== held[field];
+    if (!names[reference]) return (field === 'userId' && !!spec.userEmail) || spec[field] !== held[field];
+    // A resource that is away, as while it is restored, takes nothing with it. Only an edit does.
+    return !!instanceId && names[reference] !== references?.[reference]?.name;
+  });
+}
+
+/**
+ * The ID that a reference keeps although its name now leads elsewhere, or nowhere. It follows only the
+ * resource that it was resolved through, which makes its object again if that is deleted by hand.
+ */
+export function pinnedId(
+  object: Managed,
+  bound: Reference | undefined,
+  named: { id?: string; uid?: string },
+): string | undefined {
+  const follows = named.id === bound?.id || (!!named.uid && named.uid === bound?.uid);
+  return follows || bindsTo(object, named.id) ? undefined : bound?.id;
+}
+
+export function referenceGone({ kind }: Kind, bound: Reference, namesake?: string): Problem {
+  const remedy = namesake
+    ? `To use ${namesake}, which has that name now, annotate this resource with ${BIND_TO}=${namesake}.`
+    : 'Correct the reference, or delete this resource.';
+  const message = `${kind} ${bound.name} (${bound.id}), to which this resource is bound, is gone. ${remedy}`;
+  return waitInZitadel(`${kind}Missing`, message);
+}
+
+/** The ID of a resource that a spec names, once it has one here. One that is being deleted serves only `bound`. */
+export function idOfResource(
+  { kind, name, idField }: { kind: Kind; name: Name; idField: keyof Ids },
+  { resource, instanceId, bound }: { resource?: Managed; instanceId?: string; bound?: string },
+): string {
+  const { metadata, status = {} } = resource ?? {};
+  const id = status[idField];
+  const leaving = metadata?.deletionTimestamp && (!bound || bound !== id);
+  if (id && (status.instanceId ?? instanceId) === instanceId && !leaving) return id;
+  const cause = leaving ? 'is being deleted' : 'is not in Zitadel yet. See its conditions';
+  const state = metadata ? cause : 'does not exist. Create it, or correct the reference';
+  throw waitFor(objectKey(kind, name), `${kind.kind}Missing`, `${describe(kind, name)} ${state}.`);
+}
+
+/** Waits for roles that the project lacks. They will come only if its resource lists them. */
+export function requireRoles(object: Managed, roles: string[], declared?: Project): void {
+  const { add: missing } = planSet(namingOf(object).roleKeys, roles);
+  if (missing.length === 0) return;
+  const willCome = declared && planSet(missing, declared.spec.roles ?? []).add.length === 0;
+  const message = `Project ${namesIn(object).project} has no role ${someOf(missing)}. Add it there, or correct spec.roleKeys.`;
+  throw waitInZitadel('RoleMissing', message, willCome ? objectKey(PROJECT, declared.metadata) : undefined);
+}
