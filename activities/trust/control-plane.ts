@@ -10,7 +10,7 @@ import { SHOWN } from '../../src/api/trust/steps.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
-import { probeIssuer, type PublicIssuer } from '../../src/clients/trust/issuer.ts';
+import { probeIssuer } from '../../src/clients/trust/issuer.ts';
 import * as plan from '../../src/plan/trust/control-plane.ts';
 import { isEstablished } from '../../src/plan/trust/registration.ts';
 import { planRevocation } from '../../src/plan/trust/revocation.ts';
@@ -20,6 +20,8 @@ import { discover, verify } from './discovery.ts';
 import { getRecord, listRecords } from './records.ts';
 import type { Services } from './services.ts';
 import { IN_PLANS, whileWanted } from './wanted.ts';
+
+type Issuer = plan.Observed['issuer'];
 
 function asFailure(error: unknown): { failure: Problem } {
   if (error instanceof Problem && error.reason !== SUPERSEDED) return { failure: error };
@@ -40,10 +42,7 @@ export function controlPlanePlanner(services: Services): Planner<ControlPlane> {
   }
 
   /** Established trust needs only its public issuer, which may withdraw its last key. An AccessRequest would be a write. */
-  async function readIssuer(
-    object: ControlPlane,
-    record?: IssuerRegistration,
-  ): Promise<PublicIssuer | undefined> {
+  async function readIssuer(object: ControlPlane, record?: IssuerRegistration): Promise<Issuer> {
     if (record && isEstablished(record))
       return probeIssuer(record.spec.issuerURL, [record.spec.ca], policy, 0);
     if (record || platform || !object.status) return undefined;
@@ -55,7 +54,7 @@ export function controlPlanePlanner(services: Services): Planner<ControlPlane> {
     const [held, record] = await Promise.all([heldFor(object), recordOf(object)]);
     const pause = plan.waitForRetry(object, { record, held, now: Date.now() });
     if (pause) return pause;
-    const read = (): Promise<PublicIssuer | undefined> => untracked(() => readIssuer(object, record));
+    const read = (): Promise<Issuer> => untracked(() => readIssuer(object, record));
     // The sweep holds no slot for each object, and no revocation waits for it.
     const reading = plansMany() ? read() : whileWanted(kube, metadata, read, IN_PLANS);
     const look = await reading.then((issuer) => ({ issuer }), asFailure);

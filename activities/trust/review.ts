@@ -70,8 +70,8 @@ export async function review(services: Services): Promise<publication.Publicatio
   const { mirror, trial } = await advance(services, seen, followed);
   if (mirror !== followed.progress.mirror || trial !== followed.progress.trial)
     seen = await observePublished(services);
-  const { marks, delay } = publication.planMarks(seen, followed);
-  await setMarks(services, marks);
+  await setMarks(services, publication.marksOf(seen, followed));
+  const delay = publication.delayOf(seen);
   if (delay) await explainDelay(services, delay);
   return publication.planPublication(seen, followed);
 }

@@ -35,14 +35,12 @@ export interface Services {
   authorities(): Promise<(string | undefined)[]>;
 }
 
+const NO_REGISTRAR = 'The worker has nowhere to register issuers. Start it with --trust-registrar.';
+
 function backendOf(kube: Kube, server: OnboardingServer, mirror: Mirror, settings: TrustSettings): Backend {
   const { trustRegistrar: chosen } = settings;
   const maxTokenSeconds = Math.floor(settings.trustMaxTokenLifetime / 1000);
-  if (!chosen)
-    throw wait(
-      'RegistrarMissing',
-      'The worker has nowhere to register issuers. Start it with --trust-registrar.',
-    );
+  if (!chosen) throw wait('RegistrarMissing', NO_REGISTRAR);
   if (chosen.type === 'gardener') return gardenerBackend(kube, server, maxTokenSeconds);
   const store = chosen.type === 'file' ? fileStore(chosen.path) : mountedStore(kube, server, chosen);
   return configBackend(store, { kube, server, mirror, maxTokenSeconds });
@@ -52,25 +50,20 @@ async function authoritiesIn(file: string | undefined): Promise<(string | undefi
   if (!file) return [undefined];
   const certificates = certificatesIn(await readFile(file, 'utf8').catch(() => ''));
   if (certificates) return [certificates.join(''), undefined];
-  throw retry(
-    'CaFileInvalid',
-    `--trust-ca-file ${file} must be a readable PEM file of up to 64 KiB. Correct it.`,
-  );
+  const message = `--trust-ca-file ${file} must be a readable PEM file of up to 64 KiB. Correct it.`;
+  throw retry('CaFileInvalid', message);
 }
 
 export function servicesOf({ kube, runs, settings: parse }: Context): Services {
   const settings = parse(trustSettings);
-  const { trustRegistrar, trustPlatformKubeconfig } = settings;
+  const { trustRegistrar, trustPlatformKubeconfig, trustAllowedNetworks: allowedNetworks } = settings;
   const server = new OnboardingServer(kube);
   const mirror = new Mirror(kube, server, settings.trustMirrorUrl);
   let backend: Backend | undefined;
   return {
     kube,
     settings,
-    policy: {
-      guard: { allowedNetworks: settings.trustAllowedNetworks },
-      domains: settings.trustIssuerDomains,
-    },
+    policy: { guard: { allowedNetworks }, domains: settings.trustIssuerDomains },
     server,
     mirror,
     backend: () => (backend ??= backendOf(kube, server, mirror, settings)),

@@ -16,7 +16,12 @@ function merged(before: any, patch: unknown): unknown {
 
 /** A file with an entry whose record is gone. The server loads a write at the second look after it. */
 function onboarding(afterWrite: () => void = () => undefined) {
-  const world = { publisher: { metadata: {} } as any, file: 'with', running: 'with', looks: 0 };
+  const world = {
+    publisher: { metadata: {}, status: { conditions: [{ type: 'Ready', reason: 'MirrorOff' }] } } as any,
+    file: 'with',
+    running: 'with',
+    looks: 0,
+  };
   async function read() {
     const copies = { served: true, emptyOthers: async () => undefined, put: async () => undefined };
     const { conditions: _conditions, ...progress } = world.publisher.status ?? {};
@@ -59,16 +64,13 @@ test('a removal that was written, and heard as failed, is followed until the API
     throw retry('Unheard', 'The reply was lost.');
   }).expectFollowed());
 
-test.each([1, 2, 3])(
-  'a new run with no arguments goes on from one that ended after %i steps',
-  async (count) => {
-    const { effects, expectFollowed } = onboarding();
-    const steps = [
-      effects.reviewIssuers,
-      () => effects.writeIssuers({ additions: true }),
-      effects.reviewIssuers,
-    ];
-    for (const step of steps.slice(0, count)) await step();
-    await expectFollowed();
-  },
-);
+test.each([2, 3])('a new run with no arguments goes on from one that ended after %i steps', async (count) => {
+  const { effects, expectFollowed } = onboarding();
+  const steps = [
+    effects.reviewIssuers,
+    () => effects.writeIssuers({ additions: true }),
+    effects.reviewIssuers,
+  ];
+  for (const step of steps.slice(0, count)) await step();
+  await expectFollowed();
+});

@@ -21,30 +21,25 @@ function progressIn({ sources }: ConfigDocument): Progress {
 }
 
 /** Entries in the structured AuthenticationConfiguration that the API server was started with. */
-export function configBackend(
-  store: ConfigStore,
-  { kube, server, mirror, maxTokenSeconds }: Options,
-): Backend {
+export function configBackend(store: ConfigStore, options: Options): Backend {
+  const { kube, server, mirror, maxTokenSeconds } = options;
   let parsed: { hash: string; document: ConfigDocument } | undefined;
 
   async function documentOf(text: string, hash: string): Promise<ConfigDocument> {
     if (parsed?.hash !== hash)
       parsed = { hash, document: new ConfigDocument(text, store.title, maxTokenSeconds) };
     const { document } = parsed;
-    if (!document.foreign.some(({ handMade }) => handMade)) return document;
+    const handMade = document.foreign.filter((one) => one.handMade);
+    if (handMade.length === 0) return document;
     const records = await untracked(() => kube.list<IssuerRegistration>(ISSUER_REGISTRATION));
     const registered = new Map(records.map(({ metadata, spec }) => [metadata.name, spec.issuerURL]));
-    const isAdopted = document.foreign.some(
-      (one) => registered.get(one.handMade?.id ?? '') === one.issuerURL,
-    );
+    const isAdopted = handMade.some((one) => registered.get(one.handMade?.id ?? '') === one.issuerURL);
     return isAdopted ? new ConfigDocument(text, store.title, maxTokenSeconds, registered) : document;
   }
 
   async function read(id?: string): Promise<Contents> {
-    const [{ text, limitBytes, overwrite }, publisher] = await Promise.all([
-      store.read(),
-      readPublisher(kube),
-    ]);
+    const { text, limitBytes, overwrite } = await store.read();
+    const publisher = await readPublisher(kube);
     const hash = `sha256:${createHash('sha256').update(text).digest('hex')}`;
     const document = await documentOf(text, hash);
     const { conditions, observedGeneration: _generation, ...recorded } = publisher?.status ?? {};

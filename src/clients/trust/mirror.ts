@@ -161,23 +161,19 @@ export class Mirror {
       await this.write(idOfCopy(copy), { issuer: copy.issuer, jwks_uri: copy.jwks_uri, keys: [] });
       this.refresh(copy.issuer);
     };
-    const spared = progress.trial ? [TRIAL_ID] : [];
+    const removable = copies.filter((copy) => !progress.trial || idOfCopy(copy) !== TRIAL_ID);
     return {
       served: listed !== undefined,
       holds,
       put: async (registrations) =>
         void (await Promise.all(registrations.filter((one) => !holds(one)).map(put))),
       async emptyOthers(ids) {
-        const kept = new Set([...ids, ...spared]);
-        await Promise.all(
-          copies.filter((copy) => copy.keys.length > 0 && !kept.has(idOfCopy(copy))).map(empty),
-        );
+        const revoked = removable.filter((copy) => copy.keys.length > 0 && !ids.includes(idOfCopy(copy)));
+        await Promise.all(revoked.map(empty));
       },
       keepOnly: async (entries) => {
         const used = new Set(entries.map(([entry, issuerURL]) => nameOf(entry, issuerURL)));
-        const unused = copies.filter(
-          (copy) => !used.has(copy.metadata.name) && !spared.includes(idOfCopy(copy)),
-        );
+        const unused = removable.filter(({ metadata }) => !used.has(metadata.name));
         await Promise.all(unused.map(({ metadata }) => this.kube.delete(ISSUER_MIRROR, metadata)));
       },
     };

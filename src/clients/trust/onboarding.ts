@@ -57,13 +57,10 @@ export class OnboardingServer {
   }
 
   private async ask<Status>(type: Resource, spec: object): Promise<Status> {
-    const request = {
-      method: 'POST',
-      path: urlPath(type),
-      body: manifest(type, { name: '' }, { spec }),
-    } as const;
-    return (await this.kube.send<{ status: Status }>({ verb: 'create', type, target: type.plural }, request))
-      .status;
+    const body = manifest(type, { name: '' }, { spec });
+    const attempt = { verb: 'create', type, target: type.plural };
+    const request = { method: 'POST', path: urlPath(type), body } as const;
+    return (await this.kube.send<{ status: Status }>(attempt, request)).status;
   }
 
   private async read(path: string, absent: number[]): Promise<string | undefined> {

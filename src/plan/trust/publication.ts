@@ -12,7 +12,9 @@ import { isOutstanding, judgeReload, reloadFrom } from './reload.ts';
 import { action } from './revocation.ts';
 
 const CLOSE_WATCH_MS = 25_000;
-const POLL_MS = { trial: 2000, freshReload: 1000, lateReload: 5000 };
+const POLL_MS = { close: 2000, late: 5000 };
+const PROBE = 'Leave out the issuers that would fail the reload';
+const ISOLATE = 'The reload failed: look for the cause';
 
 export interface Published {
   backend: Pick<Backend, 'title' | 'lagMs'>;
@@ -22,10 +24,8 @@ export interface Published {
   now: number;
 }
 
-type PublisherStep = StepOf<PublisherSteps>;
-
 export interface Publication {
-  steps: PublisherStep[];
+  steps: StepOf<PublisherSteps>[];
   /** When to look again if there is no step. Without it, everything is published. */
   pollMs?: number;
 }
@@ -75,41 +75,35 @@ export function fileStateOf(seen: Published, { progress, additions }: Followed):
   return !additions || remove.length > 0 || mayFail ? 'busy' : 'idle';
 }
 
-/** How far each record has got, and what keeps the others waiting. */
-export function planMarks(
-  seen: Published,
-  { state, additions }: Followed,
-): { marks: Mark[]; delay?: string } {
-  const { backend, contents } = seen;
+/** How far each record has got. */
+export function marksOf(seen: Published, { state, additions }: Followed): Mark[] {
   const { wanted, refused } = entriesOf(seen, additions);
-  const written = wanted.filter(
-    (one) => contents.holds(one.spec) && (state !== 'Written' || !isActive(stateOf(one))),
-  );
-  const flaw = contents.file?.flaw;
-  const delay = `The API server would refuse ${backend.title}: ${flaw}. No issuer is added until the platform fixes that.`;
-  return { marks: [...refused, ...written.map((record) => ({ record, state }))], delay: flaw && delay };
+  const held = wanted.filter(({ spec }) => seen.contents.holds(spec));
+  const written = state === 'Written' ? held.filter((one) => !isActive(stateOf(one))) : held;
+  return [...refused, ...written.map((record) => ({ record, state }))];
 }
+
+export const delayOf = ({ backend, contents: { file } }: Published): string | undefined =>
+  file?.flaw &&
+  `The API server would refuse ${backend.title}: ${file.flaw}. No issuer is added until the platform fixes that.`;
 
 export function planPublication(seen: Published, { progress, additions, failed }: Followed): Publication {
   const { backend, contents, now } = seen;
   const { wanted, put, remove, writes } = entriesOf(seen, additions);
   const common = { ...action('update', backend.title), args: { additions } };
-  const step = (activity: keyof PublisherSteps, summary: string): PublisherStep => ({
-    ...common,
-    activity,
-    summary,
-  });
   if (writes) {
-    const write = step('writeIssuers', `Write ${put.length} and remove ${remove.length} of the issuers`);
-    const probe = step('probeIssuers', 'Leave out the issuers that would fail the reload');
+    const summary = `Write ${put.length} and remove ${remove.length} of the issuers`;
+    const write = { ...common, activity: 'writeIssuers', summary, revokes: remove.length > 0 } as const;
     const callsIssuers = contents.file && !contents.file.progress.mirror && wanted.length > 0;
-    return { steps: [...(callsIssuers ? [probe] : []), { ...write, revokes: remove.length > 0 }] };
+    return {
+      steps: callsIssuers ? [{ ...common, activity: 'probeIssuers', summary: PROBE }, write] : [write],
+    };
   }
-  if (contents.file?.progress.trial) return { steps: [], pollMs: POLL_MS.trial };
-  if (failed) return { steps: [step('isolateIssuers', 'The reload failed: look for the cause')] };
+  if (contents.file?.progress.trial) return { steps: [], pollMs: POLL_MS.close };
+  if (failed) return { steps: [{ ...common, activity: 'isolateIssuers', summary: ISOLATE }] };
   if (!progress.reload) return { steps: [] };
   const isFresh = now - Date.parse(progress.reload.since) < CLOSE_WATCH_MS;
-  return { steps: [], pollMs: isFresh ? POLL_MS.freshReload : POLL_MS.lateReload };
+  return { steps: [], pollMs: isFresh ? POLL_MS.close : POLL_MS.late };
 }
 
 /** The changes to leave out so that the rest fits: a write that is too large would hold up every revocation with it. */

@@ -93,6 +93,7 @@ export class Tenant {
     const [, namespace, name] =
       /^\/api\/v1\/namespaces\/(.+)\/serviceaccounts\/(.+)\/token$/.exec(path) ?? [];
     if (!name || !known || !this.mayMint) return send(response, {}, 403);
+    if (request.method !== 'POST') return send(response, {}, 405);
     const { spec } = (await json(request)) as any;
     const token = await this.token({ audience: spec.audiences[0], account: `${namespace}:${name}` });
     return send(response, { status: { token } }, 201);

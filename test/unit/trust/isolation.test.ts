@@ -114,7 +114,7 @@ test.each([
   [retry('Refused', 'A policy forbids it.'), 'pruned'],
   [stall('Rejected', 'It is invalid.'), 'pruned'],
 ])(
-  'a patch of the CRD that fails with %s stalls no check, and leaves the field %s',
+  'a patch of the CRD that fails with %j stalls no check, and leaves the field %s',
   async (problem, field) => {
     const crd = { ...controlPlaneCrd(), metadata: { resourceVersion: problem.reason } };
     const kube = { get: async () => crd, send: () => Promise.reject(problem) };
