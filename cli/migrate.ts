@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { UsageError, parseSettings } from '../worker/settings.ts';
@@ -11,6 +10,7 @@ import { conditionOf, describe, manifest, type Manifest, type Name } from '../sr
 import { recordOf } from '../src/api/record.ts';
 import { durationSetting } from '../src/api/schema.ts';
 import type { Kube } from '../src/clients/kube/kube.ts';
+import { poll } from '../src/clients/step.ts';
 import type { Flags } from './cluster/session.ts';
 import { addSettings, clusterSettings } from './options.ts';
 import { duration, examples, oneLine, outputOption, print, table } from './output.ts';
@@ -90,21 +90,21 @@ async function follow(
   say: (line: string) => void,
 ): Promise<Migration | undefined> {
   let said = '';
-  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(POLL_MS)) {
+  async function atRest(): Promise<Migration | undefined> {
     const migration = await kube.get<Migration>(MIGRATION, name).catch((error: unknown) => {
       if (error instanceof Problem && error.handling === 'retry') return null;
       throw error;
     });
-    if (migration === null) continue;
+    if (migration === null) return undefined;
     if (!migration) throw new UsageError(`${describe(MIGRATION, name)} was deleted.`);
 
     const ready = conditionOf(migration, 'Ready');
     const line = oneLine(`${migration.status?.phase ?? 'Checking'}: ${ready?.message}`);
     if (ready && line !== said) say((said = line));
     const { state = '', reason } = recordOf(migration) ?? {};
-    if (['Ready', 'Stalled'].includes(state) || reason === 'CleanupPending') return migration;
+    return ['Ready', 'Stalled'].includes(state) || reason === 'CleanupPending' ? migration : undefined;
   }
-  return undefined;
+  return poll(atRest, { timeoutMs, everyMs: POLL_MS });
 }
 
 async function migrate(accounts: string[], flags: MigrateFlags): Promise<number> {

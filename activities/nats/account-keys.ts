@@ -12,38 +12,35 @@ import {
   annotationOf,
   labelOf,
 } from '../../src/api/nats/kinds.ts';
-import { stall, wait } from '../../src/api/problem.ts';
+import { wait } from '../../src/api/problem.ts';
 import { describe, manifest } from '../../src/api/resource.ts';
-import type { Kube } from '../../src/clients/kube/kube.ts';
+import type { Selection } from '../../src/clients/kube/kube.ts';
 import { secretData, secretValue } from '../../src/clients/kube/secrets.ts';
 import { createKey, parseKey, type Key } from '../../src/clients/nats/keys.ts';
 import type { AccountKeys } from '../../src/clients/nats/provider.ts';
+import { plansMany } from '../../src/clients/shared-reads.ts';
+import { secretNameOf } from '../../src/plan/nats/secrets.ts';
 import { markOf } from '../core/held-secrets.ts';
+import { withAccountId, type Services } from './services.ts';
 
 const ROLES = ['root', 'sign'] as const;
 type Role = (typeof ROLES)[number];
 type Found = Record<Role, Secret[]>;
 
 const LONGEST_LABEL = 63;
-const LONGEST_NAME = 253;
 
 export interface StoredKeys extends AccountKeys {
+  /** The root's, then the signing key's. */
   secrets: Secret[];
   madeHere: boolean;
-  /** Secrets under the old names that have yet to get their labels. */
-  unlabelled: [Role, Secret][];
+  unlabelled: boolean;
   /** Made for this very object, which has never been served. So it has no users and no revocations. */
   unused: boolean;
 }
 
 /** A label's value is shorter than an object's name may be. */
-export const nameLabelOf = ({ metadata: { name } }: Account): string =>
+const nameLabelOf = ({ metadata: { name } }: Account): string =>
   name.length <= LONGEST_LABEL ? name : `${name.slice(0, LONGEST_LABEL - 13)}-${digest(name)}`;
-
-export function secretNameOf(base: string, suffix: string): string {
-  if (base.length + suffix.length <= LONGEST_NAME) return base + suffix;
-  throw stall('InvalidSpec', `The name leaves no room for its Secret's suffix ${suffix}. Shorten it.`);
-}
 
 const hashedName = ({ metadata }: Account, role: Role, id: string): string =>
   secretNameOf(metadata.name, `-ac-${role}-${createHash('md5').update(id).digest('hex').slice(0, 6)}`);
@@ -58,35 +55,36 @@ const isPair = ({ root, sign }: Found): boolean => root.length === 1 && sign.len
 const secretsIn = ({ root, sign }: Found): Secret[] => [...root, ...sign];
 
 /** The first search that finds a pair, else the first that finds anything. */
-async function search(kube: Kube, account: Account): Promise<Found> {
+async function search(services: Services, account: Account): Promise<Found> {
+  const { kube } = services;
   const { name, namespace } = account.metadata;
   const id = labelOf(account, ACCOUNT_ID);
-  const named = async (nameOf: (role: Role) => string): Promise<Found> => {
-    const [root, sign] = await Promise.all(
-      ROLES.map((role) => kube.get(SECRET, { name: nameOf(role), namespace })),
-    );
-    return { root: root ? [root] : [], sign: sign ? [sign] : [] };
+  const each = async (find: (role: Role) => Promise<(Secret | undefined)[]>): Promise<Found> => {
+    const [root = [], sign = []] = await Promise.all(ROLES.map(find));
+    return { root: root.filter((one) => !!one), sign: sign.filter((one) => !!one) };
   };
-  const labelled = async (labels: Record<string, string>): Promise<Found> => {
-    const secrets = await kube.list<Secret>(SECRET, { namespace, labels });
-    const of = (role: Role): Secret[] =>
-      secrets.filter((one) => labelOf(one, SECRET_TYPE) === `account-${role}`);
-    return { root: of('root'), sign: of('sign') };
-  };
+  const named = (nameOf: (role: Role) => string) => () =>
+    each(async (role) => [await kube.get(SECRET, { name: nameOf(role), namespace })]);
+  const typed = (role: Role, labels: object): Selection => ({
+    namespace,
+    labels: { ...labels, [SECRET_TYPE]: `account-${role}` },
+  });
 
   // Two reads by name spare the usual case a scan of the namespace.
-  const byId = id
-    ? [
-        () => named((role) => hashedName(account, role, id)),
-        () => labelled({ [ACCOUNT_ID]: id, [MANAGED]: 'true' }),
-      ]
-    : [];
-  const byName = [
-    () => labelled({ [ACCOUNT_NAME]: nameLabelOf(account) }),
-    () => named((role) => `${name}-ac-${role}`),
+  const byId = [
+    named((role) => hashedName(account, role, id ?? '')),
+    () =>
+      each((role) =>
+        withAccountId(services, [SECRET, ACCOUNT_ID], id ?? '', typed(role, { [MANAGED]: 'true' })),
+      ),
   ];
+  const byName = [
+    () => each((role) => kube.list(SECRET, typed(role, { [ACCOUNT_NAME]: nameLabelOf(account) }))),
+    named((role) => `${name}-ac-${role}`),
+  ];
+  if (plansMany()) byId.reverse();
   let partial: Found | undefined;
-  for (const look of [...byId, ...byName]) {
+  for (const look of id ? [...byId, ...byName] : byName) {
     const found = await look();
     if (isPair(found)) return found;
     if (secretsIn(found).length > 0) partial ??= found;
@@ -127,29 +125,27 @@ function keysIn(account: Account, found: Found): StoredKeys | undefined {
       `${describe(SECRET, root.metadata)} holds the key of ${keys.root.publicKey}, but the label ${ACCOUNT_ID} says ${id}. Restore the right one.`,
     );
   }
-  const pairs: [Role, Secret][] = [
-    ['root', root],
-    ['sign', sign],
-  ];
-  const lacks = ([role, secret]: [Role, Secret]): boolean =>
-    Object.keys(labelsOf(role, '')).some((label) => !labelOf(secret, label));
+  const secrets = [root, sign];
+  const unlabelled = secrets.some((one) =>
+    Object.keys(labelsOf('root', '')).some((label) => !labelOf(one, label)),
+  );
   const madeHere = annotationOf(root, CREATED_FOR) === account.metadata.uid;
   const unused = madeHere && !id && !account.status?.claimsHash;
-  return { ...keys, secrets: [root, sign], madeHere, unlabelled: pairs.filter(lacks), unused };
+  return { ...keys, secrets, madeHere, unlabelled, unused };
 }
 
 /** Undefined only for an account that has never had keys. Any doubt is a Problem, and never a new identity. */
-export const findKeys = async (kube: Kube, account: Account): Promise<StoredKeys | undefined> =>
-  keysIn(account, await search(kube, account));
+export const findKeys = async (services: Services, account: Account): Promise<StoredKeys | undefined> =>
+  keysIn(account, await search(services, account));
 
-export async function requireKeys(kube: Kube, account: Account): Promise<StoredKeys> {
-  const keys = await findKeys(kube, account);
+export async function requireKeys(services: Services, account: Account): Promise<StoredKeys> {
+  const keys = await findKeys(services, account);
   if (keys) return keys;
   throw wait('KeysMissing', `${describe(account, account.metadata)} has no keys yet. See its conditions.`);
 }
 
-export async function createKeys(kube: Kube, account: Account): Promise<void> {
-  const found = await search(kube, account);
+export async function createKeys(services: Services, account: Account): Promise<void> {
+  const found = await search(services, account);
   if (keysIn(account, found)) return;
 
   const begun = unfinishedRoot(account, found);
@@ -163,14 +159,19 @@ export async function createKeys(kube: Kube, account: Account): Promise<void> {
       finalizers: [held],
       annotations: { [CREATED_FOR]: account.metadata.uid },
     };
-    return kube.create(SECRET, manifest(SECRET, metadata, { data: secretData({ [DEFAULT_KEY]: seed }) }));
+    return services.kube.create(
+      SECRET,
+      manifest(SECRET, metadata, { data: secretData({ [DEFAULT_KEY]: seed }) }),
+    );
   };
   if (!begun) await store('root', root);
   await store('sign', createKey('account'));
 }
 
-export async function labelKeys(kube: Kube, account: Account): Promise<void> {
-  const { root, unlabelled } = await requireKeys(kube, account);
-  for (const [role, { metadata }] of unlabelled)
-    await kube.patch(SECRET, metadata, { metadata: { labels: labelsOf(role, root.publicKey) } });
+export async function labelKeys(services: Services, account: Account): Promise<void> {
+  const { root, secrets } = await requireKeys(services, account);
+  for (const [at, { metadata }] of secrets.entries())
+    await services.kube.patch(SECRET, metadata, {
+      metadata: { labels: labelsOf(at ? 'sign' : 'root', root.publicKey) },
+    });
 }

@@ -1,150 +1,205 @@
+import { SECRET } from '../../src/api/builtin.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { ACCOUNT, ACCOUNT_ID, REVOKED_USERS, isObserved, labelOf } from '../../src/api/nats/kinds.ts';
-import { wait, type ProblemFacts } from '../../src/api/problem.ts';
-import type { Draft } from '../../src/api/run.ts';
+import {
+  ACCOUNT,
+  ACCOUNT_ID,
+  FORMER_SYSTEMS,
+  REVOCATIONS_MERGED,
+  REVOKED_USERS,
+  SECRET_TYPE,
+  isObserved,
+} from '../../src/api/nats/kinds.ts';
+import { ACCOUNT_SHOWS, type AccountSteps } from '../../src/api/nats/steps.ts';
+import type { Plan } from '../../src/api/plan.ts';
+import { Problem, wait } from '../../src/api/problem.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
-import { withRevocationsKeptClosed } from '../../src/plan/nats/account.ts';
-import { isSame } from '../../src/plan/nats/compare.ts';
-import { formerSystemsOf } from '../../src/plan/nats/marks.ts';
-import { load, type Preview } from '../core/module.ts';
-import { forgetFormerId, isRekeyed } from './account-id.ts';
-import { createKeys, labelKeys, requireKeys } from './account-keys.ts';
-import { formerSystemsMark, lackingRevocations, revocationMarks } from './account-revocations.ts';
-import { releaseStaleHolds, seedHoldOf, staleHoldsOf, type SeedHold } from './account-seeds.ts';
-import { draftOf, messageOf } from './account-status.ts';
-import { pushFields, surveyAccount, type Survey } from './account-survey.ts';
-import { mapAll, type Services } from './services.ts';
+import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
+import { planAccess, restricted } from '../../src/plan/nats/access.ts';
+import { NO_RECORD, isRekeyed, provenId, withRecordOf } from '../../src/plan/nats/account-id.ts';
+import { lackingRevocations, needsPush, planServing } from '../../src/plan/nats/account-plan.ts';
+import { isForced } from '../../src/plan/nats/account-removal.ts';
+import { surveyAccount, type SeenAccount } from '../../src/plan/nats/account-survey.ts';
+import { isLockedOut } from '../../src/plan/nats/account.ts';
+import { adviceOn } from '../../src/plan/nats/home.ts';
+import { formerSystemsOf, holdOf, revocationMarks } from '../../src/plan/nats/marks.ts';
+import { presentNauth } from '../../src/plan/nats/present.ts';
+import { unlessProblem } from '../../src/plan/nats/steps.ts';
+import { blockedBy, combine } from '../../src/plan/plan.ts';
+import { planHeldSecrets } from '../core/held-secrets.ts';
+import { load, planner, type Effects, type ModuleActivities } from '../core/module.ts';
+import { recordStatus } from '../core/ownership.ts';
+import { observeAccess, restrict } from './access.ts';
+import { observeRules, signingKeysFor } from './account-inputs.ts';
+import { createKeys, findKeys, labelKeys, requireKeys, type StoredKeys } from './account-keys.ts';
+import { twinsOf } from './account-owners.ts';
+import { findUse, planRemoval, removeStreams, rootKeyOf } from './account-removal.ts';
+import { planSeedHolds, planStaleHolds } from './account-seeds.ts';
+import { homeOf, systemRefusal, type Home } from './home.ts';
+import { mapAll, orProblem, type Services } from './services.ts';
 
-export type AccountStep =
-  | { action: 'createKeys' | 'labelKeys' | 'keepRevocations' | 'releaseStaleHolds' | 'forgetFormerId' }
-  | { action: 'push'; fields: string[] };
-
-export interface AccountView {
-  system: string;
-  steps: AccountStep[];
-  /** What to write on the Account, once no step is left. */
-  draft?: Partial<Draft>;
-  message: string;
-  problem?: ProblemFacts;
-  formerSystemsMark?: string;
-  seeds?: SeedHold;
+async function observeAccount(
+  services: Services,
+  object: Account,
+  { pushing = false } = {},
+): Promise<Omit<SeenAccount, 'keys'> & { home: Home; keys?: StoredKeys | Problem }> {
+  const { kube, resolver } = services;
+  // A mark that cannot be read may be that of a fence.
+  holdOf(object);
+  const [home, keys] = await Promise.all([
+    homeOf(services, object),
+    orProblem(() => findKeys(services, object)),
+  ]);
+  const { system, provider } = home;
+  const [id, observed] = [provenId(object, keys), isObserved(object)];
+  if (keys instanceof Problem && (!id || observed)) throw keys;
+  const account = withRecordOf(object, id);
+  const isNew = !observed && unlessProblem(keys)?.unused;
+  // A first push has nothing to keep, and an old server must list all its accounts to say that it lacks one.
+  const live = !id || (isNew && pushing) ? undefined : await provider.getAccount(id);
+  // The binding is a label, so only the server can tell that the account has been served there.
+  const refusal = systemRefusal(
+    account,
+    system,
+    Boolean(account.status?.claimsHash && live && !isLockedOut(live)),
+  );
+  if (refusal && !live) throw refusal;
+  const only = adviceOn(home) && resolver.onlyTarget;
+  const isAllowed = !only || (await resolver.lookUp(only))?.uid === system.uid;
+  const readRules = (): ReturnType<typeof observeRules> => observeRules(services, account, id);
+  return {
+    ...{ account, id, keys, home, live, refusal, now: nowInSeconds() },
+    server: { issuer: provider.issuer, systemAccount: await provider.systemAccount(), isAllowed },
+    twins: !id || isNew || observed ? { here: [], all: [] } : await twinsOf(services, account, id, system),
+    unusable: await system.refusal?.(),
+    signingKeys: refusal ?? (await orProblem(() => signingKeysFor(kube, account))),
+    // An observed Account uses no exporter. Its rules only show what it holds back.
+    rules: refusal ?? (await orProblem(observed ? () => untracked(readRules) : readRules)),
+  };
 }
 
-export type AccountReads = { observeNatsAccount(ref: Ref): Promise<AccountView> };
-export type AccountEffects = Record<
-  | 'createNatsAccountKeys'
-  | 'labelNatsAccountKeys'
-  | 'forgetFormerNatsAccountId'
-  | 'keepNatsRevocations'
-  | 'releaseStaleNatsSeedHolds'
-  | 'pushNatsAccount'
-  | 'revokeOnFormerNatsSystems',
-  (ref: Ref) => Promise<void>
->;
-
-function stepsOf(account: Account, survey: Survey): AccountStep[] {
-  if (!survey.id)
-    return account.metadata.deletionTimestamp
-      ? []
-      : [{ action: 'createKeys' }, { action: 'push', fields: [] }];
-  if (isRekeyed(account, survey.id)) return [{ action: 'forgetFormerId' }];
-  const steps: AccountStep[] = survey.keys?.unlabelled.length ? [{ action: 'labelKeys' }] : [];
-  if (!isObserved(account) && labelOf(account, ACCOUNT_ID) && lackingRevocations(account, survey).length > 0)
-    steps.push({ action: 'keepRevocations' });
-  const fields = pushFields(survey);
-  return fields ? [...steps, { action: 'push', fields }] : steps;
-}
-
-export function accountActivities(services: Services): {
-  reads: AccountReads;
-  effects: AccountEffects;
-  preview: Preview;
-} {
+function accountEffects(services: Services): Effects<AccountSteps> {
   const { kube, resolver } = services;
   const read = (ref: Ref): Promise<Account> => load(kube, ACCOUNT, ref);
+  const editing = (ref: Ref, edit: (account: Account) => Promise<void>): Promise<void> =>
+    retryOnConflict(async () => edit(await read(ref)));
+  async function revokeOn(account: Account, id: string, uid: string): Promise<void> {
+    const system = await resolver.withUid(uid);
+    if (!system) throw wait('SystemMissing', `No object describes the system with the UID ${uid} any more.`);
+    await restrict(services, { system, id, account }, (copy) => restricted(copy, account));
+  }
 
   return {
-    reads: {
-      async observeNatsAccount(ref) {
-        const account = await read(ref);
-        const survey = await surveyAccount(services, account);
-        const steps = stepsOf(account, survey);
-        if (!isObserved(account) && (await staleHoldsOf(kube, account, survey.keys?.secrets)).length > 0)
-          steps.push({ action: 'releaseStaleHolds' });
-        return {
-          system: survey.home.system.name,
-          steps,
-          draft: steps.length === 0 ? draftOf(services, account, survey) : undefined,
-          message: messageOf(account, survey),
-          problem: survey.problem?.facts,
-          formerSystemsMark: survey.wanted && formerSystemsMark(account, survey.live),
-          seeds: steps.length === 0 ? await seedHoldOf(kube, account, survey.keys) : undefined,
-        };
-      },
-    },
+    createNatsAccountKeys: async (ref) => createKeys(services, await read(ref)),
+    labelNatsAccountKeys: async (ref) => labelKeys(services, await read(ref)),
 
-    effects: {
-      createNatsAccountKeys: async (ref) => createKeys(kube, await read(ref)),
-      labelNatsAccountKeys: async (ref) => labelKeys(kube, await read(ref)),
-      forgetFormerNatsAccountId: (ref) => retryOnConflict(async () => forgetFormerId(kube, await read(ref))),
-      keepNatsRevocations: (ref) =>
-        retryOnConflict(async () => {
-          const account = await read(ref);
-          const survey = await surveyAccount(services, account);
-          const marks = revocationMarks(account, survey.revocations);
-          for (const one of lackingRevocations(account, survey)) {
-            const annotations = one === account ? marks : { [REVOKED_USERS]: marks[REVOKED_USERS] };
-            await patchMetadata(kube, ACCOUNT, one, { annotations });
-          }
-        }),
-      releaseStaleNatsSeedHolds: (ref) =>
-        retryOnConflict(async () => {
-          const account = await read(ref);
-          await releaseStaleHolds(kube, account, (await requireKeys(kube, account)).secrets);
-        }),
+    forgetFormerNatsAccountId: (ref) =>
+      editing(ref, async (account) => {
+        if (!isRekeyed(account, (await requireKeys(services, account)).root.publicKey)) return;
+        const saved = await patchMetadata(kube, ACCOUNT, account, {
+          annotations: { [REVOCATIONS_MERGED]: null },
+        });
+        // Status goes last, since it is what shows that this is still to do.
+        await recordStatus(kube, ACCOUNT, saved, NO_RECORD);
+      }),
 
-      async pushNatsAccount(ref) {
-        const account = await read(ref);
-        const survey = await surveyAccount(services, account, { pushing: true });
-        const { home, wanted, found } = survey;
-        if (!wanted || !pushFields(survey)) return;
-        // Once it is pushed, the JWT would look as if it had been found too.
-        if (found === 'Keys' && !account.status?.found)
-          await kube.patch(ACCOUNT, ref, { metadata: { uid: ref.uid }, status: { found } }, 'status');
-        await home.provider.putAccount(wanted);
-      },
-
-      async revokeOnFormerNatsSystems(ref) {
-        const account = await read(ref);
-        const { id, revocations } = await surveyAccount(services, account);
-        const revokeOn = async (uid: string): Promise<void> => {
-          const provider = await (await resolver.withUid(uid))?.open();
-          if (!provider) throw wait('SystemMissing', `No object with the UID ${uid} describes it any more.`);
-          const there = id ? await provider.getAccount(id) : undefined;
-          const wanted = there && withRevocationsKeptClosed(there, revocations);
-          if (wanted && !isSame(there.nats.revocations, wanted.nats.revocations))
-            await provider.putAccount(wanted);
-        };
-        await mapAll(formerSystemsOf(account), revokeOn);
-      },
-    },
-
-    preview: {
-      kind: ACCOUNT,
-      async changes(object) {
-        const survey = await surveyAccount(services, object as Account);
-        if (survey.problem) throw survey.problem;
-        const target = `the account's JWT on ${survey.home.system.name}`;
-        if (!survey.id) {
-          return [
-            { action: 'create', system: 'Kubernetes', target: "the Secrets with the account's two keys" },
-            { action: 'create', system: 'NATS', target },
-          ];
+    releaseStaleNatsSeedHolds: (ref, { marks }) =>
+      editing(ref, async (account) => {
+        const labels = Object.fromEntries(marks.map((mark) => [mark, null]));
+        for (const secret of (await requireKeys(services, account)).secrets) {
+          const finalizers = secret.metadata.finalizers?.filter((mark) => !marks.includes(mark));
+          await patchMetadata(kube, SECRET, secret, { finalizers, labels });
         }
-        const fields = pushFields(survey);
-        return fields ? [{ action: survey.live ? 'update' : 'create', system: 'NATS', target, fields }] : [];
-      },
+      }),
+
+    keepNatsRevocations: (ref) =>
+      editing(ref, async (account) => {
+        const seen = await observeAccount(services, account);
+        const survey = surveyAccount(seen);
+        const marks = revocationMarks(account, survey.revocations);
+        for (const one of lackingRevocations(seen, survey)) {
+          const annotations = one === seen.account ? marks : { [REVOKED_USERS]: marks[REVOKED_USERS] };
+          await patchMetadata(kube, ACCOUNT, one, { annotations });
+        }
+      }),
+
+    async pushNatsAccount(ref) {
+      const account = await read(ref);
+      const seen = await observeAccount(services, account, { pushing: true });
+      const survey = surveyAccount(seen);
+      if (!seen.id || !survey.wanted || !needsPush(seen, survey)) return;
+      // Once it is pushed, the JWT would look as if it had been found too.
+      if (survey.found === 'Keys') await recordStatus(kube, ACCOUNT, account, { found: survey.found });
+      await seen.home.provider.putAccount(survey.wanted);
     },
+
+    revokeNatsAccess: async (ref, { id, system }) => revokeOn(await read(ref), id, system),
+
+    async revokeOnFormerNatsSystems(ref, { id }) {
+      const account = await read(ref);
+      const failure = await orProblem(() =>
+        mapAll(formerSystemsOf(account), (uid) => revokeOn(account, id, uid)),
+      );
+      if (!(failure instanceof Problem)) return;
+      const message = `Revoked users may still be admitted where the account was migrated from. ${failure.message} If that system is gone, remove the annotation ${FORMER_SYSTEMS}.`;
+      throw new Problem({ ...failure.facts, message });
+    },
+
+    async removeNatsAccount(ref, { id }) {
+      const account = await read(ref);
+      const { provider } = await homeOf(services, account);
+      // Deleting an account leaves its streams' files.
+      if (isForced(account))
+        await removeStreams(provider, id, await rootKeyOf(services, account), await provider.listStreams(id));
+      await provider.removeAccount(id);
+    },
+
+    async removeNatsAccountKeys(ref, { id }) {
+      const { namespace } = (await read(ref)).metadata;
+      for (const type of ['account-sign', 'account-root']) {
+        const labels = { [ACCOUNT_ID]: id, [SECRET_TYPE]: type };
+        for (const { metadata } of await kube.list(SECRET, { namespace, labels }))
+          await kube.delete(SECRET, metadata);
+      }
+    },
+  };
+}
+
+export function accountActivities(services: Services): ModuleActivities {
+  const { kube, operatorVersion } = services;
+  const revoke = async (account: Account): Promise<Plan> =>
+    planAccess(account, await observeAccess(services, account));
+  const orphan = (account: Account): Promise<Plan> => planHeldSecrets(kube, account, []);
+
+  async function apply(account: Account): Promise<Plan> {
+    const seen = await observeAccount(services, account);
+    const plan = planServing(account, seen, await observeAccess(services, account), operatorVersion);
+    if (plan.again) await seen.home.provider.check();
+    const secrets = unlessProblem(seen.keys)?.secrets;
+    const seeds = seen.id
+      ? combine(await planStaleHolds(kube, account, secrets), await planSeedHolds(kube, account, secrets))
+      : {};
+    return combine(seeds, plan);
+  }
+
+  async function remove(account: Account): Promise<Plan> {
+    const use = await findUse(services, account);
+    const removal = use ? blockedBy(use) : await planRemoval(services, account);
+    // Its Users cannot go until their revocations have been pushed, so it is served while it waits.
+    if (removal.problems?.length)
+      return combine(
+        removal,
+        unlessProblem(await orProblem(() => apply(account))) ?? (await revoke(account)),
+      );
+    const { steps = [] } = await revoke(account);
+    return steps.length > 0 ? { steps, again: true } : combine(removal, await orphan(account));
+  }
+
+  return {
+    planners: [
+      planner({ kind: ACCOUNT, apply, remove, orphan, revoke, present: presentNauth, shows: ACCOUNT_SHOWS }),
+    ],
+    effects: accountEffects(services),
   };
 }

@@ -1,67 +1,44 @@
-import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { ACCOUNT, ACCOUNT_EXPORT, ACCOUNT_ID, ACCOUNT_IMPORT, labelOf } from '../../src/api/nats/kinds.ts';
+import {
+  ACCOUNT,
+  ACCOUNT_EXPORT,
+  ACCOUNT_ID,
+  ACCOUNT_IMPORT,
+  beside,
+  labelOf,
+} from '../../src/api/nats/kinds.ts';
 import type { AccountExport, AccountImport } from '../../src/api/nats/rule-schema.ts';
-import { conditionOf, type KubeObject, type Name } from '../../src/api/resource.ts';
-import { planExport, planImport, type ChildPlan, type Parent } from '../../src/plan/nats/children.ts';
-import { load, type Preview } from '../core/module.ts';
-import { beside, importWarning } from './account-inputs.ts';
-import { importCheckFor } from './import-consent.ts';
-import type { Services } from './services.ts';
+import type { Plan } from '../../src/api/plan.ts';
+import type { KubeObject, Name } from '../../src/api/resource.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
+import { planExport, planImport, type Parent } from '../../src/plan/nats/children.ts';
+import { presentExport, presentImport } from '../../src/plan/nats/present.ts';
+import { unlessProblem } from '../../src/plan/nats/steps.ts';
+import { planner, type Planner } from '../core/module.ts';
+import { importUsesOf } from './account-inputs.ts';
+import { orProblem, type Services } from './services.ts';
 
-export type ChildReads = {
-  observeNatsExport(ref: Ref): Promise<ChildPlan>;
-  /** `warning` names the rules that have no export; `isNews` if status does not say so yet. */
-  observeNatsImport(ref: Ref): Promise<{ plan: ChildPlan; warning: string; isNews: boolean }>;
-};
-
-export function childReads({ kube }: Services): ChildReads {
+export function childPlanners(services: Services): Planner[] {
   async function parentOf(child: KubeObject, ref: Name): Promise<Parent> {
     const name = beside(child, ref);
-    return { name, account: await kube.get<Account>(ACCOUNT, name) };
+    return { name, account: await services.kube.get<Account>(ACCOUNT, name) };
+  }
+  const applyExport = async (child: AccountExport): Promise<Plan> =>
+    planExport(child, await parentOf(child, { name: child.spec.accountName }));
+
+  async function applyImport(child: AccountImport): Promise<Plan> {
+    const { accountName: name, exportAccountRef } = child.spec;
+    const [parent, from] = await Promise.all([parentOf(child, { name }), parentOf(child, exportAccountRef)]);
+    const { account } = parent;
+    const [id = '', exporterId] = [labelOf(account, ACCOUNT_ID), labelOf(from.account, ACCOUNT_ID)];
+    // The use is the Account's, which records the answer.
+    const uses =
+      account && (await orProblem(() => untracked(() => importUsesOf(services, account, id, [exporterId]))));
+    return planImport(child, parent, from, unlessProblem(uses));
   }
 
-  return {
-    async observeNatsExport(ref) {
-      const child = await load<AccountExport>(kube, ACCOUNT_EXPORT, ref);
-      return planExport(child, await parentOf(child, { name: child.spec.accountName }));
-    },
-
-    async observeNatsImport(ref) {
-      const child = await load<AccountImport>(kube, ACCOUNT_IMPORT, ref);
-      const [parent, other] = await Promise.all([
-        parentOf(child, { name: child.spec.accountName }),
-        parentOf(child, child.spec.exportAccountRef),
-      ]);
-      const [importer, exporter] = [parent.account, other.account];
-      const warnings =
-        importer && exporter
-          ? child.spec.rules.flatMap((rule) => importWarning(rule, importer, exporter))
-          : [];
-      const warning = warnings.join(' ');
-      const isNews = !(conditionOf(child, 'Ready')?.message ?? '').includes(warning);
-      return { plan: planImport(child, parent, other), warning, isNews };
-    },
-  };
-}
-
-/** The import changes nothing by itself, but its Account may be refused it. */
-export function importPreview(services: Services): Preview {
-  return {
-    kind: ACCOUNT_IMPORT,
-    async changes(object) {
-      const { accountName, exportAccountRef, rules } = (object as AccountImport).spec;
-      const [importer, exporter] = await Promise.all(
-        [{ name: accountName }, exportAccountRef].map((name) =>
-          services.kube.get<Account>(ACCOUNT, beside(object, name)),
-        ),
-      );
-      const account = labelOf(exporter, ACCOUNT_ID);
-      if (!importer || !account || exporter?.metadata.namespace === object.metadata.namespace) return [];
-      const check = importCheckFor(services, importer, { id: labelOf(importer, ACCOUNT_ID) ?? '' });
-      const refusal = (await Promise.all(rules.map((rule) => check({ ...rule, account })))).find(Boolean);
-      if (refusal) throw refusal;
-      return [];
-    },
-  };
+  return [
+    planner({ kind: ACCOUNT_EXPORT, apply: applyExport, present: presentExport, watched: true }),
+    planner({ kind: ACCOUNT_IMPORT, apply: applyImport, present: presentImport, watched: true }),
+  ];
 }

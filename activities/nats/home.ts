@@ -1,22 +1,28 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { ACCOUNT_ID, ACCOUNT_SIGNER, BINDING, LEGACY, MIGRATION, labelOf } from '../../src/api/nats/kinds.ts';
-import { Problem, wait } from '../../src/api/problem.ts';
+import { Problem } from '../../src/api/problem.ts';
+import type { KubeObject } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
+import { allowedNamespacesOf, refusalOf } from '../../src/plan/consent.ts';
+import { placeUnbound, type SeenHome, type Sighting } from '../../src/plan/nats/home.ts';
 import { holdOf, type Hold } from '../../src/plan/nats/marks.ts';
-import { isWithdrawn } from './consent.ts';
-import { alreadyBound, type Resolver, type System } from './resolver.ts';
+import { required, tried, unlessProblem } from '../../src/plan/nats/steps.ts';
+import { mayUse } from '../core/consent.ts';
+import type { Resolver, System } from './resolver.ts';
 import { orProblem, type Services } from './services.ts';
 
-/** Where an Account is served. */
-export interface Home {
+export interface Home extends SeenHome {
   system: System;
   provider: Provider;
-  hold?: Hold;
-  /** Set while the reference and the binding differ: what to do about it. */
-  advice?: string;
-  /** A fault in the reference. It does not keep a bound account from being served. */
-  problem?: Problem;
+}
+
+/** Asks, and so records the answer on the object of this pass. */
+export function systemRefusal(user: KubeObject, { sharing }: System, served: boolean): Problem | undefined {
+  // Off the record, so that its accounts go on as inherited when the settings name another default.
+  if (!sharing || (sharing.allowedByDefault && !allowedNamespacesOf(sharing.shared))) return undefined;
+  const use = { user, ...sharing, served };
+  return mayUse(use) ? undefined : refusalOf(use);
 }
 
 /** A mark whose migration is gone holds nothing. */
@@ -33,60 +39,34 @@ export async function areSameServers(a: Provider, b: Provider): Promise<boolean>
   return (await a.systemAccount()) === (await b.systemAccount()) && a.reaches(await b.serverId());
 }
 
-/** An account that has been pushed but has no binding lives on the legacy system, or is older than the label. */
-async function placeUnbound(resolver: Resolver, account: Account, wanted: System | Problem): Promise<System> {
+async function findUnbound(resolver: Resolver, account: Account, named: System | Problem): Promise<System> {
   const [id, signer] = [labelOf(account, ACCOUNT_ID), labelOf(account, ACCOUNT_SIGNER)];
-  if (!(wanted instanceof Problem) && (!id || !signer || wanted.uid === LEGACY)) return wanted;
-  if (!id || !signer) throw wanted;
-
-  const legacy = await orProblem(resolver.legacy.open);
-  if (legacy instanceof Problem && legacy.reason !== 'NoSystem') throw legacy;
-  if (!(wanted instanceof Problem) && (await (await wanted.open()).trusts(signer))) {
-    if (legacy instanceof Problem || !(await legacy.getAccount(id))) return wanted;
-    // One operator may run several systems, and the account's clients and streams are on this one.
-    const isOpen = !wanted.deleting && !isWithdrawn(account, wanted.sharing);
-    return isOpen && (await areSameServers(legacy, await wanted.open())) ? wanted : resolver.legacy;
-  }
-  if (!(legacy instanceof Problem) && ((await legacy.trusts(signer)) || (await legacy.getAccount(id))))
-    return resolver.legacy;
-  if (wanted instanceof Problem) throw wanted;
-  if (await (await wanted.open()).getAccount(id)) return wanted;
-  throw wait(
-    'BindingLost',
-    `The account was signed by ${signer} for another system than ${wanted.name}. Refer to that system and migrate, or remove the label ${ACCOUNT_SIGNER} to start it here without its streams.`,
-  );
-}
-
-function adviceOn(system: System, wanted: System | Problem): string {
-  const where = system.uid === LEGACY ? system.name : `${system.name} (${alreadyBound(system.uid)})`;
-  const stay = system.uid === LEGACY ? 'Remove the reference' : 'Point spec.natsClusterRef at it';
-  const move =
-    wanted instanceof Problem || wanted.uid === LEGACY
-      ? ''
-      : `, or move the account to ${wanted.name} with a SystemMigration`;
-  return `It is served on ${where}, which its spec does not name. ${stay}${move}.`;
+  if (!id || !signer || unlessProblem(named)?.uid === LEGACY) return required(named);
+  const look = (system: System | Problem): Promise<(Sighting<System> & { provider: Provider }) | Problem> =>
+    orProblem(async () => {
+      const provider = await required(system).open();
+      const [trustsSigner, hasAccount] = [await provider.trusts(signer), !!(await provider.getAccount(id))];
+      return { system: required(system), provider, trustsSigner, hasAccount };
+    });
+  const [wanted, asked] = await Promise.all([look(named), look(resolver.legacy)]);
+  const legacy = asked instanceof Problem && asked.reason === 'NoSystem' ? undefined : required(asked);
+  const same =
+    !!legacy && !(wanted instanceof Problem) && (await areSameServers(legacy.provider, wanted.provider));
+  return placeUnbound(account, { wanted, legacy, same, exists: !(named instanceof Problem) });
 }
 
 /** The binding says where an Account lives. Its reference only decides where a new one goes. */
 export async function homeOf(services: Services, account: Account): Promise<Home> {
   const { resolver } = services;
-  const hold = await activeHold(services, account);
+  // A damaged mark must not keep a revocation from the server.
+  const hold = unlessProblem(tried(() => holdOf(account))) && (await activeHold(services, account));
   const wanted = await orProblem(async () => {
     const target = resolver.wantedBy(account);
     return target ? resolver.find(target) : resolver.legacy;
   });
-  const isWanted = (uid: string): boolean => !(wanted instanceof Problem) && wanted.uid === uid;
-
   const boundTo = hold?.from ?? labelOf(account, BINDING);
   let system;
-  if (!boundTo) system = await placeUnbound(resolver, account, wanted);
-  else system = wanted instanceof Problem || !isWanted(boundTo) ? await resolver.bound(boundTo) : wanted;
-
-  return {
-    system,
-    provider: await system.open(),
-    hold,
-    advice: isWanted(system.uid) ? undefined : adviceOn(system, wanted),
-    problem: wanted instanceof Problem ? wanted : undefined,
-  };
+  if (!boundTo) system = await findUnbound(resolver, account, wanted);
+  else system = unlessProblem(wanted)?.uid === boundTo ? required(wanted) : await resolver.bound(boundTo);
+  return { system, provider: await system.open(), hold, wanted };
 }

@@ -3,20 +3,17 @@ import { z } from 'zod';
 import { natsSettings } from '../../src/api/nats/module.ts';
 import { NatsPool } from '../../src/clients/nats/connection.ts';
 import type { Context, ModuleActivities } from '../core/module.ts';
+import { endUsesOfOrphans } from './access.ts';
 import { accountActivities } from './account.ts';
-import { pausedAccountActivities } from './account-paused.ts';
-import { accountRemovalActivities } from './account-removal.ts';
-import { childReads, importPreview } from './children.ts';
+import { childPlanners } from './children.ts';
 import { ServerFactories, type ProviderFactory } from './factories.ts';
-import { accountDrift, examine } from './inspection.ts';
+import { examine } from './inspection.ts';
 import { migrationActivities } from './migration/index.ts';
 import { Resolver } from './resolver.ts';
 import type { Services } from './services.ts';
 import { signingKeyActivities } from './signing-key.ts';
-import { systemActivities } from './system.ts';
+import { systemPlanners } from './system.ts';
 import { userActivities } from './user.ts';
-import { userRemovalActivities } from './user-removal.ts';
-import { endWithdrawnUses } from './withdrawals.ts';
 
 const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
 
@@ -46,23 +43,18 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
     namespace: settings.namespace,
   };
 
-  const systems = systemActivities(services);
-  const previewed = [accountActivities, userActivities, signingKeyActivities, migrationActivities].map(
-    (build) => build(services),
+  const kinds = [accountActivities, userActivities, signingKeyActivities, migrationActivities].map((build) =>
+    build(services),
   );
-  const all = [
-    ...previewed,
-    ...[pausedAccountActivities, accountRemovalActivities, userRemovalActivities].map((build) =>
-      build(services),
-    ),
-  ];
   return {
-    reads: Object.assign({}, systems.reads, childReads(services), ...all.map(({ reads }) => reads)),
-    effects: Object.assign({}, ...all.map(({ effects }) => effects)),
-    drift: [...systems.drift, accountDrift(services)],
-    previews: [systems.preview, importPreview(services), ...previewed.map(({ preview }) => preview)],
-    sweepOrphans: () => endWithdrawnUses(services),
+    planners: [
+      ...systemPlanners(services),
+      ...childPlanners(services),
+      ...kinds.flatMap(({ planners = [] }) => planners),
+    ],
+    effects: Object.assign({}, ...kinds.map(({ effects }) => effects)),
+    sweepOrphans: () => endUsesOfOrphans(services),
     examine: () => examine(services),
-    close: () => pool.close(),
+    close: async () => pool.open.clear(),
   };
 }

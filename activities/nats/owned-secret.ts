@@ -1,27 +1,12 @@
 import { NAMESPACE, SECRET, type Secret } from '../../src/api/builtin.ts';
-import { CREATED_FOR, MANAGED, annotationOf } from '../../src/api/nats/kinds.ts';
+import { CREATED_FOR, MANAGED } from '../../src/api/nats/kinds.ts';
 import { wait } from '../../src/api/problem.ts';
 import { manifest, type KubeObject, type Name, type OwnerReference } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { secretData } from '../../src/clients/kube/secrets.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
-import { orProblem } from './services.ts';
-
-const ownersOf = (secret?: Secret): OwnerReference[] => secret?.metadata.ownerReferences ?? [];
-const isMarkedFor = ({ metadata }: KubeObject, secret: Secret): boolean =>
-  annotationOf(secret, CREATED_FOR) === metadata.uid;
-const refersTo = ({ metadata }: KubeObject, secret: Secret): boolean =>
-  ownersOf(secret).some(({ uid }) => uid === metadata.uid);
-
-/** A foreground deletion takes the reference off, and leaves the mark. */
-export const isOwnedBy = (owner: KubeObject, secret: Secret): boolean =>
-  isMarkedFor(owner, secret) || refersTo(owner, secret);
-
-/** Whether it has all that `writeOwned` gives it. */
-export const isFullyOwnedBy = (owner: KubeObject, secret: Secret): boolean =>
-  isMarkedFor(owner, secret) &&
-  refersTo(owner, secret) &&
-  ownersOf(secret).some(({ kind }) => kind === NAMESPACE.kind);
+import { isOwnedBy } from '../../src/plan/nats/secrets.ts';
+import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 
 const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference => ({
   apiVersion,
@@ -31,7 +16,9 @@ const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }: KubeObject):
 });
 
 const otherOwners = (owner: KubeObject, secret?: Secret): OwnerReference[] =>
-  ownersOf(secret).filter(({ kind }) => kind !== owner.kind && kind !== NAMESPACE.kind);
+  (secret?.metadata.ownerReferences ?? []).filter(
+    ({ kind }) => kind !== owner.kind && kind !== NAMESPACE.kind,
+  );
 
 /**
  * Writes a Secret that its owner's clean-up deletes. Fails if the Secret is no longer as `found`.
@@ -76,7 +63,7 @@ export async function ownSecret<Owner extends KubeObject>(
   owner: Owner,
   nameOf: (owner: Owner) => Name,
 ): Promise<Secret | undefined> {
-  const name = await orProblem(async () => nameOf(owner));
-  const secret = name instanceof Error ? undefined : await kube.get<Secret>(SECRET, name);
+  const name = unlessProblem(tried(() => nameOf(owner)));
+  const secret = name && (await kube.get<Secret>(SECRET, name));
   return secret && isOwnedBy(owner, secret) ? secret : undefined;
 }

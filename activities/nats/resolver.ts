@@ -1,7 +1,8 @@
+import { objectKey } from '../../src/api/fingerprint.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { BINDING, LEGACY, NATS_CLUSTER, SYSTEM } from '../../src/api/nats/kinds.ts';
 import type { SystemRef } from '../../src/api/nats/shared-schema.ts';
-import { stall, wait, type Problem } from '../../src/api/problem.ts';
+import { stall, wait, waitFor, type Problem } from '../../src/api/problem.ts';
 import {
   describe,
   pathOf,
@@ -13,16 +14,11 @@ import {
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
-import type { Use } from '../../src/plan/consent.ts';
+import { alreadyBound, type SeenSystem } from '../../src/plan/nats/home.ts';
 import { LEGACY_NAME, type ProviderFactory } from './factories.ts';
 
 /** A NATS system that exists. Its credentials are read only when it is opened. */
-export interface System {
-  uid: string;
-  name: string;
-  deleting: boolean;
-  /** Absent for the legacy system, which is open to all. */
-  sharing?: Pick<Use, 'type' | 'shared' | 'allowedByDefault'>;
+export interface System extends SeenSystem {
   open(): Promise<Provider>;
   /** Why it may only be used to take access away, if so. */
   refusal?(): Promise<Problem | undefined>;
@@ -109,7 +105,8 @@ export class Resolver {
   async find(target: Target): Promise<System> {
     const system = await this.lookUp(target);
     if (system) return system;
-    throw wait('SystemMissing', `${nameOf(target)} does not exist. Create it, or correct the reference.`);
+    const message = `${nameOf(target)} does not exist. Create it, or correct the reference.`;
+    throw waitFor(objectKey(target.factory.kind, target), 'SystemMissing', message);
   }
 
   async withUid(uid: string): Promise<System | undefined> {
@@ -142,6 +139,13 @@ export class Resolver {
     return (await Promise.all(lists)).flat();
   }
 
+  /** By `objectKey`. Undefined for any other object. */
+  async withKey(key: string): Promise<System | undefined> {
+    const [type, namespace, name] = key.split('/');
+    const factory = this.options.factories.find(({ kind }) => typeOf(kind) === type);
+    return factory && name ? this.lookUp({ factory, namespace, name }) : undefined;
+  }
+
   private systemOf(factory: ProviderFactory, object: KubeObject): System {
     const { metadata } = object;
     return {
@@ -158,6 +162,3 @@ export class Resolver {
     };
   }
 }
-
-/** nauth's words, which alerts and tests look for. */
-export const alreadyBound = (uid: string): string => `account already bound to cluster with uid: ${uid}`;

@@ -1,6 +1,11 @@
 import PQueue from 'p-queue';
+import { labelOf } from '../../src/api/nats/kinds.ts';
 import { Problem } from '../../src/api/problem.ts';
+import { typeOf, type KubeObject, type Resource } from '../../src/api/resource.ts';
+import { unlessUnserved, type Selection } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
+import { required } from '../../src/plan/nats/steps.ts';
 import type { ServerFactories } from './factories.ts';
 import type { Resolver } from './resolver.ts';
 
@@ -45,11 +50,7 @@ export async function mapSome<T, R>(items: T[], work: (item: T) => Promise<R>): 
 
 /** Like mapSome, but one item's Problem does not keep the others from their turn. */
 export async function mapAll<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const results = await mapSome(items, (item) => orProblem(() => work(item)));
-  return results.map((result) => {
-    if (result instanceof Problem) throw result;
-    return result;
-  });
+  return (await mapSome(items, (item) => orProblem(() => work(item)))).map(required);
 }
 
 /** Does the work once for each key. */
@@ -60,4 +61,33 @@ export function once<T>(work: (key: string) => Promise<T>): (key: string) => Pro
     known.set(key, result);
     return result;
   };
+}
+
+/** The objects whose label has an account's ID. A sweep lists them once for all accounts. */
+export async function withAccountId<T extends KubeObject>(
+  { kube, namespace: served }: Services,
+  [type, label]: readonly [Resource, string],
+  id: string,
+  { namespace, labels }: Selection = {},
+): Promise<T[]> {
+  const list = async (query: Selection): Promise<T[]> =>
+    (await unlessUnserved(kube.list<T>(type, query))) ?? [];
+  if (!plansMany()) return list({ namespace, labels: { ...labels, [label]: id } });
+  const all = { namespace: namespace && served, labels };
+  const byId = await sharedRead(JSON.stringify([typeOf(type), label, all]), async () => {
+    const groups = new Map<string | undefined, T[]>();
+    for (const one of await list(all))
+      if (!groups.get(labelOf(one, label))?.push(one)) groups.set(labelOf(one, label), [one]);
+    return groups;
+  });
+  return byId.get(id)?.filter(({ metadata }) => !namespace || metadata.namespace === namespace) ?? [];
+}
+
+/** Reads something for each distinct key. */
+export async function byKey<T>(
+  keys: (string | undefined)[],
+  read: (key: string) => Promise<T>,
+): Promise<Map<string, T>> {
+  const distinct = [...new Set(keys)].filter((key) => key !== undefined);
+  return new Map(await mapSome(distinct, async (key) => [key, await read(key)] as const));
 }

@@ -1,113 +1,80 @@
 import { SECRET } from '../../src/api/builtin.ts';
-import type { Kind, Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { ACCOUNT, BINDING, LOCKED_OUT, MIGRATION, NATS_CLUSTER, SYSTEM } from '../../src/api/nats/kinds.ts';
+import { ACCOUNT, BINDING, MIGRATION, NATS_CLUSTER, SYSTEM } from '../../src/api/nats/kinds.ts';
 import type { Migration } from '../../src/api/nats/migration-schema.ts';
 import type { NatsCluster } from '../../src/api/nats/system-schema.ts';
-import { conditionOf, describe, type Name } from '../../src/api/resource.ts';
+import type { Plan } from '../../src/api/plan.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import { consentTo } from '../../src/plan/consent.ts';
-import { needsSystem } from '../../src/plan/nats/migration.ts';
+import type { Provider } from '../../src/clients/nats/provider.ts';
+import { presentNauth } from '../../src/plan/nats/present.ts';
+import { required } from '../../src/plan/nats/steps.ts';
+import { admittedAmong, secretsToHold, systemInUse } from '../../src/plan/nats/system.ts';
 import { foreignUrlSourceOf } from '../../src/plan/nats/url-source.ts';
-import { mayUse, requireConsent } from '../core/consent.ts';
-import { driftOfEach, load, type DriftCheck, type Preview } from '../core/module.ts';
-import { secretsOf, urlUseOf } from './factories.ts';
+import { READY, blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
+import { mayUse } from '../core/consent.ts';
+import { planHeldSecrets } from '../core/held-secrets.ts';
+import { planner, type Planner } from '../core/module.ts';
+import { urlUseOf } from './factories.ts';
+import type { System } from './resolver.ts';
 import type { Services } from './services.ts';
 
-export interface SystemUse {
-  secrets: Name[];
-  /** These are counted only when it matters: when the system or one of its Secrets is being deleted. */
-  accounts: number;
-  migrations: string[];
-  cleanupPending: boolean;
-  urlSource?: string;
+export async function checkSystem(system: System): Promise<Provider> {
+  required(await system.refusal?.());
+  const provider = await system.open();
+  await provider.check();
+  return provider;
 }
 
-export type SystemReads = {
-  observeNatsSystemUse(kind: string, ref: Ref): Promise<SystemUse>;
-  checkNatsSystem(
-    kind: string,
-    ref: Ref,
-  ): Promise<{ issuer: string; operatorVersion?: string; urlSource?: string }>;
-};
+export function systemPlanners({ kube, resolver, operatorVersion }: Services): Planner[] {
+  const systemOf = ({ kind, metadata }: NatsCluster): Promise<System> =>
+    resolver.find(resolver.targetOf({ ...metadata, kind }));
+  const accountsOn = async (system: System): Promise<Account[]> =>
+    admittedAmong(
+      system,
+      await kube.list<Account>(ACCOUNT, { labels: { [BINDING]: system.uid }, membersOnly: true }),
+    );
 
-const kindNamed = (kind: string): Kind => (kind === SYSTEM.kind ? SYSTEM : NATS_CLUSTER);
-
-export function systemActivities({ kube, resolver, operatorVersion }: Services): {
-  reads: SystemReads;
-  drift: DriftCheck[];
-  preview: Preview;
-} {
-  async function check(kind: string, { name, namespace }: Name): Promise<string> {
-    const system = await resolver.find(resolver.targetOf({ kind, name, namespace }));
-    const refusal = await system.refusal?.();
-    if (refusal) throw refusal;
-    const provider = await system.open();
-    await provider.check();
-    return provider.issuer;
+  async function urlFindings(cluster: NatsCluster): Promise<Plan> {
+    const use = await urlUseOf(kube, cluster);
+    if (use) mayUse(use);
+    return { now: { status: { urlSource: use?.served ? foreignUrlSourceOf(cluster)?.key : undefined } } };
   }
 
-  /** Anyone can write the label, and one that was never let in must not keep the system from being deleted. */
-  async function accountsOn(kind: string, ref: Ref): Promise<Account[]> {
-    const sharing = (await resolver.lookUp(resolver.targetOf({ ...ref, kind })))?.sharing;
-    const labelled = await kube.list<Account>(ACCOUNT, { labels: { [BINDING]: ref.uid }, membersOnly: true });
-    return labelled.filter(
-      (user) =>
-        conditionOf(user, LOCKED_OUT) ||
-        !sharing ||
-        consentTo({ user, ...sharing, served: Boolean(user.status?.claimsHash) }) !== 'Refused',
+  async function apply(cluster: NatsCluster): Promise<Plan> {
+    const [system, secrets] = [await systemOf(cluster), secretsToHold(cluster)];
+    const found = await Promise.all(secrets.map((name) => kube.get(SECRET, name)));
+    // Its Accounts matter only once one of its Secrets is being deleted.
+    const accounts = found.some((secret) => secret?.metadata.deletionTimestamp)
+      ? await accountsOn(system)
+      : [];
+    const cleanupPending = accounts.some(({ metadata }) => metadata.deletionTimestamp);
+    const checked = await orBlocked(async () => {
+      const message = `The server answers, and trusts the operator key ${(await checkSystem(system)).issuer}.`;
+      const status = { operatorVersion, urlSource: foreignUrlSourceOf(cluster)?.key };
+      return { now: { status }, ready: { ...READY, message } };
+    });
+    return combine(
+      await urlFindings(cluster),
+      await planHeldSecrets(kube, cluster, secrets, { cleanupPending }),
+      checked,
     );
   }
 
-  return {
-    reads: {
-      async observeNatsSystemUse(kind, ref) {
-        const system = await load<NatsCluster>(kube, kindNamed(kind), ref);
-        const use = await urlUseOf(kube, system);
-        if (use) mayUse(use);
-        const urlSource = use?.served ? foreignUrlSourceOf(system)?.key : undefined;
-        const { operatorKey, systemCreds } = secretsOf(system);
-        const { urlFrom } = system.spec;
-        // A Secret elsewhere is not this system's to keep.
-        const ownUrl = urlFrom?.kind === 'Secret' && (urlFrom.namespace || ref.namespace) === ref.namespace;
-        const names = new Set([operatorKey.name, systemCreds.name, ...(ownUrl ? [urlFrom.name] : [])]);
-        const secrets = [...names].map((name) => ({ name, namespace: ref.namespace }));
+  async function remove(cluster: NatsCluster): Promise<Plan> {
+    const system = await systemOf(cluster);
+    const use = systemInUse(
+      system,
+      await accountsOn(system),
+      (await unlessUnserved(kube.list<Migration>(MIGRATION))) ?? [],
+    );
+    const holds = await planHeldSecrets(kube, cluster, use ? secretsToHold(cluster) : [], {
+      cleanupPending: true,
+    });
+    return combine(await urlFindings(cluster), holds, use && blockedBy(use));
+  }
 
-        const found = await Promise.all(secrets.map((name) => kube.get(SECRET, name)));
-        if (![system, ...found].some((object) => object?.metadata.deletionTimestamp))
-          return { secrets, accounts: 0, migrations: [], cleanupPending: false, urlSource };
-
-        const accounts = await accountsOn(kind, ref);
-        const migrations = (await unlessUnserved(kube.list<Migration>(MIGRATION))) ?? [];
-        return {
-          secrets,
-          urlSource,
-          accounts: accounts.length,
-          migrations: migrations
-            .filter((one) => needsSystem(one, ref.uid))
-            .map(({ metadata }) => describe(MIGRATION, metadata)),
-          cleanupPending: [system, ...accounts].some(({ metadata }) => metadata.deletionTimestamp),
-        };
-      },
-
-      async checkNatsSystem(kind, ref) {
-        const issuer = await check(kind, ref);
-        const urlSource = foreignUrlSourceOf(await load<NatsCluster>(kube, kindNamed(kind), ref))?.key;
-        return { issuer, operatorVersion, urlSource };
-      },
-    },
-
-    preview: {
-      kind: NATS_CLUSTER,
-      async changes(object) {
-        const use = await urlUseOf(kube, object as NatsCluster);
-        if (use) requireConsent(use);
-        return [];
-      },
-    },
-
-    drift: [NATS_CLUSTER, SYSTEM].map((kind) =>
-      driftOfEach(kind, ({ metadata }) => check(kind.kind, metadata).then(() => false)),
-    ),
-  };
+  const orphan = (cluster: NatsCluster): Promise<Plan> => planHeldSecrets(kube, cluster, []);
+  return [NATS_CLUSTER, SYSTEM].map((kind) =>
+    planner({ kind, apply, remove, orphan, present: presentNauth }),
+  );
 }

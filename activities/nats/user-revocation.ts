@@ -1,38 +1,103 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import type { Revocations } from '../../src/api/nats/claims.ts';
-import { ACCOUNT, ACCOUNT_ID, isObserved } from '../../src/api/nats/kinds.ts';
+import {
+  ACCOUNT,
+  ACCOUNT_ID,
+  REVOKED_USERS,
+  annotationOf,
+  isObserved,
+  labelOf,
+} from '../../src/api/nats/kinds.ts';
+import type { Revocation } from '../../src/api/nats/steps.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
-import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
+import { Problem, retry } from '../../src/api/problem.ts';
+import { describe } from '../../src/api/resource.ts';
+import { hasReason } from '../../src/clients/kube/errors.ts';
+import { FIELD_MANAGER, urlPath, type Kube } from '../../src/clients/kube/kube.ts';
+import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
 import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
-import { covers, revocationsOf } from '../../src/plan/nats/marks.ts';
+import { exclusively } from '../../src/clients/step.ts';
+import { hasAllRevocations, revocationMarks, revocationsOf } from '../../src/plan/nats/marks.ts';
+import { tried } from '../../src/plan/nats/steps.ts';
+import {
+  isCovered,
+  withRevoked,
+  type Ending,
+  type SeenRecord,
+  type SeenRecords,
+} from '../../src/plan/nats/user-revocation.ts';
+import { labelledWith } from './account-owners.ts';
 import { homeOf } from './home.ts';
-import type { Services } from './services.ts';
+import { byKey, orProblem, type Services } from './services.ts';
 
-// The key is never used again, and the worker that issued it may have had a faster clock.
-const CLOCK_SLACK_SECONDS = 300;
-
-/** The time for the revocation of a key with all of its JWTs. */
-export const wellAfter = (time: number): number => Math.max(time, nowInSeconds()) + CLOCK_SLACK_SECONDS;
-
-/** `observed`: recorded on an Account whose JWT someone else pushes. */
-export type RevocationState = 'unrecorded' | 'recorded' | 'observed' | 'enforced';
-
-/** Each Account that may push this account's JWT, the User's own first. */
-export async function accountsWithId(kube: Kube, user: User, id: string): Promise<Account[]> {
-  // The User's labels are anyone's to write, so they reach no further than its own namespace.
-  const query = { namespace: user.metadata.namespace, labels: { [ACCOUNT_ID]: id } };
-  const accounts = (await unlessUnserved(kube.list<Account>(ACCOUNT, query))) ?? [];
-  const isNamed = ({ metadata }: Account): boolean => metadata.name === user.spec.accountName;
-  return accounts.sort((a, b) => Number(isNamed(b)) - Number(isNamed(a)));
+export function observeRecords(services: Services, user: User, endings: Ending[]): Promise<SeenRecords> {
+  async function recordOn(account: Account, id: string): Promise<SeenRecord> {
+    const recorded = tried(() => revocationsOf(account));
+    if (
+      recorded instanceof Problem ||
+      isObserved(account) ||
+      !endings.some((one) => isCovered(recorded, one))
+    )
+      return { account, recorded };
+    const enforced = await orProblem(async () => {
+      const live = await (await homeOf(services, account)).provider.getAccount(id);
+      return live && { ...live.nats.revocations };
+    });
+    return { account, recorded, enforced };
+  }
+  return byKey(
+    endings.map(({ accountId }) => accountId),
+    // The User's labels are anyone's to write, so they reach no further than its own namespace.
+    async (id) =>
+      Promise.all(
+        (await labelledWith(services, id, user.metadata.namespace)).map((one) => recordOn(one, id)),
+      ),
+  );
 }
 
-export async function revocationStateOf(
+/** Fails only if this annotation has changed, so that no stream of edits to the Account keeps it out. */
+async function replaceRecord(kube: Kube, account: Account, value: unknown): Promise<void> {
+  const [path, before] = [
+    '/metadata/annotations/authloom.io~1revoked-users',
+    annotationOf(account, REVOKED_USERS),
+  ];
+  const attempt = { verb: 'patch', type: ACCOUNT, target: describe(ACCOUNT, account.metadata) };
+  const sent = kube.send(attempt, {
+    method: 'PATCH',
+    path: urlPath(ACCOUNT, account.metadata),
+    query: { fieldManager: FIELD_MANAGER },
+    headers: { 'content-type': 'application/json-patch+json' },
+    body: [
+      { op: 'test', path, value: before },
+      { op: 'replace', path, value },
+    ],
+  });
+  await sent.catch(async (error: unknown) => {
+    const now = hasReason(error, 'Rejected') ? await kube.get(ACCOUNT, account.metadata) : account;
+    if (annotationOf(now, REVOKED_USERS) === before) throw error;
+    throw retry('WriteConflict', `${attempt.target} got another revocation meanwhile.`);
+  });
+}
+
+/** Users of one account are often deleted together, and all write one annotation, so they take turns. */
+export function recordRevocation(
   services: Services,
-  account: Account,
-  { id, needed }: { id: string; needed: Revocations },
-): Promise<RevocationState> {
-  if (!covers(revocationsOf(account), needed)) return 'unrecorded';
-  if (isObserved(account)) return 'observed';
-  const live = await (await homeOf(services, account)).provider.getAccount(id);
-  return !live || covers(live.nats.revocations, needed) ? 'enforced' : 'recorded';
+  namespace: string | undefined,
+  { account: name, id, creds }: Revocation,
+): Promise<void> {
+  const { kube } = services;
+  async function record(): Promise<void> {
+    const account = await kube.get<Account>(ACCOUNT, { name, namespace });
+    if (!account || labelOf(account, ACCOUNT_ID) !== id) return;
+    const isWhole = hasAllRevocations(account);
+    // The record starts from what the server has.
+    const live =
+      isWhole || isObserved(account)
+        ? undefined
+        : await (await homeOf(services, account)).provider.getAccount(id);
+    const annotations = revocationMarks(account, withRevoked(account, live, creds, nowInSeconds()));
+    await (isWhole
+      ? replaceRecord(kube, account, annotations[REVOKED_USERS])
+      : patchMetadata(kube, ACCOUNT, account, { annotations }));
+  }
+  return exclusively(`nats-revocations/${namespace}/${name}`, () => retryOnConflict(record));
 }

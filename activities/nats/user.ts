@@ -1,144 +1,93 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import { objectKey, versionOf } from '../../src/api/fingerprint.ts';
-import type { Ref } from '../../src/api/kind.ts';
+import { isPaused, type Ref } from '../../src/api/kind.ts';
+import type { Account } from '../../src/api/nats/account-schema.ts';
 import {
-  ACCOUNT_ID,
+  ACCOUNT,
   CREDS_KEY,
   EARLIER_KEYS,
   SECRET_TYPE,
+  SIGNING_KEY,
   USER,
-  USER_ACCOUNT_ID,
   USER_ID,
-  USER_SIGNER,
-  annotationOf,
-  labelOf,
+  beside,
 } from '../../src/api/nats/kinds.ts';
+import { USER_SHOWS, type Revocation, type UserSteps } from '../../src/api/nats/steps.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
-import { Problem, type ProblemFacts } from '../../src/api/problem.ts';
-import { describe } from '../../src/api/resource.ts';
-import type { Draft, Inputs } from '../../src/api/run.ts';
+import type { Plan, StepResult } from '../../src/api/plan.ts';
+import { Problem, waitFor } from '../../src/api/problem.ts';
+import { describe, pathOf } from '../../src/api/resource.ts';
+import { superseded } from '../../src/api/run.ts';
+import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
-import { formatCreds, nowInSeconds } from '../../src/clients/nats/jwt.ts';
-import { createKey } from '../../src/clients/nats/keys.ts';
-import { earlierCredsOf, keyOf, withEarlier } from '../../src/plan/nats/earlier-creds.ts';
-import { isNarrowed } from '../../src/plan/nats/narrowing.ts';
-import type { CredsPlan, Lockout } from '../../src/plan/nats/user.ts';
-import { load, type Change, type Preview } from '../core/module.ts';
-import { observeEarlierCreds, type EarlierView } from './earlier-creds.ts';
+import { formatCreds, nowInSeconds, parseCreds, type Creds } from '../../src/clients/nats/jwt.ts';
+import { createKey, type Key } from '../../src/clients/nats/keys.ts';
+import { consentTo, refusalOf } from '../../src/plan/consent.ts';
+import { servedId } from '../../src/plan/nats/account-id.ts';
+import { NOT_READY, presentNauth } from '../../src/plan/nats/present.ts';
+import { credsSecretOf, isOwnedBy, seedSecretOf } from '../../src/plan/nats/secrets.ts';
+import { inKubernetes, required, tried, unlessProblem } from '../../src/plan/nats/steps.ts';
+import { planUser, recordBeforeIssue, surveyUser, type SeenUser } from '../../src/plan/nats/user-plan.ts';
+import {
+  allEndings,
+  earlierEndings,
+  planEarlierCreds,
+  planUserRemoval,
+  revocationSteps,
+  unrecorded,
+} from '../../src/plan/nats/user-revocation.ts';
+import { leftBehind } from '../../src/plan/ownership.ts';
+import { load, planner, type Effects, type ModuleActivities } from '../core/module.ts';
+import { signingKeyUseOf } from './account-inputs.ts';
+import { keyIn, requireKeys } from './account-keys.ts';
 import { homeOf } from './home.ts';
-import { isFullyOwnedBy, writeOwned } from './owned-secret.ts';
-import { orProblem, type Services } from './services.ts';
-import { credsIn, credsSecretOf, currentCreds, planFor, surveyUser, type UserSurvey } from './user-survey.ts';
+import { disown, ownSecret, writeOwned } from './owned-secret.ts';
+import { mapAll, orProblem, type Services } from './services.ts';
+import { observeRecords, recordRevocation } from './user-revocation.ts';
 
-export type UserStep = Exclude<CredsPlan, { action: 'keep' }> | { action: 'adopt' | 'revoke' };
+const credsIn = (secret?: Secret): Creds | undefined => parseCreds(secretValue(secret, CREDS_KEY) ?? '');
 
-export interface UserView {
-  secret: string;
-  steps: UserStep[];
-  draft?: Partial<Draft>;
-  expiredAt?: string;
-  /** When the last of its earlier creds end. */
-  earlierUntil?: string;
-  lockout?: Lockout;
-  problem?: ProblemFacts;
-}
-
-export type UserReads = { observeNatsUser(ref: Ref): Promise<UserView> };
-export type UserEffects = {
-  /** Gives what another look would see, unless it found nothing to issue. */
-  issueNatsCreds(ref: Ref): Promise<{ seen: UserView; written: Inputs } | undefined>;
-  adoptNatsCreds(ref: Ref): Promise<undefined>;
-};
-
-function stepsOf(user: User, { plan, secret }: UserSurvey): UserStep[] {
-  if (plan.action === 'issue') return [plan];
-  return secret && isFullyOwnedBy(user, secret) ? [] : [{ action: 'adopt' }];
-}
-
-const earlierDraftOf = ({ annotations, events, shown }: EarlierView): Partial<Draft> => ({
-  annotations,
-  events,
-  status: { earlierCreds: shown.length > 0 ? shown : null },
-});
-
-function draftOf(
-  { operatorVersion }: Services,
-  user: User,
-  { account, signer, creds }: UserSurvey,
-  earlier: EarlierView,
-): Partial<Draft> {
-  const { expiresAt, signingKeyRef, ...claims } = user.spec;
-  const draft = earlierDraftOf(earlier);
-  return {
-    ...draft,
-    labels: {
-      [USER_ID]: creds?.claims.sub ?? null,
-      [USER_ACCOUNT_ID]: labelOf(account, ACCOUNT_ID) ?? null,
-      [USER_SIGNER]: signer.publicKey,
-    },
-    status: { ...draft.status, operatorVersion, claims },
-  };
-}
-
-/** An open run looks again by itself, no later than when the next overlap ends. */
-function withTimer({ facts }: Problem, { nextEnd, problem }: EarlierView): ProblemFacts {
-  const untilEnd = nextEnd && Math.max(1, nextEnd - nowInSeconds()) * 1000;
-  const polls = [facts.pollMs, problem?.pollMs, untilEnd].flatMap((pollMs) => pollMs ?? []);
-  return { ...facts, pollMs: polls.length > 0 ? Math.min(...polls) : undefined };
-}
-
-const revocationSteps = ({ due }: EarlierView): UserStep[] => (due ? [{ action: 'revoke' }] : []);
-
-async function viewOf(services: Services, user: User, survey: UserSurvey): Promise<UserView> {
-  const earlier = await observeEarlierCreds(services, user, survey.creds?.claims);
-  const steps = [...revocationSteps(earlier), ...stepsOf(user, survey)];
-  return {
-    secret: describe(SECRET, credsSecretOf(user)),
-    steps,
-    draft: steps.length === 0 ? draftOf(services, user, survey, earlier) : undefined,
-    expiredAt: (survey.wanted.exp ?? Infinity) <= nowInSeconds() ? user.spec.expiresAt : undefined,
-    earlierUntil: earlier.shown
-      .map(({ validUntil }) => validUntil)
-      .sort()
-      .at(-1),
-    lockout: survey.lockout,
-    problem: earlier.problem?.facts,
-  };
-}
-
-/** Earlier creds end whatever keeps the User from getting new ones. */
-async function viewDespite(services: Services, user: User, problem: Problem): Promise<UserView> {
-  const earlier = await observeEarlierCreds(services, user, await currentCreds(services.kube, user));
-  return {
-    secret: '',
-    steps: revocationSteps(earlier),
-    draft: earlierDraftOf(earlier),
-    problem: withTimer(problem, earlier),
-  };
-}
-
-/** Before the Secret is overwritten, which would lose the only trace of the creds in it. */
-async function recordReplacement(
-  { kube }: Services,
-  user: User,
-  { creds, wanted, plan }: UserSurvey,
-): Promise<User> {
-  if (!creds || plan.action === 'keep') return user;
-  const { claims } = creds;
-  const ends = !plan.keepKey || isNarrowed(claims, wanted);
-  const replaced = { ...keyOf(claims), issuedUpTo: plan.keepKey ? claims.iat : undefined };
-  const now = nowInSeconds();
-  const record = JSON.stringify(withEarlier(earlierCredsOf(user, claims, now), ends ? [replaced] : [], now));
-  if (record === annotationOf(user, EARLIER_KEYS)) return user;
-  return (await patchMetadata(kube, USER, user, { annotations: { [EARLIER_KEYS]: record } })) as User;
-}
-
-export function userActivities(services: Services): {
-  reads: UserReads;
-  effects: UserEffects;
-  preview: Preview;
-} {
+async function signerOf(services: Services, user: User, account: Account): Promise<Key> {
   const { kube } = services;
+  const ref = user.spec.signingKeyRef;
+  if (!ref) return (await requireKeys(services, account)).sign;
+  // The key may be another account's, and anyone can write that account's ID into the label.
+  if (!servedId(account)) await requireKeys(services, account);
+
+  const name = beside(user, ref);
+  const named = describe(SIGNING_KEY, name);
+  if (!account.spec.signingKeyRefs?.some((listed) => pathOf(beside(account, listed)) === pathOf(name))) {
+    const message = `${named} is not in spec.signingKeyRefs of ${describe(ACCOUNT, account.metadata)}. Add it.`;
+    throw waitFor(objectKey(ACCOUNT, account.metadata), NOT_READY, message);
+  }
+  const { use, ready } = await signingKeyUseOf(kube, account, ref);
+  // The use is the Account's, which records the answer.
+  if (ready && consentTo(use) === 'Refused') throw refusalOf(use);
+  const secret = ready && (await kube.get<Secret>(SECRET, seedSecretOf(ready)));
+  if (secret) return keyIn(secret);
+  throw waitFor(
+    objectKey(SIGNING_KEY, name),
+    NOT_READY,
+    `${named} is missing or not Ready. See its conditions.`,
+  );
+}
+
+async function observeUser(
+  services: Services,
+  user: User,
+): Promise<Omit<SeenUser, 'signer'> & { signer?: Key | Problem; creds?: Creds }> {
+  const [account, secret] = await Promise.all([
+    services.kube.get<Account>(ACCOUNT, beside(user, { name: user.spec.accountName })),
+    services.kube.get<Secret>(SECRET, credsSecretOf(user)),
+  ]);
+  const signer = account && (await orProblem(() => signerOf(services, user, account)));
+  const creds = credsIn(secret);
+  return { account, signer, secret, creds, current: creds?.claims, now: nowInSeconds() };
+}
+
+function userEffects(services: Services): Effects<UserSteps> {
+  const { kube } = services;
+  const read = (ref: Ref): Promise<User> => load(kube, USER, ref);
   const store = (user: User, found: Secret | undefined, values: Record<string, string>): Promise<Secret> =>
     writeOwned(kube, user, {
       name: credsSecretOf(user),
@@ -146,69 +95,119 @@ export function userActivities(services: Services): {
       labels: { [SECRET_TYPE]: 'user-creds' },
       values,
     });
+  const told = (saved: Secret): StepResult => ({
+    afterwards: { labels: { [USER_ID]: credsIn(saved)?.claims.sub ?? null } },
+    written: { [objectKey(SECRET, saved.metadata)]: versionOf(saved) },
+  });
+  const revoke = async (ref: Ref, revocation: Revocation): Promise<void> =>
+    recordRevocation(services, (await read(ref)).metadata.namespace, revocation);
 
   return {
-    reads: {
-      async observeNatsUser(ref) {
-        const user = await load<User>(kube, USER, ref);
-        const survey = await orProblem(() => surveyUser(kube, user));
-        if (!(survey instanceof Problem)) return viewOf(services, user, survey);
-        if (survey.handling === 'retry') throw survey;
-        return viewDespite(services, user, survey);
-      },
+    async issueNatsCreds(ref, { first }) {
+      const user = await read(ref);
+      const seen = await observeUser(services, user);
+      const survey = surveyUser(user, seen);
+      const [{ account, secret, creds: old, now }, { wanted, creds, refusal }] = [seen, survey];
+      const signer = required(seen.signer);
+      // The plan rested on there being nothing to replace.
+      if (!account || !signer || refusal || (first && secret)) throw superseded();
+      if (creds.action === 'keep') return undefined;
+      const { provider } = await homeOf(services, account);
+      const record = recordBeforeIssue(user, seen, survey);
+      if (record) await patchMetadata(kube, USER, user, { annotations: { [EARLIER_KEYS]: record } });
+      // A revocation tells two JWTs of one key apart by their times alone.
+      const iat = Math.max(now, creds.keepKey ? (old?.claims.iat ?? 0) + 1 : 0);
+      const issued = await provider.issueUser(
+        { ...wanted, iat },
+        creds.keepKey && old ? old.key : createKey('user'),
+        signer,
+      );
+      const saved = await store(user, secret, { [CREDS_KEY]: formatCreds(issued) });
+      // Until the next plan has recorded a replaced key, only the label knows of it.
+      return first ? told(saved) : undefined;
     },
 
-    effects: {
-      async issueNatsCreds(ref) {
-        const user = await load<User>(kube, USER, ref);
-        const survey = await surveyUser(kube, user);
-        const { account, signer, wanted, secret, creds, plan } = survey;
-        if (plan.action === 'keep') return undefined;
-        const { provider } = await homeOf(services, account);
-        const recorded = await recordReplacement(services, user, survey);
-        // A revocation tells two JWTs of one key apart by their times alone.
-        const iat = Math.max(nowInSeconds(), plan.keepKey ? (creds?.claims.iat ?? 0) + 1 : 0);
-        const issued = await provider.issueUser(
-          { ...wanted, iat },
-          plan.keepKey && creds ? creds.key : createKey('user'),
-          signer,
-        );
-        const saved = await store(user, secret, { [CREDS_KEY]: formatCreds(issued) });
-        // Judged by what the API server has stored, as the next pass would judge it.
-        const stored = credsIn(saved);
-        const after = { ...survey, secret: saved, creds: stored, ...planFor(account, wanted, stored) };
-        const seen = await viewOf(services, recorded, after);
-        const written = { [objectKey(SECRET, saved.metadata)]: versionOf(saved) };
-        return seen.steps.length === 0 && !seen.earlierUntil ? { seen, written } : undefined;
-      },
-
-      async adoptNatsCreds(ref) {
-        const user = await load<User>(kube, USER, ref);
-        const { secret } = await surveyUser(kube, user);
-        if (secret) await store(user, secret, {});
-      },
+    async adoptNatsCreds(ref) {
+      const user = await read(ref);
+      const seen = await observeUser(services, user);
+      if (!seen.secret || surveyUser(user, seen).creds.action !== 'keep') throw superseded();
+      return told(await store(user, seen.secret, {}));
     },
 
-    preview: {
-      kind: USER,
-      async changes(object) {
-        const user = object as User;
-        const { plan, secret, creds, wanted } = await surveyUser(kube, user);
-        const { due, problem } = await observeEarlierCreds(services, user, creds?.claims);
-        if (problem) throw problem;
-        const revocation = (target: string): Change => ({ action: 'delete', system: 'NATS', target });
-        const changes = due ? [revocation('earlier creds whose overlap has ended')] : [];
-        if (plan.action === 'keep') return changes;
-        const target = describe(SECRET, credsSecretOf(user));
-        changes.push({
-          action: secret ? 'update' : 'create',
-          system: 'Kubernetes',
-          target,
-          fields: plan.fields,
-        });
-        const ends = creds ? !plan.keepKey || isNarrowed(creds.claims, wanted) : labelOf(user, USER_ID);
-        return ends ? [...changes, revocation('the present creds, after the overlap')] : changes;
-      },
+    revokeNatsUser: revoke,
+    revokeEarlierNatsCreds: revoke,
+
+    async removeNatsCreds(ref) {
+      const secret = await ownSecret(kube, await read(ref), credsSecretOf);
+      if (secret) await kube.delete(SECRET, secret.metadata);
     },
+
+    async releaseNatsCreds(ref, revocations) {
+      // Nothing would be left to end an overlap. But orphaning is the way out, so this cannot hold it up.
+      const failed = await orProblem(() => mapAll(revocations, (revocation) => revoke(ref, revocation)));
+      const user = await read(ref);
+      const secret = await ownSecret(kube, user, credsSecretOf);
+      if (secret) await disown(kube, user, secret);
+      return failed instanceof Problem
+        ? { now: leftBehind(`Its earlier creds may go on working: ${failed.message}`) }
+        : undefined;
+    },
+  };
+}
+
+export function userActivities(services: Services): ModuleActivities {
+  const { kube, operatorVersion } = services;
+
+  async function apply(user: User): Promise<Plan> {
+    const seen = await observeUser(services, user);
+    const { secret, current, now } = seen;
+    // Creds that it has found are its own once it is served with them.
+    const isOwn = secret && (isOwnedBy(user, secret) || unlessProblem(tried(() => surveyUser(user, seen))));
+    const endings = earlierEndings(user, isOwn ? current : undefined, now);
+    const earlier = planEarlierCreds(user, endings, await observeRecords(services, user, endings), now);
+    return planUser(user, seen, earlier, operatorVersion);
+  }
+
+  async function revoke(user: User): Promise<Plan> {
+    const now = nowInSeconds();
+    const due = isPaused(user) ? [] : earlierEndings(user, undefined, now).filter(({ end }) => end <= now);
+    return {
+      steps: revocationSteps('revokeEarlierNatsCreds', due, await observeRecords(services, user, due)),
+    };
+  }
+
+  async function remove(user: User): Promise<Plan> {
+    const secret = await ownSecret(kube, user, credsSecretOf);
+    const endings = allEndings(user, credsIn(secret)?.claims);
+    const records = await observeRecords(services, user, endings);
+    return planUserRemoval(endings, records, secret && describe(SECRET, secret.metadata));
+  }
+
+  async function orphan(user: User): Promise<Plan> {
+    const current = credsIn(await ownSecret(kube, user, credsSecretOf))?.claims;
+    const due = await orProblem(async () => {
+      const endings = earlierEndings(user, current, nowInSeconds());
+      return unrecorded(endings, await observeRecords(services, user, endings));
+    });
+    const details = { args: unlessProblem(due) ?? [], summary: 'Let the creds outlive the User' };
+    return {
+      steps: [inKubernetes('releaseNatsCreds', 'update', 'the owners of its creds, which stay', details)],
+    };
+  }
+
+  return {
+    planners: [
+      planner({
+        kind: USER,
+        apply,
+        revoke,
+        remove,
+        orphan,
+        present: presentNauth,
+        shows: USER_SHOWS,
+        watched: true,
+      }),
+    ],
+    effects: userEffects(services),
   };
 }

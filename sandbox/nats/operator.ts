@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { SECRET } from '../../src/api/builtin.ts';
 import { ALLOWED_NAMESPACES } from '../../src/api/kind.ts';
+import { NO_NATS_LIMITS } from '../../src/api/nats/claims.ts';
 import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE } from '../../src/api/nats/kinds.ts';
 import { manifest, type Manifest, type Name } from '../../src/api/resource.ts';
 import { secretData } from '../../src/clients/kube/secrets.ts';
 import { formatCreds, issueCreds, signJwt } from '../../src/clients/nats/jwt.ts';
 import { createKey } from '../../src/clients/nats/keys.ts';
-import { NO_NATS_LIMITS, limitsOf } from '../../src/plan/nats/limits.ts';
+import { limitsOf } from '../../src/plan/nats/limits.ts';
 
 /** What nsc would set up for a new system. */
 export interface Operator {

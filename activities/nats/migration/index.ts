@@ -1,225 +1,182 @@
 import type { Ref } from '../../../src/api/kind.ts';
-import { MIGRATION } from '../../../src/api/nats/kinds.ts';
+import { MIGRATION, NATS_CLUSTER } from '../../../src/api/nats/kinds.ts';
 import type { Migration, MigrationStatus, Move } from '../../../src/api/nats/migration-schema.ts';
-import { Problem } from '../../../src/api/problem.ts';
+import type { MigrationEffects, MigrationProgress, MoveStep } from '../../../src/api/nats/steps.ts';
+import type { Plan } from '../../../src/api/plan.ts';
+import { wait } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
-import { nextStep, type Step } from '../../../src/plan/nats/migration.ts';
+import { untracked } from '../../../src/clients/kube/tracking.ts';
+import {
+  needsChecks,
+  planMigration,
+  planMigrationOrphan,
+  planMigrationRemoval,
+} from '../../../src/plan/nats/migration-plan.ts';
+import {
+  abandoned,
+  attemptOf,
+  batchOf,
+  dueFor,
+  nextStep,
+  progressOf,
+} from '../../../src/plan/nats/migration.ts';
+import { unlessProblem } from '../../../src/plan/nats/steps.ts';
+import { someOf } from '../../../src/plan/plan.ts';
 import { timestamp } from '../../core/events.ts';
-import { load, type Change, type Preview } from '../../core/module.ts';
+import { load, planner, type ModuleActivities } from '../../core/module.ts';
 import { mapAll, mapSome, orProblem, type Services } from '../services.ts';
-import { planMigration, planRepeat } from './checks.ts';
+import { checkMigration, findRepeat } from './checks.ts';
+import { MigrationContext, type MoveAction } from './context.ts';
 import { copy, fence, hold, prove, push, recordDone, serve, switchOver, verify } from './forward.ts';
-import { Journey, type MoveStep } from './journey.ts';
-import { attemptOf, persistently, record, standingOf, type Standing } from './record.ts';
+import { record, retryFor } from './record.ts';
 import { clientsAtSource, removeSource } from './source.ts';
-import { createTarget, removeCreatedTarget, targetOf, targetRefusal } from './target.ts';
+import { createTarget, targetOf, targetRefusal, unusedTargetsOf } from './target.ts';
 import { cleanTarget, giveBack } from './undo.ts';
 
-/** Accounts for each activity: few enough to resume cheaply, many enough to keep history short. */
-export const BATCH = 50;
+// A plan has to be quick, and a cluster of servers takes half a second to list an account's streams.
+const MOST_ACCOUNTS_ASKED_ABOUT = 200;
 
-export type Failure = NonNullable<MigrationStatus['failure']>;
-export type MigrationReads = { observeNatsMigration(ref: Ref): Promise<Standing> };
-
-export type MigrationEffects = Record<
-  | 'checkNatsMigration'
-  | 'holdNatsAccounts'
-  | 'pushNatsAccounts'
-  | 'proveNatsAccounts'
-  | 'fenceNatsAccounts'
-  | 'copyNatsStreams'
-  | 'verifyNatsAccounts'
-  | 'commitNatsMigration'
-  | 'switchNatsAccounts'
-  | 'awaitNatsAccounts'
-  | 'recordNatsMigration'
-  | 'removeNatsSourceAccounts'
-  | 'returnNatsAccounts'
-  | 'cleanNatsTarget',
-  (ref: Ref) => Promise<Standing>
-> &
-  Record<'createNatsTarget' | 'removeCreatedNatsTarget', (ref: Ref) => Promise<void>> & {
-    /** Gives the accounts that still have some. */
-    countNatsSourceClients(ref: Ref): Promise<{ accounts: number; first: string[] }>;
-    abandonNatsMigration(ref: Ref, failure: Failure): Promise<Standing>;
-    endNatsMigration(ref: Ref, phase: 'Succeeded' | 'RolledBack'): Promise<Standing>;
-  };
-
-const dueFor = ({ status = {} }: Migration, step: Step): Move[] =>
-  (status.accounts ?? []).filter((move) => nextStep(move, status) === step);
-
-function changesOf(moves: Move[], { spec }: Migration, target: string): Change[] {
-  return moves.flatMap(({ name, action, state, streams = [] }): Change[] => {
-    const change = (verb: Change['action'], what: string): Change => ({
-      action: verb,
-      system: 'NATS',
-      target: what,
-    });
-    const moving = action === 'Move' && state === 'Planned';
-    return [
-      ...(moving ? [change('create', `account ${name} on ${target}`)] : []),
-      ...(moving
-        ? streams.map((stream) => change('create', `stream ${stream.name} of ${name} on ${target}`))
-        : []),
-      ...(state === 'Planned'
-        ? [{ ...change('update', `the binding of Account ${name}`), system: 'Kubernetes' as const }]
-        : []),
-      ...(action === 'Move' && spec.removeSource && state !== 'SourceRemoved'
-        ? [change('delete', `account ${name} at its source`)]
-        : []),
-    ];
-  });
-}
-
-export function migrationActivities(services: Services): {
-  reads: MigrationReads;
-  effects: MigrationEffects;
-  preview: Preview;
-} {
+function migrationEffects(services: Services): MigrationEffects {
   const { kube } = services;
   const read = (ref: Ref): Promise<Migration> => load(kube, MIGRATION, ref);
 
   /** Before the switch a failure ends the migration, so there it gets its time. Later the loop retries. */
-  async function patiently<T>(ref: Ref, work: (migration: Migration) => Promise<T>): Promise<T> {
-    const migration = await read(ref);
-    const { stage } = standingOf(migration);
-    const seconds = stage === 'planning' || stage === 'moving' ? migration.spec.retrySeconds : 0;
-    return persistently(seconds, async () => work(await read(ref)));
-  }
+  const step =
+    <T>(work: (context: MigrationContext, ref: Ref) => Promise<T>) =>
+    async (ref: Ref): Promise<T> => {
+      const migration = await read(ref);
+      const seconds = ['planning', 'moving'].includes(progressOf(migration).stage)
+        ? migration.spec.retrySeconds
+        : 0;
+      return retryFor(seconds, async () => work(new MigrationContext(services, await read(ref)), ref));
+    };
 
   /** An attempt that Temporal has given up on may still be running, so only moves that are as they were change. */
   function recordMoves(
     ref: Ref,
-    step: Step,
-    changes: Map<string, Partial<Move>>,
-    also: MigrationStatus = {},
-  ): Promise<Standing> {
+    name: MoveStep,
+    changes: (readonly [string, Partial<Move>])[],
+    also?: MigrationStatus,
+  ): Promise<MigrationProgress> {
+    const byName = new Map(changes);
     return record(kube, ref, ({ status = {} }) => ({
       ...also,
       accounts: status.accounts?.map((move) =>
-        nextStep(move, status) === step ? { ...move, ...changes.get(move.name) } : move,
+        nextStep(move, status) === name ? { ...move, ...byName.get(move.name) } : move,
       ),
     }));
   }
 
   /** Takes the next batch of accounts through one step. */
-  const advance =
-    (step: Step, { act, settle, batch = BATCH, forAll }: MoveStep) =>
-    (ref: Ref): Promise<Standing> =>
-      patiently(ref, async (migration) => {
-        const journey = new Journey(services, migration);
-        const moves = dueFor(migration, step).slice(0, batch);
-        const map = forAll ? mapAll : mapSome;
-        const changes = await map(moves, async (move) => [move.name, await act(journey, move)] as const);
-        if (settle) await mapSome(moves, (move) => settle(journey, move));
-        return recordMoves(ref, step, new Map(changes));
-      });
-
-  /** A refusal before the start is no failure: the migration begins once the owner allows it. */
-  async function observe(migration: Migration): Promise<Standing> {
-    const standing = standingOf(migration);
-    if (migration.metadata.deletionTimestamp || !['planning', 'moving'].includes(standing.stage))
-      return standing;
-    // The checks report whatever else is wrong with the target.
-    const target = await orProblem(() => services.resolver.lookUp(targetOf(services, migration)));
-    const refusal = target && !(target instanceof Problem) && (await targetRefusal(migration, target));
-    if (refusal && standing.stage === 'planning' && !(await planRepeat(services, migration))) throw refusal;
-    return standing;
-  }
+  const advance = (name: MoveStep, { act, settle, forAll }: MoveAction): MigrationEffects[MoveStep] =>
+    step(async (context, ref) => {
+      const moves = dueFor(context.migration, name).slice(0, batchOf(name));
+      const changes = await (forAll ? mapAll : mapSome)(
+        moves,
+        async (move) => [move.name, await act(context, move)] as const,
+      );
+      if (settle) await mapSome(moves, (move) => settle(context, move));
+      return recordMoves(ref, name, changes);
+    });
 
   return {
-    reads: { observeNatsMigration: async (ref) => observe(await read(ref)) },
-
-    effects: {
-      createNatsTarget: (ref) =>
-        patiently(ref, async (migration) => {
-          if (!(await planRepeat(services, migration))) await createTarget(services, migration);
-        }),
-      removeCreatedNatsTarget: async (ref) => removeCreatedTarget(services, await read(ref)),
-
-      checkNatsMigration: (ref) =>
-        patiently(ref, async (migration) => {
-          if (standingOf(migration).stage !== 'planning') return standingOf(migration);
-          const { target, moves, repeated } = await planMigration(services, migration);
-          const phase = migration.spec.dryRun ? 'Planned' : 'Running';
-          const plan = {
-            phase,
-            attempt: attemptOf(migration),
-            target,
-            accounts: moves,
-            failure: undefined,
-            repeated,
-          } as const;
-          return record(kube, ref, (current) => (standingOf(current).stage === 'planning' ? plan : {}));
-        }),
-
-      holdNatsAccounts: advance('hold', hold),
-      pushNatsAccounts: advance('push', push),
-      proveNatsAccounts: advance('prove', prove),
-      fenceNatsAccounts: advance('fence', fence),
-      copyNatsStreams: advance('copy', copy),
-      verifyNatsAccounts: advance('verify', verify),
-
-      commitNatsMigration: (ref) =>
-        patiently(ref, async (migration) => {
-          const { switchedAt, repeated } = migration.status ?? {};
-          if (!switchedAt && !repeated)
-            await (await new Journey(services, migration).allowedTarget()).check();
-          return record(kube, ref, ({ status }) => {
-            if (status?.failure) throw superseded();
-            return { switchedAt: status?.switchedAt ?? timestamp() };
-          });
-        }),
-      switchNatsAccounts: advance('switch', switchOver),
-      awaitNatsAccounts: advance('serve', serve),
-      recordNatsMigration: (ref) =>
-        patiently(ref, async (migration) => {
-          const journey = new Journey(services, migration);
-          await mapSome(migration.status?.accounts ?? [], (move) => recordDone(journey, move));
-          return record(kube, ref, () => ({ recorded: true }));
-        }),
-
-      countNatsSourceClients: (ref) =>
-        patiently(ref, async (migration) => {
-          const journey = new Journey(services, migration);
-          const count = async (move: Move): Promise<[string, Partial<Move>]> => [
-            move.name,
-            { clients: (await clientsAtSource(journey, move)) || undefined },
-          ];
-          const counts = await mapSome(dueFor(migration, 'removeSource'), count);
-          await recordMoves(ref, 'removeSource', new Map(counts), { phase: 'Running' });
-          const busy = counts.filter(([, { clients }]) => clients).map(([name]) => name);
-          return { accounts: busy.length, first: busy.slice(0, 5) };
-        }),
-      removeNatsSourceAccounts: advance('removeSource', removeSource),
-
-      // The switch may have been recorded although its reply was lost. Then there is no way back.
-      abandonNatsMigration: (ref, failure) =>
-        record(kube, ref, (migration) => {
-          const { stage } = standingOf(migration);
-          const attempt = attemptOf(migration);
-          if (stage === 'planning')
-            return { phase: 'Failed', failure, attempt, accounts: undefined, target: undefined };
-          return stage === 'moving' ? { failure, attempt } : {};
-        }),
-      returnNatsAccounts: advance('return', giveBack),
-      cleanNatsTarget: advance('cleanTarget', cleanTarget),
-      endNatsMigration: (ref, phase) => record(kube, ref, () => ({ phase })),
+    createNatsTarget: step(async ({ migration }) => {
+      if (!(await findRepeat(services, migration))) await createTarget(services, migration);
+    }),
+    async removeCreatedNatsTarget(ref) {
+      for (const { metadata } of await unusedTargetsOf(services, await read(ref)))
+        await kube.delete(NATS_CLUSTER, metadata);
     },
 
-    preview: {
-      kind: MIGRATION,
-      async changes(object) {
-        const migration = object as Migration;
-        const { stage, target: name } = standingOf(migration);
-        if (stage === 'rollingBack' || stage === 'ended') return [];
-        if (stage !== 'planning') return changesOf(migration.status?.accounts ?? [], migration, name);
-        const { target, moves } = await planMigration(services, {
-          ...migration,
-          spec: { ...migration.spec, dryRun: true },
-        });
-        return migration.spec.dryRun ? [] : changesOf(moves, migration, target.name);
-      },
-    },
+    checkNatsMigration: step(async ({ migration }, ref) => {
+      if (progressOf(migration).stage !== 'planning') return progressOf(migration);
+      const checked = await checkMigration(services, migration);
+      const phase = migration.spec.dryRun ? 'Planned' : 'Running';
+      const plan = {
+        phase,
+        attempt: attemptOf(migration),
+        failure: undefined,
+        repeated: undefined,
+        ...checked,
+      } as const;
+      return record(kube, ref, (current) => (progressOf(current).stage === 'planning' ? plan : {}));
+    }),
+
+    holdNatsAccounts: advance('holdNatsAccounts', hold),
+    pushNatsAccounts: advance('pushNatsAccounts', push),
+    proveNatsAccounts: advance('proveNatsAccounts', prove),
+    fenceNatsAccounts: advance('fenceNatsAccounts', fence),
+    copyNatsStreams: advance('copyNatsStreams', copy),
+    verifyNatsAccounts: advance('verifyNatsAccounts', verify),
+
+    commitNatsMigration: step(async (context, ref) => {
+      const { switchedAt, repeated } = context.migration.status ?? {};
+      if (!switchedAt && !repeated) await (await context.allowedTarget()).check();
+      return record(kube, ref, ({ status }) => {
+        if (status?.failure) throw superseded();
+        return { switchedAt: status?.switchedAt ?? timestamp() };
+      });
+    }),
+    switchNatsAccounts: advance('switchNatsAccounts', switchOver),
+    awaitNatsAccounts: advance('awaitNatsAccounts', serve),
+    recordNatsMigration: step(async (context, ref) => {
+      await mapSome(context.migration.status?.accounts ?? [], (move) => recordDone(context, move));
+      return record(kube, ref, () => ({ recorded: true }));
+    }),
+
+    countNatsSourceClients: step(async (context, ref) => {
+      const count = async (move: Move): Promise<[string, Partial<Move>]> => [
+        move.name,
+        { clients: (await clientsAtSource(context, move)) || undefined },
+      ];
+      const counts = await mapSome(dueFor(context.migration, 'removeNatsSourceAccounts'), count);
+      const progress = await recordMoves(ref, 'removeNatsSourceAccounts', counts, { phase: 'Running' });
+      const busy = someOf(counts.filter(([, { clients }]) => clients).map(([name]) => name));
+      if (!busy) return progress;
+      throw wait(
+        'ClientsAtSource',
+        `The source still has clients of ${busy}. Point them at ${progress.target}.`,
+      );
+    }),
+    removeNatsSourceAccounts: advance('removeNatsSourceAccounts', removeSource),
+
+    returnNatsAccounts: advance('returnNatsAccounts', giveBack),
+    cleanNatsTarget: advance('cleanNatsTarget', cleanTarget),
+    abandonNatsMigration: async (ref, failure) =>
+      void (await record(kube, ref, (now) => abandoned(now, failure))),
+    endNatsMigration: async (ref, phase) => void (await record(kube, ref, () => ({ phase }))),
   };
+}
+
+export function migrationActivities(services: Services): ModuleActivities {
+  const madeTarget = async (migration: Migration): Promise<boolean> =>
+    migration.spec.createTarget && (await untracked(() => unusedTargetsOf(services, migration))).length > 0;
+
+  async function apply(migration: Migration): Promise<Plan> {
+    const { stage } = progressOf(migration);
+    const isEarly = stage === 'planning' || stage === 'moving';
+    // The checks report whatever else is wrong with the target.
+    const target =
+      isEarly &&
+      unlessProblem(await orProblem(() => services.resolver.lookUp(targetOf(services, migration))));
+    const refusal = target && (await targetRefusal(migration, target));
+    // A refusal before the start is no failure: the migration begins once the owner allows it.
+    if (refusal && stage === 'planning' && !(await untracked(() => findRepeat(services, migration))))
+      throw refusal;
+    // As a dry run, for which a target that is yet to be made is no obstacle.
+    const dryRun = { ...migration, spec: { ...migration.spec, dryRun: true } };
+    const check = (): ReturnType<typeof checkMigration> =>
+      untracked(() => checkMigration(services, dryRun, MOST_ACCOUNTS_ASKED_ABOUT));
+    const checked = needsChecks(migration) ? await orProblem(check) : undefined;
+    return planMigration(migration, { checked, madeTarget: await madeTarget(migration) });
+  }
+
+  const migrations = planner<Migration>({
+    kind: MIGRATION,
+    apply,
+    remove: async (migration) => planMigrationRemoval(migration, await madeTarget(migration)),
+    orphan: async (migration) => planMigrationOrphan(migration),
+    watched: true,
+  });
+  return { planners: [migrations], effects: migrationEffects(services) };
 }

@@ -2,77 +2,75 @@ import type { Account } from '../../../src/api/nats/account-schema.ts';
 import { ACCOUNT, FORMER_SYSTEMS } from '../../../src/api/nats/kinds.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
 import { wait } from '../../../src/api/problem.ts';
+import { servedId } from '../../../src/plan/nats/account-id.ts';
 import { formerSystemsOf } from '../../../src/plan/nats/marks.ts';
-import { someOf } from '../../../src/plan/nats/present.ts';
+import { someOf } from '../../../src/plan/plan.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
-import { findKeys } from '../account-keys.ts';
-import { allStreams, removeStreams, rootOf } from '../account-removal.ts';
-import { servedId } from '../account-id.ts';
-import { activeHold, areSameServers } from '../home.ts';
-import { orProblem } from '../services.ts';
-import type { Journey, MoveStep } from './journey.ts';
+import { withJwtLock } from '../access.ts';
+import { allStreams, removeStreams, rootKeyOf } from '../account-removal.ts';
+import { areSameServers } from '../home.ts';
+import { lastPassOf, type MigrationContext, type MoveAction } from './context.ts';
 
-const everyAccount = new WeakMap<Journey, Promise<Account[]>>();
+const everyAccount = new WeakMap<MigrationContext, Promise<Account[]>>();
 
 /** The Account may have been renamed since. */
-async function accountNow(journey: Journey, move: Move): Promise<Account | undefined> {
-  const named = await journey.account(move);
+async function accountNow(context: MigrationContext, move: Move): Promise<Account | undefined> {
+  const named = await context.account(move);
   if (named) return named;
-  const all = everyAccount.get(journey) ?? journey.services.kube.list<Account>(ACCOUNT);
-  everyAccount.set(journey, all);
+  const all = everyAccount.get(context) ?? context.services.kube.list<Account>(ACCOUNT);
+  everyAccount.set(context, all);
   return (await all).find((account) => servedId(account) === move.id);
 }
 
 /** The removal may be asked for long after the switch, and another migration may have taken the account back. */
-async function livesOnSource(journey: Journey, move: Move, account: Account | undefined): Promise<boolean> {
+async function livesOnSource(
+  context: MigrationContext,
+  move: Move,
+  account: Account | undefined,
+): Promise<boolean> {
   if (!account) return false;
-  const rival = await activeHold(journey.services, account);
-  if (rival)
-    throw wait('AccountHeld', `SystemMigration ${rival.migration} holds ${move.name}. Let it finish first.`);
+  await context.requireNoOtherHold(move, account);
   const home = bindingOf(account);
   return (
-    home === move.from || areSameServers(await journey.provider(move.from), await journey.provider(home))
+    home === move.from || areSameServers(await context.provider(move.from), await context.provider(home))
   );
 }
 
-export async function clientsAtSource(journey: Journey, move: Move): Promise<number> {
-  const clients = await (await journey.provider(move.from)).countClients(move.id);
-  return clients > 0 && (await livesOnSource(journey, move, await accountNow(journey, move))) ? 0 : clients;
+export async function clientsAtSource(context: MigrationContext, move: Move): Promise<number> {
+  const clients = await (await context.provider(move.from)).countClients(move.id);
+  return clients > 0 && (await livesOnSource(context, move, await accountNow(context, move))) ? 0 : clients;
 }
 
-export const removeSource: MoveStep = {
-  async act(journey, move) {
-    const account = await accountNow(journey, move);
-    if (await livesOnSource(journey, move, account)) return { action: 'None', clients: undefined };
+async function removeAtSource(context: MigrationContext, move: Move): Promise<Partial<Move>> {
+  const account = await accountNow(context, move);
+  if (await livesOnSource(context, move, account)) return { action: 'None', clients: undefined };
 
-    const source = await journey.provider(move.from);
-    if (await source.getAccount(move.id)) {
-      await source.checkRemoval();
-      const root = account && rootOf(await orProblem(() => findKeys(journey.services.kube, account)));
-      const streams = await allStreams(source, move.id, root);
-      const uncopied = streams.filter(
-        ({ name, lastSequence }) =>
-          !move.streams?.some((copy) => copy.name === name && copy.lastSequence === lastSequence),
-      );
-      if (uncopied.length > 0) {
-        const names = someOf(uncopied.map(({ name }) => name));
-        throw wait(
-          'StreamsExist',
-          `At the source, ${move.name} has messages that were not copied, in ${names}. Save them and delete those streams.`,
-        );
-      }
-      const names = streams.map(({ name }) => name);
-      await removeStreams(source, { id: move.id, root }, names);
-      await source.removeAccount(move.id);
+  const source = await context.provider(move.from);
+  if (await source.getAccount(move.id)) {
+    await source.checkRemoval();
+    const root = account && (await rootKeyOf(context.services, account));
+    const streams = await allStreams(source, move.id, root);
+    const copied = new Map(move.streams?.map(({ name, lastSequence }) => [name, lastSequence]));
+    const uncopied = streams.filter(({ name, lastSequence }) => copied.get(name) !== lastSequence);
+    if (uncopied.length > 0) {
+      const message = `At the source, ${move.name} has messages that were not copied, in ${someOf(uncopied.map(({ name }) => name))}. Save them and delete those streams.`;
+      throw wait('StreamsExist', message);
     }
-    await journey.edit(move, async (current) => ({
-      annotations: {
-        [FORMER_SYSTEMS]:
-          formerSystemsOf(current)
-            .filter((uid) => uid !== move.from)
-            .join() || null,
-      },
-    }));
-    return { state: 'SourceRemoved', clients: undefined };
+    await removeStreams(source, move.id, root, streams);
+    await withJwtLock(move.from, move.id, () => source.removeAccount(move.id));
+  }
+  await context.edit(move, async (current) => {
+    const former = formerSystemsOf(current).filter((uid) => uid !== move.from);
+    return { annotations: { [FORMER_SYSTEMS]: former.join() || null } };
+  });
+  return { state: 'SourceRemoved', clients: undefined };
+}
+
+export const removeSource: MoveAction = {
+  act: removeAtSource,
+  // On another replica, a revocation that had read the JWT may put it back. No later pass of the Account can.
+  async settle(context, move) {
+    await context.waitFor(move, lastPassOf);
+    await removeAtSource(context, move);
   },
 };

@@ -9,8 +9,9 @@ import {
 } from '../../../src/api/nats/kinds.ts';
 import type { Migration } from '../../../src/api/nats/migration-schema.ts';
 import { stall, type Problem } from '../../../src/api/problem.ts';
-import { manifest } from '../../../src/api/resource.ts';
-import { systemRefusal } from '../consent.ts';
+import { manifest, type KubeObject } from '../../../src/api/resource.ts';
+import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
+import { systemRefusal } from '../home.ts';
 import { nameOf, type System, type Target } from '../resolver.ts';
 import type { Services } from '../services.ts';
 
@@ -49,16 +50,20 @@ export async function createTarget(services: Services, migration: Migration): Pr
   await kube.create(NATS_CLUSTER, manifest(NATS_CLUSTER, metadata, { spec }));
 }
 
-export async function removeCreatedTarget(
+/** The NatsClusters that it has made. Accounts that name one bind themselves as soon as it exists, and keep it. */
+export async function unusedTargetsOf(
   { kube, servers }: Services,
   { metadata }: Migration,
-): Promise<void> {
-  for (const cluster of await kube.list(NATS_CLUSTER, { namespace: servers.legacy.namespace })) {
-    if (annotationOf(cluster, CREATED_FOR) !== metadata.uid) continue;
-    // Accounts that name it bind themselves as soon as it exists.
+): Promise<KubeObject[]> {
+  const unused = [];
+  for (const cluster of (await unlessUnserved(
+    kube.list(NATS_CLUSTER, { namespace: servers.legacy.namespace }),
+  )) ?? []) {
+    if (annotationOf(cluster, CREATED_FOR) !== metadata.uid || cluster.metadata.deletionTimestamp) continue;
     const bound = await kube.list(ACCOUNT, { labels: { [BINDING]: cluster.metadata.uid } });
-    if (bound.length === 0) await kube.delete(NATS_CLUSTER, cluster.metadata);
+    if (bound.length === 0) unused.push(cluster);
   }
+  return unused;
 }
 
 export async function findTarget(services: Services, migration: Migration): Promise<System> {
@@ -77,7 +82,6 @@ export async function findTarget(services: Services, migration: Migration): Prom
 /** A migration that had begun before anyone asked for consent may finish. */
 export async function targetRefusal(migration: Migration, target: System): Promise<Problem | undefined> {
   const { phase, target: chosen } = migration.status ?? {};
-  const hadBegun = async (): Promise<boolean> =>
-    chosen?.uid === target.uid && (phase === 'Running' || phase === 'Succeeded');
-  return (await systemRefusal(migration, target, hadBegun)) ?? target.refusal?.();
+  const hadBegun = chosen?.uid === target.uid && (phase === 'Running' || phase === 'Succeeded');
+  return systemRefusal(migration, target, hadBegun) ?? target.refusal?.();
 }

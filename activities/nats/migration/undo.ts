@@ -1,34 +1,31 @@
-import type { AccountClaims } from '../../../src/api/nats/claims.ts';
+import { proofOf, type AccountClaims } from '../../../src/api/nats/claims.ts';
 import { HOLD } from '../../../src/api/nats/kinds.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
 import { Problem, stall } from '../../../src/api/problem.ts';
-import { proofOf } from '../../../src/clients/nats/jwt.ts';
 import { withRevocations } from '../../../src/plan/nats/account.ts';
 import { mergeRevocations, revocationsOf, type Hold } from '../../../src/plan/nats/marks.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { findKeys } from '../account-keys.ts';
 import { orProblem } from '../services.ts';
-import { marking, type MoveStep } from './journey.ts';
+import { marking, type MoveAction } from './context.ts';
 
 /** Needs nothing of the target, which may be what failed. The mark stays until the target is clean. */
-export const giveBack: MoveStep = {
-  // No fence may stay up because another account does not answer.
-  batch: Infinity,
+export const giveBack: MoveAction = {
   forAll: true,
-  async act(journey, move) {
+  async act(context, move) {
     const pushed = move.action === 'Move' && move.state !== 'Planned';
-    await journey.edit(move, async (account) => {
-      const hold = journey.ownHold(account);
+    await context.edit(move, async (account) => {
+      const hold = context.ownHold(account);
       if (!hold || (pushed && hold.stage === 'returned')) return undefined;
       return marking(pushed ? { ...hold, stage: 'returned' } : null);
     });
     return { state: pushed ? 'Returned' : 'RolledBack' };
   },
   // Only the clients of a fenced account have anything to wait for.
-  settle: async (journey, move) => (move.fence ? journey.acknowledged(move) : undefined),
+  settle: async (context, move) => (move.fence ? context.acknowledged(move) : undefined),
 };
 
-/** The operator key signs this, and the Account's owner can edit the mark. So status must vouch for it. */
+/** The operator key signs this, and the Account's owner can edit the mark. So it must match the digest in status. */
 function jwtToRestore(move: Move, { before }: Hold): AccountClaims | undefined {
   if (!move.beforeDigest) return undefined;
   if (before?.sub === move.id && proofOf(before) === move.beforeDigest) return before;
@@ -39,17 +36,17 @@ function jwtToRestore(move: Move, { before }: Hold): AccountClaims | undefined {
 }
 
 /** Removes only what this migration put there. */
-export const cleanTarget: MoveStep = {
-  async act(journey, move) {
-    const account = await journey.account(move);
-    const hold = journey.ownHold(account);
+export const cleanTarget: MoveAction = {
+  async act(context, move) {
+    const account = await context.account(move);
+    const hold = context.ownHold(account);
     // Without the mark, this has been done already, or someone has taken the account out of our hands.
     if (!account || !hold) return { state: 'RolledBack' };
 
-    const target = await journey.target();
-    if (bindingOf(account) !== journey.targetUid && (await target.getAccount(move.id))) {
+    const target = await context.target();
+    if (bindingOf(account) !== context.targetUid && (await target.getAccount(move.id))) {
       const before = jwtToRestore(move, hold);
-      const keys = hold.copying ? await orProblem(() => findKeys(journey.services.kube, account)) : undefined;
+      const keys = hold.copying ? await orProblem(() => findKeys(context.services, account)) : undefined;
       if (keys instanceof Problem && !account.metadata.deletionTimestamp) throw keys;
       if (keys && !(keys instanceof Problem)) {
         await target.withStreams(keys.root, async (streams) => {
@@ -61,7 +58,7 @@ export const cleanTarget: MoveStep = {
         ? target.putAccount(withRevocations(before, revocations))
         : target.removeAccount(move.id));
     }
-    await journey.edit(move, async (current) => journey.ownHold(current) && marking(null));
+    await context.edit(move, async (current) => context.ownHold(current) && marking(null));
     return { state: 'RolledBack' };
   },
 };

@@ -1,3 +1,6 @@
+import { createHash } from 'node:crypto';
+import { canonical } from '../fingerprint.ts';
+
 /** The JWTs of NATS, in their own spelling. Whatever is absent counts as zero. */
 export interface Claims<Body> {
   sub: string;
@@ -17,6 +20,12 @@ export const FENCED_UNTIL = 253_402_300_799;
 export const LOCKED_UNTIL = 2 ** 63;
 
 export type Limits = Record<string, number | boolean>;
+
+export const NO_NATS_LIMITS = { subs: -1, data: -1, payload: -1 };
+
+/** For a digest that stands as proof, and so must be too long to match by trial. */
+export const proofOf = (value: unknown): string =>
+  createHash('sha256').update(canonical(value)).digest('hex').slice(0, 32);
 
 export interface ExportClaim {
   name?: string;

@@ -1,5 +1,5 @@
 import type { Kind } from '../kind.ts';
-import { resource, type KubeObject } from '../resource.ts';
+import { resource, type KubeObject, type Name } from '../resource.ts';
 import { secondsOf, timeOf } from './time.ts';
 import type { User } from './user-schema.ts';
 
@@ -77,3 +77,9 @@ export const labelOf = (object: KubeObject | undefined, label: string): string |
 export const annotationOf = (object: KubeObject | undefined, annotation: string): string | undefined =>
   object?.metadata.annotations?.[annotation] || undefined;
 export const isObserved = (object: KubeObject): boolean => labelOf(object, MANAGEMENT_POLICY) === 'observe';
+
+/** A reference with no namespace means that of the object that has it. */
+export const beside = ({ metadata }: KubeObject, { name, namespace }: Name): Name => ({
+  name,
+  namespace: namespace || metadata.namespace,
+});

@@ -1,10 +1,13 @@
-import { createHash } from 'node:crypto';
-import { connect, errors, type NatsConnection } from '@nats-io/transport-node';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { subscribe } from 'node:diagnostics_channel';
+import type { Socket } from 'node:net';
+import { connect, errors, type ConnectionOptions, type NatsConnection } from '@nats-io/transport-node';
+import { LRUCache } from 'lru-cache';
 import { Problem, messageOf, retry, stall } from '../../api/problem.ts';
+import { outsideStep, withDeadline } from '../step.ts';
 import type { Creds } from './jwt.ts';
 
 export const REQUEST_TIMEOUT_MS = 5000;
-const IDLE_MS = 600_000;
 const SCHEMES = ['nats:', 'tls:'];
 
 export interface Endpoint {
@@ -51,10 +54,14 @@ export function natsProblem(error: unknown, { name }: Endpoint): Problem {
   return retry('NatsUnavailable', `${name} does not answer (${cause}). Check the server and its URL.`);
 }
 
+// The library gives up on a server that never greets it, but leaves the socket open.
+const dialled = new AsyncLocalStorage<Socket[]>();
+subscribe('net.client.socket', (message) => dialled.getStore()?.push((message as { socket: Socket }).socket));
+
 /** Throws the library's own errors. It never reconnects: a failed step is retried as a whole. */
 export async function dial(endpoint: Endpoint, { jwt, key }: Creds): Promise<NatsConnection> {
   const addresses = addressesOf(endpoint);
-  return connect({
+  const options: ConnectionOptions = {
     name: 'authloom',
     servers: addresses.map(({ host }) => host),
     tls: addresses.some(({ protocol }) => protocol === 'tls:') ? {} : undefined,
@@ -67,35 +74,42 @@ export async function dial(endpoint: Endpoint, { jwt, key }: Creds): Promise<Nat
       nkey: key.publicKey,
       sig: Buffer.from(key.sign(Buffer.from(nonce))).toString('base64url'),
     }),
+  };
+  const sockets: Socket[] = [];
+  return dialled.run(sockets, connect, options).catch((error: unknown) => {
+    for (const socket of sockets) socket.destroy();
+    throw error;
   });
 }
 
-/** One connection for each address and system user, kept while it is used. */
-export class NatsPool {
-  private readonly open = new Map<string, { connection: Promise<NatsConnection>; idle: NodeJS.Timeout }>();
+/** Closes the connection if the step or the time ends first, so that nothing of `work` is sent later. */
+export const closingOnAbort = <T>(
+  connection: NatsConnection,
+  timeoutMs: number,
+  work: () => Promise<T>,
+): Promise<T> =>
+  withDeadline(timeoutMs, (signal) => {
+    const close = (): void => void connection.close();
+    signal.addEventListener('abort', close);
+    return work().finally(() => signal.removeEventListener('abort', close));
+  });
 
-  get(endpoint: Endpoint, creds: Creds): Promise<NatsConnection> {
-    const key = createHash('sha256').update(`${endpoint.url} ${creds.jwt}`).digest('hex');
+/** One connection for each key, kept while it is used. */
+export class NatsPool {
+  readonly open = new LRUCache<string, Promise<NatsConnection>>({
+    ttl: 600_000,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+    dispose: (connection) => void connection.then((opened) => opened.close()).catch(() => undefined),
+  });
+
+  get(key: string, endpoint: Endpoint, creds: Creds): Promise<NatsConnection> {
     const known = this.open.get(key);
-    if (known) {
-      known.idle.refresh();
-      return known.connection;
-    }
-    const connection = dial(endpoint, creds);
-    const idle = setTimeout(() => void closeQuietly(connection), IDLE_MS).unref();
-    const forget = (): void => {
-      clearTimeout(idle);
-      this.open.delete(key);
-    };
-    this.open.set(key, { connection, idle });
+    if (known) return known;
+    const connection = outsideStep(() => dial(endpoint, creds));
+    const forget = (): unknown => this.open.peek(key) === connection && this.open.delete(key);
+    this.open.set(key, connection);
     connection.then((opened) => opened.closed()).then(forget, forget);
     return connection;
   }
-
-  async close(): Promise<void> {
-    await Promise.all([...this.open.values()].map(({ connection }) => closeQuietly(connection)));
-  }
 }
-
-const closeQuietly = (connection: Promise<NatsConnection>): Promise<void> =>
-  connection.then((opened) => opened.close()).catch(() => undefined);

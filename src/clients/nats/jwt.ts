@@ -1,5 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { canonical } from '../../api/fingerprint.ts';
+import { randomUUID } from 'node:crypto';
 import { LOCKED_UNTIL, type Claims, type UserClaims } from '../../api/nats/claims.ts';
 import { parseKey, type Key } from './keys.ts';
 
@@ -12,10 +11,6 @@ const encode = (value: object): string => Buffer.from(toJson(value)).toString('b
 const HEADER = encode({ typ: 'JWT', alg: 'ed25519-nkey' });
 
 export const nowInSeconds = (): number => Math.floor(Date.now() / 1000);
-
-/** For a digest that stands as proof, and so must be too long to match by trial. */
-export const proofOf = (value: unknown): string =>
-  createHash('sha256').update(canonical(value)).digest('hex').slice(0, 32);
 
 /** No two are the same: a server keeps a deleted account locked out if it is given the same JWT again. */
 export function signJwt<Body extends object>(
@@ -59,7 +54,7 @@ export function formatCreds({ jwt, key }: Creds): string {
 
 /** Takes any line ends. Undefined unless the text holds a user's JWT and that user's seed. */
 export function parseCreds(text: string): Creds | undefined {
-  const jwt = /\beyJ[\w-]+\.[\w-]+\.[\w-]+/.exec(text)?.[0] ?? '';
+  const jwt = /(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]+/.exec(text)?.[0] ?? '';
   const [claims, key] = [decodeJwt<UserClaims>(jwt), parseKey(text, 'user')];
   return claims && key?.publicKey === claims.sub ? { jwt, claims, key } : undefined;
 }

@@ -1,10 +1,19 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Msg, NatsConnection } from '@nats-io/transport-node';
-import { FENCED_UNTIL, type AccountClaims, type UserClaims } from '../../api/nats/claims.ts';
+import {
+  FENCED_UNTIL,
+  NO_NATS_LIMITS,
+  proofOf,
+  type AccountClaims,
+  type UserClaims,
+} from '../../api/nats/claims.ts';
 import { messageOf, retry, stall, wait } from '../../api/problem.ts';
-import { NO_NATS_LIMITS } from '../../plan/nats/limits.ts';
+import { callServer, type OutsideServer } from '../servers.ts';
+import { sharedRead } from '../shared-reads.ts';
+import { poll } from '../step.ts';
 import {
   REQUEST_TIMEOUT_MS,
+  closingOnAbort,
   dial,
   isNoResponders,
   natsProblem,
@@ -19,6 +28,7 @@ import { JetStreamAdmin, streamOf, type StreamInfo } from './streams.ts';
 const CONFIGURATION_POLL_MS = 30_000;
 const LOOKUP_PATIENCE_MS = 150;
 const OTHER_SERVERS_MS = 500;
+const SPREAD_MS = 2000;
 const PROOF_LIFE_SECONDS = 600;
 // The server cuts a connection when its JWT expires, and a large stream takes hours.
 const COPY_LIFE_SECONDS = 86_400;
@@ -29,6 +39,7 @@ interface Reply<Data> {
 }
 
 interface Varz {
+  server_id?: string;
   system_account?: string;
   gateway?: { name?: string };
   trusted_operators_claim?: {
@@ -38,7 +49,16 @@ interface Varz {
 }
 
 // A server changes its operator only by restarting, which ends the connection.
-const varzOf = new WeakMap<NatsConnection, Varz>();
+const varzOf = new WeakMap<Promise<NatsConnection>, Varz>();
+
+const request = (
+  connection: NatsConnection,
+  subject: string,
+  body = '',
+  timeout = REQUEST_TIMEOUT_MS,
+): Promise<Msg> => connection.request(`$SYS.REQ.${subject}`, body, { timeout });
+const askVarz = (connection: NatsConnection): Promise<Msg> =>
+  request(connection, `SERVER.${connection.info?.server_id}.VARZ`);
 
 export interface ServerAccess extends Endpoint {
   operatorKey: Key;
@@ -48,12 +68,21 @@ export interface ServerAccess extends Endpoint {
 /** nats-server in operator mode with a full resolver, managed through its system account. */
 export class NatsServer implements Provider {
   readonly issuer: string;
+  private readonly share: OutsideServer;
 
   constructor(
     private readonly pool: NatsPool,
     private readonly access: ServerAccess,
   ) {
     this.issuer = access.operatorKey.publicKey;
+    this.share = {
+      // With the creds, so that one team's bad ones do not mark the server as down for others.
+      key: proofOf([access.url, access.systemUser.jwt]),
+      probe: async () => askVarz(await this.connection()),
+      isUnanswered: (error) =>
+        !isNoResponders(error) && natsProblem(error, access).reason === 'NatsUnavailable',
+      problemOf: (error) => natsProblem(error, access),
+    };
   }
 
   async check(): Promise<void> {
@@ -78,26 +107,22 @@ export class NatsServer implements Provider {
     return (await this.varz()).system_account ?? nats.issuer_account ?? iss;
   }
 
-  serverId = (): Promise<string> => this.connected(async ({ info }) => info?.server_id ?? '');
+  serverId = async (): Promise<string> => (await this.varz()).server_id ?? '';
 
   reaches(serverId: string): Promise<boolean> {
     return this.connected((connection) =>
-      connection.request(`$SYS.REQ.SERVER.${serverId}.VARZ`, '', { timeout: REQUEST_TIMEOUT_MS }).then(
+      request(connection, `SERVER.${serverId}.VARZ`).then(
         () => true,
         (error: unknown) => (isNoResponders(error) ? false : Promise.reject(error)),
       ),
     );
   }
 
-  listAccounts = async (): Promise<string[]> => (await this.ask<string[]>('CLAIMS.LIST')) ?? [];
+  listAccounts = (): Promise<string[]> => this.connected((connection) => this.list(connection));
 
   async getAccount(id: string): Promise<AccountClaims | undefined> {
     if (!/^A[A-Z2-7]{55}$/.test(id)) throw stall('InvalidId', `"${id}" is no account ID. Correct the label.`);
-    const lookup = this.request(`ACCOUNT.${id}.CLAIMS.LOOKUP`);
-    // Before 2.10 a server says nothing about an unknown account, so only its list can tell.
-    const prompt = await Promise.race([lookup, delay(LOOKUP_PATIENCE_MS)]);
-    if (!prompt && !(await this.listAccounts()).includes(id)) return undefined;
-    const jwt = (await lookup).string();
+    const jwt = await sharedRead(`${this.share.key}/${id}`, () => this.lookUp(id));
     if (!jwt) return undefined;
     // Whoever writes a NatsCluster chooses the server, and with it the answer.
     const claims = decodeJwt<AccountClaims>(jwt);
@@ -105,9 +130,14 @@ export class NatsServer implements Provider {
   }
 
   async putAccount(claims: AccountClaims): Promise<void> {
-    // The server would store an untrusted JWT, and lock the account out at its next restart.
-    await this.requireTrust();
-    await this.ask('CLAIMS.UPDATE', signJwt('account', claims, this.access.operatorKey));
+    const jwt = signJwt('account', claims, this.access.operatorKey);
+    await this.write('CLAIMS.UPDATE', jwt);
+    // An earlier push that was still on its way may have landed on top of this one.
+    if (await poll(async () => (await this.lookUp(claims.sub)) === jwt, { timeoutMs: SPREAD_MS })) return;
+    throw retry(
+      'NotConverging',
+      `${this.access.name} took the JWT of ${claims.sub}, but has another. Look for another writer.`,
+    );
   }
 
   issueUser = async (template: Omit<UserClaims, 'sub'>, key: Key, signer: Key): Promise<Creds> =>
@@ -115,12 +145,10 @@ export class NatsServer implements Provider {
 
   async proveAccount({ root, sign }: AccountKeys): Promise<void> {
     try {
-      const connection = await dial(this.access, visitor(root, sign, PROOF_LIFE_SECONDS));
-      await connection.close();
+      await (await this.logIn(visitor(root, sign, PROOF_LIFE_SECONDS))).close();
     } catch (error) {
       // The limit is tested after the signatures are.
-      if (!/maximum account active connections/i.test(messageOf(error)))
-        throw natsProblem(error, this.access);
+      if (!/maximum account active connections/i.test(messageOf(error))) throw error;
     }
   }
 
@@ -141,12 +169,10 @@ export class NatsServer implements Provider {
   }
 
   async withStreams<T>(root: Key, work: (streams: Streams) => Promise<T>): Promise<T> {
-    const connection = await dial(
-      this.access,
-      visitor(root, root, COPY_LIFE_SECONDS, FENCED_UNTIL + 1),
-    ).catch((error: unknown) => Promise.reject(natsProblem(error, this.access)));
+    const connection = await this.logIn(visitor(root, root, COPY_LIFE_SECONDS, FENCED_UNTIL + 1));
     try {
-      return await work(new JetStreamAdmin(connection, this.access));
+      const streams = new JetStreamAdmin(connection, this.access);
+      return await closingOnAbort(connection, COPY_LIFE_SECONDS * 1000, () => work(streams));
     } finally {
       await connection.close();
     }
@@ -161,26 +187,56 @@ export class NatsServer implements Provider {
     );
   }
 
-  private async remove(accounts: string[]): Promise<void> {
-    await this.requireTrust();
-    await this.ask(
-      'CLAIMS.DELETE',
-      signJwt('generic', { sub: this.issuer, nats: { accounts } }, this.access.operatorKey),
-    );
+  private remove(accounts: string[]): Promise<void> {
+    const order = { sub: this.issuer, nats: { accounts } };
+    return this.write('CLAIMS.DELETE', signJwt('generic', order, this.access.operatorKey));
   }
 
-  private varz({ fresh = false } = {}): Promise<Varz> {
-    return this.connected(async (connection) => {
-      const known = fresh ? undefined : varzOf.get(connection);
-      const varz = known ?? (await this.ask<Varz>(`SERVER.${connection.info?.server_id}.VARZ`)) ?? {};
-      varzOf.set(connection, varz);
-      return varz;
+  private async write(subject: string, jwt: string): Promise<void> {
+    // The server would store an untrusted JWT, and lock the account out at its next restart.
+    await this.requireTrust();
+    await this.connected(async (connection) => {
+      const send = (): Promise<Msg> => request(connection, subject, jwt, 2 * REQUEST_TIMEOUT_MS);
+      this.dataIn(await closingOnAbort(connection, REQUEST_TIMEOUT_MS, send));
     });
+  }
+
+  /** Empty if there is no such account. */
+  private lookUp(id: string): Promise<string> {
+    return this.connected(async (connection) => {
+      const lookup = request(connection, `ACCOUNT.${id}.CLAIMS.LOOKUP`);
+      // Before 2.10 a server says nothing about an unknown account, so only its list can tell.
+      const prompt = await Promise.race([lookup, delay(LOOKUP_PATIENCE_MS)]);
+      return prompt || (await this.list(connection)).includes(id) ? (await lookup).string() : '';
+    });
+  }
+
+  private async list(connection: NatsConnection): Promise<string[]> {
+    return this.dataIn<string[]>(await request(connection, 'CLAIMS.LIST')) ?? [];
+  }
+
+  private async varz({ fresh = false } = {}): Promise<Varz> {
+    const open = this.pool.open.get(this.share.key);
+    const known = open && !fresh && varzOf.get(open);
+    if (known) return known;
+    const varz =
+      (await this.connected(async (connection) => this.dataIn<Varz>(await askVarz(connection)))) ?? {};
+    if (open) varzOf.set(open, varz);
+    return varz;
+  }
+
+  private connection = (): Promise<NatsConnection> =>
+    this.pool.get(this.share.key, this.access, this.access.systemUser);
+
+  private logIn(creds: Creds): Promise<NatsConnection> {
+    return callServer(this.share, () => dial(this.access, creds)).catch((error: unknown) =>
+      Promise.reject(natsProblem(error, this.access)),
+    );
   }
 
   private async connected<T>(work: (connection: NatsConnection) => Promise<T>): Promise<T> {
     try {
-      return await work(await this.pool.get(this.access, this.access.systemUser));
+      return await callServer(this.share, async () => work(await this.connection()));
     } catch (error) {
       if (!isNoResponders(error)) throw natsProblem(error, this.access);
       throw wait(
@@ -191,14 +247,8 @@ export class NatsServer implements Provider {
     }
   }
 
-  private request(subject: string, body = ''): Promise<Msg> {
-    return this.connected((connection) =>
-      connection.request(`$SYS.REQ.${subject}`, body, { timeout: REQUEST_TIMEOUT_MS }),
-    );
-  }
-
-  private async ask<Data>(subject: string, body?: string): Promise<Data | undefined> {
-    const { data, error } = (await this.request(subject, body)).json<Reply<Data>>();
+  private dataIn<Data>(reply: Msg): Data | undefined {
+    const { data, error } = reply.json<Reply<Data>>();
     if (error) throw this.refusal(error.description);
     return data;
   }

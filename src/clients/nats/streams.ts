@@ -1,5 +1,6 @@
 import { createInbox, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import { retry } from '../../api/problem.ts';
+import { throwIfAborted } from '../step.ts';
 import { REQUEST_TIMEOUT_MS, isNoResponders, natsProblem, type Endpoint } from './connection.ts';
 import type { Snapshot, Stream, Streams } from './provider.ts';
 
@@ -100,6 +101,7 @@ export class JetStreamAdmin implements Streams {
     body: Uint8Array | string,
     timeout = REQUEST_TIMEOUT_MS,
   ): Promise<Msg> {
+    throwIfAborted();
     return this.connection.request(subject, body, { timeout }).catch((error: unknown) => {
       if (isNoResponders(error)) throw retry('NoJetStream', `${this.endpoint.name} does not run JetStream.`);
       throw natsProblem(error, this.endpoint);

@@ -8,6 +8,7 @@ import type {
 import {
   FENCED_UNTIL,
   LOCKED_UNTIL,
+  NO_NATS_LIMITS,
   type AccountClaims,
   type ExportClaim,
   type ImportClaim,
@@ -16,9 +17,9 @@ import {
 } from '../../api/nats/claims.ts';
 import { stall } from '../../api/problem.ts';
 import { pathOf } from '../../api/resource.ts';
-import { NO_NATS_LIMITS, limitsOf, shownLimits } from './limits.ts';
+import { checkSize, limitsOf, shownLimits } from './limits.ts';
 import { serverRevocationsOf } from './marks.ts';
-import { EXPORTS, IMPORTS, adopt, join, type Child, type RuleBook } from './rules.ts';
+import { EXPORTS, IMPORTS, RuleSet, adopt, type Child, type RuleBook } from './rules.ts';
 
 const FENCED = 'authloom-fenced';
 
@@ -56,7 +57,7 @@ function exportRuleOf({ service_latency: latency, ...claim }: ExportClaim): Expo
 const importRuleOf = (claim: ImportClaim): ImportRule =>
   camelCased(only(claim, ['name', 'subject', 'type', 'account', 'local_subject', 'share', 'allow_trace']));
 
-export const signingKeysOf = ({ nats }: AccountClaims): string[] =>
+const signingKeysOf = ({ nats }: AccountClaims): string[] =>
   (nats.signing_keys ?? []).map((entry) => (typeof entry === 'string' ? entry : entry.key)).sort();
 
 /** A JWT as `status.claims` shows it. */
@@ -77,14 +78,16 @@ function inline<Rule extends { subject?: string }>(
   book: RuleBook<Rule>,
   given: Rule[],
   limits: Limits,
-): Rule[] {
-  const { rules, fault } = join(book, [], given, limits);
-  if (rules) return rules;
+): RuleSet<Rule> {
+  const rules = new RuleSet(book, limits);
+  const fault = rules.add(given);
+  if (!fault) return rules;
   throw stall('InvalidRules', `${fault} Correct spec.${book.noun}s.`);
 }
 
 /** Throws for whatever is wrong in the spec by itself, so that no key is made for it. */
 export function checkAccount({ spec, metadata }: Account): void {
+  checkSize(spec);
   const limits = limitsOf(spec);
   inline(EXPORTS, spec.exports ?? [], limits);
   const imports = (spec.imports ?? []).map(({ accountRef: { name, namespace }, ...rule }) => ({
@@ -110,8 +113,8 @@ export interface AccountPlan {
 
 export function planAccount({ spec, metadata }: Account, inputs: AccountInputs): AccountPlan {
   const limits = limitsOf(spec);
-  const exports = adopt(EXPORTS, inline(EXPORTS, spec.exports ?? [], limits), inputs.exportChildren, limits);
-  const imports = adopt(IMPORTS, inline(IMPORTS, inputs.imports, limits), inputs.importChildren, limits);
+  const exports = adopt(inline(EXPORTS, spec.exports ?? [], limits), inputs.exportChildren);
+  const imports = adopt(inline(IMPORTS, inputs.imports, limits), inputs.importChildren);
   const adoptions = { exports: unlessEmpty(exports.adoptions), imports: unlessEmpty(imports.adoptions) };
   return {
     adoptions: adoptions.exports || adoptions.imports ? adoptions : undefined,
@@ -136,7 +139,7 @@ export const withBody = (claims: AccountClaims, body: AccountClaims['nats']): Ac
 export const withRevocations = (claims: AccountClaims, revocations: Revocations): AccountClaims =>
   withBody(claims, { revocations: Object.keys(revocations).length > 0 ? revocations : undefined });
 
-/** For a system that the account has left, where a fence or a lockout stays up. */
+/** A fence or a lockout stays up. */
 export function withRevocationsKeptClosed(claims: AccountClaims, revocations: Revocations): AccountClaims {
   const everyone = claims.nats.revocations?.['*'] ?? 0;
   return withRevocations(claims, everyone >= FENCED_UNTIL ? { ...revocations, '*': everyone } : revocations);

@@ -1,6 +1,10 @@
+import { objectKey } from '../../api/fingerprint.ts';
 import type { Account, Adoption } from '../../api/nats/account-schema.ts';
 import {
+  ACCOUNT,
+  ACCOUNT_EXPORT,
   ACCOUNT_ID,
+  ACCOUNT_IMPORT,
   EXPORT_ACCOUNT_ID,
   IMPORT_ACCOUNT_ID,
   IMPORT_EXPORTER_ID,
@@ -8,14 +12,16 @@ import {
   labelOf,
 } from '../../api/nats/kinds.ts';
 import type { AccountExport, AccountImport } from '../../api/nats/rule-schema.ts';
+import type { Findings, Plan } from '../../api/plan.ts';
+import { stall, waitFor } from '../../api/problem.ts';
 import { pathOf, type KubeObject, type Name } from '../../api/resource.ts';
-import type { ConditionFacts, Draft } from '../../api/run.ts';
+import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
+import { READY } from '../plan.ts';
+import { announced, importCheck, importWarning, type ImportUses } from './imports.ts';
+import { sizeFault } from './limits.ts';
 import { NOT_ALLOWED } from './present.ts';
-import { EXPORTS, IMPORTS, join } from './rules.ts';
-
-/** All that a pass writes on an AccountExport or AccountImport. Conditions come in the order to mend them. */
-export type ChildPlan = Pick<Draft, 'labels' | 'status' | 'conditions'>;
+import { EXPORTS, IMPORTS, RuleSet } from './rules.ts';
 
 export interface Parent {
   name: Name;
@@ -56,41 +62,94 @@ function adoptionOf(
     : condition(false, 'Failed', `${named} refuses them. ${status.message}`);
 }
 
-export function planExport(child: AccountExport, parent: Parent): ChildPlan {
+/**
+ * A child only offers its rules. The Account's workflow, woken by this status, puts them in the JWT.
+ * The first condition that is False is its problem, and `awaited` has the object that each waits for.
+ */
+function offer(child: KubeObject, now: Findings, awaited: Record<string, string>, warning = ''): Plan {
+  const [type, unmet] =
+    Object.entries(now.conditions ?? {}).find(([, facts]) => facts?.status === 'False') ?? [];
+  const ready = { ...READY, message: `The rules are in the account's JWT. ${warning}`.trim() };
+  if (!type) return { now: { ...now, ...announced(child, warning) }, ready };
+  const { reason, message = '' } = unmet ?? {};
+  const problem =
+    type === 'ValidRules' || reason === NOT_ALLOWED
+      ? stall(reason === NOT_ALLOWED ? reason : 'InvalidRules', message)
+      : waitFor(awaited[type] ?? '', `Not${type}`, message);
+  return { now, problems: [problem.facts] };
+}
+
+export function planExport(child: AccountExport, parent: Parent): Plan {
+  const { spec, metadata, status } = child;
+  const { account } = parent;
   const { id, bound } = bind(child, EXPORT_ACCOUNT_ID, parent);
-  const { fault } = join(EXPORTS, [], child.spec.rules);
-  const desiredClaim = { rules: child.spec.rules, observedGeneration: child.metadata.generation };
-  return {
+  const fault = sizeFault(spec) ?? new RuleSet(EXPORTS).add(spec.rules);
+  const desiredClaim = { rules: spec.rules, observedGeneration: metadata.generation };
+  // A new child is the youngest, so it is clear already whether its Account will refuse it.
+  const others = new RuleSet(EXPORTS);
+  const conflict =
+    !fault &&
+    !status?.desiredClaim &&
+    !others.add(account?.status?.claims?.exports ?? []) &&
+    others.add(spec.rules);
+  const adopted = conflict
+    ? condition(false, 'Failed', `Account ${pathOf(parent.name)} refuses them. ${conflict}`)
+    : adoptionOf(child, parent, account?.status?.adoptions?.exports);
+  const findings: Findings = {
     labels: id ? { [EXPORT_ACCOUNT_ID]: id } : {},
     status: { ...(id && { accountID: id }), ...(!fault && { desiredClaim }) },
     conditions: {
       ValidRules: fault ? condition(false, 'Invalid', `${fault} Correct spec.rules.`) : OK,
       BoundToAccount: id || bound.reason === 'Conflict' ? bound : { ...bound, reason: 'Failed' },
-      AdoptedByAccount: parent.account
-        ? adoptionOf(child, parent, parent.account.status?.adoptions?.exports)
-        : null,
+      AdoptedByAccount: account ? adopted : null,
     },
   };
+  const BoundToAccount = objectKey(ACCOUNT, parent.name);
+  const isOffered = !conflict && account && !isObserved(account);
+  return offer(child, findings, {
+    BoundToAccount,
+    AdoptedByAccount: isOffered ? objectKey(ACCOUNT_EXPORT, metadata) : BoundToAccount,
+  });
 }
 
-export function planImport(child: AccountImport, parent: Parent, exporter: Parent): ChildPlan {
-  const own = bind(child, IMPORT_ACCOUNT_ID, parent);
-  const other = bind(child, IMPORT_EXPORTER_ID, exporter);
-  const rules = child.spec.rules.map((rule) => ({ ...rule, account: other.id }));
-  const { fault: invalid } = join(IMPORTS, [], rules);
+/** `uses` tell what the exporter will answer, for rules that the Account has not tried yet. */
+export function planImport(child: AccountImport, parent: Parent, from: Parent, uses?: ImportUses): Plan {
+  const { spec, metadata } = child;
+  const [{ account }, { account: exporter }] = [parent, from];
+  const [own, other] = [bind(child, IMPORT_ACCOUNT_ID, parent), bind(child, IMPORT_EXPORTER_ID, from)];
+  const rules = spec.rules.map((rule) => ({ ...rule, account: other.id }));
+  const invalid = sizeFault(spec) ?? new RuleSet(IMPORTS).add(rules);
   const unknown = own.id && other.id ? undefined : 'The rules need the IDs of both accounts.';
   const fault = invalid ? `${invalid} Correct spec.rules.` : unknown;
-  return {
+  const adopted = adoptionOf(child, parent, account?.status?.adoptions?.imports);
+  const isUntried = !fault && adopted.reason === 'Adopting' && account && !isObserved(account);
+  const refusal = isUntried && uses ? rules.map(importCheck(account, uses)).find(Boolean) : undefined;
+  const findings: Findings = {
     labels: {
       ...(own.id && { [IMPORT_ACCOUNT_ID]: own.id }),
       ...(other.id && { [IMPORT_EXPORTER_ID]: other.id }),
     },
-    status: fault ? {} : { desiredClaim: { rules, observedGeneration: child.metadata.generation } },
+    status: fault ? {} : { desiredClaim: { rules, observedGeneration: metadata.generation } },
     conditions: {
       BoundToAccount: own.bound,
       BoundToExportAccount: other.bound,
       ValidRules: fault ? condition(false, 'NOK', fault) : OK,
-      AdoptedByAccount: adoptionOf(child, parent, parent.account?.status?.adoptions?.imports),
+      AdoptedByAccount:
+        refusal?.reason === NOT_ALLOWED ? condition(false, NOT_ALLOWED, refusal.message) : adopted,
     },
   };
+  const [BoundToAccount, BoundToExportAccount] = [
+    objectKey(ACCOUNT, parent.name),
+    objectKey(ACCOUNT, from.name),
+  ];
+  const AdoptedByAccount =
+    account && !isObserved(account) ? objectKey(ACCOUNT_IMPORT, metadata) : BoundToAccount;
+  const warning =
+    !fault && account && exporter
+      ? importWarning(
+          account,
+          rules.map((rule) => ({ rule, exporter })),
+        )
+      : '';
+  return offer(child, findings, { BoundToAccount, BoundToExportAccount, AdoptedByAccount }, warning);
 }

@@ -1,4 +1,5 @@
 import type { Claims } from '../../api/nats/claims.ts';
+import type { Change } from '../../api/plan.ts';
 import { isMap } from '../status.ts';
 import { withoutStamp } from './stamp.ts';
 
@@ -10,8 +11,10 @@ export const byText = (a = '', b = ''): number => (a < b ? -1 : a > b ? 1 : 0);
  */
 export function normalForm(value: unknown): unknown {
   if (Array.isArray(value)) {
-    const items = value.map(normalForm).sort((a, b) => byText(JSON.stringify(a), JSON.stringify(b)));
-    return items.length > 0 ? items : undefined;
+    const items = value.map(normalForm).map((item) => ({ item, text: JSON.stringify(item) }));
+    return items.length > 0
+      ? items.sort((a, b) => byText(a.text, b.text)).map(({ item }) => item)
+      : undefined;
   }
   if (!isMap(value)) return value || undefined;
   const fields = Object.entries(value)
@@ -38,4 +41,23 @@ export function differences(live: Claims<object>, wanted: Claims<object>): strin
   return Object.keys({ ...a, ...b })
     .filter((field) => !isSame({ [field]: a[field] }, { [field]: b[field] }))
     .sort();
+}
+
+/** Limits and revocations by name, and rules by subject. An import's token is a secret. */
+function partsOf(field: string, value: unknown = {}): Record<string, unknown> {
+  if (!['limits', 'revocations', 'exports', 'imports'].includes(field)) return { [field]: normalForm(value) };
+  const parts = Array.isArray(value)
+    ? value.filter(isMap).map(({ subject, token, ...rule }) => [subject, normalForm(rule)])
+    : Object.entries(value ?? {});
+  return Object.fromEntries(parts.map(([name, part]) => [`${field}.${name}`, part]));
+}
+
+/** The differences between two JWTs, with their values. */
+export function claimChanges(live: Claims<object>, wanted: Claims<object>): Change[] {
+  const [had, next] = [contentOf(live), contentOf(wanted)];
+  return differences(live, wanted).flatMap((name) => {
+    const [from, to] = [partsOf(name, had[name]), partsOf(name, next[name])];
+    const parts = Object.keys({ ...from, ...to }).filter((part) => !isSame(from[part], to[part]));
+    return (parts.length > 0 ? parts : [name]).map((field) => ({ field, from: from[field], to: to[field] }));
+  });
 }

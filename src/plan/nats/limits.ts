@@ -1,10 +1,32 @@
 import type { ShownClaims } from '../../api/nats/account-schema.ts';
-import type { Limits } from '../../api/nats/claims.ts';
+import { NO_NATS_LIMITS, type Limits } from '../../api/nats/claims.ts';
 import { stall } from '../../api/problem.ts';
 
 const UNLIMITED = -1;
 
-export const NO_NATS_LIMITS = { subs: UNLIMITED, data: UNLIMITED, payload: UNLIMITED };
+// With these, a JWT fits into one NATS message and its claims into one Kubernetes object.
+export const MOST_RULES = 2000;
+export const MOST_RULE_BYTES = 200_000;
+export const MOST_REVOCATIONS = 3500;
+const LONGEST_TEXT = 1024;
+
+export const bytesOf = (value: unknown): number => new TextEncoder().encode(JSON.stringify(value)).length;
+
+/** The first text or list in a spec that is too long. */
+export function sizeFault(value: unknown, path = 'spec'): string | undefined {
+  if (typeof value === 'string' && value.length > LONGEST_TEXT)
+    return `${path} has more than ${LONGEST_TEXT} characters.`;
+  if (typeof value !== 'object' || value === null) return undefined;
+  const fields = Object.entries(value);
+  if (fields.length > MOST_RULES) return `${path} has more than ${MOST_RULES} entries.`;
+  return fields.map(([name, field]) => sizeFault(field, `${path}.${name}`)).find(Boolean);
+}
+
+export function checkSize(spec: object): void {
+  const fault = sizeFault(spec);
+  if (fault) throw stall('LimitExceeded', `${fault} Shorten it.`);
+}
+
 const NO_ACCOUNT_LIMITS = {
   imports: UNLIMITED,
   exports: UNLIMITED,

@@ -13,6 +13,8 @@ import { stall } from '../../api/problem.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
 import { isMap } from '../status.ts';
 
+const MOST_FORMER_SYSTEMS = 100;
+
 export const isUserKey = (key: string): boolean => /^U[A-Z2-7]{55}$/.test(key);
 
 /** A damaged annotation is never read as an empty one: that could readmit a revoked user. */
@@ -71,6 +73,14 @@ export function revocationsOf(account: KubeObject, live?: AccountClaims): Revoca
   return mergeRevocations(hasAllRevocations(account) ? undefined : serverRevocationsOf(live), recorded);
 }
 
+export const revocationMarks = (
+  account: KubeObject,
+  revocations: Revocations,
+): Record<string, string | null> => ({
+  [REVOKED_USERS]: JSON.stringify(revocations),
+  [REVOCATIONS_MERGED]: isObserved(account) ? null : account.metadata.uid,
+});
+
 export interface Hold {
   migration: string;
   uid: string;
@@ -93,7 +103,7 @@ export const holdOf = (account: KubeObject): Hold | undefined =>
   );
 
 export const formerSystemsOf = (account: KubeObject): string[] =>
-  annotationOf(account, FORMER_SYSTEMS)?.split(',') ?? [];
+  annotationOf(account, FORMER_SYSTEMS)?.split(',', MOST_FORMER_SYSTEMS) ?? [];
 
 export const migrationsDoneOf = (account: KubeObject): string[] =>
   annotationOf(account, MIGRATIONS_DONE)?.split(',') ?? [];

@@ -1,46 +1,43 @@
-import { NATS_CLUSTER } from '../../api/nats/kinds.ts';
+import { digest } from '../../api/fingerprint.ts';
+import { RECONCILE_AT } from '../../api/kind.ts';
+import { NATS_CLUSTER, annotationOf } from '../../api/nats/kinds.ts';
 import type { Migration, MigrationStatus, Move } from '../../api/nats/migration-schema.ts';
+import type { MigrationProgress, MoveStep } from '../../api/nats/steps.ts';
 
-export type Step =
-  | 'hold'
-  | 'push'
-  | 'prove'
-  | 'fence'
-  | 'copy'
-  | 'verify'
-  | 'switch'
-  | 'serve'
-  | 'removeSource'
-  | 'return'
-  | 'cleanTarget';
+/** Accounts for each activity: few enough to resume cheaply, many enough to keep history short. */
+export function batchOf(step: MoveStep): number {
+  // No fence may stay up because another account does not answer.
+  if (step === 'returnNatsAccounts') return Infinity;
+  return step === 'copyNatsStreams' ? 4 : 50;
+}
 
-/** How many accounts each step has yet to deal with. */
-export type Pending = Partial<Record<Step, number>>;
-
-function forward({ state, action, fence }: Move): Step | undefined {
-  const next: Partial<Record<Move['state'], Step>> = {
-    Planned: 'hold',
-    Held: action === 'Relabel' ? 'switch' : 'push',
-    Pushed: 'prove',
-    Proved: fence ? 'fence' : 'verify',
-    Fenced: 'copy',
-    Copied: 'verify',
-    Verified: 'switch',
-    Switched: 'serve',
-    Served: action === 'Move' ? 'removeSource' : undefined,
+function forward({ state, action, fence }: Move): MoveStep | undefined {
+  const next: Partial<Record<Move['state'], MoveStep>> = {
+    Planned: 'holdNatsAccounts',
+    Held: action === 'Relabel' ? 'switchNatsAccounts' : 'pushNatsAccounts',
+    Pushed: 'proveNatsAccounts',
+    Proved: fence ? 'fenceNatsAccounts' : 'verifyNatsAccounts',
+    Fenced: 'copyNatsStreams',
+    Copied: 'verifyNatsAccounts',
+    Verified: 'switchNatsAccounts',
+    Switched: 'awaitNatsAccounts',
+    Served: action === 'Move' ? 'removeNatsSourceAccounts' : undefined,
   };
   return next[state];
 }
 
-function backward({ state }: Move): Step | undefined {
-  if (state === 'Returned') return 'cleanTarget';
+function backward({ state }: Move): MoveStep | undefined {
+  if (state === 'Returned') return 'cleanNatsTarget';
   // Before the switch, only an account that was on the target from the start is Served.
-  return state === 'Served' || state === 'RolledBack' ? undefined : 'return';
+  return state === 'Served' || state === 'RolledBack' ? undefined : 'returnNatsAccounts';
 }
 
 /** Status alone says what comes next, so a migration resumes even if its workflow history is lost. */
-export const nextStep = (move: Move, { failure }: MigrationStatus): Step | undefined =>
+export const nextStep = (move: Move, { failure }: MigrationStatus): MoveStep | undefined =>
   failure ? backward(move) : forward(move);
+
+export const dueFor = ({ status = {} }: Migration, step: MoveStep): Move[] =>
+  (status.accounts ?? []).filter((move) => nextStep(move, status) === step);
 
 function countBy<Key extends string>(keys: Key[]): Partial<Record<Key, number>> {
   const counts: Partial<Record<Key, number>> = {};
@@ -48,22 +45,42 @@ function countBy<Key extends string>(keys: Key[]): Partial<Record<Key, number>> 
   return counts;
 }
 
-export const pendingOf = (status: MigrationStatus): Pending =>
+export const pendingOf = (status: MigrationStatus): MigrationProgress['pending'] =>
   countBy((status.accounts ?? []).flatMap((move) => nextStep(move, status) ?? []));
 
-export const progressOf = (moves: Move[]): string =>
+export const countsOf = (moves: Move[]): string =>
   Object.entries(countBy(moves.map(({ state }) => state)))
     .map(([state, count]) => `${count} ${state}`)
     .join(', ');
 
-/** `ended`: refused or rolled back, until the spec changes or someone asks again. */
-export type Stage = 'planning' | 'moving' | 'switched' | 'rollingBack' | 'ended';
-
-export function stageOf(status: MigrationStatus, attempt: string): Stage {
+export function stageOf(status: MigrationStatus, attempt: string): MigrationProgress['stage'] {
   if (status.switchedAt) return 'switched';
   if (!status.failure) return status.phase === 'Running' ? 'moving' : 'planning';
   if (status.phase === 'Running' || Object.keys(pendingOf(status)).length > 0) return 'rollingBack';
   return status.attempt === attempt ? 'ended' : 'planning';
+}
+
+export const attemptOf = (migration: Migration): string =>
+  digest([migration.spec, annotationOf(migration, RECONCILE_AT)]);
+
+export function progressOf(migration: Migration): MigrationProgress {
+  const { spec, status = {} } = migration;
+  return {
+    stage: stageOf(status, attemptOf(migration)),
+    failure: status.failure,
+    recorded: status.recorded,
+    target: status.target?.name ?? spec.to.name,
+    pending: pendingOf(status),
+    createTarget: spec.createTarget && !spec.dryRun,
+  };
+}
+
+/** The switch may have been recorded although its reply was lost. Then there is no way back. */
+export function abandoned(migration: Migration, failure: MigrationStatus['failure']): MigrationStatus {
+  const [{ stage }, attempt] = [progressOf(migration), attemptOf(migration)];
+  if (stage === 'planning')
+    return { phase: 'Failed', failure, attempt, accounts: undefined, target: undefined };
+  return stage === 'moving' ? { failure, attempt } : {};
 }
 
 /** Whether the migration may still have to call this system, or bind an account to it. */
@@ -71,7 +88,7 @@ export function needsSystem({ spec, status = {} }: Migration, uid: string): bool
   if (status.phase === 'Planned') return false;
   return (status.accounts ?? []).some((move) => {
     const step = nextStep(move, status);
-    if (step === 'removeSource') return spec.removeSource && move.from === uid;
+    if (step === 'removeNatsSourceAccounts') return spec.removeSource && move.from === uid;
     return step !== undefined && (status.target?.uid === uid || move.from === uid);
   });
 }

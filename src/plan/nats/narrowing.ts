@@ -1,21 +1,28 @@
 import type { UserClaims } from '../../api/nats/claims.ts';
 import { differences } from './compare.ts';
-import { isContainedIn } from './rules.ts';
+import { SubjectTree, tokensOf } from './subjects.ts';
 import type { UserTemplate } from './user.ts';
 
 /** An entry with a queue is matched only by itself. */
-const isAmong = (entry: string, others: string[]): boolean =>
-  others.some((other) => other === entry || (!/\s/.test(entry + other) && isContainedIn(entry, other)));
+function areAmong(entries: string[] = [], others: string[] = []): boolean {
+  const [exact, subjects] = [
+    new Set(others),
+    new SubjectTree(
+      others.filter((one) => !/\s/.test(one)),
+      tokensOf,
+    ),
+  ];
+  return entries.every(
+    (entry) => exact.has(entry) || (!/\s/.test(entry) && subjects.containing(tokensOf(entry))),
+  );
+}
 
 function keepsSubjects(verb: 'pub' | 'sub', old: UserTemplate, next: UserTemplate): boolean {
   const allowed = ({ nats }: UserTemplate): string[] => {
     const allow = nats[verb]?.allow ?? [];
     return allow.length > 0 || (verb === 'pub' && nats.resp) ? allow : ['>'];
   };
-  return (
-    allowed(old).every((entry) => isAmong(entry, allowed(next))) &&
-    (next.nats[verb]?.deny ?? []).every((entry) => isAmong(entry, old.nats[verb]?.deny ?? []))
-  );
+  return areAmong(allowed(old), allowed(next)) && areAmong(next.nats[verb]?.deny, old.nats[verb]?.deny);
 }
 
 const ceiling = (limit = 0): number => (limit < 0 ? Infinity : limit);

@@ -1,8 +1,7 @@
-import { ADOPT, adopts } from '../../api/kind.ts';
+import { adopts } from '../../api/kind.ts';
 import type { Account, AccountStatus } from '../../api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
 import { REVOCATIONS_MERGED, annotationOf, isObserved } from '../../api/nats/kinds.ts';
-import { stall, type Problem } from '../../api/problem.ts';
 import { contentOf, differences, isSame, normalForm } from './compare.ts';
 import { hasAllRevocations, mergeRevocations, revocationsOf } from './marks.ts';
 
@@ -64,12 +63,6 @@ export const awaitsTakeover = (account: Account, id: string, origin: Origin): bo
   !hasManaged(account, id) &&
   !adopts(account) &&
   origin.twins.length === 0;
-
-export const takeoverRefusal = (id: string, losses: string[]): Problem =>
-  stall(
-    'AdoptionRequired',
-    `The server has the account ${id} already, and the spec would remove or change its ${losses.join(', ')}. Declare what status.claims shows, or annotate this Account with ${ADOPT}=true to overwrite it.`,
-  );
 
 /**
  * Seeds that come back with no JWT on the server come without a whole list of their deleted Users. So all creds

@@ -2,29 +2,12 @@ import type { Adoption, ExportRule, ImportRule } from '../../api/nats/account-sc
 import type { Limits } from '../../api/nats/claims.ts';
 import type { ProblemFacts } from '../../api/problem.ts';
 import type { KubeObject } from '../../api/resource.ts';
-import { byText, isSame } from './compare.ts';
+import { byText, normalForm } from './compare.ts';
+import { MOST_RULES, MOST_RULE_BYTES, bytesOf } from './limits.ts';
+import { SubjectTree, subjectFault, tokensOf } from './subjects.ts';
 
-const tokensOf = (subject = ''): string[] => subject.split('.');
 const hasWildcard = (subject?: string): boolean => tokensOf(subject).some((token) => /^[*>]$/.test(token));
 const isReference = (token: string): boolean => /^\$\d+$/.test(token);
-
-/** Whether every subject that `inner` matches is matched by `outer` too. */
-export function isContainedIn(inner: string | undefined, outer: string | undefined): boolean {
-  const [ours, theirs] = [tokensOf(inner), tokensOf(outer)];
-  if (theirs.at(-1) === '>' ? ours.length < theirs.length : ours.length !== theirs.length) return false;
-  return theirs.every(
-    (token, at) => token === '>' || token === ours[at] || (token === '*' && ours[at] !== '>'),
-  );
-}
-
-export function subjectFault(subject: string | undefined): string | undefined {
-  if (!subject) return 'a subject is empty';
-  const tokens = tokensOf(subject);
-  if (/\s/.test(subject)) return `the subject "${subject}" has white space`;
-  if (tokens.includes('')) return `the subject "${subject}" has an empty part`;
-  if (tokens.slice(0, -1).includes('>')) return `the subject "${subject}" has a > before its end`;
-  return undefined;
-}
 
 /** The server cannot read a JWT with a larger number. */
 export const fitsInt64 = (number = 0): boolean => Math.abs(number) < 2 ** 63;
@@ -65,19 +48,23 @@ function importFault(rule: ImportRule): string | undefined {
   return subjectFault(rule.subject) ?? localSubjectFault(rule);
 }
 
-const localOf = ({ subject, localSubject }: ImportRule): string | undefined =>
+const localOf = ({ subject, localSubject }: ImportRule): string[] =>
   localSubject
-    ? tokensOf(localSubject)
-        .map((token) => (isReference(token) ? '*' : token))
-        .join('.')
-    : subject;
-const overlap = (a?: string, b?: string): boolean => isContainedIn(a, b) || isContainedIn(b, a);
+    ? tokensOf(localSubject).map((token) => (isReference(token) ? '*' : token))
+    : tokensOf(subject);
+
+/** Where a rule goes in a SubjectTree. */
+export const placeOf = ({ type, subject }: ExportRule, account = ''): string[] => [
+  `${type} ${account}`,
+  ...tokensOf(subject),
+];
 
 /** What makes a set of exports, or of imports, valid. */
 export interface RuleBook<Rule> {
   noun: 'export' | 'import';
   fault(rule: Rule, limits: Limits): string | undefined;
-  clash(a: Rule, b: Rule): boolean;
+  /** The subjects that no other rule may overlap, if there are any. */
+  occupies(rule: Rule): string[] | undefined;
 }
 
 export const EXPORTS: RuleBook<ExportRule> = {
@@ -87,42 +74,55 @@ export const EXPORTS: RuleBook<ExportRule> = {
     (wildcards === false && hasWildcard(rule.subject)
       ? 'it has a wildcard, and accountLimits.wildcards is false'
       : undefined),
-  clash: (a, b) => a.type === b.type && overlap(a.subject, b.subject),
+  occupies: placeOf,
 };
 
 export const IMPORTS: RuleBook<ImportRule> = {
   noun: 'import',
   fault: importFault,
-  clash: (a, b) =>
-    a.type === 'service' &&
-    b.type === 'service' &&
-    a.account === b.account &&
-    overlap(localOf(a), localOf(b)),
+  occupies: (rule) => (rule.type === 'service' ? [`from ${rule.account}`, ...localOf(rule)] : undefined),
 };
 
-type Joined<Rule> = { rules: Rule[]; fault?: undefined } | { rules?: undefined; fault: string };
+/** An account's valid exports, or imports. Adding to it takes no longer for what it has. */
+export class RuleSet<Rule extends { subject?: string }> {
+  readonly rules = new Map<string, Rule>();
+  private readonly occupied = new SubjectTree<Rule>();
+  private bytes = 0;
 
-/** Adds rules to a valid set, all or none. Identical rules collapse. */
-export function join<Rule extends { subject?: string }>(
-  book: RuleBook<Rule>,
-  valid: Rule[],
-  added: Rule[],
-  limits: Limits = {},
-): Joined<Rule> {
-  const rules = [...valid];
-  for (const rule of added) {
-    if (rules.some((other) => other.subject === rule.subject && isSame(other, rule))) continue;
-    const named = `The ${book.noun} "${rule.subject ?? ''}"`;
-    const fault = book.fault(rule, limits);
-    if (fault) return { fault: `${named} is invalid: ${fault}.` };
-    const rival = rules.find((other) => book.clash(rule, other));
-    if (rival) return { fault: `${named} overlaps the ${book.noun} "${rival.subject}".` };
-    rules.push(rule);
+  constructor(
+    private readonly book: RuleBook<Rule>,
+    private readonly limits: Limits = {},
+  ) {}
+
+  /** Adds all or none, and gives the fault. Identical rules collapse. */
+  add(offered: Rule[]): string | undefined {
+    const { book, limits, occupied } = this;
+    const keyed = offered.map((rule) => [JSON.stringify(normalForm(rule) ?? {}), rule] as const);
+    const added = new Map(keyed.filter(([key]) => !this.rules.has(key)));
+    const [count, bytes] = [this.rules.size + added.size, this.bytes + bytesOf([...added.values()])];
+    const most = Number(limits[`${book.noun}s`] ?? -1);
+    if (most >= 0 && count > most)
+      return `That makes ${count} ${book.noun}s, and accountLimits.${book.noun}s is ${most}.`;
+    if (count > MOST_RULES || bytes > MOST_RULE_BYTES)
+      return `An account has at most ${MOST_RULES} ${book.noun}s, of ${MOST_RULE_BYTES} bytes in all.`;
+
+    const own = new SubjectTree<Rule>();
+    for (const rule of added.values()) {
+      const named = `The ${book.noun} "${rule.subject ?? ''}"`;
+      const fault = book.fault(rule, limits);
+      if (fault) return `${named} is invalid: ${fault}.`;
+      const place = book.occupies(rule);
+      const other = place && (occupied.overlapping(place) ?? own.overlapping(place));
+      if (other) return `${named} overlaps the ${book.noun} "${other.subject}".`;
+      own.add(place, rule);
+    }
+    for (const [key, rule] of added) {
+      this.rules.set(key, rule);
+      occupied.add(book.occupies(rule), rule);
+    }
+    this.bytes = bytes;
+    return undefined;
   }
-  const most = Number(limits[`${book.noun}s`] ?? -1);
-  if (most >= 0 && rules.length > most)
-    return { fault: `That makes ${rules.length} ${book.noun}s, and accountLimits.${book.noun}s is ${most}.` };
-  return { rules };
 }
 
 export type Child<Rule> = KubeObject<
@@ -135,12 +135,9 @@ export type Child<Rule> = KubeObject<
 
 /** Offers each child's rules to a valid set, the oldest child first. */
 export function adopt<Rule extends { subject?: string }>(
-  book: RuleBook<Rule>,
-  inline: Rule[],
+  valid: RuleSet<Rule>,
   children: Child<Rule>[],
-  limits: Limits,
 ): { rules: Rule[]; adoptions: Adoption[] } {
-  let rules = inline;
   const inOrder = children
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .sort(
@@ -152,32 +149,14 @@ export function adopt<Rule extends { subject?: string }>(
     if (!claim) return { status: 'False', reason: 'NOK', message: 'It has no valid rules yet.' };
     const tried = { desiredClaimObservedGeneration: claim.observedGeneration };
     if (refusal) return { status: 'False', reason: refusal.reason, message: refusal.message, ...tried };
-    const joined = join(book, rules, claim.rules, limits);
-    rules = joined.rules ?? rules;
-    return joined.rules
-      ? { status: 'True', reason: 'OK', ...tried }
-      : { status: 'False', reason: 'Conflict', message: joined.fault, ...tried };
+    const fault = valid.add(claim.rules);
+    return fault
+      ? { status: 'False', reason: 'Conflict', message: fault, ...tried }
+      : { status: 'True', reason: 'OK', ...tried };
   };
   const adoptions = inOrder.map((child) => {
     const { name, uid, generation = 0 } = child.metadata;
     return { name, uid, observedGeneration: generation, status: offer(child) };
   });
-  return { rules: [...rules].sort((a, b) => byText(a.subject, b.subject)), adoptions };
-}
-
-/** Why the server will not connect an import to the exporter's rules, if it will not. */
-export function whyUnmatched(
-  rule: ImportRule,
-  importerId: string,
-  exports: ExportRule[],
-): string | undefined {
-  const match = exports.find(
-    ({ type, subject }) => type === rule.type && isContainedIn(rule.subject, subject),
-  );
-  if (!match) return `has no ${rule.type} export that covers it`;
-  if (match.tokenReq) return 'requires an activation token for it';
-  const position = match.accountTokenPosition;
-  if (position && tokensOf(rule.subject)[position - 1] !== importerId)
-    return `requires the importer's ID as part ${position} of the subject`;
-  return undefined;
+  return { rules: [...valid.rules.values()].sort((a, b) => byText(a.subject, b.subject)), adoptions };
 }

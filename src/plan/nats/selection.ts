@@ -66,7 +66,7 @@ export function arrange(moves: Move[], links: Link[]): Move[] {
   const fenced = new Set(moves.filter(({ streams }) => streams?.length).map(({ id }) => id));
   for (const link of links) {
     const [importer, exporter] = [idOf(link.importer), idOf(link.exporter)];
-    exportersOf.set(importer, [...(exportersOf.get(importer) ?? []), exporter]);
+    if (!exportersOf.get(importer)?.push(exporter)) exportersOf.set(importer, [exporter]);
     if (byId.get(importer)?.streams?.length) fenced.add(exporter);
     if (byId.get(exporter)?.streams?.length) fenced.add(importer);
   }

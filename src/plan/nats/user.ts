@@ -1,12 +1,14 @@
 import ipaddr from 'ipaddr.js';
-import type { Revocations, UserClaims } from '../../api/nats/claims.ts';
+import { NO_NATS_LIMITS, type Revocations, type UserClaims } from '../../api/nats/claims.ts';
 import { secondsOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
-import { stall } from '../../api/problem.ts';
+import { stall, wait, type Problem } from '../../api/problem.ts';
 import { pathOf } from '../../api/resource.ts';
 import { differences } from './compare.ts';
-import { NO_NATS_LIMITS, checkLimits } from './limits.ts';
-import { fitsInt64, subjectFault } from './rules.ts';
+import { MOST_RULE_BYTES, bytesOf, checkLimits, checkSize } from './limits.ts';
+import { NOT_READY } from './present.ts';
+import { fitsInt64 } from './rules.ts';
+import { subjectFault } from './subjects.ts';
 
 const TIME_OF_DAY = /^([01]?\d|2[0-3]):[0-5]\d:[0-5]\d$/;
 
@@ -25,7 +27,11 @@ const isNetwork = (cidr: string): boolean =>
   ipaddr.IPv6.isValidCIDR(cidr) || ipaddr.IPv4.isValidCIDRFourPartDecimal(cidr);
 
 /** The server would only refuse the connection, without saying why. */
-function checkUser({ spec: { permissions = {}, userLimits = {}, natsLimits } }: User): void {
+function checkUser({ spec }: User): void {
+  const { permissions = {}, userLimits = {}, natsLimits } = spec;
+  checkSize(spec);
+  if (bytesOf(spec) > MOST_RULE_BYTES)
+    throw stall('LimitExceeded', `The spec has more than ${MOST_RULE_BYTES} bytes. Shorten it.`);
   checkLimits({ natsLimits });
   for (const verb of ['pub', 'sub'] as const) {
     const { allow = [], deny = [] } = permissions[verb] ?? {};
@@ -83,16 +89,12 @@ interface Moment {
   now: number;
 }
 
-export interface Lockout {
-  until: number;
-  pollMs: number;
-}
-
 /** A revocation of everyone that has yet to pass. No object changes when it does, so it takes a timer. */
-export function lockoutOf({ revocations, now }: Moment): Lockout | undefined {
+export function lockoutOf({ revocations, now }: Moment): Problem | undefined {
   const until = revocations['*'] ?? 0;
   if (until < now) return undefined;
-  return { until, pollMs: Math.min(until + 1 - now, LONGEST_LOCKOUT_POLL_SECONDS) * 1000 };
+  const message = `Its Account revokes every user ("*") up to Unix time ${until}. New creds follow then.`;
+  return wait(NOT_READY, message, Math.min(until + 1 - now, LONGEST_LOCKOUT_POLL_SECONDS) * 1000);
 }
 
 /** Creds that match are kept. An edit keeps the user's key, so that one revocation covers all its JWTs. */

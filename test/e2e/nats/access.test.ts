@@ -2,8 +2,10 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
 import { ACCOUNT, SIGNING_KEY, USER } from '../../../src/api/nats/kinds.ts';
+import { parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { testSlow } from '../../support/slow.ts';
 import { TestWorker } from '../../support/worker.ts';
 import { Server, Space, cleanUp, cluster, fillStream, rootSigned, unread } from './support.ts';
 
@@ -91,6 +93,54 @@ test.concurrent('creds end by themselves after their Secret is deleted or their 
   await team.patch(USER, 'app', { spec: { userLimits: { src: ['no network'] } } });
   await server.refuses(second);
   expect(await server.admits(third)).toBe(true);
+});
+
+test.concurrent.each<[string, object, object]>([
+  [
+    'a field that the server refuses',
+    { exports: ['a.>', '*.*'].map((subject) => ({ subject, type: 'stream' })), displayName: 'edited' },
+    {},
+  ],
+  ['a displayName of 900 KB', { displayName: 'x'.repeat(900_000) }, {}],
+  ['a pause', { displayName: 'edited' }, { 'authloom.io/paused': 'true' }],
+])("a deleted User's creds end despite %s in its Account", async (_, spec, annotations) => {
+  const { team, id, creds } = await shop();
+  await team.patch(ACCOUNT, 'shop', { metadata: { annotations }, spec });
+  await cluster.remove(USER, team.at('app'));
+  expect([await server.admits(creds), (await server.claims(id)).name]).toEqual([
+    false,
+    `${team.namespace}/shop`,
+  ]);
+});
+
+test.concurrent("a deleted User's creds end during a stream of edits to its Account", async () => {
+  const { team, creds } = await shop();
+  await team.delete(USER, 'app');
+  let [edits, isGone] = [0, false];
+  const gone = cluster.gone(USER, team.at('app')).finally(() => (isGone = true));
+  const edit = async () => {
+    while (!isGone) await team.patch(ACCOUNT, 'shop', { spec: { displayName: `${edits++}` } });
+  };
+  await Promise.all([gone, edit(), edit()]);
+  expect(await server.admits(creds)).toBe(false);
+});
+
+test.concurrent('two objects can swap their display names, and two signing keys their Secrets', async () => {
+  const team = await Space.ofTeam();
+  const swap = (names: Record<string, string>) =>
+    Promise.all(
+      Object.entries(names).map(async ([name, other]) => {
+        await team.delete(SIGNING_KEY, name);
+        await cluster.gone(SIGNING_KEY, team.at(name));
+        await team.apply(SIGNING_KEY, name, { secretName: other });
+        const id = await team.account(name, { natsClusterRef, displayName: other });
+        const { claims } = parseCreds(await team.user(name, { accountName: name, displayName: other }))!;
+        const { status } = await cluster.ready(SIGNING_KEY, team.at(name));
+        return [(await server.claims(id)).name, claims.name, status.secretName].join();
+      }),
+    );
+  await swap({ left: 'a', right: 'b' });
+  expect(await swap({ left: 'b', right: 'a' })).toEqual(['b,b,b', 'a,a,a']);
 });
 
 test.concurrent('a time that the API server admits never gives creds that do not expire', async () => {
@@ -239,41 +289,44 @@ test.concurrent('the policy "delete" takes an account with its Users and streams
   ).toEqual([]);
 });
 
-test('with no worker, a foreground deletion takes nothing that is orphaned, and no overlap is forgotten', async () => {
-  const { team, creds } = await shop({ signingKeyRefs: [{ name: 'kept' }] });
-  for (const name of ['kept', 'dropped']) await team.apply(SIGNING_KEY, name, {});
-  const [kept, dropped] = await Promise.all(
-    ['kept', 'dropped'].map((name) => team.user(name, { accountName })),
-  );
-  const current = await team.user('app', narrowed);
-  await cluster.ready(SIGNING_KEY, team.at('dropped'));
-  await team.annotate(USER, 'app', { [OVERLAP]: '8s' });
-  await cluster.ready(USER, team.at('app'));
-  await worker.close();
+testSlow(
+  'with no worker, a foreground deletion takes nothing that is orphaned, and no overlap is forgotten',
+  async () => {
+    const { team, creds } = await shop({ signingKeyRefs: [{ name: 'kept' }] });
+    for (const name of ['kept', 'dropped']) await team.apply(SIGNING_KEY, name, {});
+    const [kept, dropped] = await Promise.all(
+      ['kept', 'dropped'].map((name) => team.user(name, { accountName })),
+    );
+    const current = await team.user('app', narrowed);
+    await cluster.ready(SIGNING_KEY, team.at('dropped'));
+    await team.annotate(USER, 'app', { [OVERLAP]: '8s' });
+    await cluster.ready(USER, team.at('app'));
+    await worker.close();
 
-  for (const kind of [USER, SIGNING_KEY]) {
-    await team.annotate(kind, 'kept', { [POLICY]: 'orphan' });
-    for (const name of ['kept', 'dropped'])
-      await deleteInForeground(team, `${kind.plural}.${kind.group}`, name);
-  }
-  // The garbage collector has had its turn once it has taken the references off.
-  await eventually(async () => {
-    const owners = (await team.secrets()).flatMap(({ metadata }) => metadata.ownerReferences ?? []);
-    expect(owners.filter(({ name }) => ['kept', 'dropped'].includes(name))).toEqual([]);
-  });
-  // It has another cluster name, so to it Temporal is empty.
-  worker = await new TestWorker(sandbox, ['nats']).start();
+    for (const kind of [USER, SIGNING_KEY]) {
+      await team.annotate(kind, 'kept', { [POLICY]: 'orphan' });
+      for (const name of ['kept', 'dropped'])
+        await deleteInForeground(team, `${kind.plural}.${kind.group}`, name);
+    }
+    // The garbage collector has had its turn once it has taken the references off.
+    await eventually(async () => {
+      const owners = (await team.secrets()).flatMap(({ metadata }) => metadata.ownerReferences ?? []);
+      expect(owners.filter(({ name }) => ['kept', 'dropped'].includes(name))).toEqual([]);
+    });
+    // It has another cluster name, so to it Temporal is empty.
+    worker = await new TestWorker(sandbox, ['nats']).start();
 
-  for (const kind of [USER, SIGNING_KEY])
-    for (const name of ['kept', 'dropped']) await cluster.gone(kind, team.at(name));
-  const names = (await team.secrets())
-    .map(({ metadata }) => metadata.name)
-    .filter((name) => /kept|dropped/.test(name));
-  expect([names, await team.creds('kept')]).toEqual([['kept-ac-sign', 'kept-nats-user-creds'], kept]);
-  await server.refuses(creds);
-  expect(await Promise.all([kept!, dropped!, current].map((one) => server.admits(one)))).toEqual([
-    true,
-    false,
-    true,
-  ]);
-});
+    for (const kind of [USER, SIGNING_KEY])
+      for (const name of ['kept', 'dropped']) await cluster.gone(kind, team.at(name));
+    const names = (await team.secrets())
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => /kept|dropped/.test(name));
+    expect([names, await team.creds('kept')]).toEqual([['kept-ac-sign', 'kept-nats-user-creds'], kept]);
+    await server.refuses(creds);
+    expect(await Promise.all([kept!, dropped!, current].map((one) => server.admits(one)))).toEqual([
+      true,
+      false,
+      true,
+    ]);
+  },
+);

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { execa } from 'execa';
+import { CONFIG_MAP, SECRET } from '../../../src/api/builtin.ts';
 import { PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
 import {
   ACCOUNT,
@@ -12,8 +13,10 @@ import {
   HOLD,
   MIGRATION,
   NATS_CLUSTER,
+  SYSTEM,
   USER,
 } from '../../../src/api/nats/kinds.ts';
+import { secretData } from '../../../src/clients/kube/secrets.ts';
 import { parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -213,7 +216,7 @@ test.concurrent(
 );
 
 test.concurrent(
-  'holds edits and rivals but not revocations, and undoes everything when it is deleted',
+  'holds edits and other migrations but not revocations, and undoes everything when it is deleted',
   async () => {
     const { space, id, creds } = await shop();
     const [seededId, seededCreds, leaver] = await Promise.all([
@@ -235,7 +238,7 @@ test.concurrent(
       retrySeconds: 600,
     });
     const letThrough = await restoring;
-    await space.migrate('rival', { accounts: ['seeded'], to: to.ref }, 'Failed', 'AccountHeld');
+    await space.migrate('second', { accounts: ['seeded'], to: to.ref }, 'Failed', 'AccountHeld');
     await space.account('seeded', { natsClusterRef: from.ref, displayName: 'edited' });
     await cluster.remove(USER, space.at('leaver'));
     expect([await source.admits(leaver), (await source.claims(seededId)).name]).toEqual([
@@ -443,6 +446,87 @@ test.concurrent(
     expect(await served()).toEqual([true, []]);
   },
 );
+
+const secretsOf = (name: string) => ({
+  operatorSigningKeySecretRef: { name: `${name}-operator-key` },
+  systemAccountUserCredsSecretRef: { name: `${name}-system-creds` },
+});
+
+test.concurrent(
+  'finds the legacy system by its labels, and binds without a push once a reference is added',
+  async () => {
+    const id = await home.account('old', {});
+    const jwt = await source.jwt(id);
+    expect((await labelsOf(home, 'old'))[BINDING]).toBeUndefined();
+
+    await home.account('old', { natsClusterRef: { name: 'source' } });
+    await home.conditions(ACCOUNT, 'old', ['Ready=True/Reconciled']);
+    expect([(await labelsOf(home, 'old'))[BINDING], await source.jwt(id)]).toEqual([from.uid, jwt]);
+  },
+);
+
+test.concurrent(
+  'serves a System through NATS_URL, with creds that have CRLF and no last newline',
+  async () => {
+    const mangled = source.operator.systemCreds.trimEnd().replaceAll('\n', '\r\n');
+    await cluster.apply(SECRET, home.at('mangled'), { data: secretData({ file: mangled }) });
+    const spec = {
+      ...secretsOf('source'),
+      systemAccountUserCredsSecretRef: { name: 'mangled', key: 'file' },
+    };
+    const { metadata } = await home.apply(SYSTEM, 'first', spec);
+    const id = await home.account('by-system', { systemRef: { kind: 'System', name: 'first' } });
+    await home.conditions(SYSTEM, 'first', ['Ready=True/Reconciled']);
+    expect([(await labelsOf(home, 'by-system'))[BINDING], await source.accounts()]).toEqual([
+      metadata.uid,
+      expect.arrayContaining([id]),
+    ]);
+  },
+);
+
+test.concurrent('waits for an explicit reference and never falls back', async () => {
+  const space = await Space.create();
+  await space.apply(ACCOUNT, 'early', { natsClusterRef: home.at('late') });
+  await space.apply(ACCOUNT, 'torn', { natsClusterRef: from.ref, systemRef: to.ref });
+  expect(await space.says(ACCOUNT, 'early', 'Waiting', 'SystemMissing')).toContain(`${home.namespace}/late`);
+  expect(await space.says(ACCOUNT, 'torn', 'Stalled', 'InvalidSpec')).toContain('Remove one');
+  expect(await space.secrets()).toEqual([]);
+
+  await home.apply(NATS_CLUSTER, 'late', {
+    ...secretsOf('target'),
+    urlFrom: { kind: 'ConfigMap', name: 'where', key: 'url' },
+  });
+  await home.allow(NATS_CLUSTER, 'late', space);
+  await cluster.apply(CONFIG_MAP, home.at('where'), { data: { url: `${target.url}\n` } });
+  const { metadata } = await cluster.ready(ACCOUNT, space.at('early'));
+  expect(await target.accounts()).toContain(metadata.labels[ACCOUNT_ID]);
+});
+
+test.concurrent('serves and deletes an account where it is bound, whatever its reference says', async () => {
+  const id = await home.account('bound', { natsClusterRef: from.ref });
+  await home.account('bound', { natsClusterRef: to.ref, displayName: 'edited' });
+  const { status } = await home.conditions(ACCOUNT, 'bound', [
+    'Bound=False/ReferenceDiffers',
+    'Ready=True/Reconciled',
+  ]);
+  expect(status.conditions[0].message).toContain(`account already bound to cluster with uid: ${from.uid}`);
+  expect((await source.claims(id)).name).toBe('edited');
+
+  await cluster.remove(ACCOUNT, home.at('bound'));
+  expect([...(await source.accounts()), ...(await target.accounts())]).not.toContain(id);
+});
+
+test.concurrent("names creds that are not the system account's", async () => {
+  await home.account('plain', { natsClusterRef: from.ref });
+  await home.user('plain', { accountName: 'plain' });
+  const systemAccountUserCredsSecretRef = { name: 'plain-nats-user-creds', key: 'user.creds' };
+  await home.apply(NATS_CLUSTER, 'weak', {
+    ...secretsOf('source'),
+    url: source.url,
+    systemAccountUserCredsSecretRef,
+  });
+  await home.says(NATS_CLUSTER, 'weak', 'Waiting', 'NotSystemUser');
+});
 
 test('shows its steps and undo steps in history, and no seed', async () => {
   const visible = await worker.everythingVisible(KINDS);

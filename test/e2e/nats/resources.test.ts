@@ -237,8 +237,8 @@ test.concurrent('withdraws the users of one signing key, and no others', async (
   await space.conditions(USER, 'guest', ['Ready=False/NotReady']);
   expect([await server.admits(guest), await server.admits(own)]).toEqual([false, true]);
 
-  await space.apply(SIGNING_KEY, 'rival', { secretName: 'partner-ac-sign' });
-  await space.conditions(SIGNING_KEY, 'rival', ['Ready=False/Conflict']);
+  await space.apply(SIGNING_KEY, 'second', { secretName: 'partner-ac-sign' });
+  await space.conditions(SIGNING_KEY, 'second', ['Ready=False/Conflict']);
   await space.apply(
     SIGNING_KEY,
     'watcher',

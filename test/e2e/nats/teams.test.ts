@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { execa } from 'execa';
 import { CONFIG_MAP, SECRET } from '../../../src/api/builtin.ts';
 import {
   ACCOUNT,
@@ -65,12 +64,6 @@ test.concurrent(
     const command = `kubectl annotate --overwrite -n ${platform.namespace} natscluster.nauth.io closed authloom.io/allowed-namespaces=${team.namespace}`;
     expect(await refused(team, ACCOUNT, 'shop')).toContain(command);
     expect(await team.secrets()).toEqual([]);
-    const plan = await execa(
-      process.execPath,
-      ['bin/authloom.js', 'plan', '--modules', 'nats', '-n', team.namespace],
-      { env: sandbox.env, reject: false, all: true },
-    );
-    expect(plan).toMatchObject({ exitCode: 1, all: expect.stringContaining(command) });
 
     await sandbox.kubectl(command.split(' ').slice(1));
     const [creds, leaver] = await Promise.all(
@@ -252,22 +245,19 @@ test.concurrent('a pause does not prolong a use that has been withdrawn, and hol
   expect((await server.claims(importerId)).name).not.toBe('edited');
 });
 
-test('an Account that cannot make a pass loses a withdrawn use at the next sweep', async () => {
+test.concurrent('an Account that cannot make a plan loses a withdrawn use all the same', async () => {
   const { ref } = await platform.system('stuck', server);
-  const { owner, other, crosses } = await twoTeams(ref);
+  const { owner, other, crosses, stops } = await twoTeams(ref);
   await owner.allow(ACCOUNT, 'press', other);
   await other.account('home', { natsClusterRef: ref, imports: [{ ...news, accountRef: owner.at('press') }] });
   await other.annotate(ACCOUNT, 'home', { 'authloom.io/revoked-users': 'damaged' });
   await other.says(ACCOUNT, 'home', 'Stalled', 'InvalidAnnotation');
-  await worker.sweep();
   expect(await crosses()).toBe(true);
 
   await owner.allow(ACCOUNT, 'press');
-  await worker.sweep();
-  expect(await crosses()).toBe(false);
+  await stops();
   await platform.allow(NATS_CLUSTER, 'stuck');
-  await worker.sweep();
-  expect(await server.admits(await other.creds('reader'))).toBe(false);
+  await server.refuses(await other.creds('reader'));
 });
 
 test('orphaning does not prolong a use that has been withdrawn, and other accounts stay', async () => {

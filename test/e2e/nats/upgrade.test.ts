@@ -13,7 +13,7 @@ import { eventually } from '../../support/eventually.ts';
 import { describeUpgrade } from '../../support/released.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker } from '../../support/worker.ts';
-import { Server, Space, cleanUp, cluster } from './support.ts';
+import { Server, Space, cleanUp, cluster, fillStream, range, unread } from './support.ts';
 
 const news = { subject: 'news', type: 'stream' };
 const sport = { subject: 'sport', type: 'stream' };
@@ -21,7 +21,7 @@ const weather = { subject: 'weather', type: 'stream' };
 
 describeUpgrade('after an upgrade from the released worker', () => {
   const worker = new TestWorker(sandbox, ['nats']);
-  const [server, second] = [new Server(), new Server()];
+  const [server, second, third] = [new Server(), new Server(), new Server()];
   const creds: Record<string, string> = {};
   let platform: Space, owner: Space, other: Space;
   let natsClusterRef: object, home: any;
@@ -94,6 +94,24 @@ describeUpgrade('after an upgrade from the released worker', () => {
     await released(other, MIGRATION, 'back', { accounts: ['mover'], to: natsClusterRef, removeSource: true });
   }
 
+  /** A User that waits, and a migration in the middle of a stream. Gives what lets that stream through. */
+  async function leaveRunsOpen() {
+    await other.apply(USER, 'early', { accountName: 'late' });
+    await cluster.reachesReleased(USER, other.at('early'), 'Waiting');
+    const gate = await third.gate();
+    await sandbox.apply(clusterManifests(other.at('third'), { ...third, url: gate.url }));
+    await released(other, ACCOUNT, 'shop', { natsClusterRef });
+    await fillStream(server, await user(other, 'app', { accountName: 'shop' }), 10);
+    const sending = gate.holdAt(/PUB \$JS\.SNAPSHOT\.RESTORE/);
+    await other.apply(MIGRATION, 'move', {
+      accounts: ['shop'],
+      to: { name: 'third' },
+      streams: 'Copy',
+      retrySeconds: 600,
+    });
+    return sending;
+  }
+
   beforeAll(async () => {
     [platform, owner, other] = await Promise.all([
       Space.create(),
@@ -101,6 +119,7 @@ describeUpgrade('after an upgrade from the released worker', () => {
       Space.ofTeam(),
       server.start(),
       second.start(),
+      third.start(),
       worker.startReleased(),
     ]);
     await shareWithoutConsent();
@@ -108,6 +127,9 @@ describeUpgrade('after an upgrade from the released worker', () => {
     homeId = (await other.get(ACCOUNT, 'home')).metadata.labels['account.nauth.io/id'];
     jwt = await server.jwt(homeId);
     expect(await server.admits(creds.expired!)).toBe(true);
+    const release = await leaveRunsOpen();
+    await worker.kill('SIGTERM');
+    release();
     await worker.upgrade();
   });
   afterAll(async () => {
@@ -152,6 +174,14 @@ describeUpgrade('after an upgrade from the released worker', () => {
     await cluster.remove(MIGRATION, other.at('out'));
     await other.migrate('out', spec);
     expect(await second.accounts()).toEqual([]);
+  });
+
+  test('its open runs go on: a User that waited, and a migration in the middle of its move', async () => {
+    await other.account('late', { natsClusterRef: other.at('third') });
+    await cluster.ready(USER, other.at('early'));
+    await other.rests('move', 'Succeeded');
+    expect([await unread(third, creds.app!), await server.admits(creds.app!)]).toEqual([range(4, 10), false]);
+    expect(await third.admits(await other.creds('early'))).toBe(true);
   });
 
   test('an inherited use does not grow, and ends when the owner says so', async () => {

@@ -8,7 +8,8 @@ import {
 } from '../../../src/plan/nats/account.ts';
 import { differences } from '../../../src/plan/nats/compare.ts';
 import { revocationsOf } from '../../../src/plan/nats/marks.ts';
-import { isContainedIn, whyUnmatched } from '../../../src/plan/nats/rules.ts';
+import { whyUnmatched } from '../../../src/plan/nats/imports.ts';
+import { SubjectTree, tokensOf } from '../../../src/plan/nats/subjects.ts';
 import { planCreds, userClaimsOf } from '../../../src/plan/nats/user.ts';
 
 const object = (spec: object, metadata: object = {}): any => ({
@@ -81,6 +82,14 @@ describe('an account', () => {
     ['spec.natsLimits.data', { natsLimits: { data: 2 ** 63 } }],
     ['overlaps the export "a.>"', { exports: [stream('a.>'), stream('a.b')] }],
     ['needs a type', { exports: [{ subject: 'a' }] }],
+    ['spec.displayName has more than 1024', { displayName: 'x'.repeat(1025) }],
+    ['spec.exports has more than 2000', { exports: Array(2001).fill(stream('a')) }],
+    [
+      '200000 bytes',
+      { exports: Array.from({ length: 200 }, (_, at) => stream(`${at}`, { name: 'x'.repeat(1000) })) },
+    ],
+    ['more than 32 parts', { exports: [stream(Array(33).fill('a').join('.'))] }],
+    ['overlaps the export "a.b"', { exports: [stream('a.b'), stream('*.*')] }],
     ['white space', { exports: [stream('a b')] }],
     ['empty part', { exports: [stream('a..b')] }],
     ['for services only', { exports: [stream('a', { allowTrace: true })] }],
@@ -155,7 +164,33 @@ test.each([
   ['a.>', 'a.*', false],
   ['a.*', 'a.b', false],
 ])('%s within %s is %s', (inner, outer, expected) => {
-  expect(isContainedIn(inner, outer)).toBe(expected);
+  const treeOf = (subject: string) => new SubjectTree([subject], tokensOf);
+  expect(treeOf(outer).containing(tokensOf(inner)) !== undefined).toBe(expected);
+  if (expected) expect(treeOf(inner).overlapping(tokensOf(outer))).toBe(inner);
+});
+
+test('rules are compared with a number of others that does not grow with the account', () => {
+  const readsFor = (count: number) => {
+    let reads = 0;
+    const counted = (at: number) => ({
+      type: 'stream',
+      get subject() {
+        reads++;
+        return at % 2 ? `a.${at}.*` : `b.${at}.>`;
+      },
+    });
+    const rules = Array.from({ length: count }, (_, at) => counted(at));
+    const exportChildren = rules.slice(count / 2).map((rule, at) => ({
+      metadata: { name: `${at}` },
+      status: { desiredClaim: { rules: [rule] } },
+    }));
+    expect(plan({ exports: rules.slice(0, count / 2) }, { exportChildren }).claims.nats.exports).toHaveLength(
+      count,
+    );
+    return reads;
+  };
+  // The slack is for sorting.
+  expect(readsFor(2000)).toBeLessThan(15 * readsFor(200));
 });
 
 test.each([

@@ -1,18 +1,23 @@
 import { expect, test } from '@jest/globals';
+import { endUsesOfOrphans } from '../../../activities/nats/access.ts';
 import { accountActivities } from '../../../activities/nats/account.ts';
-import { accountRemovalActivities } from '../../../activities/nats/account-removal.ts';
-import { claimsHashOf } from '../../../activities/nats/account-id.ts';
 import { homeOf } from '../../../activities/nats/home.ts';
-import { removeCreatedTarget } from '../../../activities/nats/migration/target.ts';
+import { MigrationContext } from '../../../activities/nats/migration/context.ts';
 import { copy, hold, push, switchOver } from '../../../activities/nats/migration/forward.ts';
 import { migrationActivities } from '../../../activities/nats/migration/index.ts';
-import { Journey } from '../../../activities/nats/migration/journey.ts';
+import { retryFor } from '../../../activities/nats/migration/record.ts';
+import { removeSource } from '../../../activities/nats/migration/source.ts';
+import { unusedTargetsOf } from '../../../activities/nats/migration/target.ts';
 import { cleanTarget } from '../../../activities/nats/migration/undo.ts';
 import { Resolver } from '../../../activities/nats/resolver.ts';
 import { userActivities } from '../../../activities/nats/user.ts';
-import { userRemovalActivities } from '../../../activities/nats/user-removal.ts';
-import { endWithdrawnUses } from '../../../activities/nats/withdrawals.ts';
-import { importWarning } from '../../../activities/nats/account-inputs.ts';
+import { planFor } from '../../../activities/core/observe.ts';
+import { fingerprintOf } from '../../../src/api/fingerprint.ts';
+import { withSharedReads } from '../../../src/clients/shared-reads.ts';
+import { claimsHashOf } from '../../../src/plan/nats/account-id.ts';
+import { adviceOn } from '../../../src/plan/nats/home.ts';
+import { importWarning } from '../../../src/plan/nats/imports.ts';
+import { mergeFindings } from '../../../src/plan/plan.ts';
 import { NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
 import { ALLOWED_NAMESPACES, refOf } from '../../../src/api/kind.ts';
 import {
@@ -35,9 +40,9 @@ import {
   USER_ACCOUNT_ID,
   USER_ID,
 } from '../../../src/api/nats/kinds.ts';
-import { wait } from '../../../src/api/problem.ts';
+import { retry, wait } from '../../../src/api/problem.ts';
 import { manifest, matchesLabels } from '../../../src/api/resource.ts';
-import { SUPERSEDED } from '../../../src/api/run.ts';
+import { RECORD, SUPERSEDED } from '../../../src/api/run.ts';
 import { secretData } from '../../../src/clients/kube/secrets.ts';
 import { natsProblem } from '../../../src/clients/nats/connection.ts';
 import { issueCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
@@ -60,6 +65,7 @@ function standIn(name: string) {
     jwts,
     issuer: operator.publicKey,
     check: async () => undefined,
+    checkRemoval: async () => undefined,
     trusts: async () => true,
     systemAccount: async () => 'SYS',
     serverId: async () => name,
@@ -106,6 +112,10 @@ function world() {
       ),
     create: async (_: unknown, object: any) => objects[objects.push(object) - 1],
     patch: async (type: any, name: any, patch: object) => merge(find(type, name), patch),
+    send: async (_: unknown, { path, body: [, { value }] }: any) => {
+      find(ACCOUNT, { name: path.split('/').at(-1), namespace: 'n' }).metadata.annotations[REVOKED_USERS] =
+        value;
+    },
     delete: async (type: any, name: any) => void objects.splice(objects.indexOf(find(type, name)), 1),
   };
   const servers: any = { alpha: standIn('alpha'), beta: standIn('beta') };
@@ -138,7 +148,25 @@ function world() {
     });
   servers.alpha.jwts.set(id, { sub: id, nats: {} });
   const account = addAccount('shop');
-  const accounts = accountActivities(services);
+  const modules: any = { Account: accountActivities(services), User: userActivities(services) };
+  const plan = (object: any, purpose = 'apply') => planFor(modules[object.kind].planners[0], object, purpose);
+
+  /** One pass, as the loop makes it. Gives the names of its steps, and the reason of its problem. */
+  async function pass(object: any, purpose = 'apply') {
+    const ran: string[] = [];
+    for (;;) {
+      const { steps = [], now, afterwards, again, problems } = await plan(object, purpose);
+      const findings = [now, afterwards];
+      for (const step of steps) {
+        const result = await modules[object.kind].effects[step.activity]?.(refOf(object), step.args);
+        findings.push(step.afterwards, result?.afterwards);
+        ran.push(step.activity);
+      }
+      const { status, labels, annotations } = mergeFindings(...findings);
+      merge(object, { status, metadata: { labels, annotations } });
+      if (!again || steps.length === 0) return { ran, reason: problems?.[0]?.reason };
+    }
+  }
 
   return {
     ...servers,
@@ -149,33 +177,22 @@ function world() {
     addSeed,
     addAccount,
     account,
-    accounts,
-    async serve(one = account) {
-      const ref = refOf(one);
-      const { steps } = await accounts.reads.observeNatsAccount(ref);
-      if (steps.some(({ action }) => action === 'keepRevocations'))
-        await accounts.effects.keepNatsRevocations(ref);
-      await accounts.effects.pushNatsAccount(ref);
-      const { annotations } = (await accounts.reads.observeNatsAccount(ref)).draft!;
-      merge(one.metadata, { annotations });
-    },
+    modules,
+    plan,
+    pass,
+    serve: (one = account) => pass(one),
     deletedUser: () =>
-      refOf(
-        add(
-          USER,
-          'app',
-          {
-            deletionTimestamp: new Date().toISOString(),
-            labels: { [USER_ID]: leaver, [USER_ACCOUNT_ID]: id },
-          },
-          { spec: { accountName: 'shop' } },
-        ),
+      add(
+        USER,
+        'app',
+        { deletionTimestamp: new Date().toISOString(), labels: { [USER_ID]: leaver, [USER_ACCOUNT_ID]: id } },
+        { spec: { accountName: 'shop' } },
       ),
     migration(changes: object = {}) {
       const move: any = { name: 'shop', id, from: 'alpha', action: 'Move', state: 'Planned', ...changes };
       const status = { phase: 'Running', target: { uid: 'beta' }, accounts: [move] };
       const migration = add(MIGRATION, 'move', {}, { spec: { to: { name: 'beta' } }, status });
-      return { move, migration, journey: new Journey(services, migration) };
+      return { move, migration, context: new MigrationContext(services, migration) };
     },
   };
 }
@@ -187,18 +204,18 @@ test.each([
   const { beta, account, migration } = world();
   const original = { sub: id, name: 'there before', nats: {} };
   beta.jwts.set(id, original);
-  const { move, journey } = migration();
-  Object.assign(move, await hold.act(journey, move));
+  const { move, context } = migration();
+  Object.assign(move, await hold.act(context, move));
   beta.jwts.set(id, { sub: id, name: 'pushed', nats: {} });
   const { annotations } = account.metadata;
   const mark = annotations[HOLD];
 
   annotations[HOLD] = JSON.stringify({ ...JSON.parse(mark), before });
-  await expect(cleanTarget.act(journey, move)).rejects.toMatchObject({ reason: 'InvalidAnnotation' });
+  await expect(cleanTarget.act(context, move)).rejects.toMatchObject({ reason: 'InvalidAnnotation' });
   expect([...beta.jwts.values()]).toMatchObject([{ name: 'pushed' }]);
 
   annotations[HOLD] = mark;
-  await cleanTarget.act(journey, move);
+  await cleanTarget.act(context, move);
   expect([...beta.jwts.values()]).toEqual([original]);
 });
 
@@ -206,15 +223,15 @@ test('a mark that was written in advance is not taken for what the target had', 
   const { beta, account, migration } = world();
   const before = { sub: id, name: 'edited', nats: {} };
   account.metadata.annotations[HOLD] = JSON.stringify({ uid: 'move', from: 'alpha', stage: 'held', before });
-  const { move, journey } = migration();
-  Object.assign(move, await hold.act(journey, move));
+  const { move, context } = migration();
+  Object.assign(move, await hold.act(context, move));
   beta.jwts.set(id, { sub: id, nats: {} });
-  await cleanTarget.act(journey, move);
+  await cleanTarget.act(context, move);
   expect(beta.jwts.size).toBe(0);
 });
 
 test('issues no creds for an account that only the ID label names', async () => {
-  const { services, kube, add, addSeed, account } = world();
+  const { kube, add, addSeed, account, plan, modules } = world();
   const shared = createKey('account');
   const status = { publicKey: shared.publicKey, conditions: [{ type: 'Ready', status: 'True' }] };
   add(SIGNING_KEY, 'key', { namespace: 'other', annotations: { [ALLOWED_NAMESPACES]: 'n' } }, { status });
@@ -222,46 +239,118 @@ test('issues no creds for an account that only the ID label names', async () => 
   const signingKeyRef = { name: 'key', namespace: 'other' };
   account.spec.signingKeyRefs = [signingKeyRef];
   account.status.claims.signingKeys.push({ key: shared.publicKey });
-  const ref = refOf(add(USER, 'app', {}, { spec: { accountName: 'shop', signingKeyRef } }));
-  const { reads, effects } = userActivities(services);
-  expect((await reads.observeNatsUser(ref)).steps).toMatchObject([{ action: 'issue' }]);
+  const user = add(USER, 'app', {}, { spec: { accountName: 'shop', signingKeyRef } });
+  expect((await plan(user)).steps).toMatchObject([{ activity: 'issueNatsCreds' }]);
 
   account.metadata.labels[ACCOUNT_ID] = victim;
-  await expect(effects.issueNatsCreds(ref)).rejects.toMatchObject({ reason: 'KeyMismatch' });
+  await expect(modules.User.effects.issueNatsCreds(refOf(user), { first: true })).rejects.toMatchObject({
+    reason: 'KeyMismatch',
+  });
   expect(await kube.get(SECRET, { name: 'app-nats-user-creds', namespace: 'n' })).toBeUndefined();
 });
 
 test("does not take another account's JWT as a server's answer", async () => {
   const jwt = signJwt('account', { sub: victim, name: 'victim', nats: {} }, operator);
   const pool: any = { get: async () => ({ request: async () => ({ string: () => jwt }) }) };
-  const server = new NatsServer(pool, { operatorKey: operator } as any);
+  const server = new NatsServer(pool, { operatorKey: operator, systemUser: {} } as any);
   expect(await server.getAccount(victim)).toMatchObject({ name: 'victim' });
   expect(await server.getAccount(id)).toEqual({ sub: id, nats: {} });
 });
 
+test('a push that another has landed on top of fails', async () => {
+  const late = signJwt('account', { sub: id, nats: {} }, operator);
+  const data = { trusted_operators_claim: [{ sub: operator.publicKey, nats: {} }] };
+  const connection = { request: async () => ({ string: () => late, json: () => ({ data }) }) };
+  const server = new NatsServer(
+    { open: new Map(), get: async () => connection } as any,
+    { operatorKey: operator, systemUser: {} } as any,
+  );
+  await expect(server.putAccount({ sub: id, nats: { revocations: { [leaver]: 1 } } })).rejects.toMatchObject({
+    reason: 'NotConverging',
+  });
+});
+
 test('a revocation from before the deletion of a User does not count, recorded or live', async () => {
-  const { services, account, serve, deletedUser } = world();
+  const { account, serve, pass, deletedUser } = world();
   account.metadata.annotations[REVOKED_USERS] = JSON.stringify({ [leaver]: 1000 });
   await serve();
-  const ref = deletedUser();
-  const { reads, effects } = userRemovalActivities(services);
-  const state = async () => (await reads.observeNatsUserRevocation(ref))[0]!.state;
-
-  expect(await state()).toBe('unrecorded');
-  await effects.revokeNatsUser(ref);
-  expect(await state()).toBe('recorded');
+  const user = deletedUser();
+  expect(await pass(user, 'remove')).toEqual({ ran: ['revokeNatsUser'], reason: 'NotReady' });
   await serve();
-  expect(await state()).toBe('enforced');
+  expect(await pass(user, 'remove')).toEqual({ ran: [] });
+});
+
+test.each<[string, (account: any) => void]>([
+  ['a spec that is refused', ({ spec }) => (spec.displayName = 'x'.repeat(900_000))],
+  ['a reference to no kind', ({ spec }) => (spec.natsClusterRef.kind = 'Cloud')],
+  ['a damaged mark of a migration', ({ metadata }) => (metadata.annotations[HOLD] = '{')],
+  [
+    'no binding, and a reference to a system that cannot be opened',
+    ({ spec, metadata }) => {
+      spec.natsClusterRef.name = 'beta';
+      Reflect.deleteProperty(metadata.labels, BINDING);
+    },
+  ],
+])('a revocation is pushed for an Account with %s', async (_, damage) => {
+  const { alpha, beta, account, serve, pass, deletedUser } = world();
+  await serve();
+  beta.trusts = () => Promise.reject(wait('NatsUnavailable', ''));
+  damage(account);
+  await pass(deletedUser(), 'remove');
+  expect((await serve()).ran[0]).toBe('revokeNatsAccess');
+  expect(alpha.jwts.get(id)).toMatchObject({
+    name: 'n/shop',
+    nats: { revocations: { [leaver]: expect.any(Number) } },
+  });
+});
+
+test('an Account has room for 3,500 revocations', async () => {
+  const { account, pass, deletedUser } = world();
+  const keyOf = (at: number) =>
+    `U${`${at}`.replace(/\d/g, (digit) => 'BCDEFGHIJK'[Number(digit)]!).padStart(55, 'A')}`;
+  const full = Object.fromEntries(Array.from({ length: 3500 }, (_, at) => [keyOf(at), 1]));
+  account.metadata.annotations[REVOKED_USERS] = JSON.stringify(full);
+  await expect(pass(deletedUser(), 'remove')).rejects.toMatchObject({ reason: 'LimitExceeded' });
+});
+
+test('a sweep lists what Accounts need once, however many there are', async () => {
+  const { kube, add, addSeed, alpha, account, plan, serve } = world();
+  const accounts = Array.from({ length: 20 }, (_, at) => {
+    const keys = { root: createKey('account'), sign: createKey('account') };
+    const labels = { [ACCOUNT_ID]: keys.root.publicKey };
+    for (const [role, key] of Object.entries(keys)) {
+      const finalizers = [`authloom.io/held-by-a${at}`];
+      addSeed(`a${at}-${role}`, key, {
+        finalizers,
+        labels: { ...labels, [MANAGED]: 'true', [SECRET_TYPE]: `account-${role}` },
+      });
+    }
+    return add(ACCOUNT, `a${at}`, { labels }, { spec: account.spec });
+  });
+  for (const one of accounts) await serve(one);
+  const asked = new Set<string>();
+  for (const verb of ['get', 'list']) {
+    const read = kube[verb];
+    kube[verb] = (type: any, query: any) => (
+      asked.add(JSON.stringify([type.kind, query])),
+      read(type, query)
+    );
+  }
+  const plans = await withSharedReads({ many: true }, () => Promise.all(accounts.map((one) => plan(one))));
+  expect([plans.flatMap(({ steps, problems }) => [...steps!, ...problems!]), alpha.jwts.size]).toEqual([
+    [],
+    21,
+  ]);
+  expect(asked.size).toBeLessThan(10);
 });
 
 test('a User remembers an earlier key that has an old revocation', async () => {
-  const { services, account, add } = world();
+  const { account, add, pass } = world();
   account.metadata.annotations[REVOKED_USERS] = JSON.stringify({ [leaver]: 1000 });
   const labels = { [USER_ID]: leaver, [USER_ACCOUNT_ID]: id };
-  const ref = refOf(add(USER, 'app', { labels }, { spec: { accountName: 'shop' } }));
-  const { reads, effects } = userActivities(services);
-  await effects.issueNatsCreds(ref);
-  expect((await reads.observeNatsUser(ref)).draft!.annotations![EARLIER_KEYS]).toContain(leaver);
+  const user = add(USER, 'app', { labels }, { spec: { accountName: 'shop' } });
+  await pass(user);
+  expect(user.metadata.annotations[EARLIER_KEYS]).toContain(leaver);
 });
 
 test('a takeover keeps what was revoked during observation, and entries can be removed afterwards', async () => {
@@ -282,11 +371,11 @@ test('a takeover keeps what was revoked during observation, and entries can be r
 });
 
 test("an Account's second name, or a later copy of it, does not readmit a deleted User", async () => {
-  const { services, alpha, addAccount, serve, deletedUser } = world();
+  const { pass, alpha, addAccount, serve, deletedUser } = world();
   const renamed = addAccount('renamed');
   await serve(renamed);
   const stale = { ...renamed.metadata.annotations };
-  await userRemovalActivities(services).effects.revokeNatsUser(deletedUser());
+  await pass(deletedUser(), 'remove');
   await serve();
   await serve(renamed);
   expect(alpha.jwts.get(id).nats.revocations).toHaveProperty(leaver);
@@ -298,9 +387,9 @@ test("an Account's second name, or a later copy of it, does not readmit a delete
 });
 
 test('deletes key Secrets under the old names with their Account, and no others', async () => {
-  const { services, kube, account, addSeed } = world();
+  const { modules, kube, account, addSeed } = world();
   addSeed('other-ac-root', root, { labels: { [ACCOUNT_ID]: victim, [SECRET_TYPE]: 'account-root' } });
-  await accountRemovalActivities(services).effects.removeNatsAccountKeys(refOf(account), id);
+  await modules.Account.effects.removeNatsAccountKeys(refOf(account), { id });
   expect(await kube.list(SECRET)).toMatchObject([{ metadata: { name: 'other-ac-root' } }]);
 });
 
@@ -311,36 +400,91 @@ test.each([
   const { services, account } = world();
   Reflect.deleteProperty(account.metadata.labels, BINDING);
   account.spec.natsClusterRef = { name };
-  const { system, advice } = await homeOf(services, account);
-  expect([system.uid, advice !== undefined]).toEqual([uid, advised]);
+  const home = await homeOf(services, account);
+  expect([home.system.uid, adviceOn(home) !== undefined]).toEqual([uid, advised]);
 });
 
 test('a former system that is gone is a problem, and the others still get the revocations', async () => {
-  const { services, beta, account, accounts } = world();
+  const { beta, account, pass } = world();
   beta.jwts.set(id, { sub: id, nats: {} });
   Object.assign(account.metadata.annotations, {
     [FORMER_SYSTEMS]: 'gone,beta',
     [REVOKED_USERS]: JSON.stringify({ [leaver]: 1000 }),
   });
-  const ref = refOf(account);
-  const removal = await accountRemovalActivities(services).reads.planNatsAccountRemoval(ref);
-  expect(removal.formerSystemsMark).toBeDefined();
-  await expect(accounts.effects.revokeOnFormerNatsSystems(ref)).rejects.toMatchObject({
-    reason: 'SystemMissing',
-  });
+  await expect(pass(account, 'remove')).rejects.toMatchObject({ reason: 'SystemMissing' });
   expect(beta.jwts.get(id).nats.revocations).toEqual({ [leaver]: 1000 });
 });
+
+test('a revocation that another replica passes on during removeSource does not put the account back', async () => {
+  const { alpha, account, migration, kube } = world();
+  Object.assign(account.metadata.annotations, { [FORMER_SYSTEMS]: 'alpha' });
+  account.metadata.labels[BINDING] = 'beta';
+  const { move, context } = migration({ state: 'Served' });
+  const read = alpha.jwts.get(id);
+  await removeSource.act(context, move);
+
+  // Its pass had read the JWT before the removal. It pushes, and ends, while the migration waits for it.
+  const { get } = kube;
+  let looks = 0;
+  kube.get = (type: any, name: any) => {
+    if (type === ACCOUNT && ++looks === 3) {
+      alpha.jwts.set(id, read);
+      const record = {
+        format: 2,
+        state: 'Ready',
+        reason: '',
+        self: fingerprintOf(ACCOUNT, account),
+        inputs: {},
+      };
+      account.metadata.annotations[RECORD] = JSON.stringify(record);
+    }
+    return get(type, name);
+  };
+  await removeSource.settle!(context, move);
+  expect([looks > 3, alpha.jwts.size]).toEqual([true, 0]);
+});
+
+test('a revocation and a removal at the source take turns', async () => {
+  const { alpha, account, migration, modules } = world();
+  Object.assign(account.metadata.annotations, {
+    [FORMER_SYSTEMS]: 'alpha',
+    [REVOKED_USERS]: JSON.stringify({ [leaver]: 1000 }),
+  });
+  account.metadata.labels[BINDING] = 'beta';
+  const { move, context } = migration({ state: 'Served' });
+  const { putAccount } = alpha;
+  let removal;
+  alpha.putAccount = async (claims: any) => {
+    removal = removeSource.act(context, move);
+    await new Promise(setImmediate);
+    await putAccount(claims);
+  };
+  await modules.Account.effects.revokeOnFormerNatsSystems(refOf(account), { id });
+  expect([await removal, alpha.jwts.size]).toEqual([{ state: 'SourceRemoved' }, 0]);
+});
+
+test.each([
+  [wait('NatsUnavailable', ''), 'done'],
+  [retry('KubernetesUnavailable', ''), 'retry'],
+])(
+  "a step of a migration that meets %j once ends as %s, within the migration's patience",
+  async (problem, outcome) => {
+    const answers = [() => Promise.reject(problem), async () => 'done'];
+    expect(await retryFor(60, () => answers.shift()!()).catch(({ handling }) => handling)).toBe(outcome);
+  },
+);
 
 test('relabels an Account that has bound itself to a created target, and keeps that target', async () => {
   const { services, kube, account, migration } = world();
   const created = await kube.get(NATS_CLUSTER, { name: 'beta', namespace: 'n' });
   created.metadata.annotations[CREATED_FOR] = 'move';
   account.metadata.labels[BINDING] = 'beta';
-  const { move, journey } = migration({ action: 'Relabel', from: 'legacy' });
-  await hold.act(journey, move);
-  await journey.held(move);
-  await removeCreatedTarget(services, journey.migration);
-  expect(await kube.list(NATS_CLUSTER)).toContain(created);
+  const { move, context } = migration({ action: 'Relabel', from: 'legacy' });
+  await hold.act(context, move);
+  await context.held(move);
+  expect(await unusedTargetsOf(services, context.migration)).toEqual([]);
+  account.metadata.labels[BINDING] = 'alpha';
+  expect(await unusedTargetsOf(services, context.migration)).toEqual([created]);
 });
 
 test('a rollback lifts the fences of all batches although one Account fails', async () => {
@@ -353,9 +497,9 @@ test('a rollback lifts the fences of all batches although one Account fails', as
   }
   account.metadata.annotations[HOLD] = 'damaged';
   migration.status.failure = { reason: 'Broken', message: '' };
-  await expect(migrationActivities(services).effects.returnNatsAccounts(refOf(migration))).rejects.toThrow(
-    HOLD,
-  );
+  await expect(
+    (migrationActivities(services).effects as any).returnNatsAccounts(refOf(migration)),
+  ).rejects.toThrow(HOLD);
   expect(others.filter(({ metadata }) => JSON.parse(metadata.annotations[HOLD]).stage === 'fenced')).toEqual(
     [],
   );
@@ -363,21 +507,21 @@ test('a rollback lifts the fences of all batches although one Account fails', as
 
 test('a copy that has been overtaken removes no stream', async () => {
   const { alpha, beta, migration } = world();
-  const { move, journey } = migration();
-  await hold.act(journey, move);
+  const { move, context } = migration();
+  await hold.act(context, move);
   const removed: string[] = [];
   alpha.withStreams = (_: unknown, work: any) => work({ list: async () => [{ name: 'S', lastSequence: 1 }] });
   beta.withStreams = (_: unknown, work: any) =>
     work({ list: async () => [], remove: (name: string) => removed.push(name) });
   move.state = 'Verified';
-  await expect(copy.act(journey, move)).rejects.toMatchObject({ reason: SUPERSEDED });
+  await expect(copy.act(context, move)).rejects.toMatchObject({ reason: SUPERSEDED });
   expect(removed).toEqual([]);
 });
 
 test('the switch binds an Account that has lost its mark', async () => {
   const { account, migration } = world();
-  const { move, journey } = migration({ state: 'Verified' });
-  await switchOver.act(journey, move);
+  const { move, context } = migration({ state: 'Verified' });
+  await switchOver.act(context, move);
   expect(account.metadata).toMatchObject({
     labels: { [BINDING]: 'beta' },
     annotations: { [FORMER_SYSTEMS]: 'alpha' },
@@ -385,21 +529,21 @@ test('the switch binds an Account that has lost its mark', async () => {
 });
 
 test('a User and a migration are orphaned although the CRD of Accounts has gone', async () => {
-  const { services, kube, add, migration } = world();
+  const { pass, kube, add, migration } = world();
   const annotations = { [EARLIER_KEYS]: JSON.stringify([{ key: leaver, accountId: id }]) };
-  const ref = refOf(add(USER, 'app', { annotations }, { spec: { accountName: 'shop' } }));
-  await userActivities(services).effects.issueNatsCreds(ref);
-  const { move, journey } = migration({ state: 'Verified' });
+  const user = add(USER, 'app', { annotations }, { spec: { accountName: 'shop' } });
+  await pass(user);
+  const { move, context } = migration({ state: 'Verified' });
   for (const verb of ['get', 'list']) {
     const served = kube[verb];
     kube[verb] = (type: any, query: any) =>
       [ACCOUNT, NATS_CLUSTER].includes(type) ? Promise.reject(wait('CrdMissing', '')) : served(type, query);
   }
 
-  await userRemovalActivities(services).effects.releaseNatsCreds(ref);
+  await pass(user, 'orphan');
   const secret = await kube.get(SECRET, { name: 'app-nats-user-creds', namespace: 'n' });
   expect(secret.metadata.ownerReferences).toEqual([]);
-  expect(await switchOver.act(journey, move)).toEqual({ state: 'Switched' });
+  expect(await switchOver.act(context, move)).toEqual({ state: 'Switched' });
 });
 
 test('names the code of a network error and not its host', () => {
@@ -424,19 +568,17 @@ test('warns of an import between a legacy account and a bound one', () => {
   const rule = { subject: 'news', type: 'stream' } as const;
   const exporter = addAccount('press');
   exporter.status.claims.exports = [rule];
-  expect(importWarning(rule, account, exporter)).toEqual([]);
+  expect(importWarning(account, [{ rule, exporter }])).toBe('');
   Reflect.deleteProperty(exporter.metadata.labels, BINDING);
-  expect(importWarning(rule, account, exporter)).toEqual([expect.stringContaining('another system')]);
+  expect(importWarning(account, [{ rule, exporter }])).toContain('another system');
 });
 
 test('removes a served account from its server although its Secrets went first', async () => {
-  const { services, kube, account, accounts, serve } = world();
+  const { alpha, kube, account, pass, serve } = world();
   await serve();
-  const ref = refOf(account);
-  account.status = (await accounts.reads.observeNatsAccount(ref)).draft!.status;
   for (const { metadata } of await kube.list(SECRET)) await kube.delete(SECRET, metadata);
-  const removal = await accountRemovalActivities(services).reads.planNatsAccountRemoval(ref);
-  expect(removal).toEqual({ id, system: 'NatsCluster n/alpha' });
+  await pass(account, 'remove');
+  expect(alpha.jwts.size).toBe(0);
 });
 
 /** The platform's NatsCluster, which allows nobody, has a JWT that it once pushed for the namespace `n`. */
@@ -456,31 +598,39 @@ test.each([true, false])(
     alpha.reaches = async () => true;
     alpha.issuer = trusted ? operator.publicKey : createKey('operator').publicKey;
     Object.assign(closed, { trusts: async (key: string) => key === operator.publicKey });
-    await endWithdrawnUses(services);
+    await endUsesOfOrphans(services);
     expect(isLockedOut(closed.jwts.get(id))).toBe(!trusted);
   },
 );
 
+test('an Account loses a withdrawn system that it has left, or claims to have, also while it is paused', async () => {
+  const { closed, account, pass } = withdrawn();
+  expect((await pass(account, 'revoke')).ran).toEqual([]);
+  account.status.sharedUses = { 'NatsCluster.nauth.io/platform/closed': 'Allowed' };
+  await pass(account, 'revoke');
+  expect(isLockedOut(closed.jwts.get(id))).toBe(true);
+});
+
 test("nonsense from one team's server keeps no other account from being locked out", async () => {
   const { alpha, closed, services } = withdrawn();
   alpha.listAccounts = async () => 7;
-  await endWithdrawnUses(services);
+  await endUsesOfOrphans(services);
   expect(isLockedOut(closed.jwts.get(id))).toBe(true);
 });
 
 test('a JWT that another Kubernetes cluster has pushed is not locked out', async () => {
   const { closed, services } = withdrawn();
   closed.jwts.set(victim, stamped({ sub: victim, nats: {} }, { namespace: 'n', system: 'elsewhere' }));
-  await endWithdrawnUses(services);
+  await endUsesOfOrphans(services);
   expect([id, victim].map((one) => isLockedOut(closed.jwts.get(one)))).toEqual([true, false]);
 });
 
 test("a migration stamps the target's JWT itself, whatever the source's says", async () => {
   const { alpha, beta, migration } = world();
   alpha.jwts.set(id, stamped({ sub: id, nats: {} }, { namespace: 'other', system: 'beta' }));
-  const { move, journey } = migration();
-  Object.assign(move, await hold.act(journey, move));
-  await push.act(journey, move);
+  const { move, context } = migration();
+  Object.assign(move, await hold.act(context, move));
+  await push.act(context, move);
   expect(stampOf(beta.jwts.get(id))).toEqual({ namespace: 'n', system: 'beta' });
 });
 

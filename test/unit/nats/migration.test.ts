@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { migrationOf, parseSelector } from '../../../cli/migrate.ts';
-import { needsSystem, pendingOf, stageOf } from '../../../src/plan/nats/migration.ts';
+import { stall } from '../../../src/api/problem.ts';
+import { planMigration, planMigrationRemoval } from '../../../src/plan/nats/migration-plan.ts';
+import { attemptOf, needsSystem, pendingOf, stageOf } from '../../../src/plan/nats/migration.ts';
 import { arrange, isSelected, linksAmong, splitLinks } from '../../../src/plan/nats/selection.ts';
 
 const move = (id: string, more: object = {}): any => ({
@@ -44,8 +46,12 @@ test('skips the steps that an account does not need, and undoes none for one tha
     move('c', { state: 'Proved', fence: true }),
     move('d', { state: 'Served', action: 'None' }),
   ];
-  expect(pendingOf({ accounts })).toEqual({ switch: 1, verify: 1, fence: 1 });
-  expect(pendingOf({ accounts, failure })).toEqual({ return: 3 });
+  expect(pendingOf({ accounts })).toEqual({
+    switchNatsAccounts: 1,
+    verifyNatsAccounts: 1,
+    fenceNatsAccounts: 1,
+  });
+  expect(pendingOf({ accounts, failure })).toEqual({ returnNatsAccounts: 3 });
 });
 
 test.each([
@@ -59,6 +65,60 @@ test.each([
     status: { target: { uid: 'new' }, accounts: [move('a', { state })] },
   };
   expect(['old', 'new'].map((uid) => needsSystem(migration, uid))).toEqual(needed);
+});
+
+const switched = (state: string, more: object = {}) => ({
+  phase: 'Running',
+  switchedAt: 'then',
+  accounts: [move('a', { state })],
+  ...more,
+});
+const done = { phase: 'Succeeded', recorded: true };
+const checked = { target: { uid: 'new', name: 'new' }, accounts: [move('a')] };
+const [MOVE, BACK, END] = ['migrateNatsAccounts', 'rollBackNatsAccounts', 'endNatsMigration'];
+
+test.each<[string, object, object, object, string[], string?, string[]?]>([
+  ['is new', { removeSource: true }, {}, { checked }, [MOVE, 'removeNatsSource', END]],
+  ['is a new dry run', { dryRun: true }, {}, { checked }, [MOVE]],
+  ['is a finished dry run', { dryRun: true }, { phase: 'Planned' }, {}, []],
+  ['fails a check', {}, {}, { checked: stall('StreamsExist', '') }, [MOVE], 'StreamsExist'],
+  [
+    'is under way',
+    {},
+    { phase: 'Running', accounts: [move('a')] },
+    {},
+    [MOVE, END],
+    undefined,
+    ['abandonNatsMigration'],
+  ],
+  ['has failed', {}, { phase: 'Running', failure, accounts: [move('a')] }, {}, [BACK], 'Broken', [BACK]],
+  [
+    'was refused',
+    {},
+    { phase: 'Failed', failure },
+    { madeTarget: true },
+    ['removeCreatedNatsTarget'],
+    'Broken',
+  ],
+  ['is switching', {}, switched('Verified'), {}, [MOVE, END], undefined, [MOVE]],
+  ['has succeeded', {}, switched('Served', done), {}, []],
+  [
+    'is to remove its source',
+    { removeSource: true },
+    switched('Served', done),
+    {},
+    ['removeNatsSource', END],
+  ],
+])('the plan of a migration that %s', (_, spec, status, seen, steps, reason = undefined, onDeletion = []) => {
+  const migration: any = { metadata: {}, spec: { to: { name: 'new' }, ...spec } };
+  migration.status = { attempt: attemptOf(migration), ...status };
+  const plan = planMigration(migration, { madeTarget: false, ...seen });
+  const names = ({ steps = [] }: any) => steps.map(({ activity }: any) => activity);
+  expect([names(plan), plan.problems?.[0]?.reason, names(planMigrationRemoval(migration, false))]).toEqual([
+    steps,
+    reason,
+    onDeletion,
+  ]);
 });
 
 test('puts exporters first, survives a cycle, and fences streams with their partners', () => {

@@ -148,7 +148,7 @@ test.each<[string, object | undefined, object, string | undefined, object]>([
   expect([foundOf(account, origin), knownRevocations(account, origin, 100)]).toEqual([found, revocations]);
 });
 
-test('a status that a backup brought back does not vouch for its revocations', () => {
+test('a status that a backup brought back does not prove its revocations', () => {
   const annotations = { 'authloom.io/revoked-users': '{}', 'authloom.io/revocations-merged': 'old' };
   const revocationsAt = (uid: string) =>
     knownRevocations(

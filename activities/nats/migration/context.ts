@@ -1,4 +1,3 @@
-import { sleep } from '@temporalio/activity';
 import { digest, fingerprintOf } from '../../../src/api/fingerprint.ts';
 import { refOf } from '../../../src/api/kind.ts';
 import type { Account } from '../../../src/api/nats/account-schema.ts';
@@ -12,22 +11,24 @@ import {
   labelOf,
 } from '../../../src/api/nats/kinds.ts';
 import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
+import { isWorkerTrouble, type MoveStep } from '../../../src/api/nats/steps.ts';
 import { retry, stall, wait, type Problem } from '../../../src/api/problem.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
-import { recordOf } from '../../../src/api/record.ts';
+import { recordOf, type RunRecord } from '../../../src/api/record.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import type { Provider } from '../../../src/clients/nats/provider.ts';
+import { poll } from '../../../src/clients/step.ts';
 import { holdOf, type Hold } from '../../../src/plan/nats/marks.ts';
-import { nextStep, type Step } from '../../../src/plan/nats/migration.ts';
+import { nextStep } from '../../../src/plan/nats/migration.ts';
 import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { load } from '../../core/module.ts';
+import { activeHold } from '../home.ts';
 import { once, type Services } from '../services.ts';
 import { targetRefusal } from './target.ts';
 
 const ACKNOWLEDGEMENT_MS = 180_000;
-const POLL_MS = 100;
 
 type Changes = Partial<Record<'labels' | 'annotations', Record<string, string | null | undefined>>>;
 
@@ -36,7 +37,7 @@ export const marking = (hold: Hold | null): Changes => ({
 });
 
 /** A migration's view of its systems and Accounts, for the length of one activity. */
-export class Journey {
+export class MigrationContext {
   readonly provider: (uid: string) => Promise<Provider>;
   readonly targetUid: string;
   private refusal?: Promise<Problem | undefined>;
@@ -88,7 +89,7 @@ export class Journey {
   }
 
   /** Stops an attempt that Temporal has given up on, once another has taken the account further. */
-  async requireDue(move: Move, step: Step): Promise<void> {
+  async requireDue(move: Move, step: MoveStep): Promise<void> {
     const { status = {} } = await load<Migration>(this.services.kube, MIGRATION, refOf(this.migration));
     const now = status.accounts?.find(({ name }) => name === move.name);
     if (!now || nextStep(now, status) !== step) throw superseded();
@@ -112,30 +113,51 @@ export class Journey {
     });
   }
 
+  async requireNoOtherHold(move: Move, account: Account, problem: typeof wait = wait): Promise<void> {
+    const other = await activeHold(this.services, account);
+    if (other)
+      throw problem(
+        'AccountHeld',
+        `${MIGRATION.kind} ${other.migration} holds ${move.name}. Let it finish first.`,
+      );
+  }
+
   /** Waits until the Account's own workflow has acted on this migration's mark, or on its removal. */
-  async acknowledged(move: Move): Promise<void> {
-    for (const deadline = Date.now() + ACKNOWLEDGEMENT_MS; Date.now() < deadline; await sleep(POLL_MS)) {
-      const account = await this.account(move);
-      const hold = account && holdOf(account);
-      if (!account || (hold && !this.ownHold(account))) return;
-      if (annotationOf(account, HOLD_ACKNOWLEDGED) === (hold && digest(hold))) return;
-      const last = recordOf(account);
-      if (last?.self !== fingerprintOf(ACCOUNT, account) || last.state === 'Ready') continue;
+  acknowledged(move: Move): Promise<void> {
+    return this.waitFor(move, (account) => {
+      const hold = holdOf(account);
+      if (hold && !this.ownHold(account)) return true;
+      if (annotationOf(account, HOLD_ACKNOWLEDGED) === (hold && digest(hold))) return true;
+      const last = lastPassOf(account);
+      if (!last || last.state === 'Ready' || isWorkerTrouble(last)) return false;
       const why = conditionOf(account, last.state === 'Paused' ? 'Paused' : 'Ready')?.message;
       throw retry('AccountNotReady', `Account ${move.name} cannot follow the migration. ${why}`);
-    }
-    throw retry('AccountNotReady', `Account ${move.name} has not answered. Check that a worker serves it.`);
+    });
   }
+
+  async waitFor(move: Move, test: (account: Account) => unknown): Promise<void> {
+    const isOver = async (): Promise<unknown> => {
+      const account = await this.account(move);
+      return !account || test(account);
+    };
+    if (await poll(isOver, { timeoutMs: ACKNOWLEDGEMENT_MS })) return;
+    throw retry('StepInterrupted', `Account ${move.name} has not answered. Check that a worker serves it.`);
+  }
+}
+
+/** The record of a pass over the Account as it is now, once one has ended. */
+export function lastPassOf(account: Account): RunRecord | undefined {
+  const last = recordOf(account);
+  return last?.self === fingerprintOf(ACCOUNT, account) ? last : undefined;
 }
 
 export const accountChanged = ({ name }: Move): Error =>
   stall('AccountChanged', `Account ${name} was deleted or relabelled during the migration. Run it again.`);
 
 /** One step, for one account. `settle` runs once `act` has for the whole batch, so that the waits overlap. */
-export interface MoveStep {
-  act(journey: Journey, move: Move): Promise<Partial<Move>>;
-  settle?(journey: Journey, move: Move): Promise<void>;
-  batch?: number;
+export interface MoveAction {
+  act(context: MigrationContext, move: Move): Promise<Partial<Move>>;
+  settle?(context: MigrationContext, move: Move): Promise<void>;
   /** One account's Problem does not keep the others from being acted on. */
   forAll?: boolean;
 }

@@ -1,0 +1,124 @@
+// Taking access away from an account. It starts from the JWT that a server has, and nothing of the spec gets into it.
+import { digest } from '../../api/fingerprint.ts';
+import type { Account } from '../../api/nats/account-schema.ts';
+import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
+import { ACCOUNT, FORMER_SYSTEMS_SYNCED, annotationOf, isObserved } from '../../api/nats/kinds.ts';
+import type { Plan, Step } from '../../api/plan.ts';
+import type { Problem } from '../../api/problem.ts';
+import type { KubeObject } from '../../api/resource.ts';
+import { claimsHashOf, servedId } from './account-id.ts';
+import { lockedOut, withBody, withRevocationsKeptClosed } from './account.ts';
+import { claimChanges } from './compare.ts';
+import { isWithdrawn, jwtOn, type SeenSystem } from './home.ts';
+import { formerSystemsOf, mergeRevocations, revocationsOf } from './marks.ts';
+import { hasManaged } from './ownership.ts';
+import { factsOf, inNats, problemsAmong, tried, unlessProblem } from './steps.ts';
+
+/** An account's JWT on one system, with all who have a say in it. */
+export interface SeenCopy {
+  system: SeenSystem;
+  live: AccountClaims;
+  /** By ID, the Accounts that it imports from. */
+  exporters: Map<string, Account[]>;
+  /** The Accounts of its own ID, and whether any is still allowed on these servers. */
+  owners: Account[];
+  admitted: boolean;
+  refusedKeys?: string[];
+}
+
+export interface SeenAccess {
+  id: string;
+  home?: SeenCopy | Problem;
+  /** On the systems that it has left, or claims to have. */
+  others: SeenCopy[];
+}
+
+export const refusesImports = (exporter: Account, user: KubeObject): boolean =>
+  isWithdrawn(user, { type: ACCOUNT, shared: exporter.metadata });
+
+/** The JWT less what other namespaces have withdrawn from its user, and from every other Account of its ID. */
+export function withoutWithdrawn(
+  { system, live, exporters, owners, admitted }: SeenCopy,
+  user: KubeObject,
+): AccountClaims {
+  if (isWithdrawn(user, system.sharing) && !admitted) return lockedOut(live);
+  const refusesAll = (exporter: Account): boolean =>
+    [user, ...owners].every((one) => refusesImports(exporter, one));
+  const ended = new Set(
+    [...exporters].filter(([, all]) => all.length > 0 && all.every(refusesAll)).map(([id]) => id),
+  );
+  return withBody(live, { imports: live.nats.imports?.filter(({ account = '' }) => !ended.has(account)) });
+}
+
+/** A damaged record must not keep a withdrawn use alive. */
+const recordedOn = (account: Account): Revocations =>
+  (!isObserved(account) && unlessProblem(tried(() => revocationsOf(account)))) || {};
+
+/** It only ever takes away, so it is safe whatever else is under way. */
+export function restricted(copy: SeenCopy, account: Account): AccountClaims {
+  const { live, refusedKeys = [] } = copy;
+  const managed = hasManaged(account, live.sub);
+  const allowed = managed ? withoutWithdrawn(copy, account) : live;
+  // A key may be listed for another Account of this ID.
+  const isAlone = copy.owners.every(({ metadata }) => metadata.uid === account.metadata.uid);
+  const refused = new Set<unknown>(managed && isAlone && !isObserved(account) ? refusedKeys : []);
+  const claims = withBody(allowed, {
+    signing_keys: allowed.nats.signing_keys?.filter((key) => !refused.has(key)),
+  });
+  return withRevocationsKeptClosed(claims, mergeRevocations(claims.nats.revocations, recordedOn(account)));
+}
+
+function restriction(account: Account, copy: SeenCopy, isHome: boolean): Step[] {
+  const { system, live } = copy;
+  const allowed = restricted(copy, account);
+  const changes = claimChanges(live, allowed);
+  const step = inNats('revokeNatsAccess', 'update', jwtOn(system), {
+    args: { id: live.sub, system: system.uid, claims: digest(allowed) },
+    summary: `Take access away on ${system.name}`,
+    changes,
+    revokes: true,
+    part: system.uid,
+    // This wakes the Users that wait for it, even if the rest of the pass comes to nothing.
+    afterwards: {
+      status: { claimsHash: isHome && servedId(account) === live.sub ? claimsHashOf(allowed) : undefined },
+    },
+  });
+  return changes.length > 0 ? [step] : [];
+}
+
+/** Clients stay on a migration's source until they are told otherwise, so a revocation must reach it too. */
+function passingOn(account: Account, id: string): Step[] {
+  const [systems, revocations] = [formerSystemsOf(account), recordedOn(account)];
+  const mark = digest([systems, revocations]);
+  const step = inNats(
+    'revokeOnFormerNatsSystems',
+    'update',
+    'the revocations on the systems that it has left',
+    {
+      args: { id },
+      revokes: true,
+      part: 'former systems',
+      afterwards: { annotations: { [FORMER_SYSTEMS_SYNCED]: mark } },
+    },
+  );
+  const isDue = systems.length > 0 && Object.keys(revocations).length > 0;
+  return isDue && mark !== annotationOf(account, FORMER_SYSTEMS_SYNCED) ? [step] : [];
+}
+
+export function planAccess(account: Account, seen?: SeenAccess): Plan {
+  if (!seen) return {};
+  const { id, others } = seen;
+  const home = unlessProblem(seen.home);
+  // An Account is often paused because something is wrong. Only what passes by itself is worth waiting for.
+  const passing = problemsAmong(seen.home).filter(
+    ({ handling, reason }) => handling === 'retry' || reason === 'NatsUnavailable',
+  );
+  return {
+    steps: [
+      ...(home ? restriction(account, home, true) : []),
+      ...passingOn(account, id),
+      ...others.flatMap((copy) => restriction(account, copy, false)),
+    ],
+    problems: Object.keys(recordedOn(account)).length > 0 ? factsOf(...passing) : [],
+  };
+}

@@ -1,0 +1,228 @@
+// What an Account's JWT should say, given all that has been read.
+import { objectKey } from '../../api/fingerprint.ts';
+import type { Account, ExportRule, ImportRule } from '../../api/nats/account-schema.ts';
+import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
+import { ACCOUNT, ACCOUNT_ID, MANAGEMENT_POLICY, beside, isObserved, labelOf } from '../../api/nats/kinds.ts';
+import { Problem, stall, wait, waitFor } from '../../api/problem.ts';
+import { describe, pathOf } from '../../api/resource.ts';
+import { isOlder, takeoverRefusal } from '../ownership.ts';
+import type { SeenKeys } from './account-id.ts';
+import {
+  fenced,
+  isLockedOut,
+  lockedOut,
+  planAccount,
+  unfenced,
+  withRevocations,
+  type AccountPlan,
+} from './account.ts';
+import { differences } from './compare.ts';
+import type { SeenHome } from './home.ts';
+import { importCheck, importWarning, type ImportUses } from './imports.ts';
+import {
+  awaitsTakeover,
+  foundOf,
+  hasManaged,
+  knownRevocations,
+  lossesOf,
+  type Found,
+  type Origin,
+} from './ownership.ts';
+import type { Child } from './rules.ts';
+import { stamped } from './stamp.ts';
+import { problemsAmong, required, tried, unlessProblem } from './steps.ts';
+
+const OBSERVE_POLL_MS = 30_000;
+
+/** The public keys of those that an Account lists. One that is missing or not Ready is in neither list. */
+export interface SigningKeys {
+  allowed: string[];
+  refused: string[];
+  refusal?: Problem;
+}
+
+export interface SeenRules {
+  /** Those that the spec imports from, by NAMESPACE/NAME. */
+  exporters: Map<string, Account | undefined>;
+  exportChildren: Child<ExportRule>[];
+  importChildren: Child<ImportRule>[];
+  uses: ImportUses;
+}
+
+export interface SeenAccount {
+  /** With no record of another ID. */
+  account: Account;
+  /** Only a new account has none. */
+  id?: string;
+  keys?: SeenKeys | Problem;
+  home: SeenHome;
+  server: { issuer: string; systemAccount: string; isAllowed: boolean };
+  live?: AccountClaims;
+  /** The other Accounts of its ID. Those `here` would push the same JWT, and `all` share their revocations. */
+  twins: { here: Account[]; all: Account[] };
+  /** Why its system does not allow its namespace, and why that system may only be used to take access away. */
+  refusal?: Problem;
+  unusable?: Problem;
+  signingKeys: SigningKeys | Problem;
+  rules: SeenRules | Problem;
+  now: number;
+}
+
+/** `refusal` says why an import of the spec has been left out. */
+type SpecPlan = AccountPlan & { warning: string; refusal?: Problem };
+
+export interface Survey {
+  /** What the server should have. Absent when nothing may be pushed. */
+  wanted?: AccountClaims;
+  revocations: Revocations;
+  /** Absent while the spec is set aside: it has a problem, or the account is held, refused or being deleted. */
+  plan?: SpecPlan;
+  /** What the spec would push, if the JWT were not its maker's. */
+  heldBack?: AccountClaims;
+  found?: Found;
+  /** The JWT is this object's to push. */
+  managed?: boolean;
+  problem?: Problem;
+}
+
+function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount): SpecPlan {
+  const [signingKeys, { exporters, uses, exportChildren, importChildren }] = [
+    required(seen.signingKeys),
+    required(seen.rules),
+  ];
+  const check = importCheck(account, uses, live?.nats.imports);
+  const inline = (account.spec.imports ?? []).map(({ accountRef, ...given }) => {
+    const name = beside(account, accountRef);
+    const exporter = exporters.get(pathOf(name));
+    const rule = { ...given, account: labelOf(exporter, ACCOUNT_ID) };
+    if (exporter && rule.account) return { rule, exporter, refusal: check(rule) };
+    const why = exporter
+      ? 'has no ID yet. See its conditions'
+      : 'does not exist. Create it, or remove the import';
+    const message = `${describe(ACCOUNT, name)}, from which "${rule.subject}" is imported, ${why}.`;
+    throw waitFor(objectKey(ACCOUNT, name), 'ExporterMissing', message);
+  });
+  const imports = inline.filter(({ refusal }) => !refusal);
+  const plan = planAccount(account, {
+    id,
+    signingKeys: [required(keys)?.sign.publicKey ?? [], signingKeys.allowed].flat(),
+    imports: imports.map(({ rule }) => rule),
+    exportChildren,
+    importChildren: importChildren.map((child) => ({
+      ...child,
+      refusal: child.status?.desiredClaim?.rules.map(check).find(Boolean),
+    })),
+  });
+  return {
+    ...plan,
+    warning: importWarning(account, imports),
+    refusal: inline.find(({ refusal }) => refusal)?.refusal,
+  };
+}
+
+/** What the JWT should say, apart from revocations and a fence. `leftAlone`: it is still its maker's. */
+function chooseClaims(
+  seen: SeenAccount,
+  origin: Origin,
+): Pick<Survey, 'plan' | 'problem' | 'heldBack'> & { claims?: AccountClaims; leftAlone?: boolean } {
+  const { account, id = '', home, twins, signingKeys } = seen;
+  const live = seen.live && unfenced(seen.live, account.status?.claims);
+  const held = home.hold !== undefined && home.hold.stage !== 'returned';
+  const setAside = seen.unusable ?? (held ? live : account.metadata.deletionTimestamp);
+  const planned = setAside ? undefined : tried(() => planSpec(seen));
+  const plan = unlessProblem(planned);
+  const [problem] = problemsAmong(signingKeys, planned, plan?.refusal, unlessProblem(signingKeys)?.refusal);
+  if (!live) return { claims: plan?.claims, plan, problem };
+
+  // Of several Accounts with one ID, the oldest decides what the JWT says.
+  const older = twins.here.find((twin) => !twin.metadata.deletionTimestamp && isOlder(twin, account));
+  if (
+    older &&
+    plan &&
+    differences(live, plan.claims).some((field) => !['iss', 'revocations'].includes(field))
+  ) {
+    const message = `${describe(ACCOUNT, older.metadata)} has the same ID and another spec, and is older. Delete it, and this Account takes over.`;
+    return { claims: live, problem: problem ?? wait('DuplicateAccount', message) };
+  }
+  const losses = awaitsTakeover(account, id, origin) ? plan && lossesOf(live, plan.claims) : [];
+  if (losses?.length === 0) return { claims: plan?.claims ?? live, plan, problem };
+  const refusal = losses && takeoverRefusal(ACCOUNT, `the account ${id}, which status.claims shows`, losses);
+  return { claims: live, leftAlone: true, heldBack: plan?.claims, problem: problem ?? refusal };
+}
+
+function requireManageable({
+  id,
+  home: { system },
+  server,
+  live,
+  refusal,
+  unusable,
+  rules,
+}: SeenAccount): void {
+  if (id === server.systemAccount) {
+    const message = `This is the system account of ${system.name}, which can only be observed. Label it ${MANAGEMENT_POLICY}=observe.`;
+    throw stall('SystemAccount', message);
+  }
+  // Or else a label would be a way around NATS_CLUSTER_REF.
+  if (!live && !server.isAllowed) {
+    const message = `${system.name} does not have this account and is not the worker's default cluster. Remove the Account's binding label, or set NATS_CLUSTER_REF_OPTIONAL.`;
+    throw stall('ClusterNotAllowed', message);
+  }
+  if (!live) required(refusal);
+  if (id) return;
+  // No key is made for an account that cannot be pushed.
+  required(unusable);
+  if (system.deleting)
+    throw wait('SystemMissing', `${system.name} is being deleted, and takes no new account.`);
+  required(rules);
+}
+
+function surveyObserved(seen: SeenAccount): Pick<Survey, 'heldBack' | 'problem'> {
+  const { id, home, live, refusal, unusable, signingKeys } = seen;
+  if (!id)
+    throw wait(
+      'KeysMissing',
+      `An observed Account needs the label ${ACCOUNT_ID} and both its Secrets. Add them.`,
+    );
+  required(refusal ?? unusable);
+  if (!live)
+    throw wait(
+      'AccountMissing',
+      `${home.system.name} has no account ${id} to observe. Push it.`,
+      OBSERVE_POLL_MS,
+    );
+  // Its Users may be signed with these keys.
+  const [problem] = problemsAmong(home.wanted, required(signingKeys).refusal);
+  return { problem, heldBack: unlessProblem(tried(() => planSpec(seen)))?.claims };
+}
+
+/** Whatever is wrong with the spec or the keys, revocations, a fence and a lockout are still wanted. */
+export function surveyAccount(seen: SeenAccount): Survey {
+  const { account, id = '', keys, home, live, twins, refusal } = seen;
+  const origin = { madeHere: unlessProblem(keys)?.madeHere ?? !id, live, twins: twins.all };
+  const revocations = knownRevocations(account, origin, seen.now);
+  const survey = { revocations, found: foundOf(account, origin) };
+  if (isObserved(account)) return { ...survey, ...surveyObserved(seen) };
+  requireManageable(seen);
+  if (refusal && live) {
+    const managed = hasManaged(account, id);
+    const closes = (managed || isLockedOut(live)) && twins.here.length === 0;
+    const open = withRevocations(live, revocations);
+    return { ...survey, wanted: closes ? lockedOut(open) : open, managed, problem: refusal };
+  }
+
+  const { claims, leftAlone, ...chosen } = chooseClaims(seen, origin);
+  const open = claims && {
+    ...withRevocations(claims, revocations),
+    iss: leftAlone ? claims.iss : seen.server.issuer,
+  };
+  const wanted = open && home.hold?.stage === 'fenced' ? fenced(open) : open;
+  const stamp = { namespace: account.metadata.namespace, system: home.system.uid };
+  return {
+    ...survey,
+    ...chosen,
+    wanted: wanted && !leftAlone ? stamped(wanted, stamp) : wanted,
+    managed: live && !leftAlone,
+    problem: problemsAmong(keys, seen.unusable, chosen.problem, home.wanted)[0],
+  };
+}

@@ -1,0 +1,153 @@
+import { SECRET, type Secret } from '../../api/builtin.ts';
+import { objectKey } from '../../api/fingerprint.ts';
+import type { Account } from '../../api/nats/account-schema.ts';
+import type { UserClaims } from '../../api/nats/claims.ts';
+import {
+  ACCOUNT,
+  ACCOUNT_ID,
+  CREDS_KEY,
+  EARLIER_KEYS,
+  LOCKED_OUT,
+  MANAGED,
+  USER,
+  USER_ACCOUNT_ID,
+  USER_ID,
+  USER_SIGNER,
+  annotationOf,
+  beside,
+  labelOf,
+} from '../../api/nats/kinds.ts';
+import type { User } from '../../api/nats/user-schema.ts';
+import type { Plan } from '../../api/plan.ts';
+import { Problem, wait, waitFor } from '../../api/problem.ts';
+import { conditionOf, describe } from '../../api/resource.ts';
+import { adoption, owns, takeoverRefusal } from '../ownership.ts';
+import { READY, blockedBy, combine } from '../plan.ts';
+import { claimChanges } from './compare.ts';
+import { earlierCredsOf, keyOf, withEarlier } from './earlier-creds.ts';
+import { revocationsOf } from './marks.ts';
+import { isNarrowed } from './narrowing.ts';
+import { NOT_READY } from './present.ts';
+import { credsSecretOf, isFullyOwnedBy, isOwnedBy } from './secrets.ts';
+import { factsOf, inKubernetes, required, tried } from './steps.ts';
+import { lockoutOf, planCreds, userClaimsOf, type CredsPlan, type UserTemplate } from './user.ts';
+
+export interface SeenUser {
+  account?: Account;
+  /** Absent while the Account is. */
+  signer?: { publicKey: string } | Problem;
+  secret?: Secret;
+  /** What the creds in the Secret say. */
+  current?: UserClaims;
+  now: number;
+}
+
+export interface UserSurvey {
+  wanted: UserTemplate;
+  creds: CredsPlan;
+  lockout?: Problem;
+  /** Why creds that it found may not be replaced. */
+  refusal?: Problem;
+}
+
+export function surveyUser(user: User, { account, signer, secret, current, now }: SeenUser): UserSurvey {
+  const id = labelOf(account, ACCOUNT_ID);
+  const template = userClaimsOf(user, id ?? '');
+  const name = beside(user, { name: user.spec.accountName });
+  const waiting = (why: string, reason = NOT_READY): Problem =>
+    waitFor(objectKey(ACCOUNT, name), reason, `${describe(ACCOUNT, name)} ${why}.`);
+  if (!account) throw waiting('does not exist. Create it, or correct spec.accountName', 'AccountMissing');
+  if (!id) throw waiting('has no ID yet. See its conditions');
+  if (conditionOf(account, LOCKED_OUT)) throw waiting('is locked out. See its conditions');
+  const iss = required(signer)?.publicKey;
+  if (!account.status?.claims?.signingKeys?.some(({ key }) => key === iss))
+    throw waiting(`does not list the key ${iss} in its JWT yet. See its conditions`);
+
+  const named = describe(SECRET, credsSecretOf(user));
+  if (secret && labelOf(secret, MANAGED) !== 'true')
+    throw wait('SecretNotOurs', `${named} lacks the label ${MANAGED}=true. Delete it, or rename the User.`);
+  if (secret && !current)
+    throw wait(
+      'InvalidCreds',
+      `${named} has no creds file under "${CREDS_KEY}". Restore it, or delete it to get a new key.`,
+    );
+
+  const [wanted, moment] = [
+    { ...template, iss },
+    { revocations: revocationsOf(account), now },
+  ];
+  const creds = planCreds(current, wanted, moment);
+  const made = !secret || isOwnedBy(user, secret) || labelOf(user, USER_ID) !== undefined;
+  const replacesFound =
+    !owns(user, { made }) && creds.action === 'issue' && !creds.fields.includes('revoked');
+  const refusal = replacesFound ? takeoverRefusal(USER, `the creds in ${named}`, creds.fields) : undefined;
+  return { wanted, creds, lockout: lockoutOf(moment), refusal };
+}
+
+/** The record of earlier creds that must be written before the Secret is, which has the only trace of those in it. */
+export function recordBeforeIssue(
+  user: User,
+  { current, now }: SeenUser,
+  { wanted, creds }: UserSurvey,
+): string | undefined {
+  if (!current || creds.action === 'keep') return undefined;
+  const ends = !creds.keepKey || isNarrowed(current, wanted);
+  const replaced = { ...keyOf(current), issuedUpTo: creds.keepKey ? current.iat : undefined };
+  const record = JSON.stringify(withEarlier(earlierCredsOf(user, current, now), ends ? [replaced] : [], now));
+  return record === annotationOf(user, EARLIER_KEYS) ? undefined : record;
+}
+
+/** Earlier creds end whatever keeps the User from getting new ones. */
+export function planUser(
+  user: User,
+  seen: SeenUser,
+  earlier: Plan & { until?: string },
+  operatorVersion?: string,
+): Plan {
+  const survey = tried(() => surveyUser(user, seen));
+  if (survey instanceof Problem) return combine(blockedBy(survey), earlier);
+  const { secret, current, now } = seen;
+  const { wanted, creds, lockout, refusal } = survey;
+  const target = describe(SECRET, credsSecretOf(user));
+  const changes = current && claimChanges(current, { ...wanted, sub: current.sub });
+  if (refusal)
+    return combine(blockedBy(refusal), earlier, {
+      heldBack: [adoption('Kubernetes', target, changes ?? [])],
+    });
+
+  const { expiresAt, signingKeyRef, ...claims } = user.spec;
+  const expired = (wanted.exp ?? Infinity) <= now ? ` They expired at ${expiresAt}.` : '';
+  const overlap = earlier.until ? ` Earlier creds end by ${earlier.until}.` : '';
+  const served = combine(earlier, {
+    afterwards: {
+      labels: {
+        [USER_ACCOUNT_ID]: wanted.nats.issuer_account ?? null,
+        [USER_SIGNER]: wanted.iss ?? null,
+        ...(current && { [USER_ID]: current.sub }),
+      },
+      status: { operatorVersion, claims },
+    },
+    problems: factsOf(lockout),
+    ready: { ...READY, message: `The creds are in ${target}.${expired}${overlap}` },
+  });
+  if (creds.action === 'keep') {
+    const isMarked = secret && isFullyOwnedBy(user, secret);
+    return combine(
+      served,
+      !isMarked && { steps: [inKubernetes('adoptNatsCreds', 'adopt', `${target} as it is`)] },
+    );
+  }
+
+  const first = !current && !labelOf(user, USER_ID);
+  const ends = current ? !creds.keepKey || isNarrowed(current, wanted) : !first;
+  const what = ends ? `${target}, whose present creds end after the overlap` : target;
+  const summary = `Issue creds for ${creds.keepKey ? 'the same' : 'a new'} key into ${target}`;
+  const issue = inKubernetes('issueNatsCreds', secret ? 'update' : 'create', what, {
+    args: { first },
+    summary,
+    changes,
+  });
+  // The step records what it replaces, so only the next plan can tell how things stand.
+  const steps = [...served.steps, issue];
+  return first ? { ...served, steps } : { steps, problems: served.problems, again: true };
+}

@@ -1,0 +1,201 @@
+// A User ends creds by recording them on its Accounts, whose own runs push the revocation.
+import type { Account } from '../../api/nats/account-schema.ts';
+import type { AccountClaims, Revocations, UserClaims } from '../../api/nats/claims.ts';
+import {
+  ACCOUNT,
+  EARLIER_KEYS,
+  REVOKED_USERS,
+  USER_ACCOUNT_ID,
+  USER_ID,
+  isObserved,
+  labelOf,
+} from '../../api/nats/kinds.ts';
+import type { EndingCreds, Revocation } from '../../api/nats/steps.ts';
+import { timeOf } from '../../api/nats/time.ts';
+import type { User } from '../../api/nats/user-schema.ts';
+import type { Plan, Step } from '../../api/plan.ts';
+import { Problem, stall, wait } from '../../api/problem.ts';
+import { describe } from '../../api/resource.ts';
+import { overlapOf } from '../../api/rotation.ts';
+import { event, mergeFindings } from '../plan.ts';
+import { earlierCredsOf, endOf, keyOf, type EarlierCreds } from './earlier-creds.ts';
+import { MOST_REVOCATIONS } from './limits.ts';
+import { covers, earlierKeysOf, isUserKey, mergeRevocations } from './marks.ts';
+import { knownRevocations } from './ownership.ts';
+import { NOT_READY } from './present.ts';
+import { factsOf, inKubernetes, inNats } from './steps.ts';
+
+// The Account's status wakes a User once the JWT is pushed. This covers a push by anyone else.
+const REVOCATION_POLL_MS = 10_000;
+// The key is never used again, and the worker that issued it may have had a faster clock.
+const CLOCK_SLACK_SECONDS = 300;
+
+export type Ending = EndingCreds & { accountId: string; end: number; entry?: EarlierCreds };
+
+export interface SeenRecord {
+  account: Account;
+  recorded: Revocations | Problem;
+  /** Those of its server. Absent if that lacks the account, or has not been asked since nothing is recorded. */
+  enforced?: Revocations | Problem;
+}
+
+/** By ID, the Accounts in the User's namespace. */
+export type SeenRecords = Map<string, SeenRecord[]>;
+
+export const isCovered = (revocations: Revocations | undefined, { key, upTo }: EndingCreds): boolean =>
+  covers(revocations, { [key]: upTo });
+
+/** An Account's record with these creds added. */
+export function withRevoked(
+  account: Account,
+  live: AccountClaims | undefined,
+  creds: EndingCreds[],
+  now: number,
+): Revocations {
+  const added = creds.map(({ key, upTo, wholeKey }) => ({
+    [key]: wholeKey ? Math.max(upTo, now) + CLOCK_SLACK_SECONDS : upTo,
+  }));
+  const all = mergeRevocations(
+    knownRevocations(account, { madeHere: false, live, twins: [] }, now),
+    ...added,
+  );
+  if (Object.keys(all).length <= MOST_REVOCATIONS) return all;
+  const message = `${describe(ACCOUNT, account.metadata)} has room for ${MOST_REVOCATIONS} revocations. Remove those of expired creds from its annotation ${REVOKED_USERS}.`;
+  throw stall('LimitExceeded', message);
+}
+
+export function earlierEndings(user: User, current: UserClaims | undefined, now: number): Ending[] {
+  const { overlapMs } = overlapOf(user);
+  return earlierCredsOf(user, current, now).map((entry) => {
+    const { key, accountId, issuedUpTo, replacedAt } = entry;
+    const end = endOf(entry, user, overlapMs);
+    return { key, accountId, upTo: issuedUpTo ?? replacedAt, wholeKey: issuedUpTo === undefined, end, entry };
+  });
+}
+
+/** For a deleted User: every key that it is known to have had. */
+export function allEndings(user: User, current: UserClaims | undefined): Ending[] {
+  const upTo = Math.max(
+    Math.floor(Date.parse(user.metadata.deletionTimestamp ?? '') / 1000),
+    current?.iat ?? 0,
+  );
+  const labelled = { key: labelOf(user, USER_ID) ?? '', accountId: labelOf(user, USER_ACCOUNT_ID) ?? '' };
+  const known = [...earlierKeysOf(user), labelled, ...(current ? [keyOf(current)] : [])];
+  const accountIds = new Map(
+    known
+      .filter(({ key, accountId }) => accountId && isUserKey(key))
+      .map(({ key, accountId }) => [key, accountId]),
+  );
+  return [...accountIds].map(([key, accountId]) => ({ key, accountId, upTo, wholeKey: true, end: 0 }));
+}
+
+/** What each Account has yet to record of these. */
+export function unrecorded(endings: Ending[], records: SeenRecords): Revocation[] {
+  const lacking = new Map<string, Revocation>();
+  for (const { accountId: id, key, upTo, wholeKey } of endings) {
+    for (const { account, recorded } of records.get(id) ?? []) {
+      if (recorded instanceof Problem || covers(recorded, { [key]: upTo })) continue;
+      const revocation = lacking.get(account.metadata.name) ?? {
+        account: account.metadata.name,
+        id,
+        creds: [],
+      };
+      lacking.set(revocation.account, revocation);
+      revocation.creds.push({ key, upTo, wholeKey });
+    }
+  }
+  return [...lacking.values()];
+}
+
+export const revocationSteps = (
+  activity: 'revokeNatsUser' | 'revokeEarlierNatsCreds',
+  due: Ending[],
+  records: SeenRecords,
+): Step[] =>
+  unrecorded(due, records).map((args) => {
+    const whose = activity === 'revokeNatsUser' ? 'all its creds' : 'earlier creds, whose overlap has ended';
+    const target = `${whose}, by a revocation on Account ${args.account}`;
+    return inNats(activity, 'delete', target, {
+      args,
+      summary: `Revoke ${whose}`,
+      revokes: true,
+      part: args.account,
+    });
+  });
+
+/** `unreachable`: no Account has its ID. `observed`: recorded only where someone else pushes the JWT. */
+function stateOf(
+  ending: Ending,
+  records: SeenRecords,
+): 'unreachable' | 'unrecorded' | 'observed' | 'enforced' | Problem {
+  const all = records.get(ending.accountId) ?? [];
+  for (const { account, recorded, enforced } of all) {
+    if (recorded instanceof Problem) return recorded;
+    if (!isCovered(recorded, ending)) return 'unrecorded';
+    if (enforced instanceof Problem) return enforced;
+    if (!enforced || isCovered(enforced, ending)) continue;
+    const message = `Waiting for ${describe(ACCOUNT, account.metadata)} to push the revocation. If this lasts, see its conditions.`;
+    return wait(NOT_READY, message, REVOCATION_POLL_MS);
+  }
+  if (all.length === 0) return 'unreachable';
+  return all.every(({ account }) => isObserved(account)) ? 'observed' : 'enforced';
+}
+
+const ONLY_OBSERVED = event(
+  'Warning',
+  'NotRevoked',
+  'Its Account is only observed, so the creds work until its owner revokes them.',
+);
+
+/** `until` is when the last of them end. Those that no Account can end stay on record, in case one comes back. */
+export function planEarlierCreds(
+  user: User,
+  endings: Ending[],
+  records: SeenRecords,
+  now: number,
+): Plan & { until?: string } {
+  const all = endings.map((ending) => ({ ...ending, state: stateOf(ending, records) }));
+  const open = all.filter(({ state }) => state !== 'enforced' && state !== 'observed');
+  const shown = open
+    .filter(({ state }) => state !== 'unreachable')
+    .map(({ key, end }) => ({ key, validUntil: timeOf(end) }));
+  const ends = open.map(({ end }) => end).filter((end) => end > now);
+  const steps = revocationSteps(
+    'revokeEarlierNatsCreds',
+    open.filter(({ end }) => end <= now),
+    records,
+  );
+  return {
+    steps,
+    again: steps.length > 0,
+    now: {
+      ...(all.some(({ state }) => state === 'observed') && ONLY_OBSERVED),
+      annotations: { [EARLIER_KEYS]: JSON.stringify(open.map(({ entry }) => entry)) },
+      status: { earlierCreds: shown.length > 0 ? shown : null },
+    },
+    problems: factsOf(...open.map(({ state }) => state), overlapOf(user).problem).slice(0, 1),
+    nextCheckAt: ends.length > 0 ? timeOf(Math.min(...ends)) : undefined,
+    until: shown
+      .map(({ validUntil }) => validUntil)
+      .sort()
+      .at(-1),
+  };
+}
+
+/** The Secret goes once the servers refuse every key. */
+export function planUserRemoval(endings: Ending[], records: SeenRecords, secret?: string): Plan {
+  const steps = revocationSteps('revokeNatsUser', endings, records);
+  if (steps.length > 0) return { steps, again: true };
+  const states = endings.map((ending) => stateOf(ending, records));
+  const problems = factsOf(...states).slice(0, 1);
+  if (problems.length > 0) return { problems };
+  const lost = endings.find((_, at) => states[at] === 'unreachable')?.accountId;
+  const message = `No Account in this namespace has the ID ${lost}. If that account was orphaned, the creds still work.`;
+  return {
+    steps: secret ? [inKubernetes('removeNatsCreds', 'delete', secret)] : [],
+    afterwards: mergeFindings(
+      lost ? event('Warning', 'NotRevoked', message) : {},
+      states.includes('observed') ? ONLY_OBSERVED : {},
+    ),
+  };
+}
