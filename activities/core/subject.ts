@@ -48,6 +48,13 @@ export type SubjectActivities = {
   writeStatus(type: string, report: Report): Promise<string>;
 };
 
+/** Deleting a CRD deletes its objects, which is no request to delete what they made. */
+export async function goesWithItsCrd(kube: Kube, kind: Kind, { metadata }: KubeObject): Promise<boolean> {
+  if (kind.foreign || !metadata.deletionTimestamp) return false;
+  const crd = await untracked(() => kube.get(CRD, { name: crdNameOf(kind) }));
+  return !crd || crd.metadata.deletionTimestamp !== undefined;
+}
+
 export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]): SubjectActivities {
   function kindOf(type: string): Kind {
     const kind = kinds.find((candidate) => typeOf(candidate) === type);
@@ -56,13 +63,6 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
   }
   const read = (kind: Kind, name: Name): Promise<KubeObject | undefined> =>
     untracked(() => unlessUnserved(kube.get(kind, name)));
-
-  /** Deleting a CRD deletes its objects, which is no request to delete what they made. */
-  async function goesWithItsCrd(kind: Kind, { metadata }: KubeObject): Promise<boolean> {
-    if (kind.foreign || !metadata.deletionTimestamp) return false;
-    const crd = await untracked(() => kube.get(CRD, { name: crdNameOf(kind) }));
-    return !crd || crd.metadata.deletionTimestamp !== undefined;
-  }
 
   return {
     beginPass: (type, name) =>
@@ -80,7 +80,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
           ref: refOf(object),
           fingerprint: fingerprintOf(kind, object),
           paused: isPaused(object, kind),
-          orphan: policy === 'orphan' || (await goesWithItsCrd(kind, object)),
+          orphan: policy === 'orphan' || (await goesWithItsCrd(kube, kind, object)),
           unknownPolicy: policy === 'unknown' || undefined,
           usesShared: kind.usesShared ?? (object.status?.sharedUses && true),
           removing: isRemoving(kind, object),
