@@ -54,11 +54,13 @@ async function observeCopy(
   const provider = await system.open();
   const live = await provider.getAccount(id);
   if (!live || id === (await provider.systemAccount())) return undefined;
-  const [owners, exporters, keys] = await Promise.all([
+  const [served, exporters, keys] = await Promise.all([
     servedUnder(services, id),
     exportersOf(services, live.nats.imports),
     account && hasManaged(account, id) ? orProblem(() => signingKeysFor(services.kube, account)) : undefined,
   ]);
+  // Its ID label may have been taken off.
+  const owners = account ? [account, ...served] : served;
   const admitted = (await mapSome(owners, (owner) => isAdmittedOn(services, owner, system))).includes(true);
   return { system, live, exporters, owners, admitted, refusedKeys: unlessProblem(keys)?.refused };
 }

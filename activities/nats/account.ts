@@ -59,11 +59,8 @@ async function observeAccount(
   // A first push has nothing to keep, and an old server must list all its accounts to say that it lacks one.
   const live = !id || (isNew && pushing) ? undefined : await provider.getAccount(id);
   // The binding is a label, so only the server can tell that the account has been served there.
-  const refusal = systemRefusal(
-    account,
-    system,
-    Boolean(account.status?.claimsHash && live && !isLockedOut(live)),
-  );
+  const wasServed = Boolean(account.status?.claimsHash && live && !isLockedOut(live));
+  const refusal = systemRefusal(account, system, wasServed);
   if (refusal && !live) throw refusal;
   const only = adviceOn(home) && resolver.onlyTarget;
   const isAllowed = !only || (await resolver.lookUp(only))?.uid === system.uid;
@@ -177,21 +174,19 @@ export function accountActivities(services: Services): ModuleActivities {
     const plan = planServing(account, seen, await observeAccess(services, account), operatorVersion);
     if (plan.again) await seen.home.provider.check();
     const secrets = unlessProblem(seen.keys)?.secrets;
-    const seeds = seen.id
-      ? combine(await planStaleHolds(kube, account, secrets), await planSeedHolds(kube, account, secrets))
-      : {};
-    return combine(seeds, plan);
+    if (!seen.id) return plan;
+    const stale = await planStaleHolds(kube, account, secrets);
+    return combine(stale, await planSeedHolds(kube, account, secrets), plan);
   }
 
   async function remove(account: Account): Promise<Plan> {
     const use = await findUse(services, account);
     const removal = use ? blockedBy(use) : await planRemoval(services, account);
     // Its Users cannot go until their revocations have been pushed, so it is served while it waits.
-    if (removal.problems?.length)
-      return combine(
-        removal,
-        unlessProblem(await orProblem(() => apply(account))) ?? (await revoke(account)),
-      );
+    if (removal.problems?.length) {
+      const served = unlessProblem(await orProblem(() => apply(account)));
+      return combine(removal, served ?? (await revoke(account)));
+    }
     const { steps = [] } = await revoke(account);
     return steps.length > 0 ? { steps, again: true } : combine(removal, await orphan(account));
   }

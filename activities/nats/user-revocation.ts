@@ -32,34 +32,26 @@ import { byKey, orProblem, type Services } from './services.ts';
 export function observeRecords(services: Services, user: User, endings: Ending[]): Promise<SeenRecords> {
   async function recordOn(account: Account, id: string): Promise<SeenRecord> {
     const recorded = tried(() => revocationsOf(account));
-    if (
-      recorded instanceof Problem ||
-      isObserved(account) ||
-      !endings.some((one) => isCovered(recorded, one))
-    )
-      return { account, recorded };
+    const isRecorded = !(recorded instanceof Problem) && endings.some((one) => isCovered(recorded, one));
+    if (!isRecorded || isObserved(account)) return { account, recorded };
     const enforced = await orProblem(async () => {
       const live = await (await homeOf(services, account)).provider.getAccount(id);
       return live && { ...live.nats.revocations };
     });
     return { account, recorded, enforced };
   }
-  return byKey(
-    endings.map(({ accountId }) => accountId),
+  const ids = endings.map(({ accountId }) => accountId);
+  return byKey(ids, async (id) => {
     // The User's labels are anyone's to write, so they reach no further than its own namespace.
-    async (id) =>
-      Promise.all(
-        (await labelledWith(services, id, user.metadata.namespace)).map((one) => recordOn(one, id)),
-      ),
-  );
+    const accounts = await labelledWith(services, id, user.metadata.namespace);
+    return Promise.all(accounts.map((account) => recordOn(account, id)));
+  });
 }
 
 /** Fails only if this annotation has changed, so that no stream of edits to the Account keeps it out. */
 async function replaceRecord(kube: Kube, account: Account, value: unknown): Promise<void> {
-  const [path, before] = [
-    '/metadata/annotations/authloom.io~1revoked-users',
-    annotationOf(account, REVOKED_USERS),
-  ];
+  const path = `/metadata/annotations/${REVOKED_USERS.replace('/', '~1')}`;
+  const before = annotationOf(account, REVOKED_USERS);
   const attempt = { verb: 'patch', type: ACCOUNT, target: describe(ACCOUNT, account.metadata) };
   const sent = kube.send(attempt, {
     method: 'PATCH',
@@ -90,14 +82,11 @@ export function recordRevocation(
     if (!account || labelOf(account, ACCOUNT_ID) !== id) return;
     const isWhole = hasAllRevocations(account);
     // The record starts from what the server has.
-    const live =
-      isWhole || isObserved(account)
-        ? undefined
-        : await (await homeOf(services, account)).provider.getAccount(id);
-    const annotations = revocationMarks(account, withRevoked(account, live, creds, nowInSeconds()));
-    await (isWhole
-      ? replaceRecord(kube, account, annotations[REVOKED_USERS])
-      : patchMetadata(kube, ACCOUNT, account, { annotations }));
+    const home = isWhole || isObserved(account) ? undefined : await homeOf(services, account);
+    const live = await home?.provider.getAccount(id);
+    const annotations = revocationMarks(account, withRevoked(account, creds, nowInSeconds(), live));
+    if (isWhole) await replaceRecord(kube, account, annotations[REVOKED_USERS]);
+    else await patchMetadata(kube, ACCOUNT, account, { annotations });
   }
   return exclusively(`nats-revocations/${namespace}/${name}`, () => retryOnConflict(record));
 }

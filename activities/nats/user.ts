@@ -1,6 +1,6 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import { objectKey, versionOf } from '../../src/api/fingerprint.ts';
-import { isPaused, type Ref } from '../../src/api/kind.ts';
+import { deletionPolicyOf, isPaused, type Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
@@ -38,6 +38,7 @@ import {
 } from '../../src/plan/nats/user-revocation.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { load, planner, type Effects, type ModuleActivities } from '../core/module.ts';
+import { goesWithItsCrd } from '../core/subject.ts';
 import { signingKeyUseOf } from './account-inputs.ts';
 import { keyIn, requireKeys } from './account-keys.ts';
 import { homeOf } from './home.ts';
@@ -65,11 +66,8 @@ async function signerOf(services: Services, user: User, account: Account): Promi
   if (ready && consentTo(use) === 'Refused') throw refusalOf(use);
   const secret = ready && (await kube.get<Secret>(SECRET, seedSecretOf(ready)));
   if (secret) return keyIn(secret);
-  throw waitFor(
-    objectKey(SIGNING_KEY, name),
-    NOT_READY,
-    `${named} is missing or not Ready. See its conditions.`,
-  );
+  const message = `${named} is missing or not Ready. See its conditions.`;
+  throw waitFor(objectKey(SIGNING_KEY, name), NOT_READY, message);
 }
 
 async function observeUser(
@@ -170,10 +168,12 @@ export function userActivities(services: Services): ModuleActivities {
 
   async function revoke(user: User): Promise<Plan> {
     const now = nowInSeconds();
+    // An edit may have overtaken the plan of its deletion.
+    const isDeleted = user.metadata.deletionTimestamp && deletionPolicyOf(user) !== 'orphan';
+    if (isDeleted && !(await goesWithItsCrd(kube, USER, user)))
+      return { steps: (await remove(user)).steps?.filter(({ revokes }) => revokes) };
     const due = isPaused(user) ? [] : earlierEndings(user, undefined, now).filter(({ end }) => end <= now);
-    return {
-      steps: revocationSteps('revokeEarlierNatsCreds', due, await observeRecords(services, user, due)),
-    };
+    return { steps: revocationSteps(due, await observeRecords(services, user, due)) };
   }
 
   async function remove(user: User): Promise<Plan> {
@@ -195,19 +195,7 @@ export function userActivities(services: Services): ModuleActivities {
     };
   }
 
-  return {
-    planners: [
-      planner({
-        kind: USER,
-        apply,
-        revoke,
-        remove,
-        orphan,
-        present: presentNauth,
-        shows: USER_SHOWS,
-        watched: true,
-      }),
-    ],
-    effects: userEffects(services),
-  };
+  const plans = { apply, revoke, remove, orphan };
+  const users = planner({ kind: USER, ...plans, present: presentNauth, shows: USER_SHOWS, watched: true });
+  return { planners: [users], effects: userEffects(services) };
 }

@@ -42,7 +42,7 @@ function migrating(count: number) {
     writeStatus: async () => 'same',
     async observe() {
       const checked = migration.status.phase ? undefined : { target: { uid: '', name: 'beta' }, accounts };
-      return planMigration(migration, { checked, madeTarget: false });
+      return planMigration(migration, false, checked);
     },
   };
   const effects: any = {

@@ -45,10 +45,9 @@ export async function checkMigration(
   const chosen = chooseAccounts(migration, {
     accounts: all.filter(({ metadata }) => metadata.namespace === namespace),
     migrations: await kube.list(MIGRATION, { namespace }),
-    targetUid: system.uid,
-    namesTarget(account) {
+    belongsOnTarget(account) {
       const wanted = unlessProblem(tried(() => resolver.wantedBy(account)));
-      return wanted !== undefined && nameOf(wanted) === system.name;
+      return bindingOf(account) === system.uid || (wanted !== undefined && nameOf(wanted) === system.name);
     },
   });
   const target = await system.open();

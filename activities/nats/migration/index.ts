@@ -24,6 +24,7 @@ import { unlessProblem } from '../../../src/plan/nats/steps.ts';
 import { someOf } from '../../../src/plan/plan.ts';
 import { timestamp } from '../../core/events.ts';
 import { load, planner, type ModuleActivities } from '../../core/module.ts';
+import type { System } from '../resolver.ts';
 import { mapAll, mapSome, orProblem, type Services } from '../services.ts';
 import { checkMigration, findRepeat } from './checks.ts';
 import { MigrationContext, type MoveAction } from './context.ts';
@@ -36,6 +37,11 @@ import { cleanTarget, giveBack } from './undo.ts';
 // A plan has to be quick, and a cluster of servers takes half a second to list an account's streams.
 const MOST_ACCOUNTS_ASKED_ABOUT = 200;
 
+const isEarly = (migration: Migration): boolean =>
+  ['planning', 'moving'].includes(progressOf(migration).stage);
+
+type Changed = [name: string, Partial<Move>];
+
 function migrationEffects(services: Services): MigrationEffects {
   const { kube } = services;
   const read = (ref: Ref): Promise<Migration> => load(kube, MIGRATION, ref);
@@ -45,9 +51,7 @@ function migrationEffects(services: Services): MigrationEffects {
     <T>(work: (context: MigrationContext, ref: Ref) => Promise<T>) =>
     async (ref: Ref): Promise<T> => {
       const migration = await read(ref);
-      const seconds = ['planning', 'moving'].includes(progressOf(migration).stage)
-        ? migration.spec.retrySeconds
-        : 0;
+      const seconds = isEarly(migration) ? migration.spec.retrySeconds : 0;
       return retryFor(seconds, async () => work(new MigrationContext(services, await read(ref)), ref));
     };
 
@@ -55,7 +59,7 @@ function migrationEffects(services: Services): MigrationEffects {
   function recordMoves(
     ref: Ref,
     name: MoveStep,
-    changes: (readonly [string, Partial<Move>])[],
+    changes: Changed[],
     also?: MigrationStatus,
   ): Promise<MigrationProgress> {
     const byName = new Map(changes);
@@ -71,10 +75,8 @@ function migrationEffects(services: Services): MigrationEffects {
   const advance = (name: MoveStep, { act, settle, forAll }: MoveAction): MigrationEffects[MoveStep] =>
     step(async (context, ref) => {
       const moves = dueFor(context.migration, name).slice(0, batchOf(name));
-      const changes = await (forAll ? mapAll : mapSome)(
-        moves,
-        async (move) => [move.name, await act(context, move)] as const,
-      );
+      const actOn = async (move: Move): Promise<Changed> => [move.name, await act(context, move)];
+      const changes = await (forAll ? mapAll : mapSome)(moves, actOn);
       if (settle) await mapSome(moves, (move) => settle(context, move));
       return recordMoves(ref, name, changes);
     });
@@ -92,14 +94,8 @@ function migrationEffects(services: Services): MigrationEffects {
       if (progressOf(migration).stage !== 'planning') return progressOf(migration);
       const checked = await checkMigration(services, migration);
       const phase = migration.spec.dryRun ? 'Planned' : 'Running';
-      const plan = {
-        phase,
-        attempt: attemptOf(migration),
-        failure: undefined,
-        repeated: undefined,
-        ...checked,
-      } as const;
-      return record(kube, ref, (current) => (progressOf(current).stage === 'planning' ? plan : {}));
+      const fresh = { attempt: attemptOf(migration), failure: undefined, repeated: undefined, ...checked };
+      return record(kube, ref, (now) => (progressOf(now).stage === 'planning' ? { ...fresh, phase } : {}));
     }),
 
     holdNatsAccounts: advance('holdNatsAccounts', hold),
@@ -125,18 +121,16 @@ function migrationEffects(services: Services): MigrationEffects {
     }),
 
     countNatsSourceClients: step(async (context, ref) => {
-      const count = async (move: Move): Promise<[string, Partial<Move>]> => [
+      const count = async (move: Move): Promise<Changed> => [
         move.name,
         { clients: (await clientsAtSource(context, move)) || undefined },
       ];
       const counts = await mapSome(dueFor(context.migration, 'removeNatsSourceAccounts'), count);
       const progress = await recordMoves(ref, 'removeNatsSourceAccounts', counts, { phase: 'Running' });
       const busy = someOf(counts.filter(([, { clients }]) => clients).map(([name]) => name));
-      if (!busy) return progress;
-      throw wait(
-        'ClientsAtSource',
-        `The source still has clients of ${busy}. Point them at ${progress.target}.`,
-      );
+      const message = `The source still has clients of ${busy}. Point them at ${progress.target}.`;
+      if (busy) throw wait('ClientsAtSource', message);
+      return progress;
     }),
     removeNatsSourceAccounts: advance('removeNatsSourceAccounts', removeSource),
 
@@ -154,11 +148,9 @@ export function migrationActivities(services: Services): ModuleActivities {
 
   async function apply(migration: Migration): Promise<Plan> {
     const { stage } = progressOf(migration);
-    const isEarly = stage === 'planning' || stage === 'moving';
     // The checks report whatever else is wrong with the target.
-    const target =
-      isEarly &&
-      unlessProblem(await orProblem(() => services.resolver.lookUp(targetOf(services, migration))));
+    const lookUp = (): Promise<System | undefined> => services.resolver.lookUp(targetOf(services, migration));
+    const target = isEarly(migration) && unlessProblem(await orProblem(lookUp));
     const refusal = target && (await targetRefusal(migration, target));
     // A refusal before the start is no failure: the migration begins once the owner allows it.
     if (refusal && stage === 'planning' && !(await untracked(() => findRepeat(services, migration))))
@@ -168,7 +160,7 @@ export function migrationActivities(services: Services): ModuleActivities {
     const check = (): ReturnType<typeof checkMigration> =>
       untracked(() => checkMigration(services, dryRun, MOST_ACCOUNTS_ASKED_ABOUT));
     const checked = needsChecks(migration) ? await orProblem(check) : undefined;
-    return planMigration(migration, { checked, madeTarget: await madeTarget(migration) });
+    return planMigration(migration, await madeTarget(migration), checked);
   }
 
   const migrations = planner<Migration>({

@@ -86,10 +86,8 @@ export interface Survey {
 }
 
 function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount): SpecPlan {
-  const [signingKeys, { exporters, uses, exportChildren, importChildren }] = [
-    required(seen.signingKeys),
-    required(seen.rules),
-  ];
+  const signingKeys = required(seen.signingKeys);
+  const { exporters, uses, exportChildren, importChildren } = required(seen.rules);
   const check = importCheck(account, uses, live?.nats.imports);
   const inline = (account.spec.imports ?? []).map(({ accountRef, ...given }) => {
     const name = beside(account, accountRef);
@@ -113,11 +111,8 @@ function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount): SpecP
       refusal: child.status?.desiredClaim?.rules.map(check).find(Boolean),
     })),
   });
-  return {
-    ...plan,
-    warning: importWarning(account, imports),
-    refusal: inline.find(({ refusal }) => refusal)?.refusal,
-  };
+  const { refusal } = inline.find((one) => one.refusal) ?? {};
+  return { ...plan, warning: importWarning(account, imports), refusal };
 }
 
 /** What the JWT should say, apart from revocations and a fence. `leftAlone`: it is still its maker's. */
@@ -136,11 +131,8 @@ function chooseClaims(
 
   // Of several Accounts with one ID, the oldest decides what the JWT says.
   const older = twins.here.find((twin) => !twin.metadata.deletionTimestamp && isOlder(twin, account));
-  if (
-    older &&
-    plan &&
-    differences(live, plan.claims).some((field) => !['iss', 'revocations'].includes(field))
-  ) {
+  const differs = (field: string): boolean => !['iss', 'revocations'].includes(field);
+  if (older && plan && differences(live, plan.claims).some(differs)) {
     const message = `${describe(ACCOUNT, older.metadata)} has the same ID and another spec, and is older. Delete it, and this Account takes over.`;
     return { claims: live, problem: problem ?? wait('DuplicateAccount', message) };
   }
@@ -150,15 +142,7 @@ function chooseClaims(
   return { claims: live, leftAlone: true, heldBack: plan?.claims, problem: problem ?? refusal };
 }
 
-function requireManageable({
-  id,
-  home: { system },
-  server,
-  live,
-  refusal,
-  unusable,
-  rules,
-}: SeenAccount): void {
+function requireManageable({ id, home: { system }, server, live, unusable, rules }: SeenAccount): void {
   if (id === server.systemAccount) {
     const message = `This is the system account of ${system.name}, which can only be observed. Label it ${MANAGEMENT_POLICY}=observe.`;
     throw stall('SystemAccount', message);
@@ -168,7 +152,6 @@ function requireManageable({
     const message = `${system.name} does not have this account and is not the worker's default cluster. Remove the Account's binding label, or set NATS_CLUSTER_REF_OPTIONAL.`;
     throw stall('ClusterNotAllowed', message);
   }
-  if (!live) required(refusal);
   if (id) return;
   // No key is made for an account that cannot be pushed.
   required(unusable);

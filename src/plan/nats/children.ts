@@ -1,4 +1,5 @@
 import { objectKey } from '../../api/fingerprint.ts';
+import type { Kind } from '../../api/kind.ts';
 import type { Account, Adoption } from '../../api/nats/account-schema.ts';
 import {
   ACCOUNT,
@@ -17,7 +18,7 @@ import { stall, waitFor } from '../../api/problem.ts';
 import { pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
-import { READY } from '../plan.ts';
+import { READY, blockedBy } from '../plan.ts';
 import { announced, importCheck, importWarning, type ImportUses } from './imports.ts';
 import { sizeFault } from './limits.ts';
 import { NOT_ALLOWED } from './present.ts';
@@ -64,20 +65,21 @@ function adoptionOf(
 
 /**
  * A child only offers its rules. The Account's workflow, woken by this status, puts them in the JWT.
- * The first condition that is False is its problem, and `awaited` has the object that each waits for.
+ * The first condition that is False is its problem.
  */
-function offer(child: KubeObject, now: Findings, awaited: Record<string, string>, warning = ''): Plan {
-  const [type, unmet] =
-    Object.entries(now.conditions ?? {}).find(([, facts]) => facts?.status === 'False') ?? [];
-  const ready = { ...READY, message: `The rules are in the account's JWT. ${warning}`.trim() };
-  if (!type) return { now: { ...now, ...announced(child, warning) }, ready };
+function offer(child: KubeObject, now: Findings, awaits: string, warning = ''): Plan {
+  const [type, unmet] = Object.entries(now.conditions ?? {}).find(([, is]) => is?.status === 'False') ?? [];
   const { reason, message = '' } = unmet ?? {};
-  const problem =
-    type === 'ValidRules' || reason === NOT_ALLOWED
-      ? stall(reason === NOT_ALLOWED ? reason : 'InvalidRules', message)
-      : waitFor(awaited[type] ?? '', `Not${type}`, message);
-  return { now, problems: [problem.facts] };
+  if (type === 'ValidRules') return { now, ...blockedBy(stall('InvalidRules', message)) };
+  if (reason === NOT_ALLOWED) return { now, ...blockedBy(stall(reason, message)) };
+  if (type) return { now, ...blockedBy(waitFor(awaits, `Not${type}`, message)) };
+  const ready = { ...READY, message: `The rules are in the account's JWT. ${warning}`.trim() };
+  return { now: { ...now, ...announced(child, warning) }, ready };
 }
+
+/** Rules that an Account can adopt wait only for their own object to be applied. */
+const awaited = (kind: Kind, child: KubeObject, obstacle?: Parent): string =>
+  obstacle ? objectKey(ACCOUNT, obstacle.name) : objectKey(kind, child.metadata);
 
 export function planExport(child: AccountExport, parent: Parent): Plan {
   const { spec, metadata, status } = child;
@@ -104,12 +106,8 @@ export function planExport(child: AccountExport, parent: Parent): Plan {
       AdoptedByAccount: account ? adopted : null,
     },
   };
-  const BoundToAccount = objectKey(ACCOUNT, parent.name);
-  const isOffered = !conflict && account && !isObserved(account);
-  return offer(child, findings, {
-    BoundToAccount,
-    AdoptedByAccount: isOffered ? objectKey(ACCOUNT_EXPORT, metadata) : BoundToAccount,
-  });
+  const isOffered = id && !conflict && account && !isObserved(account);
+  return offer(child, findings, awaited(ACCOUNT_EXPORT, child, isOffered ? undefined : parent));
 }
 
 /** `uses` tell what the exporter will answer, for rules that the Account has not tried yet. */
@@ -138,18 +136,9 @@ export function planImport(child: AccountImport, parent: Parent, from: Parent, u
         refusal?.reason === NOT_ALLOWED ? condition(false, NOT_ALLOWED, refusal.message) : adopted,
     },
   };
-  const [BoundToAccount, BoundToExportAccount] = [
-    objectKey(ACCOUNT, parent.name),
-    objectKey(ACCOUNT, from.name),
-  ];
-  const AdoptedByAccount =
-    account && !isObserved(account) ? objectKey(ACCOUNT_IMPORT, metadata) : BoundToAccount;
-  const warning =
-    !fault && account && exporter
-      ? importWarning(
-          account,
-          rules.map((rule) => ({ rule, exporter })),
-        )
-      : '';
-  return offer(child, findings, { BoundToAccount, BoundToExportAccount, AdoptedByAccount }, warning);
+  const isOffered = own.id && account && !isObserved(account);
+  const obstacle = isOffered ? (other.id ? undefined : from) : parent;
+  const imports = exporter && !fault ? rules.map((rule) => ({ rule, exporter })) : [];
+  const warning = account && importWarning(account, imports);
+  return offer(child, findings, awaited(ACCOUNT_IMPORT, child, obstacle), warning);
 }

@@ -4,8 +4,9 @@ import { stall } from '../../api/problem.ts';
 
 const UNLIMITED = -1;
 
+// A server compares each export with every other, and takes no other account's JWT meanwhile.
+export const MOST_RULES = 1000;
 // With these, a JWT fits into one NATS message and its claims into one Kubernetes object.
-export const MOST_RULES = 2000;
 export const MOST_RULE_BYTES = 200_000;
 export const MOST_REVOCATIONS = 3500;
 const LONGEST_TEXT = 1024;

@@ -30,6 +30,7 @@ import { isNarrowed } from './narrowing.ts';
 import { NOT_READY } from './present.ts';
 import { credsSecretOf, isFullyOwnedBy, isOwnedBy } from './secrets.ts';
 import { factsOf, inKubernetes, required, tried } from './steps.ts';
+import type { EarlierPlan } from './user-revocation.ts';
 import { lockoutOf, planCreds, userClaimsOf, type CredsPlan, type UserTemplate } from './user.ts';
 
 export interface SeenUser {
@@ -98,12 +99,7 @@ export function recordBeforeIssue(
 }
 
 /** Earlier creds end whatever keeps the User from getting new ones. */
-export function planUser(
-  user: User,
-  seen: SeenUser,
-  earlier: Plan & { until?: string },
-  operatorVersion?: string,
-): Plan {
+export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, operatorVersion?: string): Plan {
   const survey = tried(() => surveyUser(user, seen));
   if (survey instanceof Problem) return combine(blockedBy(survey), earlier);
   const { secret, current, now } = seen;

@@ -13,14 +13,14 @@ import {
 import type { EndingCreds, Revocation } from '../../api/nats/steps.ts';
 import { timeOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
-import type { Plan, Step } from '../../api/plan.ts';
+import type { Findings, Plan, Step } from '../../api/plan.ts';
 import { Problem, stall, wait } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import { overlapOf } from '../../api/rotation.ts';
 import { event, mergeFindings } from '../plan.ts';
 import { earlierCredsOf, endOf, keyOf, type EarlierCreds } from './earlier-creds.ts';
 import { MOST_REVOCATIONS } from './limits.ts';
-import { covers, earlierKeysOf, isUserKey, mergeRevocations } from './marks.ts';
+import { covers, earlierKeysOf, isUserKey } from './marks.ts';
 import { knownRevocations } from './ownership.ts';
 import { NOT_READY } from './present.ts';
 import { factsOf, inKubernetes, inNats } from './steps.ts';
@@ -48,17 +48,13 @@ export const isCovered = (revocations: Revocations | undefined, { key, upTo }: E
 /** An Account's record with these creds added. */
 export function withRevoked(
   account: Account,
-  live: AccountClaims | undefined,
   creds: EndingCreds[],
   now: number,
+  live?: AccountClaims,
 ): Revocations {
-  const added = creds.map(({ key, upTo, wholeKey }) => ({
-    [key]: wholeKey ? Math.max(upTo, now) + CLOCK_SLACK_SECONDS : upTo,
-  }));
-  const all = mergeRevocations(
-    knownRevocations(account, { madeHere: false, live, twins: [] }, now),
-    ...added,
-  );
+  const all = knownRevocations(account, { madeHere: false, live, twins: [] }, now);
+  for (const { key, upTo, wholeKey } of creds)
+    all[key] = Math.max(all[key] ?? 0, wholeKey ? Math.max(upTo, now) + CLOCK_SLACK_SECONDS : upTo);
   if (Object.keys(all).length <= MOST_REVOCATIONS) return all;
   const message = `${describe(ACCOUNT, account.metadata)} has room for ${MOST_REVOCATIONS} revocations. Remove those of expired creds from its annotation ${REVOKED_USERS}.`;
   throw stall('LimitExceeded', message);
@@ -75,59 +71,39 @@ export function earlierEndings(user: User, current: UserClaims | undefined, now:
 
 /** For a deleted User: every key that it is known to have had. */
 export function allEndings(user: User, current: UserClaims | undefined): Ending[] {
-  const upTo = Math.max(
-    Math.floor(Date.parse(user.metadata.deletionTimestamp ?? '') / 1000),
-    current?.iat ?? 0,
-  );
+  const deletedAt = Math.floor(Date.parse(user.metadata.deletionTimestamp ?? '') / 1000);
+  const upTo = Math.max(deletedAt, current?.iat ?? 0);
   const labelled = { key: labelOf(user, USER_ID) ?? '', accountId: labelOf(user, USER_ACCOUNT_ID) ?? '' };
-  const known = [...earlierKeysOf(user), labelled, ...(current ? [keyOf(current)] : [])];
-  const accountIds = new Map(
-    known
-      .filter(({ key, accountId }) => accountId && isUserKey(key))
-      .map(({ key, accountId }) => [key, accountId]),
-  );
-  return [...accountIds].map(([key, accountId]) => ({ key, accountId, upTo, wholeKey: true, end: 0 }));
+  return [...earlierKeysOf(user), labelled, ...(current ? [keyOf(current)] : [])]
+    .filter(({ key, accountId }) => accountId && isUserKey(key))
+    .map(({ key, accountId }) => ({ key, accountId, upTo, wholeKey: true, end: 0 }));
 }
 
 /** What each Account has yet to record of these. */
 export function unrecorded(endings: Ending[], records: SeenRecords): Revocation[] {
-  const lacking = new Map<string, Revocation>();
-  for (const { accountId: id, key, upTo, wholeKey } of endings) {
-    for (const { account, recorded } of records.get(id) ?? []) {
-      if (recorded instanceof Problem || covers(recorded, { [key]: upTo })) continue;
-      const revocation = lacking.get(account.metadata.name) ?? {
-        account: account.metadata.name,
-        id,
-        creds: [],
-      };
-      lacking.set(revocation.account, revocation);
-      revocation.creds.push({ key, upTo, wholeKey });
-    }
-  }
-  return [...lacking.values()];
+  return [...records].flatMap(([id, all]) =>
+    all.flatMap(({ account, recorded }) => {
+      const creds = endings
+        .filter((one) => one.accountId === id && !(recorded instanceof Problem) && !isCovered(recorded, one))
+        .map(({ key, upTo, wholeKey }) => ({ key, upTo, wholeKey }));
+      return creds.length > 0 ? { account: account.metadata.name, id, creds } : [];
+    }),
+  );
 }
 
-export const revocationSteps = (
-  activity: 'revokeNatsUser' | 'revokeEarlierNatsCreds',
-  due: Ending[],
-  records: SeenRecords,
-): Step[] =>
-  unrecorded(due, records).map((args) => {
-    const whose = activity === 'revokeNatsUser' ? 'all its creds' : 'earlier creds, whose overlap has ended';
-    const target = `${whose}, by a revocation on Account ${args.account}`;
-    return inNats(activity, 'delete', target, {
-      args,
-      summary: `Revoke ${whose}`,
-      revokes: true,
-      part: args.account,
-    });
-  });
+export function revocationSteps(due: Ending[], records: SeenRecords): Step[] {
+  const activity = due.some(({ entry }) => entry) ? 'revokeEarlierNatsCreds' : 'revokeNatsUser';
+  const what = activity === 'revokeNatsUser' ? 'all its creds' : 'earlier creds, whose overlap has ended';
+  const summary = `Revoke ${what}`;
+  return unrecorded(due, records).map((args) =>
+    inNats(activity, 'delete', what, { args, summary, revokes: true, part: args.account }),
+  );
+}
+
+type State = 'unreachable' | 'unrecorded' | 'observed' | 'enforced' | Problem;
 
 /** `unreachable`: no Account has its ID. `observed`: recorded only where someone else pushes the JWT. */
-function stateOf(
-  ending: Ending,
-  records: SeenRecords,
-): 'unreachable' | 'unrecorded' | 'observed' | 'enforced' | Problem {
+function stateOf(ending: Ending, records: SeenRecords): State {
   const all = records.get(ending.accountId) ?? [];
   for (const { account, recorded, enforced } of all) {
     if (recorded instanceof Problem) return recorded;
@@ -141,11 +117,10 @@ function stateOf(
   return all.every(({ account }) => isObserved(account)) ? 'observed' : 'enforced';
 }
 
-const ONLY_OBSERVED = event(
-  'Warning',
-  'NotRevoked',
-  'Its Account is only observed, so the creds work until its owner revokes them.',
-);
+const notRevoked = (why: string): Findings => event('Warning', 'NotRevoked', why);
+const OBSERVED = notRevoked('Its Account is only observed, so the creds work until its owner revokes them.');
+
+export type EarlierPlan = Plan & { until?: string };
 
 /** `until` is when the last of them end. Those that no Account can end stay on record, in case one comes back. */
 export function planEarlierCreds(
@@ -153,38 +128,32 @@ export function planEarlierCreds(
   endings: Ending[],
   records: SeenRecords,
   now: number,
-): Plan & { until?: string } {
+): EarlierPlan {
   const all = endings.map((ending) => ({ ...ending, state: stateOf(ending, records) }));
   const open = all.filter(({ state }) => state !== 'enforced' && state !== 'observed');
   const shown = open
     .filter(({ state }) => state !== 'unreachable')
     .map(({ key, end }) => ({ key, validUntil: timeOf(end) }));
   const ends = open.map(({ end }) => end).filter((end) => end > now);
-  const steps = revocationSteps(
-    'revokeEarlierNatsCreds',
-    open.filter(({ end }) => end <= now),
-    records,
-  );
+  const due = open.filter(({ end }) => end <= now);
+  const steps = revocationSteps(due, records);
   return {
     steps,
     again: steps.length > 0,
     now: {
-      ...(all.some(({ state }) => state === 'observed') && ONLY_OBSERVED),
+      ...(all.some(({ state }) => state === 'observed') && OBSERVED),
       annotations: { [EARLIER_KEYS]: JSON.stringify(open.map(({ entry }) => entry)) },
       status: { earlierCreds: shown.length > 0 ? shown : null },
     },
     problems: factsOf(...open.map(({ state }) => state), overlapOf(user).problem).slice(0, 1),
     nextCheckAt: ends.length > 0 ? timeOf(Math.min(...ends)) : undefined,
-    until: shown
-      .map(({ validUntil }) => validUntil)
-      .sort()
-      .at(-1),
+    until: shown.reduce((last, { validUntil }) => (validUntil > last ? validUntil : last), ''),
   };
 }
 
 /** The Secret goes once the servers refuse every key. */
 export function planUserRemoval(endings: Ending[], records: SeenRecords, secret?: string): Plan {
-  const steps = revocationSteps('revokeNatsUser', endings, records);
+  const steps = revocationSteps(endings, records);
   if (steps.length > 0) return { steps, again: true };
   const states = endings.map((ending) => stateOf(ending, records));
   const problems = factsOf(...states).slice(0, 1);
@@ -193,9 +162,6 @@ export function planUserRemoval(endings: Ending[], records: SeenRecords, secret?
   const message = `No Account in this namespace has the ID ${lost}. If that account was orphaned, the creds still work.`;
   return {
     steps: secret ? [inKubernetes('removeNatsCreds', 'delete', secret)] : [],
-    afterwards: mergeFindings(
-      lost ? event('Warning', 'NotRevoked', message) : {},
-      states.includes('observed') ? ONLY_OBSERVED : {},
-    ),
+    afterwards: mergeFindings(lost ? notRevoked(message) : {}, states.includes('observed') ? OBSERVED : {}),
   };
 }

@@ -91,13 +91,16 @@ test.concurrent(
   },
 );
 
-test.concurrent('an Account has 2,000 exports, and is refused one more', async () => {
+test.concurrent('an Account has 1,000 exports, and is refused 2,000', async () => {
   const space = await Space.create();
-  const exports = range(1, 2001).map((number) => ({ subject: `orders.${number}.*`, type: 'stream' }));
-  const id = await space.account('wide', { natsClusterRef, exports: exports.slice(1) });
+  const exports = range(1, 2000).map((number) => ({
+    subject: `orders.${number}.*`,
+    type: number % 2 ? 'stream' : 'service',
+  }));
+  const id = await space.account('wide', { natsClusterRef, exports: exports.slice(1000) });
   await space.patch(ACCOUNT, 'wide', { spec: { exports } });
   expect(await space.says(ACCOUNT, 'wide', 'Stalled', 'LimitExceeded')).toContain('spec.exports');
-  expect((await server.claims(id)).nats.exports).toHaveLength(2000);
+  expect((await server.claims(id)).nats.exports).toHaveLength(1000);
 });
 
 test.concurrent(

@@ -215,7 +215,7 @@ test.concurrent(
       await Promise.all([first, edited, replaced, bystander].map((creds) => server.admits(creds!))),
     ).toEqual([false, false, false, true]);
     expect(await server.admits(await space.user('leaver', { accountName: 'shop' }))).toBe(true);
-    await space.account('shop', { natsClusterRef, displayName: 'mended' });
+    await space.account('shop', { natsClusterRef, displayName: 'corrected' });
     expect(await server.admits(first!)).toBe(false);
   },
 );

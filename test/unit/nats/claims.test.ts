@@ -83,7 +83,7 @@ describe('an account', () => {
     ['overlaps the export "a.>"', { exports: [stream('a.>'), stream('a.b')] }],
     ['needs a type', { exports: [{ subject: 'a' }] }],
     ['spec.displayName has more than 1024', { displayName: 'x'.repeat(1025) }],
-    ['spec.exports has more than 2000', { exports: Array(2001).fill(stream('a')) }],
+    ['spec.exports has more than 1000', { exports: Array(1001).fill(stream('a')) }],
     [
       '200000 bytes',
       { exports: Array.from({ length: 200 }, (_, at) => stream(`${at}`, { name: 'x'.repeat(1000) })) },
@@ -190,7 +190,7 @@ test('rules are compared with a number of others that does not grow with the acc
     return reads;
   };
   // The slack is for sorting.
-  expect(readsFor(2000)).toBeLessThan(15 * readsFor(200));
+  expect(readsFor(1000)).toBeLessThan(15 * readsFor(100));
 });
 
 test.each([

@@ -77,7 +77,7 @@ const done = { phase: 'Succeeded', recorded: true };
 const checked = { target: { uid: 'new', name: 'new' }, accounts: [move('a')] };
 const [MOVE, BACK, END] = ['migrateNatsAccounts', 'rollBackNatsAccounts', 'endNatsMigration'];
 
-test.each<[string, object, object, object, string[], string?, string[]?]>([
+test.each<[string, object, object, any, string[], string?, string[]?]>([
   ['is new', { removeSource: true }, {}, { checked }, [MOVE, 'removeNatsSource', END]],
   ['is a new dry run', { dryRun: true }, {}, { checked }, [MOVE]],
   ['is a finished dry run', { dryRun: true }, { phase: 'Planned' }, {}, []],
@@ -112,7 +112,7 @@ test.each<[string, object, object, object, string[], string?, string[]?]>([
 ])('the plan of a migration that %s', (_, spec, status, seen, steps, reason = undefined, onDeletion = []) => {
   const migration: any = { metadata: {}, spec: { to: { name: 'new' }, ...spec } };
   migration.status = { attempt: attemptOf(migration), ...status };
-  const plan = planMigration(migration, { madeTarget: false, ...seen });
+  const plan = planMigration(migration, seen.madeTarget, seen.checked);
   const names = ({ steps = [] }: any) => steps.map(({ activity }: any) => activity);
   expect([names(plan), plan.problems?.[0]?.reason, names(planMigrationRemoval(migration, false))]).toEqual([
     steps,
