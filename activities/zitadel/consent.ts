@@ -15,7 +15,7 @@ import {
   type SeenProject,
 } from '../../src/plan/zitadel/consent.ts';
 import { oldestFirst } from '../../src/plan/zitadel/ids.ts';
-import { namesIn } from '../../src/plan/zitadel/references.ts';
+import { namesIn, withinLimit } from '../../src/plan/zitadel/references.ts';
 import { planGivingUp } from '../../src/plan/zitadel/removal.ts';
 import { isTrusted } from '../../src/plan/zitadel/tenancy.ts';
 import { mayUse } from '../core/consent.ts';
@@ -86,7 +86,7 @@ export function withConsent<O extends Managed>(handler: Handler<O>, apart?: Apar
 
   /** A refusal comes with steps only where it ends what the replaced operator served. */
   async function admit(session: Session, object: O, name: string): Promise<Plan> {
-    const { id: projectId } = await projectNamed(session, object, name);
+    const { id: projectId } = await projectNamed(session, object, withinLimit(name));
     // The replaced operator left no project in status, and never made a machine user an owner.
     const inherited =
       !apart && isInherited(object) && (await unlessMissing(handler.recognises(session, object)));

@@ -9,8 +9,9 @@ import {
   namesIn,
   namingOf,
   requireRoles,
+  stillMeant,
+  withinLimit,
 } from '../../src/plan/zitadel/references.ts';
-import { isSameName } from '../../src/plan/zitadel/rename.ts';
 import { rolesOf } from './in-project.ts';
 import { projectNamed, projectResource, projectsNamed } from './projects.ts';
 import { organizationNamed, referenced, requireOrganization } from './references.ts';
@@ -36,33 +37,33 @@ async function requireRolesToCome(session: Session, object: Managed, name: strin
 export async function resolveNames(session: Session, object: Managed): Promise<Resolved> {
   const [spec, { project, organization, user, app }] = [namingOf(object), namesIn(object)];
   const [ids, references, problems]: [Ids, Status['references'] & object, Problem[]] = [{}, {}, []];
-  const resolve = (wanted: unknown, part: () => Promise<void>): Promise<void> | undefined =>
-    wanted
-      ? part().catch((error: unknown) => {
-          if (!(error instanceof Problem) || !isUnresolved(error)) throw error;
-          problems.push(error);
-        })
-      : undefined;
+  async function resolve(name: string | undefined, part: (name: string) => Promise<void>): Promise<void> {
+    try {
+      if (name) await part(withinLimit(name));
+    } catch (error) {
+      if (!(error instanceof Problem) || !isUnresolved(error)) throw error;
+      problems.push(error);
+    }
+  }
 
-  await resolve(project, async () => {
-    const { orgId, ...reference } = await projectNamed(session, object, project ?? '');
+  await resolve(project, async (name) => {
+    const { orgId, ...reference } = await projectNamed(session, object, name);
     [ids.projectId, ids.orgId, references.project] = [reference.id, orgId, reference];
   });
-  await resolve(spec.roleKeys?.length && !ids.projectId, () =>
-    requireRolesToCome(session, object, project ?? ''),
-  );
+  if (spec.roleKeys && !ids.projectId)
+    await resolve(project, (name) => requireRolesToCome(session, object, name));
   await resolve(organization || spec.organizationId || spec.grantedOrgId, async () => {
     if (organization) references.organization = await organizationNamed(session, object, organization);
     const id = references.organization?.id ?? (spec.organizationId || spec.grantedOrgId);
     ids[project ? 'grantedOrgId' : 'orgId'] = await requireOrganization(session, id);
   });
-  await resolve(user || spec.userId || spec.userEmail, async () => {
+  await resolve(spec.userEmail || user || spec.userId, async () => {
     ids.userId = await userOf(session, object);
     if (user) references.user = { name: user, id: ids.userId };
   });
-  await resolve(app || spec.appId, async () => {
-    ids.appId = app ? await referenced(session, object, OIDC_APP, app, 'appId') : spec.appId;
-    if (app) references.app = { name: app, id: ids.appId ?? '' };
+  await resolve(app || spec.appId, async (name) => {
+    ids.appId = app ? await referenced(session, object, OIDC_APP, name, 'appId') : name;
+    if (app) references.app = { name: app, id: ids.appId };
   });
   return { ids, references: Object.keys(references).length > 0 ? references : null, problems };
 }
@@ -74,34 +75,18 @@ export async function idsNamedBy(session: Session, object: Managed): Promise<Ids
   return ids;
 }
 
-/** Of `held`, what the spec's names will stand for once their resources have taken it over, or a list has caught up. */
-async function stillMeant(session: Session, object: Managed, held: Ids): Promise<Ids> {
-  const [{ kube }, { namespace }, names] = [session, object.metadata, namesIn(object)];
-  const { projectId, grantedOrgId, userId } = held;
-  const [project, organization, user, organizationResource, userResource] = await Promise.all([
-    projectId ? session.project(projectId) : undefined,
-    grantedOrgId ? session.organization(grantedOrgId) : undefined,
-    userId ? userWithId(session, userId) : undefined,
-    names.organization ? kube.get<Organization>(ORGANIZATION, { name: names.organization }) : undefined,
-    names.user ? kube.get<MachineUser>(MACHINE_USER, { name: names.user, namespace }) : undefined,
-  ]);
-  const { email, isVerified } = user?.human?.email ?? {};
-  const isUser =
-    isSameName(user?.username, userResource?.spec.username) ||
-    (isVerified && isSameName(email, namingOf(object).userEmail));
-  return {
-    projectId: isSameName(project?.name, names.project) ? projectId : undefined,
-    grantedOrgId: isSameName(organization?.name, organizationResource?.spec.displayName)
-      ? grantedOrgId
-      : undefined,
-    userId: isUser ? userId : undefined,
-  };
-}
-
 /** Whether the spec has stopped naming the holder, or the project, of some access. */
 export async function isFormer(session: Session, object: Managed, held: Ids): Promise<boolean> {
   const { ids, problems } = await resolveNames(session, object);
-  const meant = problems.length > 0 && session.ownsInstance ? await stillMeant(session, object, held) : {};
+  if (problems.length === 0 || !session.ownsInstance) return namesAnother(object, held, ids);
+  const { organization, user } = namesIn(object);
+  const meant = stillMeant(object, held, {
+    project: held.projectId ? await session.project(held.projectId) : undefined,
+    organization: held.grantedOrgId ? await session.organization(held.grantedOrgId) : undefined,
+    user: held.userId ? await userWithId(session, held.userId) : undefined,
+    namedOrganization: await session.named<Organization>(ORGANIZATION, organization),
+    namedUser: await session.named<MachineUser>(MACHINE_USER, user, object.metadata.namespace),
+  });
   return namesAnother(object, held, { ...meant, ...ids });
 }
 

@@ -16,6 +16,7 @@ import {
   type Held,
 } from '../../src/plan/zitadel/owned.ts';
 import { projectMissing } from '../../src/plan/zitadel/project-names.ts';
+import { withinLimit } from '../../src/plan/zitadel/references.ts';
 import { isRenamable, planGivingUp } from '../../src/plan/zitadel/removal.ts';
 import { nameIn, planRename } from '../../src/plan/zitadel/rename.ts';
 import { isTrusted } from '../../src/plan/zitadel/tenancy.ts';
@@ -31,6 +32,7 @@ import { freshId, madeBy } from './tenancy.ts';
 class Ownership extends Removal {
   async observe(): Promise<Plan> {
     const { rules, session, object } = this;
+    if (rules.nameField) withinLimit(nameIn(object, rules.nameField));
     const parent = await this.parent();
     const held = await this.held();
     const kept = held && fits(rules, object, held.found, parent) ? held : undefined;

@@ -38,11 +38,8 @@ export function workersProject(session: Session): Promise<InProject> {
   });
 }
 
-/** A project in Zitadel may have a name that no resource can. */
-export const projectResource = async (session: Session, name: string): Promise<Project | undefined> =>
-  session.ownsInstance && /^[a-z0-9][a-z0-9.-]*$/.test(name)
-    ? session.kube.get<Project>(PROJECT, { name })
-    : undefined;
+export const projectResource = async (session: Session, name?: string): Promise<Project | undefined> =>
+  session.ownsInstance ? session.named<Project>(PROJECT, name) : undefined;
 
 /** The Project resource of a project, by whatever name a spec knows it. */
 export async function declarationOf(

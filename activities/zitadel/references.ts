@@ -8,21 +8,22 @@ import type { Session } from './session.ts';
 
 /** The ID of the resource that an object's spec names. */
 export async function referenced(
-  { kube, instanceId }: Session,
+  session: Session,
   { metadata }: Managed,
   kind: Kind,
   named: string,
   idField: keyof Ids,
 ): Promise<string> {
   const name = { name: named, namespace: kind.namespaced ? metadata.namespace : undefined };
-  return idOfResource({ kind, name, idField }, { resource: await kube.get<Managed>(kind, name), instanceId });
+  const resource = await session.named(kind, named, name.namespace);
+  return idOfResource({ kind, name, idField }, { resource, instanceId: session.instanceId });
 }
 
 /** What the name of an Organization resource stands for in this object's spec. */
 export async function organizationNamed(session: Session, object: Managed, name: string): Promise<Reference> {
   const recorded = object.status?.references?.organization;
   const bound = recorded?.name === name ? recorded : undefined;
-  const resource = await session.kube.get<Managed>(ORGANIZATION, { name });
+  const resource = await session.named(ORGANIZATION, name);
   const named = { id: resource?.status?.orgId, uid: resource?.metadata.uid };
   if (bound && pinnedId(object, bound, named)) {
     if (await session.isGone({ orgId: bound.id })) throw referenceGone(ORGANIZATION, bound, named.id);

@@ -11,7 +11,6 @@ import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
 import { isMap } from '../../src/plan/status.ts';
 import {
-  isSecretName,
   keysOf,
   layoutAt,
   layoutOf,
@@ -55,7 +54,7 @@ export async function readSecrets(session: Session, object: Managed, place?: Pla
   const [{ kube, settings, instanceId }, { namespace }] = [session, object.metadata];
   const layout = place ? layoutAt(place) : layoutOf(object);
   const get = async (name = ''): Promise<SeenSecret | undefined> => {
-    const secret = isSecretName(name) ? await kube.get<Secret>(SECRET, { name, namespace }) : undefined;
+    const secret = await session.named<Secret>(SECRET, name, namespace);
     return secret && decoded(secret);
   };
   const before = object.status?.secret?.name;

@@ -9,6 +9,7 @@ import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitad
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import type { Kind } from '../../src/api/kind.ts';
 import { retry } from '../../src/api/problem.ts';
+import type { KubeObject, Resource } from '../../src/api/resource.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import type { Settings } from '../../src/api/zitadel/settings.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
@@ -17,6 +18,7 @@ import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { isGone, wasRefused } from '../../src/clients/zitadel/errors.ts';
 import type { Service, Zitadel } from '../../src/clients/zitadel/zitadel.ts';
+import { isObjectName } from '../../src/plan/zitadel/layout.ts';
 
 /** Refuses a kind that the worker's mode does not serve. */
 export type Open = (kind?: Kind) => Promise<Session>;
@@ -66,6 +68,15 @@ export class Session {
 
   shared<T>(question: string, ask: () => Promise<T>): Promise<T> {
     return sharedRead(`zitadel ${this.zitadel.endpoint.url} ${question}`, ask);
+  }
+
+  /** A spec may give a name that no object can have. */
+  async named<T extends KubeObject = Managed>(
+    type: Resource,
+    name = '',
+    namespace?: string,
+  ): Promise<T | undefined> {
+    return isObjectName(name) ? this.kube.get<T>(type, { name, namespace }) : undefined;
   }
 
   /** A kind's resources. Their changes do not wake the reader. */

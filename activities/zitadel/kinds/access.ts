@@ -39,7 +39,7 @@ function access(rules: plan.AccessKind, calls: Calls): Handler {
         const matters = plan.mayTouchOwner(object, seen);
         plan.requireMembership(object, seen, matters ? await calls.ownership(session, parent) : {});
       } else if (!found || planned.steps?.length) {
-        const declared = await projectResource(session, namesIn(object).project ?? '');
+        const declared = await projectResource(session, namesIn(object).project);
         requireRoles(object, await rolesOf(session, parent), declared);
       }
       return planned;

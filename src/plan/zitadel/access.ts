@@ -33,7 +33,7 @@ const accessKind = (kind: Kind, noun: string, field: AccessKind['field']): Acces
   field,
   idField: kind === PROJECT_MEMBER ? undefined : 'grantId',
   identity: ['projectId', kind === PROJECT_GRANT ? 'grantedOrgId' : 'userId'],
-  title: (object, earlier) => titleOf(noun, earlier ?? namingOf(object)),
+  title: (object, ids) => titleOf(noun, ids ?? namingOf(object)),
   wanted: (object) => ({ [field]: rolesIn(object, field) }),
 });
 
@@ -78,7 +78,7 @@ export function planDroppedRoles(
 ): Plan {
   const [{ ids, values }, entries] = [held.found, droppedRoles(rules, object, held, owner)];
   const [name, left] = [`revoke${rules.kind.kind}Roles` as const, reverted(values, entries)];
-  return { steps: update(name, rules.title(object), left, values, { ids, entries }).map(revoking) };
+  return { steps: update(name, rules.title(object, ids), left, values, { ids, entries }).map(revoking) };
 }
 
 /** For an object that the resource holds already, this is what is left to do after `planDroppedRoles`. */

@@ -45,16 +45,16 @@ export function layoutOf(object: Managed): Layout {
 
 export const layoutAt = ({ name, keys }: Place): Layout => ({ name, keys, defaultKeys: keys, extraData: {} });
 
-const SECRET_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const OBJECT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const SECRET_KEY = /^(?!\.$|\.\.)[\w.-]{1,253}$/;
 
-export const isSecretName = (name: string): boolean => name.length <= 253 && SECRET_NAME.test(name);
+export const isObjectName = (name: string): boolean => name.length <= 253 && OBJECT_NAME.test(name);
 
 /** Refuses what the API server would refuse only after the credential had been issued. */
 export function requireValid(layout: Layout): void {
   const [{ name }, all] = [layout, keysOf(placeOf(layout))];
   const [invalid, repeated] = [all.find((key) => !SECRET_KEY.test(key)), repeatedIn(all)];
-  if (!isSecretName(name))
+  if (!isObjectName(name))
     throw stall('InvalidSpec', `"${name}" cannot be the name of a Secret. Correct it.`);
   if (invalid !== undefined)
     throw stall(

@@ -37,8 +37,8 @@ export interface OwnedKind<O extends Managed = Managed, F extends Found = Found>
   nameField?: NameField;
   /** Its credentials come with it, so a namespace may adopt only what it made. */
   guarded?: boolean;
-  /** `app web`, or what the resource had at `earlier`. It enters history, so it names no person. */
-  title(object: O, earlier?: Ids): string;
+  /** `app web`, or by its IDs where the spec may name another. It enters history, so it names no person. */
+  title(object: O, ids?: Ids): string;
   /** The values that the spec asks for. */
   wanted(object: O, found?: F): Values;
   /** False if it must be replaced. By default, when it has another parent. */

@@ -1,12 +1,20 @@
 // What the names in a spec stand for, and when they have come to stand for something else.
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Kind } from '../../api/kind.ts';
-import { waitFor, type Problem } from '../../api/problem.ts';
+import { stall, waitFor, type Problem } from '../../api/problem.ts';
 import { describe, type Name } from '../../api/resource.ts';
 import { BIND_TO, PROJECT } from '../../api/zitadel/kinds.ts';
-import type { Ids, Managed, Project, Reference } from '../../api/zitadel/schema.ts';
+import type {
+  Ids,
+  MachineUser,
+  Managed,
+  Organization,
+  Project,
+  Reference,
+} from '../../api/zitadel/schema.ts';
 import { someOf } from '../plan.ts';
 import { bindsTo } from './binding.ts';
+import { isSameName } from './rename.ts';
 import { planSet, waitInZitadel } from './steps.ts';
 
 type Named = 'project' | 'organization' | 'grantedOrg' | 'user' | 'app';
@@ -35,7 +43,17 @@ export const isMissing = ({ reason }: Problem): boolean =>
 
 /** Whether a name is known to lead to no one thing, as against Zitadel's not having said. */
 export const isUnresolved = (problem: Problem): boolean =>
-  isMissing(problem) || ['Ambiguous', 'OutOfScope', 'InvalidSpec'].includes(problem.reason);
+  isMissing(problem) ||
+  ['Ambiguous', 'OutOfScope', 'InvalidSpec'].includes(problem.reason) ||
+  (problem.reason === 'ZitadelRefused' && problem.handling === 'stall');
+
+const LONGEST_NAME = 253;
+
+/** Names go into requests, messages and history. */
+export function withinLimit(name: string): string {
+  if (name.length <= LONGEST_NAME) return name;
+  throw stall('InvalidSpec', `A name in the spec has ${name.length} characters. Keep to ${LONGEST_NAME}.`);
+}
 
 const ACCESS = [
   ['projectId', 'project'],
@@ -54,6 +72,28 @@ export function namesAnother(object: Managed, held: Ids, named: Ids): boolean {
     // A resource that is away, as while it is restored, takes nothing with it. Only an edit does.
     return !!instanceId && names[reference] !== references?.[reference]?.name;
   });
+}
+
+/** What Zitadel has under the IDs that are held, and the resources that the spec names. */
+interface SeenHolders {
+  project?: { name: string };
+  organization?: { name: string };
+  user?: { username: string; human?: { email?: { email: string; isVerified: boolean } } };
+  namedOrganization?: Organization;
+  namedUser?: MachineUser;
+}
+
+/** Of `held`, what the spec's names will stand for once their resources have taken it over, or a list has caught up. */
+export function stillMeant(object: Managed, held: Ids, seen: SeenHolders): Ids {
+  const { email, isVerified } = seen.user?.human?.email ?? {};
+  const hasAddress = isVerified && isSameName(email, namingOf(object).userEmail);
+  const isUser = hasAddress || isSameName(seen.user?.username, seen.namedUser?.spec.username);
+  const isOrganization = isSameName(seen.organization?.name, seen.namedOrganization?.spec.displayName);
+  return {
+    projectId: isSameName(seen.project?.name, namesIn(object).project) ? held.projectId : undefined,
+    grantedOrgId: isOrganization ? held.grantedOrgId : undefined,
+    userId: isUser ? held.userId : undefined,
+  };
 }
 
 /**

@@ -101,7 +101,7 @@ suite('access', () => {
     });
 
     test.concurrent.each(ALL)(
-      'when the new role of a $kind.kind is missing, and when its new holder or project is',
+      'when the new role of a $kind.kind is missing, and when its new holder or project is, or cannot be',
       async (row) => {
         const { subject, holder, hasLostIt } = await given(row);
         const spec = subject.spec;
@@ -109,6 +109,7 @@ suite('access', () => {
           { [row.field]: ['NO_SUCH_ROLE'] },
           { [row.idField]: undefined, [row.refField]: 'nobody' },
           { projectRef: 'nowhere' },
+          { [row.idField]: undefined, [row.refField]: 'x/'.repeat(50_000) },
         ];
         for (const edit of edits) {
           subject.spec = spec;
