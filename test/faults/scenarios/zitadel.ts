@@ -89,7 +89,7 @@ const edit = (run: Run) =>
     run.edit(kinds.PERSONAL_ACCESS_TOKEN, 'deployer', { expirationDays: 30 }),
     run.edit(kinds.USER_GRANT, 'deployer', { roleKeys: ['admin'] }),
     run.edit(kinds.PROJECT_MEMBER, 'deployer', { roles: ['PROJECT_OWNER'] }),
-    run.edit(kinds.PROJECT_GRANT, 'courier', { roleKeys: [] }),
+    run.edit(kinds.PROJECT_GRANT, 'courier', { roleKeys: ['admin'] }),
     run.edit(kinds.IDENTITY_PROVIDER, 'github', { autoCreation: true }),
     run.edit(kinds.LOGIN_POLICY, 'login', { allowRegister: false, mfaType: 'u2f', idpProviders: [] }),
   ]);
@@ -272,7 +272,7 @@ export const zitadel: Scenario = {
         const lines = await prove([true, true, true, true])();
         expect(lines.filter((line) => /^(member|project grant|user grant)/.test(line))).toEqual([
           'member PROJECT_OWNER',
-          `project grant ${run.tag} Partner `,
+          `project grant ${run.tag} Partner admin`,
           'user grant admin',
         ]);
         return lines;
