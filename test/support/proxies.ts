@@ -44,25 +44,33 @@ class Proxy {
   }
 }
 
-export function tcpProxy(address: string) {
+function relay(socket: Socket, address: string) {
+  if (socket.destroyed) return;
   const { hostname, port } = new URL(`tcp://${address}`);
-  const server = net.createServer((socket) => {
-    if (socket.destroyed) return;
-    const upstream = net.connect(Number(port), hostname).on('error', () => socket.destroy());
-    socket.on('close', () => upstream.destroy());
-    socket.pipe(upstream).pipe(socket);
-  });
-  return new Proxy(server).listen();
+  const upstream = net.connect(Number(port), hostname).on('error', () => socket.destroy());
+  socket.on('close', () => upstream.destroy());
+  socket.pipe(upstream).pipe(socket);
 }
+
+export const tcpProxy = (address: string) =>
+  new Proxy(net.createServer((socket) => relay(socket, address))).listen();
 
 /** Accepts connections and never answers, as a server that is frozen does. */
 export async function silentServer() {
   const server = net.createServer((socket) => {
     accepted.count++;
-    socket.resume();
+    if (upstream) relay(socket, upstream);
+    else socket.resume();
   });
   const accepted = { count: 0 };
-  return Object.assign(await new Proxy(server).listen(), { accepted });
+  const proxy = await new Proxy(server).listen();
+  let upstream: string | undefined;
+  /** It is back, as the server at this address. */
+  function answerAs(address: string) {
+    upstream = address;
+    proxy.dropConnections();
+  }
+  return Object.assign(proxy, { accepted, answerAs });
 }
 
 /** Passes requests on to an API server, with the credentials of `upstream`. */

@@ -1,13 +1,13 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, expect } from '@jest/globals';
 import { AUTH_STACK, LEASE } from '../../../src/api/authstack/kinds.ts';
 import { CONFIG_MAP, JOB } from '../../../src/api/builtin.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { testSlow } from '../../support/slow.ts';
 import { HELD_SETUP, TestStack, cluster } from '../../support/stacks.ts';
 import { TestWorker } from '../../support/worker.ts';
 
 const worker = new TestWorker(sandbox, ['authstack', 'provider']);
-beforeAll(() => worker.start());
 afterAll(async () => {
   await TestStack.removeAll();
   await worker.close();
@@ -22,7 +22,8 @@ async function helmGroupOf(stack: TestStack) {
   return Number(guard);
 }
 
-test('kill -9 during Helm ends as a clean run does, whether Helm dies too or not', async () => {
+testSlow('kill -9 during Helm ends as a clean run does, whether Helm dies too or not', async () => {
+  await worker.start();
   const stacks = await Promise.all([TestStack.prepare(), TestStack.prepare()]);
   const [stopped, killed] = stacks as [TestStack, TestStack];
   const setupOf = (stack: TestStack) => cluster.get(JOB, stack.named('identity-zitadel-setup'));

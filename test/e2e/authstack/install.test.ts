@@ -14,6 +14,7 @@ import { stepsOf } from '../../../src/clients/temporal/history.ts';
 import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { STORE_NAME, sandbox } from '../../support/sandbox.ts';
+import { testSlow } from '../../support/slow.ts';
 import { TestStack, cluster, newSecret } from '../../support/stacks.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
 import { whoIs, zitadelClient } from '../../support/zitadel.ts';
@@ -286,7 +287,7 @@ describe('before Helm runs', () => {
     },
   );
 
-  test.concurrent("the user's own ProviderConfig is waited for, after the PAT has been pushed", async () => {
+  testSlow("the user's own ProviderConfig is waited for, after the PAT has been pushed", async () => {
     const stack = await TestStack.prepare();
     await stack.apply({
       instanceDiscovery: stack.discovery.instanceDiscovery,

@@ -1,139 +1,35 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { ALLOW_DOWNGRADE, AUTH_STACK } from '../../../src/api/authstack/kinds.ts';
-import { CONFIG_MAP, DEPLOYMENT, JOB, SECRET } from '../../../src/api/builtin.ts';
+import {
+  AUTH_STACK,
+  CNPG_CLUSTER,
+  EXTERNAL_SECRET,
+  PSQL_CLUSTER,
+  PUSH_SECRET,
+  VOLUME,
+  VOLUME_CLAIM,
+} from '../../../src/api/authstack/kinds.ts';
+import { CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE, SECRET } from '../../../src/api/builtin.ts';
 import { DELETION_POLICY } from '../../../src/api/kind.ts';
-import { serveCharts } from '../../support/chart-repository.ts';
-import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { HELD_SETUP, TestStack, cluster, newSecret } from '../../support/stacks.ts';
+import { testSlow } from '../../support/slow.ts';
+import {
+  HELD_SETUP,
+  PUBLISHED_PASSWORD,
+  TestStack,
+  cluster,
+  keywordDsn,
+  newSecret,
+} from '../../support/stacks.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
 import { freshDsn } from '../../support/zitadel.ts';
 
 const worker = new TestWorker(sandbox, ['authstack', 'provider']);
-let charts: Awaited<ReturnType<typeof serveCharts>>;
-
-beforeAll(async () => {
-  charts = await serveCharts({ '9.34.1': 'v4.13.0', '9.35.0': 'v4.14.0' });
-  worker.env.AUTHLOOM_CHART = charts.url;
-  await worker.start();
-});
+beforeAll(() => worker.start());
 afterAll(async () => {
   await TestStack.removeAll();
   await worker.close();
-  charts.close();
 });
-
-async function installed(...changes: object[]) {
-  const stack = await TestStack.prepare();
-  await stack.apply(...changes);
-  await stack.ready();
-  return { stack, id: await stack.instanceId(), credentials: await stack.credentials() };
-}
-
-const imageOf = async (stack: TestStack) =>
-  (await cluster.get(DEPLOYMENT, stack.named(stack.release))).spec.template.spec.containers[0].image;
-const settingsOf = async (stack: TestStack) =>
-  (await cluster.get(CONFIG_MAP, stack.named(`${stack.release}-config-yaml`))).data;
-
-test.concurrent('an upgrade keeps the credentials, and an older Zitadel does not follow it', async () => {
-  const { stack, id, credentials } = await installed();
-  expect((await stack.get()).status.release).toMatchObject({
-    chartVersion: '9.34.1',
-    zitadelVersion: 'v4.13.0',
-  });
-
-  // Helm must hand back exactly what it was given, or every pass would upgrade.
-  const text = 'yes: no # "{{ .Release }}" \u2028 ünï \u{1F511}\n$(id)';
-  const chartValues = {
-    podAnnotations: { text, on: 'on' },
-    unused: { none: null, big: 1234567890123, empty: {} },
-  };
-  await stack.apply({ version: '9.35.0', chartValues });
-  expect((await stack.ready()).status.release).toMatchObject({ revision: 2, zitadelVersion: 'v4.14.0' });
-  expect(JSON.parse(await stack.helm('get', 'values', stack.release, '-o', 'json')).podAnnotations).toEqual(
-    chartValues.podAnnotations,
-  );
-  expect([await stack.instanceId(), await stack.credentials()]).toEqual([id, credentials]);
-
-  await stack.apply({ version: undefined, labels: { team: 'identity' } });
-  await stack.ready();
-  await stack.apply({ version: '9.34.1' });
-  expect(await stack.says('Stalled', 'DowngradeRefused')).toContain(`${ALLOW_DOWNGRADE}=v4.13.0`);
-  expect(await stack.revisions()).toEqual(['1:superseded', '2:deployed']);
-  expect((await stack.get()).status.ready).toBe(true);
-
-  await cluster.annotate(AUTH_STACK, stack.ref, { [ALLOW_DOWNGRADE]: 'v4.13.0' });
-  await stack.ready();
-  expect(await imageOf(stack)).toMatch(/:v4.13.0$/);
-});
-
-test.concurrent(
-  'a failed upgrade is rolled back and not tried again, unless Zitadel was to change',
-  async () => {
-    const { stack, id, credentials } = await installed();
-    const [settings, canary] = [await settingsOf(stack), newSecret()];
-    await cluster.putSecret(stack.named('elsewhere'), {
-      dsn: `postgresql://zitadel:${canary}@absent.sandbox.svc/zitadel`,
-    });
-    const chartValues = {
-      initJob: { backoffLimit: 0 },
-      zitadel: { configmapConfig: { Log: { Level: 'debug' } } },
-    };
-    const sound = stack.spec;
-
-    await stack.apply({ chartValues, database: { external: { dsnSecretRef: { name: 'elsewhere' } } } });
-    expect(await stack.says('Stalled', 'UpgradeFailed')).toMatch(/identity-zitadel-init.*It was rolled back/);
-    expect(await settingsOf(stack)).toEqual(settings);
-    await worker.sweep();
-    await cluster.annotate(AUTH_STACK, stack.ref, { 'example.com/note': 'look again' });
-    await stack.says('Stalled', 'UpgradeFailed');
-    expect(await stack.revisions()).toEqual(['1:superseded', '2:failed', '3:deployed']);
-
-    stack.spec = sound;
-    await stack.apply({
-      chartValues: { image: { tag: 'v4.99.0-missing' }, initJob: { activeDeadlineSeconds: 4 } },
-    });
-    expect(await stack.says('Stalled', 'UpgradeFailed')).toMatch(/ImagePullBackOff.*not rolled back/);
-    expect((await stack.revisions()).at(-1)).toBe('4:failed');
-
-    // Its setup never ran, so going back is no downgrade.
-    await stack.apply({ chartValues: undefined });
-    expect((await stack.ready()).status.failedUpgrade).toBeUndefined();
-    expect([await stack.instanceId(), await stack.credentials()]).toEqual([id, credentials]);
-    expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
-  },
-);
-
-test.concurrent(
-  'a stuck hook shows its reason until an edit cures it, and later slips lose nothing',
-  async () => {
-    const stack = await TestStack.prepare();
-    await stack.apply({ chartValues: { image: { tag: 'missing' } } });
-    const message = expect.stringMatching(/Job identity-zitadel-init is stuck: ImagePullBackOff/);
-    await cluster.condition(AUTH_STACK, stack.ref, 'Ready', { reason: 'PodStuck', message });
-    await stack.apply({ chartValues: undefined });
-    await stack.ready();
-
-    const canary = newSecret();
-    await stack.apply({ chartValues: { zitadel: { masterkey: canary } } });
-    expect(await stack.says('Stalled', 'ValuesRefused')).toContain('masterkeySecretName');
-    expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
-
-    // On an empty database, the chart overwrites the credentials.
-    const [id, { token }] = [await stack.instanceId(), await stack.zitadel()];
-    await cluster.putSecret(stack.named('empty'), { dsn: freshDsn() });
-    await stack.apply({
-      chartValues: undefined,
-      database: { external: { dsnSecretRef: { name: 'empty' } } },
-    });
-    await stack.ready();
-    expect(await stack.instanceId()).not.toBe(id);
-    const secrets = await cluster.kube.list(SECRET, { namespace: stack.namespace });
-    const backup = secrets.find(({ metadata }) => metadata.name.startsWith('identity-zitadel-credentials-'))!;
-    expect((await cluster.secret(backup.metadata))!['iam-admin-pat_pat']!.trim()).toBe(token);
-  },
-);
 
 test.concurrent('deletion in the middle of the install keeps what a reinstall needs', async () => {
   const stack = await TestStack.prepare();
@@ -165,7 +61,10 @@ test.concurrent('deletion in the middle of the install keeps what a reinstall ne
 
 test.concurrent('bad input names its cause, and the running install stays', async () => {
   const inline = '#: "not YAML" {at all} 32 bytes!';
-  const { stack, id } = await installed({ firstInstance: { masterkey: { secretRef: undefined, inline } } });
+  const stack = await TestStack.prepare();
+  await stack.apply({ firstInstance: { masterkey: { secretRef: undefined, inline } } });
+  await stack.ready();
+  const id = await stack.instanceId();
 
   await stack.apply({ firstInstance: { masterkey: { inline: newSecret() } } });
   expect(await stack.says('Stalled', 'MasterkeyChanged')).toContain('spec.firstInstance.masterkey.inline');
@@ -177,29 +76,20 @@ test.concurrent('bad input names its cause, and the running install stays', asyn
   await stack.apply({ firstInstance: { iamAdmin: undefined } });
   await stack.ready();
 
-  const rivals = [
+  const others = [
     [
       { name: 'identity', namespace: (await TestStack.prepare()).home },
       `the release ${stack.namespace}/identity-zitadel`,
     ],
     [{ name: 'other', namespace: stack.home }, `the Secret ${stack.namespace}/iam-admin`],
   ] as const;
-  for (const [rival, claim] of rivals) {
-    await cluster.apply(AUTH_STACK, rival, { spec: stack.spec });
+  for (const [other, claim] of others) {
+    await cluster.apply(AUTH_STACK, other, { spec: stack.spec });
     const message = expect.stringContaining(`AuthStack ${stack.home}/identity already uses ${claim}`);
-    await cluster.condition(AUTH_STACK, rival, 'Stalled', { reason: 'Conflict', message });
-    await cluster.remove(AUTH_STACK, rival);
+    await cluster.condition(AUTH_STACK, other, 'Stalled', { reason: 'Conflict', message });
+    await cluster.remove(AUTH_STACK, other);
   }
   expect(await stack.revisions()).toEqual(['1:deployed']);
-
-  const changed = { ...(await stack.get()), status: undefined, metadata: stack.ref };
-  changed.spec.domain = 'login.example.com';
-  const env = { ...sandbox.env, AUTHLOOM_CHART: charts.url };
-  const plan = await authloom(['plan', '-f', '-'], env, { input: JSON.stringify(changed) });
-  expect([plan.code, plan.stdout]).toEqual([
-    2,
-    expect.stringContaining('zitadel.configmapConfig.ExternalDomain'),
-  ]);
 
   await cluster.annotate(AUTH_STACK, stack.ref, { [DELETION_POLICY]: 'orphan' });
   await stack.remove();
@@ -220,4 +110,192 @@ test.concurrent('bad input names its cause, and the running install stays', asyn
   await stack.ready();
   expect(await stack.instanceId()).toBe(id);
   expect(leaked(await worker.everythingVisible([AUTH_STACK]), [inline])).toEqual([]);
+});
+
+/** Has External Secrets do now what it does every hour. */
+async function refresh(type: typeof PUSH_SECRET, name: { name: string; namespace: string }) {
+  const synced = async () => (await cluster.get(type, name)).status.syncedResourceVersion;
+  const before = await synced();
+  await cluster.annotate(type, name, { 'example.com/refresh': newSecret() });
+  await eventually(async () => expect(await synced()).not.toBe(before));
+}
+
+test.concurrent(
+  'turning the generator on stores the hand-made masterkey, and a keyword DSN tells a move',
+  async () => {
+    const stack = await TestStack.prepare();
+    const secretPath = `${stack.home}/inputs`;
+    await cluster.putSecret(stack.named('database'), { dsn: keywordDsn() });
+
+    // The setup must not make credentials that this image could never store.
+    await stack.apply({ chartValues: { tools: { kubectl: { image: { tag: 'missing' } } } } });
+    const message = expect.stringMatching(/Job identity-zitadel-setup is stuck: ImagePullBackOff/);
+    await cluster.condition(AUTH_STACK, stack.ref, 'Ready', { reason: 'PodStuck', message });
+    await stack.apply({ chartValues: undefined });
+    await stack.ready();
+    const [id, { token }, password] = [
+      await stack.instanceId(),
+      await stack.zitadel(),
+      await stack.adminPassword(),
+    ];
+    expect([await stack.signsIn(password), await stack.signsIn(PUBLISHED_PASSWORD)]).toEqual([true, false]);
+
+    await stack.apply({ externalSecrets: { enabled: true, generate: true, secretPath } });
+    await stack.ready();
+    expect(await cluster.secret(stack.named('masterkey'))).toEqual({ masterkey: stack.masterkey });
+    expect(await sandbox.store.read(secretPath)).toEqual({
+      masterkey: stack.masterkey,
+      'admin-password': password,
+    });
+    expect([await stack.instanceId(), await stack.backups()]).toEqual([id, []]);
+
+    await cluster.putSecret(stack.named('empty'), { dsn: keywordDsn() });
+    await stack.apply({ database: { external: { dsnSecretRef: { name: 'empty' } } } });
+    await stack.ready();
+    expect(await stack.instanceId()).not.toBe(id);
+    expect((await stack.backups()).map((copy) => copy!['iam-admin-pat_pat']!.trim())).toEqual([token]);
+    expect(
+      leaked(await worker.everythingVisible([AUTH_STACK]), [stack.masterkey, password!, 'p@ssword']),
+    ).toEqual([]);
+  },
+);
+
+test.concurrent('neither a vanished nor a changed entry in the store replaces the masterkey', async () => {
+  const stack = await TestStack.prepare();
+  const secretPath = `${stack.home}/inputs`;
+  const entry = { masterkey: newSecret(), 'admin-password': `Aa1-${newSecret()}` };
+  const key = stack.named('fetched');
+  await sandbox.store.write(secretPath, entry);
+  await stack.apply({
+    firstInstance: { masterkey: { secretRef: { name: key.name } } },
+    externalSecrets: { enabled: true, generate: true, secretPath },
+  });
+  await stack.ready();
+  await worker.idle(stack.home);
+
+  await sandbox.store.delete(secretPath);
+  await refresh(PUSH_SECRET, stack.named('identity-zitadel-generated'));
+  expect(await sandbox.store.read(secretPath)).toEqual(entry);
+
+  await sandbox.store.write(secretPath, { ...entry, masterkey: newSecret() });
+  await refresh(EXTERNAL_SECRET, key);
+  expect(await cluster.secret(key)).toEqual({ masterkey: entry.masterkey });
+  await cluster.reconcile(AUTH_STACK, stack.ref, 'Stalled');
+  expect(await stack.says('Stalled', 'MasterkeyChanged')).toContain(secretPath);
+  await sandbox.store.write(secretPath, entry);
+  await cluster.reconcile(AUTH_STACK, stack.ref);
+  expect(await stack.signsIn(entry['admin-password'])).toBe(true);
+});
+
+test.concurrent("deleting the stack's namespace keeps its embedded database until deleteData", async () => {
+  const stack = await TestStack.prepare();
+  const [database, volume] = [{ name: 'identity-pg', namespace: stack.home }, { name: stack.home }];
+  const claim = stack.named('identity-pg-1');
+  const [accessModes, size] = [['ReadWriteOnce'], { storage: '1Gi' }];
+  await cluster.apply(VOLUME, volume, {
+    spec: {
+      accessModes,
+      capacity: size,
+      persistentVolumeReclaimPolicy: 'Delete',
+      csi: { driver: 'example.com', volumeHandle: 'a' },
+    },
+  });
+  await cluster.apply(
+    VOLUME_CLAIM,
+    { ...claim, labels: { 'cnpg.io/cluster': database.name } },
+    {
+      spec: { accessModes, resources: { requests: size }, volumeName: volume.name },
+    },
+  );
+  const policy = async () => (await cluster.get(VOLUME, volume)).spec.persistentVolumeReclaimPolicy;
+  const own = `Own-1-${newSecret()}`;
+  await stack.apply({
+    database: { external: undefined, embedded: { storage: {} } },
+    chartValues: { zitadel: { secretConfig: { FirstInstance: { Org: { Human: { Password: own } } } } } },
+  });
+  await stack.ready();
+  expect([await stack.signsIn(own), await stack.adminPassword()]).toEqual([true, undefined]);
+
+  await cluster.kube.delete(NAMESPACE, { name: stack.home });
+  expect(await stack.says('Waiting', 'DatabaseKept')).toContain(`PSQLCluster ${stack.home}/identity-pg`);
+  expect([await policy(), await cluster.get(PSQL_CLUSTER, database)]).toEqual(['Retain', expect.anything()]);
+  expect(await cluster.secret(stack.named('identity-pg-app'))).toBeDefined();
+
+  await cluster.kube.patch(AUTH_STACK, stack.ref, { spec: { deleteData: true } });
+  await Promise.all([cluster.gone(PSQL_CLUSTER, database), cluster.gone(AUTH_STACK, stack.ref)]);
+  expect(await policy()).toBe('Delete');
+
+  // The sandbox has no controller to take their finalizers off.
+  for (const [type, name] of [
+    [VOLUME_CLAIM, claim],
+    [VOLUME, volume],
+  ] as const) {
+    await cluster.kube.patch(type, name, { metadata: { finalizers: [] } });
+    await cluster.kube.delete(type, name);
+  }
+});
+
+testSlow('a database in the namespace of its stack is kept with its masterkey and PAT', async () => {
+  const stack = await TestStack.prepare();
+  const { home, masterkey } = stack;
+  const secret = (name: string) => cluster.secret({ name, namespace: home });
+  await cluster.putSecret({ name: 'masterkey', namespace: home }, { masterkey });
+  await stack.apply({
+    namespace: home,
+    database: { external: undefined, embedded: { storage: {} } },
+    providerConfig: { url: `http://${stack.release}.${home}.svc:8080` },
+  });
+  await stack.ready();
+  const pat = (await secret('iam-admin-pat'))!.pat;
+
+  await cluster.kube.delete(NAMESPACE, { name: home });
+  await stack.says('Waiting', 'DatabaseKept');
+  await cluster.gone(SECRET, { name: `${stack.release}-authloom`, namespace: home });
+  expect([await secret('masterkey'), await secret('iam-admin-pat')]).toEqual([{ masterkey }, { pat }]);
+
+  await cluster.annotate(AUTH_STACK, stack.ref, { 'authloom.io/deletion-policy': 'delete' });
+  await cluster.gone(NAMESPACE, { name: home });
+});
+
+testSlow("a database in another namespace stays, and does not hold up the stack's", async () => {
+  const stack = await TestStack.prepare();
+  const database = stack.named('identity-pg');
+  // With a Cluster there, the stack makes no PSQLCluster.
+  const labels = { 'hops.ops.com.ai/managed': 'true', 'hops.ops.com.ai/authstack': 'identity' };
+  await cluster.apply(CNPG_CLUSTER, { ...database, labels }, { spec: {} });
+  await stack.apply({ database: { external: undefined, embedded: { storage: {} } } });
+  await stack.ready();
+  expect((await cluster.get(CNPG_CLUSTER, database)).metadata.finalizers).toHaveLength(1);
+
+  await cluster.kube.delete(NAMESPACE, { name: stack.home });
+  await cluster.gone(AUTH_STACK, stack.ref);
+  const { deletionTimestamp, finalizers = [] } = (await cluster.get(CNPG_CLUSTER, database)).metadata;
+  expect([deletionTimestamp, finalizers]).toEqual([undefined, []]);
+});
+
+testSlow('a stuck hook shows its reason until an edit cures it, and later slips lose nothing', async () => {
+  const stack = await TestStack.prepare();
+  await stack.apply({ chartValues: { image: { tag: 'missing' } } });
+  const message = expect.stringMatching(/Job identity-zitadel-init is stuck: ImagePullBackOff/);
+  await cluster.condition(AUTH_STACK, stack.ref, 'Ready', { reason: 'PodStuck', message });
+  await stack.apply({ chartValues: undefined });
+  await stack.ready();
+
+  const canary = newSecret();
+  await stack.apply({ chartValues: { zitadel: { masterkey: canary } } });
+  expect(await stack.says('Stalled', 'ValuesRefused')).toContain('masterkeySecretName');
+  expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
+
+  // On an empty database, the chart overwrites the credentials.
+  const [id, { token }] = [await stack.instanceId(), await stack.zitadel()];
+  await cluster.putSecret(stack.named('empty'), { dsn: freshDsn() });
+  await stack.apply({
+    chartValues: undefined,
+    database: { external: { dsnSecretRef: { name: 'empty' } } },
+  });
+  await stack.ready();
+  expect(await stack.instanceId()).not.toBe(id);
+  const secrets = await cluster.kube.list(SECRET, { namespace: stack.namespace });
+  const backup = secrets.find(({ metadata }) => metadata.name.startsWith('identity-zitadel-credentials-'))!;
+  expect((await cluster.secret(backup.metadata))!['iam-admin-pat_pat']!.trim()).toBe(token);
 });

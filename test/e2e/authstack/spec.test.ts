@@ -21,12 +21,15 @@ import {
   SERVICE_ACCOUNT,
 } from '../../../src/api/builtin.ts';
 import { INSTANCE } from '../../../src/api/provider/kinds.ts';
+import { recordOf } from '../../../src/api/record.ts';
 import { resource } from '../../../src/api/resource.ts';
 import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
-import { Cluster } from '../../support/cluster.ts';
+import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { silentServer } from '../../support/proxies.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { PUBLISHED_PASSWORD, TestStack, cluster } from '../../support/stacks.ts';
+import { testSlow } from '../../support/slow.ts';
+import { PUBLISHED_PASSWORD, SERVES_STACKS, TestStack, cluster } from '../../support/stacks.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
 import { signAssertion, whoIs, zitadelClient } from '../../support/zitadel.ts';
 
@@ -52,7 +55,6 @@ beforeAll(async () => {
 afterAll(async () => {
   await TestStack.removeAll();
   await worker.close();
-  await cluster.remove(CRD, { name: `${HELM_CONFIG.plural}.${HELM_CONFIG.group}` });
 });
 
 test.concurrent('a stack outside --stack-namespaces makes nothing', async () => {
@@ -259,8 +261,61 @@ test.concurrent('takes over what Crossplane left, and moves from the earlier dis
   ).toBeUndefined();
 });
 
+/** They all ask for one install namespace, so that one gets it and none runs Helm. */
+async function expectSilentTargetHoldsUpNobody(count: number) {
+  const [silent, healthy, home] = [await silentServer(), await TestStack.prepare(), unique('silent')];
+  const kubeconfig = readFileSync(sandbox.env.CONTROLPLANE_KUBECONFIG!, 'utf8');
+  const [, address] = /https:\/\/([\d.:]+)/.exec(kubeconfig)!;
+  const secretRef = { name: 'kubeconfig', namespace: home, key: 'value' };
+  await cluster.apply(NAMESPACE, { name: home, labels: SERVES_STACKS });
+  await cluster.putSecret(secretRef, { value: kubeconfig.replace(address!, silent.address) });
+  await cluster.apply(
+    HELM_CONFIG,
+    { name: home },
+    { spec: { credentials: { source: 'Secret', secretRef } } },
+  );
+  const spec = {
+    ...healthy.spec,
+    clusterName: home,
+    namespace: home,
+    helmProviderConfigRef: { kind: HELM_CONFIG.kind },
+  };
+  const states = async () =>
+    (await cluster.kube.list(AUTH_STACK, { namespace: home }))
+      .map((one) => `${recordOf(one)?.state} ${recordOf(one)?.reason}`)
+      .sort();
+
+  try {
+    for (let at = 0; at < count; at++)
+      await cluster.apply(AUTH_STACK, { name: `s${at}`, namespace: home }, { spec });
+    await healthy.apply({ database: { external: { dsnSecretRef: { name: 'later' } } } });
+    await healthy.says('Waiting', 'SecretMissing');
+    await eventually(async () =>
+      expect(await states()).toEqual(Array(count).fill('Waiting KubernetesUnavailable')),
+    );
+    expect(silent.accepted.count).toBeLessThan(30);
+  } finally {
+    silent.answerAs(address!);
+  }
+  await eventually(async () =>
+    expect(await states()).toEqual([...Array(count - 1).fill('Stalled Conflict'), 'Waiting SecretMissing']),
+  );
+  await cluster.kube.delete(NAMESPACE, { name: home });
+  await eventually(async () => expect(await states()).toEqual([]));
+  await Promise.all([
+    cluster.kube.delete(HELM_CONFIG, { name: home }),
+    remote.kube.delete(NAMESPACE, { name: home }),
+  ]);
+  silent.close();
+}
+
+test.concurrent('a target cluster that never answers holds up no other stack', () =>
+  expectSilentTargetHoldsUpNobody(40),
+);
+testSlow('nor does it with 250 stacks', () => expectSilentTargetHoldsUpNobody(250));
+
 // By itself, since it takes a CRD away.
-test('without PSQLCluster, an embedded database is a CloudNativePG Cluster', async () => {
+testSlow('without PSQLCluster, an embedded database is a CloudNativePG Cluster', async () => {
   const stack = native;
   await cluster.remove(CRD, { name: `${PSQL_CLUSTER.plural}.${PSQL_CLUSTER.group}` });
   try {

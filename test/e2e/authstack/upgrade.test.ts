@@ -1,19 +1,26 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import { AUTH_STACK } from '../../../src/api/authstack/kinds.ts';
-import { CONFIG_MAP } from '../../../src/api/builtin.ts';
+import { CONFIG_MAP, JOB } from '../../../src/api/builtin.ts';
 import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { describeUpgrade } from '../../support/released.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { PUBLISHED_PASSWORD, TestStack, cluster, keywordDsn, newSecret } from '../../support/stacks.ts';
+import {
+  HELD_SETUP,
+  PUBLISHED_PASSWORD,
+  TestStack,
+  cluster,
+  keywordDsn,
+  newSecret,
+} from '../../support/stacks.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
-import { zitadelClient } from '../../support/zitadel.ts';
+import { whoIs, zitadelClient } from '../../support/zitadel.ts';
 
 describeUpgrade('stacks of the released worker, in namespaces without the label,', () => {
   const worker = new TestWorker(sandbox, ['authstack', 'provider']);
   const chosen = `Chosen-1-${newSecret()}`;
-  let [plain, generated, waiting]: TestStack[] = [];
+  let [plain, generated, waiting, installing]: TestStack[] = [];
   let before: unknown;
 
   const identityOf = async (stack: TestStack) => [
@@ -24,8 +31,17 @@ describeUpgrade('stacks of the released worker, in namespaces without the label,
   ];
   const identities = () => Promise.all([plain!, generated!].map(identityOf));
 
+  async function expectOnePat(stack: TestStack) {
+    const access = await stack.zitadel();
+    const userId = await whoIs(access);
+    const { result } = await zitadelClient(UserServiceDefinition, access).listPersonalAccessTokens({});
+    expect(result.filter((token) => token.userId === userId)).toHaveLength(1);
+  }
+
   beforeAll(async () => {
-    [plain, generated, waiting] = await Promise.all([1, 2, 3].map(() => TestStack.prepare(cluster, {})));
+    [plain, generated, waiting, installing] = await Promise.all(
+      [1, 2, 3, 4].map(() => TestStack.prepare(cluster, {})),
+    );
     await worker.startReleased();
     await cluster.putSecret(plain!.named('database'), { dsn: keywordDsn() });
     await plain!.apply(plain!.discovery);
@@ -43,6 +59,8 @@ describeUpgrade('stacks of the released worker, in namespaces without the label,
       },
     });
     await waiting!.apply({ database: { external: { dsnSecretRef: { name: 'later' } } } });
+    await cluster.apply(CONFIG_MAP, installing!.named('hold'));
+    await installing!.apply({ chartValues: HELD_SETUP });
     await Promise.all([plain!, generated!].map(({ ref }) => cluster.reachesReleased(AUTH_STACK, ref)));
     await cluster.reachesReleased(AUTH_STACK, waiting!.ref, 'Waiting');
 
@@ -51,6 +69,10 @@ describeUpgrade('stacks of the released worker, in namespaces without the label,
     const { userId } = (await users.listUsers({})).result.find(({ human }) => human)!;
     await users.setPassword({ userId, newPassword: { password: chosen } });
     before = await identities();
+    await eventually(async () =>
+      expect(await cluster.get(JOB, installing!.named('identity-zitadel-setup'))).toBeDefined(),
+    );
+    expect(await installing!.revisions()).toEqual(['1:pending-install']);
     await worker.upgrade();
     await Promise.all([plain!.ready(), generated!.ready()]);
   });
@@ -85,8 +107,26 @@ describeUpgrade('stacks of the released worker, in namespaces without the label,
     await cluster.putSecret(waiting!.named('later'), { dsn: keywordDsn() });
     await waiting!.ready();
     expect(await waiting!.signsIn(await waiting!.adminPassword())).toBe(true);
+    await expectOnePat(waiting!);
     await waiting!.remove();
     expect(await waiting!.revisions()).toEqual([]);
+  });
+
+  test('finish an install that Helm was in the middle of, whose old run history still reads', async () => {
+    const stack = installing!;
+    await stack.says('Waiting', 'HookRunning');
+    await cluster.kube.delete(CONFIG_MAP, stack.named('hold'));
+    await stack.ready();
+    await expectOnePat(stack);
+    expect(await stack.signsIn(await stack.adminPassword())).toBe(true);
+    expect(await stack.signsIn(PUBLISHED_PASSWORD)).toBe(false);
+
+    const args = ['history', 'authstack/identity', '-n', stack.home, '--cluster-name', worker.cluster];
+    const { code, stdout } = await authloom([...args, '--last', '10'], sandbox.env);
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringMatching(/terminated after[^]*Install chart [^]*completed after/),
+    ]);
   });
 
   test('take a harmless edit without looking moved, and any other once they have the label that doctor prints', async () => {
