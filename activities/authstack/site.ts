@@ -2,9 +2,10 @@
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import type { StackSteps } from '../../src/api/authstack/steps.ts';
+import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import { exclusively } from '../../src/clients/step.ts';
-import { configChanges } from '../../src/plan/authstack/provider-configs.ts';
+import { builtConfigsIn, changeTo } from '../../src/plan/authstack/provider-configs.ts';
 import { otherUser } from '../../src/plan/authstack/site.ts';
 import { load, type Effects } from '../core/module.ts';
 import { crdOutdated, recordStatus, takeOwnership } from '../core/ownership.ts';
@@ -32,12 +33,14 @@ export function homeEffects(clients: Clients): Effects<HomeSteps> {
       }),
 
     async restrictProviderConfigs(ref, { target }) {
-      const changes = await observe(clients, await load(kube, AUTH_STACK, ref), configChanges);
-      for (const { config, annotations } of changes.filter(({ step }) => step.target === target)) {
-        // With a patch, since an apply would leave a list that kubectl has set too.
-        if (annotations) await kube.patch(config.type, config, { metadata: { annotations } });
-        else await kube.delete(config.type, config.object.metadata);
-      }
+      const { config, change } = await observe(clients, await load(kube, AUTH_STACK, ref), (seen) => {
+        const config = builtConfigsIn(seen).find((one) => describe(one.type, one) === target);
+        return { config, change: config && changeTo(seen, config) };
+      });
+      if (!config || !change) return;
+      if (change === 'delete') return kube.delete(config.type, config.object.metadata);
+      // With a patch, since an apply would leave a list that kubectl has set too.
+      await kube.patch(config.type, config, { metadata: { annotations: change } });
     },
   };
 }

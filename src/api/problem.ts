@@ -43,8 +43,8 @@ export const retry = (reason: string, message: string): Problem =>
 export const wait = (reason: string, message: string, pollMs?: number): Problem =>
   new Problem({ handling: 'wait', reason, message, pollMs });
 
-export const waitFor = (awaits: string, reason: string, message: string): Problem =>
-  new Problem({ handling: 'wait', reason, message, awaits });
+export const waitFor = (awaits: string, reason: string, message: string, pollMs?: number): Problem =>
+  new Problem({ handling: 'wait', reason, message, awaits, pollMs });
 
 export const stall = (reason: string, message: string, pollMs?: number): Problem =>
   new Problem({ handling: 'stall', reason, message, pollMs });

@@ -1,3 +1,4 @@
+import { ALLOWED_NAMESPACES } from '../kind.ts';
 import type { Name } from '../resource.ts';
 import type { Site } from './status.schema.ts';
 
@@ -73,5 +74,6 @@ export const SHOWN_FIELDS = [
   ...['spec.instances', 'spec.storage', 'spec.ha', 'spec.imageName', 'spec.postgresql.version'],
   ...['spec.secretStoreRef', 'spec.secretStoreRefs', 'spec.selector', 'spec.refreshInterval'],
   ...['spec.managementPolicies', 'spec.providerConfigRef', 'spec.credentials.secretRef'],
+  `metadata.annotations.${ALLOWED_NAMESPACES}`,
   ...['host', 'tls', 'setActive', 'passwordSecretRef'].map((field) => `spec.forProvider.${field}`),
 ];

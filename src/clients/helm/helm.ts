@@ -117,14 +117,8 @@ export class Helm {
     wish: { chartVersion: string; values: object; labels: Record<string, string>; wait: boolean },
   ): Promise<HelmRun> {
     const args = [
-      ...[
-        'upgrade',
-        '--install',
-        release.name,
-        ...this.chart.args(wish.chartVersion),
-        '--reset-values',
-        '--values=-',
-      ],
+      ...['upgrade', '--install', '--reset-values', '--values=-', release.name],
+      ...this.chart.args(wish.chartVersion),
       ...Object.entries(wish.labels).map(([key, value]) => `--labels=${key}=${value}`),
       ...(wish.wait ? ['--wait'] : []),
       ...(this.settings.helmSkipSchemaValidation ? ['--skip-schema-validation'] : []),

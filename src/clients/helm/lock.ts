@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { LEASE } from '../../api/authstack/kinds.ts';
 import { objectKey } from '../../api/fingerprint.ts';
-import { Problem } from '../../api/problem.ts';
+import { waitFor, type Problem } from '../../api/problem.ts';
 import { manifest, type KubeObject, type Name } from '../../api/resource.ts';
 import { hasReason } from '../kube/errors.ts';
 import { exclusively } from '../step.ts';
@@ -82,7 +82,6 @@ export class ReleaseLock {
   private busy(): Problem {
     const { name, namespace } = this.release;
     const message = `An earlier Helm may still be working on ${namespace}/${name}. Waiting until it is known to be gone.`;
-    const awaits = objectKey(LEASE, this.name);
-    return new Problem({ handling: 'wait', reason: 'HelmBusy', message, pollMs: BUSY_POLL_MS, awaits });
+    return waitFor(objectKey(LEASE, this.name), 'HelmBusy', message, BUSY_POLL_MS);
   }
 }

@@ -6,7 +6,7 @@ import { allows } from '../../api/provider/kinds.ts';
 import { moveOf } from './backup.ts';
 import { credentialsDigest, databaseRecordOf, type DatabaseRecord } from './database-record.ts';
 import { neededValue, secretNamed, type Observation } from './observation.ts';
-import { doing } from './parts.ts';
+import { step } from './parts.ts';
 import { PASSWORD_SETTING, PUBLISHED_PASSWORD, isPrivate } from './password.ts';
 import { PASSWORD_CHECKED } from './present.ts';
 import { withAdminPassword, withImageCheck } from './safeguards.ts';
@@ -68,11 +68,8 @@ export function duePasswordCheck(
 /** Zitadel serves whether or not the worker can reach it, so a failure leaves Ready alone. */
 export function planPasswordCheck(seen: Observation): Plan {
   if (!duePasswordCheck(seen)) return { now: { conditions: { [PASSWORD_CHECKED]: null } } };
-  return doing({
-    activity: 'replacePublishedPassword',
-    verb: 'update',
+  return step('replacePublishedPassword', 'update', "the admin's password, if it is the published one", {
     system: 'Zitadel',
-    target: "the admin's password, if it is the published one",
     summary: "Replace Zitadel's published password, if it works",
     failureCondition: PASSWORD_CHECKED,
   });

@@ -1,7 +1,6 @@
 // The plan of a stack that is wanted.
-import { objectKey } from '../../api/fingerprint.ts';
 import { AUTH_STACK } from '../../api/authstack/kinds.ts';
-import { isPaused } from '../../api/kind.ts';
+import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan, Step } from '../../api/plan.ts';
 import { condition } from '../conditions.ts';
 import { planPasswordCheck } from './admin-password.ts';
@@ -10,10 +9,10 @@ import { checkInputSecrets } from './inputs.ts';
 import { planDatabaseGuard } from './keep-database.ts';
 import type { Observation } from './observation.ts';
 import { ownershipIn } from './ownership.ts';
-import { asJob, asPart, doing, finished, inTurn, isOpen, together } from './parts.ts';
+import { asJob, asPart, finished, inTurn, isOpen, step, together } from './parts.ts';
 import { permissionIn } from './permission.ts';
 import { RELEASE_READY } from './present.ts';
-import { configChanges } from './provider-configs.ts';
+import { planAccess } from './provider-configs.ts';
 import { planRelease } from './release.ts';
 import { checkPublishedId, planCredentials, planDiscovery, planSmtp } from './services.ts';
 import { planServing } from './serving.ts';
@@ -62,17 +61,14 @@ function planAtSite(seen: Observation, claim: Plan): Plan {
   };
   const plan = claim.problems?.length ? inTurn(claim, planParts(seen)) : together(claim, planParts(seen));
   // Nothing may be written at a site whose claim has failed, so until then all steps are one part.
-  const steps = plan.steps.map((step) => (claim.steps?.length ? { ...step, part: 'site' } : step));
+  const steps = plan.steps.map((one) => (claim.steps?.length ? { ...one, part: 'site' } : one));
   return together({ now: { status } }, { ...plan, steps });
 }
 
 function planInstallJob({ stack, object }: Observation, plan: Plan): Plan {
   const target = `Zitadel ${releasePathOf(stack)}`;
-  const job = asJob(
-    { activity: 'installAuthStack', verb: 'create', system: 'Helm', target, summary: 'Install Zitadel' },
-    plan,
-  );
-  return together({ ...job, now: undefined }, { makes: [objectKey(AUTH_STACK, object.metadata)] });
+  const job = step('installAuthStack', 'create', target, { system: 'Helm', summary: 'Install Zitadel' });
+  return together(asJob(job, plan), { makes: [objectKey(AUTH_STACK, object.metadata)] });
 }
 
 /** Until the stack is installed, its steps are one job, which asks for this plan `inJob`. */
@@ -88,9 +84,9 @@ export function planStack(seen: Observation, { inJob = false } = {}): Plan {
   );
   if (refusal) return { ...known, problems: [refusal.facts] };
 
-  const access = together(() => doing(...configChanges(seen).map(({ step }) => step)));
+  const access = together(() => planAccess(seen));
   const isRepeat = ({ verb, target }: Step): boolean =>
-    verb === 'delete' && access.steps.some((step) => step.target === target);
+    verb === 'delete' && access.steps.some((one) => one.target === target);
   const rest = together(() => {
     const stack = stackOf(seen.object);
     checkStack(stack);
@@ -98,16 +94,9 @@ export function planStack(seen: Observation, { inJob = false } = {}): Plan {
     const there = seen.at({ namespace: stack.namespace, kubeconfig });
     return finished(there, () => {
       const plan = planAtSite(there, planClaim(there, kubeconfig));
-      const once = { ...plan, steps: plan.steps?.filter((step) => !isRepeat(step)) };
+      const once = { ...plan, steps: plan.steps?.filter((one) => !isRepeat(one)) };
       return installed || inJob ? once : planInstallJob(there, once);
     });
   });
   return together(known, access, rest);
-}
-
-/** A paused stack passes nothing on, and one that is not served changes nothing. */
-export function planRevocation(seen: Observation): Plan {
-  if (isPaused(seen.object, AUTH_STACK)) return {};
-  const steps = configChanges(seen).flatMap(({ step }) => (step.revokes ? step : []));
-  return steps.length === 0 || permissionIn(seen).refusal ? {} : { steps };
 }

@@ -6,7 +6,7 @@ import { event } from '../plan.ts';
 import { compareUnparsed, databaseIn } from './database-address.ts';
 import { databaseRecordOf, type DatabaseRecord } from './database-record.ts';
 import { secretNamed, type Observation } from './observation.ts';
-import { doing } from './parts.ts';
+import { step } from './parts.ts';
 import { bootstrapSecretsOf } from './stack.ts';
 import { helmValues } from './values.ts';
 
@@ -52,14 +52,11 @@ export function backupOf(seen: Observation): Backup | undefined {
 export function planBackup(seen: Observation): Plan {
   const { secret, precaution } = backupOf(seen) ?? {};
   if (!secret) return {};
+  const { namespace } = seen.stack;
   const copied = `The credentials are copied to Secret ${secret}, in case the database is a new one.`;
   const moved = `The database is another one. The credentials of the one before are kept in Secret ${secret}.`;
-  return doing({
-    activity: 'backUpCredentials',
+  return step('backUpCredentials', 'create', describe(SECRET, { name: secret, namespace }), {
     args: { secret },
-    verb: 'create',
-    system: 'Kubernetes',
-    target: describe(SECRET, { name: secret, namespace: seen.stack.namespace }),
     summary: `Keep the last database's credentials in Secret ${secret}`,
     afterwards: precaution
       ? event('Normal', 'CredentialsCopied', copied)

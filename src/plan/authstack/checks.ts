@@ -24,25 +24,16 @@ function mustMatch(field: string, value: string | undefined, pattern: RegExp, wh
 
 /** The chart puts these into YAML and shell text without quoting them. */
 function checkNames({ spec }: Stack): void {
-  const name = 'a name of lower-case letters, digits, dashes and dots';
+  const [name, space] = ['a name of lower-case letters, digits, dashes and dots', 'the name of a namespace'];
   const { firstInstance: first, database } = spec;
+  const admin = first?.iamAdmin?.username;
   mustMatch('domain', spec.domain, HOST, 'a host name without scheme, port or path');
-  mustMatch('namespace', spec.namespace, NAMESPACE, 'the name of a namespace');
-  mustMatch(
-    'firstInstance.iamAdmin.username',
-    first?.iamAdmin?.username,
-    OBJECT_NAME,
-    `${name}, which its Secrets need`,
-  );
+  mustMatch('namespace', spec.namespace, NAMESPACE, space);
+  mustMatch('firstInstance.iamAdmin.username', admin, OBJECT_NAME, `${name}, which its Secrets need`);
   mustMatch('firstInstance.masterkey.secretRef.name', first?.masterkey.secretRef?.name, OBJECT_NAME, name);
   mustMatch('database.external.dsnSecretRef.name', database.external?.dsnSecretRef.name, OBJECT_NAME, name);
   mustMatch('database.psqlClusterRef.name', database.psqlClusterRef?.name, OBJECT_NAME, name);
-  mustMatch(
-    'database.psqlClusterRef.namespace',
-    database.psqlClusterRef?.namespace,
-    NAMESPACE,
-    'the name of a namespace',
-  );
+  mustMatch('database.psqlClusterRef.namespace', database.psqlClusterRef?.namespace, NAMESPACE, space);
   mustMatch('smtp.smtpSecretName', spec.smtp?.smtpSecretName, OBJECT_NAME, name);
   for (const [key, value] of Object.entries(spec.labels ?? {})) {
     if (!LABEL_KEY.test(key) || !LABEL_VALUE.test(value))

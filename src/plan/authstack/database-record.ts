@@ -3,10 +3,11 @@ import { ALLOW_DOWNGRADE, RELEASE_LABEL, STACK_LABEL } from '../../api/authstack
 import type { Revision } from '../../api/authstack/release.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { canonical, digest } from '../../api/fingerprint.ts';
+import type { Plan } from '../../api/plan.ts';
 import { describe, manifest, type Manifest, type Name } from '../../api/resource.ts';
 import { compareUnparsed, databaseIn } from './database-address.ts';
 import { installedValue, secretNamed, type Observation } from './observation.ts';
-import type { StackStep } from './parts.ts';
+import { step } from './parts.ts';
 import { PASSWORD_SETTING, isPrivate } from './password.ts';
 import { lastGood, newest, reachedDatabase, versionIn } from './revisions.ts';
 import { settingOf } from './settings.ts';
@@ -115,13 +116,11 @@ export function databaseRecordOf(seen: Observation): DatabaseRecord | undefined 
   };
 }
 
-export const recordIsBehind = (seen: Observation): boolean =>
-  canonical(databaseRecordOf(seen)) !== canonical(storedRecord(seen));
-
-export const recordStep = (seen: Observation): StackStep => ({
-  activity: 'recordDatabaseFacts',
-  verb: storedRecord(seen) ? 'update' : 'create',
-  system: 'Kubernetes',
-  target: describe(SECRET, recordNameOf(seen.stack)),
-  summary: "Note the database's masterkey and Zitadel version",
-});
+/** With `always`, for the record that a first install will need. */
+export function planRecord(seen: Observation, { always = false } = {}): Plan {
+  const stored = storedRecord(seen);
+  if (!always && canonical(databaseRecordOf(seen)) === canonical(stored)) return {};
+  const target = describe(SECRET, recordNameOf(seen.stack));
+  const summary = "Note the database's masterkey and Zitadel version";
+  return step('recordDatabaseFacts', stored ? 'update' : 'create', target, { summary });
+}

@@ -6,10 +6,9 @@ import { DELETION_POLICY, deletionPolicyOf } from '../../api/kind.ts';
 import type { Change, Plan } from '../../api/plan.ts';
 import { wait } from '../../api/problem.ts';
 import { describe, type KubeObject, type Name } from '../../api/resource.ts';
-import { blockedBy } from '../plan.ts';
 import { ifServed, onTarget, type Located, type Observation } from './observation.ts';
 import { ownershipIn, ownsChild, type Ownership } from './ownership.ts';
-import { inTurn, type StackStep } from './parts.ts';
+import { inTurn, step, together } from './parts.ts';
 import { bootstrapSecretsOf, type Stack } from './stack.ts';
 import { existingIn, type Existing } from './stages.ts';
 
@@ -116,23 +115,16 @@ export function guardOf(seen: Observation): { changes: GuardChange[]; held?: Exi
 }
 
 export function planDatabaseGuard(seen: Observation): Plan {
-  const guard = guardOf(seen);
-  const steps = guard?.changes.map(({ where, change }): StackStep => {
+  const { changes, held } = guardOf(seen) ?? {};
+  const steps = (changes ?? []).map(({ where, change }) => {
     const target = describe(where.type, where);
-    return {
-      activity: 'guardDatabase',
-      args: { target },
-      verb: 'update',
-      system: 'Kubernetes',
-      target,
-      changes: [change],
-    };
+    return step('guardDatabase', 'update', target, { args: { target }, changes: [change] });
   });
-  const kept =
-    guard?.held &&
-    wait(
+  return inTurn(together({ now: { status: { keepsDatabase: changes ? true : null } } }, ...steps), () => {
+    if (!held) return;
+    throw wait(
       'DatabaseKept',
-      `Namespace ${seen.stack.home} is being deleted, and would take ${describe(guard.held.type, guard.held)} with it. Back it up with its masterkey, then set spec.deleteData to let it go. If this stack did not make it, annotate the stack with ${DELETION_POLICY}=delete.`,
+      `Namespace ${seen.stack.home} is being deleted, and would take ${describe(held.type, held)} with it. Back it up with its masterkey, then set spec.deleteData to let it go. If this stack did not make it, annotate the stack with ${DELETION_POLICY}=delete.`,
     );
-  return inTurn({ steps, now: { status: { keepsDatabase: guard ? true : null } } }, kept && blockedBy(kept));
+  });
 }

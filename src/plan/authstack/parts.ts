@@ -1,27 +1,37 @@
 // How the parts of a stack's plan go together. A part gives a plan, or throws the Problem that is all of its plan.
 import type { HelmSteps, StackJobs, StackSteps } from '../../api/authstack/steps.ts';
-import type { Action, Plan, Step, StepOf } from '../../api/plan.ts';
+import type { Action, Plan, Step, Verb } from '../../api/plan.ts';
 import { Problem, type ProblemFacts } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
-import { blockedBy, combine } from '../plan.ts';
+import { combine } from '../plan.ts';
 import { polled } from './access.ts';
 import type { Observation } from './observation.ts';
 
-export type StackStep = StepOf<StackSteps & HelmSteps & StackJobs>;
+type Steps = StackSteps & HelmSteps & StackJobs;
 type Part = (() => Plan | undefined) | (() => void) | Plan | false | undefined;
 type Combined = ReturnType<typeof combine>;
 
-export const doing = (...steps: (StackStep | false | undefined)[]): Plan => ({
-  steps: steps.filter((step) => !!step),
-});
+/** A plan of one step, by default in Kubernetes. */
+export const step = <Name extends keyof Steps>(
+  activity: Name,
+  verb: Verb,
+  target: string,
+  fields: Partial<Step<Name, Steps[Name]>> & (undefined extends Steps[Name] ? unknown : { args: unknown }),
+): Plan => ({ steps: [{ activity, verb, system: 'Kubernetes', target, ...fields }] });
 
-function planOf(part: Part): Plan {
+/** For an answer that a planner can do without. */
+export function tried<T>(look: () => T): { value?: T; problem?: ProblemFacts } {
   try {
-    return (typeof part === 'function' ? part() : part) || {};
+    return { value: look() };
   } catch (error) {
-    if (error instanceof Problem) return blockedBy(error);
+    if (error instanceof Problem) return { problem: error.facts };
     throw error;
   }
+}
+
+function planOf(part: Part): Plan {
+  const { value, problem } = typeof part === 'function' ? tried<unknown>(part) : { value: part };
+  return problem ? { problems: [problem] } : value || {};
 }
 
 /** None holds up another. */
@@ -29,7 +39,7 @@ export const together = (...parts: Part[]): Combined => combine(...parts.map(pla
 
 export const isOpen = ({ steps = [], problems = [] }: Plan): boolean => steps.length + problems.length > 0;
 
-const isDue = (item: Step | ProblemFacts): boolean => !('later' in item);
+export const isDue = (item: Step | ProblemFacts): boolean => !('later' in item);
 
 /** What cannot begin yet: `authloom plan` shows its steps and its refusals, and nothing else of it counts. */
 export function later(...parts: Part[]): Plan {
@@ -48,7 +58,7 @@ export function inTurn(...parts: Part[]): Combined {
 /** A step that fails holds up the later steps of this part, and no others. */
 export function asPart(part: string, ...parts: Part[]): Plan {
   const plan = inTurn(...parts);
-  return { ...plan, steps: plan.steps.map((step) => ({ ...step, part })) };
+  return { ...plan, steps: plan.steps.map((one) => ({ ...one, part })) };
 }
 
 /** What this part waits for will come by itself, so `authloom plan` does not take it for an error. */
@@ -64,17 +74,14 @@ export function toldIn(seen: Observation, type: string, plan: Plan): Plan {
   return combine(plan, { now: { conditions: told } });
 }
 
-const actionsOf = ({ job, activity, verb, system, target, changes }: Step): Action[] =>
+export const actionsOf = ({ job, activity, verb, system, target, changes }: Step): Action[] =>
   job ?? [{ activity, verb, system, target, changes } as Action];
 
 /** The steps of `plan` as one job, which asks for that plan itself and waits where it must. */
-export function asJob(step: StackStep, { steps = [], problems, heldBack, makes, now }: Plan): Plan {
+export function asJob(job: Plan, { steps = [], problems, heldBack, makes }: Plan): Plan {
   const actions = new Map(steps.flatMap(actionsOf).map((one) => [`${one.verb} ${one.target}`, one]));
-  return combine(
-    doing({ ...step, job: [...actions.values()] }),
-    { now },
-    later({ problems, heldBack, makes }),
-  );
+  const listed = job.steps?.map((one) => ({ ...one, job: [...actions.values()] }));
+  return combine({ steps: listed }, later({ problems, heldBack, makes }));
 }
 
 /** The plan as the core takes it. Every step is verified by another look, which also finds what has become due. */
@@ -87,7 +94,7 @@ export function finished(seen: Observation, part: Part): Plan {
     ...plan,
     steps: steps.filter(isDue),
     problems: [...problems.filter(isDue).map((one) => (seen.remote ? polled(one) : one)), ...refusals],
-    heldBack: [...heldBack, ...steps.filter((step) => !isDue(step)).flatMap(actionsOf)],
+    heldBack: [...heldBack, ...steps.filter((one) => !isDue(one)).flatMap(actionsOf)],
     again: true,
   };
 }

@@ -15,7 +15,7 @@ import {
   type Located,
   type Observation,
 } from './observation.ts';
-import { doing } from './parts.ts';
+import { step } from './parts.ts';
 import type { ChildObject } from './readiness.ts';
 import { PAT_PUSH } from './stack.ts';
 
@@ -96,12 +96,5 @@ export function planPatReaders(seen: Observation): Plan {
   if (!push || stale.length === 0) return {};
   const target = `ExternalSecret ${someOf(stale.map(pathOf))}`;
   const summary = `Have ${target} fetch the PAT now`;
-  return doing({
-    activity: 'refreshPatReaders',
-    args: { push },
-    verb: 'update',
-    system: 'Kubernetes',
-    target,
-    summary,
-  });
+  return step('refreshPatReaders', 'update', target, { args: { push }, summary });
 }

@@ -1,20 +1,20 @@
 // What Helm has to do.
 import { ALLOW_DOWNGRADE, LEASE, RELEASE_LABEL } from '../../api/authstack/kinds.ts';
-import { UPGRADE_FAILED, isPending, type Revision } from '../../api/authstack/release.ts';
+import { UPGRADE_FAILED, isPending } from '../../api/authstack/release.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { canonical, objectKey } from '../../api/fingerprint.ts';
 import { RECONCILE_AT } from '../../api/kind.ts';
-import type { Action, Plan } from '../../api/plan.ts';
-import { Problem, stall } from '../../api/problem.ts';
+import type { Change, Plan, Verb } from '../../api/plan.ts';
+import { stall, waitFor } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import { describe } from '../../api/resource.ts';
-import { changesOf, event } from '../plan.ts';
+import { blockedBy, changesOf, event } from '../plan.ts';
 import { checkAdminPassword } from './admin-password.ts';
 import { planBackup } from './backup.ts';
-import { databaseRecordOf, recordIsBehind, recordStep } from './database-record.ts';
+import { databaseRecordOf, planRecord } from './database-record.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { checkUpgradeOnlyAdds, ownershipIn } from './ownership.ts';
-import { doing, expected, inTurn, isOpen, later, together } from './parts.ts';
+import { actionsOf, expected, inTurn, later, step, together, tried } from './parts.ts';
 import {
   DEFAULT_CHART_VERSION,
   checkNoDowngrade,
@@ -33,6 +33,7 @@ import { helmValues } from './values.ts';
 
 // The sweep passes over a stalled object, and the rest of the stack still needs looking after.
 const STALLED_POLL_MS = 120_000;
+const OUTSIDE_POLL_MS = 30_000;
 
 /** Waits while any Helm may be alive. Gives the revision that one left pending, if any. */
 export function abandonedRevision(seen: Observation): number | undefined {
@@ -42,49 +43,26 @@ export function abandonedRevision(seen: Observation): number | undefined {
   if (!latest || !isPending(latest)) return undefined;
   const deadline = Date.parse(latest.startedAt) + seen.settings.helmDeadlineMs;
   if (locked === latest.number || !(deadline > seen.now)) return latest.number;
-  throw new Problem({
-    handling: 'wait',
-    reason: 'HelmBusy',
-    message: `Someone else's Helm has the release ${release} in ${latest.status}. It is unlocked at ${new Date(deadline).toISOString()} if that has not ended.`,
-    pollMs: POD_POLL_MS,
-    awaits: objectKey(LEASE, { name: `${release}-helm`, namespace }),
-  });
+  const message = `Someone else's Helm has the release ${release} in ${latest.status}. It is unlocked at ${new Date(deadline).toISOString()} if that has not ended.`;
+  throw waitFor(objectKey(LEASE, { name: `${release}-helm`, namespace }), 'HelmBusy', message, POD_POLL_MS);
 }
 
 /** A new default never moves an existing install. */
 function wishOf(seen: Observation): ReleaseWish {
   const { stack } = seen;
-  const { version, managementPolicies: policies } = stack.spec;
-  const chartVersion =
-    version ||
-    lastGood(seen.revisions())?.chart.version ||
-    seen.onlyChart()?.version ||
-    DEFAULT_CHART_VERSION;
-  return { release: releasePathOf(stack), chartVersion, values: helmValues(stack), policies };
+  const named = stack.spec.version || lastGood(seen.revisions())?.chart.version;
+  const chartVersion = named || seen.onlyChart()?.version || DEFAULT_CHART_VERSION;
+  return { release: releasePathOf(stack), chartVersion, values: helmValues(stack) };
 }
 
-/** The run of Helm as people read it. Values are only named. */
-function helmAction(
-  seen: Observation,
-  { release, chartVersion, values }: ReleaseWish,
-  good?: Revision,
-): Action {
-  let zitadelVersion: string | undefined;
-  // A chart that cannot be fetched is a problem only once Helm is to run.
-  together(() => void (zitadelVersion = zitadelVersionOf(values, seen.chart(chartVersion).appVersion)));
+/** Values are only named. A chart that cannot be fetched is a problem only once Helm is to run. */
+function changesFor(seen: Observation, { chartVersion, values }: ReleaseWish): Change[] {
+  const good = lastGood(seen.revisions());
+  const zitadelVersion = zitadelVersionOf(values, tried(() => seen.chart(chartVersion)).value?.appVersion);
   const before = { zitadelVersion: good && versionIn(good), chartVersion: good?.chart.version };
   const paths = good ? changedPaths(withoutSafeguards(good.values), withoutSafeguards(values)) : [];
-  const changes = [
-    ...changesOf({ zitadelVersion, chartVersion }, before),
-    ...paths.map((path) => ({ field: `values.${path}` })),
-  ];
-  const adopting = seen.stack.adopts && seen.object.status?.ownedRelease !== release;
-  return {
-    verb: !good ? 'create' : adopting ? 'adopt' : 'update',
-    system: 'Helm',
-    target: `release ${release}`,
-    changes,
-  };
+  const named = paths.map((path) => ({ field: `values.${path}` }));
+  return [...changesOf({ zitadelVersion, chartVersion }, before), ...named];
 }
 
 function checkChart(seen: Observation, wish: ReleaseWish): void {
@@ -96,11 +74,8 @@ function checkChart(seen: Observation, wish: ReleaseWish): void {
     );
   }
   const allowed = seen.object.metadata.annotations?.[ALLOW_DOWNGRADE];
-  checkNoDowngrade(
-    zitadelVersionOf(wish.values, appVersion),
-    databaseRecordOf(seen)?.zitadelVersion,
-    allowed,
-  );
+  const migratedBy = databaseRecordOf(seen)?.zitadelVersion;
+  checkNoDowngrade(zitadelVersionOf(wish.values, appVersion), migratedBy, allowed);
 }
 
 /** The chart's setup would overwrite them, and another database's only credentials would be lost. */
@@ -133,16 +108,16 @@ function planInstall(seen: Observation, wish: ReleaseWish): Plan {
   const { release, chartVersion } = wish;
   const { namespace } = seen.stack;
   const message = `Helm is installing chart ${chartVersion} as ${release}.`;
-  const install = doing({
-    ...helmAction(seen, wish),
-    activity: 'installRelease',
+  const install = step('installRelease', 'create', `release ${release}`, {
+    system: 'Helm',
     args: { chartVersion },
     summary: `Install ${release}`,
+    changes: changesFor(seen, wish),
     before: { status: { ownedRelease: release } },
     progress: { reason: 'Installing', message, heldReason: 'PodStuck' },
   });
   const makes = bootstrapSecretsOf(seen.stack).map((name) => objectKey(SECRET, { name, namespace }));
-  const firstTime = !databaseRecordOf(seen) && { ...later(doing(recordStep(seen))), makes };
+  const firstTime = !databaseRecordOf(seen) && { ...later(planRecord(seen, { always: true })), makes };
   return planRun(seen, wish, together(install, firstTime), () => checkBootstrapSecretsAreOurs(seen));
 }
 
@@ -150,21 +125,20 @@ function planRollback(seen: Observation, failure: string): Plan {
   const revisions = seen.revisions();
   const revision = rollbackTarget(revisions)?.number;
   if (revision !== undefined) {
-    return doing({
-      activity: 'rollBackRelease',
-      args: { revision },
-      verb: 'update',
-      system: 'Helm',
-      target: `release ${releasePathOf(seen.stack)}, back to revision ${revision}`,
-      summary: `Roll back to revision ${revision}`,
-      undo: true,
-      progress: { reason: UPGRADE_FAILED, message: failure },
-      afterwards: event(
-        'Warning',
-        'RolledBack',
-        `The upgrade failed, and was rolled back to revision ${revision}.`,
-      ),
-    });
+    const message = `The upgrade failed, and was rolled back to revision ${revision}.`;
+    return step(
+      'rollBackRelease',
+      'update',
+      `release ${releasePathOf(seen.stack)}, back to revision ${revision}`,
+      {
+        system: 'Helm',
+        args: { revision },
+        summary: `Roll back to revision ${revision}`,
+        undo: true,
+        progress: { reason: UPGRADE_FAILED, message: failure },
+        afterwards: event('Warning', 'RolledBack', message),
+      },
+    );
   }
   const outcome =
     revisions.at(-1) === lastGood(revisions)
@@ -177,51 +151,49 @@ function planRollback(seen: Observation, failure: string): Plan {
 /** The input that has failed is not tried again. */
 function planUpgrade(seen: Observation, wish: ReleaseWish, mayBegin: boolean): Plan {
   const { metadata, status } = seen.object;
-  const { chartVersion, values } = wish;
+  const { release, chartVersion, values } = wish;
   const secrets = inputSecretsOf(values).map(({ name }) => secretNamed(seen, name)?.metadata.resourceVersion);
   const asked = [chartVersion, values, secrets, metadata.annotations?.[RECONCILE_AT]];
   const input = seen.fingerprint(canonical(asked), metadata.uid);
   if (status?.failedUpgrade?.input === input) return planRollback(seen, status.failedUpgrade.message);
   if (!mayBegin) return {};
-  const action = helmAction(seen, wish, lastGood(seen.revisions()));
-  const job = [{ ...action, activity: 'upgradeRelease' }];
-  const step = { ...action, summary: `Upgrade ${wish.release}`, job };
-  return planRun(seen, wish, doing({ ...step, activity: 'upgradeAuthStack', args: { chartVersion, input } }));
+  const verb = seen.stack.adopts && status?.ownedRelease !== release ? 'adopt' : 'update';
+  const fields = { system: 'Helm', args: { chartVersion, input }, changes: changesFor(seen, wish) } as const;
+  const job = step('upgradeRelease', verb, `release ${release}`, fields).steps?.flatMap(actionsOf);
+  const summary = `Upgrade ${release}`;
+  return planRun(
+    seen,
+    wish,
+    step('upgradeAuthStack', verb, `Zitadel ${release}`, { ...fields, summary, job }),
+  );
 }
 
-function planHelm(seen: Observation, abandoned: number | undefined, mayUpgrade: boolean): Plan {
+function planHelm(seen: Observation, revision: number | undefined, mayUpgrade: boolean): Plan {
   const [wish, revisions] = [wishOf(seen), seen.revisions()];
-  const good = lastGood(revisions);
-  const { policies } = wish;
-  const writes = allows(policies, 'Create') || allows(policies, 'Update');
-  const record = doing(writes && recordIsBehind(seen) && recordStep(seen));
-  const needed = releaseAction({ ...wish, policies: ['*'] }, revisions);
-  if (!needed || !allows(policies, needed === 'install' ? 'Create' : 'Update')) {
-    const heldBack = needed && [helmAction(seen, wish, needed === 'upgrade' ? good : undefined)];
-    const now = { status: { failedUpgrade: null } };
-    return together(
-      { heldBack },
-      inTurn(() => void releaseAction(wish, revisions), { ...record, now }),
-    );
+  const may = (policy: 'Create' | 'Update'): boolean => allows(seen.stack.spec.managementPolicies, policy);
+  const heldBack = (verb: Verb): Plan => ({
+    heldBack: [{ verb, system: 'Helm', target: `release ${wish.release}`, changes: changesFor(seen, wish) }],
+  });
+  const needed = releaseAction(wish, revisions);
+  if (needed === 'install' && !may('Create')) {
+    const message = `The Helm release ${wish.release} is not installed, and spec.managementPolicies has no Create. Add it.`;
+    const missing = waitFor(`HelmRelease/${wish.release}`, 'ReleaseMissing', message, OUTSIDE_POLL_MS);
+    return together(blockedBy(missing), heldBack('create'));
   }
-  const takeover = together(() =>
-    needed === 'upgrade' ? checkUpgradeOnlyAdds(ownershipIn(seen), wish, revisions) : undefined,
+  const record = (may('Create') || may('Update')) && planRecord(seen);
+  if (!needed || (needed === 'upgrade' && !may('Update')))
+    return together(record, needed && heldBack('update'), { now: { status: { failedUpgrade: null } } });
+  const { problem } = tried(
+    () => needed === 'upgrade' && checkUpgradeOnlyAdds(ownershipIn(seen), wish, revisions),
   );
-  if (isOpen(takeover))
-    return { ...takeover, heldBack: [{ ...helmAction(seen, wish, good), verb: 'adopt' }] };
+  if (problem) return together({ problems: [problem] }, heldBack('adopt'));
 
-  const unlock = doing(
-    abandoned !== undefined && {
-      activity: 'unlockRelease',
-      args: { revision: abandoned },
-      verb: 'update',
-      system: 'Kubernetes',
-      target: `revision ${abandoned} of ${wish.release}, which a dead Helm left pending`,
-      summary: `Unlock revision ${abandoned}, which a dead Helm left pending`,
-    },
-  );
-  return together(unlock, record, () =>
-    needed === 'install' ? planInstall(seen, wish) : planUpgrade(seen, wish, mayUpgrade),
+  const pending = `revision ${revision} of ${wish.release}, which a dead Helm left pending`;
+  return together(
+    revision !== undefined &&
+      step('unlockRelease', 'update', pending, { args: { revision }, summary: `Unlock ${pending}` }),
+    record,
+    () => (needed === 'install' ? planInstall(seen, wish) : planUpgrade(seen, wish, mayUpgrade)),
   );
 }
 
@@ -234,7 +206,7 @@ export function planRelease(seen: Observation, { mayUpgrade = true } = {}): Plan
     chartVersion: good.chart.version,
     zitadelVersion: versionIn(good),
   };
-  let abandoned: number | undefined;
-  const idle = expected(() => void (abandoned = abandonedRevision(seen)));
+  const { value: abandoned, problem: busy } = tried(() => abandonedRevision(seen));
+  const idle = expected({ problems: busy && [busy] });
   return inTurn(idle, { now: { status: { release } } }, () => planHelm(seen, abandoned, mayUpgrade));
 }

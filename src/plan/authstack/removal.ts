@@ -1,5 +1,5 @@
 // The plan of a stack that is deleted: the observer first, then the release, then the rest.
-import { SECRET, NAMESPACE } from '../../api/builtin.ts';
+import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { ADOPT } from '../../api/kind.ts';
 import type { Plan } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
@@ -7,13 +7,14 @@ import { allows } from '../../api/provider/kinds.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
 import { leftBehind } from '../ownership.ts';
 import { event } from '../plan.ts';
-import { recordIsBehind, recordNameOf, recordStep, storedRecord } from './database-record.ts';
+import { planRecord, recordNameOf, storedRecord } from './database-record.ts';
 import { planDatabaseGuard } from './keep-database.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { ownershipIn, predates } from './ownership.ts';
-import { asJob, doing, finished, inTurn, isOpen, together } from './parts.ts';
+import { asJob, finished, inTurn, isDue, isOpen, step, together, tried } from './parts.ts';
 import { bootstrapSecretsIn } from './pat.ts';
 import { permissionIn } from './permission.ts';
+import { planRevocation } from './provider-configs.ts';
 import { abandonedRevision } from './release.ts';
 import { NO_INSTANCE } from './services.ts';
 import { requireIdleHooks } from './serving.ts';
@@ -28,17 +29,13 @@ function planUninstall(seen: Observation): Plan {
   if (seen.revisions().at(-1)?.chart.name !== 'zitadel' || !ownershipIn(seen).release) return {};
   const namespace = seen.get({ type: NAMESPACE, name: stack.namespace, onTarget: true });
   const release = releasePathOf(stack);
+  const summary = `Uninstall ${release}, and keep its credentials`;
+  const uninstall = step('uninstallRelease', 'delete', `release ${release}`, { system: 'Helm', summary });
   return inTurn(
     () => void abandonedRevision(seen),
     () => (stack.spec.deleteData ? undefined : requireIdleHooks(seen, '-setup')),
     () => awaitUsers(seen),
-    doing(!namespace?.metadata.deletionTimestamp && recordIsBehind(seen) && recordStep(seen), {
-      activity: 'uninstallRelease',
-      verb: 'delete',
-      system: 'Helm',
-      target: `release ${release}`,
-      summary: `Uninstall ${release}, and keep its credentials`,
-    }),
+    together(!namespace?.metadata.deletionTimestamp && planRecord(seen), uninstall),
   );
 }
 
@@ -53,22 +50,12 @@ export function credentialsToDelete(seen: Observation): KubeObject[] {
     );
 }
 
-const planDataRemoval = (seen: Observation): Plan =>
-  inTurn(
-    () =>
-      together(
-        ...(['database', 'inputs', 'generator'] as const).map((stage) => planRetirement(seen, stage)),
-        doing(
-          credentialsToDelete(seen).length > 0 && {
-            activity: 'deleteBootstrapCredentials',
-            verb: 'delete',
-            system: 'Kubernetes',
-            target: 'the bootstrap credentials',
-          },
-        ),
-      ),
-    () => (namespaceTenant(seen) ? {} : planRetirement(seen, 'namespace')),
-  );
+function planDataRemoval(seen: Observation): Plan {
+  const stages = (['database', 'inputs', 'generator'] as const).map((stage) => planRetirement(seen, stage));
+  const credentials = step('deleteBootstrapCredentials', 'delete', 'the bootstrap credentials', {});
+  const data = together(...stages, credentialsToDelete(seen).length > 0 && credentials);
+  return inTurn(data, () => (namespaceTenant(seen) ? {} : planRetirement(seen, 'namespace')));
+}
 
 /** The steps of the job. */
 export function planTeardown(seen: Observation): Plan {
@@ -79,28 +66,21 @@ export function planTeardown(seen: Observation): Plan {
   const rest = (['smtp', 'provider', 'push'] as const).map((stage) =>
     planRetirement(seen, stage, { inOrder: false }),
   );
-  // A Config that is being deleted counts among Zitadel's users, which get only a while.
-  const mailIsGoing = uninstalls && mail.steps?.every((step) => 'later' in step);
+  const summary = 'Tell those who still clean up that Zitadel is gone';
+  const tell = step('releaseZitadelUsers', 'update', 'the deleted ProviderConfigs', { summary });
   return inTurn(
     planRetirement(seen, 'observer'),
-    !mailIsGoing && mail,
+    // A Config that is being deleted counts among Zitadel's users, which get only a while.
+    (!uninstalls || mail.steps?.some(isDue)) && mail,
     uninstalls && (() => planUninstall(seen)),
     together(...rest),
-    () =>
-      doing(
-        uninstalls &&
-          configsToRelease(seen).length > 0 && {
-            activity: 'releaseZitadelUsers',
-            verb: 'update',
-            system: 'Kubernetes',
-            target: 'the ProviderConfigs that are being deleted',
-            summary: 'Tell those who still clean up that Zitadel is gone',
-          },
-      ),
+    uninstalls && configsToRelease(seen).length > 0 && tell,
     () => planDatabaseGuard(seen),
-    dropsData && planDataRemoval(seen),
+    dropsData && (() => planDataRemoval(seen)),
   );
 }
+
+const leaving = (message: string): Plan => ({ afterwards: leftBehind(message) });
 
 /** Names what stays although the spec would have it go. */
 function whatStays(seen: Observation): Plan {
@@ -108,34 +88,24 @@ function whatStays(seen: Observation): Plan {
   const next = `To remove it, apply the stack again with the annotation ${ADOPT}=true, and then delete it.`;
   if (!allows(seen.stack.spec.managementPolicies, 'Delete')) return {};
   if (!ownership.release && seen.revisions().length > 0)
-    return {
-      afterwards: leftBehind(
-        `The Helm release ${release} was there before this stack, so it stays with its data. ${next}`,
-      ),
-    };
+    return leaving(
+      `The Helm release ${release} was there before this stack, so it stays with its data. ${next}`,
+    );
   if (!ownership.dropsData) return {};
   const record = !ownership.inherits && secretNamed(seen, recordNameOf(seen.stack).name);
+  const data = leaving(`The data of ${release} was there before this stack, so it stays. ${next}`);
   const tenant = namespaceTenant(seen);
-  return together(
-    record &&
-      predates(ownership, record) && {
-        afterwards: leftBehind(`The data of ${release} was there before this stack, so it stays. ${next}`),
-      },
-    !!tenant && {
-      afterwards: event('Normal', 'NamespaceKept', `The install namespace stays, since it holds ${tenant}.`),
-    },
-  );
+  const kept = event('Normal', 'NamespaceKept', `The install namespace stays, since it holds ${tenant}.`);
+  return together(record && predates(ownership, record) && data, !!tenant && { afterwards: kept });
 }
 
 function planAtSite(seen: Observation): Plan {
   const { site } = seen.object.status ?? {};
   if (!site) return {};
   if (permissionIn(seen).refusal)
-    return {
-      afterwards: leftBehind(
-        `This stack is not served, so all that it made stays, in ${site.namespace} and beside it.`,
-      ),
-    };
+    return leaving(
+      `This stack is not served, so all that it made stays, in ${site.namespace} and beside it.`,
+    );
   if (site.kubeconfig && clusterUidOf(seen) !== site.cluster) {
     const message = `${describe(SECRET, site.kubeconfig)} leads to another cluster now. Put the old kubeconfig back.`;
     throw stall('TargetChanged', message);
@@ -144,28 +114,14 @@ function planAtSite(seen: Observation): Plan {
   if (!isOpen(teardown)) return together(teardown, whatStays(seen));
   const target = `Zitadel ${releasePathOf(seen.stack)}`;
   const progress = { reason: 'Deleting', message: `Removing ${releasePathOf(seen.stack)}.` };
-  return asJob(
-    {
-      activity: 'removeAuthStack',
-      verb: 'delete',
-      system: 'Helm',
-      target,
-      summary: `Remove ${target}`,
-      progress,
-    },
-    teardown,
-  );
+  const fields = { system: 'Helm', summary: `Remove ${target}`, progress } as const;
+  return asJob(step('removeAuthStack', 'delete', target, fields), teardown);
 }
 
 export function planRemoval(seen: Observation): Plan {
   const plan = together(() => planAtSite(seen));
-  const whole = finished(
-    seen,
-    together(
-      { now: NO_INSTANCE },
-      inTurn(plan, () => seen.heldSecrets([])),
-    ),
-  );
+  const whole = inTurn({ now: NO_INSTANCE }, plan, () => seen.heldSecrets([]));
+  const access = tried(() => planRevocation(seen)).value;
   // Once the kubeconfig is let go, the target may be out of reach.
-  return { ...whole, again: isOpen(plan) };
+  return { ...together(access, finished(seen, whole)), again: isOpen(plan) };
 }

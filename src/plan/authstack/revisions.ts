@@ -2,13 +2,11 @@ import semver from 'semver';
 import { ALLOW_DOWNGRADE } from '../../api/authstack/kinds.ts';
 import type { Revision, Values } from '../../api/authstack/release.ts';
 import { canonical } from '../../api/fingerprint.ts';
-import { Problem, stall } from '../../api/problem.ts';
-import { allows } from '../../api/provider/kinds.ts';
+import { stall } from '../../api/problem.ts';
 import { withoutSafeguards } from './safeguards.ts';
 import { zitadelVersionOf } from './value-facts.ts';
 
 export const DEFAULT_CHART_VERSION = '9.34.1';
-const OUTSIDE_POLL_MS = 30_000;
 
 export const versionIn = ({ values, chart }: Revision): string | undefined =>
   zitadelVersionOf(values, chart.appVersion);
@@ -49,7 +47,6 @@ export interface ReleaseWish {
   release: string;
   chartVersion: string;
   values: Values;
-  policies: string[];
 }
 
 /** Helm runs only when the chart or the values differ, or when its last run did not finish. */
@@ -61,23 +58,12 @@ export function releaseAction(wish: ReleaseWish, revisions: Revision[]): 'instal
       `The Helm release ${wish.release} is of the chart ${latest.chart.name}. Rename this stack, or choose another spec.namespace.`,
     );
   }
-  if (!lastGood(revisions) || latest?.status === 'uninstalled') {
-    if (allows(wish.policies, 'Create')) return 'install';
-    const message = `The Helm release ${wish.release} is not installed, and spec.managementPolicies has no Create. Add it.`;
-    const awaits = `HelmRelease/${wish.release}`;
-    throw new Problem({
-      handling: 'wait',
-      reason: 'ReleaseMissing',
-      message,
-      pollMs: OUTSIDE_POLL_MS,
-      awaits,
-    });
-  }
+  if (!lastGood(revisions) || latest?.status === 'uninstalled') return 'install';
   const current =
     latest?.status === 'deployed' &&
     sameVersion(latest.chart.version, wish.chartVersion) &&
     canonical(withoutSafeguards(latest.values)) === canonical(withoutSafeguards(wish.values));
-  return current || !allows(wish.policies, 'Update') ? undefined : 'upgrade';
+  return current ? undefined : 'upgrade';
 }
 
 /** The revision to go back to after a failed upgrade. None if a different Zitadel was to start. */

@@ -5,7 +5,7 @@ import { pathOf } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
 import type { Observation } from './observation.ts';
-import { together } from './parts.ts';
+import { tried } from './parts.ts';
 import { checkSmtpSpec, senderFrom, senderNameOf, type SmtpSender } from './smtp.ts';
 
 export interface SenderReading {
@@ -22,14 +22,11 @@ export function readSender(seen: Observation): SenderReading {
   const name = senderNameOf(seen.stack);
   const { ready, ...recorded } = seen.object.status?.smtp ?? {};
   const lastGood = recorded.awsSecretsManagerPath ? recorded : undefined;
-  let found: SmtpSender | undefined;
-  let sender: Sender | undefined = lastGood;
-  const [missed] = together(() => {
-    found = seen.get({ type: SMTP_SENDER, ...name, onTarget: false });
-    sender = senderFrom(name, found);
-  }).problems;
+  const look = (): SmtpSender | undefined => seen.get({ type: SMTP_SENDER, ...name, onTarget: false });
+  const { value: sender = lastGood, problem: missed } = tried(() => senderFrom(name, look()));
+  const found = tried(look).value;
   const declared = { domain: found?.spec?.domain, sourceSmtpSender: pathOf(name) };
-  const [fault] = together(() => checkSmtpSpec(seen.stack, sender ?? declared)).problems;
+  const fault = tried(() => checkSmtpSpec(seen.stack, sender ?? declared)).problem;
   return { sender: fault ? (lastGood ?? sender) : sender, missed, fault, exists: !!found };
 }
 

@@ -8,7 +8,7 @@ import { describe } from '../../api/resource.ts';
 import { condition } from '../conditions.ts';
 import { leftoversToRemove, legacyIdHolder, requireSameId } from './legacy.ts';
 import type { Observation } from './observation.ts';
-import { asJob, doing, expected, inTurn, isOpen, together, toldIn } from './parts.ts';
+import { asJob, expected, inTurn, isDue, isOpen, step, together, toldIn, tried } from './parts.ts';
 import { planPat, planPatReaders, requirePat } from './pat.ts';
 import { INSTANCE_OBSERVED } from './present.ts';
 import { readSender, senderCondition } from './sender.ts';
@@ -41,8 +41,7 @@ const observerIn = (seen: Observation): Instance | undefined =>
 export function checkPublishedId(seen: Observation): Plan {
   if (!seen.stack.spec.instanceDiscovery?.enabled)
     return { now: { ...NO_INSTANCE, conditions: { [INSTANCE_OBSERVED]: null } } };
-  let observer: Instance | undefined;
-  together(() => void (observer = observerIn(seen)));
+  const observer = tried(() => observerIn(seen)).value;
   if (observedId(observer) && observedId(observer) === seen.object.status?.instanceId) return {};
   const doubt = `${describe(INSTANCE, observerOf(seen.stack))}: ${doubtAbout(observer) ?? 'Its ID is not published yet.'}`;
   const conditions = { [INSTANCE_OBSERVED]: condition(false, 'InstanceNotObserved', doubt) };
@@ -73,16 +72,12 @@ function publishId(seen: Observation): Plan {
     [INSTANCE_OBSERVED]: condition(true, 'Available', `Observed instance ${instanceId}.`),
   };
   const message = 'The observer has confirmed the instance ID. Removing the earlier discovery.';
-  const removal = doing(
-    leftoversToRemove(seen).length > 0 && {
-      activity: 'removeEarlierDiscovery',
-      verb: 'delete',
-      system: 'Kubernetes',
-      target: "the earlier discovery's Job, RBAC and ConfigMap",
-      progress: { reason: 'Migrating', message },
-    },
-  );
-  return { ...removal, now: { status: { instanceId, instanceRef: observerOf(seen.stack) }, conditions } };
+  const target = "the earlier discovery's Job, RBAC and ConfigMap";
+  const removal = step('removeEarlierDiscovery', 'delete', target, {
+    progress: { reason: 'Migrating', message },
+  });
+  const status = { instanceId, instanceRef: observerOf(seen.stack) };
+  return together({ now: { status, conditions } }, leftoversToRemove(seen).length > 0 && removal);
 }
 
 export function planDiscovery(seen: Observation): Plan {
@@ -93,11 +88,7 @@ export function planDiscovery(seen: Observation): Plan {
     () => requireProviderConfig(seen),
     () => publishId(seen),
   );
-  const plan = toldIn(seen, INSTANCE_OBSERVED, steps);
-  return together(
-    plan,
-    plan.now?.conditions?.[INSTANCE_OBSERVED]?.status === 'False' && { now: NO_INSTANCE },
-  );
+  return together(toldIn(seen, INSTANCE_OBSERVED, steps), steps.problems.some(isDue) && { now: NO_INSTANCE });
 }
 
 function planMail(seen: Observation): Plan {
@@ -125,8 +116,6 @@ export function planSmtp(seen: Observation): Plan {
   if (!plan.steps?.some(({ activity, verb }) => activity === 'applySmtpConfig' && verb === 'create'))
     return plan;
   const target = `the mail through ${readSender(seen).sender?.host}`;
-  return asJob(
-    { activity: 'enableSmtp', verb: 'create', system: 'Zitadel', target, summary: `Send ${target}` },
-    plan,
-  );
+  const job = step('enableSmtp', 'create', target, { system: 'Zitadel', summary: `Send ${target}` });
+  return together(asJob(job, plan), { now: plan.now });
 }

@@ -3,7 +3,7 @@ import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import { DEPLOYMENT, JOB, POD, SECRET } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
-import { Problem } from '../../api/problem.ts';
+import { waitFor, type Problem } from '../../api/problem.ts';
 import { describe, type KubeObject, type Resource } from '../../api/resource.ts';
 import { condition } from '../conditions.ts';
 import { throughService } from './access.ts';
@@ -51,8 +51,7 @@ export function requireIdleHooks(seen: Observation, suffix = ''): void {
   if (!busy) return;
   const cause = pods.map(podTrouble).find(Boolean) ?? '';
   const message = `${describe(JOB, busy.metadata)} is still running. Waiting for it to end. ${cause}`.trim();
-  const awaits = objectKey(JOB, busy.metadata);
-  throw new Problem({ handling: 'wait', reason: 'HookRunning', message, pollMs: HOOK_POLL_MS, awaits });
+  throw waitFor(objectKey(JOB, busy.metadata), 'HookRunning', message, HOOK_POLL_MS);
 }
 
 /** A pod that lacks a mounted Secret only says that it is being created. */
@@ -72,14 +71,8 @@ function missingMount(seen: Observation, { spec }: Deployment): string | undefin
 /** Waits until each of the release's Deployments serves. */
 function checkServes(seen: Observation): Plan {
   const { release, namespace } = seen.stack;
-  const notReady = (name: string, message: string, pollMs?: number): Problem =>
-    new Problem({
-      handling: 'wait',
-      reason: 'ReleaseNotReady',
-      message,
-      pollMs,
-      awaits: objectKey(DEPLOYMENT, { name, namespace }),
-    });
+  const notReady = (name: string, message: string): Problem =>
+    waitFor(objectKey(DEPLOYMENT, { name, namespace }), 'ReleaseNotReady', message, POD_POLL_MS);
   const good = lastGood(seen.revisions());
   if (!good) throw notReady(release, `The Helm release ${namespace}/${release} is not installed.`);
   for (const { metadata } of seen.objectsOf(good).filter(({ kind }) => kind === DEPLOYMENT.kind)) {
@@ -92,7 +85,7 @@ function checkServes(seen: Observation): Plan {
     const cause = deployment
       ? (missingMount(seen, deployment) ?? pods.map(podTrouble).find(Boolean) ?? '')
       : `It was deleted. Restore it with "helm -n ${namespace} rollback ${release} ${good.number}".`;
-    throw notReady(where.name, `Waiting for ${describe(DEPLOYMENT, where)}. ${cause}`.trim(), POD_POLL_MS);
+    throw notReady(where.name, `Waiting for ${describe(DEPLOYMENT, where)}. ${cause}`.trim());
   }
   return { now: { conditions: { [RELEASE_READY]: condition(true, 'Available', 'Zitadel serves.') } } };
 }

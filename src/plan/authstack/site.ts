@@ -13,7 +13,7 @@ import { claimsOf, homeClaimsOf, newClaimsOf } from './claims.ts';
 import { storedRecord } from './database-record.ts';
 import { databaseSecretsOf, guardsDatabase } from './keep-database.ts';
 import { secretNamed, type Observation } from './observation.ts';
-import { doing, together } from './parts.ts';
+import { step, together } from './parts.ts';
 import { releasePathOf, stackOf, usesPat } from './stack.ts';
 import { clusterUidOf } from './target.ts';
 
@@ -99,6 +99,6 @@ export function planClaim(seen: Observation, kubeconfig: Site['kubeconfig']): Pl
   const summary = `Claim ${releasePathOf(stack)} and its Secrets`;
   return together(
     (held || !claimed) && seen.heldSecrets(held ?? []),
-    doing(!claimed && { activity: 'claimSite', args: site, verb, system: 'Kubernetes', target, summary }),
+    !claimed && step('claimSite', verb, target, { args: site, summary }),
   );
 }

@@ -1,14 +1,20 @@
 // The steps that bring a stage's children into line.
 import { EXTERNAL_SECRET, PUSH_SECRET } from '../../api/authstack/kinds.ts';
-import { CHILD_NOUNS, type ChildKind, type ChildRef, type Stage } from '../../api/authstack/steps.ts';
+import {
+  CHILD_NOUNS,
+  type ChildKind,
+  type ChildRef,
+  type ChildSteps,
+  type Stage,
+} from '../../api/authstack/steps.ts';
 import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import { deletionPolicyOf } from '../../api/kind.ts';
-import type { Plan, Verb } from '../../api/plan.ts';
+import type { Plan, Step, StepOf, Verb } from '../../api/plan.ts';
 import { waitFor } from '../../api/problem.ts';
 import { INSTANCE, SMTP_CONFIG, allows } from '../../api/provider/kinds.ts';
 import { conditionOf, describe, pathOf, type KubeObject, type Manifest } from '../../api/resource.ts';
-import { adoption, takeoverRefusal } from '../ownership.ts';
+import { takeoverRefusal } from '../ownership.ts';
 import { blockedBy } from '../plan.ts';
 import {
   APPLIED,
@@ -22,7 +28,7 @@ import {
 import { builtConfigOf } from './credentials.ts';
 import type { Located, Observation } from './observation.ts';
 import { DATA_STAGES, checkDatabaseChange, mayGiveUp, ownershipIn, ownsChild } from './ownership.ts';
-import { doing, inTurn, isOpen, together, type StackStep } from './parts.ts';
+import { inTurn, together, tried } from './parts.ts';
 import { requirePat } from './pat.ts';
 import { SYNCED_BEFORE, unreadiness, type ChildObject } from './readiness.ts';
 import { childrenOf, existingIn, type Existing } from './stages.ts';
@@ -30,7 +36,12 @@ import { childrenOf, existingIn, type Existing } from './stages.ts';
 export const isNamed = (child: Located, { kind, ...name }: Omit<ChildRef, 'stage'>): boolean =>
   child.type.kind === kind && pathOf(child) === pathOf(name);
 
-function stepOf(verb: Verb, stage: Stage, { type, name, namespace }: Located, content?: string): StackStep {
+function stepOf(
+  verb: Verb,
+  stage: Stage,
+  { type, name, namespace }: Located,
+  content?: string,
+): StepOf<ChildSteps> {
   return {
     activity: `${verb === 'delete' ? 'delete' : 'apply'}${CHILD_NOUNS[type.kind as ChildKind]}`,
     args: { stage, kind: type.kind, name, namespace, content },
@@ -49,7 +60,7 @@ export function planRetirement(
   { inOrder = true, children = existingIn(seen, stage) } = {},
 ): Plan {
   const { object, stack } = seen;
-  const deletions = (some: Existing[]): StackStep[] =>
+  const deletions = (some: Existing[]): Step[] =>
     some.filter((one) => !one.object.metadata.deletionTimestamp).map((one) => stepOf('delete', stage, one));
   const mayGo = (child: Existing): boolean =>
     leads(child) || stage === 'database' || allows(stack.spec.managementPolicies, 'Delete');
@@ -113,41 +124,34 @@ export function childWrite(
   return { child, found, wanted };
 }
 
-function planChild(seen: Observation, stage: Stage, child: Child): Plan {
+/** `refused` if the write would overwrite what is not the stack's. */
+function planChild(seen: Observation, stage: Stage, child: Child): Plan & { refused?: true } {
   const { stack } = seen;
   const found = seen.get<ChildObject>(child);
   const wanted = manifestOf(stack, stage, child, found);
-  const step = (verb: Verb): StackStep => ({
-    ...stepOf(
-      found && !belongsTo(stack, found) ? 'adopt' : verb,
-      stage,
-      child,
-      wanted.metadata.annotations?.[APPLIED],
-    ),
+  const content = wanted.metadata.annotations?.[APPLIED];
+  const stepFor = (verb: Verb): Step => ({
+    ...stepOf(verb, stage, child, content),
     changes: found && changesTo(found, wanted),
   });
-  const secrets = child.secret ? [objectKey(SECRET, child.secret)] : [];
-  const makes = [objectKey(child.type, child), ...secrets];
-  const write = writeOf(seen, stage, child);
-  if (write) return { ...doing(step(write)), makes };
+  const { value: write, problem } = tried(() => writeOf(seen, stage, child));
+  if (problem)
+    return {
+      refused: true,
+      problems: [problem],
+      heldBack: problem.handling === 'stall' ? [stepFor('adopt')] : [],
+    };
+  const makes = [objectKey(child.type, child), ...(child.secret ? [objectKey(SECRET, child.secret)] : [])];
+  if (write) return { steps: [stepFor(found && !belongsTo(stack, found) ? 'adopt' : write)], makes };
 
   const withheld = actionFor(stack, stage, { ...child, unpoliced: true }, found);
   const unready = unreadiness(child, found);
   const fails = !found || (child.type === EXTERNAL_SECRET && conditionOf(found, 'Ready')?.status === 'False');
-  return together(unready && blockedBy(unready), {
-    heldBack: withheld && [step(withheld)],
+  return {
+    problems: unready && [unready.facts],
+    heldBack: withheld && [stepFor(withheld)],
     makes: fails ? [] : makes,
-  });
-}
-
-function refusalOf(seen: Observation, stage: Stage, child: Child): Plan {
-  const found = seen.get(child);
-  const refusal = together(() => void writeOf(seen, stage, child));
-  if (!isOpen(refusal)) return {};
-  const changes = found ? changesTo(found, manifestOf(seen.stack, stage, child, found)) : [];
-  const target = describe(found ? child.type : SECRET, child);
-  const isTakeover = refusal.problems[0]?.reason === 'AdoptionRequired';
-  return { ...refusal, heldBack: isTakeover ? [adoption('Kubernetes', target, changes)] : [] };
+  };
 }
 
 /**
@@ -156,18 +160,16 @@ function refusalOf(seen: Observation, stage: Stage, child: Child): Plan {
  */
 export function planStage(seen: Observation, stage: Stage, { partly = false } = {}): Plan {
   const children = childrenOf(seen, stage);
-  const refusals = together(...children.map((child) => () => refusalOf(seen, stage, child)));
-  if (isOpen(refusals)) return refusals;
-  const plans = children.map((child) => ({ ...planChild(seen, stage, child), first: child.first }));
-  const steps = [...plans.filter(({ first }) => first), ...plans.filter(({ first }) => !first)].flatMap(
-    (plan) => plan.steps ?? [],
-  );
-  const writes = { ...together(...plans), steps };
+  const plans = children.map((child) => planChild(seen, stage, child));
+  if (plans.some(({ refused }) => refused)) return together(...plans.filter(({ refused }) => refused));
+  const writes = together(...plans);
+  const first = plans.find((_plan, at) => children[at]?.first)?.steps ?? [];
+  writes.steps = [...new Set([...first, ...writes.steps])];
   if (partly || DATA_STAGES.includes(stage)) return writes;
 
-  const isObsolete = ({ type, name, namespace }: Existing): boolean =>
-    !children.some((child) => isNamed(child, { kind: type.kind, name, namespace }));
-  return inTurn(writes, () =>
-    planRetirement(seen, stage, { children: existingIn(seen, stage).filter(isObsolete) }),
-  );
+  const isObsolete = (found: Existing): boolean =>
+    !children.some((child) => isNamed(child, { ...found, kind: found.type.kind }));
+  const retire = (): Plan =>
+    planRetirement(seen, stage, { children: existingIn(seen, stage).filter(isObsolete) });
+  return inTurn(writes, retire);
 }
