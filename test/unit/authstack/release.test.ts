@@ -17,7 +17,7 @@ const history = (...revisions: (string | object)[]): any[] =>
     hooks: [],
     ...(typeof revision === 'string' ? { status: revision } : revision),
   }));
-const wish = { release: 'zitadel/r', chartVersion: '9.34.1', values: { b: 2, a: 1 }, policies: ['*'] };
+const wish = { release: 'zitadel/r', chartVersion: '9.34.1', values: { b: 2, a: 1 } };
 
 test.each<[string, object, any[], string | undefined]>([
   ['nothing is there', {}, [], 'install'],
@@ -28,22 +28,13 @@ test.each<[string, object, any[], string | undefined]>([
   ['a value differs', { values: { a: 1 } }, history('deployed'), 'upgrade'],
   ['the chart differs', { chartVersion: '9.35.0' }, history('deployed'), 'upgrade'],
   ['the last run failed', {}, history('deployed', 'failed'), 'upgrade'],
-  [
-    'updates are not allowed',
-    { values: {}, policies: ['Observe', 'Create'] },
-    history('deployed'),
-    undefined,
-  ],
 ])('when %s, the action follows', (_when, changes, revisions, action) => {
   expect(releaseAction({ ...wish, ...changes }, revisions)).toBe(action);
 });
 
-test("another chart's release is never taken over, and an install needs Create", () => {
+test("another chart's release is never taken over", () => {
   const foreign = history({ status: 'deployed', chart: { ...chart, name: 'nginx' } });
   expect(problemOf(() => releaseAction(wish, foreign))).toMatch(/^stall Conflict.*nginx/);
-  expect(problemOf(() => releaseAction({ ...wish, policies: ['Observe'] }, []))).toMatch(
-    /^wait ReleaseMissing/,
-  );
 });
 
 test.each<[string, any[], number | undefined]>([

@@ -162,7 +162,6 @@ describe('ownership', () => {
       release: RELEASE,
       chartVersion: '9.34.1',
       values: helmValues(stackWith()),
-      policies: ['*'],
     };
     const revisions = [revision(EARLIER, withImageCheck(merge(wish.values, before as any), '1.34.0'))];
     const problem = problemOf(() =>

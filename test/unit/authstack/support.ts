@@ -1,4 +1,7 @@
 import { definition } from '../../../src/api/authstack/schema.ts';
+import { digest } from '../../../src/api/fingerprint.ts';
+import { describe, matchesLabels } from '../../../src/api/resource.ts';
+import type { Located, Observation } from '../../../src/plan/authstack/observation.ts';
 import { stackOf } from '../../../src/plan/authstack/stack.ts';
 import { merge } from '../../../src/plan/authstack/values.ts';
 
@@ -24,4 +27,64 @@ export function problemOf(call: () => unknown) {
   } catch (error: any) {
     return `${error.handling} ${error.reason}: ${error.message}`;
   }
+}
+
+/** Objects by `Kind namespace/name`. An Error in an object's place is what reading it throws. */
+export type World = Record<string, object | undefined>;
+
+export const secret = (values: Record<string, string>) => ({
+  data: Object.fromEntries(Object.entries(values).map(([key, value]) => [key, btoa(value)])),
+});
+
+/** The stack platform/identity with these changes, among these objects and revisions. */
+export function observed(changes: any, world: World, revisions: object[] = []): Observation {
+  const metadata = {
+    name: 'identity',
+    namespace: 'platform',
+    uid: 'u',
+    creationTimestamp: '2030-01-01T00:00:00Z',
+  };
+  const object: any = {
+    ...merge({ kind: 'AuthStack', metadata }, changes),
+    spec: stackWith(changes.spec).spec,
+  };
+  function get({ type, ...name }: Located): any {
+    if (type.group.endsWith('helm.m.crossplane.io'))
+      return { spec: { credentials: { source: 'InjectedIdentity' } } };
+    const found = world[describe(type, name)];
+    if (found instanceof Error) throw found;
+    const { name: own, namespace } = name;
+    return found && merge({ kind: type.kind, metadata: { ...metadata, name: own, namespace } }, found as any);
+  }
+  const seen: Observation = {
+    object,
+    stack: stackOf(object),
+    remote: false,
+    now: Date.parse('2028-01-01T00:00:00Z'),
+    newPassword: 'New-1',
+    settings: { stackNamespaces: ['platform'], helmDeadlineMs: 0 },
+    at: () => seen,
+    get,
+    list: ({ type, namespace, labels }) =>
+      Object.keys(world)
+        .filter(
+          (key) =>
+            key.startsWith(`${type.kind} ${namespace ? `${namespace}/` : ''}`) &&
+            !(world[key] instanceof Error),
+        )
+        .map((key) => key.split(/[ /]/).slice(1).reverse())
+        .map(([name, home]) => get({ type, name: name!, namespace: home, onTarget: false }))
+        .filter((one) => one && matchesLabels(one.metadata.labels, labels)),
+    revisions: () => revisions as any,
+    objectsOf: () => [],
+    lastLockedRevision: () => undefined,
+    onlyChart: () => undefined,
+    chart: (version) => ({ version, appVersion: `v4.${version.split('.')[1]}.0` }),
+    clusterVersion: () => '1.34.0',
+    heldSecrets: () => ({}),
+    fingerprint: (text) => digest(text),
+    valueIn: (found, key) => found?.data?.[key] && atob(found.data[key]),
+    scrub: (text) => text,
+  };
+  return seen;
 }

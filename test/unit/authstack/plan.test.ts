@@ -1,0 +1,203 @@
+import { expect, test } from '@jest/globals';
+import type { Plan } from '../../../src/api/plan.ts';
+import { wait } from '../../../src/api/problem.ts';
+import { planStack } from '../../../src/plan/authstack/apply.ts';
+import { selectorOf } from '../../../src/plan/authstack/children.ts';
+import { claimsOf } from '../../../src/plan/authstack/claims.ts';
+import {
+  credentialsDigest,
+  databaseRecordOf,
+  recordSecret,
+} from '../../../src/plan/authstack/database-record.ts';
+import { planRevocation } from '../../../src/plan/authstack/provider-configs.ts';
+import { planRemoval, planTeardown } from '../../../src/plan/authstack/removal.ts';
+import { helmValues, merge } from '../../../src/plan/authstack/values.ts';
+import { observed, secret, stackWith, type World } from './support.ts';
+
+const stack = stackWith();
+const bootstrap = {
+  metadata: {
+    labels: { 'app.kubernetes.io/managed-by': 'Zitadel', 'app.kubernetes.io/instance': stack.release },
+  },
+};
+const deployed = {
+  number: 1,
+  status: 'deployed',
+  startedAt: '2030-01-01T00:00:00Z',
+  labels: stack.marks,
+  chart: { name: 'zitadel', version: '9.34.1', appVersion: 'v4.34.0' },
+  values: helmValues(stack),
+  hooks: [],
+};
+const failed = { ...deployed, number: 2, status: 'failed' };
+const inputs: World = {
+  'Namespace kube-system': {},
+  'Namespace zitadel': {},
+  'Secret zitadel/key': secret({ masterkey: 'k'.repeat(32) }),
+  'Secret zitadel/db': secret({ dsn: 'postgres://z@a/z' }),
+  'Secret zitadel/other': secret({ dsn: 'postgres://z@b/z' }),
+};
+const running: World = {
+  ...inputs,
+  'Secret zitadel/iam-admin-pat': { ...secret({ pat: 'p' }), ...bootstrap },
+};
+const atFirst = observed({}, running, [deployed]);
+const record = { ...databaseRecordOf(atFirst)!, passwordChecked: credentialsDigest(atFirst) };
+running['Secret zitadel/identity-zitadel-authloom'] = recordSecret(stack, record);
+
+function installed(changes: any = {}, world: World = {}, revisions: object[] = [deployed]) {
+  const site = { cluster: 'u', namespace: 'zitadel', claims: claimsOf(stackWith(changes.spec), 'u') };
+  const status = { installed: true, ownedRelease: 'zitadel/identity-zitadel', site };
+  return observed(merge({ status }, changes), { ...running, ...world }, revisions);
+}
+
+/** Its steps, `!` before each reason, and `-` before what is held back. */
+const brief = ({ steps = [], problems = [], heldBack = [] }: Plan) =>
+  [
+    ...steps.map(({ activity }) => activity),
+    ...new Set(problems.map(({ reason }) => `!${reason}`)),
+    ...heldBack.map(({ verb, target }) => `-${verb} ${target.split(' ')[0]}`),
+  ].join(' ');
+
+const pushing = { externalSecrets: { pushCredentials: { enabled: true } } };
+const forbidden = wait('Forbidden', 'No.');
+
+test.each<[string, object, World, string]>([
+  ['nothing has changed', {}, {}, ''],
+  ['the chart is newer', { version: '9.35.0' }, {}, 'upgradeAuthStack'],
+  ['Zitadel would be older', { version: '9.33.0' }, {}, '!DowngradeRefused -update release'],
+  ['updates are not allowed', { version: '9.35.0', managementPolicies: ['Observe'] }, {}, '-update release'],
+  [
+    'a child may not be made',
+    { ...pushing, managementPolicies: ['Observe'] },
+    {},
+    '!PushSecretNotReady -create PushSecret',
+  ],
+  [
+    'the database is another',
+    { database: { external: { dsnSecretRef: { name: 'other' } } } },
+    { 'Secret zitadel/zitadel-admin-password': secret({ password: 'Own-1' }) },
+    'backUpCredentials upgradeAuthStack',
+  ],
+  [
+    'the release has trouble and the push has none',
+    pushing,
+    { 'Secret zitadel/key': undefined },
+    'applyPushSecret !SecretMissing',
+  ],
+  [
+    'the push cannot be read and the release can',
+    { ...pushing, version: '9.35.0' },
+    { 'PushSecret zitadel/zitadel-iam-admin-pat': forbidden },
+    'upgradeAuthStack !Forbidden',
+  ],
+  [
+    "a child's name is taken",
+    pushing,
+    { 'PushSecret zitadel/zitadel-iam-admin-pat': {} },
+    '!AdoptionRequired -adopt PushSecret',
+  ],
+  [
+    'the PAT is lost',
+    pushing,
+    { 'Secret zitadel/iam-admin-pat': undefined },
+    '!PatMissing -create PushSecret',
+  ],
+])('an installed stack where %s', (_when, spec, world, wanted) => {
+  expect(brief(planStack(installed({ spec }, world)))).toBe(wanted);
+});
+
+test('a step that fails holds up only its own part, but nothing goes on without the claim', () => {
+  const spec = { ...pushing, version: '9.35.0' };
+  const parts = (status: object) => planStack(installed({ spec, status })).steps!.map(({ part }) => part);
+  expect(parts({})).toEqual(['release', 'credentials']);
+  expect(parts({ site: { claims: [] } })).toEqual(['site', 'site', 'site']);
+});
+
+test('a release that is gone needs Create', () => {
+  const seen = installed({ spec: { managementPolicies: ['Observe'] } }, {}, []);
+  expect(brief(planStack(seen))).toBe('!ReleaseMissing !ReleaseNotReady -create release');
+});
+
+test('a run that finds a failure on record rolls back, and then only says so', () => {
+  const spec = { chartValues: { replicaCount: 2 } };
+  const { input } = planStack(installed({ spec })).steps![0]!.args as any;
+  const after = (...revisions: object[]) =>
+    planStack(
+      installed({ spec, status: { failedUpgrade: { input, message: 'It failed.' } } }, {}, revisions),
+    );
+  expect(after(deployed, failed).steps).toMatchObject([
+    { activity: 'rollBackRelease', args: { revision: 1 }, undo: true },
+  ]);
+  expect(brief(after({ ...deployed, status: 'superseded' }, failed, { ...deployed, number: 3 }))).toBe(
+    '!UpgradeFailed',
+  );
+});
+
+test.each<[string, World, string[]]>([
+  ['its inputs', {}, []],
+  [
+    'neither of its Secrets',
+    { 'Secret zitadel/key': undefined, 'Secret zitadel/db': undefined },
+    ['Secret/zitadel/key', 'Secret/zitadel/db'],
+  ],
+])('a new stack with %s is one job, and waits for nothing that it makes', (_what, world, awaited) => {
+  const { steps, problems } = planStack(observed({ spec: pushing }, { ...inputs, ...world }));
+  const job = ['claimSite', 'applyStackSecret', 'installRelease', 'recordDatabaseFacts', 'applyPushSecret'];
+  expect(steps).toMatchObject([{ activity: 'installAuthStack', job: job.map((activity) => ({ activity })) }]);
+  expect(problems!.map(({ awaits }) => awaits)).toEqual(awaited);
+});
+
+test.each<[string | undefined, object, boolean]>([
+  ['a', {}, true],
+  [undefined, {}, true],
+  ['a,b,c', {}, false],
+  ['*', {}, false],
+  ['a', { 'authloom.io/paused': 'true' }, false],
+])(
+  'changing the list a,b to %s, with %j, takes access away whatever the spec: %s',
+  (list, others, revokes) => {
+    const ALLOWED = 'authloom.io/allowed-namespaces';
+    const providerConfigRef = { name: 'admin', kind: 'ClusterProviderConfig' };
+    const spec = {
+      version: 'no version',
+      providerConfig: { create: true, url: 'no URL' },
+      instanceDiscovery: { providerConfigRef },
+    };
+    const annotations = { [ALLOWED]: 'a,b', 'authloom.io/allowed-by-stack': 'platform/identity' };
+    const seen = installed(
+      { spec, metadata: { annotations: { [ALLOWED]: list, ...others } } },
+      { 'ClusterProviderConfig admin': { metadata: { annotations, labels: selectorOf(stack, 'provider') } } },
+    );
+    expect(brief(planStack(seen))).toBe('restrictProviderConfigs !InvalidSpec');
+    expect(brief(planRevocation(seen))).toBe(revokes ? 'restrictProviderConfigs' : '');
+  },
+);
+
+const observer = { metadata: { labels: selectorOf(stack, 'observer') } };
+const deleted = { metadata: { deletionTimestamp: '2030-02-01T00:00:00Z' } };
+
+test.each<[string, object, string[]]>([
+  ['by default', {}, ['deleteObserver', 'uninstallRelease']],
+  [
+    'with deleteData',
+    { spec: { deleteData: true } },
+    ['deleteObserver', 'uninstallRelease', 'deleteBootstrapCredentials'],
+  ],
+  ['without Delete', { spec: { deleteData: true, managementPolicies: ['Observe'] } }, ['deleteObserver']],
+  ['with a release that it found', { spec: { deleteData: true }, status: { ownedRelease: '' } }, []],
+])('a deletion %s', (_how, changes, activities) => {
+  const { steps = [] } = planRemoval(
+    installed(merge(deleted, changes as any), { 'Instance platform/identity-instance': observer }),
+  );
+  expect(steps.flatMap(({ job = [] }) => job.map(({ activity }: any) => activity))).toEqual(activities);
+});
+
+test('the release stays for as long as its observer does', () => {
+  const world = { 'Instance platform/identity-instance': merge(observer, deleted) };
+  const { steps, problems } = planTeardown(installed(deleted, world));
+  expect([steps, problems]).toMatchObject([
+    [{ activity: 'uninstallRelease', later: true }],
+    [{ reason: 'ChildDeleting' }],
+  ]);
+});
