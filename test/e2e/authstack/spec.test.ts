@@ -294,24 +294,22 @@ async function expectSilentTargetHoldsUpNobody(count: number) {
       expect(await states()).toEqual(Array(count).fill('Waiting KubernetesUnavailable')),
     );
     expect(silent.accepted.count).toBeLessThan(30);
+
+    silent.answerAs(address!);
+    await eventually(async () =>
+      expect(await states()).toEqual([...Array(count - 1).fill('Stalled Conflict'), 'Waiting SecretMissing']),
+    );
   } finally {
     silent.answerAs(address!);
+    await cluster.kube.delete(NAMESPACE, { name: home });
+    await eventually(async () => expect(await states()).toEqual([])).finally(() => silent.close());
+    await cluster.kube.delete(HELM_CONFIG, { name: home });
+    await remote.kube.delete(NAMESPACE, { name: home });
   }
-  await eventually(async () =>
-    expect(await states()).toEqual([...Array(count - 1).fill('Stalled Conflict'), 'Waiting SecretMissing']),
-  );
-  await cluster.kube.delete(NAMESPACE, { name: home });
-  await eventually(async () => expect(await states()).toEqual([]));
-  await Promise.all([
-    cluster.kube.delete(HELM_CONFIG, { name: home }),
-    remote.kube.delete(NAMESPACE, { name: home }),
-  ]);
-  silent.close();
 }
 
-test.concurrent('a target cluster that never answers holds up no other stack', () =>
-  expectSilentTargetHoldsUpNobody(40),
-);
+test('a target cluster that never answers holds up no other stack', () =>
+  expectSilentTargetHoldsUpNobody(40));
 testSlow('nor does it with 250 stacks', () => expectSilentTargetHoldsUpNobody(250));
 
 // By itself, since it takes a CRD away.
