@@ -187,9 +187,14 @@ export const generated: Scenario = {
     });
 
     await run.chapter(
-      'stop pushing',
-      () => run.edit(AUTH_STACK, 'identity', { externalSecrets: { pushCredentials: { enabled: false } } }),
+      'stop pushing, and rename the ProviderConfig',
+      () =>
+        run.edit(AUTH_STACK, 'identity', {
+          externalSecrets: { pushCredentials: { enabled: false } },
+          instanceDiscovery: { providerConfigRef: { name: 'renamed' } },
+        }),
       async () => {
+        expect(await run.cluster.get(PROVIDER_CONFIG, run.at('admin'))).toBeUndefined();
         await stack.prove();
         const { credentials } = await run.secret(`${RELEASE}-admin-credentials`);
         const { pat } = (await run.cluster.secret(inInstall(run, 'iam-admin-pat')))!;
