@@ -1,9 +1,10 @@
 // How `instanceIdRef` and `instanceIdSelector` come to an ID.
 import { objectKey, queryKey } from '../../api/fingerprint.ts';
-import type { Plan } from '../../api/plan.ts';
+import type { Plan, StepOf } from '../../api/plan.ts';
 import { wait, waitFor } from '../../api/problem.ts';
 import { INSTANCE, doubtAbout, observedId } from '../../api/provider/kinds.ts';
 import type { DomainParameters, Instance, TrustedDomain } from '../../api/provider/schema.ts';
+import type { DomainSteps } from '../../api/provider/steps.ts';
 import { describe, pathOf, type KubeObject } from '../../api/resource.ts';
 import { changesOf } from '../plan.ts';
 import { parametersOf } from './managed.ts';
@@ -61,7 +62,14 @@ export function resolveInstance(
 /** Writes them to the spec. It comes last in a plan, since an edit ends the pass. */
 export function planResolved(object: TrustedDomain, args: DomainParameters): Plan {
   const changes = changesOf(args, parametersOf(object));
-  const target = `the spec of ${describe(object, object.metadata)}`;
-  const step = { verb: 'update', system: 'Kubernetes', target, args, changes, part: 'spec' } as const;
-  return { steps: changes.length > 0 ? [{ ...step, activity: 'recordTrustedDomainInstance' }] : [] };
+  const step: StepOf<DomainSteps> = {
+    activity: 'recordTrustedDomainInstance',
+    args,
+    verb: 'update',
+    system: 'Kubernetes',
+    target: `the spec of ${describe(object, object.metadata)}`,
+    changes,
+    part: 'spec',
+  };
+  return changes.length > 0 ? { steps: [step] } : {};
 }

@@ -1,5 +1,6 @@
 import { expect } from '@jest/globals';
 import { SENDER } from '../../../sandbox/mail/sender.ts';
+import { RECONCILE_AT } from '../../../src/api/kind.ts';
 import * as kinds from '../../../src/api/provider/kinds.ts';
 import { eventually } from '../../support/eventually.ts';
 import type { Scenario } from '../support/run.ts';
@@ -88,6 +89,9 @@ export const provider: Scenario = {
       });
       await run.ready(TRUSTED_DOMAIN, 'twin');
       await run.delete(TRUSTED_DOMAIN, 'login');
+      await run.cluster.gone(TRUSTED_DOMAIN, run.at('login'));
+      // Its status takes the domain in at its next pass, which a fault may or may not bring.
+      await run.cluster.annotate(TRUSTED_DOMAIN, run.at('twin'), { [RECONCILE_AT]: 'now' });
     }
     await run.chapter('hand a domain over', handOver, prove(['Third', 'By hand'], [`b.${tag}.example`]));
 
