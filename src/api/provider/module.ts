@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SECRET } from '../builtin.ts';
 import type { Module } from '../module.ts';
-import { definitions } from './schema.ts';
+import { definitions } from './definitions.ts';
 
 export const providerModule: Module = {
   name: 'provider',

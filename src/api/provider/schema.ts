@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { rules, stringMap, text, type Definition, type Rule } from '../schema.ts';
-import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG, TRUSTED_DOMAIN } from './kinds.ts';
+import { rules, stringMap, text, type Rule } from '../schema.ts';
 
 const policy = z.enum(['Observe', 'Create', 'Update', 'Delete', 'LateInitialize', '*']);
 export type Policy = z.infer<typeof policy>;
@@ -42,7 +41,7 @@ const withParameters = <Parameters extends z.ZodObject>(
 const optional = (description: string): z.ZodOptional<z.ZodString> =>
   z.string().optional().describe(description);
 
-const providerConfigSpec = z.object({
+export const providerConfigSpec = z.object({
   credentials: z
     .object({
       source: z
@@ -67,7 +66,7 @@ const providerConfigSpec = z.object({
     })
     .describe('Where the JSON with the address and the credentials is kept.'),
 });
-const providerConfigStatus = z.object({
+export const providerConfigStatus = z.object({
   users: z.int().optional().describe('How many objects refer to it.'),
 });
 const mailUser = z.object({
@@ -79,7 +78,7 @@ const mailUser = z.object({
   displaced: optional('The SMTP provider that was active before its own.'),
 });
 export type MailUser = z.infer<typeof mailUser>;
-const clusterProviderConfigStatus = providerConfigStatus.extend({
+export const clusterProviderConfigStatus = providerConfigStatus.extend({
   mailUsers: z
     .array(mailUser)
     .optional()
@@ -88,7 +87,7 @@ const clusterProviderConfigStatus = providerConfigStatus.extend({
 export type ProviderConfigStatus = z.infer<typeof clusterProviderConfigStatus>;
 export type ProviderConfig = KubeObject<z.infer<typeof providerConfigSpec>, ProviderConfigStatus>;
 
-const instanceSpec = z.object({
+export const instanceSpec = z.object({
   ...managedSpec,
   managementPolicies: z
     .array(policy)
@@ -102,7 +101,7 @@ const instanceSpec = z.object({
       }),
     ),
 });
-const instanceStatus = z.object({
+export const instanceStatus = z.object({
   atProvider: z
     .object({
       id: optional('The instance ID.'),
@@ -162,10 +161,10 @@ const domainParameters = z.object({
     .describe('Chooses an Instance, and fills in instanceIdRef.'),
 });
 export type DomainParameters = z.infer<typeof domainParameters>;
-const trustedDomainSpec = z
+export const trustedDomainSpec = z
   .object({ ...withParameters(domainParameters), ...managedSpec })
   .meta(rules(requiredToCreate('domain')));
-const trustedDomainStatus = z.object({
+export const trustedDomainStatus = z.object({
   atProvider: z
     .object({
       id: optional('INSTANCE/DOMAIN.'),
@@ -221,62 +220,13 @@ const smtpParameters = smtpSettings.extend({
     .describe('The password, in the namespace of this object.'),
 });
 export type SmtpParameters = z.infer<typeof smtpParameters>;
-const smtpConfigSpec = z
+export const smtpConfigSpec = z
   .object({ ...withParameters(smtpParameters), ...managedSpec })
   .meta(rules(...['host', 'senderAddress', 'senderName'].map(requiredToCreate)));
-const smtpConfigStatus = z.object({
+export const smtpConfigStatus = z.object({
   atProvider: smtpSettings
     .extend({ id: optional("Zitadel's ID for the provider. Every change gives a new one.") })
     .optional()
     .describe('What Zitadel holds.'),
 });
 export type SmtpConfig = KubeObject<z.infer<typeof smtpConfigSpec>, z.infer<typeof smtpConfigStatus>>;
-
-const providerConfig = {
-  spec: providerConfigSpec,
-  status: providerConfigStatus,
-  categories: ['zitadel'],
-  columns: [{ name: 'Users', type: 'integer', jsonPath: '.status.users' }],
-} satisfies Partial<Definition>;
-const managed = {
-  categories: ['zitadel'],
-  columns: [
-    { name: 'Synced', type: 'string', jsonPath: '.status.conditions[?(@.type=="Synced")].status' },
-    { name: 'ID', type: 'string', jsonPath: '.status.atProvider.id' },
-  ],
-} satisfies Partial<Definition>;
-
-export const definitions: Definition[] = [
-  {
-    ...providerConfig,
-    kind: PROVIDER_CONFIG,
-    description: 'How the objects of one namespace reach a Zitadel.',
-  },
-  {
-    ...providerConfig,
-    kind: CLUSTER_PROVIDER_CONFIG,
-    status: clusterProviderConfigStatus,
-    description: 'How objects in several namespaces reach a Zitadel.',
-  },
-  {
-    ...managed,
-    kind: INSTANCE,
-    spec: instanceSpec,
-    status: instanceStatus,
-    description: 'A read-only view of the Zitadel instance that a ProviderConfig reaches.',
-  },
-  {
-    ...managed,
-    kind: TRUSTED_DOMAIN,
-    spec: trustedDomainSpec,
-    status: trustedDomainStatus,
-    description: 'A host name under which a Zitadel instance may also be shown.',
-  },
-  {
-    ...managed,
-    kind: SMTP_CONFIG,
-    spec: smtpConfigSpec,
-    status: smtpConfigStatus,
-    description: 'An SMTP provider of a Zitadel instance.',
-  },
-];

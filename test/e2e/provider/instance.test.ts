@@ -34,7 +34,7 @@ import {
 
 const CANARY = 'canary-token-that-zitadel-refuses';
 
-worker.env.STANDING_CREDENTIALS = credentialsFor(standingZitadel());
+worker.env.SANDBOX_CREDENTIALS = credentialsFor(standingZitadel());
 useProviderWorker();
 
 const fileOf = (variable: string) => readFileSync(servers.env[variable], 'utf8');
@@ -117,7 +117,7 @@ describe('credentials', () => {
     writeFileSync(path, credentialsFor(ownZitadel(), { jwt_profile_file: servers.env.ZITADEL_KEY_FILE }));
     const file = await clusterConfig({ credentials: { source: 'Filesystem', fs: { path } } });
     const variable = await clusterConfig({
-      credentials: { source: 'Environment', env: { name: 'STANDING_CREDENTIALS' } },
+      credentials: { source: 'Environment', env: { name: 'SANDBOX_CREDENTIALS' } },
     });
     expect(await idSeenBy(await observer(namespace, file))).toBe(await instanceIdOf(ownZitadel()));
     expect(await idSeenBy(await observer(namespace, variable))).toBe(await instanceIdOf(standingZitadel()));
@@ -130,7 +130,7 @@ describe('credentials', () => {
     await expectUnavailable(await observer(namespace), 'Stalled', 'InvalidCredentials');
 
     await put(PROVIDER_CONFIG, config, {
-      credentials: { source: 'Environment', env: { name: 'STANDING_CREDENTIALS' } },
+      credentials: { source: 'Environment', env: { name: 'SANDBOX_CREDENTIALS' } },
     });
     const instance = await expectUnavailable(await observer(namespace), 'Stalled', 'InvalidCredentials');
     expect(conditionOf(instance, 'Ready')!.message).toContain("the worker's own environment");

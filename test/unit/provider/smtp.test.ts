@@ -95,7 +95,7 @@ test('wherever switches are cut short, one provider is active, and the next pass
       const id = args?.keep ?? String(at);
       for (const action of job.slice(0, one.cutAfter)) {
         if (action.verb === 'create') listed.push({ ...args.wanted, id, active: false, ours: true });
-        if (action.verb === 'update') for (const provider of listed) provider.active = provider.id === id;
+        if (action.verb === 'update') listed = listed.map((old) => ({ ...old, active: old.id === id }));
         if (action.verb === 'delete') listed = listed.filter((provider) => provider.id !== action.args.id);
         expect(listed.filter(({ active }) => active)).toHaveLength(1);
       }
