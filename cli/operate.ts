@@ -94,7 +94,7 @@ function addChecking(program: Command): void {
     .action(async (flags: Flags) => finish((await import('./plan/index.ts')).plan(flags)));
 
   asWorker(addSettings(addSettings(program.command('doctor'), moduleSettings), doctorSettings))
-    .description('check Temporal, CRDs, RBAC, Helm, credentials, consent and rival controllers')
+    .description('check Temporal, CRDs, RBAC, Helm, credentials, consent and other controllers')
     .addOption(outputOption())
     .addHelpText(
       'after',

@@ -1,5 +1,5 @@
 import { asEffects, asReads } from '../activities/core/boundary.ts';
-import { holdEffects, observeHolds } from '../activities/core/held-secrets.ts';
+import { holdEffects } from '../activities/core/held-secrets.ts';
 import type { Activities, Context, ModuleActivities } from '../activities/core/module.ts';
 import { moduleOff, observeReads } from '../activities/core/observe.ts';
 import { subjectActivities } from '../activities/core/subject.ts';
@@ -40,11 +40,11 @@ export async function wireActivities(
   );
   const modules = entries.map((entry) => entry.activities(context));
   const { kube, runs } = context;
-  const planners = modules.flatMap(({ planners = [] }) => planners);
+  const planners = modules.flatMap(({ planners }) => planners);
   const passedOn = MODULES.filter((module) => !enabled.includes(module))
     .flatMap(({ reads = [] }) => reads)
     .map((name) => [name, () => Promise.reject(moduleOff(name))]);
-  const all: ModuleActivities[] = [
+  const all: Pick<ModuleActivities, 'reads' | 'effects'>[] = [
     ...modules,
     sweepActivities(context, { planners, modules, namespace }),
     {
@@ -52,7 +52,6 @@ export async function wireActivities(
         ...subjectActivities(kube, enabled.flatMap(kindsOf), planners),
         ...observeReads(kube, planners),
         ...(Object.fromEntries(passedOn) as Activities),
-        observeHeldSecrets: observeHolds.bind(undefined, kube), // OLD
       },
       effects: holdEffects(kube),
     },

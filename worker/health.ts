@@ -14,7 +14,7 @@ export class Health {
   started = false;
   adapter?: Adapter;
   workers: Worker[] = [];
-  /** Why the last look at Temporal failed. A restart would not mend that. */
+  /** Why the last look at Temporal failed. A restart would not help. */
   temporalTrouble?: string;
 
   constructor(
@@ -22,7 +22,7 @@ export class Health {
     private readonly stop: AbortSignal,
   ) {}
 
-  /** What a restart might mend. */
+  /** What a restart might cure. */
   stuck(now = Date.now()): string[] {
     // The watches have ended on purpose, and Helm may need minutes more.
     if (this.stop.aborted) return [];

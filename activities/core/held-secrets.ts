@@ -12,14 +12,7 @@ export const HELD_BY = 'authloom.io/held-by-';
 /** Both a finalizer, which keeps the Secret, and a label, by which its holder finds it again. */
 export const markOf = ({ uid }: Pick<Ref, 'uid'>): string => HELD_BY + uid;
 
-export type HoldReads = { observeHeldSecrets(holder: Ref, wanted: Name[]): Promise<SecretHold[]> }; // OLD
-export type HoldEffects = Record<keyof HoldSteps, (holder: Ref, secret: Name) => Promise<void>>; // OLD
-
-export async function observeHolds(
-  kube: Kube,
-  holder: Pick<Ref, 'uid'>,
-  wanted: Name[],
-): Promise<SecretHold[]> {
+async function observeHolds(kube: Kube, holder: Pick<Ref, 'uid'>, wanted: Name[]): Promise<SecretHold[]> {
   const named = await Promise.all(wanted.map((name) => kube.get(SECRET, name)));
   const marked = await kube.list(SECRET, { labels: { [markOf(holder)]: 'true' } });
   const secrets = new Map<string, KubeObject>();

@@ -58,20 +58,18 @@ export const planner = <T extends KubeObject>(typed: Planner<T>): Planner => typ
 
 export interface Finding {
   level: 'ok' | 'warning' | 'error';
-  /** What was checked and, unless it is ok, how to mend it. */
+  /** What was checked and, unless it is ok, what to do. */
   message: string;
 }
 
 export interface ModuleActivities {
-  planners?: Planner[];
+  planners: Planner[];
   /** Normal activities. Each survives running twice and losing its reply. */
   effects: Activities;
   /** The effects in the system Helm, which has its own pool of slots. */
   helm?: Activities;
   /** Local activities of its jobs, as `Module.reads` names them. What they read from the cluster wakes the object later. */
   reads?: Activities;
-  drift?: DriftCheck[];
-  previews?: Preview[];
   /** For `authloom doctor`: checks the module's programs, servers and credentials. Writes nothing. */
   examine?(): Promise<Finding[]>;
   /** Runs with each sweep, for what no object stands for any more. */
@@ -89,26 +87,3 @@ export async function load<T extends KubeObject>(kube: Kube, kind: Kind, ref: Re
     throw superseded();
   return object;
 }
-
-// OLD: what follows, with `drift` and `previews`, goes once every module has its planners.
-export interface DriftCheck {
-  kind: Kind;
-  find(objects: KubeObject[]): Promise<KubeObject[]>;
-}
-export interface Change {
-  action: 'create' | 'update' | 'delete';
-  system: 'Zitadel' | 'NATS' | 'Helm' | 'Kubernetes';
-  target: string;
-  fields?: string[];
-}
-export interface Preview {
-  kind: Kind;
-  changes(object: KubeObject): Promise<Change[]>;
-}
-export const driftOfEach = <T extends KubeObject>(
-  kind: Kind,
-  _differs: (object: T) => Promise<boolean>,
-): DriftCheck => ({
-  kind,
-  find: async () => [],
-});

@@ -10,7 +10,7 @@ import {
   refOf,
   type Kind,
 } from '../../src/api/kind.ts';
-import { conditionOf, describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
+import { describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
 import { MOST_INPUTS, RECORD_FORMAT, recordOf, requestOf, type RunRecord } from '../../src/api/record.ts';
 import {
   RECORD,
@@ -37,7 +37,6 @@ export interface Report {
   /** Absent where only the draft is to be written. */
   outcome?: Outcome;
   draft: Draft;
-  told?: Partial<Draft>; // OLD
   inputs: Inputs;
 }
 
@@ -82,11 +81,8 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
           paused: isPaused(object, kind),
           orphan: policy === 'orphan' || (await goesWithItsCrd(kube, kind, object)),
           unknownPolicy: policy === 'unknown' || undefined,
-          usesShared: kind.usesShared ?? (object.status?.sharedUses && true),
           removing: isRemoving(kind, object),
           deletedAt: object.metadata.deletionTimestamp,
-          readyReason: conditionOf(object, 'Ready')?.reason,
-          format: RECORD_FORMAT,
           wasReady: record?.state === 'Ready',
           request: requestOf(object),
           repeated: record?.repeated,
@@ -104,9 +100,9 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
         // An earlier write let it go and was heard as failed. No later pass would take this report off again.
         if (subject.removing && outcome?.state !== 'Removed' && !needsUs(kind, found)) return fingerprint;
 
-        const present = planner && (planner.present ?? presentKstatus);
-        const told = outcome && present?.(outcome, { draft, removing: subject.removing, object: found });
-        const report = { ...given, draft: mergeFindings(draft, told ?? given.told) };
+        const present = planner?.present ?? presentKstatus;
+        const told = outcome && present(outcome, { draft, removing: subject.removing, object: found });
+        const report = { ...given, draft: mergeFindings(draft, told) };
         // Our own writes must not look like a change, and anyone else's must.
         const undisturbed = fingerprintOf(kind, found) === fingerprint;
         const object = await patchStatus(kube, kind, found, report);

@@ -29,7 +29,7 @@ export function withPlans<T extends Found>(
   objects: T[],
   purposeFor: (found: Found) => Purpose = dueFor,
 ): Promise<(T & { purpose: Purpose; plan: Plan; inputs: Inputs })[]> {
-  const planners = modules.flatMap(({ planners = [] }) => planners);
+  const planners = modules.flatMap(({ planners }) => planners);
   const tasks = objects.map((found) => async () => {
     const planner = planners.find(({ kind }) => kind === found.kind);
     const [purpose, inputs] = [purposeFor(found), {}];

@@ -50,7 +50,7 @@ function configuration(context: Context, port: number, dsn: string): object {
   };
 }
 
-/** One standing instance, for the zitadel module. */
+/** One instance that is always there, for the zitadel module. */
 export const zitadel: Part = {
   name: 'zitadel',
   after: ['database', 'kubernetes'],

@@ -17,8 +17,6 @@ export interface Kind extends Resource {
   readonly removesWhilePaused?: boolean;
   /** Whether a pause has no effect on it, since it would keep access from being checked. */
   readonly ignoresPause?: (object: KubeObject) => boolean;
-  /** Its `withdraw` runs on every paused object, also on one that was paused before any use was recorded. */
-  readonly usesShared?: boolean;
   /** A status field that is set to the time of each status change. */
   readonly timestampField?: string;
   /** When the object's credential expires, for the expiry metric. */

@@ -68,14 +68,10 @@ export interface Subject {
   orphan: boolean;
   /** Its deletion policy is neither of the two that exist. */
   unknownPolicy?: boolean;
-  /** Its status has a use of something outside its namespace. */
-  usesShared?: boolean;
   /** Deleted, or no longer asking for our work. */
   removing: boolean;
   deletedAt?: string;
-  /** The reason on its Ready condition when the pass began. */
-  readyReason?: string;
-  format?: number;
+  /** From its run record. */
   wasReady?: boolean;
   request?: string;
   repeated?: Repeated;

@@ -2,34 +2,28 @@
 // place of Temporal. So it makes the same calls, and keeps no history. Arguments: MODULE AT_ONCE.
 import PQueue from 'p-queue';
 import type { Context, ModuleActivities } from '../../activities/core/module.ts';
+import { holdEffects } from '../../activities/core/held-secrets.ts';
+import { observeReads } from '../../activities/core/observe.ts';
 import { subjectActivities } from '../../activities/core/subject.ts';
-import type { Kind, Ref } from '../../src/api/kind.ts';
+import type { Kind } from '../../src/api/kind.ts';
 import { kindsOf } from '../../src/api/module.ts';
 import { MODULES } from '../../src/api/modules.ts';
 import { ACCOUNT, USER } from '../../src/api/nats/kinds.ts';
 import { Problem } from '../../src/api/problem.ts';
 import { describe, typeOf, type Name } from '../../src/api/resource.ts';
-import type { Draft, Inputs, Outcome } from '../../src/api/run.ts';
+import type { Draft, Inputs, Outcome, Subject } from '../../src/api/run.ts';
 import { OIDC_APP, PROJECT } from '../../src/api/zitadel/kinds.ts';
 import { Kube } from '../../src/clients/kube/kube.ts';
 import { TrackedKube, withInputs } from '../../src/clients/kube/tracking.ts';
 import { withSecrecy } from '../../src/clients/secrecy.ts';
-import { presentNauth } from '../../src/plan/nats/present.ts';
-import { presentSynced } from '../../src/plan/zitadel/present.ts';
+import { READY, mergeFindings } from '../../src/plan/plan.ts';
 import { Adapter } from '../../src/watch/adapter.ts';
 import { parseSettings } from '../../worker/settings.ts';
 
 const RETRY_MS = 1000;
-const NATS_EFFECTS: Record<string, string> = {
-  createKeys: 'createNatsAccountKeys',
-  push: 'pushNatsAccount',
-  keepRevocations: 'keepNatsRevocations',
-  issue: 'issueNatsCreds',
-};
 
 interface Pass {
-  kind: Kind;
-  ref: Ref;
+  subject: Subject;
   inputs: Inputs;
   draft: Draft;
 }
@@ -42,65 +36,42 @@ const context = {
   runs: { cluster: process.env.AUTHLOOM_CLUSTER_NAME },
   settings: (schema) => parseSettings(schema, {}),
 } as Context;
-const { reads, effects }: ModuleActivities = (
+const { planners, effects }: ModuleActivities = (
   await import(`../../activities/${moduleName}/index.ts`)
 ).activities(context);
-const { beginPass, writeStatus } = subjectActivities(kube, kindsOf(module));
+const steps: any = { ...effects, ...holdEffects(kube) };
+const { beginPass, writeStatus } = subjectActivities(kube, kindsOf(module), planners);
+const { observe } = observeReads(kube, planners);
+const kinds = moduleName === 'nats' ? [ACCOUNT, USER] : [PROJECT, OIDC_APP];
 
-const run = (name: string, ...args: unknown[]): Promise<any> =>
-  withSecrecy(() => (reads[name] ?? effects[name])!(...(args as never[])));
-const observe = (name: string, pass: Pass) => withInputs((pass.inputs = {}), () => run(name, pass.ref));
-
-async function keepInZitadel(pass: Pass) {
-  const note = ({ status, conditions, written }: any) => {
-    Object.assign(pass.draft.status, status);
-    Object.assign(pass.draft.conditions, conditions);
-    Object.assign(pass.inputs, written);
-  };
-  const plan = await observe(`observe${pass.kind.kind}`, pass);
-  let { ids, afterwards } = plan;
-  note(plan);
-  for (const { name, item, fields, ids: own } of plan.steps) {
-    const facts = await run(name, pass.ref, { ids: { ...ids, ...own }, item, fields });
-    note(facts);
-    ids = { ...ids, ...facts.ids };
-    afterwards = { ...afterwards, ...facts.afterwards };
+async function converge(type: string, pass: Pass): Promise<Outcome> {
+  const { ref } = pass.subject;
+  const plan = await withInputs((pass.inputs = {}), () => observe(type, ref, 'apply'));
+  const findings = [pass.draft, plan.now];
+  const afterwards = [plan.afterwards];
+  let ids = plan.ids ?? {};
+  for (const step of plan.steps ?? []) {
+    const result = await steps[step.activity](ref, step.args, { ids, changes: step.changes });
+    ids = { ...ids, ...result?.ids };
+    findings.push(step.before, step.afterwards, result?.now);
+    afterwards.push(result?.afterwards);
+    Object.assign(pass.inputs, result?.written);
   }
-  note({ status: afterwards });
+  pass.draft = mergeFindings(...findings, ...afterwards);
+  if (plan.again && plan.steps?.length) return converge(type, pass);
+  if (plan.problems?.[0]) throw new Problem(plan.problems[0]);
+  return { state: 'Ready', ...READY, ...plan.ready };
 }
-
-async function keepInNats(pass: Pass) {
-  for (;;) {
-    const { steps, draft } = await observe(`observeNats${pass.kind.kind}`, pass);
-    if (steps.length === 0) return void Object.assign(pass.draft, draft);
-    let settled;
-    for (const { action } of steps) settled = await run(NATS_EFFECTS[action]!, pass.ref);
-    Object.assign(pass.inputs, settled?.written);
-    if (settled) return void Object.assign(pass.draft, settled.seen.draft);
-  }
-}
-
-const { kinds, keep, present } =
-  moduleName === 'nats'
-    ? { kinds: [ACCOUNT, USER], keep: keepInNats, present: presentNauth }
-    : { kinds: [PROJECT, OIDC_APP], keep: keepInZitadel, present: presentSynced };
 
 async function reconcile(kind: Kind, name: Name) {
   const subject = await beginPass(typeOf(kind), name);
   if (!subject || subject.removing) return;
-  const draft: Draft = { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] };
-  const pass = { kind, ref: subject.ref, inputs: {}, draft };
-  let outcome: Outcome = { state: 'Ready', reason: 'Reconciled', message: 'Done by the plain loop.' };
-  try {
-    await keep(pass);
-  } catch (error) {
+  const pass = { subject, inputs: {}, draft: mergeFindings() };
+  const outcome = await withSecrecy(() => converge(typeOf(kind), pass)).catch((error): Outcome => {
     if (!(error instanceof Problem) || error.handling !== 'wait') throw error;
-    outcome = { state: 'Waiting', reason: error.reason, message: error.message };
-  }
-  const told = present(outcome, { draft, removing: false });
-  Object.assign(draft.status, told.status);
-  Object.assign(draft.conditions, told.conditions);
-  await writeStatus(typeOf(kind), { subject, outcome, draft, inputs: pass.inputs });
+    return { state: 'Waiting', reason: error.reason, message: error.message };
+  });
+  await writeStatus(typeOf(kind), { ...pass, outcome });
 }
 
 const queue = new PQueue({ concurrency: Number(atOnce) });

@@ -11,7 +11,7 @@ import { eventually } from '../support/eventually.ts';
 import { cluster, sandbox } from '../support/sandbox.ts';
 import { TestStack } from '../support/stacks.ts';
 import { TestWorker } from '../support/worker.ts';
-import { standingZitadel, whoIs, zitadelClient } from '../support/zitadel.ts';
+import { sandboxZitadel, whoIs, zitadelClient } from '../support/zitadel.ts';
 import { Server, Space, cleanUp } from './nats/support.ts';
 import { Tenant, thing } from './zitadel/harness.ts';
 
@@ -68,7 +68,7 @@ test('deleting every CRD deletes nothing that the objects made, and applying the
   expect(await stack.instanceId()).toBe(before.instance);
   const instance = zitadelClient(InstanceServiceDefinition, await stack.zitadel());
   expect((await instance.listTrustedDomains({})).trustedDomain).toMatchObject([forProvider]);
-  expect(await whoIs({ ...standingZitadel(), token: pat })).toBe(before.userId);
+  expect(await whoIs({ ...sandboxZitadel(), token: pat })).toBe(before.userId);
   expect(await server.admits(creds)).toBe(true);
   expect([(await token.secret()).token, await space.creds('api')]).toEqual([pat, creds]);
 
@@ -77,7 +77,7 @@ test('deleting every CRD deletes nothing that the objects made, and applying the
   expect(await applyAll()).toEqual(before);
   expect(await server.admits(await space.creds('api'))).toBe(true);
   await eventually(async () => {
-    expect(await whoIs({ ...standingZitadel(), token: (await token.secret()).token })).toBe(before.userId);
+    expect(await whoIs({ ...sandboxZitadel(), token: (await token.secret()).token })).toBe(before.userId);
   });
 
   await cluster.remove(TRUSTED_DOMAIN, domain);

@@ -19,7 +19,7 @@ import {
   freshDsn,
   installedZitadel,
   signAssertion,
-  standingZitadel,
+  sandboxZitadel,
   tokenFromKey,
   whoIs,
   zitadelClient,
@@ -43,8 +43,8 @@ const waitingReason = (namespace: string, reason: string) =>
     ),
   );
 
-describe('the standing instance', () => {
-  const access = standingZitadel();
+describe("the sandbox's instance", () => {
+  const access = sandboxZitadel();
 
   test('takes the key in its Secret, for the API only with the audience scope', async () => {
     const keyFile = (await cluster.secret({ namespace: 'zitadel', name: 'zitadel-admin-sa' }))![

@@ -90,8 +90,8 @@ export async function tokenFromKey(
   return JSON.parse(text).access_token;
 }
 
-/** The sandbox's standing instance, as its admin. */
-export const standingZitadel = (): ZitadelAccess => ({
+/** The sandbox's own instance, as its admin. */
+export const sandboxZitadel = (): ZitadelAccess => ({
   url: sandbox.env.ZITADEL_URL!,
   token: readFileSync(sandbox.env.ZITADEL_PAT_FILE!, 'utf8').trim(),
 });

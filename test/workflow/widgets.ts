@@ -30,13 +30,13 @@ const step = (pass: Pass, name: string) => act(`Step ${name}`, pass.ref, name);
 
 /** Each word is a step with an undo, except `commit`. */
 export async function buildWidget(start: Handover, steps: string[]) {
-  const procedure = (pass: Pass<any>) =>
+  const procedure = (pass: Pass) =>
     saga(async ({ undoWith, commit }) => {
       for (const name of steps) {
         if (name === 'commit') commit();
         else undoWith(() => step(pass, `undo ${name}`));
         await step(pass, name);
-        pass.setStatus({ reached: name });
+        pass.note({ status: { reached: name } });
       }
     });
   return job(start, { kind: WIDGET, procedure });

@@ -37,7 +37,7 @@ const SUMMARIES: Record<Purpose, string> = {
 
 function start(pass: Pass, step: Step, ids: Ids): Promise<StepResult | undefined> {
   const { activity, args, changes, revokes } = step;
-  if (step.job) return runJob(pass, summaryOf(step), { name: activity }, args, ids);
+  if (step.job) return runJob(pass, summaryOf(step), activity, [args, ids]);
   const pool = step.system === 'Helm' ? helm : revokes ? urgently : ordinary;
   const run = pool[activity] as Steps<AnyEffects>[string];
   return run(summaryOf(step), revokes ? { ...pass.ref, anyGeneration: true } : pass.ref, args, {
@@ -99,7 +99,7 @@ export async function converge(
   for (let round = 0; round < MOST_ROUNDS; round++) {
     // Only the last round's reads count, so that the steps' own writes cause no further pass.
     resetInputs(earlier);
-    const plan = await observe(summary, typeOf(pass.served.kind), pass.ref, purpose).catch((error: unknown) =>
+    const plan = await observe(summary, typeOf(pass.kind), pass.ref, purpose).catch((error: unknown) =>
       revokeAfter(pass, purpose, problemOf(error)),
     );
     const { key = '', steps = [], problems = [] } = plan;

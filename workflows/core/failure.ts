@@ -1,6 +1,6 @@
 import { ApplicationFailure, TimeoutFailure, isCancellation } from '@temporalio/workflow';
 import { Problem, messageOf, retry, type Handling } from '../../src/api/problem.ts';
-import { INTERRUPTED, SUPERSEDED, type Inputs } from '../../src/api/run.ts';
+import { INTERRUPTED, type Inputs } from '../../src/api/run.ts';
 
 export interface FailureDetails {
   handling?: Handling;
@@ -50,24 +50,4 @@ export async function attempt(work: () => Promise<unknown>): Promise<Problem | u
   } catch (error) {
     return problemOf(error);
   }
-}
-
-// OLD: goes with the old loop.
-const RETRY_BESIDE_OTHERS_MS = 10_000;
-
-/** Runs every part although an earlier one had a problem, then throws the first problem. */
-export async function independently(...parts: (() => Promise<unknown>)[]): Promise<void> {
-  const problems: Problem[] = [];
-  for (const part of parts) {
-    const problem = await attempt(part);
-    if (problem?.reason === SUPERSEDED) throw problem;
-    if (problem) problems.push(problem);
-  }
-  const [first] = problems;
-  if (!first) return;
-  // The later problems must not sleep as long as the first would.
-  const polls = problems.flatMap(({ handling, pollMs }) =>
-    handling === 'retry' ? RETRY_BESIDE_OTHERS_MS : (pollMs ?? []),
-  );
-  throw new Problem({ ...first.facts, pollMs: polls.length > 0 ? Math.min(...polls) : undefined });
 }

@@ -5,11 +5,13 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { Kind } from '../../src/api/kind.ts';
+import type { StepResult } from '../../src/api/plan.ts';
 import { Problem, retry } from '../../src/api/problem.ts';
 import { SUPERSEDED, superseded, type Draft, type Inputs, type Subject } from '../../src/api/run.ts';
 import { detailsOf, problemOf, type FailureDetails } from './failure.ts';
 import { onHoldUp, tellRun } from './hold-ups.ts';
-import { Pass, outcomeOf, showState, type Served } from './pass.ts';
+import { Pass, outcomeOf, showState } from './pass.ts';
 import { currentInputs, resetInputs, summarise, useModule } from './steps.ts';
 import {
   clearWakeup,
@@ -43,12 +45,12 @@ function takeBack(pass: Pass, { subject, draft, inputs }: Partial<Handover>): vo
 }
 
 /** Runs a procedure of several steps as the child `<run ID>/<job>`, which carries on this pass. */
-export async function runJob<Args extends unknown[], Value>(
+export async function runJob(
   pass: Pass,
   summary: string,
-  workflow: ((start: Handover, ...args: Args) => Promise<JobResult<Value>>) | { name: string },
-  ...args: Args
-): Promise<Value> {
+  workflow: string,
+  args: unknown[],
+): Promise<StepResult | undefined> {
   const { workflowId, parent, typedSearchAttributes } = workflowInfo();
   showState('Reconciling', summary);
   onHoldUp((message, state = 'Reconciling') => {
@@ -56,12 +58,15 @@ export async function runJob<Args extends unknown[], Value>(
     tellRun(message, state);
   });
   try {
-    const child = await startChild<(...all: unknown[]) => Promise<JobResult<Value>>>(workflow.name, {
-      workflowId: `${parent?.workflowId ?? workflowId}/${workflow.name}`,
-      args: [handOver(pass), ...args],
-      staticSummary: summarise(summary),
-      typedSearchAttributes,
-    });
+    const child = await startChild<(...all: unknown[]) => Promise<JobResult<StepResult | undefined>>>(
+      workflow,
+      {
+        workflowId: `${parent?.workflowId ?? workflowId}/${workflow}`,
+        args: [handOver(pass), ...args],
+        staticSummary: summarise(summary),
+        typedSearchAttributes,
+      },
+    );
     // A job that has just ended refuses the signal, which this run still has.
     forwardWakeups(() => void child.signal(lookAgain).catch(() => undefined));
     if (wakeupPending()) await child.signal(lookAgain).catch(() => undefined);
@@ -74,7 +79,7 @@ export async function runJob<Args extends unknown[], Value>(
     if (isCancellation(error) && !CancellationScope.current().consideredCancelled) {
       throw retry(
         'JobCancelled',
-        `The job ${workflow.name} was cancelled, and will start again. To stop work, pause the object.`,
+        `The job ${workflow} was cancelled, and will start again. To stop work, pause the object.`,
       );
     }
     throw problemOf(error);
@@ -83,8 +88,9 @@ export async function runJob<Args extends unknown[], Value>(
   }
 }
 
-export interface Job<Status extends object, Value> extends Served {
-  procedure(pass: Pass<Status>): Promise<Value>;
+export interface Job<Value> {
+  kind: Kind;
+  procedure(pass: Pass): Promise<Value>;
   /**
    * Wait in the job and run the procedure again, so that one history tells the whole story.
    * The object's run does nothing else meanwhile. By default a wait ends the job, and the run waits.
@@ -94,11 +100,8 @@ export interface Job<Status extends object, Value> extends Served {
 }
 
 /** The body of a job's workflow. */
-export async function job<Status extends object, Value = void>(
-  start: Handover,
-  definition: Job<Status, Value>,
-): Promise<JobResult<Value>> {
-  const pass = new Pass<Status>(definition, start.subject, start.draft);
+export async function job<Value = void>(start: Handover, definition: Job<Value>): Promise<JobResult<Value>> {
+  const pass = new Pass(definition.kind, start.subject, start.draft);
   useModule(definition.kind.module);
   listenForWakeups();
   try {
@@ -114,11 +117,7 @@ export async function job<Status extends object, Value = void>(
   }
 }
 
-async function carryOut<Status extends object, Value>(
-  definition: Job<Status, Value>,
-  pass: Pass<Status>,
-  inherited: Inputs,
-): Promise<Value> {
+async function carryOut<Value>(definition: Job<Value>, pass: Pass, inherited: Inputs): Promise<Value> {
   const { staysOpen = false } = definition;
   const closesAt = Date.now() + (staysOpen === true ? Infinity : Number(staysOpen));
   // A job that is only a part of the pass keeps what the rest has read.

@@ -4,7 +4,7 @@ import { DELETION_POLICY, PAUSED, type Kind } from '../../src/api/kind.ts';
 import { Problem } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import { SUPERSEDED, superseded, type Outcome, type State } from '../../src/api/run.ts';
-import { summaryOf } from '../../src/plan/plan.ts';
+import { event, summaryOf } from '../../src/plan/plan.ts';
 import { purposeOf } from '../../src/plan/purpose.ts';
 import { converge } from './converge.ts';
 import { problemOf } from './failure.ts';
@@ -42,12 +42,12 @@ function noteDrift(kind: Kind, pass: Pass, cause?: Cause): void {
     repairing = cause.type === 'Drift' || (cause.type === 'Requested' && !!pass.subject.wasReady);
   const repairs = pass.done.filter(({ drift }) => drift ?? repairing);
   if (repairs.length === 0) return;
-  pass.event('Normal', 'DriftRepaired', `${repairs.map(summaryOf).join('. ')}.`);
+  pass.note(event('Normal', 'DriftRepaired', `${repairs.map(summaryOf).join('. ')}.`));
   metrics.countDrift(kind.kind);
 }
 
 async function makePass(kind: Kind, name: Name, cause?: Cause): Promise<State | Problem> {
-  const pass = await Pass.begin({ kind }, name, cause);
+  const pass = await Pass.begin(kind, name, cause);
   if (!pass) {
     showState('Removed', 'The object is gone.');
     return 'Removed';

@@ -9,24 +9,15 @@ import { describe, typeOf, type Name } from '../../src/api/resource.ts';
 import {
   SEARCH_ATTRIBUTES,
   superseded,
-  type ConditionFacts,
   type Draft,
   type Outcome,
-  type RunEvent,
   type State,
   type Subject,
 } from '../../src/api/run.ts';
-import { presentKstatus, type Presenter } from '../../src/plan/conditions.ts';
 import { READY, mergeFindings } from '../../src/plan/plan.ts';
 import { currentInputs, reads, resetInputs } from './steps.ts';
 
 const { beginPass, writeStatus } = reads<SubjectActivities>();
-
-/** A kind, and how its status tells an outcome. The default is kstatus. */
-export interface Served {
-  kind: Kind;
-  present?: Presenter;
-}
 
 const STATE_OF: Record<Handling, State> = { retry: 'Retrying', wait: 'Waiting', stall: 'Stalled' };
 export const outcomeOf = ({ handling, reason, message, awaits }: Problem): Outcome => ({
@@ -45,28 +36,24 @@ export function showState(state: State, message: string): void {
 }
 
 /** One look at one object. What is set on it is written when the pass ends, however it ends. */
-export class Pass<Status extends object = object> {
+export class Pass {
   /** What Ready says if the pass succeeds. */
   ready = { ...READY };
   /** The planned steps that have run. */
   readonly done: Step[] = [];
 
   constructor(
-    readonly served: Served,
+    readonly kind: Kind,
     public subject: Subject,
-    public draft: Draft = { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] },
+    public draft: Draft = mergeFindings(),
   ) {}
 
   /** Undefined when the object is gone, or holds nothing of ours. */
-  static async begin<Status extends object>(
-    served: Served,
-    name: Name,
-    cause?: Cause,
-  ): Promise<Pass<Status> | undefined> {
+  static async begin(kind: Kind, name: Name, cause?: Cause): Promise<Pass | undefined> {
     resetInputs();
-    const summary = `${cause ? `${describeCause(cause)}: read` : 'Read'} ${describe(served.kind, name)}`;
-    const subject = await beginPass(summary, typeOf(served.kind), name);
-    return subject ? new Pass<Status>(served, subject) : undefined;
+    const summary = `${cause ? `${describeCause(cause)}: read` : 'Read'} ${describe(kind, name)}`;
+    const subject = await beginPass(summary, typeOf(kind), name);
+    return subject ? new Pass(kind, subject) : undefined;
   }
 
   get ref(): Ref {
@@ -77,28 +64,6 @@ export class Pass<Status extends object = object> {
     this.draft = mergeFindings(this.draft, ...findings);
   }
 
-  /** Each field is replaced whole; null removes it. */
-  setStatus(fields: { [Field in keyof Status]?: Status[Field] | null }): void {
-    for (const [field, value] of Object.entries(fields))
-      if (value !== undefined) this.draft.status[field] = value;
-  }
-
-  setCondition(type: string, facts: ConditionFacts | null): void {
-    this.draft.conditions[type] = facts;
-  }
-
-  setLabels(labels: Draft['labels']): void {
-    Object.assign(this.draft.labels, labels);
-  }
-
-  setAnnotations(annotations: Draft['annotations']): void {
-    Object.assign(this.draft.annotations, annotations);
-  }
-
-  event(type: RunEvent['type'], reason: string, message: string): void {
-    this.draft.events.push({ type, reason, message });
-  }
-
   /** Writes what has been set so far: before a slow step, or to record intent before an effect. */
   async progress(reason: string, message: string): Promise<void> {
     await this.publish({ state: 'Reconciling', reason, message });
@@ -106,7 +71,7 @@ export class Pass<Status extends object = object> {
 
   /** Between the steps of a long procedure: starts over if the object was edited, paused or deleted. */
   async stopIfChanged(): Promise<void> {
-    const { kind } = this.served;
+    const { kind } = this;
     const { name, namespace } = this.ref;
     const now = await beginPass(`Check ${describe(kind, this.ref)} for changes`, typeOf(kind), {
       name,
@@ -128,16 +93,8 @@ export class Pass<Status extends object = object> {
 
   private async write(summary: string, outcome?: Outcome): Promise<void> {
     const { subject } = this;
-    // OLD: the planner's presenter is applied in writeStatus.
-    const told = outcome
-      ? (this.served.present ?? presentKstatus)(outcome, {
-          draft: this.draft,
-          removing: subject.removing,
-          object: undefined as never,
-        })
-      : undefined;
-    const report = { subject, outcome, inputs: currentInputs(), draft: this.draft, told };
-    this.subject = { ...subject, fingerprint: await writeStatus(summary, typeOf(this.served.kind), report) };
+    const report = { subject, outcome, inputs: currentInputs(), draft: this.draft };
+    this.subject = { ...subject, fingerprint: await writeStatus(summary, typeOf(this.kind), report) };
     this.draft.events = [];
   }
 }

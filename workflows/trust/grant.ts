@@ -130,7 +130,7 @@ async function grantOrWithdraw(pass: Pass, args: Grant): Promise<void> {
   pass.note(next.findings);
   if (withdrawal) {
     await pass.progress('Withdrawing', `The issuer is being withdrawn: ${withdrawal}.`);
-    await runJob(pass, `Withdraw the issuer: ${withdrawal}`, revokeTrust, { waits: true });
+    await runJob(pass, `Withdraw the issuer: ${withdrawal}`, revokeTrust.name, [{ waits: true }]);
   }
   throw new Problem(next.problem);
 }

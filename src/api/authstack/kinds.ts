@@ -1,14 +1,13 @@
 import type { Kind } from '../kind.ts';
 import { pausedByPolicy } from '../provider/kinds.ts';
 import { resource, type Resource } from '../resource.ts';
-import type { AuthStack } from './schema.ts';
 
 export const AUTH_STACK: Kind = {
   ...resource('hops.ops.com.ai/v1alpha1', 'AuthStack'),
   module: 'authstack',
   finalizer: 'authloom.io/finalizer',
   paused: pausedByPolicy,
-  expiresAt: (object) => (object as AuthStack).status?.adminPatExpiresAt,
+  expiresAt: ({ status }) => (status as { adminPatExpiresAt?: string } | undefined)?.adminPatExpiresAt,
 };
 
 export const EXTERNAL_SECRET = resource('external-secrets.io/v1', 'ExternalSecret');

@@ -1,7 +1,6 @@
 import type { Kind } from '../kind.ts';
 import { resource, type KubeObject, type Name } from '../resource.ts';
 import { secondsOf, timeOf } from './time.ts';
-import type { User } from './user-schema.ts';
 
 const nauth = (kind: string): Kind => ({ ...resource('nauth.io/v1alpha1', kind), module: 'nats' });
 const stamped = (kind: string): Kind => ({ ...nauth(kind), timestampField: 'reconcileTimestamp' });
@@ -18,7 +17,7 @@ export const USER: Kind = {
   ...finalized('User'),
   removesWhilePaused: true,
   expiresAt(user) {
-    const seconds = secondsOf((user as User).spec.expiresAt);
+    const seconds = secondsOf((user.spec as { expiresAt?: string }).expiresAt);
     return seconds === undefined ? undefined : timeOf(seconds);
   },
 };

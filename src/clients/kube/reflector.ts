@@ -37,7 +37,7 @@ export class Reflector {
   state: WatchState = 'starting';
   /** When the API server last answered, even with a refusal. */
   heardAt = Date.now();
-  /** When a request last failed at once, or with the server's own error. A restart would mend neither. */
+  /** When a request last failed at once, or with the server's own error. A restart would help with neither. */
   failedAt = 0;
   private resourceVersion?: string;
   private lastComplaint?: string;
@@ -127,7 +127,7 @@ export class Reflector {
     }
     this.heardAt = Date.now();
     if (event.type === 'ERROR') {
-      // Most often an expired version; whatever it is, a new list mends it.
+      // Most often an expired version; whatever it is, a new list helps.
       this.resourceVersion = undefined;
       return false;
     }

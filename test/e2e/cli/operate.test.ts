@@ -232,52 +232,55 @@ test.concurrent('history shows attempts, errors and undo steps, and the metrics 
   expect(metrics).toContain('authloom_objects{kind="Config",state="Ready"} 1');
 });
 
-test.concurrent('doctor finds missing rights, a rival, and a Temporal that does not answer', async () => {
-  const namespace = await emptyNamespace();
-  const name = { namespace, name: 'rival' };
-  await cluster.apply(SERVICE_ACCOUNT, name);
-  const labels = { app: 'rival' };
-  const containers = [{ name: 'provider', image: 'registry.example.com/provider-zitadel:v1' }];
-  const template = { metadata: { labels }, spec: { containers } };
-  await cluster.apply(DEPLOYMENT, name, { spec: { selector: { matchLabels: labels }, template } });
-  await put(INSTANCE, { ...name, annotations: { 'authloom.io/paused': 'true' } }, { providerConfigRef });
-  await cluster.reaches(INSTANCE, name, 'Paused');
-  await sandbox.kube.send(
-    { verb: 'patch', type: INSTANCE, target: name.name },
-    {
-      method: 'PATCH',
-      path: `${urlPath(INSTANCE, name)}/status`,
-      query: { fieldManager: 'crossplane' },
-      headers: { 'content-type': 'application/merge-patch+json' },
-      body: { status: { atProvider: { id: '1' } } },
-    },
-  );
+test.concurrent(
+  'doctor finds missing rights, another controller, and a Temporal that does not answer',
+  async () => {
+    const namespace = await emptyNamespace();
+    const name = { namespace, name: 'other' };
+    await cluster.apply(SERVICE_ACCOUNT, name);
+    const labels = { app: 'other' };
+    const containers = [{ name: 'provider', image: 'registry.example.com/provider-zitadel:v1' }];
+    const template = { metadata: { labels }, spec: { containers } };
+    await cluster.apply(DEPLOYMENT, name, { spec: { selector: { matchLabels: labels }, template } });
+    await put(INSTANCE, { ...name, annotations: { 'authloom.io/paused': 'true' } }, { providerConfigRef });
+    await cluster.reaches(INSTANCE, name, 'Paused');
+    await sandbox.kube.send(
+      { verb: 'patch', type: INSTANCE, target: name.name },
+      {
+        method: 'PATCH',
+        path: `${urlPath(INSTANCE, name)}/status`,
+        query: { fieldManager: 'crossplane' },
+        headers: { 'content-type': 'application/merge-patch+json' },
+        body: { status: { atProvider: { id: '1' } } },
+      },
+    );
 
-  const result = await cli(`doctor --service-account ${namespace}/rival`);
-  await cluster.remove(DEPLOYMENT, name);
-  expect(result.code).toBe(1);
-  for (const line of [
-    /^ok +Temporal +Task queue \S+ is polled by 1 worker\./m,
-    /^warning +Temporal .* for 24h\. .*--retention/m,
-    /^ok +CRDs/m,
-    /^error +RBAC +ServiceAccount \S+ may not get providerconfigs.* bind ClusterRole authloom-provider/m,
-    new RegExp(`^error +Rivals +Deployment ${namespace}/rival serves the same kinds`, 'm'),
-    new RegExp(`^warning +Rivals +"crossplane" .* Instance ${namespace}/rival`, 'm'),
-  ])
-    expect(result.stdout).toMatch(line);
+    const result = await cli(`doctor --service-account ${namespace}/other`);
+    await cluster.remove(DEPLOYMENT, name);
+    expect(result.code).toBe(1);
+    for (const line of [
+      /^ok +Temporal +Task queue \S+ is polled by 1 worker\./m,
+      /^warning +Temporal .* for 24h\. .*--retention/m,
+      /^ok +CRDs/m,
+      /^error +RBAC +ServiceAccount \S+ may not get providerconfigs.* bind ClusterRole authloom-provider/m,
+      new RegExp(`^error +Rivals +Deployment ${namespace}/other serves the same kinds`, 'm'),
+      new RegExp(`^warning +Rivals +"crossplane" .* Instance ${namespace}/other`, 'm'),
+    ])
+      expect(result.stdout).toMatch(line);
 
-  const hangsUp = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
-  await once(hangsUp, 'listening');
-  const TEMPORAL_ADDRESS = `127.0.0.1:${(hangsUp.address() as AddressInfo).port}`;
-  const KUBECONFIG = await sandbox.workerKubeconfig(['provider']);
-  const { stdout } = await cli('doctor', { vars: { TEMPORAL_ADDRESS, KUBECONFIG } }).finally(() =>
-    hangsUp.close(),
-  );
-  expect(stdout).toMatch(
-    new RegExp(`^error +Temporal +Temporal at ${TEMPORAL_ADDRESS}: .*Check TEMPORAL_ADDRESS`, 'm'),
-  );
-  expect(stdout).toMatch(/^ok +RBAC +The current user has the rights of module provider/m);
-});
+    const hangsUp = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+    await once(hangsUp, 'listening');
+    const TEMPORAL_ADDRESS = `127.0.0.1:${(hangsUp.address() as AddressInfo).port}`;
+    const KUBECONFIG = await sandbox.workerKubeconfig(['provider']);
+    const { stdout } = await cli('doctor', { vars: { TEMPORAL_ADDRESS, KUBECONFIG } }).finally(() =>
+      hangsUp.close(),
+    );
+    expect(stdout).toMatch(
+      new RegExp(`^error +Temporal +Temporal at ${TEMPORAL_ADDRESS}: .*Check TEMPORAL_ADDRESS`, 'm'),
+    );
+    expect(stdout).toMatch(/^ok +RBAC +The current user has the rights of module provider/m);
+  },
+);
 
 test.concurrent('doctor says how to install missing CRDs', async () => {
   const { stdout } = await cli('doctor', { vars: { KUBECONFIG: sandbox.env.CONTROLPLANE_KUBECONFIG } });

@@ -45,6 +45,6 @@ test('a run whose job waits says what for, in the UI, in search and in history',
     [args, [...args, '--reads']].map((line) => authloom(line, sandbox.env)),
   );
   expect(folded.stdout).toMatch(new RegExp(`open for[^]* waiting +\\S+ +│ ${cause}`));
-  expect(folded.stdout).toMatch(/last of \d+ reads/);
+  expect(folded.stdout).toMatch(/Cause: Created\n/);
   expect(whole.stdout).toMatch(/held .*\n.*SecretMissing: /);
 });

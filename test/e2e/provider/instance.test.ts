@@ -13,7 +13,7 @@ import { conditionOf } from '../../../src/api/resource.ts';
 import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { leaked } from '../../support/worker.ts';
-import { standingZitadel } from '../../support/zitadel.ts';
+import { sandboxZitadel } from '../../support/zitadel.ts';
 import {
   KINDS,
   cluster,
@@ -34,7 +34,7 @@ import {
 
 const CANARY = 'canary-token-that-zitadel-refuses';
 
-worker.env.SANDBOX_CREDENTIALS = credentialsFor(standingZitadel());
+worker.env.SANDBOX_CREDENTIALS = credentialsFor(sandboxZitadel());
 useProviderWorker();
 
 const fileOf = (variable: string) => readFileSync(servers.env[variable], 'utf8');
@@ -120,7 +120,7 @@ describe('credentials', () => {
       credentials: { source: 'Environment', env: { name: 'SANDBOX_CREDENTIALS' } },
     });
     expect(await idSeenBy(await observer(namespace, file))).toBe(await instanceIdOf(ownZitadel()));
-    expect(await idSeenBy(await observer(namespace, variable))).toBe(await instanceIdOf(standingZitadel()));
+    expect(await idSeenBy(await observer(namespace, variable))).toBe(await instanceIdOf(sandboxZitadel()));
   });
 
   test.concurrent('a namespaced ProviderConfig may use neither', async () => {
@@ -143,8 +143,8 @@ describe('credentials', () => {
     const name = await observer(own.namespace);
     await expectUnavailable(name, 'Waiting', 'SecretMissing');
 
-    await cluster.putSecret(own, { credentials: credentialsFor(standingZitadel()) });
-    expect(await idSeenBy(name)).toBe(await instanceIdOf(standingZitadel()));
+    await cluster.putSecret(own, { credentials: credentialsFor(sandboxZitadel()) });
+    expect(await idSeenBy(name)).toBe(await instanceIdOf(sandboxZitadel()));
   });
 
   test.concurrent('malformed credentials stall until they are corrected', async () => {
@@ -220,7 +220,7 @@ describe('an Instance', () => {
     const name = await observer(namespace);
     const first = await idSeenBy(name);
 
-    await setCredentials(credentialsFor(standingZitadel()));
+    await setCredentials(credentialsFor(sandboxZitadel()));
     await expectUnavailable(name, 'Retrying', 'InstanceIdMismatch');
     await cluster.annotate(INSTANCE, name, { [EXTERNAL_NAME]: null });
     const unmarked = await expectUnavailable(name, 'Retrying', 'InstanceIdMismatch');
@@ -228,7 +228,7 @@ describe('an Instance', () => {
 
     await cluster.remove(INSTANCE, name);
     await put(INSTANCE, name, { providerConfigRef });
-    expect(await idSeenBy(name)).toBe(await instanceIdOf(standingZitadel()));
+    expect(await idSeenBy(name)).toBe(await instanceIdOf(sandboxZitadel()));
   });
 
   test.concurrent('stops counting while its token is refused, and recovers', async () => {
@@ -280,6 +280,6 @@ describe('afterwards', () => {
     const keys = [JSON.parse(fileOf('ZITADEL_KEY_FILE')).key, fileOf('ZITADEL_SYSTEM_KEY_FILE')].map(keyLine);
     const visible = await worker.everythingVisible(KINDS);
     expect(visible).toContain('Observed instance');
-    expect(leaked(visible, [CANARY, ownZitadel().token!, standingZitadel().token!, ...keys])).toEqual([]);
+    expect(leaked(visible, [CANARY, ownZitadel().token!, sandboxZitadel().token!, ...keys])).toEqual([]);
   });
 });

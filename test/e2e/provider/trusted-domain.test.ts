@@ -15,7 +15,7 @@ import { sweepScheduleOf } from '../../../src/clients/temporal/setup.ts';
 import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { standingZitadel, zitadelClient } from '../../support/zitadel.ts';
+import { sandboxZitadel, zitadelClient } from '../../support/zitadel.ts';
 import {
   attemptAt,
   cluster,
@@ -254,13 +254,13 @@ describe('changes', () => {
   test.concurrent('moved to another Zitadel, it says what it left behind', async () => {
     const { namespace, setCredentials } = await tenant();
     const made = await established(namespace);
-    await setCredentials(credentialsFor(standingZitadel()));
-    await becomesTrusted(made.domain, standingZitadel());
+    await setCredentials(credentialsFor(sandboxZitadel()));
+    await becomesTrusted(made.domain, sandboxZitadel());
     await eventually(async () =>
       expect(await cluster.events(made)).toContainEqual(expect.objectContaining({ reason: 'LeftBehind' })),
     );
     await cluster.remove(TRUSTED_DOMAIN, made);
-    await becomesUntrusted(made.domain, standingZitadel());
+    await becomesUntrusted(made.domain, sandboxZitadel());
     expect(await trusted()).toContain(made.domain);
   });
 

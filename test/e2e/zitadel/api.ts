@@ -10,14 +10,14 @@ import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import {
   signAssertion,
-  standingZitadel,
+  sandboxZitadel,
   tokenFromKey,
   whoIs,
   zitadelClient,
   zitadelFetch,
 } from '../../support/zitadel.ts';
 
-export const access = standingZitadel();
+export const access = sandboxZitadel();
 const anonymous = { url: access.url };
 
 export const admin = zitadelClient(AdminServiceDefinition, access);

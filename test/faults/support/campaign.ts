@@ -55,9 +55,8 @@ export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, fi
     afterAll(() => Promise.all(modules.map((module) => reportReach(module, [...cleanRuns.values()]))));
   });
 
-  describe.each(faults.map((fault) => ({ fault, what: FAULTS[fault] })))(
-    '$fault: each effect $what',
-    ({ fault }) => {
+  for (const fault of faults) {
+    describe(`${fault}: each effect ${FAULTS[fault]}`, () => {
       test.concurrent.each(scenarios)('$name', async (scenario) => {
         const clean = cleanRuns.get(scenario);
         if (!clean) throw new Error('The clean run failed.');
@@ -72,8 +71,8 @@ export function campaign(saboteur: () => Saboteur, { modules, scenarios: all, fi
         if (run.hasUndoChecks && /fail|unheard/.test(fault)) expect(run.undosChecked).toBeGreaterThan(0);
         passed.push(run);
       });
-    },
-  );
+    });
+  }
 
   if (!process.env.AUTHLOOM_TEST_RECORD) return;
   test('the histories are stored', async () => {
