@@ -4,13 +4,14 @@ import { wait } from '../../api/problem.ts';
 import { TRUSTED_DOMAIN, allows, configPathOf } from '../../api/provider/kinds.ts';
 import type { TrustedDomain } from '../../api/provider/schema.ts';
 import type { Domain, DomainSteps } from '../../api/provider/steps.ts';
+import { ownCause, recordOf } from '../../api/record.ts';
 import { describe } from '../../api/resource.ts';
 import { refusalOf, type Use } from '../consent.ts';
 import { leftBehind, owns } from '../ownership.ts';
 import { blockedBy, changesOf, combine, event, mergeFindings } from '../plan.ts';
 import { externalNameOf, isAllowed, parseExternalName, type GivenUp } from './domain-owners.ts';
 import { OUTSIDE_POLL_MS, inZitadel } from './managed.ts';
-import { madeDomains } from './ownership.ts';
+import { madeDomains, madeId } from './ownership.ts';
 import { readyWith, standsFor } from './present.ts';
 
 type Step = StepOf<DomainSteps>;
@@ -29,9 +30,15 @@ const owning = (object: TrustedDomain, domains: string[]): Findings => ({
   status: { owned: { domains, providerConfig: configPathOf(object) } },
 });
 
+/** Crossplane's CRDs drop `owned`. Asking for it again would have each sweep wake the object. */
+const dropsOwned = (object: TrustedDomain): boolean =>
+  !object.status?.owned && recordOf(object)?.state === 'Ready' && !ownCause(TRUSTED_DOMAIN, object);
+
 function trusting(object: TrustedDomain, wanted: Domain, ours: boolean): Findings {
   const id = externalNameOf(wanted);
-  const owned = owning(object, ours ? [id] : []);
+  // A tenant can write the run's record, so a change of ownership is recorded whatever that says.
+  const unchanged = (madeId(object) === id) === ours;
+  const owned = unchanged && dropsOwned(object) ? {} : owning(object, ours ? [id] : []);
   return mergeFindings(standsFor({ id, ...wanted }, !ours && wanted.domain), owned);
 }
 

@@ -1,8 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { verdictsOn } from '../../../cli/plan/verdict.ts';
-import { objectKey } from '../../../src/api/fingerprint.ts';
+import { fingerprintOf, objectKey } from '../../../src/api/fingerprint.ts';
+import { ADOPT } from '../../../src/api/kind.ts';
 import { INSTANCE, PROVIDER_CONFIG, TRUSTED_DOMAIN, observedId } from '../../../src/api/provider/kinds.ts';
+import { RECORD_FORMAT } from '../../../src/api/record.ts';
+import { RECORD } from '../../../src/api/run.ts';
 import { blockedBy, mergeFindings, orBlocked } from '../../../src/plan/plan.ts';
 import { givenUpBy } from '../../../src/plan/provider/domain-owners.ts';
 import { configMissing } from '../../../src/plan/provider/managed.ts';
@@ -216,6 +219,27 @@ describe('the plan for 1/new.com', () => {
   ])('waits with %s', async (reason, seen) => {
     const { steps, problems } = await planned(seen);
     expect({ steps, problems }).toMatchObject({ steps: undefined, problems: [{ handling: 'wait', reason }] });
+  });
+});
+
+describe('status.owned, where it is missing,', () => {
+  const found = [{ type: 'Owned', status: 'False' }];
+
+  test.each<[string, any, string[] | undefined]>([
+    ['is not asked for again once the CRD has dropped it', {}, undefined],
+    ['nor for a domain that was found', { conditions: found }, undefined],
+    ['is written by the first pass that succeeds', { state: 'Waiting' }, ['1/a.com']],
+    ['is written after an edit', { self: 'earlier' }, ['1/a.com']],
+    ['is written on adoption', { conditions: found, annotations: { [ADOPT]: 'true' } }, ['1/a.com']],
+  ])('%s', (_, { conditions, annotations = {}, ...last }, domains) => {
+    const status = { atProvider: { id: '1/a.com' }, conditions };
+    const object = { ...domainWith({}, { annotations }), status };
+    const self = fingerprintOf(TRUSTED_DOMAIN, object);
+    const record = { format: RECORD_FORMAT, state: 'Ready', reason: '', inputs: {}, self, ...last };
+    annotations[RECORD] = JSON.stringify(record);
+    const wanted = { instanceId: '1', domain: 'a.com' };
+    const { afterwards }: any = planTrustedDomain(object, { wanted, trusted: ['a.com'], givenUp: [] });
+    expect(afterwards.status.owned?.domains).toEqual(domains);
   });
 });
 
