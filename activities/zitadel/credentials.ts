@@ -89,7 +89,7 @@ export class Credentials<O extends Managed> {
   /** A machine user is its key's holder for good, and the other kinds name theirs. */
   async revocations(session: Session, object: O, { namesHolder = true } = {}): Promise<Plan> {
     const { status = {} } = object;
-    if (!status.issuing && !status.secret) return {};
+    if (!status.issuing && !(status.secret && status[this.issuer.idField])) return {};
     const { secrets, id, ...live } = await this.read(session, object, idsIn(status.issuing ?? status));
     const stored = [live.recorded, live.attempted].find((one) => one?.id === id);
     const isKept = !stored || !namesHolder || !(await isFormer(session, object, stored.holder));

@@ -6,7 +6,13 @@ import { untracked } from '../../src/clients/kube/tracking.ts';
 import { combine } from '../../src/plan/plan.ts';
 import { idsIn, within } from '../../src/plan/zitadel/ids.ts';
 import { isUnresolved } from '../../src/plan/zitadel/references.ts';
-import { isRenamable, planHandOver, planRelease, successorsOf } from '../../src/plan/zitadel/removal.ts';
+import {
+  isRenamable,
+  planHandOver,
+  planRelease,
+  successorsOf,
+  titleOfReleased,
+} from '../../src/plan/zitadel/removal.ts';
 import { ownsIt, reverted } from '../../src/plan/zitadel/takeover.ts';
 import type { Request } from './handler.ts';
 import { Holding } from './holding.ts';
@@ -49,10 +55,10 @@ export class Removal extends Holding {
     // Only a deletion that can wait needs to be woken by a successor.
     const successors = successorsOf(rules, object, await (rules.requireUnused ? list() : untracked(list)));
     for (const other of successors ?? []) {
-      const parent = await unlessMissing(this.parent(other), isUnresolved);
-      const wanted = parent && (await this.search(parent, other));
+      const search = this.parent(other).then((parent) => this.search(parent, other));
+      const wanted = await unlessMissing(search, isUnresolved);
       if (wanted && within(wanted, idsIn(object.status)))
-        return planHandOver(rules.kind, `the ${rules.title(object)}`, other);
+        return planHandOver(rules.kind, titleOfReleased(rules, object), other);
     }
     return successors ? undefined : {};
   }

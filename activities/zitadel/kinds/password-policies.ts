@@ -12,6 +12,7 @@ import {
   type SeenPolicy,
 } from '../../../src/plan/zitadel/policy.ts';
 import { COMPLEXITY, LOCKOUT, type PolicyKind } from '../../../src/plan/zitadel/password-policy.ts';
+import { isUnresolved } from '../../../src/plan/zitadel/references.ts';
 import { ownsIt, reverted } from '../../../src/plan/zitadel/takeover.ts';
 import type { Effect, Handler } from '../handler.ts';
 import { idsNamedBy, unlessMissing } from '../names.ts';
@@ -39,7 +40,7 @@ function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: Polic
     orgId?: string,
   ): Promise<Managed | undefined> {
     for (const peer of await peersOf(session, rules.kind, matter)) {
-      const scope = await unlessMissing(idsNamedBy(session, peer));
+      const scope = await unlessMissing(idsNamedBy(session, peer), isUnresolved);
       if (scope && scope.orgId === orgId) return peer;
     }
     return undefined;

@@ -34,10 +34,20 @@ function isShared(rules: OwnedKind, object: Managed, { ids, peers }: SeenRelease
   return !!otherOwnerOf(object, peers, identityOf(rules, ids)) || peers.some(shares);
 }
 
+const LONGEST_TITLE = 600;
+
+/** A removal needs no valid spec, so a name in it may be too long for history. */
+export function titleOfReleased(rules: OwnedKind, object: Managed, ids?: Ids): string {
+  const title = object.metadata.deletionTimestamp
+    ? rules.title(object)
+    : `earlier ${rules.title(object, ids)}`;
+  return `the ${title.slice(0, LONGEST_TITLE)}`;
+}
+
 /** Deletes it, unless it was only found, or another resource or the worker still needs it. */
 export function planRelease(rules: OwnedKind, object: Managed, seen: SeenRelease): Plan {
   const [{ kind }, { ids, origin, found, indispensable, additions }] = [rules, seen];
-  const title = `the ${object.metadata.deletionTimestamp ? rules.title(object) : `earlier ${rules.title(object, ids)}`}`;
+  const title = titleOfReleased(rules, object, ids);
   if (isShared(rules, object, seen)) return {};
   if (!ownsIt(object, origin)) {
     if (!found) return {};

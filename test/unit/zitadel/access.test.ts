@@ -76,6 +76,17 @@ describe("a member's roles", () => {
   });
 });
 
+test.each([
+  ['its holder', { projectRef: 'p', userRef: 'x'.repeat(1_000_000) }],
+  ['its project', { projectRef: 'x'.repeat(1_000_000), userId: '1' }],
+])('the plan that deletes a membership stays small with an endless name for %s', (_, spec) => {
+  const self = object(spec);
+  self.metadata.deletionTimestamp = '2026-01-01T00:00:00Z';
+  const plan = planRelease(PROJECT_MEMBERS, self, { ids: { projectId: 'p', userId: '1' }, peers: [] });
+  expect(activities(plan)).toEqual(['deleteProjectMember']);
+  expect(JSON.stringify(plan).length).toBeLessThan(2000);
+});
+
 describe('a key', () => {
   const type: any = { name: 'Key', noun: 'key' };
   const [recorded, attempted] = ['a', 'b'].map((id) => ({ id, expiresAt: '', holder: {} }));
