@@ -1,6 +1,8 @@
 import { Socket } from 'node:net';
 import { createTransport } from 'nodemailer';
+import { messageOf, wait } from '../../api/problem.ts';
 import type { TlsOffer } from '../../api/provider/steps.ts';
+import { callServer } from '../servers.ts';
 import { throwIfAborted, withDeadline } from '../step.ts';
 
 const TIMEOUT_MS = 4000;
@@ -47,12 +49,27 @@ async function tryWithTls(login: Partial<Login>, tls: object = {}): Promise<Logi
   return direct === 'unreachable' ? tryLogin(login, { secure: false, requireTLS: true, tls }) : direct;
 }
 
+/** Zitadel may reach a server that the worker cannot, so silence is an answer here, and only a full share is waited for. */
+const inShareOf = <T>(host: string, work: () => Promise<T>): Promise<T> =>
+  callServer(
+    {
+      key: `smtp ${host}`,
+      probe: async () => undefined,
+      isUnanswered: () => false,
+      problemOf: (error) =>
+        wait('MailServerBusy', `The mail server ${host} is slow or silent: ${messageOf(error)}.`),
+    },
+    work,
+  );
+
 /** Logs in as Zitadel would, and sends nothing. With `tls`, the password never travels in plaintext. */
 export const checkLogin = (login: Login): Promise<LoginResult> =>
-  login.tls ? tryWithTls(login) : tryLogin(login, PLAINTEXT);
+  inShareOf(login.host, () => (login.tls ? tryWithTls(login) : tryLogin(login, PLAINTEXT)));
 
 /** Greets the server with no login. */
-export async function tlsOfferOf(host: string): Promise<TlsOffer> {
+export const tlsOfferOf = (host: string): Promise<TlsOffer> => inShareOf(host, () => greet(host));
+
+async function greet(host: string): Promise<TlsOffer> {
   if ((await tryWithTls({ host }, { rejectUnauthorized: false })) === 'accepted')
     return (await tryWithTls({ host })) === 'accepted' ? 'tls' : 'untrusted';
   return (await tryLogin({ host }, PLAINTEXT)) === 'accepted' ? 'none' : 'unreachable';
