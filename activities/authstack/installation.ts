@@ -7,9 +7,11 @@ import { superseded } from '../../src/api/run.ts';
 import type { Release } from '../../src/clients/helm/helm.ts';
 import { targetOf } from '../../src/clients/helm/target.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
+import { conceal } from '../../src/clients/secrecy.ts';
 import { polled } from '../../src/plan/authstack/access.ts';
 import type { Observation, Place } from '../../src/plan/authstack/observation.ts';
 import { stackOf, type Stack } from '../../src/plan/authstack/stack.ts';
+import { sensitiveValuesOf } from '../../src/plan/authstack/value-facts.ts';
 import { load, type Activities } from '../core/module.ts';
 import { observe, type Clients } from './observe.ts';
 
@@ -41,6 +43,7 @@ export function onInstallation<Steps>(clients: Clients, works: Works<Steps>): Ac
       const { namespace, kubeconfig } = object.status?.site ?? {};
       if (!namespace) throw superseded();
       const [stack, target] = [{ ...stackOf(object), namespace }, await targetOf(kube, kubeconfig)];
+      sensitiveValuesOf(stack).forEach(conceal);
       const at: Installation = {
         ...clients,
         object,

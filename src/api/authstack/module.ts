@@ -50,7 +50,6 @@ export const authstackSettings = z.object({
     .optional()
     .describe('namespaces whose AuthStacks are served, beside those labelled authloom.io/stacks=true'),
 });
-export type AuthStackSettings = z.output<typeof authstackSettings>;
 
 const children = [
   NAMESPACE,

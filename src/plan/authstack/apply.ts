@@ -55,9 +55,12 @@ function planParts(seen: Observation): Plan {
 
 function planAtSite(seen: Observation, claim: Plan): Plan {
   const { stack, object } = seen;
+  const release = releasePathOf(stack);
+  // Helm's records are read only if need be, so that trouble with them holds up no other part.
+  const isOwn = object.status?.ownedRelease === release || ownershipIn(seen).release;
   const status = {
     ...declaredStatus(stack, stack.spec.version || object.status?.release?.chartVersion),
-    ownedRelease: ownershipIn(seen).release ? releasePathOf(stack) : '',
+    ownedRelease: isOwn ? release : '',
   };
   const plan = claim.problems?.length ? inTurn(claim, planParts(seen)) : together(claim, planParts(seen));
   // Nothing may be written at a site whose claim has failed, so until then all steps are one part.

@@ -1,5 +1,6 @@
-import { EXTERNAL_SECRET, STACK_LABEL } from '../../api/authstack/kinds.ts';
+import { AUTH_STACK, EXTERNAL_SECRET, STACK_LABEL } from '../../api/authstack/kinds.ts';
 import type { Stage } from '../../api/authstack/steps.ts';
+import { SECRET } from '../../api/builtin.ts';
 import { digest } from '../../api/fingerprint.ts';
 import { ADOPT } from '../../api/kind.ts';
 import type { Change } from '../../api/plan.ts';
@@ -13,6 +14,7 @@ import {
   type Manifest,
   type Name,
 } from '../../api/resource.ts';
+import { requireNoOtherModule } from '../secret-owners.ts';
 import { isMap } from '../status.ts';
 import type { Located } from './observation.ts';
 import type { Stack } from './stack.ts';
@@ -55,8 +57,9 @@ export function belongsTo(stack: Stack, { metadata: { labels = {} } }: KubeObjec
 }
 
 /** Unless the stack adopts it. What has another stack's label is never adopted. */
-function refuseTakeover({ adopts, name }: Stack, { metadata }: KubeObject, fact: string, ways: string): void {
-  if ((metadata.labels?.[STACK_LABEL] ?? name) !== name)
+function refuseTakeover({ adopts, name }: Stack, found: KubeObject, fact: string, ways: string): void {
+  if (found.kind === SECRET.kind) requireNoOtherModule(AUTH_STACK, found);
+  if ((found.metadata.labels?.[STACK_LABEL] ?? name) !== name)
     throw stall('Conflict', `${fact} Delete it, or ${ways}.`);
   if (!adopts)
     throw stall('AdoptionRequired', `${fact} Delete it, ${ways}, or annotate this stack with ${ADOPT}=true.`);

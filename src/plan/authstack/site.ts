@@ -91,8 +91,8 @@ export function planClaim(seen: Observation, kubeconfig: Site['kubeconfig']): Pl
   }
   const claimed = canonical(site) === canonical(object.status?.site);
   // In its own namespace, a kept database's Secrets must not go before the stack does.
-  const kept =
-    guardsDatabase(object) && stack.namespace === stack.home ? databaseSecretsOf(stack) : undefined;
+  const guarded = guardsDatabase(object) ? databaseSecretsOf(stack) : [];
+  const kept = stack.namespace === stack.home ? guarded : undefined;
   const held = kubeconfig ? [{ name: kubeconfig.name, namespace: kubeconfig.namespace }] : kept;
   const target = `the claim on ${releasePathOf(stack)} and its Secrets`;
   const verb = object.status?.site ? 'update' : 'create';

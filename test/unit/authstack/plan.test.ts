@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import type { Plan } from '../../../src/api/plan.ts';
 import { wait } from '../../../src/api/problem.ts';
+import { WRITTEN_BY } from '../../../src/api/zitadel/kinds.ts';
 import { planStack } from '../../../src/plan/authstack/apply.ts';
 import { selectorOf } from '../../../src/plan/authstack/children.ts';
 import { claimsOf } from '../../../src/plan/authstack/claims.ts';
@@ -11,6 +12,7 @@ import {
 } from '../../../src/plan/authstack/database-record.ts';
 import { planRevocation } from '../../../src/plan/authstack/provider-configs.ts';
 import { planRemoval, planTeardown } from '../../../src/plan/authstack/removal.ts';
+import { planClaim } from '../../../src/plan/authstack/site.ts';
 import { helmValues, merge } from '../../../src/plan/authstack/values.ts';
 import { observed, secret, stackWith, type World } from './support.ts';
 
@@ -112,6 +114,41 @@ test('a step that fails holds up only its own part, but nothing goes on without 
   const parts = (status: object) => planStack(installed({ spec, status })).steps!.map(({ part }) => part);
   expect(parts({})).toEqual(['release', 'credentials']);
   expect(parts({ site: { claims: [] } })).toEqual(['site', 'site', 'site']);
+});
+
+test("Helm's records cannot be read, and the observer is made all the same", () => {
+  const instanceDiscovery = { enabled: true, providerConfigRef: { name: 'admin', kind: 'ProviderConfig' } };
+  const seen = installed({ spec: { instanceDiscovery } });
+  seen.revisions = () => {
+    throw forbidden;
+  };
+  expect(planStack(seen).steps).toMatchObject([{ activity: 'applyObserver' }]);
+});
+
+test.each<[string, object, string[]]>([
+  ['keeps a database', { keepsDatabase: true }, ['key', 'iam-admin', 'iam-admin-pat', 'login-client']],
+  ['keeps none any more', {}, []],
+])('a stack in its own namespace that %s holds these Secrets and no others', (_what, kept, names) => {
+  const spec = { namespace: 'platform' };
+  const seen = installed({ spec, status: { site: spec, ...kept } });
+  const asked: string[][] = [];
+  seen.heldSecrets = (wanted) => (asked.push(wanted.map(({ name }) => name)), {});
+  planClaim(seen, undefined);
+  expect(asked).toEqual([names]);
+});
+
+test.each<[string, object, string | undefined]>([
+  ['nobody', {}, undefined],
+  ['another module', { [WRITTEN_BY]: 'app' }, 'Conflict'],
+])('a stack that adopts meets a Secret that %s writes', (_who, annotations, reason) => {
+  const spec = { externalSecrets: { pushCredentials: { enabled: false } }, providerConfig: { create: true } };
+  const instanceDiscovery = { providerConfigRef: { name: 'admin', kind: 'ProviderConfig' } };
+  const seen = installed(
+    { spec: { ...spec, instanceDiscovery }, metadata: { annotations: { 'authloom.io/adopt': 'true' } } },
+    { 'Secret platform/identity-zitadel-admin-credentials': { metadata: { annotations } } },
+  );
+  const { steps = [], problems = [] } = planStack(seen);
+  expect([steps.some(({ verb }) => verb === 'adopt'), problems[0]?.reason]).toEqual([!reason, reason]);
 });
 
 test('a release that is gone needs Create', () => {
