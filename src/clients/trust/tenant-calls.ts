@@ -8,9 +8,12 @@ import { callServer, type OutsideServer } from '../servers.ts';
 export const ALLOW_ANONYMOUS =
   'Bind the ClusterRole system:service-account-issuer-discovery to the group system:unauthenticated';
 
+// A wait has no backoff, so a tenant must not choose how often its run calls.
+const SHORTEST_WAIT_MS = 10_000;
+
 /** Retry-After gives a wait: a run that stays away for a retry would not hear of a revocation. */
 export const failedCall = ({ retryAfterMs }: FetchError, reason: string, message: string): Problem =>
-  retryAfterMs ? wait(reason, message, retryAfterMs) : retry(reason, message);
+  retryAfterMs ? wait(reason, message, Math.max(retryAfterMs, SHORTEST_WAIT_MS)) : retry(reason, message);
 
 /** Tenants may share a host, so each URL and credential counts as a server: one's silence is no verdict on another. */
 export function callTenant(

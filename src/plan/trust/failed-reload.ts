@@ -30,6 +30,8 @@ export function planIsolation(
   { silent, ...mirror }: { silent?: ForeignIssuer } & Pick<MirrorFacts, 'wanted' | 'obstacle'>,
 ): { progress: Progress; marks: Mark[]; obstacle?: string } {
   const { flaw, progress: before } = contents.file ?? { progress: {} };
+  // An attempt whose reply was lost has dealt with this failure, and a second would blame someone else.
+  if (!before.reload?.failedAt) return { progress: before, marks: [] };
   const progress = { ...before, reload: reloadFrom(now) };
   const groups = suspectGroups(records, contents);
   if (silent || flaw || groups.length === 0) {

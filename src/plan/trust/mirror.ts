@@ -7,7 +7,7 @@ const TRIAL_MS = 45_000;
 const FIRST_PAUSE_MS = 600_000;
 const LONGEST_PAUSE_MS = 86_400_000;
 
-export const isSameAddress = (a?: MirrorAddress, b?: MirrorAddress): boolean =>
+const isSameAddress = (a?: MirrorAddress, b?: MirrorAddress): boolean =>
   a !== undefined && a.url === b?.url && a.ca === b.ca;
 
 const timeAt = (ms: number): string => new Date(ms).toISOString();

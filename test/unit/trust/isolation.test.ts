@@ -63,13 +63,16 @@ test('a full share is no verdict, and an attempt that is over ends its calls', a
   for (const call of hanging) expect(await call).toMatchObject({ reason: 'StepInterrupted' });
 });
 
-test('Retry-After gives a wait, which a revocation can end', async () => {
+test.each([
+  ['30', 30_000],
+  ['1', 10_000],
+])('Retry-After: %s gives a wait of %i ms, which a revocation can end', async (seconds, pollMs) => {
   const tenant = tenants.add();
-  tenant.faults[DISCOVERY] = (response) => response.writeHead(429, { 'retry-after': '30' }).end();
+  tenant.faults[DISCOVERY] = (response) => response.writeHead(429, { 'retry-after': seconds }).end();
   expect(await probe(tenant)).toMatchObject({
     handling: 'wait',
     reason: 'IssuerNotReachable',
-    pollMs: 30_000,
+    pollMs,
   });
 });
 

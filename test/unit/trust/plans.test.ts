@@ -181,9 +181,11 @@ describe('the publisher', () => {
     ],
     ['the mirror', { mirror }, { wanted: mirror }, { marks: [], progress: { failure: mirror } }],
     ['the only issuer', {}, {}, { marks: [{ state: 'LeftOut', blocksReload: true }] }],
-  ])('blames a failed reload on %s, and waits for the next', (_case, progress, facts, expected) => {
+  ])('blames a failed reload on %s, once, and waits for the next', (_case, progress, facts, expected) => {
     const plan = planIsolation(seenWith({ ...progress, reload: failed }, [recordWith()], held), facts);
     expect(plan).toMatchObject(expected as any);
     expect(plan.progress.reload).toEqual({ since: ago(0) });
+    const again = planIsolation(seenWith(plan.progress, [recordWith()], held), facts);
+    expect(again).toEqual({ progress: plan.progress, marks: [] });
   });
 });
