@@ -18,6 +18,7 @@ import { consentTo, refusalOf, type Use } from '../../src/plan/consent.ts';
 import type { SeenRules, SigningKeys } from '../../src/plan/nats/account-survey.ts';
 import { checkAccount } from '../../src/plan/nats/account.ts';
 import type { ImportUses } from '../../src/plan/nats/imports.ts';
+import { MOST_RULES } from '../../src/plan/nats/limits.ts';
 import { isHandedOver } from '../../src/plan/nats/ownership.ts';
 import type { Child } from '../../src/plan/nats/rules.ts';
 import { mayUse } from '../core/consent.ts';
@@ -46,9 +47,9 @@ export async function signingKeyUseOf(
 }
 
 export async function signingKeysFor(kube: Kube, account: Account): Promise<SigningKeys> {
-  const listed = await Promise.all(
-    (account.spec.signingKeyRefs ?? []).map((ref) => signingKeyUseOf(kube, account, ref)),
-  );
+  // A list past the limit must not use up the time that a revocation needs.
+  const refs = account.spec.signingKeyRefs?.slice(0, MOST_RULES) ?? [];
+  const listed = await Promise.all(refs.map((ref) => signingKeyUseOf(kube, account, ref)));
   const refused = listed.filter(({ use, publicKey }) => !mayUse(use) && publicKey);
   const allowed = listed.flatMap((key) => (key.ready && !refused.includes(key) && key.publicKey) || []);
   return {

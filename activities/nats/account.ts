@@ -147,8 +147,10 @@ function accountEffects(services: Services): Effects<AccountSteps> {
       const account = await read(ref);
       const { provider } = await homeOf(services, account);
       // Deleting an account leaves its streams' files.
-      if (isForced(account))
+      if (isForced(account)) {
+        await provider.checkRemoval();
         await removeStreams(provider, id, await rootKeyOf(services, account), await provider.listStreams(id));
+      }
       await provider.removeAccount(id);
     },
 

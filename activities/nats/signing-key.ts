@@ -1,7 +1,7 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { SigningKey } from '../../src/api/nats/account-schema.ts';
-import { DEFAULT_KEY, SIGNING_KEY } from '../../src/api/nats/kinds.ts';
+import { DEFAULT_KEY, SIGNING_KEY, isObserved } from '../../src/api/nats/kinds.ts';
 import type { SigningKeySteps } from '../../src/api/nats/steps.ts';
 import { createKey } from '../../src/clients/nats/keys.ts';
 import { presentSigningKey } from '../../src/plan/nats/present.ts';
@@ -34,8 +34,10 @@ export function signingKeyActivities({ kube, operatorVersion }: Services): Modul
         await writeOwned(kube, key, { name: seedSecretOf(key), found: seen.secret, values: {} });
     },
     async removeNatsSigningKey(ref) {
-      const secret = await own(await read(ref));
-      if (secret) await kube.delete(SECRET, secret.metadata);
+      const key = await read(ref);
+      const secret = await own(key);
+      // A label changes no generation, so it may have been set since the plan.
+      if (secret) await (isObserved(key) ? disown(kube, key, secret) : kube.delete(SECRET, secret.metadata));
     },
     async releaseNatsSigningKey(ref) {
       const key = await read(ref);

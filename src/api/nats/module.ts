@@ -33,7 +33,6 @@ export const natsSettings = z.object({
     .optional()
     .meta({ env: 'OPERATOR_VERSION', description: 'copied to status.operatorVersion' }),
 });
-export type NatsSettings = z.output<typeof natsSettings>;
 
 export const natsModule: Module = {
   name: 'nats',

@@ -59,8 +59,8 @@ export function restricted(copy: SeenCopy, account: Account): AccountClaims {
   const { live, refusedKeys = [] } = copy;
   const managed = hasManaged(account, live.sub);
   const allowed = managed ? withoutWithdrawn(copy, account) : live;
-  // A key may be listed for another Account of this ID.
-  const isAlone = copy.owners.every(({ metadata }) => metadata.uid === account.metadata.uid);
+  // A key may be listed for another Account that pushes this JWT.
+  const isAlone = copy.owners.every((one) => one.metadata.uid === account.metadata.uid || isObserved(one));
   const refused = new Set<unknown>(managed && isAlone && !isObserved(account) ? refusedKeys : []);
   const claims = withBody(allowed, {
     signing_keys: allowed.nats.signing_keys?.filter((key) => !refused.has(key)),

@@ -33,6 +33,13 @@ test.each<[string, object, object, string[]]>([
   ['a withdrawn import', {}, refusing, ['imports.news']],
   ['an import that another Account of its ID may have', {}, { ...refusing, ...friend }, []],
   ['a withdrawn key', {}, { refusedKeys: ['A3'] }, ['signing_keys']],
+  ['a key that another Account of its ID may list', {}, { refusedKeys: ['A3'], ...friend }, []],
+  [
+    'a withdrawn key of an account that another Account observes',
+    {},
+    { refusedKeys: ['A3'], owners: [object({ uid: '2', ...observed })] },
+    ['signing_keys'],
+  ],
   ['a withdrawn system', observed, closed, ['imports.news', 'revocations.*']],
   ['a withdrawn system that admits another Account of its ID', {}, { ...closed, admitted: true }, []],
 ])('for %s, taking access away changes only its own fields', (_, metadata, facts, fields) => {
