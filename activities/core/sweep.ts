@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import type { Cause } from '../../src/api/cause.ts';
-import { isPaused, isRemoving, needsUs, type Kind } from '../../src/api/kind.ts';
+import { hasFinalizer, isPaused, isRemoving, needsUs, type Kind } from '../../src/api/kind.ts';
 import { messageOf, retry } from '../../src/api/problem.ts';
 import { nextCheckOf, ownCause, recordOf } from '../../src/api/record.ts';
 import { describe, typeOf, type KubeObject } from '../../src/api/resource.ts';
@@ -36,8 +36,9 @@ function isConverged(kind: Kind, object: KubeObject): boolean {
 
 async function hasDrifted(planner: Planner, object: KubeObject): Promise<boolean> {
   const { kind, watched, present } = planner;
-  if (!isPaused(object, kind) && isConverged(kind, object) && !watched)
-    return needsPass(object, await planFor(planner, object, 'apply'), present);
+  const isReady = !isPaused(object, kind) && isConverged(kind, object);
+  if (isReady && kind.finalizer && !hasFinalizer(kind, object)) return true;
+  if (isReady && !watched) return needsPass(object, await planFor(planner, object, 'apply'), present);
   // A tenant can edit the record by which the adapter would wake it for a withdrawn consent.
   return !!(await planFor(planner, object, 'revoke')).steps?.length;
 }

@@ -689,6 +689,16 @@ describe('the sweep', () => {
     expect(await causeOf(drifted)).toEqual(['Drift', `Drift: Widget ${namespace}/${drifted.name}`]);
   });
 
+  test('gives back a finalizer that someone took off', async () => {
+    const it = await make();
+    await cluster.ready(WIDGET, it);
+    await sandbox.kube.patch(WIDGET, it, { metadata: { finalizers: null } });
+    await sweep();
+    await eventually(async () =>
+      expect((await cluster.get(WIDGET, it)).metadata.finalizers).toEqual([FINALIZER]),
+    );
+  });
+
   test('signals an edit that no pass has seen, whose run was lost', async () => {
     const object = await cluster.ready(WIDGET, await make());
     const edited = { ...object, metadata: { ...object.metadata, name: 'edited', generation: 2 } };
