@@ -95,6 +95,7 @@ export class Pass {
     const { subject } = this;
     const report = { subject, outcome, inputs: currentInputs(), draft: this.draft };
     this.subject = { ...subject, fingerprint: await writeStatus(summary, typeOf(this.kind), report) };
-    this.draft.events = [];
+    // Written again later, a mark would undo what a step has made of it since.
+    this.draft = { ...this.draft, labels: {}, annotations: {}, events: [] };
   }
 }
