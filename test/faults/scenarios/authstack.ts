@@ -96,7 +96,7 @@ async function abandonUpgrade(run: Run) {
 export const install: Scenario = {
   name: 'install',
   kinds: KINDS,
-  racing: ['refreshPatReaders'],
+  racing: ['refreshPatReaders', 'releaseZitadelUsers'],
   async play(run) {
     await installWithInputs(run);
   },
@@ -105,7 +105,7 @@ export const install: Scenario = {
 export const authstack: Scenario = {
   name: 'authstack',
   kinds: KINDS,
-  racing: ['refreshPatReaders', 'releaseSecret', 'holdSecret'],
+  racing: ['refreshPatReaders', 'releaseZitadelUsers', 'releaseSecret', 'holdSecret'],
   async play(run) {
     const smtpSenderRef = { name: SENDER.name, namespace: SENDER.namespace };
     const smtp = { enabled: true, smtpSenderRef, fromAddress: `no-reply@${SENDER.domain}`, tls: false };
@@ -157,7 +157,7 @@ export const authstack: Scenario = {
 export const generated: Scenario = {
   name: 'generated',
   kinds: KINDS,
-  racing: ['refreshPatReaders'],
+  racing: ['refreshPatReaders', 'releaseZitadelUsers'],
   async play(run) {
     const secretPath = `${run.tag}/zitadel`;
     const stack = stackOf(run, {
