@@ -33,7 +33,8 @@ export function shapeOf(objects: any[]) {
       labels: outline(metadata.labels ?? {}),
       annotations: keysOf(metadata.annotations).filter((key) => key !== 'authloom.io/reconcile-at'),
       conditions: conditions.map((one: any) => `${one.type}=${one.status}/${one.reason}`),
-      status: outline(status),
+      // A migration that makes its target asks for consent only if it is planned again before the switch.
+      status: outline(type.kind === 'SystemMigration' ? { ...status, sharedUses: undefined } : status),
       keys: keysOf(data),
     }))
     .sort((a, b) => a.object.localeCompare(b.object));
