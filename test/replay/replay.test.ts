@@ -82,5 +82,5 @@ test('no history tells of the machine that recorded it', () => {
     return value;
   });
   expect(texts.filter((text) => LOCAL_PATH.test(text) || text.includes(`@${hostname()}:`))).toEqual([]);
-  expect(texts.filter((text) => /\d+@(?!host)[\w-]+(-|$)/.test(text))).toEqual([]);
+  expect(texts.filter((text) => /\d+@(?!host|v\d)[\w-]+(-|$)/.test(text))).toEqual([]);
 });

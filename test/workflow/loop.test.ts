@@ -17,7 +17,6 @@ import { CRD, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import { DELETION_POLICY, PAUSED, type Ref } from '../../src/api/kind.ts';
 import { retry, stall, wait } from '../../src/api/problem.ts';
 import { conditionOf, type Name } from '../../src/api/resource.ts';
-import { recordOf } from '../../src/api/record.ts';
 import { RECORD, subqueueOf } from '../../src/api/run.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { TrackedKube } from '../../src/clients/kube/tracking.ts';
