@@ -1,7 +1,7 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { describeCause, type Cause } from '../../api/cause.ts';
-import type { Change, StepContext } from '../../api/plan.ts';
+import type { Change, Plan, StepContext } from '../../api/plan.ts';
 import { SEARCH_ATTRIBUTES, SUPERSEDED, UNDO_ID } from '../../api/run.ts';
 import { decode, stepOf, type HistoryEvent, type Step } from './history.ts';
 import { unlessClosed } from './runs.ts';
@@ -155,6 +155,13 @@ class StepLog {
     step.attempts = attempt;
     step.outcome = marker?.failure ? 'failed' : 'done';
     noteFailure(step, marker?.failure);
+
+    // A plan that has findings to report returns its problem.
+    const { value: plan } = (decode(marker?.details?.result?.payloads?.[0]) ?? {}) as { value?: Plan | null };
+    const [problem] = plan?.steps?.length ? [] : (plan?.problems ?? []);
+    if (!problem) return;
+    step.outcome = problem.handling === 'wait' ? 'held' : 'failed';
+    step.error = `${problem.reason}: ${problem.message}`;
   }
 }
 

@@ -136,7 +136,7 @@ test('the monitor finds the metrics, and the alerts use only those that the work
   expect(monitor.metadata.labels.release).toBe('prometheus');
 
   const { metricsOf } = await import('../../../worker/metrics.ts');
-  const names = metricsOf(() => undefined)
+  const names = metricsOf([], () => undefined)
     .getMetricsAsArray()
     .map(({ name }) => name);
   for (const { expr } of rule.spec.groups[0].rules) expect(names).toContain(/authloom_\w+/.exec(expr)![0]);
