@@ -217,7 +217,11 @@ function whichWork({ site }: Run, [web, appKey, machineKey, token]: any[]) {
 export const zitadel: Scenario = {
   name: 'zitadel',
   kinds: definitions.map(({ kind }) => kind),
-  racing: [kinds.OIDC_APP, ...kinds.ACCESS_KINDS].map(({ kind }) => `claimProjectFor${kind}`),
+  racing: [
+    ...[kinds.OIDC_APP, ...kinds.ACCESS_KINDS].map(({ kind }) => `claimProjectFor${kind}`),
+    // A membership goes with its last role. A plan that is made after that creates it anew.
+    'updateProjectMember',
+  ],
   async play(run) {
     let earlier: any[] = [];
     const prove = (earlierWork?: boolean[]) => async () => {
