@@ -8,7 +8,7 @@ import { combine } from '../plan.ts';
 import { isInherited } from './binding.ts';
 import { layoutOf, type Parts } from './layout.ts';
 import { isLost, planWrite, requireWritable } from './secret-writes.ts';
-import { storedIn, type Secrets } from './secret.ts';
+import { isContested, storedIn, type Secrets } from './secret.ts';
 import { revoking, step } from './steps.ts';
 import { foundStays } from './takeover.ts';
 
@@ -67,12 +67,13 @@ export function planRevocations(
 /** Whatever becomes of a new one, ends all but `kept`: the one in the Secret, while the spec names its holder. */
 export function planEndOfAccess(
   type: CredentialType,
-  { object, reserved }: Secrets,
+  secrets: Secrets,
   { recorded, attempted }: SeenCredentials,
   kept?: string,
 ): Plan {
+  const { object, reserved } = secrets;
   const { secret } = object.status ?? {};
-  if (secret && reserved.includes(secret.name)) return {};
+  if ((secret && reserved.includes(secret.name)) || isContested(secrets)) return {};
   const ends = (one?: Issued): boolean => !!one && one.id !== kept;
   // Where the status does not say which Secret had it, it cannot be known to have left.
   const ended = [attempted, secret && recorded].filter(ends);

@@ -70,6 +70,14 @@ export function oursIn(seen: Secrets, secret?: SeenSecret): string[] {
   return secret && entry ? keysOf(entry).filter((key) => key in secret.values && !theirs.has(key)) : [];
 }
 
+/** Two resources adopted the same key at once. Whose credential it holds cannot be told. */
+export function isContested(seen: Secrets): boolean {
+  const place = seen.object.status?.secret;
+  const holder = [seen.current, seen.former].find((one) => one && one.metadata.name === place?.name);
+  const other = holder && theirsIn(seen, holder).get(place?.keys.secret ?? '');
+  return !!other && !holder.entries[other];
+}
+
 export interface Stored {
   parts: Parts;
   secret: string;

@@ -102,6 +102,17 @@ describe('a key', () => {
     const { steps = [] } = planEndOfAccess(type, secrets, { recorded, attempted }, kept);
     expect(steps.map(summaryOf)).toEqual(revoked.map((id) => `Revoke key ${id}`));
   });
+
+  const place = { name: 's', keys: { secret: 'key.json' }, extraKeys: [] };
+  test.each([
+    ['whose Secret another resource adopted at the same moment stays', {}, []],
+    ['that another resource has written over is revoked', { 'MachineUser/other': place }, ['Revoke key a']],
+  ])('%s', (_, entries, revoked) => {
+    const other = { kind: 'MachineUser', metadata: { name: 'other' }, status: { secret: place } };
+    const current = { metadata: { name: 's' }, values: { 'key.json': 'x' }, entries };
+    const secrets: any = { object: object({}, { secret: place }), current, reserved: [], writers: [other] };
+    expect((planEndOfAccess(type, secrets, { recorded }).steps ?? []).map(summaryOf)).toEqual(revoked);
+  });
 });
 
 describe('a name', () => {
