@@ -1,13 +1,9 @@
 import { noteInput } from '../../src/clients/kube/tracking.ts';
-import { consentTo, inputKeyOf, needsConsent, refusalOf, type Use } from '../../src/plan/consent.ts';
+import { consentTo, inputKeyOf, needsConsent, type Use } from '../../src/plan/consent.ts';
 
 /** Asked in a read, the answer is kept in the user's `status.sharedUses`. */
 export function mayUse(use: Use): boolean {
   const consent = consentTo(use);
   if (needsConsent(use)) noteInput(inputKeyOf(use), consent);
   return consent !== 'Refused';
-}
-
-export function requireConsent(use: Use): void {
-  if (!mayUse(use)) throw refusalOf(use);
 }

@@ -5,7 +5,6 @@ import type { Definition } from './schema.ts';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
 
-export const READ: Verb[] = ['get', 'list'];
 export const WRITE: Verb[] = ['get', 'list', 'create', 'patch', 'delete'];
 
 /** What a module is to the cluster. Its CRDs, RBAC, watches and flags all come from here. */
