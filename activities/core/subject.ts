@@ -12,14 +12,7 @@ import {
 } from '../../src/api/kind.ts';
 import { describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
 import { MOST_INPUTS, RECORD_FORMAT, recordOf, requestOf, type RunRecord } from '../../src/api/record.ts';
-import {
-  RECORD,
-  type Draft,
-  type Inputs,
-  type Outcome,
-  type RunEvent,
-  type Subject,
-} from '../../src/api/run.ts';
+import { RECORD, type Draft, type Inputs, type Outcome, type Subject } from '../../src/api/run.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
@@ -94,6 +87,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
       const planner = planners.find((candidate) => candidate.kind === kind);
       const { subject, outcome, draft } = given;
       let { fingerprint } = subject;
+      let announced = false;
       return retryOnConflict(async () => {
         const found = await read(kind, subject.ref);
         if (found?.metadata.uid !== subject.ref.uid) return fingerprint;
@@ -103,6 +97,9 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
         const present = planner?.present ?? presentKstatus;
         const told = outcome && present(outcome, { draft, removing: subject.removing, object: found });
         const report = { ...given, draft: mergeFindings(draft, told) };
+        // First, since no later pass would tell what an object that is let go leaves behind.
+        if (!announced) await Promise.all(report.draft.events.map((event) => emit(kube, kind, found, event)));
+        announced = true;
         // Our own writes must not look like a change, and anyone else's must.
         const undisturbed = fingerprintOf(kind, found) === fingerprint;
         const object = await patchStatus(kube, kind, found, report);
@@ -111,7 +108,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
         const self = undisturbed ? fingerprintOf(kind, marked) : fingerprint;
 
         await patchRecord(kube, kind, { before: object, marked }, { ...report, self });
-        await announce(kube, kind, found, report);
+        if (outcome) await announce(kube, kind, found, outcome);
         return self;
       });
     },
@@ -192,22 +189,14 @@ async function patchRecord(
   if (changes) await patchMetadata(kube, kind, before, changes);
 }
 
-async function announce(
-  kube: Kube,
-  kind: Kind,
-  before: KubeObject,
-  { outcome, draft }: Report,
-): Promise<void> {
+async function announce(kube: Kube, kind: Kind, before: KubeObject, outcome: Outcome): Promise<void> {
+  const { state, reason, message } = outcome;
   const last = recordOf(before);
-  const events: RunEvent[] = [...draft.events];
-  if (outcome && (last?.state !== outcome.state || last.reason !== outcome.reason)) {
-    const { state, reason, message } = outcome;
-    const type = state === 'Retrying' || state === 'Stalled' ? 'Warning' : 'Normal';
-    events.push({ type, reason, message });
-    log[type === 'Warning' ? 'warn' : 'info'](
-      { object: describe(kind, before.metadata), state, reason },
-      message,
-    );
-  }
-  await Promise.all(events.map((event) => emit(kube, kind, before, event)));
+  if (last?.state === state && last.reason === reason) return;
+  const type = state === 'Retrying' || state === 'Stalled' ? 'Warning' : 'Normal';
+  log[type === 'Warning' ? 'warn' : 'info'](
+    { object: describe(kind, before.metadata), state, reason },
+    message,
+  );
+  await emit(kube, kind, before, { type, reason, message });
 }
