@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
-import { constants, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { UsageError } from '../worker/settings.ts';
-import { INTERRUPTS } from './sandbox.ts';
+import { interruptible } from './sandbox.ts';
 
 async function demo(names: string[], options: { dir?: string }): Promise<void> {
   const { SCENES } = await import('../sandbox/demo/scenes.ts');
@@ -14,20 +14,15 @@ async function demo(names: string[], options: { dir?: string }): Promise<void> {
     names.length === 0 || names.includes(name) ? scene : [],
   );
 
-  const interrupt = new AbortController();
-  for (const name of INTERRUPTS) process.on(name, () => interrupt.abort(name));
-  const { signal } = interrupt;
-  const { runDemo } = await import('../sandbox/demo/run.ts');
-  const dir = options.dir ? resolve(options.dir) : mkdtempSync(join(tmpdir(), 'authloom-demo-'));
-  try {
-    process.exitCode = (await runDemo({ dir, scenes, signal, stayUp: process.stdout.isTTY })) ? 0 : 1;
-  } catch (error) {
-    if (!signal.aborted) throw error;
-    console.error('\nInterrupted.');
-    process.exitCode = 128 + constants.signals[signal.reason as (typeof INTERRUPTS)[number]];
-  } finally {
-    if (!options.dir) rmSync(dir, { recursive: true, force: true });
-  }
+  await interruptible('\nInterrupted.', async (signal) => {
+    const { runDemo } = await import('../sandbox/demo/run.ts');
+    const dir = options.dir ? resolve(options.dir) : mkdtempSync(join(tmpdir(), 'authloom-demo-'));
+    try {
+      process.exitCode = (await runDemo({ dir, scenes, signal, stayUp: process.stdout.isTTY })) ? 0 : 1;
+    } finally {
+      if (!options.dir) rmSync(dir, { recursive: true, force: true });
+    }
+  });
   // A scene's idle connections would keep the process alive.
   process.exit();
 }

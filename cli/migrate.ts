@@ -5,17 +5,13 @@ import { UsageError, parseSettings } from '../worker/settings.ts';
 import { RECONCILE_AT } from '../src/api/kind.ts';
 import { MIGRATION } from '../src/api/nats/kinds.ts';
 import type { Migration, Move, Selector } from '../src/api/nats/migration-schema.ts';
-import { Problem } from '../src/api/problem.ts';
 import { conditionOf, describe, manifest, type Manifest, type Name } from '../src/api/resource.ts';
 import { recordOf } from '../src/api/record.ts';
 import { durationSetting } from '../src/api/schema.ts';
 import type { Kube } from '../src/clients/kube/kube.ts';
-import { poll } from '../src/clients/step.ts';
 import type { Flags } from './cluster/session.ts';
 import { addSettings, clusterSettings } from './options.ts';
-import { duration, examples, oneLine, outputOption, print, table } from './output.ts';
-
-const POLL_MS = 250;
+import { duration, examples, finish, oneLine, outputOption, print, table } from './output.ts';
 
 const followSettings = z.object({
   timeout: durationSetting.prefault('30m').describe('how long to follow it; the migration itself goes on'),
@@ -89,13 +85,10 @@ async function follow(
   timeoutMs: number,
   say: (line: string) => void,
 ): Promise<Migration | undefined> {
+  const { followObject } = await import('./cluster/objects.ts');
   let said = '';
-  async function atRest(): Promise<Migration | undefined> {
-    const migration = await kube.get<Migration>(MIGRATION, name).catch((error: unknown) => {
-      if (error instanceof Problem && error.handling === 'retry') return null;
-      throw error;
-    });
-    if (migration === null) return undefined;
+  return followObject(kube, { kind: MIGRATION, name }, timeoutMs, (object) => {
+    const migration = object as Migration | undefined;
     if (!migration) throw new UsageError(`${describe(MIGRATION, name)} was deleted.`);
 
     const ready = conditionOf(migration, 'Ready');
@@ -103,8 +96,7 @@ async function follow(
     if (ready && line !== said) say((said = line));
     const { state = '', reason } = recordOf(migration) ?? {};
     return ['Ready', 'Stalled'].includes(state) || reason === 'CleanupPending' ? migration : undefined;
-  }
-  return poll(atRest, { timeoutMs, everyMs: POLL_MS });
+  });
 }
 
 async function migrate(accounts: string[], flags: MigrateFlags): Promise<number> {
@@ -164,10 +156,5 @@ export function addMigrateCommand(program: Command): void {
           'authloom migrate -l tier=gold -n shop --to nats/beta --copy-streams',
         ),
     )
-    .action(async (accounts: string[], flags: MigrateFlags) => {
-      const code = await migrate(accounts, flags);
-      await new Promise((written) => process.stdout.write('', written));
-      // Idle connections would keep the process alive.
-      process.exit(code);
-    });
+    .action((accounts: string[], flags: MigrateFlags) => finish(migrate(accounts, flags)));
 }

@@ -13,14 +13,7 @@ import {
   temporalSettings,
   waitSettings,
 } from './options.ts';
-import { examples, outputOption } from './output.ts';
-
-/** Exits once the output is written: idle connections would keep the process alive. */
-async function finish(work: Promise<number>): Promise<void> {
-  const code = await work;
-  await new Promise((written) => process.stdout.write('', written));
-  process.exit(code);
-}
+import { examples, finish, outputOption } from './output.ts';
 
 const onCluster = (command: Command): Command => addSettings(command, clusterSettings, 'Connection:');
 const onTemporal = (command: Command): Command =>

@@ -62,3 +62,10 @@ export function print(format: Format | undefined, data: object, lines: () => str
     process.stdout.write(stringify(data, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }));
   else process.stdout.write(lines().reduce((text, line) => `${text}${line}\n`, ''));
 }
+
+/** Exits once the output is written: idle connections would keep the process alive. */
+export async function finish(work: Promise<number>): Promise<void> {
+  const code = await work;
+  await new Promise((written) => process.stdout.write('', written));
+  process.exit(code);
+}

@@ -2,20 +2,12 @@ import type { z } from 'zod';
 import { workerSettings } from '../worker/settings.ts';
 import { openApiOf, type OpenApiSchema } from '../src/api/crd.ts';
 import type { Module } from '../src/api/module.ts';
-import { clusterRoleOf } from '../src/api/rbac.ts';
+import { rulesFor } from '../src/api/rbac.ts';
 import { apiVersionOf } from '../src/api/resource.ts';
 import type { Definition, Rule } from '../src/api/schema.ts';
 import { describeSettings, moduleSettings } from './options.ts';
 
 type Page = [path: string, markdown: string];
-
-interface PolicyRule {
-  apiGroups?: string[];
-  resources?: string[];
-  resourceNames?: string[];
-  nonResourceURLs?: string[];
-  verbs: string[];
-}
 
 const NOTICE = '<!-- Written by `npm run generate`. Do not edit. -->';
 
@@ -146,7 +138,7 @@ const settingsSection = (title: string, ...schemas: z.ZodObject[]): string =>
   );
 
 function modulePage(module: Module): string {
-  const rights = (clusterRoleOf(module).rules as PolicyRule[]).map((rule) => [
+  const rights = rulesFor(module).map((rule) => [
     codes(rule.resources ?? rule.nonResourceURLs ?? []) +
       (rule.resourceNames ? ` (only ${codes(rule.resourceNames)})` : ''),
     codes((rule.apiGroups ?? []).filter(Boolean)),

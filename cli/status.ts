@@ -1,15 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { UsageError } from '../worker/settings.ts';
-import { objectKey } from '../src/api/fingerprint.ts';
 import { needsUs } from '../src/api/kind.ts';
 import { typeOf } from '../src/api/resource.ts';
-import { hasReason } from '../src/clients/kube/errors.ts';
+import { unless } from '../src/clients/kube/errors.ts';
 import { unlessUnserved } from '../src/clients/kube/kube.ts';
 import { shortened } from '../src/clients/temporal/ids.ts';
-import { listObjects, type Found } from './cluster/objects.ts';
+import { keyOf, listObjects, type Found } from './cluster/objects.ts';
 import { Session, explain, type Flags } from './cluster/session.ts';
-import { KINDS, kindNamed, targetsOf } from './cluster/targets.ts';
+import { KINDS, kindNamed } from './cluster/targets.ts';
 import { branchesOf, inputsOf, itemsOf, type Item } from './cluster/tree.ts';
 import { oneLine, paint, paintState, print, table } from './output.ts';
 
@@ -28,8 +27,7 @@ async function select(session: Session, words: string[], warnings: string[]): Pr
   if (words.length > 1 || words[0]?.includes('/')) {
     if (session.flags.allNamespaces)
       throw new UsageError('An object is found in one namespace. Use -n, not -A.');
-    const targets = targetsOf(words, session.namespace);
-    return Promise.all(targets.map(async (target) => ({ ...target, object: await session.require(target) })));
+    return session.find(words);
   }
   const kinds = words[0]?.split(',').map(kindNamed) ?? KINDS;
   const { found, forbidden } = await listObjects(session.kube, kinds, chosenNamespace(session));
@@ -42,15 +40,13 @@ async function select(session: Session, words: string[], warnings: string[]): Pr
 /** Adds what the objects depend on, wherever that lives, as far as the user may read it. */
 async function withDependencies({ kube }: Session, chosen: Found[]): Promise<Found[]> {
   const all = [...chosen];
-  const asked = new Set(all.map(({ kind, object }) => objectKey(kind, object.metadata)));
+  const asked = new Set(all.map(keyOf));
   for (const found of all) {
     for (const input of inputsOf(found)) {
       const kind = KINDS.find((known) => typeOf(known) === input.type);
       if (!kind || asked.has(input.key)) continue;
       asked.add(input.key);
-      const object = await unlessUnserved(kube.get(kind, input)).catch((error: unknown) => {
-        if (!hasReason(error, 'Forbidden')) throw error;
-      });
+      const object = await unless('Forbidden', unlessUnserved(kube.get(kind, input)));
       if (object && needsUs(kind, object)) all.push({ kind, object });
     }
   }

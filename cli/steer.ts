@@ -1,23 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError, parseSettings } from '../worker/settings.ts';
 import { DELETION_POLICY, PAUSED, RECONCILE_AT, isPaused, needsUs } from '../src/api/kind.ts';
-import { Problem } from '../src/api/problem.ts';
 import { describe, manifest, type KubeObject } from '../src/api/resource.ts';
-import { reportedBy, type Reported } from './cluster/objects.ts';
+import { followObject, reportedBy, type Found, type Reported } from './cluster/objects.ts';
 import { Session, type Flags } from './cluster/session.ts';
-import { targetsOf, type Target } from './cluster/targets.ts';
+import type { Target } from './cluster/targets.ts';
 import { waitSettings } from './options.ts';
 import { duration, oneLine, paintState } from './output.ts';
-
-const POLL_MS = 250;
-
-type Present = Target & { object: KubeObject };
-
-/** All are looked up first, so that a slip in one name changes nothing. */
-async function find(session: Session, words: string[]): Promise<Present[]> {
-  const targets = targetsOf(words, session.namespace);
-  return Promise.all(targets.map(async (target) => ({ ...target, object: await session.require(target) })));
-}
 
 function annotate({ kube }: Session, { kind, name }: Target, annotations: object): Promise<KubeObject> {
   return kube.patch(kind, name, { metadata: { annotations } });
@@ -26,7 +14,7 @@ function annotate({ kube }: Session, { kind, name }: Target, annotations: object
 /** Flux takes back what only kubectl has set. An apply makes us an owner even of a value that is there already. */
 async function pin(
   { kube }: Session,
-  { kind, name, object }: Present,
+  { kind, name, object }: Found & Target,
   annotations: Record<string, string>,
   verb: string,
 ): Promise<void> {
@@ -39,7 +27,7 @@ async function pin(
 
 export async function orphan(words: string[], flags: Flags): Promise<number> {
   const session = new Session(flags);
-  for (const target of await find(session, words)) {
+  for (const target of await session.find(words)) {
     await pin(session, target, { [DELETION_POLICY]: 'orphan' }, 'orphan');
     console.log(`Deleting ${describe(target.kind, target.name)} will leave in place what it made.`);
   }
@@ -48,7 +36,7 @@ export async function orphan(words: string[], flags: Flags): Promise<number> {
 
 export async function pause(words: string[], flags: Flags): Promise<number> {
   const session = new Session(flags);
-  for (const target of await find(session, words)) {
+  for (const target of await session.find(words)) {
     await pin(session, target, { [PAUSED]: 'true' }, 'pause');
     console.log(`${describe(target.kind, target.name)} is paused. A step that has begun will finish.`);
   }
@@ -58,7 +46,7 @@ export async function pause(words: string[], flags: Flags): Promise<number> {
 export async function resume(words: string[], flags: Flags): Promise<number> {
   const session = new Session(flags);
   let code = 0;
-  for (const target of await find(session, words)) {
+  for (const target of await session.find(words)) {
     const named = describe(target.kind, target.name);
     if (isPaused(await annotate(session, target, { [PAUSED]: null }), target.kind)) {
       console.error(`${named} stays paused by crossplane.io/paused or by its spec. Change its manifest.`);
@@ -71,24 +59,18 @@ export async function resume(words: string[], flags: Flags): Promise<number> {
 /** Follows an object until a pass over it has ended for good. True if it ended well. */
 async function follow({ kube }: Session, { kind, name }: Target, timeoutMs: number): Promise<boolean> {
   const named = describe(kind, name);
-  const deadline = Date.now() + timeoutMs;
   let last: Reported | undefined;
-  for (; Date.now() < deadline; await sleep(POLL_MS)) {
-    const object = await kube.get(kind, name).catch((error: unknown) => {
-      if (error instanceof Problem && error.handling === 'retry') return null;
-      throw error;
-    });
-    if (object === null) continue;
-    if (!object || !needsUs(kind, object)) {
-      console.log(`${named}: Removed.`);
-      return true;
-    }
-    const now = reportedBy({ kind, object });
+  const end = await followObject(kube, { kind, name }, timeoutMs, (object) => {
+    const now: Reported =
+      object && needsUs(kind, object)
+        ? reportedBy({ kind, object })
+        : { state: 'Removed', reason: '', message: '' };
     if (now.state !== 'Pending' && (now.state !== last?.state || now.message !== last.message))
       console.log(`${named}: ${paintState(oneLine(now.state))}. ${oneLine(now.message)}`.trimEnd());
-    if (['Ready', 'Stalled', 'Paused'].includes(now.state)) return now.state === 'Ready';
     last = now;
-  }
+    return ['Ready', 'Removed', 'Stalled', 'Paused'].find((state) => state === now.state);
+  });
+  if (end) return end === 'Ready' || end === 'Removed';
   const advice =
     last?.state === 'Pending' ? 'No worker has reported. Run: authloom doctor' : 'The work goes on.';
   console.error(`${named} is not Ready after ${duration(timeoutMs)}. ${advice}`);
@@ -98,7 +80,7 @@ async function follow({ kube }: Session, { kind, name }: Target, timeoutMs: numb
 export async function reconcile(words: string[], flags: Flags): Promise<number> {
   const session = new Session(flags);
   const { timeout } = parseSettings(waitSettings, flags);
-  const targets = await find(session, words);
+  const targets = await session.find(words);
   for (const { kind, name, object } of targets) {
     if (isPaused(object, kind)) throw new UsageError(`${describe(kind, name)} is paused. Resume it first.`);
     if (!needsUs(kind, object)) throw new UsageError(`${describe(kind, name)} asks nothing of Authloom.`);

@@ -1,10 +1,16 @@
 import { asEffects, asReads } from '../activities/core/boundary.ts';
 import { holdEffects } from '../activities/core/held-secrets.ts';
-import type { Activities, Context, ModuleActivities } from '../activities/core/module.ts';
+import {
+  closeModules,
+  openModules,
+  type Activities,
+  type Context,
+  type ModuleActivities,
+} from '../activities/core/module.ts';
 import { moduleOff, observeReads } from '../activities/core/observe.ts';
 import { subjectActivities } from '../activities/core/subject.ts';
 import { sweepActivities } from '../activities/core/sweep.ts';
-import { kindsOf, type Module } from '../src/api/module.ts';
+import type { Module } from '../src/api/module.ts';
 import { MODULES } from '../src/api/modules.ts';
 
 // Helm's steps are tried once, so a late heartbeat costs more there.
@@ -18,10 +24,6 @@ export interface Wiring {
   close(): Promise<void>;
 }
 
-interface ModuleEntry {
-  activities(context: Context): ModuleActivities;
-}
-
 function combine(sets: Activities[]): Activities {
   const names = sets.flatMap((set) => Object.keys(set));
   const repeated = names.find((name, at) => names.indexOf(name) !== at);
@@ -29,16 +31,12 @@ function combine(sets: Activities[]): Activities {
   return Object.assign({}, ...sets) as Activities;
 }
 
-/** A module's code is loaded only if it is switched on. */
 export async function wireActivities(
   context: Context,
   enabled: Module[],
   namespace?: string,
 ): Promise<Wiring> {
-  const entries = await Promise.all(
-    enabled.map(({ name }) => import(`../activities/${name}/index.js`) as Promise<ModuleEntry>),
-  );
-  const modules = entries.map((entry) => entry.activities(context));
+  const modules = await openModules(enabled, context);
   const { kube, runs } = context;
   const planners = modules.flatMap(({ planners }) => planners);
   const passedOn = MODULES.filter((module) => !enabled.includes(module))
@@ -49,7 +47,7 @@ export async function wireActivities(
     sweepActivities(context, { planners, modules, namespace }),
     {
       reads: {
-        ...subjectActivities(kube, enabled.flatMap(kindsOf), planners),
+        ...subjectActivities(kube, planners),
         ...observeReads(kube, planners),
         ...(Object.fromEntries(passedOn) as Activities),
       },
@@ -61,6 +59,6 @@ export async function wireActivities(
     helm: combine(modules.map(({ helm = {} }) => asEffects(helm, runs, HELM_HEARTBEAT_MS))),
     modules: enabled.map(({ name }) => name),
     started: async () => void (await Promise.allSettled(modules.map(async (module) => module.started?.()))),
-    close: async () => void (await Promise.allSettled(modules.map(async (module) => module.close?.()))),
+    close: () => closeModules(modules),
   };
 }

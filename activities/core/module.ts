@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { refOf, type Kind, type Ref } from '../../src/api/kind.ts';
+import type { Module } from '../../src/api/module.ts';
 import type { Plan, StepContext, StepResult } from '../../src/api/plan.ts';
 import type { KubeObject } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
@@ -77,6 +78,19 @@ export interface ModuleActivities {
   /** Runs when a worker has begun to serve. */
   started?(): Promise<void>;
   close?(): Promise<void>;
+}
+
+/** A module's code is loaded only if it is asked for. */
+export async function openModules(modules: Module[], context: Context): Promise<ModuleActivities[]> {
+  type Entry = { activities(context: Context): ModuleActivities };
+  const entries = await Promise.all(
+    modules.map(({ name }) => import(`../${name}/index.js`) as Promise<Entry>),
+  );
+  return entries.map((entry) => entry.activities(context));
+}
+
+export async function closeModules(modules: ModuleActivities[]): Promise<void> {
+  await Promise.allSettled(modules.map(async (module) => module.close?.()));
 }
 
 /** The object that a step is for. If it has changed since the pass began, the pass starts again. */

@@ -21,6 +21,12 @@ export type ObserveReads = { observe(type: string, ref: Ref, purpose: string): P
 export const moduleOff = (what: string): Problem =>
   wait(MODULE_OFF, `No module that is switched on serves ${what}. Add it to --modules.`);
 
+export function plannerOf(planners: Planner[], type: string): Planner {
+  const planner = planners.find(({ kind }) => typeOf(kind) === type);
+  if (!planner) throw moduleOff(type);
+  return planner;
+}
+
 /** What a planner throws. A fault of ours must not keep access from ending either. */
 function blockedByError(error: unknown): Plan {
   if (error instanceof Problem) return blockedBy(error);
@@ -57,8 +63,7 @@ export const planFor = async (planner: Planner, object: KubeObject, purpose: str
 export function observeReads(kube: Kube, planners: Planner[]): ObserveReads {
   return {
     async observe(type, ref, purpose) {
-      const planner = planners.find(({ kind }) => typeOf(kind) === type);
-      if (!planner) throw moduleOff(type);
+      const planner = plannerOf(planners, type);
       const object = await load(kube, planner.kind, { ...ref, anyGeneration: true });
       const { generation = 0 } = object.metadata;
       const plan = await withSharedReads({ many: false }, async () =>

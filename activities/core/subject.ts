@@ -1,16 +1,7 @@
 import { CRD } from '../../src/api/builtin.ts';
 import { fingerprintOf } from '../../src/api/fingerprint.ts';
-import {
-  crdNameOf,
-  deletionPolicyOf,
-  hasFinalizer,
-  isPaused,
-  isRemoving,
-  needsUs,
-  refOf,
-  type Kind,
-} from '../../src/api/kind.ts';
-import { describe, typeOf, type KubeObject, type Name } from '../../src/api/resource.ts';
+import { crdNameOf, hasFinalizer, isPaused, needsUs, refOf, type Kind } from '../../src/api/kind.ts';
+import { describe, type KubeObject, type Name } from '../../src/api/resource.ts';
 import { MOST_INPUTS, RECORD_FORMAT, recordOf, requestOf, type RunRecord } from '../../src/api/record.ts';
 import { RECORD, type Draft, type Inputs, type Outcome, type Subject } from '../../src/api/run.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
@@ -20,10 +11,11 @@ import { log } from '../../src/clients/log.ts';
 import { presentKstatus } from '../../src/plan/conditions.ts';
 import { sharedUsesAfter, splitInputs } from '../../src/plan/consent.ts';
 import { mergeFindings } from '../../src/plan/plan.ts';
+import { wishOf } from '../../src/plan/purpose.ts';
 import { mergeConditions, mergePatch } from '../../src/plan/status.ts';
 import { emit, timestamp } from './events.ts';
 import type { Planner } from './module.ts';
-import { moduleOff } from './observe.ts';
+import { plannerOf } from './observe.ts';
 
 export interface Report {
   subject: Subject;
@@ -47,34 +39,27 @@ export async function goesWithItsCrd(kube: Kube, kind: Kind, { metadata }: KubeO
   return !crd || crd.metadata.deletionTimestamp !== undefined;
 }
 
-export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]): SubjectActivities {
-  function kindOf(type: string): Kind {
-    const kind = kinds.find((candidate) => typeOf(candidate) === type);
-    if (kind) return kind;
-    throw moduleOff(type);
-  }
+export function subjectActivities(kube: Kube, planners: Planner[]): SubjectActivities {
   const read = (kind: Kind, name: Name): Promise<KubeObject | undefined> =>
     untracked(() => unlessUnserved(kube.get(kind, name)));
 
   return {
     beginPass: (type, name) =>
       retryOnConflict(async () => {
-        const kind = kindOf(type);
+        const { kind } = plannerOf(planners, type);
         const object = await read(kind, name);
         if (!object || !needsUs(kind, object)) return null;
         if (kind.finalizer && !hasFinalizer(kind, object) && !isPaused(object, kind)) {
           const finalizers = [...(object.metadata.finalizers ?? []), kind.finalizer];
           await patchMetadata(kube, kind, object, { finalizers });
         }
-        const policy = deletionPolicyOf(object);
+        const wish = wishOf(kind, object);
         const record = recordOf(object);
         return {
           ref: refOf(object),
           fingerprint: fingerprintOf(kind, object),
-          paused: isPaused(object, kind),
-          orphan: policy === 'orphan' || (await goesWithItsCrd(kube, kind, object)),
-          unknownPolicy: policy === 'unknown' || undefined,
-          removing: isRemoving(kind, object),
+          ...wish,
+          orphan: wish.orphan || (await goesWithItsCrd(kube, kind, object)),
           deletedAt: object.metadata.deletionTimestamp,
           wasReady: record?.state === 'Ready',
           request: requestOf(object),
@@ -83,8 +68,7 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
       }),
 
     async writeStatus(type, given) {
-      const kind = kindOf(type);
-      const planner = planners.find((candidate) => candidate.kind === kind);
+      const { kind, present = presentKstatus } = plannerOf(planners, type);
       const { subject, outcome, draft } = given;
       let { fingerprint } = subject;
       let announced = false;
@@ -94,7 +78,6 @@ export function subjectActivities(kube: Kube, kinds: Kind[], planners: Planner[]
         // An earlier write let it go and was heard as failed. No later pass would take this report off again.
         if (subject.removing && outcome?.state !== 'Removed' && !needsUs(kind, found)) return fingerprint;
 
-        const present = planner?.present ?? presentKstatus;
         const told = outcome && present(outcome, { draft, removing: subject.removing, object: found });
         const report = { ...given, draft: mergeFindings(draft, told) };
         // First, since no later pass would tell what an object that is let go leaves behind.

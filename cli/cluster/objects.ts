@@ -1,15 +1,20 @@
-import { fingerprintOf } from '../../src/api/fingerprint.ts';
+import { fingerprintOf, objectKey } from '../../src/api/fingerprint.ts';
 import { isPaused, needsUs, type Kind } from '../../src/api/kind.ts';
+import { Problem } from '../../src/api/problem.ts';
 import { conditionOf, type KubeObject } from '../../src/api/resource.ts';
 import { recordOf } from '../../src/api/record.ts';
 import type { State } from '../../src/api/run.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
+import { poll } from '../../src/clients/step.ts';
+import type { Target } from './targets.ts';
 
 export interface Found {
   kind: Kind;
   object: KubeObject;
 }
+
+export const keyOf = ({ kind, object }: Found): string => objectKey(kind, object.metadata);
 
 export interface Reported {
   /** Pending: no pass has seen the object as it is now. */
@@ -36,6 +41,19 @@ export async function listObjects(
   });
   const found = (await Promise.all(lists)).flat();
   return { found, forbidden: kinds.filter((kind) => forbidden.has(kind)) };
+}
+
+/** Looks at an object, through the API server's passing trouble, until `ending` gives something or the time is up. */
+export function followObject<T>(
+  kube: Kube,
+  { kind, name }: Target,
+  timeoutMs: number,
+  ending: (object?: KubeObject) => T | undefined,
+): Promise<T | undefined> {
+  const passOver = (error: unknown): undefined => {
+    if (!(error instanceof Problem) || error.handling !== 'retry') throw error;
+  };
+  return poll(() => kube.get(kind, name).then(ending, passOver), { timeoutMs, everyMs: 250 });
 }
 
 /** Kinds name their conditions differently, but one of them tells of the last pass. */

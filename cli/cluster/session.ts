@@ -1,18 +1,19 @@
-import type { Context, ModuleActivities } from '../../activities/core/module.ts';
+import { closeModules, openModules, type ModuleActivities } from '../../activities/core/module.ts';
 import { UsageError, parseSettings } from '../../worker/settings.ts';
 import type { Module } from '../../src/api/module.ts';
 import { messageOf } from '../../src/api/problem.ts';
-import { describe, type KubeObject } from '../../src/api/resource.ts';
+import { describe } from '../../src/api/resource.ts';
 import { namespaceName } from '../../src/api/schema.ts';
 import { defaultClusterName } from '../../src/clients/kube/cluster-name.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { Kube } from '../../src/clients/kube/kube.ts';
-import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { clusterSettings, temporalSettings } from '../options.ts';
 import type { Format } from '../output.ts';
-import type { Target } from './targets.ts';
+import { AsIfApplied } from './as-if-applied.ts';
+import type { Found } from './objects.ts';
+import { targetsOf, type Target } from './targets.ts';
 
 export interface Flags extends Record<string, unknown> {
   namespace?: string;
@@ -43,10 +44,15 @@ export class Session {
       throw new UsageError(`"${this.namespace}" is not the name of a namespace.`);
   }
 
-  async require({ kind, name }: Target): Promise<KubeObject> {
+  async require({ kind, name }: Target): Promise<Found & Target> {
     const object = await this.kube.get(kind, name);
-    if (object) return object;
+    if (object) return { kind, name, object };
     throw new UsageError(`${describe(kind, name)} does not exist. See what does with: authloom status -A`);
+  }
+
+  /** All are looked up first, so that a slip in one name changes nothing. */
+  find(words: string[]): Promise<(Found & Target)[]> {
+    return Promise.all(targetsOf(words, this.namespace).map((target) => this.require(target)));
   }
 
   runs(): Promise<Runs> {
@@ -85,14 +91,20 @@ export class Session {
     );
   }
 
-  /** A module's hooks, with the settings that a worker would have here. Close it afterwards. */
-  async open({ name }: Module, kube: TrackedKube): Promise<ModuleActivities> {
-    const entry = (await import(`../../activities/${name}/index.js`)) as {
-      activities(context: Context): ModuleActivities;
-    };
-    const runs = await this.runs();
+  /** Lends the modules' planners and checks, with the settings that a worker would have here. They cannot write. */
+  async withModules<T>(
+    modules: Module[],
+    work: (opened: ModuleActivities[]) => Promise<T>,
+    kube = new AsIfApplied(this.kube),
+  ): Promise<T> {
     // Here -n chooses objects. It is not the worker's --namespace.
     const flags = { ...this.flags, namespace: undefined };
-    return entry.activities({ kube, runs, settings: (schema) => parseSettings(schema, flags) });
+    const runs = await this.runs();
+    const opened = await openModules(modules, {
+      kube,
+      runs,
+      settings: (schema) => parseSettings(schema, flags),
+    });
+    return work(opened).finally(() => closeModules(opened));
   }
 }

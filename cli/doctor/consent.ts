@@ -1,10 +1,9 @@
-import type { Finding, ModuleActivities } from '../../activities/core/module.ts';
+import type { Finding } from '../../activities/core/module.ts';
 import { isPaused } from '../../src/api/kind.ts';
 import { kindsOf, type Module } from '../../src/api/module.ts';
 import { RECORD_FORMAT, recordOf } from '../../src/api/record.ts';
 import { pathOf } from '../../src/api/resource.ts';
 import { annotateCommand, annotationsToCommit, splitInputs, type UsesOf } from '../../src/plan/consent.ts';
-import { AsIfApplied } from '../cluster/as-if-applied.ts';
 import { listObjects, type Found } from '../cluster/objects.ts';
 import { withPlans } from '../cluster/plans.ts';
 import type { Session } from '../cluster/session.ts';
@@ -17,9 +16,8 @@ const isUnasked = ({ kind, object }: Found): boolean =>
 
 async function usesIn(session: Session, module: Module): Promise<UsesOf[]> {
   const { found } = await listObjects(session.kube, kindsOf(module));
-  const hooks: ModuleActivities = await session.open(module, new AsIfApplied(session.kube));
-  const asked = await withPlans([hooks], found.filter(isUnasked), () => 'apply').finally(() =>
-    hooks.close?.(),
+  const asked = await session.withModules([module], (opened) =>
+    withPlans(opened, found.filter(isUnasked), () => 'apply'),
   );
   return [...asked, ...found.filter((one) => !isUnasked(one)).map((one) => ({ ...one, inputs: {} }))].map(
     ({ object, inputs }) => ({

@@ -5,7 +5,6 @@ import type { Module } from '../../src/api/module.ts';
 import type { Name } from '../../src/api/resource.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { scrub, withSecrecy } from '../../src/clients/secrecy.ts';
-import { AsIfApplied } from '../cluster/as-if-applied.ts';
 import { Session, explain, type Flags } from '../cluster/session.ts';
 import { chosenModules, doctorSettings } from '../options.ts';
 import { counted, oneLine, paint, print, table, type Colour } from '../output.ts';
@@ -43,14 +42,8 @@ function workerAccount(named: string | undefined, deployments: Deployment[] = []
   };
 }
 
-async function examine(session: Session, module: Module): Promise<Finding[]> {
-  const hooks = await session.open(module, new AsIfApplied(session.kube));
-  try {
-    return (await hooks.examine?.()) ?? [];
-  } finally {
-    await hooks.close?.();
-  }
-}
+const examine = (session: Session, module: Module): Promise<Finding[]> =>
+  session.withModules([module], async ([opened]) => (await opened?.examine?.()) ?? []);
 
 async function checkAll(session: Session, modules: Module[], serviceAccount?: string): Promise<Result[]> {
   const { kube } = session;

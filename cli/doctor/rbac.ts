@@ -1,19 +1,11 @@
 import PQueue from 'p-queue';
 import type { Finding } from '../../activities/core/module.ts';
 import type { Module } from '../../src/api/module.ts';
-import { clusterRoleOf } from '../../src/api/rbac.ts';
+import { clusterRoleOf, rulesFor, type PolicyRule } from '../../src/api/rbac.ts';
 import { manifest, pathOf, resource, type Name } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
 import { error, ok } from './finding.ts';
-
-interface PolicyRule {
-  verbs: string[];
-  apiGroups?: string[];
-  resources?: string[];
-  resourceNames?: string[];
-  nonResourceURLs?: string[];
-}
 
 interface Right {
   label: string;
@@ -51,8 +43,7 @@ async function allowed(kube: Kube, { attributes }: Right, account?: Name): Promi
 
 /** Asks the API server about every right in the module's ClusterRole, for the account or else for the caller. */
 export async function checkRbac(kube: Kube, module: Module, account?: Name): Promise<Finding[]> {
-  const role = clusterRoleOf(module);
-  const rights = (role.rules as PolicyRule[]).flatMap(rightsOf);
+  const rights = rulesFor(module).flatMap(rightsOf);
   const answers = await new PQueue({ concurrency: 8 }).addAll(
     rights.map((right) => () => allowed(kube, right, account)),
   );
@@ -62,7 +53,7 @@ export async function checkRbac(kube: Kube, module: Module, account?: Name): Pro
   return [
     error(
       `${who} may not ${someOf(denied)}. Run: authloom rbac --modules ${module.name} | kubectl apply -f -, ` +
-        `and bind ClusterRole ${role.metadata.name} to it.`,
+        `and bind ClusterRole ${clusterRoleOf(module).metadata.name} to it.`,
     ),
   ];
 }

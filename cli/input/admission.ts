@@ -1,6 +1,6 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { z } from 'zod';
-import { crdOf, openApiOf, type OpenApiSchema } from '../../src/api/crd.ts';
+import { crdOf, openApiOf, withInner, type OpenApiSchema } from '../../src/api/crd.ts';
 import { freeObject, namespaceName, objectName, stringMap, type Definition } from '../../src/api/schema.ts';
 import { isMap } from '../../src/plan/status.ts';
 import type { Flaw, Path } from './documents.ts';
@@ -36,19 +36,14 @@ export function schemaIn(crd: object, version: string): OpenApiSchema | undefine
 
 /** As JSON Schema, refusing unknown fields as kubectl does. */
 function strict(schema: OpenApiSchema): OpenApiSchema {
-  const { properties, items, additionalProperties, ...result } = schema;
+  const result = withInner(schema, strict);
   for (const bound of ['Minimum', 'Maximum']) {
     const exclusive = `exclusive${bound}`;
     if (typeof result[exclusive] === 'boolean')
       result[exclusive] = result[exclusive] ? result[bound.toLowerCase()] : undefined;
   }
-  if (items) result.items = strict(items);
-  if (properties) {
-    const fields = Object.entries(properties).map(([name, field]) => [name, strict(field)]);
-    result.properties = Object.fromEntries(fields);
-    result.additionalProperties = schema['x-kubernetes-preserve-unknown-fields'] === true;
-  }
-  if (typeof additionalProperties === 'object') result.additionalProperties = strict(additionalProperties);
+  if (schema.properties)
+    result.additionalProperties ??= schema['x-kubernetes-preserve-unknown-fields'] === true;
   return result;
 }
 

@@ -10,14 +10,14 @@ import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { isMap, mergePatch } from '../../src/plan/status.ts';
 import { UsageError } from '../../worker/settings.ts';
 import { AsIfApplied, applied } from '../cluster/as-if-applied.ts';
-import { listObjects, type Found } from '../cluster/objects.ts';
+import { keyOf, listObjects, type Found } from '../cluster/objects.ts';
 import { withPlans } from '../cluster/plans.ts';
 import { Session, type Flags } from '../cluster/session.ts';
 import { admit } from '../input/admission.ts';
 import { readManifests, type Complaint, type Entry } from '../input/read.ts';
 import { chosenModules } from '../options.ts';
 import { print } from '../output.ts';
-import { exitCodeOf, linesOf, reportOf, type Planned, type Report } from './report.ts';
+import { exitCodeOf, linesOf, reportOf, type Report } from './report.ts';
 import { verdictsOn, type Asked } from './verdict.ts';
 
 const CONCURRENCY = 8;
@@ -73,7 +73,6 @@ async function readersOfSecrets(
     .filter(({ manifest }) => manifest.kind === SECRET.kind)
     .map(({ manifest }) => objectKey(SECRET, view.nameOf(SECRET, manifest)));
   if (secrets.length === 0) return [];
-  const keyOf = ({ kind, object }: Found): string => objectKey(kind, object.metadata);
   const planned = new Set(given.map(keyOf));
   const { found } = await listObjects(kube, modules.flatMap(kindsOf), flags.namespace);
   return found.filter(
@@ -87,21 +86,6 @@ async function fromCluster({ kube, flags }: Session, modules: Module[]): Promise
   if (hidden.length > 0)
     throw new UsageError(`You may not list ${hidden.join(', ')}. Narrow the plan with -n or --modules.`);
   return found.filter(({ kind }) => kind.namespaced || !flags.namespace);
-}
-
-async function planAll(
-  session: Session,
-  view: AsIfApplied,
-  subjects: Subject[],
-  modules: Module[],
-): Promise<Planned[]> {
-  const needed = modules.filter((module) => subjects.some(({ kind }) => kindsOf(module).includes(kind)));
-  const hooks = await Promise.all(needed.map((module) => session.open(module, view)));
-  try {
-    return verdictsOn(await withPlans(hooks, subjects));
-  } finally {
-    await Promise.allSettled(hooks.map(async (hook) => hook.close?.()));
-  }
 }
 
 export async function makeReport(flags: PlanFlags): Promise<Report> {
@@ -127,7 +111,9 @@ export async function makeReport(flags: PlanFlags): Promise<Report> {
     : await fromCluster(session, modules);
   if (complaints.length > 0) return reportOf([], complaints);
   subjects.push(...(await readersOfSecrets(session, view, files, subjects)));
-  return reportOf(await planAll(session, view, subjects, modules), []);
+  const needed = modules.filter((module) => subjects.some(({ kind }) => kindsOf(module).includes(kind)));
+  const asked = await session.withModules(needed, (opened) => withPlans(opened, subjects), view);
+  return reportOf(verdictsOn(asked), []);
 }
 
 export async function plan(flags: PlanFlags): Promise<number> {

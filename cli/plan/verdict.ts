@@ -1,9 +1,9 @@
-import { objectKey, parseKey } from '../../src/api/fingerprint.ts';
+import { parseKey } from '../../src/api/fingerprint.ts';
 import { isPaused } from '../../src/api/kind.ts';
 import type { Action, Plan, Purpose } from '../../src/api/plan.ts';
 import { Problem, type ProblemFacts } from '../../src/api/problem.ts';
 import type { Inputs } from '../../src/api/run.ts';
-import type { Found } from '../cluster/objects.ts';
+import { keyOf, type Found } from '../cluster/objects.ts';
 import { explain } from '../cluster/session.ts';
 import { changeOf, type Planned } from './report.ts';
 
@@ -14,8 +14,6 @@ export interface Asked extends Found {
   plan: Plan;
   inputs: Inputs;
 }
-
-const keyOf = ({ kind, object }: Found): string => objectKey(kind, object.metadata);
 
 /** A wait is an error unless something in this plan will end it. */
 export function verdictsOn(all: Asked[]): Planned[] {

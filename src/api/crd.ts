@@ -40,21 +40,28 @@ const commonStatus = {
   observedGeneration: z.int().default(-1),
 };
 
-/** Rewrites what JSON Schema allows and a structural schema does not. */
-function structural(schema: OpenApiSchema): OpenApiSchema {
-  const { $schema, propertyNames, properties, items, additionalProperties, ...result } = schema;
-  if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
-  if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
-  if (items) result.items = structural(items);
+/** A copy with `rewrite` applied to the schemas of its fields, items and values. */
+export function withInner(
+  schema: OpenApiSchema,
+  rewrite: (inner: OpenApiSchema) => OpenApiSchema,
+): OpenApiSchema {
+  const { properties, items, additionalProperties, ...result } = schema;
+  if (items) result.items = rewrite(items);
   if (properties) {
-    const fields = Object.entries(properties).map(([name, field]) => [name, structural(field)]);
+    const fields = Object.entries(properties).map(([name, field]) => [name, rewrite(field)]);
     result.properties = Object.fromEntries(fields);
   }
-  if (typeof additionalProperties === 'object') {
-    if (additionalProperties.type) result.additionalProperties = structural(additionalProperties);
-    else result['x-kubernetes-preserve-unknown-fields'] = true;
-  }
+  if (typeof additionalProperties === 'object') result.additionalProperties = rewrite(additionalProperties);
   return result;
+}
+
+/** Rewrites what JSON Schema allows and a structural schema does not. */
+function structural({ $schema, propertyNames, ...schema }: OpenApiSchema): OpenApiSchema {
+  if (schema.minimum === Number.MIN_SAFE_INTEGER) delete schema.minimum;
+  if (schema.maximum === Number.MAX_SAFE_INTEGER) delete schema.maximum;
+  const { additionalProperties: values, ...rest } = schema;
+  if (typeof values !== 'object' || values.type) return withInner(schema, structural);
+  return { ...withInner(rest, structural), 'x-kubernetes-preserve-unknown-fields': true };
 }
 
 export function openApiOf(schema: z.ZodType): OpenApiSchema {
@@ -64,17 +71,11 @@ export function openApiOf(schema: z.ZodType): OpenApiSchema {
 const VALUE_CHECK = /^(min|max|exclusive)|^(pattern|enum|required|x-kubernetes-validations)$/;
 
 /** A status keeps its types and loses its checks: the controller that Authloom replaces may come back and write it. */
-function unchecked({ properties, items, additionalProperties, ...schema }: OpenApiSchema): OpenApiSchema {
-  const result: OpenApiSchema = Object.fromEntries(
-    Object.entries(schema).filter(([key]) => !VALUE_CHECK.test(key)),
-  );
-  const required = schema['x-kubernetes-list-map-keys'] as string[] | undefined;
-  if (items) result.items = { ...unchecked(items), ...(required && { required }) };
-  if (properties)
-    result.properties = Object.fromEntries(
-      Object.entries(properties).map(([name, field]) => [name, unchecked(field)]),
-    );
-  if (typeof additionalProperties === 'object') result.additionalProperties = unchecked(additionalProperties);
+function unchecked(schema: OpenApiSchema): OpenApiSchema {
+  const types = Object.entries(schema).filter(([key]) => !VALUE_CHECK.test(key));
+  const result = withInner(Object.fromEntries(types), unchecked);
+  const keys = schema['x-kubernetes-list-map-keys'] as string[] | undefined;
+  if (result.items && keys) result.items.required = keys;
   return result;
 }
 

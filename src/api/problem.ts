@@ -17,18 +17,15 @@ export interface ProblemFacts {
 }
 
 export class Problem extends Error implements ProblemFacts {
-  readonly handling: Handling;
-  readonly reason: string;
-  readonly pollMs?: number;
-  readonly awaits?: string;
+  override readonly name = 'Problem';
+  declare readonly handling: Handling;
+  declare readonly reason: string;
+  declare readonly pollMs?: number;
+  declare readonly awaits?: string;
 
   constructor({ handling, reason, message, pollMs, awaits }: ProblemFacts) {
     super(message);
-    this.name = 'Problem';
-    this.handling = handling;
-    this.reason = reason;
-    this.pollMs = pollMs;
-    this.awaits = awaits;
+    Object.assign(this, { handling, reason, pollMs, awaits });
   }
 
   get facts(): ProblemFacts {

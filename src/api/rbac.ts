@@ -3,8 +3,16 @@ import { crdNameOf } from './kind.ts';
 import { kindsOf, type Module } from './module.ts';
 import { manifest, type Manifest } from './resource.ts';
 
+export interface PolicyRule {
+  apiGroups?: string[];
+  resources?: string[];
+  resourceNames?: string[];
+  nonResourceURLs?: string[];
+  verbs: string[];
+}
+
 /** The least that a worker needs to run this module by itself. */
-export function clusterRoleOf(module: Module): Manifest {
+export function rulesFor(module: Module): PolicyRule[] {
   const kinds = kindsOf(module);
   const grants: Module['access'] = [
     { to: [...kinds, ...module.watches], verbs: ['get', 'list', 'watch'] },
@@ -14,7 +22,7 @@ export function clusterRoleOf(module: Module): Manifest {
     ...module.access,
   ];
 
-  const rules = new Map<string, { apiGroups: string[]; resources: string[]; verbs: string[] }>();
+  const rules = new Map<string, PolicyRule>();
   for (const { to, verbs, subresource } of grants) {
     for (const { group, plural } of to) {
       const name = subresource ? `${plural}/${subresource}` : plural;
@@ -38,9 +46,8 @@ export function clusterRoleOf(module: Module): Manifest {
     verbs: ['get'],
   };
   const urls = module.urls ? [{ nonResourceURLs: module.urls, verbs: ['get'] }] : [];
-  return manifest(
-    CLUSTER_ROLE,
-    { name: `authloom-${module.name}` },
-    { rules: [...rules.values(), clusterName, ownCrds, ...urls] },
-  );
+  return [...rules.values(), clusterName, ownCrds, ...urls];
 }
+
+export const clusterRoleOf = (module: Module): Manifest =>
+  manifest(CLUSTER_ROLE, { name: `authloom-${module.name}` }, { rules: rulesFor(module) });

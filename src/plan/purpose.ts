@@ -5,15 +5,20 @@ import type { KubeObject } from '../api/resource.ts';
 import type { Subject } from '../api/run.ts';
 import { blockedBy } from './plan.ts';
 
+/** What an object's deletion, pause and deletion policy ask for. */
+type Wish = Pick<Subject, 'removing' | 'orphan' | 'paused' | 'unknownPolicy'>;
+
+export const wishOf = (kind: Kind, object: KubeObject): Wish => ({
+  paused: isPaused(object, kind),
+  orphan: deletionPolicyOf(object) === 'orphan',
+  unknownPolicy: deletionPolicyOf(object) === 'unknown' || undefined,
+  removing: isRemoving(kind, object),
+});
+
 /** Which plan an object is due for. Where a pause or a mistyped deletion policy holds up all else, access still ends. */
 export function purposeOf(
   { removesWhilePaused }: Kind,
-  {
-    removing,
-    orphan,
-    paused,
-    unknownPolicy,
-  }: Pick<Subject, 'removing' | 'orphan' | 'paused' | 'unknownPolicy'>,
+  { removing, orphan, paused, unknownPolicy }: Wish,
 ): Purpose {
   if (!removing) return paused ? 'revoke' : 'apply';
   if (orphan) return 'orphan';
@@ -21,8 +26,8 @@ export function purposeOf(
 }
 
 export function deletionRefusal(kind: Kind, object: KubeObject): Plan {
-  const isStuck = isRemoving(kind, object) && !kind.removesWhilePaused && !isPaused(object, kind);
-  if (!isStuck || deletionPolicyOf(object) !== 'unknown') return {};
+  const { removing, paused, unknownPolicy } = wishOf(kind, object);
+  if (!removing || !unknownPolicy || paused || kind.removesWhilePaused) return {};
   const message = `${DELETION_POLICY} is neither "orphan" nor "delete", so nothing was removed. Correct it.`;
   return blockedBy(stall('InvalidAnnotation', message));
 }

@@ -40,7 +40,7 @@ const { planners, effects }: ModuleActivities = (
   await import(`../../activities/${moduleName}/index.ts`)
 ).activities(context);
 const steps: any = { ...effects, ...holdEffects(kube) };
-const { beginPass, writeStatus } = subjectActivities(kube, kindsOf(module), planners);
+const { beginPass, writeStatus } = subjectActivities(kube, planners);
 const { observe } = observeReads(kube, planners);
 const kinds = moduleName === 'nats' ? [ACCOUNT, USER] : [PROJECT, OIDC_APP];
 

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { ACCOUNT, ACCOUNT_ID, MIGRATION } from '../../src/api/nats/kinds.ts';
+import { subqueueOf, taskQueueOf } from '../../src/api/run.ts';
 import { fillStream, range, unread } from '../e2e/nats/support.ts';
 import { sandbox } from '../support/sandbox.ts';
 import { TestWorker } from '../support/worker.ts';
@@ -78,6 +79,17 @@ test('of two workers and two adapters, one of each is killed under load', async 
   await underLoad(() =>
     at(doomed, /createOIDCApp|issueNatsCreds/, 2, () => Promise.all([doomed.worker.kill(), adapter.kill()])),
   );
+});
+
+test('a replica that lacks a module leaves none of its objects unserved', async () => {
+  const old = await start(new TestWorker(own.site, ['zitadel']));
+  await start(new TestWorker(own.site, MODULES, { AUTHLOOM_CLUSTER_NAME: old.cluster }));
+  await underLoad(async () => undefined);
+  const runs = await old.histories(`${old.cluster}/User.`);
+  const queues = runs.flatMap(({ events }) =>
+    events!.map((event) => event.activityTaskScheduledEventAttributes?.taskQueue?.name),
+  );
+  expect(queues).toContain(subqueueOf(taskQueueOf(old.cluster), 'nats'));
 });
 
 test("Temporal's database is wiped under load", async () => {

@@ -136,7 +136,7 @@ beforeAll(async () => {
   const sweep = sweepActivities({ kube, runs }, { planners, namespace, modules: [] });
   const activities = {
     ...asReads(
-      { ...observeReads(kube, planners), ...subjectActivities(kube, kinds, planners), ...sweep.reads },
+      { ...observeReads(kube, planners), ...subjectActivities(kube, planners), ...sweep.reads },
       runs,
     ),
     ...asEffects({ act, ...sweep.effects }, runs),
@@ -470,7 +470,7 @@ describe("another controller's kind", () => {
 test('a failure that is reported after a foreign object was let go leaves nothing on it', async () => {
   const name = await make({ kind: GADGET });
   const { metadata } = await cluster.get(GADGET, name);
-  await subjectActivities(kube, kinds, planners).writeStatus('Gadget.loop.example.com', {
+  await subjectActivities(kube, planners).writeStatus('Gadget.loop.example.com', {
     subject: { ref: metadata, removing: true },
     outcome: { state: 'Retrying', reason: 'Unheard', message: 'The reply was lost.' },
     draft: { status: {}, conditions: {}, labels: {}, annotations: {}, events: [] },
@@ -638,7 +638,7 @@ describe('a plan', () => {
 
 test('a replica without the module passes every step on to one that has it', async () => {
   const other = new Runs(client, unique('replicas'));
-  const lacking = asReads({ ...observeReads(kube, []), ...subjectActivities(kube, [], []) }, other);
+  const lacking = asReads({ ...observeReads(kube, []), ...subjectActivities(kube, []) }, other);
   const [without, having] = await Promise.all([
     Worker.create({ ...options, taskQueue: other.taskQueue, activities: lacking }),
     Worker.create({ ...options, taskQueue: subqueueOf(other.taskQueue, 'loop'), workflowBundle: undefined }),

@@ -1,5 +1,6 @@
 import { Problem, type ProblemFacts } from '../../api/problem.ts';
-import type { Resource } from '../../api/resource.ts';
+import type { Name, Resource } from '../../api/resource.ts';
+import { parseJson } from '../json.ts';
 
 const PERMISSION_POLL_MS = 30_000;
 
@@ -18,19 +19,15 @@ export class KubeError extends Problem {
 export const hasReason = (error: unknown, reason: string): boolean =>
   error instanceof Problem && error.reason === reason;
 
+/** Undefined in place of a failure with this reason. */
+export const unless = <T>(reason: string, request: Promise<T>): Promise<T | undefined> =>
+  request.catch((error: unknown) => (hasReason(error, reason) ? undefined : Promise.reject(error)));
+
 export interface Attempt {
   verb: string;
   type: Resource;
   /** The object or collection, as messages name it. */
   target: string;
-}
-
-function statusOf(body: string): { message?: string; details?: { name?: string } } {
-  try {
-    return (JSON.parse(body) as object | null) ?? {};
-  } catch {
-    return {};
-  }
 }
 
 /** Classifies a refusal by the API server. */
@@ -40,7 +37,10 @@ export function kubeError(
   { verb, type, target }: Attempt,
   retryAfterMs?: number,
 ): KubeError {
-  const { message = `HTTP ${code}`, details } = statusOf(body);
+  const { message = `HTTP ${code}`, details } = (parseJson(body) ?? {}) as {
+    message?: string;
+    details?: Partial<Name>;
+  };
   const cause = `Cannot ${verb} ${target}: ${message}`;
   const error = (facts: ProblemFacts): KubeError => new KubeError(code, facts);
 

@@ -12,10 +12,11 @@ import {
   type Name,
   type Resource,
 } from '../../api/resource.ts';
+import { parseJson } from '../json.ts';
 import { retryAfterMs } from '../retry-after.ts';
 import { callServer, type OutsideServer } from '../servers.ts';
 import { runningStep, withDeadline } from '../step.ts';
-import { KubeError, hasReason, kubeError, type Attempt } from './errors.ts';
+import { KubeError, kubeError, unless, type Attempt } from './errors.ts';
 import { ownKubeconfig } from './own-kubeconfig.ts';
 import { Transport, type KubeRequest } from './transport.ts';
 
@@ -85,7 +86,7 @@ export class Kube {
 
   /** Undefined only when the server says that the object does not exist. */
   async get<T extends KubeObject = KubeObject>(type: Resource, name: Name): Promise<T | undefined> {
-    return unlessGone(this.onObject<T>('get', type, name, { method: 'GET' }));
+    return unless('NotFound', this.onObject<T>('get', type, name, { method: 'GET' }));
   }
 
   async list<T extends KubeObject = KubeObject>(type: Resource, selection: Selection = {}): Promise<T[]> {
@@ -156,7 +157,7 @@ export class Kube {
   /** Succeeds if the object is already gone. With a UID, a namesake is never deleted. */
   async delete(type: Resource, name: Name & { uid?: string }, resourceVersion?: string): Promise<void> {
     const body = { propagationPolicy: 'Background', preconditions: { uid: name.uid, resourceVersion } };
-    await unlessGone(this.onObject('delete', type, name, { method: 'DELETE', body }));
+    await unless('NotFound', this.onObject('delete', type, name, { method: 'DELETE', body }));
   }
 
   /** Outlasts a moment in which the server turns requests away. A write that may have happened is not sent again. */
@@ -186,12 +187,9 @@ export class Kube {
     const code = response.statusCode ?? 0;
     if (code < 200 || code > 299)
       throw kubeError(code, body, attempt, retryAfterMs(response.headers['retry-after']));
-    try {
-      return JSON.parse(body) as T;
-    } catch {
-      // The parser's own message quotes the body, which may be a Secret.
-      throw this.transport.unreachable('its reply was not JSON');
-    }
+    const reply = parseJson(body);
+    if (reply === undefined) throw this.transport.unreachable('its reply was not JSON');
+    return reply as T;
   }
 
   private async onObject<T>(
@@ -206,21 +204,6 @@ export class Kube {
   }
 }
 
-async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (hasReason(error, 'NotFound')) return undefined;
-    throw error;
-  }
-}
-
 /** For an optional kind: where its CRD is not installed, there is no such object. */
-export async function unlessUnserved<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (hasReason(error, 'CrdMissing')) return undefined;
-    throw error;
-  }
-}
+export const unlessUnserved = <T>(request: Promise<T>): Promise<T | undefined> =>
+  unless('CrdMissing', request);

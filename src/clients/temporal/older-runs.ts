@@ -50,9 +50,7 @@ interface Execution {
 
 /** A run with its jobs, the innermost first. Undefined while one of their steps is running, as Helm may be for minutes. */
 async function idleFamily(runs: Runs, { workflowId, runId }: Execution): Promise<Execution[] | undefined> {
-  const run = await unlessClosed(
-    runs.inTime(() => runs.client.workflow.getHandle(workflowId, runId).describe()),
-  );
+  const run = await runs.describe(workflowId, runId);
   if (run?.status.name !== 'RUNNING') return [];
   const { pendingActivities, pendingWorkflowTask, pendingChildren } = run.raw;
   const pending = [...(pendingActivities ?? []), ...(pendingWorkflowTask ? [pendingWorkflowTask] : [])];

@@ -1,4 +1,4 @@
-import { WorkflowNotFoundError, type Client } from '@temporalio/client';
+import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
 import { PRIORITY, describeCause, type Cause } from '../../api/cause.ts';
 import { describe, type Name, type Resource } from '../../api/resource.ts';
@@ -51,10 +51,14 @@ export class Runs {
     return this.signal(this.idOf(kind, name), LOOK_AGAIN, cause);
   }
 
+  /** By default the latest. Undefined if Temporal has none. */
+  describe(workflowId: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
+    return unlessClosed(this.inTime(() => this.client.workflow.getHandle(workflowId, runId).describe()));
+  }
+
   /** Unlike a list, this does not trail. */
   async isOpen(workflowId: string): Promise<boolean> {
-    const run = await unlessClosed(this.inTime(() => this.client.workflow.getHandle(workflowId).describe()));
-    return run?.status.name === 'RUNNING';
+    return (await this.describe(workflowId))?.status.name === 'RUNNING';
   }
 
   async openIds(kind: Resource): Promise<Set<string>> {
@@ -78,11 +82,7 @@ export class Runs {
 }
 
 /** Undefined where Temporal has no such run, or none that is still open. */
-export async function unlessClosed<T>(call: Promise<T>): Promise<T | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return undefined;
-    throw error;
-  }
-}
+export const unlessClosed = <T>(call: Promise<T>): Promise<T | undefined> =>
+  call.catch((error: unknown) =>
+    error instanceof WorkflowNotFoundError ? undefined : Promise.reject(error),
+  );

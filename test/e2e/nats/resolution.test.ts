@@ -18,7 +18,7 @@ import { unique } from '../../support/cluster.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { describeSlow } from '../../support/slow.ts';
 import { TestWorker } from '../../support/worker.ts';
-import { KINDS, Server, Space, cleanUp, cluster } from './support.ts';
+import { Server, Space, cleanUp, cluster } from './support.ts';
 
 describeSlow('with other settings', () => {
   const worker = new TestWorker(sandbox, ['nats']);
@@ -97,7 +97,7 @@ describeSlow('with other settings', () => {
       workflowBundle: { codePath: 'dist/workflow-bundle.js' },
       activities: {
         ...asReads(
-          { ...observeReads(kube, module.planners!), ...subjectActivities(kube, KINDS, module.planners!) },
+          { ...observeReads(kube, module.planners!), ...subjectActivities(kube, module.planners!) },
           runs,
         ),
         ...asEffects(module.effects, runs),
