@@ -53,11 +53,15 @@ export class Connector {
     return { kind, name, config: await this.kube.get<ProviderConfig>(kind, name) };
   }
 
+  async open(config: ProviderConfig): Promise<Zitadel> {
+    const { endpoint, credential, origin } = await connectionOf(this.kube, config);
+    return this.pool.connect(endpoint, credential, origin);
+  }
+
   async connect(user: ConfigUser): Promise<Zitadel> {
     const via = await this.configOf(user);
     if (!via.config) throw configMissing(via);
-    const { endpoint, credential, origin } = await connectionOf(this.kube, via.config);
-    return this.pool.connect(endpoint, credential, origin);
+    return this.open(via.config);
   }
 
   async admin(providerConfigRef: ConfigRef, metadata: Name): Promise<Admin> {

@@ -1,6 +1,7 @@
 import { messageOf } from '../../src/api/problem.ts';
-import { CLUSTER_PROVIDER_CONFIG, PROVIDER_CONFIG, configRefTo } from '../../src/api/provider/kinds.ts';
-import { describe, type KubeObject } from '../../src/api/resource.ts';
+import { CONFIGS } from '../../src/api/provider/kinds.ts';
+import type { ProviderConfig } from '../../src/api/provider/schema.ts';
+import { describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { currentInstance } from '../../src/clients/zitadel/instance.ts';
 import type { Finding } from '../core/module.ts';
@@ -8,13 +9,10 @@ import type { Services } from './connection.ts';
 
 /** Calls Zitadel with the credentials of each, which a pass never does. */
 export async function examineProviderConfigs({ kube, connector }: Services): Promise<Finding[]> {
-  async function examine({ kind, metadata }: KubeObject): Promise<Finding> {
-    const named = describe({ kind }, metadata);
+  async function examine(config: ProviderConfig): Promise<Finding> {
+    const named = describe(config, config.metadata);
     try {
-      const zitadel = await connector.connect({
-        metadata,
-        spec: { providerConfigRef: configRefTo(metadata) },
-      });
+      const zitadel = await connector.open(config);
       const { id, version } = await currentInstance(zitadel);
       const message = `${named} reaches instance ${id} (Zitadel ${version}) at ${zitadel.endpoint.url}.`;
       return { level: 'ok', message };
@@ -22,6 +20,6 @@ export async function examineProviderConfigs({ kube, connector }: Services): Pro
       return { level: 'error', message: `${named}: ${messageOf(error)}` };
     }
   }
-  const lists = [PROVIDER_CONFIG, CLUSTER_PROVIDER_CONFIG].map((kind) => unlessUnserved(kube.list(kind)));
+  const lists = CONFIGS.map((kind) => unlessUnserved(kube.list<ProviderConfig>(kind)));
   return Promise.all((await Promise.all(lists)).flatMap((configs = []) => configs.map(examine)));
 }

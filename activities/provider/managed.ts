@@ -1,22 +1,31 @@
+import type { Kind } from '../../src/api/kind.ts';
+import type { Plan } from '../../src/api/plan.ts';
 import type { Managed } from '../../src/api/provider/schema.ts';
 import { SHOWN } from '../../src/api/provider/steps.ts';
 import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
-import { configMissing, requireLive } from '../../src/plan/provider/managed.ts';
+import { configMissing, requireLive, type NamedConfig } from '../../src/plan/provider/managed.ts';
 import { presentManaged } from '../../src/plan/provider/present.ts';
 import { planner, type Planner } from '../core/module.ts';
 import type { Connector } from './connection.ts';
 
-/** The planner of a kind that names a ProviderConfig, with Crossplane's conditions. */
-export const managedPlanner = <T extends Managed>(connector: Connector, own: Planner<T>): Planner =>
+type Planning<T> = (object: T, via: NamedConfig) => Promise<Plan>;
+
+/** The planner of a kind that names a ProviderConfig, with Crossplane's conditions. Each plan is given that config. */
+export const managedPlanner = <T extends Managed>(
+  connector: Connector,
+  own: { kind: Kind; apply: Planning<T>; remove?: Planning<T>; revoke?: Planning<T> },
+): Planner =>
   planner<T>({
-    ...own,
+    kind: own.kind,
     present: presentManaged,
     shows: SHOWN,
     async apply(object) {
       const via = await connector.configOf(object);
       requireLive(object, via);
-      if (via.config) return own.apply(object);
+      if (via.config) return own.apply(object, via);
       // `authloom plan` has to hear of both, since the files may bring only one of the two.
-      return combine(await orBlocked(() => own.apply(object)), blockedBy(configMissing(via)));
+      return combine(await orBlocked(() => own.apply(object, via)), blockedBy(configMissing(via)));
     },
+    remove: async (object) => own.remove?.(object, await connector.configOf(object)) ?? {},
+    revoke: async (object) => own.revoke?.(object, await connector.configOf(object)) ?? {},
   });

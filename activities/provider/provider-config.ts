@@ -1,9 +1,10 @@
+import type { Kind } from '../../src/api/kind.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import { wait } from '../../src/api/problem.ts';
 import * as kinds from '../../src/api/provider/kinds.ts';
 import type { ProviderConfig, SmtpConfig } from '../../src/api/provider/schema.ts';
 import { SHOWN } from '../../src/api/provider/steps.ts';
-import { describe, pathOf, type KubeObject, type Resource } from '../../src/api/resource.ts';
+import { describe, pathOf, type KubeObject } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { blockedBy, combine, orBlocked, someOf } from '../../src/plan/plan.ts';
@@ -16,11 +17,7 @@ import { connectionOf, type Services } from './connection.ts';
 
 export function providerConfigPlanners({ kube, connector, cluster }: Services): Planner[] {
   /** With `membersOnly`, a user wakes the ProviderConfig only by coming or going. */
-  async function usersOf(
-    { metadata }: ProviderConfig,
-    types: Resource[],
-    membersOnly: boolean,
-  ): Promise<KubeObject[]> {
+  async function usersOf({ metadata }: KubeObject, types: Kind[], membersOnly = true): Promise<KubeObject[]> {
     const query = { namespace: metadata.namespace, where: { providerConfig: pathOf(metadata) }, membersOnly };
     const lists = await Promise.all(types.map((type) => unlessUnserved(kube.list(type, query))));
     return lists.flatMap((users = []) => users);
@@ -28,7 +25,7 @@ export function providerConfigPlanners({ kube, connector, cluster }: Services): 
 
   /** Counts the users, and keeps the Secret for the `writers`, which will need it to clean up. */
   async function planUsers(config: ProviderConfig, writers: KubeObject[]): Promise<Plan> {
-    const users = writers.length + (await usersOf(config, [kinds.INSTANCE], true)).length;
+    const users = writers.length + (await usersOf(config, [kinds.INSTANCE])).length;
     const { name = '', namespace } = kinds.secretOf(config) ?? {};
     const held = namespace && writers.length > 0 ? [{ name, namespace }] : [];
     const cleanupPending = [config, ...writers].some(({ metadata }) => metadata.deletionTimestamp);
@@ -50,7 +47,7 @@ export function providerConfigPlanners({ kube, connector, cluster }: Services): 
   }
 
   async function apply(config: ProviderConfig): Promise<Plan> {
-    const users = await planUsers(config, await usersOf(config, kinds.WRITERS, true));
+    const users = await planUsers(config, await usersOf(config, kinds.WRITERS));
     const credentials = await orBlocked(async () => {
       const { endpoint } = await connectionOf(kube, config);
       return readyWith(`Holds credentials for ${endpoint.url}.`);
@@ -69,7 +66,7 @@ export function providerConfigPlanners({ kube, connector, cluster }: Services): 
 
   const orphan = (config: ProviderConfig): Promise<Plan> => planHeldSecrets(kube, config, []);
 
-  return [kinds.PROVIDER_CONFIG, kinds.CLUSTER_PROVIDER_CONFIG].map((kind) =>
+  return kinds.CONFIGS.map((kind) =>
     planner({ kind, apply, remove, orphan, revoke: planMail, shows: SHOWN, watched: true }),
   );
 }

@@ -8,7 +8,7 @@ import { listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { refusalOf, type Use } from '../../src/plan/consent.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { blockedBy, combine } from '../../src/plan/plan.ts';
-import { isServerRemoved, parametersOf, useOf } from '../../src/plan/provider/managed.ts';
+import { isServerRemoved, parametersOf, useOf, type NamedConfig } from '../../src/plan/provider/managed.ts';
 import * as marks from '../../src/plan/provider/ownership.ts';
 import { planSmtpRemoval, planSmtpWithdrawal } from '../../src/plan/provider/smtp-cleanup.ts';
 import { planSmtp } from '../../src/plan/provider/smtp-config.ts';
@@ -31,17 +31,17 @@ export function smtpPlanner(services: Services): Planner {
   }
 
   /** The Config's use of a ClusterProviderConfig, if it names one. */
-  async function sharedUseOf(config: SmtpConfig): Promise<Use | undefined> {
-    const use = useOf(config, await connector.configOf(config));
+  async function sharedUseOf(config: SmtpConfig, via: NamedConfig): Promise<Use | undefined> {
+    const use = useOf(config, via);
     const proof = use && marks.proofOfUse(config, use);
     const listed = proof === 'mark' ? await providersOf(config, use) : [];
     const served = proof === 'status' || listed.some(({ id, ours }) => ours && id === marks.madeId(config));
     return use && { ...use, served };
   }
 
-  async function withdrawal(config: SmtpConfig, use?: Use): Promise<Plan> {
-    if (!use || mayUse(use) || !marks.mayHaveProviders(config)) return {};
-    if (isServerRemoved(config, await connector.configOf(config))) return {};
+  async function revoke(config: SmtpConfig, via: NamedConfig): Promise<Plan> {
+    const use = await sharedUseOf(config, via);
+    if (!use || mayUse(use) || !marks.mayHaveProviders(config) || isServerRemoved(config, via)) return {};
     return planSmtpWithdrawal(config, await providersOf(config, use));
   }
 
@@ -54,9 +54,9 @@ export function smtpPlanner(services: Services): Planner {
 
   return managedPlanner<SmtpConfig>(connector, {
     kind: SMTP_CONFIG,
-    async apply(config) {
-      const use = await sharedUseOf(config);
-      if (use && !mayUse(use)) return combine(await withdrawal(config, use), blockedBy(refusalOf(use)));
+    async apply(config, via) {
+      const use = await sharedUseOf(config, via);
+      if (use && !mayUse(use)) return combine(await revoke(config, via), blockedBy(refusalOf(use)));
 
       if (mayWrite(config)) checkSmtpParameters(parametersOf(config));
       const { password, mark } = await readPassword(services, config);
@@ -67,12 +67,12 @@ export function smtpPlanner(services: Services): Planner {
       const wanted = settingsOf(config, { mark, tls });
       return planSmtp(config, { wanted, providers, sender: await senderOf(config, providers) });
     },
-    revoke: async (config) => withdrawal(config, await sharedUseOf(config)),
-    async remove(config) {
+    revoke,
+    async remove(config, via) {
       if (!allows(config.spec.managementPolicies, 'Delete') || !marks.mayHaveProviders(config)) return {};
-      if (isServerRemoved(config, await connector.configOf(config)))
+      if (isServerRemoved(config, via))
         return { afterwards: leftBehind('The provider was not removed: Zitadel was uninstalled first.') };
-      return planSmtpRemoval(config, await providersOf(config, await sharedUseOf(config)));
+      return planSmtpRemoval(config, await providersOf(config, await sharedUseOf(config, via)));
     },
   });
 }

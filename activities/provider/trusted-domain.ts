@@ -9,16 +9,13 @@ import { untracked } from '../../src/clients/kube/tracking.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { instanceIdAt } from '../../src/clients/zitadel/instance.ts';
 import { addDomain, addedAt, listDomains, removeDomain } from '../../src/clients/zitadel/trusted-domains.ts';
+import type { Use } from '../../src/plan/consent.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { combine, orBlocked } from '../../src/plan/plan.ts';
 import * as owners from '../../src/plan/provider/domain-owners.ts';
-import { isServerRemoved, parametersOf, requireLive, useOf } from '../../src/plan/provider/managed.ts';
+import { isServerRemoved, parametersOf, useOf } from '../../src/plan/provider/managed.ts';
 import { lookupOf, planResolved, resolveInstance } from '../../src/plan/provider/references.ts';
-import {
-  foundInstead,
-  planDomainRemoval,
-  planTrustedDomain,
-} from '../../src/plan/provider/trusted-domain.ts';
+import * as plans from '../../src/plan/provider/trusted-domain.ts';
 import { mayUse } from '../core/consent.ts';
 import { load, type Effects, type Planner } from '../core/module.ts';
 import type { Services } from './connection.ts';
@@ -28,7 +25,7 @@ export function domainPlanner({ kube, connector }: Services): Planner {
   async function resolve(object: TrustedDomain): Promise<DomainParameters> {
     const lookup = lookupOf(object);
     if (!lookup) return {};
-    const { name, namespace, labels } = lookup;
+    const { name, namespace, matchLabels: labels } = lookup;
     const found = name
       ? [(await kube.get<Instance>(INSTANCE, { name, namespace })) ?? []].flat()
       : await kube.list<Instance>(INSTANCE, { namespace, labels });
@@ -42,44 +39,42 @@ export function domainPlanner({ kube, connector }: Services): Planner {
     // Any server can claim an instance ID. Only the real one knows when the domain was added.
     const added = await addedAt(await connector.connect(owner), domain);
     const reaches = async (other: TrustedDomain): Promise<boolean> => {
-      requireLive(other, await connector.configOf(other));
-      return added !== undefined && added === (await addedAt(await connector.connect(other), domain));
+      const { config } = await connector.configOf(other);
+      if (added === undefined || !config || config.metadata.deletionTimestamp) return false;
+      return added === (await addedAt(await connector.open(config), domain));
     };
-    const proofs = await untracked(() => Promise.all(others.map((one) => reaches(one).catch(() => false))));
-    const next = others[proofs.indexOf(true)];
-    return { ...domain, next: next && refOf(next) };
+    const checks = await untracked(() => Promise.allSettled(others.map(reaches)));
+    return { ...domain, next: owners.nextOwnerOf(owner, domain, { others, checks }) };
   }
 
-  async function plan(object: TrustedDomain, given?: string): Promise<Plan> {
+  async function plan(object: TrustedDomain, use?: Use, given?: string): Promise<Plan> {
     const domain = owners.domainOf(object);
     const instanceId = await connector.read(object, `ID ${given}`, (at) => instanceIdAt(at, given));
     const trusted = await connector.read(object, `domains ${instanceId}`, (at) =>
       listDomains(at, instanceId),
     );
-    const [wanted, use] = [{ instanceId, domain }, useOf(object, await connector.configOf(object))];
+    const wanted = { instanceId, domain };
     // Asking puts the answer on record.
     if (use && adopts(object)) mayUse(use);
     const others = owners.givenUpBy(object, use, wanted);
     const givenUp = await Promise.all(others.map((one) => withNextOwner(object, one)));
-    return planTrustedDomain(object, { wanted, trusted, givenUp, use });
+    return plans.planTrustedDomain(object, { wanted, trusted, givenUp, use });
   }
 
   return managedPlanner<TrustedDomain>(connector, {
     kind: TRUSTED_DOMAIN,
-    async apply(object) {
+    async apply(object, via) {
       const resolved = await resolve(object);
       const { instanceId } = { ...parametersOf(object), ...resolved };
-      return combine(await orBlocked(() => plan(object, instanceId)), planResolved(object, resolved));
+      const inZitadel = await orBlocked(() => plan(object, useOf(object, via), instanceId));
+      return combine(inZitadel, planResolved(object, resolved));
     },
-    async remove(object) {
-      const via = await connector.configOf(object);
-      const [owned, serverRemoved] = [
-        owners.givenUpBy(object, useOf(object, via)),
-        isServerRemoved(object, via),
-      ];
+    async remove(object, via) {
+      const owned = owners.givenUpBy(object, useOf(object, via));
+      const serverRemoved = isServerRemoved(object, via);
       const cleansUp = !serverRemoved && allows(object.spec.managementPolicies, 'Delete');
       const givenUp = cleansUp ? await Promise.all(owned.map((one) => withNextOwner(object, one))) : owned;
-      const removal = planDomainRemoval(object, givenUp, serverRemoved);
+      const removal = plans.planDomainRemoval(object, givenUp, serverRemoved);
       // Read here too, so that corrected credentials wake a removal that they hold up.
       if (removal.steps?.some(({ system }) => system === 'Zitadel')) await connector.connect(object);
       return removal;
@@ -94,7 +89,7 @@ export function domainEffects({ kube, connector }: Services): Effects<DomainStep
       const object = await read(ref);
       if ((await addDomain(await connector.connect(object), domain)) || ours) return {};
       // A later attempt may meet our own write, whose reply was lost.
-      return Context.current().info.attempt > 1 ? {} : foundInstead(object, domain);
+      return Context.current().info.attempt > 1 ? {} : plans.foundInstead(object, domain);
     },
 
     async removeTrustedDomain(ref, { replaced, ...domain }) {

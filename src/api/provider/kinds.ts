@@ -58,6 +58,7 @@ const config = (kind: string, namespaced: boolean): Kind => ({
 
 export const PROVIDER_CONFIG = config('ProviderConfig', true);
 export const CLUSTER_PROVIDER_CONFIG = config('ClusterProviderConfig', false);
+export const CONFIGS = [PROVIDER_CONFIG, CLUSTER_PROVIDER_CONFIG];
 export const INSTANCE = managed('instance.zitadel.m.crossplane.io/v1alpha1', 'Instance');
 export const TRUSTED_DOMAIN = managed('instance.zitadel.m.crossplane.io/v1alpha1', 'TrustedDomain');
 export const SMTP_CONFIG = managed('smtp.zitadel.m.crossplane.io/v1alpha1', 'Config');

@@ -2,8 +2,20 @@ import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
 import { rules, stringMap, text, type Rule } from '../schema.ts';
 
+type ObjectOf<Spec, Status> = KubeObject<z.infer<Spec>, z.infer<Status>>;
+
+const optional = (description: string): z.ZodOptional<z.ZodString> =>
+  z.string().optional().describe(description);
+const flag = (description: string): z.ZodOptional<z.ZodBoolean> =>
+  z.boolean().optional().describe(description);
+const section = <Fields extends z.ZodRawShape>(
+  description: string,
+  fields: Fields,
+): z.ZodOptional<z.ZodObject<Fields>> => z.object(fields).optional().describe(description);
+
 const policy = z.enum(['Observe', 'Create', 'Update', 'Delete', 'LateInitialize', '*']);
 export type Policy = z.infer<typeof policy>;
+const policies = z.array(policy).max(6);
 
 export const configKind = z.enum(['ProviderConfig', 'ClusterProviderConfig']);
 export const configRef = z.object({
@@ -16,17 +28,14 @@ const managedSpec = {
   providerConfigRef: configRef
     .default({ name: 'default', kind: 'ClusterProviderConfig' })
     .describe('Which Zitadel to call, and as whom.'),
-  managementPolicies: z
-    .array(policy)
-    .max(6)
+  managementPolicies: policies
     .default(['*'])
     .describe('What may be done in Zitadel. An empty list pauses the object.'),
-  writeConnectionSecretToRef: z
-    .object({ name: z.string().describe('Unused.') })
-    .optional()
-    .describe('Accepted, but this kind has no connection details to write.'),
+  writeConnectionSecretToRef: section('Accepted, but this kind has no connection details to write.', {
+    name: z.string().describe('Unused.'),
+  }),
 };
-export type Managed = KubeObject<{ providerConfigRef?: ConfigRef; managementPolicies?: string[] }>;
+export type Managed = KubeObject<{ providerConfigRef?: ConfigRef; managementPolicies?: Policy[] }>;
 
 const requiredToCreate = (field: string): Rule => ({
   rule: `!self.managementPolicies.exists(p, p in ['*', 'Create', 'Update']) || has(self.forProvider.${field}) || (has(self.initProvider) && has(self.initProvider.${field}))`,
@@ -38,8 +47,6 @@ const withParameters = <Parameters extends z.ZodObject>(
   forProvider: parameters.describe('What Zitadel should hold.'),
   initProvider: parameters.optional().describe('Values for the fields that forProvider leaves out.'),
 });
-const optional = (description: string): z.ZodOptional<z.ZodString> =>
-  z.string().optional().describe(description);
 
 export const providerConfigSpec = z.object({
   credentials: z
@@ -47,22 +54,13 @@ export const providerConfigSpec = z.object({
       source: z
         .enum(['None', 'Secret', 'InjectedIdentity', 'Environment', 'Filesystem'])
         .describe('Secret; or, on a ClusterProviderConfig only, Environment or Filesystem.'),
-      secretRef: z
-        .object({
-          name: text.describe('Name of the Secret.'),
-          namespace: z.string().describe('Its namespace. A namespaced ProviderConfig always reads its own.'),
-          key: text.describe('The key that holds the JSON.'),
-        })
-        .optional()
-        .describe('For source Secret.'),
-      env: z
-        .object({ name: text.describe("One of the worker's variables.") })
-        .optional()
-        .describe('For source Environment.'),
-      fs: z
-        .object({ path: text.describe("One of the worker's files.") })
-        .optional()
-        .describe('For source Filesystem.'),
+      secretRef: section('For source Secret.', {
+        name: text.describe('Name of the Secret.'),
+        namespace: z.string().describe('Its namespace. A namespaced ProviderConfig always reads its own.'),
+        key: text.describe('The key that holds the JSON.'),
+      }),
+      env: section('For source Environment.', { name: text.describe("One of the worker's variables.") }),
+      fs: section('For source Filesystem.', { path: text.describe("One of the worker's files.") }),
     })
     .describe('Where the JSON with the address and the credentials is kept.'),
 });
@@ -84,14 +82,11 @@ export const clusterProviderConfigStatus = providerConfigStatus.extend({
     .optional()
     .describe("Other namespaces' SMTP Configs, present or deleted, whose providers go when consent ends."),
 });
-export type ProviderConfigStatus = z.infer<typeof clusterProviderConfigStatus>;
-export type ProviderConfig = KubeObject<z.infer<typeof providerConfigSpec>, ProviderConfigStatus>;
+export type ProviderConfig = ObjectOf<typeof providerConfigSpec, typeof clusterProviderConfigStatus>;
 
 export const instanceSpec = z.object({
   ...managedSpec,
-  managementPolicies: z
-    .array(policy)
-    .max(6)
+  managementPolicies: policies
     .default(['Observe'])
     .describe('[Observe], or an empty list to pause.')
     .meta(
@@ -102,31 +97,25 @@ export const instanceSpec = z.object({
     ),
 });
 export const instanceStatus = z.object({
-  atProvider: z
-    .object({
-      id: optional('The instance ID.'),
-      name: optional("The instance's name."),
-      version: optional("Zitadel's version."),
-      state: optional('For example STATE_RUNNING. Zitadel does not tell a system API user.'),
-    })
-    .optional()
-    .describe('The last successful observation. Rely on it only while Ready and Synced are True.'),
+  atProvider: section('The last successful observation. Rely on it only while Ready and Synced are True.', {
+    id: optional('The instance ID.'),
+    name: optional("The instance's name."),
+    version: optional("Zitadel's version."),
+    state: optional('For example STATE_RUNNING. Zitadel does not tell a system API user.'),
+  }),
 });
-export type Instance = KubeObject<z.infer<typeof instanceSpec>, z.infer<typeof instanceStatus>>;
+export type Instance = ObjectOf<typeof instanceSpec, typeof instanceStatus>;
 
-const referencePolicy = z
-  .object({
-    resolve: z
-      .enum(['Always', 'IfNotPresent'])
-      .optional()
-      .describe('By default, a value that is already there wins.'),
-    resolution: z
-      .enum(['Required', 'Optional'])
-      .default('Required')
-      .describe('Optional goes on without the Instance.'),
-  })
-  .optional()
-  .describe('When to look the Instance up, and whether to wait for it.');
+const referencePolicy = section('When to look the Instance up, and whether to wait for it.', {
+  resolve: z
+    .enum(['Always', 'IfNotPresent'])
+    .optional()
+    .describe('By default, a value that is already there wins.'),
+  resolution: z
+    .enum(['Required', 'Optional'])
+    .default('Required')
+    .describe('Optional goes on without the Instance.'),
+});
 const instanceNamespace = optional("The Instance's namespace, if not that of this object.");
 
 const domainParameters = z.object({
@@ -139,49 +128,35 @@ const domainParameters = z.object({
   instanceId: optional(
     'The instance. Filled in from a reference; with neither, it is the one that the credentials reach.',
   ),
-  instanceIdRef: z
-    .object({
-      name: text.describe("The Instance's name."),
-      namespace: instanceNamespace,
-      policy: referencePolicy,
-    })
-    .optional()
-    .describe('Takes the ID from an Instance.'),
-  instanceIdSelector: z
-    .object({
-      matchLabels: stringMap.optional().describe('Labels that the Instance must have.'),
-      matchControllerRef: z
-        .boolean()
-        .optional()
-        .describe('Only an Instance with the same controlling owner.'),
-      namespace: instanceNamespace,
-      policy: referencePolicy,
-    })
-    .optional()
-    .describe('Chooses an Instance, and fills in instanceIdRef.'),
+  instanceIdRef: section('Takes the ID from an Instance.', {
+    name: text.describe("The Instance's name."),
+    namespace: instanceNamespace,
+    policy: referencePolicy,
+  }),
+  instanceIdSelector: section('Chooses an Instance, and fills in instanceIdRef.', {
+    matchLabels: stringMap.optional().describe('Labels that the Instance must have.'),
+    matchControllerRef: flag('Only an Instance with the same controlling owner.'),
+    namespace: instanceNamespace,
+    policy: referencePolicy,
+  }),
 });
 export type DomainParameters = z.infer<typeof domainParameters>;
 export const trustedDomainSpec = z
   .object({ ...withParameters(domainParameters), ...managedSpec })
   .meta(rules(requiredToCreate('domain')));
 export const trustedDomainStatus = z.object({
-  atProvider: z
-    .object({
-      id: optional('INSTANCE/DOMAIN.'),
-      instanceId: optional('The instance.'),
-      domain: optional('The domain.'),
-    })
-    .optional()
-    .describe('What Zitadel trusts.'),
-  owned: z
-    .object({
+  atProvider: section('What Zitadel trusts.', {
+    id: optional('INSTANCE/DOMAIN.'),
+    instanceId: optional('The instance.'),
+    domain: optional('The domain.'),
+  }),
+  owned: section(
+    'What this object added or adopted, and will remove. It is written before the domain is added.',
+    {
       domains: z.array(z.string()).optional().describe('Each as INSTANCE/DOMAIN.'),
       providerConfig: optional('The ProviderConfig that they were added through.'),
-    })
-    .optional()
-    .describe(
-      'What this object added or adopted, and will remove. It is written before the domain is added.',
-    ),
+    },
+  ),
   handedOver: z
     .array(
       z.object({
@@ -192,10 +167,7 @@ export const trustedDomainStatus = z.object({
     .optional()
     .describe('Domains that another TrustedDomain has left to this one.'),
 });
-export type TrustedDomain = KubeObject<
-  z.infer<typeof trustedDomainSpec>,
-  z.infer<typeof trustedDomainStatus>
->;
+export type TrustedDomain = ObjectOf<typeof trustedDomainSpec, typeof trustedDomainStatus>;
 
 const smtpSettings = z.object({
   host: optional('The mail server, as HOST:PORT.'),
@@ -203,21 +175,15 @@ const smtpSettings = z.object({
   senderAddress: optional('The From address.'),
   senderName: optional('The From name.'),
   replyToAddress: optional('The Reply-To address.'),
-  tls: z
-    .boolean()
-    .optional()
-    .describe('Connect with TLS or STARTTLS. If left out: wherever the server offers it.'),
-  setActive: z.boolean().optional().describe('Make it the provider that Zitadel sends through.'),
+  tls: flag('Connect with TLS or STARTTLS. If left out: wherever the server offers it.'),
+  setActive: flag('Make it the provider that Zitadel sends through.'),
   description: optional("Shown in Zitadel's console."),
 });
 const smtpParameters = smtpSettings.extend({
-  passwordSecretRef: z
-    .object({
-      name: text.describe('Name of the Secret.'),
-      key: text.describe('The key that holds the password.'),
-    })
-    .optional()
-    .describe('The password, in the namespace of this object.'),
+  passwordSecretRef: section('The password, in the namespace of this object.', {
+    name: text.describe('Name of the Secret.'),
+    key: text.describe('The key that holds the password.'),
+  }),
 });
 export type SmtpParameters = z.infer<typeof smtpParameters>;
 export const smtpConfigSpec = z
@@ -229,4 +195,4 @@ export const smtpConfigStatus = z.object({
     .optional()
     .describe('What Zitadel holds.'),
 });
-export type SmtpConfig = KubeObject<z.infer<typeof smtpConfigSpec>, z.infer<typeof smtpConfigStatus>>;
+export type SmtpConfig = ObjectOf<typeof smtpConfigSpec, typeof smtpConfigStatus>;

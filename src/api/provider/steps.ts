@@ -28,24 +28,21 @@ export type SmtpProvider = SmtpSettings & { id: string; active: boolean; ours: b
 /** An ID holds only at the ProviderConfig that listed it, whichever one the spec has come to name. */
 export type SmtpProviderRef = { via: ConfigRef; id: string };
 
-export interface SmtpSteps {
-  activateSmtpProvider: SmtpProviderRef;
-  removeSmtpProvider: SmtpProviderRef;
-  /** A job. */
-  switchSmtpProvider: {
-    via: ConfigRef;
-    wanted: SmtpSettings;
-    /** The providers that Zitadel had, the one that sent the mail, and ours that are to go. */
-    existing: string[];
-    previous?: string;
-    obsolete: string[];
-    /** Ours, and as wanted. If absent, one is added. */
-    keep?: string;
-    /** Whether that one is to send the mail. */
-    active: boolean;
-    tryLogin: boolean;
-    /** For the annotation. Empty if ours displaces none. */
-    displaced: string;
-  };
+export type SmtpSteps = Record<'activateSmtpProvider' | 'removeSmtpProvider', SmtpProviderRef>;
+
+/** The arguments of the job switchSmtpProvider. */
+export interface SmtpSwitch {
+  via: ConfigRef;
+  wanted: SmtpSettings;
+  /** The providers that Zitadel had, the one that sent the mail, and ours that are to go. */
+  existing: string[];
+  previous?: string;
+  obsolete: string[];
+  /** Ours, and as wanted. If absent, one is added. */
+  keep?: string;
+  /** Whether that one is to send the mail. */
+  active: boolean;
+  tryLogin: boolean;
+  /** For the annotation. Empty if ours displaces none. */
+  displaced: string;
 }
-export type SmtpSwitch = SmtpSteps['switchSmtpProvider'];

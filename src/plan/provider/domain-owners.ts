@@ -1,9 +1,10 @@
 // Which domains a TrustedDomain stands for, and who else asks for one that it gives up.
-import type { Ref } from '../../api/kind.ts';
-import { stall } from '../../api/problem.ts';
+import { DELETION_POLICY, deletionPolicyOf, refOf, type Ref } from '../../api/kind.ts';
+import { retry, stall } from '../../api/problem.ts';
 import { EXTERNAL_NAME, configPathOf } from '../../api/provider/kinds.ts';
 import type { TrustedDomain } from '../../api/provider/schema.ts';
 import type { Domain } from '../../api/provider/steps.ts';
+import { describe } from '../../api/resource.ts';
 import { consentTo, type Use } from '../consent.ts';
 import { parametersOf } from './managed.ts';
 import { madeDomains } from './ownership.ts';
@@ -56,4 +57,18 @@ export function claimantsOf(
     return domain === wanted.domain && (instance ? instance === wanted.instanceId : sameConfig(other));
   });
   return { neighbour: others.find((one) => one.metadata.namespace === namespace && sameConfig(one)), others };
+}
+
+/** The first whose credentials reach the domain. One that had it, and could not be checked, may still need it. */
+export function nextOwnerOf(
+  owner: TrustedDomain,
+  wanted: Domain,
+  { others, checks }: { others: TrustedDomain[]; checks: PromiseSettledResult<boolean>[] },
+): Ref | undefined {
+  const next = others[checks.findIndex((check) => check.status === 'fulfilled' && check.value)];
+  const hadIt = ({ status }: TrustedDomain): boolean => status?.atProvider?.id === externalNameOf(wanted);
+  const unchecked = others.find((other, at) => checks[at]?.status === 'rejected' && hadIt(other));
+  if (next || !unchecked || deletionPolicyOf(owner) === 'delete') return next && refOf(next);
+  const message = `${describe(unchecked, unchecked.metadata)} also has ${wanted.domain}, and its Zitadel cannot be read. Wait for that, or set ${DELETION_POLICY}=delete to remove the domain all the same.`;
+  throw retry('DomainShared', message);
 }

@@ -1,10 +1,11 @@
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
-import { CLUSTER_PROVIDER_CONFIG, DISPLACED, secretOf } from '../../api/provider/kinds.ts';
+import { DISPLACED } from '../../api/provider/kinds.ts';
 import type { ConfigRef, MailUser, ProviderConfig, SmtpConfig } from '../../api/provider/schema.ts';
 import type { SmtpProvider } from '../../api/provider/steps.ts';
 import { pathOf } from '../../api/resource.ts';
 import { consentTo } from '../consent.ts';
+import { sharingOf } from './managed.ts';
 import { madeId, mayHaveProviders } from './ownership.ts';
 import { planSmtpCleanup } from './smtp-cleanup.ts';
 
@@ -16,11 +17,7 @@ const ID_LIMIT = 64;
  * a Config, since its team can orphan it, strip its finalizer or point it elsewhere while its provider goes on sending.
  */
 export function mailUsersAfter(shared: ProviderConfig, configs: SmtpConfig[]): MailUser[] {
-  const sharing = {
-    type: CLUSTER_PROVIDER_CONFIG,
-    shared: shared.metadata,
-    home: secretOf(shared)?.namespace,
-  };
+  const sharing = sharingOf(shared);
   const key = objectKey(sharing.type, sharing.shared);
   const users = new Map(shared.status?.mailUsers?.map((user) => [pathOf(user), user]));
   const served = configs.filter((config) =>
@@ -41,7 +38,7 @@ export function mailUsersAfter(shared: ProviderConfig, configs: SmtpConfig[]): M
     .filter(({ namespace }) => namespace !== sharing.home)
     .map(({ name, namespace, consent, displaced }) => {
       const user = { metadata: { name, namespace }, status: { sharedUses: { [key]: consent } } };
-      return { namespace, name, displaced, consent: consentTo({ ...sharing, user, served: false }) };
+      return { namespace, name, displaced, consent: consentTo({ ...sharing, user }) };
     });
 }
 

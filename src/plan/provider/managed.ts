@@ -3,7 +3,7 @@ import { objectKey } from '../../api/fingerprint.ts';
 import type { Kind } from '../../api/kind.ts';
 import type { Action } from '../../api/plan.ts';
 import { wait, waitFor, type Problem } from '../../api/problem.ts';
-import { goesWithItsServer, secretOf } from '../../api/provider/kinds.ts';
+import { CLUSTER_PROVIDER_CONFIG, goesWithItsServer, secretOf } from '../../api/provider/kinds.ts';
 import type { Managed, ProviderConfig } from '../../api/provider/schema.ts';
 import { conditionOf, describe, type KubeObject, type Name } from '../../api/resource.ts';
 import type { Use } from '../consent.ts';
@@ -18,12 +18,9 @@ export interface NamedConfig {
   config?: ProviderConfig;
 }
 
-type WithParameters<T> = KubeObject<{ forProvider: T; initProvider?: T }>;
-
-export const parametersOf = <T>({ spec }: WithParameters<T>): T => ({
-  ...spec.initProvider,
-  ...spec.forProvider,
-});
+export function parametersOf<T>({ spec }: KubeObject<{ forProvider: T; initProvider?: T }>): T {
+  return { ...spec.initProvider, ...spec.forProvider };
+}
 
 export function inZitadel(verb: Action['verb'], target: string, summary?: string): Action {
   return { verb, system: 'Zitadel', target, summary };
@@ -51,8 +48,12 @@ export function requireLive(user: Managed, via: NamedConfig): void {
   if (via.config?.metadata.deletionTimestamp) throw wait('ProviderConfigDeleting', deleting);
 }
 
+/** The owner's side of any use of a ClusterProviderConfig. */
+export function sharingOf(config: ProviderConfig): Omit<Use, 'user'> {
+  const home = secretOf(config)?.namespace;
+  return { type: CLUSTER_PROVIDER_CONFIG, shared: config.metadata, home, served: false };
+}
+
 /** Undefined unless the object goes through a ClusterProviderConfig. */
 export const useOf = (user: Managed, { kind, config }: NamedConfig): Use | undefined =>
-  config && !kind.namespaced
-    ? { user, type: kind, shared: config.metadata, home: secretOf(config)?.namespace, served: false }
-    : undefined;
+  config && !kind.namespaced ? { user, ...sharingOf(config) } : undefined;

@@ -9,40 +9,26 @@ import { describe, pathOf, type KubeObject } from '../../api/resource.ts';
 import { changesOf } from '../plan.ts';
 import { parametersOf } from './managed.ts';
 
-/** By `name` if it has one, and else by a selector. */
-export interface Lookup {
-  namespace: string;
-  name?: string;
-  labels?: Record<string, string>;
-  sameController?: boolean;
-  optional: boolean;
-}
+/** The reference, which has a `name`, or the selector. */
+type Lookup = NonNullable<DomainParameters['instanceIdSelector']> & { name?: string };
 
 /** Which Instance to look for, if any. A value that is already there wins unless its policy says Always. */
 export function lookupOf(object: TrustedDomain): Lookup | undefined {
   const { instanceId, instanceIdRef: ref, instanceIdSelector: selector } = parametersOf(object);
-  const where = ({ namespace, policy }: NonNullable<typeof selector>): Lookup => ({
-    namespace: namespace || (object.metadata.namespace ?? ''),
-    optional: policy?.resolution === 'Optional',
-  });
-  if (selector && (selector.policy?.resolve === 'Always' || (!ref && !instanceId)))
-    return { ...where(selector), labels: selector.matchLabels, sameController: selector.matchControllerRef };
-  if (!ref || (instanceId && ref.policy?.resolve !== 'Always')) return undefined;
-  return { ...where(ref), name: ref.name };
+  const unless = (present: unknown, source?: Lookup): Lookup | undefined =>
+    present && source?.policy?.resolve !== 'Always' ? undefined : source;
+  const lookup = unless(ref ?? instanceId, selector) ?? unless(instanceId, ref);
+  return lookup && { ...lookup, namespace: lookup.namespace || object.metadata.namespace };
 }
 
 const controllerOf = (object: KubeObject): string | undefined =>
   object.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
 
 /** The fields to write back to the spec. Only an observation that counts resolves. */
-export function resolveInstance(
-  consumer: TrustedDomain,
-  lookup: Lookup,
-  found: Instance[],
-): DomainParameters {
-  const { name, namespace, sameController, optional } = lookup;
-  const chosen = parametersOf(consumer).instanceIdRef;
-  const controller = controllerOf(consumer);
+export function resolveInstance(user: TrustedDomain, lookup: Lookup, found: Instance[]): DomainParameters {
+  const { name, namespace, matchControllerRef: sameController, policy } = lookup;
+  const chosen = parametersOf(user).instanceIdRef;
+  const controller = controllerOf(user);
   const matching = found.filter((one) => !sameController || (controller && controllerOf(one) === controller));
   const usable = matching.filter(observedId);
   const instance = usable.find(({ metadata }) => metadata.name === chosen?.name) ?? usable[0];
@@ -50,7 +36,7 @@ export function resolveInstance(
     const instanceIdRef = { ...chosen, name: instance.metadata.name, namespace };
     return { instanceId: observedId(instance), ...(!name && { instanceIdRef }) };
   }
-  if (optional) return {};
+  if (policy?.resolution === 'Optional') return {};
   const message = name
     ? `Instance ${pathOf({ name, namespace })} gives no ID yet. ${doubtAbout(found[0]) ?? 'It has no ID.'}`
     : `No ready Instance in ${namespace} matches instanceIdSelector. Create one, or correct the selector.`;

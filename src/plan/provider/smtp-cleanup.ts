@@ -15,24 +15,24 @@ export const removal = (via: ConfigRef, id: string): Step => ({
   args: { via, id },
 });
 
+const reactivation = (via: ConfigRef, id: string): Step => ({
+  ...inZitadel('update', `SMTP provider ${id}`, `Send through the earlier provider ${id} again`),
+  activity: 'activateSmtpProvider',
+  args: { via, id },
+  changes: ACTIVATION,
+});
+
 /** Removes ours among the providers. One that they `displaced` takes the mail back first. */
 export function planSmtpCleanup(
   providers: SmtpProvider[],
   { via, displaced, revokes }: { via: ConfigRef; displaced: unknown[]; revokes?: boolean },
 ): Plan {
-  const removals = providers.filter(({ ours }) => ours).map(({ id }) => removal(via, id));
+  const steps = providers.filter(({ ours }) => ours).map(({ id }) => removal(via, id));
   const sending = providers.some(({ ours, active }) => ours && active);
-  const { id } = providers.find((one) => sending && !one.ours && displaced.includes(one.id)) ?? {};
-  if (!id) return { steps: removals.map((step) => ({ ...step, revokes })) };
-  const action = inZitadel('update', `SMTP provider ${id}`, `Send through the earlier provider ${id} again`);
-  const handBack: Step = {
-    ...action,
-    activity: 'activateSmtpProvider',
-    args: { via, id },
-    changes: ACTIVATION,
-  };
-  // It is this step that ends the use. The removals must wait for it, or nothing would send the mail.
-  return { steps: [{ ...handBack, revokes }, ...removals] };
+  const earlier = sending && providers.find(({ id, ours }) => !ours && displaced.includes(id));
+  // It is the activation that ends the use. The removals must wait for it, or nothing would send the mail.
+  if (earlier) return { steps: [{ ...reactivation(via, earlier.id), revokes }, ...steps] };
+  return { steps: steps.map((step) => ({ ...step, revokes })) };
 }
 
 export function planSmtpRemoval(config: SmtpConfig, providers: SmtpProvider[], revokes?: boolean): Plan {

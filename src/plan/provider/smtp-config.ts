@@ -26,11 +26,8 @@ const readyAs = (host: string, active: boolean): Plan =>
 const asItIs = (one: SmtpProvider): Plan => ({ ...readyAs(one.host, one.active), now: smtpFindings(one) });
 
 /** A provider is never updated, only replaced: Zitadel reports success for a new password and keeps the old. */
-function switchOf(
-  config: SmtpConfig,
-  { wanted, providers }: SmtpObservation,
-  ours: SmtpProvider[],
-): SmtpSwitch {
+function switchOf(config: SmtpConfig, wanted: SmtpSettings, providers: SmtpProvider[]): SmtpSwitch {
+  const ours = providers.filter((one) => one.ours);
   const previous = providers.find(({ active }) => active);
   const keep = ours.find((provider) => isAsWanted(provider, wanted));
   // Replacing the active provider with an inactive one would stop the mail.
@@ -83,13 +80,13 @@ const insists = (sender: SmtpConfig, activeId?: string): boolean =>
   (doubtAbout(sender) !== undefined || sender.status?.atProvider?.id === activeId);
 
 export function planSmtp(config: SmtpConfig, seen: SmtpObservation): Plan {
-  const { wanted, providers, sender } = seen;
-  const ours = providers.filter((one) => one.ours).sort((a, b) => Number(b.active) - Number(a.active));
-  const [current] = ours;
+  const { wanted, sender } = seen;
+  const providers = seen.providers.toSorted((a, b) => Number(b.active) - Number(a.active));
+  const current = providers.find(({ ours }) => ours);
   const named = providers.find(({ id }) => id === config.metadata.annotations?.[EXTERNAL_NAME]);
   if (named && !current) return planFound(config, named, wanted);
 
-  const args = switchOf(config, seen, ours);
+  const args = switchOf(config, wanted, providers);
   const step = stepOf(args, current);
   if (current && step.job?.length === 0) return asItIs(current);
   const policies = config.spec.managementPolicies;

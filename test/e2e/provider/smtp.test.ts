@@ -258,7 +258,9 @@ test('a mail server that the worker cannot reach blocks nothing', async () => {
   try {
     await edit({ host: `127.0.0.1:${(hangsUp.address() as AddressInfo).port}` });
     await listed([{ id: await replaced(), active: true }]);
-    expect((await cluster.events(name)).map(({ reason }) => reason)).toContain('LoginNotTried');
+    await eventually(async () =>
+      expect((await cluster.events(name)).map(({ reason }) => reason)).toContain('LoginNotTried'),
+    );
   } finally {
     hangsUp.close();
   }

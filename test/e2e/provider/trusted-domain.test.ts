@@ -332,10 +332,14 @@ describe('deletion', () => {
   });
 
   test.concurrent('a domain that two objects stand for stays until both are gone', async () => {
-    const { namespace, proxy } = await tenant();
+    const [{ namespace, proxy }, other] = await Promise.all([tenant(), tenant()]);
     const first = await established(namespace);
-    const second = await established(namespace, { domain: first.domain });
-    await cluster.remove(TRUSTED_DOMAIN, first);
+    const second = await established(other.namespace, { domain: first.domain });
+    other.proxy.fate = () => 'refuse';
+    await sandbox.kube.delete(TRUSTED_DOMAIN, first);
+    await cluster.reaches(TRUSTED_DOMAIN, first, 'Retrying', 'DomainShared');
+    other.proxy.fate = () => 'pass';
+    await cluster.gone(TRUSTED_DOMAIN, first);
     expect(writes(proxy)).not.toContain('RemoveTrustedDomain');
     await cluster.remove(TRUSTED_DOMAIN, second);
     await becomesUntrusted(first.domain);

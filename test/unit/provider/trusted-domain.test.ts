@@ -2,12 +2,12 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { verdictsOn } from '../../../cli/plan/verdict.ts';
 import { fingerprintOf, objectKey } from '../../../src/api/fingerprint.ts';
-import { ADOPT } from '../../../src/api/kind.ts';
+import { ADOPT, DELETION_POLICY } from '../../../src/api/kind.ts';
 import { INSTANCE, PROVIDER_CONFIG, TRUSTED_DOMAIN, observedId } from '../../../src/api/provider/kinds.ts';
 import { RECORD_FORMAT } from '../../../src/api/record.ts';
 import { RECORD } from '../../../src/api/run.ts';
 import { blockedBy, mergeFindings, orBlocked } from '../../../src/plan/plan.ts';
-import { givenUpBy } from '../../../src/plan/provider/domain-owners.ts';
+import { givenUpBy, nextOwnerOf } from '../../../src/plan/provider/domain-owners.ts';
 import { configMissing } from '../../../src/plan/provider/managed.ts';
 import { madeDomains } from '../../../src/plan/provider/ownership.ts';
 import { lookupOf, resolveInstance } from '../../../src/plan/provider/references.ts';
@@ -54,7 +54,7 @@ describe('which Instance is looked for', () => {
       { instanceId: '1', instanceIdRef: { name: 'a' }, instanceIdSelector: {} },
       undefined,
     ],
-    ['by name, at home', { instanceIdRef: { name: 'a' } }, { name: 'a', namespace: 'home', optional: false }],
+    ['by name, at home', { instanceIdRef: { name: 'a' } }, { name: 'a', namespace: 'home' }],
     ['by name, elsewhere', { instanceIdRef: { name: 'a', namespace: 'far' } }, { namespace: 'far' }],
     [
       'by name over an ID, if Always',
@@ -65,17 +65,17 @@ describe('which Instance is looked for', () => {
     [
       'by labels, at home',
       { instanceIdSelector: { matchLabels: { a: 'b' } } },
-      { labels: { a: 'b' }, namespace: 'home' },
+      { matchLabels: { a: 'b' }, namespace: 'home' },
     ],
     [
       'by labels, optionally',
       { instanceIdSelector: { namespace: 'far', policy: optional } },
-      { namespace: 'far', optional: true },
+      { namespace: 'far', policy: optional },
     ],
     [
       'by labels over all else, if Always',
       { instanceId: '1', instanceIdRef: { name: 'a' }, instanceIdSelector: { policy: always } },
-      { labels: undefined },
+      { policy: always },
     ],
   ])('%s', (_, parameters, lookup) =>
     expect({ lookup: lookupOf(domainWith(parameters)) }).toMatchObject({ lookup }),
@@ -220,6 +220,30 @@ describe('the plan for 1/new.com', () => {
     const { steps, problems } = await planned(seen);
     expect({ steps, problems }).toMatchObject({ steps: undefined, problems: [{ handling: 'wait', reason }] });
   });
+});
+
+describe('a domain that others ask for too', () => {
+  const failed = { status: 'rejected', reason: new Error('no answer') };
+  const answer = (value: boolean) => ({ status: 'fulfilled', value });
+  const others = [
+    { ...domainWith({}, { name: 'holder' }), status: { atProvider: { id: '1/a.com' } } },
+    domainWith({}, { name: 'newcomer' }),
+  ];
+  const nextOf = (checks: any[], annotations = {}) =>
+    nextOwnerOf(domainWith({}, { annotations }), { instanceId: '1', domain: 'a.com' }, { others, checks })
+      ?.name;
+
+  test.each<[string, object[], object, string | undefined]>([
+    ['passes to one that reaches it', [failed, answer(true)], {}, 'newcomer'],
+    ['goes if none does', [answer(false), answer(false)], {}, undefined],
+    ['does not wait for one that never had it', [answer(false), failed], {}, undefined],
+    ['goes unchecked if its owner says so', [failed, failed], { [DELETION_POLICY]: 'delete' }, undefined],
+  ])('%s', (_, checks, annotations, next) => expect(nextOf(checks, annotations)).toBe(next));
+
+  test('stays while one that has it cannot be checked', () =>
+    expect(() => nextOf([failed, answer(false)])).toThrow(
+      expect.objectContaining({ reason: 'DomainShared' }),
+    ));
 });
 
 describe('status.owned, where it is missing,', () => {

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { definitions } from '../../../src/api/provider/definitions.ts';
+import { definitions } from '../../../src/api/provider/module.ts';
 import { describeWithUpstream, missingFromOurs, upstreamDocuments } from '../../support/upstream.ts';
 
 describeWithUpstream("upstream's", () => {
