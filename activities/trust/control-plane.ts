@@ -19,7 +19,7 @@ import { prefixFieldOf } from './crd.ts';
 import { discover, verify } from './discovery.ts';
 import { getRecord, listRecords } from './records.ts';
 import type { Services } from './services.ts';
-import { IN_PLANS, whileWanted } from './wanted.ts';
+import { FOR_KEYS, IN_PLANS, whileWanted } from './wanted.ts';
 
 type Issuer = plan.Observed['issuer'];
 
@@ -43,10 +43,13 @@ export function controlPlanePlanner(services: Services): Planner<ControlPlane> {
 
   /** Established trust needs only its public issuer, which may withdraw its last key. An AccessRequest would be a write. */
   async function readIssuer(object: ControlPlane, record?: IssuerRegistration): Promise<Issuer> {
+    // The sweep holds no slot for each object, and no revocation waits for it.
+    const within = (share: typeof IN_PLANS, read: () => Promise<Issuer>): Promise<Issuer> =>
+      untracked(() => (plansMany() ? read() : whileWanted(kube, object.metadata, read, share)));
     if (record && isEstablished(record))
-      return probeIssuer(record.spec.issuerURL, [record.spec.ca], policy, 0);
+      return within(FOR_KEYS, () => probeIssuer(record.spec.issuerURL, [record.spec.ca], policy, 0));
     if (record || platform || !object.status) return undefined;
-    return verify(services, object, await discover(services, object));
+    return within(IN_PLANS, async () => verify(services, object, await discover(services, object)));
   }
 
   async function observeAndPlan(object: ControlPlane): Promise<Plan> {
@@ -54,10 +57,7 @@ export function controlPlanePlanner(services: Services): Planner<ControlPlane> {
     const [held, record] = await Promise.all([heldFor(object), recordOf(object)]);
     const pause = plan.waitForRetry(object, { record, held, now: Date.now() });
     if (pause) return pause;
-    const read = (): Promise<Issuer> => untracked(() => readIssuer(object, record));
-    // The sweep holds no slot for each object, and no revocation waits for it.
-    const reading = plansMany() ? read() : whileWanted(kube, metadata, read, IN_PLANS);
-    const look = await reading.then((issuer) => ({ issuer }), asFailure);
+    const look = await readIssuer(object, record).then((issuer) => ({ issuer }), asFailure);
     const field = await prefixFieldOf(services);
     const grant = {
       basis: digest([status?.endpoints, status?.access, metadata.annotations?.[RECONCILE_AT]]),

@@ -1,6 +1,7 @@
 import { ADOPT } from '../../src/api/kind.ts';
 import { messageOf } from '../../src/api/problem.ts';
 import { conditionOf } from '../../src/api/resource.ts';
+import type { ForeignIssuer } from '../../src/api/trust/backend.ts';
 import { SOURCES } from '../../src/api/trust/kinds.ts';
 import { readPublisher } from '../../src/clients/trust/config-backend.ts';
 import { mirrorCondition } from '../../src/plan/trust/mirror.ts';
@@ -12,8 +13,14 @@ const ok = (message: string): Finding => ({ level: 'ok', message });
 const warning = (message: string): Finding => ({ level: 'warning', message });
 const error = (message: string): Finding => ({ level: 'error', message });
 
-const overlapsOurs = (prefix: string): boolean =>
-  SOURCES.some((source) => `${source}:`.startsWith(prefix) || prefix.startsWith(`${source}:`));
+const overlapsOurs = ({ prefix }: ForeignIssuer): boolean =>
+  prefix !== undefined && SOURCES.some((one) => `${one}:`.startsWith(prefix) || prefix.startsWith(`${one}:`));
+
+function examineForeign({ issuerURL, handMade }: ForeignIssuer): Finding {
+  const unmanaged = `The entry for ${issuerURL} was made by hand, so Authloom neither checks nor revokes it. Annotate its ControlPlane with ${ADOPT}=true, or remove the entry.`;
+  const posing = `The foreign issuer ${issuerURL} can pose as any ControlPlane's user. Give it a prefix of its own.`;
+  return warning(handMade ? unmanaged : posing);
+}
 
 async function examineBackend(services: Services): Promise<Finding[]> {
   const backend = services.backend();
@@ -24,20 +31,10 @@ async function examineBackend(services: Services): Promise<Finding[]> {
     count < capacity
       ? ok(`Issuers are registered in ${title}: ${ours.size} of ours and ${foreign.length} of others.`)
       : warning(`There are ${count} issuers in ${title}, and no more fit. Revoke those that are not needed.`),
-    ...foreign
-      .filter(({ prefix }) => prefix !== undefined && overlapsOurs(prefix))
-      .map(({ issuerURL, handMade }) =>
-        warning(
-          handMade
-            ? `The entry for ${issuerURL} was made by hand, so Authloom neither checks nor revokes it. Annotate its ControlPlane with ${ADOPT}=true, or remove the entry.`
-            : `The foreign issuer ${issuerURL} can pose as any ControlPlane's user. Give it a prefix of its own.`,
-        ),
-      ),
+    ...foreign.filter(overlapsOurs).map(examineForeign),
   ];
-  if (file?.flaw)
-    findings.push(
-      error(`The API server would refuse ${title}: ${file.flaw}. Fix it before the server restarts.`),
-    );
+  const flawed = `The API server would refuse ${title}: ${file?.flaw}. Fix it before the server restarts.`;
+  if (file?.flaw) findings.push(error(flawed));
   if (!(await backend.isWritable()))
     findings.push(error(`The worker cannot write ${title}. Give it that right.`));
   if (!file) return findings;
@@ -63,18 +60,14 @@ async function examineMirror({ kube, mirror, backend }: Services): Promise<Findi
     if (wanted && !obstacle) return [ok(`The mirror at ${wanted.url} can be read. The worker will try it.`)];
     return [warning(mirrorCondition({ obstacle: obstacle?.message }, wanted).message ?? '')];
   }
-  return [
-    obstacle?.refused
-      ? warning(obstacle.message)
-      : ok(`Copies of the issuers can be read at ${progress.mirror.url}.`),
-  ];
+  if (obstacle?.refused) return [warning(obstacle.message)];
+  return [ok(`Copies of the issuers can be read at ${progress.mirror.url}.`)];
 }
 
 async function examineCrd(services: Services): Promise<Finding[]> {
-  if ((await prefixFieldOf(services)) !== 'pruned') return [];
-  return [
-    warning('The ControlPlane CRD drops status.oidcIssuer. Apply deploy/trust/controlplane-crd-patch.json.'),
-  ];
+  const message =
+    'The ControlPlane CRD drops status.oidcIssuer. Apply deploy/trust/controlplane-crd-patch.json.';
+  return (await prefixFieldOf(services)) === 'pruned' ? [warning(message)] : [];
 }
 
 async function examineAccess({ platform, authorities }: Services): Promise<Finding[]> {

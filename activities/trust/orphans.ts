@@ -1,8 +1,8 @@
 // Removes what no ControlPlane stands for any more.
-import { ACCESS_MINUTES, CONTROL_PLANE, OWNER_UID } from '../../src/api/trust/kinds.ts';
+import { CONTROL_PLANE } from '../../src/api/trust/kinds.ts';
 import type { IssuerRegistration } from '../../src/api/trust/schema.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import { asksForTrust, isUnderWay, orphansOf } from '../../src/plan/trust/revocation.ts';
+import { asksForTrust, isExpired, isUnderWay, orphansOf, requesterOf } from '../../src/plan/trust/orphans.ts';
 import { forget, listRecords, withdraw } from './records.ts';
 import type { Services } from './services.ts';
 
@@ -29,14 +29,13 @@ async function removeUnusedCopies({ kube, backend, reloads }: Services): Promise
 }
 
 /** A grant removes its own AccessRequest, unless that step failed or its run was lost. */
-async function releaseLeftRequests({ kube, platform, hasOpenRun }: Services): Promise<void> {
+async function releaseLeftRequests({ kube, platform, runs }: Services): Promise<void> {
   const requests = (await platform?.list()) ?? [];
   const planes = requests.length > 0 ? await kube.list(CONTROL_PLANE) : [];
-  for (const { metadata } of requests) {
-    // Other onboarding clusters may share the platform cluster, and a platform may ignore `spec.ttl`.
-    const plane = planes.find((one) => one.metadata.uid === metadata.labels?.[OWNER_UID]);
-    const isExpired = Date.now() - Date.parse(metadata.creationTimestamp) > ACCESS_MINUTES * 60_000;
-    if (isExpired || (plane && !(await hasOpenRun(plane.metadata)))) await platform?.delete(metadata);
+  for (const request of requests) {
+    const plane = requesterOf(request, planes);
+    const isIdle = plane && !(await runs.isOpen(runs.idOf(CONTROL_PLANE, plane.metadata)));
+    if (isIdle || isExpired(request, Date.now())) await platform?.delete(request.metadata);
   }
 }
 

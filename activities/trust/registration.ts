@@ -1,20 +1,24 @@
 // The steps of a grant and of a revocation that touch the owner's record.
 import type { Ref } from '../../src/api/kind.ts';
 import { retry, type ProblemFacts } from '../../src/api/problem.ts';
-import { conditionOf } from '../../src/api/resource.ts';
+import { conditionOf, manifest } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
-import { idOf, ownerOf, type Owner } from '../../src/api/trust/kinds.ts';
-import type { Registration } from '../../src/api/trust/schema.ts';
+import { ISSUER_REGISTRATION, idOf, ownerOf, type Owner } from '../../src/api/trust/kinds.ts';
+import type { Check, IssuerRegistration, Registration } from '../../src/api/trust/schema.ts';
 import { poll } from '../../src/clients/step.ts';
-import { probeIssuer } from '../../src/clients/trust/issuer.ts';
+import { mergePatch } from '../../src/plan/status.ts';
+import { isNamesake } from '../../src/plan/trust/orphans.ts';
 import * as plan from '../../src/plan/trust/registration.ts';
-import { forget, getRecord, noteCheck, register, withdraw, type CheckPatch } from './records.ts';
+import { judgeUnloading, type Look } from '../../src/plan/trust/revocation.ts';
+import { forget, getRecord, listRecords, withdraw } from './records.ts';
 import type { Services } from './services.ts';
-import { loadWanted, whileWanted } from './wanted.ts';
+import { loadWanted } from './wanted.ts';
 
 const REMOVAL = { timeoutMs: 40_000, everyMs: 500 };
 // Two reloads: one may be under way.
 const RELOAD_PATIENCE_MS = 25_000;
+
+type CheckPatch = { [Field in keyof Check]: Check[Field] | null };
 
 export type RegistrationReads = {
   observeRegistration(ref: Ref): Promise<plan.GrantProgress>;
@@ -23,40 +27,28 @@ export type RegistrationReads = {
 };
 export type RegistrationEffects = {
   registerIssuer(registration: Registration): Promise<void>;
-  followIssuerKeys(ref: Ref): Promise<void>;
+  followIssuerKeys(ref: Ref, registration: Registration): Promise<void>;
   withdrawIssuer(owner: Owner): Promise<void>;
   /** False if the entry is gone, but the API server is known not to have noticed yet. */
   confirmWithdrawal(owner: Owner): Promise<boolean>;
   forgetIssuer(owner: Owner): Promise<void>;
 };
 
-/** Whether the API server runs a file without this owner's entry, and is not about to load one with it. */
-async function awaitUnloading({ kube, backend, reloads }: Services, owner: Owner): Promise<boolean> {
-  const [record, { file }] = await Promise.all([getRecord(kube, owner), backend().read(idOf(owner))]);
-  // The removal may have restored the text that the server runs, while it is still loading the grant.
-  // With the mirror, that grant has no keys left.
-  let mayBeLoading = !file?.progress.mirror && (record?.status?.state ?? 'Written') === 'Written';
-  let unloaded = false;
-  const without = new Set<string | undefined>();
-  async function isUnloaded(): Promise<boolean> {
-    without.add((await backend().read(idOf(owner))).file?.hash);
-    const running = await reloads();
-    unloaded = !running || without.has(running.hash);
-    mayBeLoading &&= unloaded && running !== undefined;
-    return unloaded && !mayBeLoading;
-  }
-  await poll(isUnloaded, { ...REMOVAL, timeoutMs: RELOAD_PATIENCE_MS + backend().lagMs });
-  return unloaded;
+async function wantedRecord({ kube }: Services, ref: Ref): Promise<IssuerRegistration> {
+  const [record] = await Promise.all([getRecord(kube, ownerOf(ref)), loadWanted(kube, ref)]);
+  if (!record || record.spec.withdrawn) throw superseded();
+  return record;
+}
+
+async function noteCheck({ kube }: Services, owner: Owner, check: CheckPatch): Promise<void> {
+  await kube.patch(ISSUER_REGISTRATION, { name: idOf(owner) }, { status: { check } }, 'status');
 }
 
 export function registrationReads(services: Services): RegistrationReads {
   const { kube, backend, settings } = services;
   return {
     async observeRegistration(ref) {
-      const owner = ownerOf(ref);
-      const [record] = await Promise.all([getRecord(kube, owner), loadWanted(kube, ref)]);
-      if (!record || record.spec.withdrawn) throw superseded();
-      return plan.grantProgress(record, await backend().read(idOf(owner)));
+      return plan.grantProgress(await wantedRecord(services, ref), await backend().read(idOf(ownerOf(ref))));
     },
 
     async observeFailure(owner, failure) {
@@ -64,31 +56,57 @@ export function registrationReads(services: Services): RegistrationReads {
       return plan.planFailure(failure, { record, held, graceMs: settings.trustGracePeriod, now: Date.now() });
     },
 
-    recordIssuerCheck: (owner, check) => noteCheck(kube, owner, check),
+    recordIssuerCheck: (owner, check) => noteCheck(services, owner, check),
   };
 }
 
 export function registrationEffects(services: Services): RegistrationEffects {
-  const { kube, backend, policy } = services;
-  return {
-    registerIssuer: (registration) => register(services, registration),
+  const { kube, backend, reloads } = services;
 
-    // It needs only the public issuer, so a withdrawn key goes also while its ControlPlane is down.
-    async followIssuerKeys(ref) {
-      const record = await getRecord(kube, ownerOf(ref));
-      if (!record || record.spec.withdrawn) throw superseded();
-      const { owner, issuerURL, ca, audiences } = record.spec;
-      const issuer = await whileWanted(kube, ref, () => probeIssuer(issuerURL, [ca], policy, 0));
-      await register(services, { ...issuer, owner, audiences });
-      await noteCheck(kube, owner, { keysChangedAt: new Date().toISOString() });
+  async function registerIssuer(asked: Registration): Promise<void> {
+    const name = { name: idOf(asked.owner) };
+    const record = await getRecord(kube, asked.owner);
+    const spec = { ...asked, requestedAt: new Date().toISOString() };
+    if (record) {
+      const status = plan.planRequest(record, await backend().read(name.name), asked);
+      if (!status) return;
+      await kube.patch(ISSUER_REGISTRATION, name, { status }, 'status');
+      await kube.patch(ISSUER_REGISTRATION, name, { spec: mergePatch(record.spec, spec) });
+    } else {
+      const namesakes = (await listRecords(kube)).filter((one) => isNamesake(one, asked.owner));
+      for (const { metadata } of namesakes) await kube.delete(ISSUER_REGISTRATION, metadata);
+      await kube.create(ISSUER_REGISTRATION, manifest(ISSUER_REGISTRATION, name, { spec }));
+    }
+    await services.wakePublisher();
+  }
+
+  async function awaitUnloading(owner: Owner): Promise<boolean> {
+    const record = await getRecord(kube, owner);
+    const looks: Look[] = [];
+    async function isUnloaded(): Promise<boolean> {
+      const { file } = await backend().read(idOf(owner));
+      looks.push({ hash: file?.hash, mirrored: !!file?.progress.mirror, running: await reloads() });
+      return judgeUnloading(looks, record) === 'yes';
+    }
+    await poll(isUnloaded, { ...REMOVAL, timeoutMs: RELOAD_PATIENCE_MS + backend().lagMs });
+    return judgeUnloading(looks, record) !== 'no';
+  }
+
+  return {
+    registerIssuer,
+
+    async followIssuerKeys(ref, registration) {
+      await wantedRecord(services, ref);
+      await registerIssuer(registration);
+      await noteCheck(services, registration.owner, { keysChangedAt: new Date().toISOString() });
     },
 
     withdrawIssuer: (owner) => withdraw(services, owner),
 
     async confirmWithdrawal(owner) {
-      const isRemoved = async (): Promise<boolean> =>
-        !(await backend().read(idOf(owner))).ours.has(idOf(owner));
-      if (await poll(isRemoved, REMOVAL)) return awaitUnloading(services, owner);
+      const id = idOf(owner);
+      if (await poll(async () => !(await backend().read(id)).ours.has(id), REMOVAL))
+        return awaitUnloading(owner);
       const cause = conditionOf(await getRecord(kube, owner), 'Ready');
       const advice = cause?.reason === 'Pending' ? cause.message : 'See the workflow publishIssuers.';
       throw retry('NotRevoked', `The issuer is still in ${backend().title}. ${advice}`);

@@ -1,9 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { retry, wait } from '../../src/api/problem.ts';
-import type { Name } from '../../src/api/resource.ts';
 import { LOOK_AGAIN } from '../../src/api/run.ts';
 import type { Backend, Reloads } from '../../src/api/trust/backend.ts';
-import { CONTROL_PLANE } from '../../src/api/trust/kinds.ts';
 import { trustSettings, type TrustSettings } from '../../src/api/trust/settings.ts';
 import { certificatesIn } from '../../src/clients/https/authorities.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
@@ -16,8 +14,7 @@ import { Mirror } from '../../src/clients/trust/mirror.ts';
 import { OnboardingServer } from '../../src/clients/trust/onboarding.ts';
 import type { Context } from '../core/module.ts';
 
-export interface Services {
-  kube: Kube;
+export interface Services extends Pick<Context, 'kube' | 'runs'> {
   settings: TrustSettings;
   policy: IssuerPolicy;
   server: OnboardingServer;
@@ -28,7 +25,6 @@ export interface Services {
   reloads(): Promise<Reloads | undefined>;
   /** Tells the back end's one writer to look at the records again. */
   wakePublisher(): Promise<void>;
-  hasOpenRun(controlPlane: Name): Promise<boolean>;
   /** Only where a platform kubeconfig is set. */
   platform?: AccessRequests;
   /** The operator's CAs if there are any, then the public ones. */
@@ -62,6 +58,7 @@ export function servicesOf({ kube, runs, settings: parse }: Context): Services {
   let backend: Backend | undefined;
   return {
     kube,
+    runs,
     settings,
     policy: { guard: { allowedNetworks }, domains: settings.trustIssuerDomains },
     server,
@@ -81,7 +78,6 @@ export function servicesOf({ kube, runs, settings: parse }: Context): Services {
         }),
       );
     },
-    hasOpenRun: (name) => runs.isOpen(runs.idOf(CONTROL_PLANE, name)),
     platform: trustPlatformKubeconfig ? new AccessRequests(trustPlatformKubeconfig) : undefined,
     authorities: () => authoritiesIn(settings.trustCaFile),
   };

@@ -9,11 +9,13 @@ import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { withSharedReads } from '../../src/clients/shared-reads.ts';
 import { poll } from '../../src/clients/step.ts';
-import { asksForTrust } from '../../src/plan/trust/revocation.ts';
+import { asksForTrust } from '../../src/plan/trust/orphans.ts';
 
 // Tenants choose how many servers they have, so all of those together get half of the worker's slots.
-const IN_STEPS = { slots: bulkhead(50), timeoutMs: Infinity };
-export const IN_PLANS = { slots: bulkhead(16), timeoutMs: 25_000 };
+const IN_STEPS = { pools: [bulkhead(50)], timeoutMs: Infinity };
+export const IN_PLANS = { pools: [bulkhead(8)], timeoutMs: 25_000 };
+/** The look that finds a withdrawn key has slots that no grant can take. */
+export const FOR_KEYS = { ...IN_PLANS, pools: [...IN_PLANS.pools, bulkhead(8)] };
 
 const busy = (): Problem =>
   wait(WORKER_BUSY, "The worker is waiting for other ControlPlanes' servers.", 5000);
@@ -32,10 +34,11 @@ export async function whileWanted<T>(
   kube: Kube,
   ref: Omit<Ref, 'generation'>,
   work: (object: ControlPlane) => Promise<T>,
-  { slots, timeoutMs } = IN_STEPS,
+  { pools, timeoutMs } = IN_STEPS,
 ): Promise<T> {
   const object = await loadWanted(kube, ref);
-  if (slots.executionSlots === 0) throw busy();
+  const slots = pools.find(({ executionSlots }) => executionSlots > 0);
+  if (!slots) throw busy();
   let ended = false;
   const working = slots.execute(() => work(object)).finally(() => (ended = true));
   const unlessUnwanted = (error: unknown): void => {

@@ -15,7 +15,7 @@ function merged(before: any, patch: unknown): unknown {
 }
 
 /** A file with an entry whose record is gone. The server loads a write at the second look after it. */
-function onboarding(afterWrite: () => void = () => undefined) {
+function onboarding(afterWrite: (world: { file: string }) => void = () => undefined) {
   const world = {
     publisher: { metadata: {}, status: { conditions: [{ type: 'Ready', reason: 'MirrorOff' }] } } as any,
     file: 'with',
@@ -31,7 +31,7 @@ function onboarding(afterWrite: () => void = () => undefined) {
       file: { hash: world.file, progress, copies, isInStep: () => true },
       async replace() {
         world.file = 'without';
-        afterWrite();
+        afterWrite(world);
       },
     };
   }
@@ -63,6 +63,20 @@ test('a removal that was written, and heard as failed, is followed until the API
   onboarding(() => {
     throw retry('Unheard', 'The reply was lost.');
   }).expectFollowed());
+
+test('a write that does not stick is repeated only after a pause, and the owners hear why', async () => {
+  const told: string[] = [];
+  let writes = 0;
+  const { effects, expectFollowed } = onboarding((world) => {
+    // Without the pause it sticks at last, and the count is wrong.
+    if (told.length === 0 && ++writes < 20) world.file = 'with';
+  });
+  effects.explainIssuerDelay = async (message) => void told.push(message);
+  await expectFollowed();
+  expect(told[0]).toContain('does not stay');
+  // A slow machine may outlast the first pauses by itself.
+  expect(writes).toBeLessThan(10);
+});
 
 test.each([2, 3])('a new run with no arguments goes on from one that ended after %i steps', async (count) => {
   const { effects, expectFollowed } = onboarding();

@@ -4,7 +4,7 @@ import type { RegistrationEffects, RegistrationReads } from '../../activities/tr
 import { Problem, retry, wait } from '../../src/api/problem.ts';
 import { SUPERSEDED, superseded } from '../../src/api/run.ts';
 import { CONTROL_PLANE, RETRY_AT, ownerOf } from '../../src/api/trust/kinds.ts';
-import type { Check } from '../../src/api/trust/schema.ts';
+import type { Evidence } from '../../src/api/trust/schema.ts';
 import { WORKER_BUSY, type Grant } from '../../src/api/trust/steps.ts';
 import { event } from '../../src/plan/plan.ts';
 import { isActive, type RegistrationState } from '../../src/plan/trust/entries.ts';
@@ -34,11 +34,8 @@ function failAndPause(pass: Pass, problem: Problem, pauseMs = PAUSE_AFTER_FAILUR
   throw problem;
 }
 
-async function evidenceOf(
-  { ref }: Pass,
-  state: RegistrationState,
-  { route, account }: Discovery,
-): Promise<Check['confirmedBy']> {
+async function evidenceOf({ ref }: Pass, state: RegistrationState, found: Discovery): Promise<Evidence> {
+  const { route, account } = found;
   if (!account) return state === 'Loaded' ? 'Hash' : isActive(state) ? 'Nothing' : undefined;
   try {
     const summary = 'Have the onboarding server review a fresh token';
@@ -50,7 +47,7 @@ async function evidenceOf(
 }
 
 /** Waits for the publisher, and then for the best evidence that there is. */
-async function confirm(pass: Pass, found: Discovery, timeoutMs: number): Promise<Check['confirmedBy']> {
+async function confirm(pass: Pass, found: Discovery, timeoutMs: number): Promise<Evidence> {
   const started = Date.now();
   let told;
   for (let deadline = Infinity, tokenPollMs = FIRST_TOKEN_POLL_MS; !historyIsLong();) {

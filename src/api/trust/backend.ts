@@ -1,9 +1,7 @@
+import type { ProblemFacts } from '../problem.ts';
 import type { Progress, Registration } from './schema.ts';
 
-export interface Refusal {
-  reason: string;
-  message: string;
-}
+export type Refusal = Pick<ProblemFacts, 'reason' | 'message'>;
 
 /** An issuer that someone else registered. */
 export interface ForeignIssuer {

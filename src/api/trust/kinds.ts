@@ -10,6 +10,11 @@ export const AUDIENCE = 'onboarding';
 export const TRUSTED_CONDITION = 'OIDCIssuerTrusted';
 export const NOT_TRUSTED_CONDITION = 'OIDCIssuerNotTrusted';
 
+export const showsTrust = (object: KubeObject): boolean => !!conditionOf(object, TRUSTED_CONDITION);
+export const showsFailure = (object: KubeObject): boolean =>
+  !showsTrust(object) && !!conditionOf(object, NOT_TRUSTED_CONDITION);
+const seemsTrusted = (object: ControlPlane): boolean => !!object.status?.oidcIssuer || showsTrust(object);
+
 export const CONTROL_PLANE: Kind = {
   ...resource('core.open-control-plane.io/v2alpha1', 'ControlPlane'),
   finalizer: 'authloom.io/trust',
@@ -18,13 +23,9 @@ export const CONTROL_PLANE: Kind = {
   removesWhilePaused: true,
   wanted: ({ metadata }) => metadata.annotations?.[TRUSTED] === 'true',
   // `kubectl replace` drops the annotation and the finalizer in one write.
-  showsOurWork: (object) =>
-    (object as ControlPlane).status?.oidcIssuer !== undefined ||
-    [TRUSTED_CONDITION, NOT_TRUSTED_CONDITION].some((type) => conditionOf(object, type)),
+  showsOurWork: (object) => seemsTrusted(object) || showsFailure(object),
   // A tenant can pause its own ControlPlane.
-  ignoresPause: (object) =>
-    (object as ControlPlane).status?.oidcIssuer !== undefined ||
-    conditionOf(object, TRUSTED_CONDITION) !== undefined,
+  ignoresPause: seemsTrusted,
 };
 export const CONTROL_PLANE_CRD: Name = { name: `${CONTROL_PLANE.plural}.${CONTROL_PLANE.group}` };
 
@@ -46,6 +47,8 @@ export const OPENID_CONNECT = resource('authentication.gardener.cloud/v1alpha1',
 });
 export const ACCESS_REQUEST = resource('clusters.openmcp.cloud/v1alpha1', 'AccessRequest');
 export const ACCESS_MINUTES = 30;
+/** Every cluster has it, and it has no rights. */
+export const PROBE_ACCOUNT = { namespace: 'kube-public', name: 'default' };
 
 export interface ControlPlaneStatus {
   phase?: string;
@@ -59,20 +62,14 @@ export type ControlPlane = KubeObject<unknown, ControlPlaneStatus>;
 export const SOURCES = ['controlplane'] as const;
 
 /** The object that answers for an issuer. */
-export interface Owner extends Name {
-  source: (typeof SOURCES)[number];
-  uid: string;
+export type Owner = Name & { source: (typeof SOURCES)[number]; uid: string };
+
+export const idOf = ({ source, uid }: Owner): string => `${source}-${uid}`;
+export const prefixOf = ({ source, uid }: Owner): string => `${source}:${uid}:`;
+
+export function ownerOf({ uid, namespace, name }: Name & { uid: string }): Owner {
+  return { source: 'controlplane', uid, namespace, name };
 }
-
-export const idOf = ({ source, uid }: Pick<Owner, 'source' | 'uid'>): string => `${source}-${uid}`;
-export const prefixOf = ({ source, uid }: Pick<Owner, 'source' | 'uid'>): string => `${source}:${uid}:`;
-
-export const ownerOf = ({ uid, namespace, name }: Name & { uid: string }): Owner => ({
-  source: 'controlplane',
-  uid,
-  namespace,
-  name,
-});
 
 export const JWT_ALGORITHMS = ['RS', 'ES', 'PS'].flatMap((family) =>
   [256, 384, 512].map((bits) => `${family}${bits}`),

@@ -1,13 +1,7 @@
 import { CLUSTER_ROLE, CRD, SECRET } from '../builtin.ts';
 import { WRITE, type Module } from '../module.ts';
 import { manifest, resource } from '../resource.ts';
-import {
-  CONTROL_PLANE,
-  ISSUER_MIRROR,
-  ISSUER_PUBLISHER,
-  ISSUER_REGISTRATION,
-  OPENID_CONNECT,
-} from './kinds.ts';
+import * as kinds from './kinds.ts';
 import { definitions } from './schema.ts';
 import { trustSettings } from './settings.ts';
 
@@ -19,7 +13,9 @@ const READER = { name: 'trust-mirror-reader' };
 // The API server reads issuers without credentials, so it reads their copies that way too.
 const mirrorReader = [
   manifest(CLUSTER_ROLE, READER, {
-    rules: [{ apiGroups: [ISSUER_MIRROR.group], resources: [ISSUER_MIRROR.plural], verbs: ['get'] }],
+    rules: [
+      { apiGroups: [kinds.ISSUER_MIRROR.group], resources: [kinds.ISSUER_MIRROR.plural], verbs: ['get'] },
+    ],
   }),
   manifest(BINDING, READER, {
     roleRef: { apiGroup: BINDING.group, kind: CLUSTER_ROLE.kind, ...READER },
@@ -31,12 +27,12 @@ const mirrorReader = [
 export const trustModule: Module = {
   name: 'trust',
   definitions,
-  foreignKinds: [CONTROL_PLANE],
+  foreignKinds: [kinds.CONTROL_PLANE],
   reads: ['observeRegistration', 'observeFailure', 'recordIssuerCheck'],
   watches: [CRD],
   access: [
-    { to: [ISSUER_REGISTRATION, ISSUER_MIRROR, OPENID_CONNECT], verbs: WRITE },
-    { to: [ISSUER_PUBLISHER], verbs: ['create'] },
+    { to: [kinds.ISSUER_REGISTRATION, kinds.ISSUER_MIRROR, kinds.OPENID_CONNECT], verbs: WRITE },
+    { to: [kinds.ISSUER_PUBLISHER], verbs: ['create'] },
     { to: [SECRET], verbs: ['get'] },
     { to: [TOKEN_REVIEW], verbs: ['create'] },
   ],

@@ -6,12 +6,8 @@ import { ISSUER_MIRROR, ISSUER_PUBLISHER, ISSUER_REGISTRATION, JWT_ALGORITHMS, S
 export const MOST_KEYS = 32;
 
 const label = z.string().max(16).optional();
-const number = (bits: number): z.ZodOptional<z.ZodString> =>
-  z
-    .string()
-    .regex(/^[A-Za-z0-9_-]+$/)
-    .max(Math.ceil(bits / 6))
-    .optional();
+const base64url = z.string().regex(/^[A-Za-z0-9_-]+$/);
+const number = (bits: number): z.ZodOptional<z.ZodString> => base64url.max(Math.ceil(bits / 6)).optional();
 
 /** The parts of a JSON Web Key that verify a signature. */
 export const publicKey = z.object({
@@ -27,15 +23,15 @@ export const publicKey = z.object({
 });
 const keySet = z.array(publicKey).max(MOST_KEYS);
 
+const owner = z.object({
+  source: z.enum(SOURCES).describe('The kind of owner, and the first part of the user name prefix.'),
+  uid: text.max(36).describe("The owner's UID, and the second part of the prefix."),
+  namespace: text.optional().describe("The owner's namespace, whose quota the issuer counts against."),
+  name: text.describe("The owner's name."),
+});
+
 const spec = z.object({
-  owner: z
-    .object({
-      source: z.enum(SOURCES).describe('The kind of owner, and the first part of the user name prefix.'),
-      uid: text.max(36).describe("The owner's UID, and the second part of the prefix."),
-      namespace: text.optional().describe("The owner's namespace, whose quota the issuer counts against."),
-      name: text.describe("The owner's name."),
-    })
-    .describe('The object that answers for the issuer.'),
+  owner: owner.describe('The object that answers for the issuer.'),
   issuerURL: text.max(2048).describe('The issuer, exactly as its tokens name it.'),
   audiences: z.array(text).min(1).describe('A token must have one of these audiences.'),
   ca: text.optional().describe("PEM certificates that verify the issuer's server. Absent for a public CA."),
@@ -75,7 +71,7 @@ const status = z.object({
 });
 
 const mirror = z.object({
-  issuer: text.max(2048).describe('The issuer, exactly as its tokens name it.'),
+  issuer: spec.shape.issuerURL,
   jwks_uri: text.describe('The address of this object, which is the key set too.'),
   keys: keySet.describe(
     "The issuer's public keys, as they were when it was last checked. None once it is revoked.",
@@ -85,6 +81,16 @@ const mirror = z.object({
 const address = z.object({
   url: text.describe('The address at which the API server reads itself.'),
   ca: text.optional().describe('PEM certificates that verify it.'),
+});
+
+const trial = address.extend({
+  startedAt: text.describe('When the trial began.'),
+  endsAt: text.optional().describe('When it has failed. Set once its entry is in the file.'),
+});
+const failure = address.extend({
+  count: z.int().describe('How often in a row.'),
+  retryAt: text.describe('The time of the next trial.'),
+  certain: z.boolean().describe("No tenant's issuer can have been the cause."),
 });
 
 const reload = z.object({
@@ -98,21 +104,8 @@ const reload = z.object({
 
 const progress = z.object({
   mirror: address.optional().describe('The mirror in use. Absent while the API server calls the issuers.'),
-  trial: address
-    .extend({
-      startedAt: text.describe('When the trial began.'),
-      endsAt: text.optional().describe('When it has failed. Set once its entry is in the file.'),
-    })
-    .optional()
-    .describe("An address that is being tried, with an entry that is no tenant's."),
-  failure: address
-    .extend({
-      count: z.int().describe('How often in a row.'),
-      retryAt: text.describe('The time of the next trial.'),
-      certain: z.boolean().describe("No tenant's issuer can have been the cause."),
-    })
-    .optional()
-    .describe('An address with which the API server did not load the file.'),
+  trial: trial.optional().describe("An address that is being tried, with an entry that is no tenant's."),
+  failure: failure.optional().describe('An address with which the API server did not load the file.'),
   obstacle: text.optional().describe('Why the worker cannot read the mirror as the API server would.'),
   writtenAt: text
     .optional()
@@ -125,11 +118,12 @@ export type Progress = z.output<typeof progress>;
 export type Reload = z.output<typeof reload>;
 export type PublicKey = z.output<typeof publicKey>;
 export type MirrorFields = z.output<typeof mirror>;
-export type RegistrationSpec = z.output<typeof spec>;
-export type Registration = Omit<RegistrationSpec, 'requestedAt' | 'withdrawn'>;
+export type Registration = Omit<z.output<typeof spec>, 'requestedAt' | 'withdrawn'>;
+export type PublicIssuer = Omit<Registration, 'owner' | 'audiences'>;
 export type Check = z.output<typeof check>;
+export type Evidence = Check['confirmedBy'];
 export type RegistrationStatus = z.output<typeof status>;
-export type IssuerRegistration = KubeObject<RegistrationSpec, RegistrationStatus>;
+export type IssuerRegistration = KubeObject<z.output<typeof spec>, RegistrationStatus>;
 export type IssuerPublisher = KubeObject<unknown, Progress>;
 
 export const definitions: Definition[] = [

@@ -13,6 +13,11 @@ const REGISTRARS = 'gardener, file:PATH, configmap:NAMESPACE/NAME/KEY or secret:
 // The shortest token that Kubernetes issues.
 const SHORTEST_TOKEN_MS = 600_000;
 
+const REGISTRAR = /^(gardener|file:.+|(configmap|secret):[a-z0-9-]+\/[a-z0-9.-]+\/[\w.-]+)$/;
+
+const isMirrorUrl = (url: string): boolean =>
+  url === NO_MIRROR || (/^https:\/\/[^\s/?#@]+(\/[\w./-]*)?$/.test(url) && URL.canParse(url));
+
 function parseRegistrar(value: string): RegistrarSetting {
   if (value === 'gardener') return { type: value };
   const [type, location = ''] = value.split(/:(.*)/);
@@ -24,19 +29,13 @@ function parseRegistrar(value: string): RegistrarSetting {
 export const trustSettings = z.object({
   trustRegistrar: z
     .string()
-    .regex(
-      /^(gardener|file:.+|(configmap|secret):[a-z0-9-]+\/[a-z0-9.-]+\/[\w.-]+)$/,
-      `expected ${REGISTRARS}`,
-    )
+    .regex(REGISTRAR, `expected ${REGISTRARS}`)
     .transform(parseRegistrar)
     .optional()
     .describe(`where trusted issuers are registered: ${REGISTRARS}`),
   trustMirrorUrl: z
     .string()
-    .refine(
-      (url) => url === NO_MIRROR || (/^https:\/\/[^\s/?#@]+(\/[\w./-]*)?$/.test(url) && URL.canParse(url)),
-      `expected a URL such as https://api.example.com:6443, or ${NO_MIRROR}`,
-    )
+    .refine(isMirrorUrl, `expected a URL such as https://api.example.com:6443, or ${NO_MIRROR}`)
     .transform((url) => url.replace(/\/+$/, ''))
     .optional()
     .describe(
@@ -50,17 +49,11 @@ export const trustSettings = z.object({
     .prefault('apiserver-external,external,service-account-issuer')
     .describe("names in a ControlPlane's status.endpoints to try, in order"),
   trustAllowedNetworks: listSetting
-    .refine(
-      (ranges) => ranges.every((range) => ipaddr.isValidCIDR(range)),
-      'expected ranges such as 10.1.0.0/16',
-    )
+    .refine((all) => all.every((one) => ipaddr.isValidCIDR(one)), 'expected ranges such as 10.1.0.0/16')
     .prefault('')
     .describe('address ranges that are not public, in which ControlPlanes and issuers may be all the same'),
   trustIssuerDomains: listSetting
-    .refine(
-      (names) => names.every((name) => /^[\w-][\w.-]*$/.test(name)),
-      'expected names such as example.com',
-    )
+    .refine((all) => all.every((one) => /^[\w-][\w.-]*$/.test(one)), 'expected names such as example.com')
     .prefault('')
     .describe('accept only issuers and key sets in these domains or below them (default: any)'),
   trustReservedIssuers: listSetting

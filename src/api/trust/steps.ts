@@ -1,4 +1,5 @@
-import type { ProblemFacts } from '../problem.ts';
+import { retry, type Problem, type ProblemFacts } from '../problem.ts';
+import type { Registration } from './schema.ts';
 
 export interface Grant {
   /** A digest of what the proof of ownership rests on. */
@@ -15,7 +16,7 @@ export interface Grant {
 export interface ControlPlaneSteps {
   grantTrust: Grant;
   revokeTrust: { waits: boolean };
-  followIssuerKeys: undefined;
+  followIssuerKeys: Registration;
   patchControlPlaneCrd: undefined;
 }
 
@@ -26,3 +27,6 @@ export const SHOWN = ['issuer', 'keys'];
 
 /** The worker has no room for one more call to a tenant's server, which says nothing about that server. */
 export const WORKER_BUSY = 'WorkerBusy';
+
+export const invalidIssuer = (message: string): Problem => retry('IssuerInvalid', message);
+export const unreachableControlPlane = (cause: string): Problem => retry('ControlPlaneUnreachable', cause);

@@ -4,9 +4,9 @@ import { ISSUER_PUBLISHER, ISSUER_REGISTRATION, THE_PUBLISHER, idOf } from '../.
 import type { IssuerPublisher, IssuerRegistration, Progress, Registration } from '../../api/trust/schema.ts';
 import { unlessUnserved, type Kube } from '../kube/kube.ts';
 import { untracked } from '../kube/tracking.ts';
-import { ConfigDocument, MOST_ISSUERS, type SourceOf } from './config-document.ts';
+import { ConfigDocument, MOST_ISSUERS, type Routed } from './config-document.ts';
 import type { ConfigStore } from './config-store.ts';
-import { TRIAL_ID, addressIn, sourceOf, trialEntry, type Mirror } from './mirror.ts';
+import { TRIAL_ID, addressIn, routed, trialEntry, type Mirror } from './mirror.ts';
 import type { OnboardingServer } from './onboarding.ts';
 
 type Options = { kube: Kube; server: OnboardingServer; mirror: Mirror; maxTokenSeconds: number };
@@ -17,7 +17,7 @@ export const readPublisher = (kube: Kube): Promise<IssuerPublisher | undefined> 
 /** Where nothing is recorded, the file says which mirror is in use, and its last write may not be loaded. */
 function progressIn({ sources }: ConfigDocument): Progress {
   const [source] = [...sources].filter(([id]) => id !== TRIAL_ID).map(([, found]) => found);
-  return { mirror: source && addressIn(source), writtenAt: new Date().toISOString() };
+  return { mirror: addressIn(source), writtenAt: new Date().toISOString() };
 }
 
 /** Entries in the structured AuthenticationConfiguration that the API server was started with. */
@@ -45,14 +45,14 @@ export function configBackend(store: ConfigStore, options: Options): Backend {
     const { conditions, observedGeneration: _generation, ...recorded } = publisher?.status ?? {};
     const progress = conditions ? recorded : progressIn(document);
     const copies = await mirror.read(progress, id);
-    const source: SourceOf = (registration) => sourceOf(progress, registration);
+    const route = (registration: Registration): Routed => routed(progress, registration);
     const trial = progress.trial ? [trialEntry(progress.trial)] : [];
-    const hasTrial = trial.some((entry) => document.holds(entry, source));
+    const hasTrial = trial.some((entry) => document.holds(route(entry)));
     // A newer server may know more fields, and it has the last word.
     const flawed = document.flaw !== undefined && (await server.reloads())?.hash !== hash;
     const namesItsSource = (registration: Registration): boolean =>
-      document.sources.get(idOf(registration.owner))?.discoveryURL === source(registration)?.discoveryURL;
-    const textOf = (tenants: Registration[]): string => document.render([...tenants, ...trial], source);
+      document.sources.get(idOf(registration.owner))?.discoveryURL === route(registration).discoveryURL;
+    const textOf = (tenants: Registration[]): string => document.render([...tenants, ...trial].map(route));
     return {
       ours: new Map([...document.ours].filter(([held]) => held !== TRIAL_ID)),
       foreign: document.foreign,
@@ -67,13 +67,13 @@ export function configBackend(store: ConfigStore, options: Options): Backend {
           tenants.filter(({ owner }) => document.ours.has(idOf(owner))).every(namesItsSource),
         fits: (tenants) => limitBytes === Infinity || Buffer.byteLength(textOf(tenants)) <= limitBytes,
       },
-      holds: (registration) => document.holds(registration, source) && copies.holds(registration),
+      holds: (registration) => document.holds(route(registration)) && copies.holds(registration),
       async replace(tenants) {
         await copies.put(tenants).catch(async (error: unknown) => {
           // Revocations go through all the same.
           const staying = [...tenants, ...trial].map(({ owner }) => idOf(owner));
           const leaving = [...document.ours.keys()].filter((held) => !staying.includes(held));
-          if (leaving.length > 0) await overwrite(document.without(leaving));
+          if (leaving.length > 0) await overwrite(document.render([], leaving));
           throw error;
         });
         await overwrite(textOf(tenants));

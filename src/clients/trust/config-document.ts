@@ -6,7 +6,6 @@ import type { ForeignIssuer } from '../../api/trust/backend.ts';
 import { AUDIENCE, SOURCES, idOf, prefixOf } from '../../api/trust/kinds.ts';
 import type { Registration } from '../../api/trust/schema.ts';
 import { certificatesIn } from '../https/authorities.ts';
-import type { Source } from './mirror.ts';
 
 export const MOST_ISSUERS = 64;
 
@@ -15,17 +14,16 @@ const OUR_PREFIX = new RegExp(`^(${SOURCES.join('|')}):([0-9a-f-]{36}):$`);
 const MARK = 'managed by Authloom';
 const OUR_FIELDS = ['url', 'audiences', 'certificateAuthority', 'issuer', 'claimMappings', 'username'];
 
-export type SourceOf = (registration: Registration) => Source | undefined;
+/** With the mirror, the API server reads the issuer at `discoveryURL`, and `ca` verifies that. */
+export type Routed = Registration & { discoveryURL?: string };
 
 const unchecked = z.unknown().optional();
+const pem = z.string().refine((text) => text === '' || certificatesIn(text));
 const entrySchema = z.strictObject({
   issuer: z.strictObject({
     url: z.string().regex(/^https:\/\/[^\s?#@]+$/),
     discoveryURL: z.string().optional(),
-    certificateAuthority: z
-      .string()
-      .refine((pem) => pem === '' || certificatesIn(pem))
-      .optional(),
+    certificateAuthority: pem.optional(),
     audiences: z.array(z.string()).min(1),
     audienceMatchPolicy: unchecked,
     egressSelectorType: unchecked,
@@ -43,6 +41,7 @@ const fileSchema = z.looseObject({
   apiVersion: z.string().startsWith('apiserver.config.k8s.io/'),
   kind: z.literal('AuthenticationConfiguration'),
   jwt: z.array(z.unknown()).nullish(),
+  anonymous: unchecked,
 });
 
 interface Entry {
@@ -77,7 +76,7 @@ function parseQuietly(text: string): { document: Document; content?: z.output<ty
 export class ConfigDocument {
   readonly ours = new Map<string, string>();
   /** For those of ours that name a discovery URL. */
-  readonly sources = new Map<string, Source>();
+  readonly sources = new Map<string, { discoveryURL: string; ca?: string }>();
   readonly foreign: ForeignIssuer[] = [];
   /** Why the API server would refuse the parts that are not ours, as far as that can be told here. */
   readonly flaw?: string;
@@ -97,16 +96,12 @@ export class ConfigDocument {
     const list = document.get('jwt');
     if (!content || (content.jwt && !isSeq(list))) {
       const line = document.errors[0]?.linePos?.[0].line;
-      throw retry(
-        'AuthenticationConfigInvalid',
-        `There is no single AuthenticationConfiguration in ${title}${line ? `: see line ${line}` : ''}. Nothing is written until it is corrected.`,
-      );
+      const message = `There is no single AuthenticationConfiguration in ${title}${line ? `: see line ${line}` : ''}. Nothing is written until it is corrected.`;
+      throw retry('AuthenticationConfigInvalid', message);
     }
     this.document = document;
     const entries = (content.jwt ?? []) as (Entry | null)[];
-    const unknown = Object.keys(content).find(
-      (field) => !(field in fileSchema.shape) && field !== 'anonymous',
-    );
+    const unknown = Object.keys(content).find((field) => !(field in fileSchema.shape));
     if (unknown) this.flaw = `the field ${unknown} is unknown`;
     if (entries.length > MOST_ISSUERS) this.flaw ??= `it has more than ${MOST_ISSUERS} issuers`;
 
@@ -129,39 +124,25 @@ export class ConfigDocument {
       if (this.foreign.some((other) => other.issuerURL === issuerURL))
         this.flaw ??= `jwt[${at}] repeats an issuer`;
       const handMade = id && entry ? { id, extras: extrasOf(entry) } : undefined;
-      this.foreign.push({
-        issuerURL,
-        discoveryURL,
-        ca,
-        prefix: entry?.claimMappings?.username?.prefix,
-        handMade,
-      });
+      const prefix = entry?.claimMappings?.username?.prefix;
+      this.foreign.push({ issuerURL, discoveryURL, ca, prefix, handMade });
     }
   }
 
-  holds(registration: Registration, sourceOf?: SourceOf): boolean {
-    const wanted = canonical([this.entryOf(registration, sourceOf), commentOf(registration)]);
+  holds(registration: Routed): boolean {
+    const wanted = canonical([this.entryOf(registration), commentOf(registration)]);
     return this.written.get(idOf(registration.owner)) === wanted;
   }
 
-  /** The text with these as our only entries, after the foreign ones. */
-  render(registrations: Registration[], sourceOf?: SourceOf): string {
-    return this.rewritten([...this.ours.keys()], registrations, sourceOf);
-  }
-
-  /** The text without these entries of ours, and with the others as they are. */
-  without(ids: string[]): string {
-    return this.rewritten(ids, []);
-  }
-
-  private rewritten(dropped: string[], added: Registration[], sourceOf?: SourceOf): string {
+  /** The text with these entries last, in place of the `dropped` ones. By default those are all of ours. */
+  render(added: Routed[], dropped = [...this.ours.keys()]): string {
     const document = this.document.clone();
     const found = document.get('jwt');
     const list = isSeq(found) ? found : new YAMLSeq();
     const sorted = added.toSorted((a, b) => (idOf(a.owner) < idOf(b.owner) ? -1 : 1));
     list.items = [
       ...list.items.filter((_item, at) => !dropped.includes(this.ids[at] ?? '')),
-      ...sorted.map((registration) => this.nodeOf(document, registration, sourceOf)),
+      ...sorted.map((registration) => this.nodeOf(document, registration)),
     ];
     list.flow = list.items.length === 0;
     document.set('jwt', list);
@@ -170,36 +151,27 @@ export class ConfigDocument {
     return document.toString({ lineWidth: 0, flowCollectionPadding: false });
   }
 
-  private entryOf(registration: Registration, sourceOf?: SourceOf): object {
-    const { owner, issuerURL, audiences } = registration;
-    const { discoveryURL, ca } = sourceOf?.(registration) ?? { ca: registration.ca };
+  private entryOf({ owner, issuerURL: url, discoveryURL, audiences, ca }: Routed): object {
     const limit = this.maxTokenSeconds;
     const lifetime = {
       expression: `claims.exp - claims.iat <= ${limit}`,
       message: `the token must not be valid for more than ${limit} seconds (${MARK})`,
     };
+    const audienceMatchPolicy = audiences.length > 1 ? 'MatchAny' : undefined;
     return {
-      issuer: {
-        url: issuerURL,
-        discoveryURL,
-        audiences,
-        audienceMatchPolicy: audiences.length > 1 ? 'MatchAny' : undefined,
-        certificateAuthority: ca,
-      },
+      issuer: { url, discoveryURL, audiences, audienceMatchPolicy, certificateAuthority: ca },
       claimMappings: { username: { claim: 'sub', prefix: prefixOf(owner) } },
       claimValidationRules: [lifetime],
     };
   }
 
-  private nodeOf(document: Document, registration: Registration, sourceOf?: SourceOf): Node {
-    const node = document.createNode(this.entryOf(registration, sourceOf), { aliasDuplicateObjects: false });
+  private nodeOf(document: Document, registration: Routed): Node {
+    const node = document.createNode(this.entryOf(registration), { aliasDuplicateObjects: false });
     visit(node, {
       Scalar(place, scalar) {
+        const isPem = String(scalar.value).startsWith('-----BEGIN');
         // Kubernetes reads YAML 1.1, in which more bare words are not strings.
-        if (place !== 'key')
-          scalar.type = String(scalar.value).startsWith('-----BEGIN')
-            ? Scalar.BLOCK_LITERAL
-            : Scalar.QUOTE_DOUBLE;
+        if (place !== 'key') scalar.type = isPem ? Scalar.BLOCK_LITERAL : Scalar.QUOTE_DOUBLE;
         if (scalar.value === registration.issuerURL) scalar.comment = commentOf(registration);
       },
     });

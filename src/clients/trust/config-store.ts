@@ -27,11 +27,10 @@ export interface Stored {
 export type ConfigStore = Omit<Backend, 'capacity' | 'read'> & { read(): Promise<Stored> };
 
 // Making one up would drop the entries that the API server is running with.
-const missing = (title: string): Problem =>
-  retry(
-    'AuthenticationConfigMissing',
-    `The authentication configuration in ${title} does not exist. Create it, or correct --trust-registrar.`,
-  );
+function missing(title: string): Problem {
+  const message = `The authentication configuration in ${title} does not exist. Create it, or correct --trust-registrar.`;
+  return retry('AuthenticationConfigMissing', message);
+}
 
 /** The API server never sees half a file, and a crash leaves the old one. */
 async function replaceFile(path: string, before: string, after: string): Promise<void> {
@@ -59,12 +58,9 @@ export function fileStore(path: string): ConfigStore {
   const title = `the file ${path}`;
   const fail = (error: unknown): never => {
     if (error instanceof Problem) throw error;
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') throw missing(title);
     const { code = messageOf(error) } = error as NodeJS.ErrnoException;
-    throw retry(
-      'AuthenticationConfigUnavailable',
-      `Cannot use ${title} (${code}). Mount its folder, writable for the worker.`,
-    );
+    const message = `Cannot use ${title} (${code}). Mount its folder, writable for the worker.`;
+    throw code === 'ENOENT' ? missing(title) : retry('AuthenticationConfigUnavailable', message);
   };
   return {
     title,
@@ -80,6 +76,8 @@ export function fileStore(path: string): ConfigStore {
   };
 }
 
+type Mounted = ConfigMap & { binaryData?: ConfigMap['data'] };
+
 const sizeOf = (values: ConfigMap['data'], encoding: BufferEncoding): number =>
   Object.values(values ?? {}).reduce((sum, value) => sum + Buffer.byteLength(value, encoding), 0);
 
@@ -88,16 +86,14 @@ export function mountedStore(
   server: OnboardingServer,
   { type, key, ...name }: Name & { type: 'configmap' | 'secret'; key: string },
 ): ConfigStore {
-  const [kind, encoding] =
-    type === 'secret' ? ([SECRET, 'base64'] as const) : ([CONFIG_MAP, 'utf8'] as const);
+  const kind = type === 'secret' ? SECRET : CONFIG_MAP;
+  const encoding = type === 'secret' ? 'base64' : 'utf8';
   const title = `the key ${key} of ${describe(kind, name)}`;
   return {
     title,
     lagMs: MOUNT_LAG_MS,
     async read() {
-      const object = await untracked(() =>
-        kube.get<ConfigMap & { binaryData?: ConfigMap['data'] }>(kind, name),
-      );
+      const object = await untracked(() => kube.get<Mounted>(kind, name));
       const value = object?.data?.[key];
       if (!object || value === undefined) throw missing(title);
       const { [key]: _ours, ...others } = object.data ?? {};

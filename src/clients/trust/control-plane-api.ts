@@ -1,38 +1,24 @@
-import { decodeJwt, type JWK } from 'jose';
+import { decodeJwt } from 'jose';
 import { z } from 'zod';
 import { SERVICE_ACCOUNT } from '../../api/builtin.ts';
-import { messageOf, retry, type Problem } from '../../api/problem.ts';
+import { Problem } from '../../api/problem.ts';
 import type { Name } from '../../api/resource.ts';
+import { PROBE_ACCOUNT } from '../../api/trust/kinds.ts';
+import type { PublicKey } from '../../api/trust/schema.ts';
+import { unreachableControlPlane } from '../../api/trust/steps.ts';
 import { FetchError, withSomeAuthority, type JsonRequest } from '../https/request.ts';
 import { urlPath } from '../kube/kube.ts';
-import { inlineKubeconfig } from '../kube/kubeconfig.ts';
+import { kubeFromText } from '../kube/kubeconfig.ts';
 import { conceal } from '../secrecy.ts';
 import { DOCUMENT_LIMIT, KEY_SET_LIMIT, isPlainUrl, parseDiscovery, parseKeys } from './issuer.ts';
 import { ALLOW_ANONYMOUS, callTenant, failedCall } from './tenant-calls.ts';
 
-/** Every cluster has it, and it has no rights. */
-export const PROBE_ACCOUNT = { namespace: 'kube-public', name: 'default' };
 const TOKEN_SECONDS = 600;
 
-export const unreachableControlPlane = (message: string): Problem =>
-  retry('ControlPlaneUnreachable', message);
-
-const decoded = z.string().transform((value) => Buffer.from(value, 'base64').toString());
-const cluster = z.object({
-  server: z.string(),
-  'certificate-authority-data': decoded.optional(),
-  'tls-server-name': z.string().optional(),
-});
-const user = z.object({
-  token: z.string().optional(),
-  'client-certificate-data': decoded.optional(),
-  'client-key-data': decoded.optional(),
-});
-const kubeconfigSchema = z.object({
-  clusters: z.tuple([z.object({ cluster })]),
-  users: z.tuple([z.object({ user })]),
-});
 const mintedSchema = z.object({ status: z.object({ token: z.string().min(1) }) });
+
+/** `absent`: the statuses that give undefined. */
+type Call = Partial<JsonRequest> & { absent?: number[] };
 
 export interface Connection extends Pick<JsonRequest, 'guard' | 'token' | 'tls'> {
   server: string;
@@ -43,38 +29,31 @@ export interface Connection extends Pick<JsonRequest, 'guard' | 'token' | 'tls'>
   authorities: (string | undefined)[];
 }
 
+const decoded = (base64?: string): string | undefined => base64 && Buffer.from(base64, 'base64').toString();
+
 export function connectionFrom(kubeconfig: string, fallback: Omit<Connection, 'server'>): Connection {
-  let inline;
   try {
-    inline = inlineKubeconfig(kubeconfig, fallback.origin);
+    const { config, server } = kubeFromText(kubeconfig, fallback.origin).transport;
+    const { caData, tlsServerName } = config.getCurrentCluster() ?? {};
+    const { token, certData, keyData } = config.getCurrentUser() ?? {};
+    const clusterCa = decoded(caData);
+    const authorities = clusterCa ? [clusterCa] : fallback.authorities;
+    const servername = tlsServerName?.trim() || undefined;
+    const tls = { servername, cert: decoded(certData), key: decoded(keyData) };
+    return { ...fallback, server, clusterCa, authorities, token: token?.trim(), tls };
   } catch (error) {
-    throw unreachableControlPlane(messageOf(error));
+    // Another error's text may quote the credentials.
+    const malformed = `The kubeconfig in ${fallback.origin} is malformed. Replace it.`;
+    throw unreachableControlPlane(error instanceof Problem ? error.message : malformed);
   }
-  const { data } = kubeconfigSchema.safeParse(JSON.parse(inline));
-  if (!data) throw unreachableControlPlane(`The kubeconfig in ${fallback.origin} is malformed. Replace it.`);
-  const [[{ cluster }], [{ user }]] = [data.clusters, data.users];
-  const clusterCa = cluster['certificate-authority-data'];
-  return {
-    ...fallback,
-    server: cluster.server,
-    clusterCa,
-    authorities: clusterCa ? [clusterCa] : fallback.authorities,
-    token: user.token?.trim(),
-    tls: {
-      servername: cluster['tls-server-name'] || undefined,
-      cert: user['client-certificate-data'],
-      key: user['client-key-data'],
-    },
-  };
 }
 
 /** The three things that trust asks of a ControlPlane's API server. */
 export class ControlPlaneApi {
   constructor(readonly connection: Connection) {
-    if (!isPlainUrl(connection.server))
-      throw unreachableControlPlane(
-        `The server of ${connection.origin} is not a plain https URL. Correct it.`,
-      );
+    const { server, origin } = connection;
+    if (!isPlainUrl(server))
+      throw unreachableControlPlane(`The server of ${origin} is not a plain https URL. Correct it.`);
   }
 
   /** The ServiceAccounts for which its credentials may be allowed to mint a token. */
@@ -90,13 +69,13 @@ export class ControlPlaneApi {
   }
 
   async issuer(): Promise<string> {
-    const body = await this.call('/.well-known/openid-configuration', { limitBytes: DOCUMENT_LIMIT });
+    const body = await this.call('/.well-known/openid-configuration');
     return parseDiscovery(body, `The server of ${this.connection.origin}`).issuer;
   }
 
   /** Undefined if the server does not show them. */
-  async keys(): Promise<JWK[] | undefined> {
-    const body = await this.call('/openid/v1/jwks', { limitBytes: KEY_SET_LIMIT }, [401, 403, 404]);
+  async keys(): Promise<PublicKey[] | undefined> {
+    const body = await this.call('/openid/v1/jwks', { limitBytes: KEY_SET_LIMIT, absent: [401, 403, 404] });
     return body === undefined ? undefined : parseKeys(body, `The server of ${this.connection.origin}`);
   }
 
@@ -104,17 +83,11 @@ export class ControlPlaneApi {
   async mint(account: Name, audience: string): Promise<string | undefined> {
     const body = { spec: { audiences: [audience], expirationSeconds: TOKEN_SECONDS } };
     const path = `${urlPath(SERVICE_ACCOUNT, account)}/token`;
-    const { data } = mintedSchema.safeParse(
-      await this.call(path, { limitBytes: DOCUMENT_LIMIT, body }, [403, 404]),
-    );
+    const { data } = mintedSchema.safeParse(await this.call(path, { body, absent: [403, 404] }));
     return data && conceal(data.status.token);
   }
 
-  private async call(
-    path: string,
-    request: Pick<JsonRequest, 'limitBytes' | 'body'>,
-    tolerated: number[] = [],
-  ): Promise<unknown> {
+  private async call(path: string, { absent, ...request }: Call = {}): Promise<unknown> {
     const { server, origin, guard, token, tls, authorities } = this.connection;
     const explain = (error: FetchError): Problem => {
       const isAnonymous = !tls && (error.status === 401 || error.status === 403);
@@ -125,13 +98,14 @@ export class ControlPlaneApi {
       return failedCall(error, 'ControlPlaneUnreachable', message);
     };
     const url = server.replace(/\/$/, '') + path;
+    const call = { limitBytes: DOCUMENT_LIMIT, ...request, guard, token };
+    const send = (ca?: string): Promise<unknown> =>
+      callTenant(url, { ...call, tls: { ...tls, ca } }, explain);
     try {
-      return await withSomeAuthority(authorities, (ca) =>
-        callTenant(url, { ...request, guard, token, tls: { ...tls, ca } }, explain),
-      );
+      return await withSomeAuthority(authorities, send);
     } catch (error) {
       if (!(error instanceof FetchError)) throw error;
-      if (tolerated.includes(error.status ?? 0)) return undefined;
+      if (absent?.includes(error.status ?? 0)) return undefined;
       throw explain(error);
     }
   }

@@ -26,11 +26,11 @@ const withClientId = ({ audiences, ...spec }: Spec): Spec => ({ ...spec, clientI
 /** One OpenIDConnect object for each issuer, served by Gardener's token webhook. */
 export function gardenerBackend(kube: Kube, server: OnboardingServer, maxTokenSeconds: number): Backend {
   async function read(id?: string): Promise<Contents> {
-    const objects = await untracked(async () =>
-      id === undefined
-        ? kube.list<OpenIDConnect>(OPENID_CONNECT)
-        : [await kube.get<OpenIDConnect>(OPENID_CONNECT, { name: id })].flatMap((found) => found ?? []),
-    );
+    const objects = await untracked(async () => {
+      if (id === undefined) return kube.list<OpenIDConnect>(OPENID_CONNECT);
+      const found = await kube.get<OpenIDConnect>(OPENID_CONNECT, { name: id });
+      return found ? [found] : [];
+    });
     const ours = new Map(objects.filter(isOurs).map((object) => [object.metadata.name, object]));
     const holds = (registration: Registration): boolean => {
       const found = ours.get(idOf(registration.owner));

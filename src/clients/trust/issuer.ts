@@ -1,9 +1,11 @@
-import { createLocalJWKSet, jwtVerify, type JWK } from 'jose';
+import { createLocalJWKSet, jwtVerify } from 'jose';
 import { z } from 'zod';
 import { canonical, digest } from '../../api/fingerprint.ts';
-import { retry, type Problem } from '../../api/problem.ts';
+import type { Problem } from '../../api/problem.ts';
+import { materialOf } from '../../api/trust/keys.ts';
 import { JWT_ALGORITHMS } from '../../api/trust/kinds.ts';
-import { MOST_KEYS, publicKey, type PublicKey, type Registration } from '../../api/trust/schema.ts';
+import { MOST_KEYS, publicKey, type PublicIssuer, type PublicKey } from '../../api/trust/schema.ts';
+import { invalidIssuer } from '../../api/trust/steps.ts';
 import { isInDomain } from '../https/addresses.ts';
 import { FetchError, withSomeAuthority, type Guard } from '../https/request.ts';
 import { ALLOW_ANONYMOUS, callTenant, failedCall } from './tenant-calls.ts';
@@ -37,11 +39,7 @@ const documentSchema = z.looseObject({
   token_endpoint: z.string().nullish(),
   userinfo_endpoint: z.string().nullish(),
 });
-const keySetSchema = z.object({
-  keys: z.array(z.looseObject({ kty: z.string() })).max(MOST_KEYS),
-});
-
-export const invalidIssuer = (message: string): Problem => retry('IssuerInvalid', message);
+const keySetSchema = z.object({ keys: z.array(z.looseObject({ kty: z.string() })).max(MOST_KEYS) });
 
 export function parseDiscovery(body: unknown, origin: string): z.output<typeof documentSchema> {
   const { data } = documentSchema.safeParse(body);
@@ -50,12 +48,9 @@ export function parseDiscovery(body: unknown, origin: string): z.output<typeof d
     !(field in documentSchema.shape) && field.toUpperCase().toLowerCase() in documentSchema.shape;
   if (!data || Object.keys(data).some(isTwin))
     throw invalidIssuer(`${origin} sent no valid OpenID discovery document. Check what it serves.`);
-  if (!isPlainUrl(data.issuer)) {
-    throw invalidIssuer(
-      `${origin} names an issuer that is not a plain https URL of up to 2 KiB, without user, query or fragment. Correct its --service-account-issuer.`,
-    );
-  }
-  return data;
+  if (isPlainUrl(data.issuer)) return data;
+  const message = `${origin} names an issuer that is not a plain https URL of up to 2 KiB, without user, query or fragment. Correct its --service-account-issuer.`;
+  throw invalidIssuer(message);
 }
 
 /** Only what verifies a token is kept: no certificate chain, no private part, and no key of another type. */
@@ -67,10 +62,6 @@ export function parseKeys(body: unknown, origin: string, fewest = 1): PublicKey[
     `${origin} sent no valid set of 1 to ${MOST_KEYS} RSA or EC keys. Check what it serves.`,
   );
 }
-
-export const materialOf = ({ n, e, crv, x, y }: JWK): string => canonical({ n, e, crv, x, y });
-
-export type PublicIssuer = Omit<Registration, 'owner' | 'audiences'>;
 
 export interface IssuerPolicy {
   guard: Guard;
@@ -100,16 +91,14 @@ export async function probeIssuer(
   fewestKeys = 1,
 ): Promise<PublicIssuer> {
   let part = 'discovery';
+  const explain = (error: FetchError): Problem => unreachable(issuerURL, part, error);
   const read = (url: string, ca: string | undefined, limitBytes: number): Promise<unknown> => {
     if (!isPlainUrl(url))
       throw invalidIssuer(`The issuer's ${part} URL is not a plain https URL. Correct it.`);
-    if (domains.length > 0 && !domains.some((domain) => isInDomain(new URL(url).hostname, domain)))
-      throw invalidIssuer(
-        `The ${part} URL of issuer ${issuerURL} is outside --trust-issuer-domains. Move it there.`,
-      );
-    return callTenant(url, { guard, limitBytes, tls: { ca } }, (error) =>
-      unreachable(issuerURL, part, error),
-    );
+    if (domains.length === 0 || domains.some((domain) => isInDomain(new URL(url).hostname, domain)))
+      return callTenant(url, { guard, limitBytes, tls: { ca } }, explain);
+    const message = `The ${part} URL of issuer ${issuerURL} is outside --trust-issuer-domains. Move it there.`;
+    throw invalidIssuer(message);
   };
   try {
     return await withSomeAuthority(authorities, async (ca) => {
@@ -127,7 +116,7 @@ export async function probeIssuer(
       return { issuerURL, ca, algorithms, keys, keySet };
     });
   } catch (error) {
-    throw error instanceof FetchError ? unreachable(issuerURL, part, error) : error;
+    throw error instanceof FetchError ? explain(error) : error;
   }
 }
 

@@ -5,18 +5,14 @@ import { canonical, digest } from '../../api/fingerprint.ts';
 import { manifest, type KubeObject } from '../../api/resource.ts';
 import type { Copies } from '../../api/trust/backend.ts';
 import { AUDIENCE, ISSUER_MIRROR, MANAGED, idOf, prefixOf, type Owner } from '../../api/trust/kinds.ts';
-import {
-  publicKey,
-  type MirrorAddress,
-  type MirrorFields,
-  type Progress,
-  type Registration,
-} from '../../api/trust/schema.ts';
+import { publicKey } from '../../api/trust/schema.ts';
+import type { MirrorAddress, MirrorFields, Progress, Registration } from '../../api/trust/schema.ts';
 import { NO_MIRROR } from '../../api/trust/settings.ts';
 import { certificatesIn } from '../https/authorities.ts';
 import { FetchError, fetchJson } from '../https/request.ts';
 import { unlessUnserved, urlPath, type Kube } from '../kube/kube.ts';
 import { untracked } from '../kube/tracking.ts';
+import type { Routed } from './config-document.ts';
 import { DOCUMENT_LIMIT } from './issuer.ts';
 import type { OnboardingServer } from './onboarding.ts';
 
@@ -28,12 +24,7 @@ export const TRIAL_ID = idOf(NOBODY);
 
 type Copy = KubeObject & MirrorFields;
 type Trial = NonNullable<Progress['trial']>;
-
-/** Where the API server reads an issuer in place of the issuer itself. */
-export interface Source {
-  discoveryURL: string;
-  ca?: string;
-}
+type Obstacle = { message: string; refused: boolean };
 
 /** A copy never changes its issuer, since a file that the API server has yet to load may name it. */
 const nameOf = (id: string, issuerURL: string): string => `${id}-${digest(issuerURL)}`;
@@ -49,25 +40,24 @@ export const trialEntry = ({ url, ca, startedAt }: Trial): Registration => ({
   keySet: [],
 });
 
-/** Undefined without a mirror. */
-export function sourceOf(
-  { mirror, trial }: Progress,
-  { owner, issuerURL }: Registration,
-): Source | undefined {
-  const address = idOf(owner) === TRIAL_ID ? trial : mirror;
-  return address && { discoveryURL: urlOf(address, nameOf(idOf(owner), issuerURL)), ca: address.ca };
+/** The registration as its entry has it: by way of its copy, if there is a mirror. */
+export function routed({ mirror, trial }: Progress, registration: Registration): Routed {
+  const id = idOf(registration.owner);
+  const address = id === TRIAL_ID ? trial : mirror;
+  if (!address) return registration;
+  const discoveryURL = urlOf(address, nameOf(id, registration.issuerURL));
+  return { ...registration, discoveryURL, ca: address.ca };
 }
 
 /** The mirror that an entry names. */
-export function addressIn({ discoveryURL, ca }: Source): MirrorAddress | undefined {
+export function addressIn({ discoveryURL = '', ca }: Partial<Routed> = {}): MirrorAddress | undefined {
   const at = discoveryURL.lastIndexOf(`${urlPath(ISSUER_MIRROR)}/`);
   return at < 0 ? undefined : { url: discoveryURL.slice(0, at), ca };
 }
 
 function fieldsOf(progress: Progress, registration: Registration): MirrorFields | undefined {
-  const { issuerURL: issuer, keySet: keys } = registration;
-  const source = sourceOf(progress, registration);
-  return source && { issuer, jwks_uri: source.discoveryURL, keys };
+  const { issuerURL: issuer, keySet: keys, discoveryURL } = routed(progress, registration);
+  return discoveryURL ? { issuer, jwks_uri: discoveryURL, keys } : undefined;
 }
 
 function clusterCaOf({ transport }: Kube): string {
@@ -114,16 +104,9 @@ export class Mirror {
   }
 
   /** Reads as the API server will. A refusal holds for that reader too; a failed connection may not. */
-  async obstacleAt(
-    address: MirrorAddress,
-    timeoutMs?: number,
-  ): Promise<{ message: string; refused: boolean } | undefined> {
-    const request = {
-      guard: 'none',
-      limitBytes: DOCUMENT_LIMIT,
-      tls: { ca: address.ca },
-      timeoutMs,
-    } as const;
+  async obstacleAt(address: MirrorAddress, timeoutMs?: number): Promise<Obstacle | undefined> {
+    const { ca } = address;
+    const request = { guard: 'none', limitBytes: DOCUMENT_LIMIT, tls: { ca }, timeoutMs } as const;
     const error = await fetchJson(urlOf(address, 'none'), request).catch((failure: unknown) => failure);
     if (!(error instanceof FetchError) || error.status === 404) return undefined;
     return {

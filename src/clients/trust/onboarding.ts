@@ -16,12 +16,8 @@ export function parseReloads(metrics: string): Reloads | undefined {
   const label = (name: string): string | undefined => new RegExp(`[{,]${name}="([^"]*)"`).exec(info)?.[1];
   const failed = series('automatic_reloads_total').find((line) => line.includes('status="failure"'));
   const hash = label('hash');
-  if (hash === undefined) return undefined;
-  return {
-    replica: label('apiserver_id_hash') ?? '',
-    hash,
-    failures: Number(failed?.split(' ').at(-1) ?? 0),
-  };
+  const failures = Number(failed?.split(' ').at(-1) ?? 0);
+  return hash === undefined ? undefined : { replica: label('apiserver_id_hash') ?? '', hash, failures };
 }
 
 /** The API server that is to trust the issuers. */
@@ -71,9 +67,7 @@ export class OnboardingServer {
     const { statusCode = 0 } = response;
     if (statusCode === 200) return body;
     if (absent.includes(statusCode)) return undefined;
-    throw retry(
-      'KubernetesUnavailable',
-      `The API server answered HTTP ${statusCode} for ${path}. Check the worker's role.`,
-    );
+    const message = `The API server answered HTTP ${statusCode} for ${path}. Check the worker's role.`;
+    throw retry('KubernetesUnavailable', message);
   }
 }

@@ -5,6 +5,8 @@ import type { Owner } from '../../api/trust/kinds.ts';
 export interface Claim {
   owner: Owner;
   issuerURL: string;
+  /** Nobody is ever evicted, so such a claim needs no room. */
+  hasPlace?: boolean;
 }
 
 export interface Limits {
@@ -16,24 +18,21 @@ export interface Limits {
   reserved: string[];
 }
 
-const conflict = ({ issuerURL }: Claim, cause: string): Refusal => ({
-  reason: 'IssuerConflict',
-  message: `Issuer ${issuerURL} ${cause}. An issuer can have one owner only, so use one of your own.`,
-});
-
 /** It never names the other owner, who is another tenant. */
-export function conflictOf(
-  claim: Claim,
-  admitted: Claim[],
-  { foreign, reserved }: Limits,
-): Refusal | undefined {
-  const { issuerURL } = claim;
-  if (reserved.includes(issuerURL) || /^https:\/\/kubernetes\.default\.svc/i.test(issuerURL))
-    return conflict(claim, 'is reserved for the onboarding cluster');
-  if (foreign.includes(issuerURL)) return conflict(claim, 'is already registered by the platform');
-  if (admitted.some((other) => other.issuerURL === issuerURL))
-    return conflict(claim, 'is already trusted for another owner');
-  return undefined;
+function conflictOver(issuerURL: string, admitted: Claim[], limits: Limits): string | undefined {
+  if (limits.reserved.includes(issuerURL) || /^https:\/\/kubernetes\.default\.svc/i.test(issuerURL))
+    return 'is reserved for the onboarding cluster';
+  if (limits.foreign.includes(issuerURL)) return 'is already registered by the platform';
+  const isTaken = admitted.some((other) => other.issuerURL === issuerURL);
+  return isTaken ? 'is already trusted for another owner' : undefined;
+}
+
+function shortageFor({ namespace }: Owner, admitted: Claim[], limits: Limits): string | undefined {
+  const { capacity, perNamespace, foreign } = limits;
+  if (admitted.length + foreign.length >= capacity)
+    return `The onboarding API server accepts at most ${capacity} issuers, and has that many. This one is registered once another is revoked.`;
+  if (admitted.filter(({ owner }) => owner.namespace === namespace).length < perNamespace) return undefined;
+  return `Namespace ${namespace} has used its quota of ${perNamespace} trusted issuers. Revoke one, or have --trust-namespace-quota raised.`;
 }
 
 /** For an entry that someone wrote by hand for this very owner. `extras` is what it has that ours would not. */
@@ -45,22 +44,10 @@ export function adoptionNeeded({ owner, issuerURL }: Claim, extras: string[]): R
   };
 }
 
-/** Why a newcomer cannot join those that have a place. Nobody is ever evicted for it. */
 export function refusalOf(claim: Claim, admitted: Claim[], limits: Limits): Refusal | undefined {
-  const { capacity, perNamespace, foreign } = limits;
-  const { namespace } = claim.owner;
-  const full = (message: string): Refusal => ({ reason: 'LimitReached', message });
-  const clash = conflictOf(claim, admitted, limits);
-  if (clash) return clash;
-  if (admitted.length + foreign.length >= capacity) {
-    return full(
-      `The onboarding API server accepts at most ${capacity} issuers, and has that many. This one is registered once another is revoked.`,
-    );
-  }
-  if (admitted.filter(({ owner }) => owner.namespace === namespace).length >= perNamespace) {
-    return full(
-      `Namespace ${namespace} has used its quota of ${perNamespace} trusted issuers. Revoke one, or have --trust-namespace-quota raised.`,
-    );
-  }
-  return undefined;
+  const conflict = conflictOver(claim.issuerURL, admitted, limits);
+  const message = `Issuer ${claim.issuerURL} ${conflict}. An issuer can have one owner only, so use one of your own.`;
+  if (conflict) return { reason: 'IssuerConflict', message };
+  const shortage = !claim.hasPlace && shortageFor(claim.owner, admitted, limits);
+  return shortage ? { reason: 'LimitReached', message: shortage } : undefined;
 }

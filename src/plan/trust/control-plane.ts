@@ -1,13 +1,14 @@
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Action, Plan, StepOf, Verb } from '../../api/plan.ts';
-import { wait, waitFor, type Problem } from '../../api/problem.ts';
+import { retry, wait, waitFor, type Problem } from '../../api/problem.ts';
 import { conditionOf } from '../../api/resource.ts';
 import { CONTROL_PLANE, RETRY_AT, TRUSTED_CONDITION, type ControlPlane } from '../../api/trust/kinds.ts';
-import type { IssuerRegistration } from '../../api/trust/schema.ts';
+import { showsFailure, showsTrust } from '../../api/trust/kinds.ts';
+import type { IssuerRegistration, PublicIssuer } from '../../api/trust/schema.ts';
 import type { ControlPlaneSteps, Grant } from '../../api/trust/steps.ts';
 import { blockedBy, combine, event } from '../plan.ts';
 import { stateOf, type Held } from './entries.ts';
-import { isVerdict, notTrusted, showsFailure, showsTrust, trustMessage, trusted } from './present.ts';
+import { isVerdict, notTrusted, trustMessage, trusted } from './present.ts';
 import * as registration from './registration.ts';
 import { ENTRY, RECORD, action, trustOf } from './revocation.ts';
 
@@ -23,7 +24,7 @@ export interface Observed {
   record?: IssuerRegistration;
   held: Held;
   /** What the issuer serves, or why that could not be read. */
-  issuer?: { issuerURL: string; keys: string };
+  issuer?: PublicIssuer;
   failure?: Problem;
   field: PrefixField;
   grant: Grant;
@@ -80,7 +81,7 @@ function planGrant(object: ControlPlane, { record, issuer, failure, grant }: Obs
 /** A check may end trust, so nothing that a tenant edits may hold it up. */
 function planCheck(object: ControlPlane, record: IssuerRegistration, seen: Observed): Plan {
   const { issuer, held, grant, now } = seen;
-  const { issuerURL, keys } = record.spec;
+  const { owner, audiences, issuerURL, keys } = record.spec;
   const failure = seen.failure && isVerdict(seen.failure) ? seen.failure.facts : undefined;
   const cause = failure
     ? 'it does not answer as it should'
@@ -88,20 +89,23 @@ function planCheck(object: ControlPlane, record: IssuerRegistration, seen: Obser
   if (!cause) return seen.failure ? blockedBy(seen.failure) : {};
 
   const marks = { revokes: true, drift: registration.isInEffect(record, held) ? false : undefined };
-  const follow: TrustStep = {
-    ...action('rotate', `the keys of ${issuerURL}`),
-    ...marks,
-    activity: 'followIssuerKeys',
-    changes: [{ field: 'keys', from: keys, to: issuer?.keys }],
-  };
   const check: TrustStep = {
     ...grantStep(object, { ...grant, established: { issuerURL, keys }, failure }),
     ...marks,
     target: `${trustOf(object)}, which is ${issuerURL}`,
     summary: `Check the issuer again: ${cause}`,
   };
-  const steps = registration.hasNewKeys(record, issuer?.keys, now) ? [follow, check] : [check];
-  return { steps, again: true };
+  if (!issuer || !registration.hasNewKeys(record, issuer.keys, now)) return { steps: [check], again: true };
+
+  // It calls nobody, so a withdrawn key goes also while its ControlPlane is down, or others' servers hang.
+  const follow: TrustStep = {
+    ...action('rotate', `the keys of ${issuerURL}`),
+    ...marks,
+    activity: 'followIssuerKeys',
+    args: { ...issuer, owner, audiences },
+    changes: [{ field: 'keys', from: keys, to: issuer.keys }],
+  };
+  return { steps: [follow, check], again: true };
 }
 
 /** Trust does not depend on the field, which the CRD's owner may drop at any time. */
@@ -114,13 +118,11 @@ function showTrust(object: ControlPlane, record: IssuerRegistration, { field, he
   const isMissing = showsTrust(object) && !object.status?.oidcIssuer;
   const isNews = conditionOf(object, TRUSTED_CONDITION)?.message !== message;
   const warning = field === 'pruned' && isNews ? event('Warning', 'PrefixNotPublished', FIELD_PRUNED) : {};
-  const plan = {
-    ready,
-    now: { ...warning, conditions, status: isMissing && field !== 'kept' ? {} : status },
-  };
-  // The API server goes on dropping the field for a moment after its CRD was patched.
-  const readBack = wait('PrefixNotPublished', 'status.oidcIssuer is being written.', 1000);
-  return combine(plan, isMissing && field === 'kept' && blockedBy(readBack));
+  const isPruned = field === 'pruned' || field === 'patchable';
+  const now = { ...warning, conditions, status: isMissing && isPruned ? {} : status };
+  // The API server goes on dropping the field for a moment after its CRD was patched, and a webhook may for ever.
+  const readBack = retry('PrefixNotPublished', 'status.oidcIssuer is missing, and is written again.');
+  return combine({ ready, now }, isMissing && field === 'kept' && blockedBy(readBack));
 }
 
 const PATCH_CRD: TrustStep = {

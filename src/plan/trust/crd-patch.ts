@@ -24,12 +24,9 @@ export function oidcIssuerPatch({ versions }: CrdSpec): object[] | undefined {
   if (!status || status.properties?.oidcIssuer || status['x-kubernetes-preserve-unknown-fields'])
     return undefined;
   const version = `/spec/versions/${at}`;
+  const path = `${version}/schema/openAPIV3Schema/properties/status/properties/oidcIssuer`;
   return [
     { op: 'test', path: `${version}/name`, value: CONTROL_PLANE.version },
-    {
-      op: 'add',
-      path: `${version}/schema/openAPIV3Schema/properties/status/properties/oidcIssuer`,
-      value: FIELD,
-    },
+    { op: 'add', path, value: FIELD },
   ];
 }

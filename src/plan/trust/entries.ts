@@ -1,7 +1,7 @@
 import type { Contents, Refusal } from '../../api/trust/backend.ts';
 import { idOf } from '../../api/trust/kinds.ts';
 import type { IssuerRegistration, RegistrationStatus } from '../../api/trust/schema.ts';
-import { adoptionNeeded, conflictOf, refusalOf, type Claim, type Limits } from './admission.ts';
+import { adoptionNeeded, refusalOf, type Claim, type Limits } from './admission.ts';
 
 export type RegistrationState = NonNullable<RegistrationStatus['state']> | 'Pending';
 
@@ -39,15 +39,11 @@ export function placesOf(records: IssuerRegistration[], held: Held, limits: Limi
     .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
 
   const { admitted, refused }: Places = { admitted: [], refused: [] };
-  const claims: Claim[] = [];
   for (const record of queue) {
-    const judge = rankOf(record, held) === 0 ? conflictOf : refusalOf;
-    const refusal = judge(record.spec, claims, limits);
+    const claims = admitted.map(({ spec }) => spec);
+    const refusal = refusalOf({ ...record.spec, hasPlace: rankOf(record, held) === 0 }, claims, limits);
     if (refusal) refused.push({ record, state: 'Refused', ...refusal });
-    else {
-      admitted.push(record);
-      claims.push(record.spec);
-    }
+    else admitted.push(record);
   }
   return { admitted, refused };
 }
@@ -63,8 +59,8 @@ export function refusalFor(
   const foreign = contents.foreign.filter((one) => one !== found).map(({ issuerURL }) => issuerURL);
   const { admitted } = placesOf(records, contents, { ...limits, foreign });
   const others = admitted.filter(({ metadata }) => metadata.name !== id).map(({ spec }) => spec);
-  const judge = found || others.length < admitted.length ? conflictOf : refusalOf;
-  return judge(claim, others, { ...limits, foreign });
+  const hasPlace = found !== undefined || others.length < admitted.length;
+  return refusalOf({ ...claim, hasPlace }, others, { ...limits, foreign });
 }
 
 export interface Entries extends Places {

@@ -2,7 +2,7 @@ import type { ForeignIssuer } from '../../api/trust/backend.ts';
 import type { IssuerRegistration, Progress } from '../../api/trust/schema.ts';
 import { stateOf, type Held } from './entries.ts';
 import type { Mark } from './marks.ts';
-import { otherRoute, type MirrorFacts } from './mirror.ts';
+import { otherRoute, type MirrorView } from './mirror.ts';
 import type { Published } from './publication.ts';
 import { reloadFrom } from './reload.ts';
 
@@ -24,10 +24,15 @@ export const readmitted = (records: IssuerRegistration[], before: Progress, next
     .filter((record) => !before.mirror && next.mirror && ['LeftOut', 'OnTrial'].includes(stateOf(record)))
     .map((record) => ({ record, state: 'Written' }));
 
+function blamed(record: IssuerRegistration): Mark {
+  const message = `The onboarding API server failed to load issuer ${record.spec.issuerURL}, although it answers the worker. Check that it is reachable from there too.`;
+  return { record, state: 'LeftOut', blocksReload: true, reason: 'IssuerNotReachable', message };
+}
+
 /** Tries the other way to the issuers, sets the suspects aside, or says why no issuer of ours is to blame. */
 export function planIsolation(
   { backend, records, contents, now }: Published,
-  { silent, ...mirror }: { silent?: ForeignIssuer } & Pick<MirrorFacts, 'wanted' | 'obstacle'>,
+  { silent, ...mirror }: { silent?: ForeignIssuer } & Omit<MirrorView, 'now'>,
 ): { progress: Progress; marks: Mark[]; obstacle?: string } {
   const { flaw, progress: before } = contents.file ?? { progress: {} };
   // An attempt whose reply was lost has dealt with this failure, and a second would blame someone else.
@@ -44,15 +49,7 @@ export function planIsolation(
   const next = otherRoute(progress, { ...mirror, now });
   if (next) return { progress: next, marks: readmitted(records, before, next) };
 
-  const markOf = (record: IssuerRegistration, group: number): Mark =>
-    groups.length > 1
-      ? { record, state: 'OnTrial', trial: `${progress.reload.since}/${group}` }
-      : {
-          record,
-          state: 'LeftOut',
-          blocksReload: true,
-          reason: 'IssuerNotReachable',
-          message: `The onboarding API server failed to load issuer ${record.spec.issuerURL}, although it answers the worker. Check that it is reachable from there too.`,
-        };
-  return { progress, marks: groups.flatMap((group, at) => group.map((record) => markOf(record, at))) };
+  const onTrial = (group: IssuerRegistration[], at: number): Mark[] =>
+    group.map((record) => ({ record, state: 'OnTrial', trial: `${progress.reload.since}/${at}` }));
+  return { progress, marks: groups.length > 1 ? groups.flatMap(onTrial) : groups.flat().map(blamed) };
 }

@@ -24,12 +24,15 @@ export function failureOf(
   return { url, ca, count, retryAt, certain: certain || (before?.certain ?? false) };
 }
 
-export interface MirrorFacts {
+export interface MirrorView {
   now: number;
   /** Undefined where the mirror is switched off. */
   wanted?: MirrorAddress;
   /** Why the worker cannot read the wanted address. */
   obstacle?: string;
+}
+
+export interface MirrorFacts extends MirrorView {
   /** The mirror in use turns anonymous readers away. */
   refused: boolean;
   /** `busy`: a revocation or a reload goes first. `unfit`: the file can take no further entry. */
@@ -75,20 +78,15 @@ export function planMirror(progress: Progress, facts: MirrorFacts): Progress {
  * What to try after a failed reload before any issuer leaves the file. Through the mirror no tenant can be
  * the cause. Without it one can, and may have spoilt the mirror's trial too.
  */
-export function otherRoute(
-  progress: Progress,
-  { now, wanted, obstacle }: Pick<MirrorFacts, 'now' | 'wanted' | 'obstacle'>,
-): Progress | undefined {
+export function otherRoute(progress: Progress, { now, wanted, obstacle }: MirrorView): Progress | undefined {
   const { writtenAt, reload, mirror, failure } = progress;
   if (mirror) return { writtenAt, reload, failure: failureOf(progress, mirror, { now, certain: true }) };
   const isRuledOut = isSameAddress(failure, wanted) && failure?.certain;
   return wanted && !obstacle && !isRuledOut ? { writtenAt, reload, mirror: wanted } : undefined;
 }
 
-export function mirrorCondition(
-  { mirror, trial, failure, obstacle }: Progress,
-  wanted: MirrorAddress | undefined,
-): ConditionFacts {
+export function mirrorCondition(progress: Progress, wanted?: MirrorAddress): ConditionFacts {
+  const { mirror, trial, failure, obstacle } = progress;
   const present = mirror
     ? `The API server reads copies of the issuers at ${mirror.url}.`
     : "The API server calls each tenant's issuer itself, so one tenant can delay the others.";
@@ -98,14 +96,8 @@ export function mirrorCondition(
   if (isSameAddress(mirror, wanted)) return condition(true, 'Mirrored', present);
   if (obstacle) return lacking('MirrorUnreadable', obstacle);
   if (trial) return lacking('MirrorOnTrial', `The mirror at ${trial.url} is being tried.`);
-  if (failure) {
-    return lacking(
-      'MirrorNotLoaded',
-      `It did not load the file with the mirror at ${failure.url}, which is tried again after ${failure.retryAt}. Set --trust-mirror-url to an address at which the API server reaches itself.`,
-    );
-  }
-  return lacking(
-    'MirrorUntried',
-    `The mirror at ${wanted.url} is tried once the file is loaded and has room for one more entry.`,
-  );
+  const untried = `The mirror at ${wanted.url} is tried once the file is loaded and has room for one more entry.`;
+  if (!failure) return lacking('MirrorUntried', untried);
+  const failed = `It did not load the file with the mirror at ${failure.url}, which is tried again after ${failure.retryAt}. Set --trust-mirror-url to an address at which the API server reaches itself.`;
+  return lacking('MirrorNotLoaded', failed);
 }

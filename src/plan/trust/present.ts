@@ -1,15 +1,6 @@
 import type { Findings } from '../../api/plan.ts';
-import { conditionOf } from '../../api/resource.ts';
 import type { Refusal } from '../../api/trust/backend.ts';
-import {
-  AUDIENCE,
-  NOT_TRUSTED_CONDITION,
-  RETRY_AT,
-  TRUSTED_CONDITION,
-  prefixOf,
-  type ControlPlane,
-  type Owner,
-} from '../../api/trust/kinds.ts';
+import * as kinds from '../../api/trust/kinds.ts';
 import type { IssuerRegistration } from '../../api/trust/schema.ts';
 import { condition } from '../conditions.ts';
 
@@ -33,33 +24,26 @@ const EVIDENCE = {
 };
 
 export function trustMessage({ spec: { issuerURL, owner }, status }: IssuerRegistration): string {
-  const tokens = `Tokens of ${issuerURL} with the audience ${AUDIENCE} authenticate with the prefix "${prefixOf(owner)}".`;
+  const tokens = `Tokens of ${issuerURL} with the audience ${kinds.AUDIENCE} authenticate with the prefix "${kinds.prefixOf(owner)}".`;
   return `${tokens} ${EVIDENCE[status?.check?.confirmedBy ?? 'Nothing']}`;
 }
 
-export const showsTrust = (object: ControlPlane): boolean => !!conditionOf(object, TRUSTED_CONDITION);
-export const showsFailure = (object: ControlPlane): boolean =>
-  !showsTrust(object) && !!conditionOf(object, NOT_TRUSTED_CONDITION);
-
 // A ControlPlane is Ready only while all its conditions are True, so ours change their type instead.
-export const trusted = (owner: Owner, message: string): Findings => ({
-  status: { oidcIssuer: { prefix: prefixOf(owner) } },
-  conditions: { [TRUSTED_CONDITION]: condition(true, 'Registered', message), [NOT_TRUSTED_CONDITION]: null },
+const NEITHER = { [kinds.TRUSTED_CONDITION]: null, [kinds.NOT_TRUSTED_CONDITION]: null };
+
+export const trusted = (owner: kinds.Owner, message: string): Findings => ({
+  status: { oidcIssuer: { prefix: kinds.prefixOf(owner) } },
+  conditions: { ...NEITHER, [kinds.TRUSTED_CONDITION]: condition(true, 'Registered', message) },
 });
 
 export function notTrusted(cause: Refusal): Findings {
   const reason = isVerdict(cause) || cause.reason === 'NotConfirmed' ? cause.reason : 'Pending';
-  return {
-    status: { oidcIssuer: null },
-    conditions: {
-      [TRUSTED_CONDITION]: null,
-      [NOT_TRUSTED_CONDITION]: condition(true, reason, cause.message),
-    },
-  };
+  const conditions = { ...NEITHER, [kinds.NOT_TRUSTED_CONDITION]: condition(true, reason, cause.message) };
+  return { status: { oidcIssuer: null }, conditions };
 }
 
 export const NOTHING_SHOWN: Findings = {
   status: { oidcIssuer: null },
-  conditions: { [TRUSTED_CONDITION]: null, [NOT_TRUSTED_CONDITION]: null },
-  annotations: { [RETRY_AT]: null },
+  conditions: NEITHER,
+  annotations: { [kinds.RETRY_AT]: null },
 };

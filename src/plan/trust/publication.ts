@@ -95,9 +95,8 @@ export function planPublication(seen: Published, { progress, additions, failed }
     const summary = `Write ${put.length} and remove ${remove.length} of the issuers`;
     const write = { ...common, activity: 'writeIssuers', summary, revokes: remove.length > 0 } as const;
     const callsIssuers = contents.file && !contents.file.progress.mirror && wanted.length > 0;
-    return {
-      steps: callsIssuers ? [{ ...common, activity: 'probeIssuers', summary: PROBE }, write] : [write],
-    };
+    const probe = { ...common, activity: 'probeIssuers', summary: PROBE } as const;
+    return { steps: callsIssuers ? [probe, write] : [write] };
   }
   if (contents.file?.progress.trial) return { steps: [], pollMs: POLL_MS.close };
   if (failed) return { steps: [{ ...common, activity: 'isolateIssuers', summary: ISOLATE }] };
@@ -118,12 +117,10 @@ function tooLarge(wanted: Registration[], { ours, holds, file }: Contents): Regi
   return count < 0 ? changes : changes.slice(0, count);
 }
 
+type Write = { progress?: Progress; entries?: Registration[]; marks?: Mark[] };
+
 /** One write. A mirror's trial whose entry does not fit is given up in its place. */
-export function planWrite(
-  seen: Published,
-  additions: boolean,
-  reloads?: Reloads,
-): { progress?: Progress; entries?: Registration[]; marks?: Mark[] } {
+export function planWrite(seen: Published, additions: boolean, reloads?: Reloads): Write {
   const { backend, contents, now } = seen;
   const { wanted, put, writes } = entriesOf(seen, additions);
   if (!writes) return {};

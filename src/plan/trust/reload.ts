@@ -8,6 +8,7 @@ const PATIENCE_MS = 180_000;
 
 /** `loaded`: the API server runs the file as that is now. */
 type Clock = { loaded: boolean; now: number; lagMs: number };
+type Judged = Reload & { verdict?: 'loaded' | 'failed' | 'unseen' };
 
 export const reloadFrom = (now: number): Reload => ({ since: new Date(now).toISOString() });
 
@@ -22,11 +23,8 @@ export const isOutstanding = (writtenAt: string | undefined, { loaded, now, lagM
  * A failure may belong to an earlier file that the server was still busy with. But the server turns to
  * the present file next, so that one has failed only if it does not load soon afterwards.
  */
-export function judgeReload(
-  reload: Reload,
-  reading: Reloads | undefined,
-  { loaded, now, lagMs }: Clock,
-): Reload & { verdict?: 'loaded' | 'failed' | 'unseen' } {
+export function judgeReload(reload: Reload, reading: Reloads | undefined, clock: Clock): Judged {
+  const { loaded, now, lagMs } = clock;
   if (!reading) return { ...reload, verdict: 'unseen' };
   if (loaded) return { ...reload, verdict: 'loaded' };
   const waitedMs = now - Date.parse(reload.since) - lagMs;

@@ -1,19 +1,9 @@
-import { isRemoving, needsUs } from '../../api/kind.ts';
 import type { Action, Plan, StepOf, Verb } from '../../api/plan.ts';
-import { pathOf } from '../../api/resource.ts';
-import type { Contents } from '../../api/trust/backend.ts';
-import {
-  CONTROL_PLANE,
-  idOf,
-  ownerOf,
-  prefixOf,
-  type ControlPlane,
-  type Owner,
-} from '../../api/trust/kinds.ts';
+import type { Contents, Reloads } from '../../api/trust/backend.ts';
+import { idOf, ownerOf, prefixOf, type ControlPlane } from '../../api/trust/kinds.ts';
 import type { IssuerRegistration } from '../../api/trust/schema.ts';
 import type { ControlPlaneSteps } from '../../api/trust/steps.ts';
 import { event, mergeFindings } from '../plan.ts';
-import { isActive, stateOf } from './entries.ts';
 import { NOTHING_SHOWN } from './present.ts';
 
 export const [RECORD, ENTRY] = ['its IssuerRegistration', 'its entry in the registrar'];
@@ -51,18 +41,16 @@ export function planRevocation(
   };
 }
 
-/** The record of an earlier ControlPlane of this name, whose finalizer was removed by force. */
-export const isNamesake = ({ spec }: IssuerRegistration, owner: Owner): boolean =>
-  pathOf(spec.owner) === pathOf(owner) && spec.owner.uid !== owner.uid;
+/** The file after the removal, and what the API server ran at that moment. */
+export type Look = { hash?: string; mirrored?: boolean; running?: Reloads };
 
-/** The records that nothing would check or revoke: their ControlPlane is gone, or was let go. */
-export function orphansOf(records: IssuerRegistration[], planes: ControlPlane[]): IssuerRegistration[] {
-  const served = new Set(planes.filter((one) => needsUs(CONTROL_PLANE, one)).map((one) => one.metadata.uid));
-  return records.filter(({ spec }) => !served.has(spec.owner.uid));
+/** Whether the server runs a file without the entry. `seemingly`: it may be about to load one with it. */
+export function judgeUnloading(looks: Look[], record?: IssuerRegistration): 'no' | 'seemingly' | 'yes' {
+  const runsWithout = ({ running }: Look): boolean => looks.some(({ hash }) => hash === running?.hash);
+  const last = looks.at(-1) ?? {};
+  if (last.running && !runsWithout(last)) return 'no';
+  // The removal may have restored the text that the server runs, while it is still loading the grant.
+  // With the mirror, that grant has no keys left.
+  const wasLoading = !last.mirrored && (record?.status?.state ?? 'Written') === 'Written';
+  return wasLoading && looks.every((look) => look.running && runsWithout(look)) ? 'seemingly' : 'yes';
 }
-
-export const isUnderWay = (record: IssuerRegistration): boolean =>
-  !record.spec.withdrawn && !isActive(stateOf(record));
-
-export const asksForTrust = (plane: ControlPlane | undefined, uid: string): plane is ControlPlane =>
-  plane?.metadata.uid === uid && !isRemoving(CONTROL_PLANE, plane);

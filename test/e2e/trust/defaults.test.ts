@@ -205,7 +205,9 @@ test.concurrent('an entry made by hand stays as it is until its ControlPlane ado
     expect(await notTrusted(plane, 'AdoptionRequired', `${ADOPT}=true`)).toContain('userValidationRules');
     await annotate({ [TRUSTED]: null });
     await released(plane);
-    expect(await blue.events(plane)).toContainEqual(expect.objectContaining({ reason: 'LeftBehind' }));
+    await eventually(async () =>
+      expect(await blue.events(plane)).toContainEqual(expect.objectContaining({ reason: 'LeftBehind' })),
+    );
     await worker.sweep();
 
     const thief = await createPlane(red.home, { kubeconfig: kubeconfigOf(tenant) });

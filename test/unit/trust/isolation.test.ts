@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { patchCrd, prefixFieldOf } from '../../../activities/trust/crd.ts';
-import { IN_PLANS, whileWanted } from '../../../activities/trust/wanted.ts';
+import { FOR_KEYS, IN_PLANS, whileWanted } from '../../../activities/trust/wanted.ts';
 import { certificateFiles, createCertificates } from '../../../sandbox/certificates.ts';
 import { controlPlaneCrd } from '../../../sandbox/trust/control-plane.ts';
 import { retry, stall } from '../../../src/api/problem.ts';
@@ -99,14 +99,15 @@ test('a call that never ends gives way once trust is no longer asked for', async
   await expect(whileWanted(kube, metadata, hanging)).rejects.toMatchObject({ reason: 'Superseded' });
 });
 
-test("all tenants' servers together get a bounded share, beyond which there is no verdict", async () => {
+test("all tenants' servers together get a bounded share, beyond which there is no verdict, and keys are still read", async () => {
   const { metadata, kube } = plane();
   let answer!: (value: string) => void;
   const answered = new Promise<string>((resolve) => (answer = resolve));
   const ask = () => whileWanted(kube, metadata, () => answered, IN_PLANS);
-  const calls = Array.from({ length: IN_PLANS.slots.executionSlots }, ask);
+  const calls = Array.from({ length: IN_PLANS.pools[0].executionSlots }, ask);
   const problem: any = await ask().catch((error) => error);
   expect([problem.handling, isVerdict(problem)]).toEqual(['wait', false]);
+  expect(await whileWanted(kube, metadata, async () => 'keys', FOR_KEYS)).toBe('keys');
   answer('answered');
   await Promise.all(calls);
   expect(await ask()).toBe('answered');

@@ -4,8 +4,9 @@ import { RETRY_AT } from '../../../src/api/trust/kinds.ts';
 import { planTrust, waitForRetry } from '../../../src/plan/trust/control-plane.ts';
 import { planIsolation } from '../../../src/plan/trust/failed-reload.ts';
 import { followReload, planPublication, planWrite } from '../../../src/plan/trust/publication.ts';
+import { requireListed, requireOwnership } from '../../../src/plan/trust/routes.ts';
 import { planFailure, renewalCause } from '../../../src/plan/trust/registration.ts';
-import { planRevocation } from '../../../src/plan/trust/revocation.ts';
+import { judgeUnloading, planRevocation } from '../../../src/plan/trust/revocation.ts';
 
 const now = Date.parse('2030-01-01T12:00:00Z');
 const ago = (seconds: number) => new Date(now - seconds * 1000).toISOString();
@@ -57,6 +58,27 @@ describe('a ControlPlane', () => {
     expect(plan.problems?.[0]?.reason).toBe(problem);
   });
 
+  const planWith = (object: any, seen: object) =>
+    planTrust(object, { held, record, grant: { basis: 'b' }, recheckMs: HOUR_MS, now, ...seen } as any);
+
+  test('hands the new keys to their step, which then needs no call of its own', () => {
+    const rotated = { ...issuer, keys: 'new', keySet: [{ kty: 'EC' }] };
+    expect(planWith(shown, { issuer: rotated }).steps?.[0].args).toMatchObject({ ...rotated, owner });
+  });
+
+  test.each([
+    ['kept', true, ['retry']],
+    ['unknown', true, []],
+    ['pruned', false, []],
+  ])(
+    'that lost its prefix, where the field is %s, writes it: %s, and backs off: %j',
+    (field, writes, handlings) => {
+      const plan = planWith(planeWith('OIDCIssuerTrusted'), { field });
+      expect(plan.now?.status?.oidcIssuer).toEqual(writes ? { prefix: 'controlplane:1:' } : undefined);
+      expect(plan.problems?.map(({ handling }) => handling)).toEqual(handlings);
+    },
+  );
+
   test.each<[string, string, number, object, boolean]>([
     ['after a failure', 'OIDCIssuerNotTrusted', 20, { held: empty }, true],
     ['not for longer than any pause', 'OIDCIssuerNotTrusted', 601, { held: empty }, false],
@@ -74,6 +96,54 @@ describe('a ControlPlane', () => {
   ])('revokes %s', (_case, seen, revokes) => {
     const step = { activity: 'revokeTrust', revokes: true, changes: [{ field: 'issuer', from: URL }] };
     expect(planRevocation(shown, seen, { waits: true }).steps).toMatchObject(revokes ? [step] : []);
+  });
+});
+
+describe('an issuer', () => {
+  const [key, other] = [
+    { kty: 'EC', x: 'a' },
+    { kty: 'EC', x: 'b' },
+  ];
+  const passes = (check: () => void) => {
+    try {
+      check();
+      return true;
+    } catch (error) {
+      expect(error).toMatchObject({ reason: 'IssuerInvalid' });
+      return false;
+    }
+  };
+
+  test.each<[any, boolean]>([
+    [{ signed: true }, true],
+    [{ signed: false }, false],
+    [{ keys: [other, { ...key, kid: 'renamed' }] }, true],
+    [{ keys: [other] }, false],
+    [{}, true],
+  ])('with the proof %j is owned: %s', (proof, owned) =>
+    expect(passes(() => requireOwnership({ issuerURL: URL, keySet: [key] } as any, proof))).toBe(owned),
+  );
+
+  test.each<[any, boolean]>([
+    [{ server: `${URL}/` }, true],
+    [{ server: 'https://b.example' }, false],
+    [{ server: URL, tls: { servername: 'b.example' } }, false],
+  ])('named by a Secret with %j counts without a token: %s', (connection, counts) =>
+    expect(passes(() => requireListed(planeWith('', { endpoints: [{ url: URL }] }), URL, connection))).toBe(
+      counts,
+    ),
+  );
+
+  test.each<[string, string, (string | undefined)[], boolean, string]>([
+    ['while the server runs the old file', 'Loaded', ['with'], false, 'no'],
+    ['once it runs the new one', 'Loaded', ['with', 'without'], false, 'yes'],
+    ['where it does not tell', 'Written', [undefined], false, 'yes'],
+    ['while it may be loading the grant', 'Written', ['without', 'without'], false, 'seemingly'],
+    ['once it is past the grant', 'Written', ['without', 'with', 'without'], false, 'yes'],
+    ['where the grant has no keys left', 'Written', ['without'], true, 'yes'],
+  ])('is unloaded %s', (_case, state, hashes, mirrored, verdict) => {
+    const looks: any[] = hashes.map((hash) => ({ hash: 'without', mirrored, running: hash && { hash } }));
+    expect(judgeUnloading(looks, recordWith({}, { state }))).toBe(verdict);
   });
 });
 
