@@ -13,15 +13,9 @@ import { INSTANCE_HOST, type Endpoint } from '../../src/clients/zitadel/endpoint
 import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, stackOf } from '../../src/plan/authstack/stack.ts';
 import { stackConnection } from '../core/stack-connection.ts';
 
-export const keySecretOf = ({
-  jwtSecretName: name,
-  jwtSecretNamespace,
-  jwtSecretKey,
-}: Settings): SecretKey => ({
-  name,
-  namespace: jwtSecretNamespace,
-  key: jwtSecretKey || `${name}.json`,
-});
+function keySecretOf({ jwtSecretName: name, jwtSecretNamespace, jwtSecretKey }: Settings): SecretKey {
+  return { name, namespace: jwtSecretNamespace, key: jwtSecretKey || `${name}.json` };
+}
 
 /** The Secrets of this cluster that the worker logs in with, or that its stack was set up with. */
 export async function reservedSecrets(kube: Kube, settings: Settings): Promise<Name[]> {
@@ -44,11 +38,8 @@ export async function connectionOf(kube: Kube, settings: Settings): Promise<Conn
   if (name) return stackConnection(kube, { namespace, name });
 
   const { zitadelDomain, zitadelPort, zitadelInsecure, zitadelCaFile, externalDomain } = settings;
-  if (!zitadelDomain)
-    throw wait(
-      'NotConfigured',
-      'The worker knows of no Zitadel. Start it with --zitadel-domain or --auth-stack.',
-    );
+  const remedy = 'Start it with --zitadel-domain or --auth-stack.';
+  if (!zitadelDomain) throw wait('NotConfigured', `The worker knows of no Zitadel. ${remedy}`);
 
   const plaintext = zitadelInsecure ?? (!zitadelCaFile && isLocalHost(zitadelDomain));
   const endpoint: Endpoint = {
@@ -58,9 +49,6 @@ export async function connectionOf(kube: Kube, settings: Settings): Promise<Conn
   };
   const secret = keySecretOf(settings);
   const keyFile = await requireSecret(kube, secret, "the key of the worker's service account");
-  return {
-    endpoint,
-    credential: { type: 'jwtProfile', keyFile, issuer: issuerOf(endpoint) },
-    origin: describe(SECRET, secret),
-  };
+  const credential = { type: 'jwtProfile', keyFile, issuer: issuerOf(endpoint) } as const;
+  return { endpoint, credential, origin: describe(SECRET, secret) };
 }

@@ -1,25 +1,17 @@
+// Reads what an organization or a project holds.
 import type { Kind } from '../../src/api/kind.ts';
-import {
-  definitions,
-  type Ids,
-  type Managed,
-  type Organization,
-  type Project,
-} from '../../src/api/zitadel/schema.ts';
 import { ORGANIZATION, PROJECT } from '../../src/api/zitadel/kinds.ts';
+import { definitions, type Ids, type Managed, type Project } from '../../src/api/zitadel/schema.ts';
 import { allPages, listed } from '../../src/clients/zitadel/paging.ts';
-import { requireEmpty, type Content } from '../../src/plan/zitadel/contents.ts';
-import { appsOf, membersOf, projectGrantsOf, userGrantsOf } from './in-project.ts';
+import type { Grant } from '../../src/plan/zitadel/access.ts';
+import * as plan from '../../src/plan/zitadel/contents.ts';
+import { appsOf, grantsOf, membersOf, rolesOf } from './in-project.ts';
 import type { Session } from './session.ts';
 
-const OF_ORGANIZATION = 2;
+type IsInside = (status: Ids & { ownedProjectId?: string }) => boolean;
 
 /** The resources of other kinds whose status puts them in it. */
-async function declaredIn(
-  session: Session,
-  parent: Kind,
-  isInside: (status: NonNullable<Managed['status']>) => boolean,
-): Promise<Managed[]> {
+async function declaredIn(session: Session, parent: Kind, isInside: IsInside): Promise<Managed[]> {
   const kinds = definitions.map(({ kind }) => kind).filter((kind) => kind !== parent);
   const lists = kinds.map(async (kind) => {
     const inside = (await session.all(kind)).filter(({ status }) => status && isInside(status));
@@ -30,91 +22,49 @@ async function declaredIn(
   return (await Promise.all(lists)).flat();
 }
 
-async function grantsIn(session: Session, ids: Ids): Promise<(Content & { roles: string[] })[]> {
-  return [
-    ...(await userGrantsOf(session, ids)).map(({ id, userId, roleKeys }) => ({
-      title: `the grant to user ${userId}`,
-      ids: { grantId: id },
-      roles: roleKeys,
-    })),
-    ...(await projectGrantsOf(session, ids)).map(
-      ({ grantId, grantedOrgId, grantedOrgName, grantedRoleKeys }) => ({
-        title: `the grant to organization ${grantedOrgName || grantedOrgId}`,
-        ids: { grantId },
-        roles: grantedRoleKeys,
-      }),
-    ),
-  ];
-}
+const grantsIn = async (session: Session, ids: Ids): Promise<Grant[]> => [
+  ...(await grantsOf(session, 'UserGrant', ids)),
+  ...(await grantsOf(session, 'ProjectGrant', ids)),
+];
 
-export async function requireProjectEmpty(
-  session: Session,
-  { metadata, spec, status }: Project,
-  { ids, roles }: { ids: Ids; roles: string[] },
-): Promise<void> {
-  const { projectId } = ids;
-  const declared = await declaredIn(session, PROJECT, (child) =>
-    [child.projectId, child.ownedProjectId].includes(projectId),
+export async function requireProjectEmpty(session: Session, project: Project, ids: Ids): Promise<void> {
+  const declared = await declaredIn(session, PROJECT, ({ projectId, ownedProjectId }) =>
+    [projectId, ownedProjectId].includes(ids.projectId),
   );
-  const [apps, members] = [await appsOf(session, ids), await membersOf(session, ids)];
-  // Zitadel may make whoever creates a project its owner.
-  const { userId: self } = await session.self();
-  const ownRoles = new Set([...(spec.roles ?? []), ...(status?.roles ?? [])]);
-  const contents = [
-    ...apps.map(({ id, name }) => ({ title: `app ${name}`, ids: { appId: id } })),
-    ...(await grantsIn(session, ids)),
-    ...members
-      .filter(({ userId }) => userId !== self)
-      .map(({ userId }) => ({ title: `the membership of user ${userId}`, ids: { userId } })),
-    ...roles.filter((role) => !ownRoles.has(role)).map((role) => ({ title: `role ${role}` })),
-  ];
-  requireEmpty(`the project ${metadata.name}`, contents, declared);
+  const contents = plan.projectContents(project, {
+    apps: await appsOf(session, ids),
+    members: await membersOf(session, ids),
+    grants: await grantsIn(session, ids),
+    roles: await rolesOf(session, ids),
+    self: await session.self(),
+  });
+  plan.requireEmpty(`the project ${project.metadata.name}`, contents, declared);
 }
 
-/** Removing a role also takes it from every grant. */
 export async function requireRolesUnused(
   session: Session,
-  { metadata }: Project,
+  name: string,
   ids: Ids,
   roles: string[],
 ): Promise<void> {
-  const grants = roles.length > 0 ? await grantsIn(session, ids) : [];
-  const using = grants.filter((grant) => grant.roles.some((role) => roles.includes(role)));
+  const using = plan.grantsWith(roles, roles.length > 0 ? await grantsIn(session, ids) : []);
   if (using.length === 0) return;
   const declared = await declaredIn(session, PROJECT, ({ grantId }) =>
     using.some((grant) => grant.ids?.grantId === grantId),
   );
-  requireEmpty(`the project ${metadata.name}`, using, declared);
+  plan.requireEmpty(`the project ${name}`, using, declared);
 }
 
-export async function requireOrganizationEmpty(
-  session: Session,
-  { spec }: Organization,
-  { orgId }: Ids,
-): Promise<void> {
-  const declared = await declaredIn(session, ORGANIZATION, (child) =>
-    [child.orgId, child.grantedOrgId].includes(orgId),
+export async function requireOrganizationEmpty(session: Session, name: string, ids: Ids): Promise<void> {
+  const { users, projects, management } = session;
+  const declared = await declaredIn(session, ORGANIZATION, ({ orgId, grantedOrgId }) =>
+    [orgId, grantedOrgId].includes(ids.orgId),
   );
-  const queries = [{ organizationIdQuery: { organizationId: orgId } }];
-  const users = await listed((query) => session.users.listUsers({ query, queries }));
-  const projects = await allPages(
-    async (pagination) => (await session.projects.listProjects({ pagination })).projects,
-  );
-  const providers = await listed((query) => session.management.listProviders({ query }, { orgId }));
-  const contents = [
-    ...users.map(({ userId, username }) => ({ title: `user ${username}`, ids: { userId } })),
-    ...projects
-      .filter(({ organizationId }) => organizationId === orgId)
-      .map(({ projectId, name }) => ({ title: `project ${name}`, ids: { projectId } })),
-    ...projects
-      .filter(({ grantedOrganizationId }) => grantedOrganizationId === orgId)
-      .map(({ projectId, name }) => ({
-        title: `the grant of project ${name}`,
-        ids: { projectId, grantedOrgId: orgId },
-      })),
-    ...providers
-      .filter(({ owner }) => owner === OF_ORGANIZATION)
-      .map(({ name }) => ({ title: `identity provider ${name}` })),
-  ];
-  requireEmpty(`the organization ${spec.displayName}`, contents, declared);
+  const queries = [{ organizationIdQuery: { organizationId: ids.orgId } }];
+  const contents = plan.organizationContents(ids, {
+    users: await listed((query) => users.listUsers({ query, queries })),
+    projects: await allPages(async (pagination) => (await projects.listProjects({ pagination })).projects),
+    providers: await listed((query) => management.listProviders({ query }, ids)),
+  });
+  plan.requireEmpty(`the organization ${name}`, contents, declared);
 }

@@ -8,18 +8,11 @@ import { hasReason } from '../../src/clients/kube/errors.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
 import { mergeFindings } from '../../src/plan/plan.ts';
 import { isMap } from '../../src/plan/status.ts';
-import {
-  holding,
-  planCredential,
-  planEndOfAccess,
-  planRevocations,
-  type CredentialType,
-  type Issued,
-  type SeenCredentials,
-} from '../../src/plan/zitadel/credential.ts';
-import { idsIn } from '../../src/plan/zitadel/ids.ts';
+import * as plan from '../../src/plan/zitadel/credential.ts';
+import type { Issued } from '../../src/plan/zitadel/credential.ts';
+import { holderIn, idsIn } from '../../src/plan/zitadel/ids.ts';
 import { revoking } from '../../src/plan/zitadel/steps.ts';
-import { storedIn, type Secrets, type Stored } from '../../src/plan/zitadel/secret.ts';
+import { storedIn, type Stored } from '../../src/plan/zitadel/secret.ts';
 import type { Effect, Request, Steps } from './handler.ts';
 import { isFormer } from './names.ts';
 import { attempt, record, requireOver } from './record.ts';
@@ -31,18 +24,19 @@ const DAY_MS = 86_400_000;
 /** After these the Secret is known not to have been written, as under a quota or an admission policy. */
 const NOT_WRITTEN = ['SecretConflict', 'Conflict', 'AdoptionRequired', 'Forbidden', 'Refused', 'Rejected'];
 
-export interface Listed {
+export interface Listed extends Ids {
   id: string;
   expirationDate?: Date;
 }
 
 /** A key or token that Zitadel shows once. `holder` is its user or app. */
-export interface Issuer<O extends Managed = Managed> extends CredentialType<O> {
+export interface Issuer<O extends Managed = Managed> extends plan.CredentialType<O> {
   /** Zitadel can disable these and bring them back. In between it reads them as gone, but still revokes them. */
   canBeHidden?: boolean;
   /** The ID of the credential in the Secret, unless that is a key file. */
   identify?(session: Session, object: O, stored: Stored, holder: Ids): Promise<string | undefined>;
   get(session: Session, holder: Ids, id: string): Promise<Listed | undefined>;
+  /** All of the holder's project or, with no `userId`, of all users. Each names its holder. */
   list(session: Session, holder: Ids): Promise<Listed[]>;
   issue(session: Session, holder: Ids, expirationDate: Date): Promise<{ id: string; secret: string }>;
   revoke(session: Session, holder: Ids, id: string): Promise<unknown>;
@@ -56,6 +50,9 @@ export function fieldOf(keyFile: string, field: string): string | undefined {
 
 const issuedTo = (holder: Ids, found?: Listed): Issued | undefined =>
   found && { id: found.id, holder, expiresAt: found.expirationDate?.toISOString() ?? '' };
+
+/** `id` is that of the one in the Secret. */
+type Read = plan.SeenCredentials & { id?: string };
 
 /** The reads and writes for one kind's key or token. */
 export class Credentials<O extends Managed> {
@@ -81,33 +78,40 @@ export class Credentials<O extends Managed> {
 
   /** Without a holder, the plan is for one that an earlier step creates. */
   async observe(session: Session, object: O, holder?: Ids): Promise<Plan> {
-    const { secrets, id, ...live } = await this.read(session, object, holder);
-    const stored = holder && id ? issuedTo(holder, await this.issuer.get(session, holder, id)) : undefined;
-    return planCredential(this.issuer, secrets, { stored, ...live }, Date.now());
+    const { id, ...seen } = await this.read(session, object, holder);
+    const stored = holder && id ? await this.get(session, holder, id) : undefined;
+    return plan.planCredential(this.issuer, { ...seen, stored }, Date.now());
   }
 
   /** A machine user is its key's holder for good, and the other kinds name theirs. */
   async revocations(session: Session, object: O, { namesHolder = true } = {}): Promise<Plan> {
     const { status = {} } = object;
     if (!status.issuing && !(status.secret && status[this.issuer.idField])) return {};
-    const { secrets, id, ...live } = await this.read(session, object, idsIn(status.issuing ?? status));
-    const stored = [live.recorded, live.attempted].find((one) => one?.id === id);
+    const { id, ...seen } = await this.read(session, object, idsIn(status.issuing ?? status));
+    const stored = [seen.recorded, seen.attempted].find((one) => one?.id === id);
     const isKept = !stored || !namesHolder || !(await isFormer(session, object, stored.holder));
-    return planEndOfAccess(this.issuer, secrets, live, isKept ? id : undefined);
+    return plan.planEndOfAccess(this.issuer, seen, isKept ? id : undefined);
   }
 
   async remains(session: Session, object: O, holder?: Ids): Promise<Plan> {
     const live = [await this.attempted(session, object), await this.recorded(session, object, holder)];
-    const revoked = planRevocations(this.issuer, object, live);
+    const revoked = plan.planRevocations(this.issuer, object, live);
     return { ...revoked, steps: revoked.steps.map(revoking) };
   }
 
-  /** `id` is that of the one in the Secret. */
-  private async read(
-    session: Session,
-    object: O,
-    holder?: Ids,
-  ): Promise<SeenCredentials & { secrets: Secrets; id?: string }> {
+  async get(session: Session, holder: Ids, id: string): Promise<Issued | undefined> {
+    const { issuer } = this;
+    const list = `${issuer.name}s in ${holder.projectId}`;
+    const found = await session.lookUp([list, `${holderIn(holder)} ${id}`], {
+      parent: holder,
+      one: () => issuer.get(session, holder, id),
+      all: () => issuer.list(session, { ...holder, userId: undefined }),
+      is: (one) => one.id === id && holderIn(one) === holderIn(holder),
+    });
+    return issuedTo(holder, found);
+  }
+
+  private async read(session: Session, object: O, holder?: Ids): Promise<Read> {
     const secrets = await readSecrets(session, object);
     const stored = storedIn(secrets);
     const id =
@@ -125,26 +129,26 @@ export class Credentials<O extends Managed> {
     if (!holder || !id) return undefined;
     // Its expiry leaves the status when it is revoked.
     if (this.issuer.canBeHidden && (expiresAt || !origin)) return { id, holder, expiresAt };
-    return issuedTo(holder, await this.issuer.get(session, holder, id));
+    return this.get(session, holder, id);
   }
 
   /** Any read by ID makes Zitadel bring the list up to date. */
   private async attempted(session: Session, { status }: O, id = '0'): Promise<Issued | undefined> {
     if (!status?.issuing) return undefined;
     const holder = idsIn(status.issuing);
-    const read = await this.issuer.get(session, holder, id);
-    const all = [read, ...((await session.unlessGone(this.issuer.list(session, holder), holder)) ?? [])];
-    const found = all.find((one) => one?.expirationDate?.toISOString() === status.issuing?.expiresAt);
+    const read = await this.get(session, holder, id);
+    const listed = (await session.unlessGone(this.issuer.list(session, holder), holder)) ?? [];
+    const own = listed
+      .filter((one) => holderIn(one) === holderIn(holder))
+      .map((one) => issuedTo(holder, one));
+    const found = [read, ...own].find((one) => one?.expiresAt === status.issuing?.expiresAt);
     if (!found) requireOver(status.issuing, `a ${this.issuer.noun}`);
-    return issuedTo(holder, found);
+    return found;
   }
 
-  private async issue(
-    session: Session,
-    object: O,
-    { ids: holder, item, status }: Request,
-  ): Promise<StepResult> {
+  private async issue(session: Session, object: O, request: Request): Promise<StepResult> {
     const { issuer } = this;
+    const { ids: holder, item, status } = request;
     // An earlier try of this very step got as far as Zitadel. A new pass finds out what came of it.
     if (object.status?.issuing?.expiresAt !== item) throw superseded();
     const [now, days] = [Date.now(), issuer.days(object)];
@@ -155,7 +159,7 @@ export class Credentials<O extends Managed> {
     );
     try {
       const stored = await storeIssued(session, object, issuer.parts(conceal(secret)), id);
-      const held = holding(issuer, object, { id, expiresAt, holder }, { days, now });
+      const held = plan.holding(issuer, object, { id, expiresAt, holder }, { days, now });
       return { ...stored, afterwards: mergeFindings(stored.afterwards, held) };
     } catch (error) {
       if (!NOT_WRITTEN.some((reason) => hasReason(error, reason))) throw error;

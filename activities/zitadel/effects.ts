@@ -1,24 +1,28 @@
 import type { Ref } from '../../src/api/kind.ts';
 import type { StepContext, StepResult } from '../../src/api/plan.ts';
 import { superseded } from '../../src/api/run.ts';
+import { PROJECT_USERS } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
 import type { StepArgs, ZitadelSteps } from '../../src/api/zitadel/steps.ts';
 import { exclusively } from '../../src/clients/step.ts';
 import { keepingReady, wasServed } from '../../src/plan/zitadel/binding.ts';
 import { idsIn } from '../../src/plan/zitadel/ids.ts';
 import { load, type Effects } from '../core/module.ts';
-import type { Effect, Handler } from './handler.ts';
+import { claimProject } from './consent.ts';
+import type { Effect, Handler, Steps } from './handler.ts';
 import { isMoving } from './instance.ts';
 import { confine } from './projects.ts';
 import { record } from './record.ts';
 import type { Open } from './session.ts';
 
+const rewriteStatus: Effect<Managed> = (session, object, { status }) => record(session, object, status);
+
 export function effectsOf(handler: Handler, open: Open): Effects<ZitadelSteps> {
   const { kind } = handler;
-  const move: Effect<Managed> = (session, object, { status }) => record(session, object, status);
+  const move = `move${kind.kind}` as const;
 
   const guarded =
-    (effect: Effect<Managed>) =>
+    (name: string, effect: Effect<Managed>) =>
     (ref: Ref, args: StepArgs | undefined, planned: StepContext): Promise<StepResult> => {
       const ids = { ...idsIn(planned.ids), ...args?.ids };
       // Writes under one parent share a sequence in Zitadel, and fail when they collide.
@@ -27,11 +31,8 @@ export function effectsOf(handler: Handler, open: Open): Effects<ZitadelSteps> {
         const object = await load<Managed>(session.kube, kind, ref);
         // The worker may have been pointed elsewhere since the step was planned.
         const moving = await isMoving(session, handler, object);
-        if (
-          (moving && effect !== move) ||
-          (planned.ids.instanceId ?? session.instanceId) !== session.instanceId
-        )
-          throw superseded();
+        const isElsewhere = (planned.ids.instanceId ?? session.instanceId) !== session.instanceId;
+        if (isElsewhere || (moving && name !== move)) throw superseded();
         // The step may remove the very thing that told the instance.
         if (!moving && !object.status?.instanceId && wasServed(object))
           await record(session, object, keepingReady(object));
@@ -40,6 +41,8 @@ export function effectsOf(handler: Handler, open: Open): Effects<ZitadelSteps> {
       });
     };
 
-  const steps = Object.entries<Effect<Managed>>({ ...handler.steps, [`move${kind.kind}`]: move });
-  return Object.fromEntries(steps.map(([name, effect]) => [name, guarded(effect)]));
+  const steps: Steps<Managed> = { ...handler.steps, [move]: rewriteStatus };
+  if (PROJECT_USERS.includes(kind)) steps[`claimProjectFor${kind.kind}`] = claimProject;
+  if (PROJECT_USERS.includes(kind) && !handler.leaveProject) steps[`forget${kind.kind}`] = rewriteStatus;
+  return Object.fromEntries(Object.entries(steps).map(([name, effect]) => [name, guarded(name, effect)]));
 }

@@ -5,31 +5,25 @@ import { instanceIdOf } from './instance.ts';
 import { workersProject } from './projects.ts';
 import type { Open, Session } from './session.ts';
 
+const ok = (message: string): Finding => ({ level: 'ok', message });
+const warning = (message: string): Finding => ({ level: 'warning', message });
+const failed = (message: string): Finding => ({ level: 'error', message });
+
 async function examineRole(session: Session): Promise<Finding> {
   const memberships = await listed((query) => session.auth.listMyMemberships({ query }));
   const ownsInstance = memberships.some(({ roles }) => roles.includes('IAM_OWNER'));
   const { project = '' } = session.settings;
   if (session.ownsInstance) {
     return ownsInstance
-      ? { level: 'ok', message: 'The account has the role IAM_OWNER.' }
-      : {
-          level: 'error',
-          message: 'The account lacks the role IAM_OWNER. Grant it, or use --mode project-owner.',
-        };
+      ? ok('The account has the role IAM_OWNER.')
+      : failed('The account lacks the role IAM_OWNER. Grant it, or use --mode project-owner.');
   }
   const { projectId } = await workersProject(session);
-  if (ownsInstance) {
-    return {
-      level: 'warning',
-      message: `The account has the role IAM_OWNER. PROJECT_OWNER of project ${project} is enough.`,
-    };
-  }
+  if (ownsInstance)
+    return warning(`The account has the role IAM_OWNER. PROJECT_OWNER of project ${project} is enough.`);
   return memberships.some((held) => held.projectId === projectId && held.roles.includes('PROJECT_OWNER'))
-    ? { level: 'ok', message: `The account owns project ${project}.` }
-    : {
-        level: 'error',
-        message: `The account lacks the role PROJECT_OWNER in project ${project}. Grant it.`,
-      };
+    ? ok(`The account owns project ${project}.`)
+    : failed(`The account lacks the role PROJECT_OWNER in project ${project}. Grant it.`);
 }
 
 export async function examine(open: Open): Promise<Finding[]> {
@@ -37,16 +31,12 @@ export async function examine(open: Open): Promise<Finding[]> {
   try {
     const session = await open();
     const { userId } = await session.self();
-    findings.push({
-      level: 'ok',
-      message: `Zitadel at ${session.zitadel.endpoint.url} accepts the worker as user ${userId}.`,
-    });
+    findings.push(ok(`Zitadel at ${session.zitadel.endpoint.url} accepts the worker as user ${userId}.`));
     const role = await examineRole(session);
     findings.push(role);
-    if (role.level !== 'error')
-      findings.push({ level: 'ok', message: `Its instance ID is ${await instanceIdOf(session)}.` });
+    if (role.level !== 'error') findings.push(ok(`Its instance ID is ${await instanceIdOf(session)}.`));
   } catch (error) {
-    findings.push({ level: 'error', message: messageOf(error) });
+    findings.push(failed(messageOf(error)));
   }
   return findings;
 }

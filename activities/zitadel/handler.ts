@@ -16,8 +16,8 @@ export interface Handler<O extends Managed = Managed> {
   observe(session: Session, object: O): Promise<Plan>;
   /** Takes away the access that the resource gave and that is not wanted any more. It needs no valid spec. */
   revocations?(session: Session, object: O): Promise<Plan>;
-  /** Ends its use of a project, with the refusal as the plan's problem, if the project's owner has refused it. */
-  withdrawal?(session: Session, object: O): Promise<Plan | undefined>;
+  /** For a kind that has more than its place in a project: gives up that place alone. */
+  leaveProject?(session: Session, object: O): Promise<Plan>;
   /** Whether this Zitadel has what the status points to. */
   recognises(session: Session, object: O): Promise<boolean>;
   /** False if deleting the resource needs no Zitadel. */

@@ -1,22 +1,19 @@
+// Reads which object in Zitadel a resource has, and which other resource has it too.
 import type { Plan, StepResult } from '../../src/api/plan.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import { idsIn, otherOwnerOf } from '../../src/plan/zitadel/ids.ts';
-import {
-  identityOf,
-  isLeftOver,
-  type Found,
-  type Held,
-  type OwnedKind,
-  type Seen,
-} from '../../src/plan/zitadel/owned.ts';
-import type { Steps } from './handler.ts';
+import * as plan from '../../src/plan/zitadel/owned.ts';
+import type { Handler } from './handler.ts';
 import { idsNamedBy } from './names.ts';
 import { requireOver } from './record.ts';
 import type { Session } from './session.ts';
 
+export type Made = StepResult & { ids: Ids };
+
 /** The calls by which a resource's one object in Zitadel is found, adopted, created and deleted. */
-export interface Owned<O extends Managed = Managed, F extends Found = Found> extends OwnedKind<O, F> {
+export interface Owned<O extends Managed = Managed, F extends plan.Found = plan.Found>
+  extends plan.OwnedKind<O, F>, Pick<Handler<O>, 'steps' | 'revocations' | 'leaveProject'> {
   /** Whether Zitadel lets the caller choose its ID. */
   choosesId?: boolean;
   /** What it belongs to, if that is not just what the spec names. */
@@ -27,85 +24,71 @@ export interface Owned<O extends Managed = Managed, F extends Found = Found> ext
   /** The object that the replaced operator left in status. By default, the one with that ID. */
   inherited?(session: Session, parent: Ids, object: O): Promise<F | undefined>;
   /** All but the creation itself, and a change of `nameField`. */
-  plan(session: Session, object: O, seen: Seen<F>): Promise<Plan>;
-  /** For a kind that is access to a project: takes away the roles that the spec has dropped. */
-  droppedRoles?(session: Session, object: O, held: Held<F>): Promise<Plan>;
+  plan(session: Session, object: O, seen: plan.Seen<F>): Promise<Plan>;
   /** Changes some of its values. */
   write?(session: Session, found: F, changes: Partial<F['values']>): Promise<unknown>;
   /** Takes away what else the resource has added to an object that it found. */
   additions?(session: Session, object: O, found: F): Promise<Plan>;
   /** Throws while others need what would go: all of it or, of an object that stays, what `changes` takes. */
   requireUnused?(session: Session, object: O, found: F, changes?: Partial<F['values']>): Promise<void>;
-  create(session: Session, object: O, ids: Ids): Promise<StepResult & { ids: Ids }>;
+  create(session: Session, object: O, ids: Ids): Promise<Made>;
   delete(session: Session, ids: Ids): Promise<unknown>;
   /** Why it must outlive its resource, if it must. */
   indispensable?(session: Session, ids: Ids): Promise<string | undefined>;
-  steps: Steps<O>;
 }
 
-/** Reads which object in Zitadel a resource has, and which other resource has it too. */
-export class Holding {
-  constructor(
-    protected readonly rules: Owned,
-    protected readonly session: Session,
-    protected readonly object: Managed,
-  ) {}
+/** One resource of such a kind, for the length of one activity. */
+export type Scope = { rules: Owned; session: Session; object: Managed };
 
-  protected get(ids: Ids): Promise<Found | undefined> {
-    return this.rules.get(this.session, ids);
-  }
+export async function parentOf({ rules, session, object }: Scope): Promise<Ids> {
+  const named = await idsNamedBy(session, object);
+  return rules.parent?.(session, named) ?? named;
+}
 
-  protected search(parent: Ids, object = this.object): Promise<Ids | undefined> {
-    return this.rules.search(this.session, parent, object);
-  }
+/** What came of a creation whose reply was lost. */
+export async function pendingOf({ rules, session, object }: Scope): Promise<plan.Found | undefined> {
+  const { pending } = object.status ?? {};
+  if (!pending) return undefined;
+  const ids = rules.choosesId ? idsIn(pending) : await rules.search(session, idsIn(pending), object);
+  const found = ids && (await rules.get(session, ids));
+  if (!found) requireOver(pending, `the ${rules.title(object)}`);
+  return found;
+}
 
-  protected async parent(object = this.object): Promise<Ids> {
-    const named = await idsNamedBy(this.session, object);
-    return this.rules.parent?.(this.session, named) ?? named;
-  }
+/** What the replaced operator left. Its status does not say where that is, so the spec has to. */
+export async function inheritedBy({ rules, session, object }: Scope): Promise<plan.Found | undefined> {
+  if (object.status?.origin || !plan.isLeftOver(rules, object)) return undefined;
+  const parent = await parentOf({ rules, session, object });
+  if (rules.inherited) return rules.inherited(session, parent, object);
+  return rules.get(session, { ...parent, ...idsIn(object.status) });
+}
 
-  /** The object that the status points to, if Zitadel still has it. */
-  protected async held(): Promise<Held<Found> | undefined> {
-    const { status = {} } = this.object;
-    const recorded = status.origin && (await this.get(idsIn(status)));
-    if (status.origin && recorded) return { found: recorded, origin: status.origin, settled: true };
-    const created = await this.pending();
-    const found = created ?? (await this.inherited());
-    return found && { found, origin: created ? 'Created' : 'Inherited' };
-  }
+/** The object that the status points to, if Zitadel still has it. */
+export async function heldBy(scope: Scope): Promise<plan.Held | undefined> {
+  const { status = {} } = scope.object;
+  const recorded = status.origin && (await scope.rules.get(scope.session, idsIn(status)));
+  if (status.origin && recorded) return { found: recorded, origin: status.origin, settled: true };
+  const created = await pendingOf(scope);
+  const found = created ?? (await inheritedBy(scope));
+  return found && { found, origin: created ? 'Created' : 'Inherited' };
+}
 
-  /** What came of a creation whose reply was lost. */
-  protected async pending(): Promise<Found | undefined> {
-    const { pending } = this.object.status ?? {};
-    if (!pending) return undefined;
-    const ids = this.rules.choosesId ? idsIn(pending) : await this.search(idsIn(pending));
-    const found = ids && (await this.get(ids));
-    if (!found) requireOver(pending, `the ${this.rules.title(this.object)}`);
-    return found;
-  }
+/** The other resource that has, or is making, this object. Its change or deletion wakes the reader. */
+export async function ownerOf({ rules, session, object }: Scope, ids: Ids): Promise<Managed | undefined> {
+  const owner = otherOwnerOf(object, await session.all(rules.kind), plan.identityOf(rules, ids));
+  const current = owner && (await session.kube.get(rules.kind, owner.metadata));
+  if (current?.metadata.resourceVersion !== owner?.metadata.resourceVersion) throw superseded();
+  return owner;
+}
 
-  /** What the replaced operator left. Its status does not say where that is, so the spec has to. */
-  protected async inherited(): Promise<Found | undefined> {
-    const { rules, session, object } = this;
-    if (object.status?.origin || !isLeftOver(rules, object)) return undefined;
-    const parent = await this.parent();
-    return rules.inherited?.(session, parent, object) ?? this.get({ ...parent, ...idsIn(object.status) });
-  }
-
-  /** The other resource that has, or is making, this object. Its change or deletion wakes the reader. */
-  protected async owner(ids: Ids): Promise<Managed | undefined> {
-    const { rules, session, object } = this;
-    const owner = otherOwnerOf(object, await session.all(rules.kind), identityOf(rules, ids));
-    const current = owner && (await session.kube.get(rules.kind, owner.metadata));
-    if (current?.metadata.resourceVersion !== owner?.metadata.resourceVersion) throw superseded();
-    return owner;
-  }
-
-  /** The object that the spec describes. It is read last, so one that its owner has just given up is seen to be gone. */
-  protected async namesake(parent: Ids): Promise<{ namesake?: Found; owner?: Managed }> {
-    const listed = await this.search(parent);
-    const owner = listed || this.rules.identity ? await this.owner(listed ?? parent) : undefined;
-    const namesake = listed && (await this.get(listed));
-    return { namesake, owner: namesake || this.rules.identity ? owner : undefined };
-  }
+/** The object that the spec describes. It is read last, so one that its owner has just given up is seen to be gone. */
+export async function namesakeIn(
+  scope: Scope,
+  parent: Ids,
+): Promise<{ namesake?: plan.Found; owner?: Managed }> {
+  const { rules, session, object } = scope;
+  const listed = await rules.search(session, parent, object);
+  const owner = listed || rules.identity ? await ownerOf(scope, listed ?? parent) : undefined;
+  const namesake = listed && (await rules.get(session, listed));
+  return { namesake, owner: namesake || rules.identity ? owner : undefined };
 }

@@ -4,7 +4,7 @@ import { unlessCode, unlessUnchanged } from '../../src/clients/zitadel/errors.ts
 import { listed } from '../../src/clients/zitadel/paging.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { changesOf } from '../../src/plan/plan.ts';
-import type { LoginSettings, SeenLogin } from '../../src/plan/zitadel/login.ts';
+import { SECOND_FACTORS, type LoginSettings, type SeenLogin } from '../../src/plan/zitadel/login.ts';
 import { present, type Session } from './session.ts';
 
 const linkedIds = async ({ admin }: Session): Promise<string[]> =>
@@ -30,7 +30,8 @@ export async function setLinked(session: Session, { idpId = '' }: Ids, linked: b
   await shows(async () => (await linkedIds(session)).includes(idpId) === linked);
 }
 
-export async function setSecondFactor(session: Session, type: number, offered: boolean): Promise<void> {
+export async function setSecondFactor(session: Session, name: string, offered: boolean): Promise<void> {
+  const type = SECOND_FACTORS.indexOf(name);
   if (offered) await unlessCode(Status.ALREADY_EXISTS, session.admin.addSecondFactorToLoginPolicy({ type }));
   else await session.unlessGone(session.admin.removeSecondFactorFromLoginPolicy({ type }));
   await shows(async () => (await loginPolicy(session)).secondFactors.includes(type) === offered);

@@ -1,6 +1,7 @@
 import { isPaused } from '../../src/api/kind.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import { Problem } from '../../src/api/problem.ts';
+import { PROJECT_USERS } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
 import { SHOWN } from '../../src/api/zitadel/steps.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
@@ -8,10 +9,10 @@ import { leftBehind } from '../../src/plan/ownership.ts';
 import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
 import { keepingReady, leftInOtherInstance, planMove, wasServed } from '../../src/plan/zitadel/binding.ts';
 import { heldProject } from '../../src/plan/zitadel/consent.ts';
-import { presentSynced } from '../../src/plan/zitadel/present.ts';
 import { TakeoverRefused } from '../../src/plan/zitadel/takeover.ts';
-import { afterRevocations, inInstance, whilePaused } from '../../src/plan/zitadel/whole.ts';
+import { afterRevocations, inInstance, presentSynced, whilePaused } from '../../src/plan/zitadel/whole.ts';
 import type { Planner } from '../core/module.ts';
+import { planWithConsent, planWithdrawal } from './consent.ts';
 import type { Handler } from './handler.ts';
 import { isMoving } from './instance.ts';
 import { resolveNames } from './names.ts';
@@ -34,12 +35,9 @@ async function inReach(session: Session, handler: Handler, object: Managed): Pro
 }
 
 async function planRevocations(session: Session, handler: Handler, object: Managed): Promise<Plan> {
-  const withdrawn = await handler.withdrawal?.(session, object);
+  const withdrawn = await planWithdrawal(session, handler, object);
   if (isPaused(object)) return whilePaused(withdrawn);
-  return afterRevocations(
-    withdrawn ?? {},
-    await orBlocked(() => handler.revocations?.(session, object) ?? {}),
-  );
+  return afterRevocations(withdrawn, await orBlocked(() => handler.revocations?.(session, object) ?? {}));
 }
 
 async function planApply(session: Session, handler: Handler, current: Managed): Promise<Plan> {
@@ -50,7 +48,7 @@ async function planApply(session: Session, handler: Handler, current: Managed): 
   try {
     const { references, problems } = await resolveNames(session, object);
     unresolved = problems;
-    const rest = await handler.observe(session, object);
+    const rest = await planWithConsent(session, handler, object);
     const served = !rest.problems?.length && {
       now: { status: { references } },
       afterwards: { status: { servedGeneration: null } },
@@ -87,8 +85,8 @@ export function plannerOf(handler: Handler, open: Open): Planner<Managed> {
 
     async revoke(object) {
       const mayEnd = isPaused(object)
-        ? handler.withdrawal && heldProject(object)
-        : (handler.withdrawal ?? handler.revocations) && wasServed(object);
+        ? PROJECT_USERS.includes(kind) && heldProject(object)
+        : (PROJECT_USERS.includes(kind) || handler.revocations) && wasServed(object);
       // A pause keeps `ready`, which must not come to stand for a spec that is edited meanwhile.
       if (!mayEnd) return kept(object);
       return look(async (session) =>

@@ -1,15 +1,9 @@
 import { PROJECT } from '../../src/api/zitadel/kinds.ts';
 import type { Ids, Managed, Project, Reference } from '../../src/api/zitadel/schema.ts';
 import { allPages, listed } from '../../src/clients/zitadel/paging.ts';
-import {
-  meantBy,
-  outOfScope,
-  projectMissing,
-  projectUndeclared,
-  theOnly,
-  type InProject,
-} from '../../src/plan/zitadel/project-names.ts';
-import { idOfResource, pinnedId, referenceGone } from '../../src/plan/zitadel/references.ts';
+import * as plan from '../../src/plan/zitadel/project-names.ts';
+import type { InProject } from '../../src/plan/zitadel/project-names.ts';
+import { boundTo, referenceTo } from '../../src/plan/zitadel/references.ts';
 import { IGNORE_CASE, type Session } from './session.ts';
 
 export async function projectsNamed(session: Session, projectName: string): Promise<InProject[]> {
@@ -32,8 +26,8 @@ export function workersProject(session: Session): Promise<InProject> {
         ? [{ projectId, orgId: details?.resourceOwner ?? '' }]
         : [],
     );
-    const project = theOnly(name, owned.length > 0 ? owned : await projectsNamed(session, name));
-    if (!project) throw projectMissing(name);
+    const project = plan.theOnly(name, owned.length > 0 ? owned : await projectsNamed(session, name));
+    if (!project) throw plan.projectMissing(name);
     return project;
   });
 }
@@ -42,12 +36,8 @@ export const projectResource = async (session: Session, name?: string): Promise<
   session.ownsInstance ? session.named<Project>(PROJECT, name) : undefined;
 
 /** The Project resource of a project, by whatever name a spec knows it. */
-export async function declarationOf(
-  session: Session,
-  projectId: string,
-  name: string,
-): Promise<Project | undefined> {
-  const declares = (project?: Managed): boolean => project?.status?.projectId === projectId;
+export async function declarationOf(session: Session, { id, name }: Reference): Promise<Project | undefined> {
+  const declares = (project?: Managed): boolean => project?.status?.projectId === id;
   const named = await projectResource(session, name);
   if (declares(named) || !session.ownsInstance) return named;
   const other = (await session.all(PROJECT)).find(declares);
@@ -55,7 +45,7 @@ export async function declarationOf(
 }
 
 async function withId(session: Session, projectId: string): Promise<InProject | undefined> {
-  const project = await session.project(projectId);
+  const project = session.ownsInstance ? await session.project(projectId) : undefined;
   return project && { projectId, orgId: project.organizationId };
 }
 
@@ -64,49 +54,32 @@ async function undeclared(session: Session, object: Managed, name: string): Prom
   if (!session.ownsInstance) return workersProject(session);
   const byId = /^\d+$/.test(name) ? await withId(session, name) : undefined;
   if (byId) return byId;
-  const meant = meantBy(object, await projectsNamed(session, name), await session.defaultOrganization());
-  return theOnly(name, await Promise.all(meant.map(({ projectId }) => withId(session, projectId))));
+  const meant = plan.meantBy(object, await projectsNamed(session, name), await session.defaultOrganization());
+  return plan.theOnly(name, await Promise.all(meant.map(({ projectId }) => withId(session, projectId))));
 }
 
-/** What this name was resolved to before. A status without that record still has the project's ID. */
-async function boundBy(
-  session: Session,
-  { status = {} }: Managed,
-  name: string,
-): Promise<Reference | undefined> {
-  const recorded = status.references?.project;
-  if (recorded) return recorded.name === name ? recorded : undefined;
-  const id = status.ownedProjectId ?? status.projectId;
-  if (!id || !session.ownsInstance) return undefined;
-  const known = (await session.project(id))?.name ?? name;
-  return id === name || known.toLowerCase() === name.toLowerCase() ? { name, id } : undefined;
+/** What this name was resolved to before. */
+async function boundBy(session: Session, object: Managed, name: string): Promise<Reference | undefined> {
+  const id = session.ownsInstance && plan.unrecordedProject(object);
+  if (id) return plan.boundById(name, id, (await session.project(id))?.name);
+  return boundTo(name, object.status?.references?.project);
 }
+
+type InOrganization = Reference & { orgId: string };
 
 /** What a project's name stands for in this object's spec. */
-export async function projectNamed(
-  session: Session,
-  object: Managed,
-  name: string,
-): Promise<Reference & { orgId: string }> {
+export async function projectNamed(session: Session, object: Managed, name: string): Promise<InOrganization> {
   if (!session.ownsInstance && name !== session.settings.project)
-    throw outOfScope(session.settings, `project ${name}`);
+    throw plan.outOfScope(session.settings, `project ${name}`);
   const bound = await boundBy(session, object, name);
   const resource = await projectResource(session, name);
   const found = resource ? undefined : await undeclared(session, object, name);
-  const named = { id: (resource?.status ?? found)?.projectId, uid: resource?.metadata.uid };
-
-  if (bound && pinnedId(object, bound, named)) {
-    const project = session.ownsInstance ? await withId(session, bound.id) : undefined;
-    if (!project) throw referenceGone(PROJECT, bound, named.id);
-    return { ...bound, orgId: project.orgId };
-  }
-  if (found) return { name, id: found.projectId, orgId: found.orgId };
-  if (!resource) throw projectUndeclared(name);
-  const seen = { resource, instanceId: session.instanceId, bound: bound?.id };
-  const id = idOfResource({ kind: PROJECT, name: { name }, idField: 'projectId' }, seen);
-  const orgId = resource.status?.orgId ?? (await withId(session, id))?.orgId;
-  if (!orgId) throw projectMissing(name);
-  return { name, id, uid: named.uid, orgId };
+  const seen = { bound, resource, found: found?.projectId, instanceId: session.instanceId };
+  const { ifGone, ...reference } = referenceTo(PROJECT, name, object, seen);
+  const known = ifGone ? undefined : (found ?? resource?.status)?.orgId;
+  const orgId = known ?? (await withId(session, reference.id))?.orgId;
+  if (!orgId) throw ifGone ?? plan.projectMissing(name);
+  return { ...reference, orgId };
 }
 
 /** In project-owner mode, what lies in another project is out of reach whatever the account could do. */
@@ -115,5 +88,5 @@ export const isInReach = async (session: Session, projectId?: string): Promise<b
 
 export async function confine(session: Session, { projectId }: Ids = {}): Promise<void> {
   if (!(await isInReach(session, projectId)))
-    throw outOfScope(session.settings, `project ${projectId}, where this resource has its object`);
+    throw plan.outOfScope(session.settings, `project ${projectId}, where this resource has its object`);
 }

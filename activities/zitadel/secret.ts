@@ -10,26 +10,11 @@ import { secretData } from '../../src/clients/kube/secrets.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { conceal } from '../../src/clients/secrecy.ts';
 import { isMap } from '../../src/plan/status.ts';
-import {
-  keysOf,
-  layoutAt,
-  layoutOf,
-  placeOf,
-  type Parts,
-  type Place,
-} from '../../src/plan/zitadel/layout.ts';
+import { keysOf, layoutAt, layoutOf, placeOf } from '../../src/plan/zitadel/layout.ts';
+import type { Parts, Place } from '../../src/plan/zitadel/layout.ts';
 import { blockerOf, requireWritable } from '../../src/plan/zitadel/secret-writes.ts';
-import {
-  changesFor,
-  hashOf,
-  hasOtherKeys,
-  removableFrom,
-  storedIn,
-  writerOf,
-  type Entry,
-  type Secrets,
-  type SeenSecret,
-} from '../../src/plan/zitadel/secret.ts';
+import * as plan from '../../src/plan/zitadel/secret.ts';
+import type { Entry, Secrets, SeenSecret } from '../../src/plan/zitadel/secret.ts';
 import { reservedSecrets } from './connection.ts';
 import type { Session } from './session.ts';
 
@@ -64,7 +49,7 @@ export async function readSecrets(session: Session, object: Managed, place?: Pla
     reservedSecrets(kube, settings),
   ]);
   const reserved = all.filter((secret) => secret.namespace === namespace).map(({ name }) => name);
-  const isShared = [current, former].some((secret) => hasOtherKeys(object, secret));
+  const isShared = [current, former].some((secret) => plan.hasOtherKeys(object, secret));
   const lists = isShared ? await Promise.all(SECRET_WRITERS.map((kind) => session.all(kind, namespace))) : [];
   const seen = { object, layout, instanceId, current, former, reserved, writers: lists.flat() };
 
@@ -72,26 +57,25 @@ export async function readSecrets(session: Session, object: Managed, place?: Pla
   const blocker = blockerOf(seen, keysOf(placeOf(layout)));
   if (blocker && !(await kube.get(blocker.kind, blocker.writer.metadata)))
     seen.writers = seen.writers.filter((writer) => writer !== blocker.writer);
-  conceal(storedIn(seen)?.secret ?? '');
+  conceal(plan.storedIn(seen)?.secret ?? '');
   return seen;
 }
 
-const annotated = (entries: [string, Entry][]): Record<string, string | null> => ({
-  [WRITTEN_BY]: entries.length > 0 ? JSON.stringify(Object.fromEntries(entries)) : null,
-});
+const noteOf = (entries: [string, Entry][]): string => JSON.stringify(Object.fromEntries(entries));
 
 const othersIn = ({ object }: Secrets, secret?: SeenSecret): [string, Entry][] =>
-  Object.entries(secret?.entries ?? {}).filter(([writer]) => writer !== writerOf(object));
+  Object.entries(secret?.entries ?? {}).filter(([writer]) => writer !== plan.writerOf(object));
 
 /** Takes our keys out, and deletes a Secret that has no others. */
 async function withdrawFrom({ kube }: Session, seen: Secrets, secret?: SeenSecret): Promise<void> {
-  const ours = new Set(removableFrom(seen, secret));
+  const ours = new Set(plan.removableFrom(seen, secret));
   if (!secret || ours.size === 0) return;
   const { resourceVersion } = secret.metadata;
   if (Object.keys(secret.values).every((key) => ours.has(key)))
     return kube.delete(SECRET, secret.metadata, resourceVersion);
+  const others = othersIn(seen, secret);
   await kube.patch(SECRET, secret.metadata, {
-    metadata: { annotations: annotated(othersIn(seen, secret)), resourceVersion },
+    metadata: { annotations: { [WRITTEN_BY]: others.length > 0 ? noteOf(others) : null }, resourceVersion },
     data: Object.fromEntries([...ours].map((key) => [key, null])),
   });
 }
@@ -109,27 +93,21 @@ export async function writeSecret(
   id?: string,
 ): Promise<StepResult> {
   const [{ kube, instanceId }, { object, layout, current }] = [session, seen];
-  const changes = Object.entries(changesFor(seen, parts));
+  const changes = Object.entries(plan.changesFor(seen, parts));
   const data = Object.fromEntries(changes.map(([key, value]) => [key, value && secretData({ value }).value]));
   requireWritable(seen, Object.keys(data));
   const { name, ...place } = placeOf(layout);
   // Those who had a key that is written now are gone, or the check above would have thrown.
   const others = othersIn(seen, current).filter(([, theirs]) => !keysOf(theirs).some((key) => key in data));
-  const annotations = annotated([
-    ...others,
-    [writerOf(object), { ...place, id, hash: hashOf(parts.secret), instanceId }],
-  ]);
-  const metadata = {
-    name,
-    namespace: object.metadata.namespace,
-    annotations: annotations as Record<string, string>,
-  };
+  const ours: Entry = { ...place, id, hash: plan.hashOf(parts.secret), instanceId };
+  const annotations = { [WRITTEN_BY]: noteOf([...others, [plan.writerOf(object), ours]]) };
+  const metadata = { name, namespace: object.metadata.namespace };
   const saved = current
     ? await kube.patch(SECRET, metadata, {
         metadata: { annotations, resourceVersion: current.metadata.resourceVersion },
         data,
       })
-    : await kube.create(SECRET, manifest(SECRET, metadata, { type: 'Opaque', data }));
+    : await kube.create(SECRET, manifest(SECRET, { ...metadata, annotations }, { type: 'Opaque', data }));
   await withdrawFrom(session, seen, seen.former);
   return {
     afterwards: { status: { secret: placeOf(layout) } },
@@ -138,10 +116,11 @@ export async function writeSecret(
 }
 
 /** For a credential that must not be lost to someone else's write in between. */
-export const storeIssued = (
+export function storeIssued(
   session: Session,
   object: Managed,
   parts: Parts,
   id: string,
-): Promise<StepResult> =>
-  retryOnConflict(async () => writeSecret(session, await readSecrets(session, object), parts, id));
+): Promise<StepResult> {
+  return retryOnConflict(async () => writeSecret(session, await readSecrets(session, object), parts, id));
+}

@@ -18,13 +18,17 @@ import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { isGone, wasRefused } from '../../src/clients/zitadel/errors.ts';
 import type { Service, Zitadel } from '../../src/clients/zitadel/zitadel.ts';
+import { oldestFirst } from '../../src/plan/zitadel/ids.ts';
 import { isObjectName } from '../../src/plan/zitadel/layout.ts';
+import { idOfResource } from '../../src/plan/zitadel/references.ts';
 
 /** Refuses a kind that the worker's mode does not serve. */
 export type Open = (kind?: Kind) => Promise<Session>;
+export type Matter = (peer: Managed) => boolean;
 
 /** Zitadel's EQUALS_IGNORE_CASE. Its names are unique whatever their case. */
 export const IGNORE_CASE = 1;
+const NOT_DELETED = [OrgState.ORG_STATE_ACTIVE, OrgState.ORG_STATE_INACTIVE];
 
 /** For a field that protobuf makes optional and Zitadel always sends. */
 export function present<T>(field: T | undefined): T {
@@ -84,6 +88,19 @@ export class Session {
     return (await untracked(() => unlessUnserved(this.kube.list<O>(kind, { namespace })))) ?? [];
   }
 
+  /** The resources of a kind that are not being deleted, oldest first. Only those that `matter` wake the reader. */
+  async peers<O extends Managed>(kind: Kind, matter: Matter = () => true): Promise<O[]> {
+    const listed = (await this.kube.list<O>(kind, { membersOnly: true })).filter(matter);
+    const current = await Promise.all(listed.map(({ metadata }) => this.kube.get<O>(kind, metadata)));
+    return oldestFirst(current.flatMap((peer) => (peer && !peer.metadata.deletionTimestamp ? [peer] : [])));
+  }
+
+  /** The ID of the resource that a spec names. */
+  async idOf(kind: Kind, name: string, namespace?: string): Promise<string> {
+    const resource = await this.named(kind, name, namespace);
+    return idOfResource(kind, { name, namespace }, { resource, instanceId: this.instanceId });
+  }
+
   async onceForInstance(question: string, ask: () => Promise<string>): Promise<string> {
     const answers = lasting.get(this.zitadel) ?? {};
     lasting.set(this.zitadel, answers);
@@ -125,9 +142,7 @@ export class Session {
   organization(id: string): Promise<Org | undefined> {
     return this.shared(`organization ${id}`, async () => {
       const org = (await this.unlessGone(this.admin.getOrgByID({ id })))?.org;
-      return org?.state === OrgState.ORG_STATE_ACTIVE || org?.state === OrgState.ORG_STATE_INACTIVE
-        ? org
-        : undefined;
+      return org && NOT_DELETED.includes(org.state) ? org : undefined;
     });
   }
 

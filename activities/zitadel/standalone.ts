@@ -1,10 +1,10 @@
 import type { Kind } from '../../src/api/kind.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import { combine } from '../../src/plan/plan.ts';
-import { within } from '../../src/plan/zitadel/ids.ts';
+import { isMadeByAny, isTrusted, notTrusted } from '../../src/plan/zitadel/consent.ts';
+import { holderIn, within } from '../../src/plan/zitadel/ids.ts';
 import { layoutOf } from '../../src/plan/zitadel/layout.ts';
 import { synced } from '../../src/plan/zitadel/steps.ts';
-import { isMadeByAny, isTrusted, notTrusted } from '../../src/plan/zitadel/tenancy.ts';
 import { Credentials, type Issuer } from './credentials.ts';
 import type { Handler } from './handler.ts';
 import { unlessMissing } from './names.ts';
@@ -13,8 +13,8 @@ import { madeBy } from './tenancy.ts';
 
 export interface Standalone<O extends Managed> extends Issuer<O> {
   kind: Kind;
-  /** The kind that makes its holders, and where that keeps their ID. */
-  maker: { kind: Kind; idField: keyof Ids; noun: string };
+  /** The kind that makes its holders. */
+  maker: { kind: Kind; noun: string };
   /** The user or app that the spec names. `unfit` is why it cannot have such a credential. */
   holder(session: Session, object: O): Promise<{ ids: Ids; unfit?: Error }>;
 }
@@ -28,17 +28,13 @@ export function standalone<O extends Managed>(rules: Standalone<O>): Handler<O> 
   async function isInherited(session: Session, { status = {} }: O, holder: Ids): Promise<boolean> {
     if (status.origin) return status.origin === 'Inherited' && within(status, holder);
     const id = status[idField];
-    return id !== undefined && (await rules.get(session, holder, id)) !== undefined;
+    return id !== undefined && (await credentials.get(session, holder, id)) !== undefined;
   }
 
   const mayUse = async (session: Session, object: O, id?: string): Promise<boolean> =>
     isTrusted(session.settings, object) ||
     madeBy(session, object, id) ||
-    isMadeByAny(
-      await session.kube.list(maker.kind, { namespace: object.metadata.namespace }),
-      maker.idField,
-      id,
-    );
+    isMadeByAny(await session.kube.list(maker.kind, { namespace: object.metadata.namespace }), id);
 
   return {
     kind,
@@ -46,7 +42,7 @@ export function standalone<O extends Managed>(rules: Standalone<O>): Handler<O> 
 
     async observe(session, object) {
       const { ids, unfit } = await rules.holder(session, object);
-      const [id, inherited] = [ids[maker.idField], await isInherited(session, object, ids)];
+      const [id, inherited] = [holderIn(ids), await isInherited(session, object, ids)];
       if (!inherited && !(await mayUse(session, object, id))) throw notTrusted(object, `${maker.noun} ${id}`);
       if (unfit) throw unfit;
       return combine(await credentials.observe(session, object, ids), {

@@ -8,7 +8,6 @@ import { addressee, type Addressee } from '../../src/plan/zitadel/email.ts';
 import { namingOf } from '../../src/plan/zitadel/references.ts';
 import { waitInZitadel } from '../../src/plan/zitadel/steps.ts';
 import { workersProject } from './projects.ts';
-import { referenced } from './references.ts';
 import { IGNORE_CASE, type Session } from './session.ts';
 
 /** A sweep sees machine users only. */
@@ -51,7 +50,7 @@ export async function requireUser(session: Session, userId?: string): Promise<vo
 export async function userOf(session: Session, object: Managed): Promise<string> {
   const [{ userId = '', userRef }, person] = [namingOf(object), await addresseeOf(session, object)];
   if (person) return person.userId;
-  if (userRef) return referenced(session, object, MACHINE_USER, userRef, 'userId');
+  if (userRef) return session.idOf(MACHINE_USER, userRef, object.metadata.namespace);
   if (userId !== object.status?.userId) await requireUser(session, userId);
   return userId;
 }

@@ -2,16 +2,17 @@ import { MACHINE_USER } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, Managed } from '../../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import * as plan from '../../../src/plan/zitadel/access.ts';
-import type { Found } from '../../../src/plan/zitadel/owned.ts';
+import { idsIn, within } from '../../../src/plan/zitadel/ids.ts';
 import { namesIn, requireRoles } from '../../../src/plan/zitadel/references.ts';
-import { asSet } from '../../../src/plan/zitadel/steps.ts';
+import { planGivingUp } from '../../../src/plan/zitadel/removal.ts';
 import { itemsOf } from '../../../src/plan/zitadel/takeover.ts';
-import { withConsent } from '../consent.ts';
 import type { Effect, Handler } from '../handler.ts';
-import type { Owned } from '../holding.ts';
-import { memberRoles, projectGrantsOf, rolesOf, setMemberRoles, userGrantsOf } from '../in-project.ts';
+import { heldBy, ownerOf, type Owned } from '../holding.ts';
+import { grantOf, grantsOf, memberRoles, rolesOf, setMemberRoles, type GrantType } from '../in-project.ts';
+import { isFormer, unlessMissing } from '../names.ts';
 import { owned } from '../owned.ts';
 import { projectResource } from '../projects.ts';
+import { remains } from '../removal.ts';
 import type { Session } from '../session.ts';
 import { addresseeOf, requireUser } from '../users.ts';
 
@@ -23,17 +24,17 @@ interface Calls extends Pick<Owned, 'get' | 'search' | 'delete' | 'indispensable
 }
 
 /** A kind whose resource gives one holder roles in one project. */
-function access(rules: plan.AccessKind, calls: Calls): Handler {
-  const wantedBy = (object: Managed): string[] => itemsOf(rules.wanted(object)[rules.field]);
+function access(kind: plan.AccessKind, calls: Calls): Handler {
+  const wantedBy = (object: Managed): string[] => plan.rolesIn(object, kind.field);
   const update: Effect<Managed> = (session, object, { ids }) => calls.set(session, ids, wantedBy(object));
-  const handler = owned<Managed, Found>({
-    ...rules,
+  const rules: Owned = {
+    ...kind,
     ...calls,
     parent: async (_session, named) => plan.requireHolder(named),
 
     async plan(session, object, seen) {
       const { parent, found } = seen;
-      const planned = plan.planRoles(rules, object, seen, await addresseeOf(session, object));
+      const planned = plan.planRoles(kind, object, seen, await addresseeOf(session, object));
       if (!found && parent.userId) await requireUser(session, parent.userId);
       if (calls.ownership) {
         const matters = plan.mayTouchOwner(object, seen);
@@ -45,73 +46,40 @@ function access(rules: plan.AccessKind, calls: Calls): Handler {
       return planned;
     },
 
-    async droppedRoles(session, object, held) {
-      const planned = plan.planDroppedRoles(rules, object, held);
-      const owner = planned.steps?.length ? await calls.ownership?.(session, held.found.ids) : undefined;
-      return owner ? plan.planDroppedRoles(rules, object, held, owner) : planned;
+    async revocations(session, object) {
+      const scope = { rules, session, object };
+      const { status } = object;
+      const held = await unlessMissing(heldBy(scope));
+      const ids = held?.found.ids ?? idsIn(status?.origin ? status : status?.pending);
+      if (await isFormer(session, object, ids)) return planGivingUp(rules.kind, object, await remains(scope));
+      // One that several resources inherited is its owner's to change.
+      if (!held || (!held.settled && (await ownerOf(scope, ids)))) return {};
+      if (!plan.planDroppedRoles(kind, object, held).steps?.length) return {};
+      return plan.planDroppedRoles(kind, object, held, await calls.ownership?.(session, ids));
     },
 
     create: async (session, object, ids) => ({ ids: await calls.add(session, ids, wantedBy(object)) }),
-    write: (session, { ids }, changes) => calls.set(session, ids, itemsOf(changes[rules.field])),
-    steps: { [`update${rules.kind.kind}`]: update },
-  });
-  return withConsent(handler);
+    write: (session, { ids }, changes) => calls.set(session, ids, itemsOf(changes[kind.field])),
+    steps: { [`update${kind.kind.kind}`]: update },
+  };
+  return owned(rules);
 }
 
-export const userGrant = access(plan.USER_GRANTS, {
-  async get(session, ids) {
-    const grant = await session.lookUp([`user grants of ${ids.projectId}`, ids.grantId], {
-      parent: ids,
-      one: async () => (await session.management.getUserGrantByID(ids, ids)).userGrant,
-      all: () => userGrantsOf(session, { ...ids, userId: undefined }),
-      is: ({ id }) => id === ids.grantId,
-    });
-    if (!grant) return undefined;
-    const { id: grantId, userId, projectId, orgId, roleKeys } = grant;
-    return { ids: { grantId, userId, projectId, orgId }, values: { roleKeys: asSet(roleKeys) } };
+const grantCalls = (type: GrantType): Calls => ({
+  get: (session, ids) => grantOf(session, type, ids),
+  search: async (session, parent) =>
+    (await grantsOf(session, type, parent)).find(({ ids }) => within(ids, parent))?.ids,
+  async add({ management }, ids, roleKeys) {
+    const reply = await management[`add${type}`]({ ...ids, roleKeys }, ids);
+    return { ...ids, grantId: 'grantId' in reply ? reply.grantId : reply.userGrantId };
   },
-  async search(session, parent) {
-    const grant = (await userGrantsOf(session, parent)).find(({ orgId }) => orgId === parent.orgId);
-    return grant && { ...parent, grantId: grant.id };
-  },
-  add: async ({ management }, ids, roleKeys) => ({
-    ...ids,
-    grantId: (await management.addUserGrant({ ...ids, roleKeys }, ids)).userGrantId,
-  }),
   set: ({ management }, ids, roleKeys) =>
-    unlessUnchanged(management.updateUserGrant({ ...ids, roleKeys }, ids)),
-  delete: ({ management }, ids) => management.removeUserGrant(ids, ids),
+    unlessUnchanged(management[`update${type}`]({ ...ids, roleKeys }, ids)),
+  delete: ({ management }, ids) => management[`remove${type}`](ids, ids),
 });
 
-export const projectGrant = access(plan.PROJECT_GRANTS, {
-  async get(session, ids) {
-    const grant = await session.lookUp([`grants of ${ids.projectId}`, ids.grantId], {
-      parent: ids,
-      one: async () => (await session.management.getProjectGrantByID(ids, ids)).projectGrant,
-      all: () => projectGrantsOf(session, ids),
-      is: ({ grantId }) => grantId === ids.grantId,
-    });
-    return (
-      grant && {
-        ids: { ...ids, grantedOrgId: grant.grantedOrgId },
-        values: { roleKeys: asSet(grant.grantedRoleKeys) },
-      }
-    );
-  },
-  async search(session, parent) {
-    const grant = (await projectGrantsOf(session, parent)).find(
-      (one) => one.grantedOrgId === parent.grantedOrgId,
-    );
-    return grant && { ...parent, grantId: grant.grantId };
-  },
-  add: async ({ management }, ids, roleKeys) => ({
-    ...ids,
-    grantId: (await management.addProjectGrant({ ...ids, roleKeys }, ids)).grantId,
-  }),
-  set: async ({ management }, ids, roleKeys) =>
-    void (await management.updateProjectGrant({ ...ids, roleKeys }, ids)),
-  delete: ({ management }, ids) => management.removeProjectGrant(ids, ids),
-});
+export const userGrant = access(plan.USER_GRANTS, grantCalls('UserGrant'));
+export const projectGrant = access(plan.PROJECT_GRANTS, grantCalls('ProjectGrant'));
 
 async function ownership(session: Session, { userId, projectId }: Ids): Promise<plan.Ownership> {
   if (!session.ownsInstance) return { isWorkers: userId === (await session.self()).userId };

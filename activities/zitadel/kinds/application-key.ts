@@ -1,29 +1,16 @@
 import { objectKey } from '../../../src/api/fingerprint.ts';
 import { APPLICATION_KEY, OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
-import type { ApplicationKey, Ids } from '../../../src/api/zitadel/schema.ts';
+import type { ApplicationKey } from '../../../src/api/zitadel/schema.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import { AUTH_METHOD } from '../../../src/plan/zitadel/oidc-app.ts';
 import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
-import { fieldOf, type Listed } from '../credentials.ts';
+import { fieldOf } from '../credentials.ts';
 import { idsNamedBy } from '../names.ts';
-import { appOf } from '../in-project.ts';
-import type { Session } from '../session.ts';
+import { addressOf, appOf } from '../in-project.ts';
 import { standalone } from '../standalone.ts';
 
 const API_PRIVATE_KEY_JWT = 1;
-
-async function keysIn({ apps }: Session, { projectId, orgId }: Ids): Promise<(Listed & { appId: string })[]> {
-  const filters = [{ projectIdFilter: { projectId } }];
-  const keys = await allPages(
-    async (pagination) => (await apps.listApplicationKeys({ pagination, filters }, { orgId })).keys,
-  );
-  return keys.map(({ keyId, applicationId, expirationDate }) => ({
-    id: keyId,
-    appId: applicationId,
-    expirationDate,
-  }));
-}
 
 export const applicationKey = standalone<ApplicationKey>({
   kind: APPLICATION_KEY,
@@ -32,18 +19,15 @@ export const applicationKey = standalone<ApplicationKey>({
   idField: 'keyId',
   // While the app has another auth method.
   canBeHidden: true,
-  maker: { kind: OIDC_APP, idField: 'appId', noun: 'app' },
+  maker: { kind: OIDC_APP, noun: 'app' },
   days: ({ spec }) => lifetimeDays(spec.expirationDays, 3650),
   parts: (secret) => ({ secret, id: fieldOf(secret, 'clientId') }),
 
   async holder(session, key) {
     const [{ metadata, spec }, ids] = [key, await idsNamedBy(session, key)];
     const app = await appOf(session, ids);
-    if (!app)
-      throw waitInZitadel(
-        'AppMissing',
-        `Project ${spec.projectRef} has no app ${ids.appId}. Correct the reference.`,
-      );
+    const missing = `Project ${spec.projectRef} has no app ${ids.appId}. Correct the reference.`;
+    if (!app) throw waitInZitadel('AppMissing', missing);
     const takesKeys =
       app.oidcConfig?.authMethodType === AUTH_METHOD.private_key_jwt ||
       app.apiConfig?.authMethodType === API_PRIVATE_KEY_JWT;
@@ -53,22 +37,19 @@ export const applicationKey = standalone<ApplicationKey>({
     return { ids, unfit: takesKeys ? undefined : waitInZitadel('AppNotSuitable', message, awaits) };
   },
 
-  get: (session, ids, keyId) =>
-    session.lookUp<Listed & { appId?: string }>([`keys in ${ids.projectId}`, `${ids.appId} ${keyId}`], {
-      parent: ids,
-      one: async () => (await session.management.getAppKey({ ...ids, keyId }, ids)).key,
-      all: () => keysIn(session, ids),
-      is: (key) => key.id === keyId && key.appId === ids.appId,
-    }),
-  list: async (session, ids) => (await keysIn(session, ids)).filter(({ appId }) => appId === ids.appId),
+  get: async ({ management }, ids, keyId) => (await management.getAppKey({ ...ids, keyId }, ids)).key,
 
-  async issue({ apps }, { appId, projectId, orgId }, expirationDate) {
-    const { keyId, keyDetails } = await apps.createApplicationKey(
-      { applicationId: appId, projectId, expirationDate },
-      { orgId },
+  async list({ apps }, { projectId, orgId }) {
+    const filters = [{ projectIdFilter: { projectId } }];
+    const keys = await allPages(
+      async (pagination) => (await apps.listApplicationKeys({ pagination, filters }, { orgId })).keys,
     );
+    return keys.map((key) => ({ ...key, id: key.keyId, appId: key.applicationId }));
+  },
+
+  async issue({ apps }, ids, expirationDate) {
+    const { keyId, keyDetails } = await apps.createApplicationKey({ ...addressOf(ids), expirationDate }, ids);
     return { id: keyId, secret: keyDetails.toString() };
   },
-  revoke: ({ apps }, { appId, projectId, orgId }, keyId) =>
-    apps.deleteApplicationKey({ keyId, applicationId: appId, projectId }, { orgId }),
+  revoke: ({ apps }, ids, keyId) => apps.deleteApplicationKey({ ...addressOf(ids), keyId }, ids),
 });

@@ -1,26 +1,18 @@
 import { ProviderType, type Provider } from '@zitadel/node/dist/api/generated/zitadel/idp.js';
-import type { StepResult } from '../../../src/api/plan.ts';
 import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.ts';
 import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
 import { requireSecret } from '../../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../../src/clients/secrecy.ts';
 import { ZitadelError } from '../../../src/clients/zitadel/errors.ts';
 import { isOlder } from '../../../src/plan/ownership.ts';
-import {
-  planProvider,
-  providerSettings,
-  type ProviderSettings,
-} from '../../../src/plan/zitadel/identity-provider.ts';
-import {
-  planProviderLogin,
-  providerLoginSettings,
-  type ProviderLogin,
-} from '../../../src/plan/zitadel/login.ts';
+import * as plan from '../../../src/plan/zitadel/identity-provider.ts';
+import { planProviderLogin, providerLoginSettings } from '../../../src/plan/zitadel/login.ts';
+import type { ProviderLogin } from '../../../src/plan/zitadel/login.ts';
 import type { Found } from '../../../src/plan/zitadel/owned.ts';
 import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
+import type { Made } from '../holding.ts';
 import { readLogin, setLinked, writeLogin } from '../login.ts';
 import { owned } from '../owned.ts';
-import { peersOf } from '../references.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
 
 const TYPES = {
@@ -28,36 +20,32 @@ const TYPES = {
   github: ProviderType.PROVIDER_TYPE_GITHUB,
   saml: ProviderType.PROVIDER_TYPE_SAML,
 };
+const API_NAMES = { google: 'Google', github: 'GitHub', saml: 'SAML' } as const;
 
 async function get(session: Session, { idpId }: Ids): Promise<(Found & Provider) | undefined> {
   const provider = (await session.unlessGone(session.admin.getProviderByID({ id: idpId })))?.idp;
   return provider && { ...provider, ids: { idpId }, values: {} };
 }
 
-function settingsOf({ name, config }: Provider): Partial<ProviderSettings> {
+function settingsOf({ name, config }: Provider): Partial<plan.ProviderSettings> {
   const { options, google, github, saml } = present(config);
   return { name, ...options, ...google, ...github, ...saml, metadataXml: saml?.metadataXml.toString() };
 }
 
 /** Zitadel never shows the client secret or the metadata URL again, so a fingerprint tells when they change. */
-async function wantedBy(
-  { kube }: Session,
-  object: IdentityProvider,
-  current?: Provider,
-): Promise<{ settings: ProviderSettings; clientSecret?: string; fingerprint: string }> {
+type Wanted = { settings: plan.ProviderSettings; clientSecret?: string; fingerprint: string };
+
+async function wantedBy({ kube }: Session, object: IdentityProvider, current?: Provider): Promise<Wanted> {
   const { metadata, spec } = object;
   const read = async (field: 'clientIdFromSecret' | 'clientSecretFromSecret'): Promise<string | undefined> =>
     spec.type === 'saml' || !spec[field]
       ? undefined
       : (await requireSecret(kube, spec[field], `spec.${field}`)).trim();
   const hasScopes = Boolean(current && settingsOf(current).scopes?.length);
-  const settings = providerSettings(object, { clientId: await read('clientIdFromSecret'), hasScopes });
+  const settings = plan.providerSettings(object, { clientId: await read('clientIdFromSecret'), hasScopes });
   const clientSecret = await read('clientSecretFromSecret');
-  return {
-    settings,
-    clientSecret,
-    fingerprint: await secretFingerprint(clientSecret ?? spec.saml?.metadataUrl ?? '', metadata.uid ?? ''),
-  };
+  const source = clientSecret ?? spec.saml?.metadataUrl ?? '';
+  return { settings, clientSecret, fingerprint: await secretFingerprint(source, metadata.uid ?? '') };
 }
 
 const NOT_FETCHED = ['INST-8vam1khq22', 'INST-iijz4h01if'];
@@ -71,52 +59,36 @@ function retryFetch(error: unknown): never {
 }
 
 /** Adds the provider, or updates `current`, whose other settings go along: Zitadel would zero them. */
-async function write(
-  session: Session,
-  object: IdentityProvider,
-  current?: Provider,
-): Promise<StepResult & { ids: Ids }> {
+async function write(session: Session, object: IdentityProvider, current?: Provider): Promise<Made> {
   const { admin } = session;
   const { settings, clientSecret, fingerprint } = await wantedBy(session, object, current);
   const { metadataXml, binding = current?.config?.saml?.binding } = settings;
-  const common = {
+  // Each type's call takes the fields that it knows.
+  const request = {
+    ...current?.config?.saml,
     ...settings,
     id: current?.id,
     providerOptions: { ...current?.config?.options, ...settings },
-  };
-  const oauth = { ...common, clientSecret };
-  const source = {
+    clientSecret,
+    binding,
     metadataXml: metadataXml ? Buffer.from(metadataXml) : undefined,
     metadataUrl: object.spec.saml?.metadataUrl || undefined,
   };
-  const saml = { ...current?.config?.saml, ...common, ...source, binding };
-  const calls = {
-    google: { add: () => admin.addGoogleProvider(oauth), update: () => admin.updateGoogleProvider(oauth) },
-    github: { add: () => admin.addGitHubProvider(oauth), update: () => admin.updateGitHubProvider(oauth) },
-    saml: {
-      add: () => admin.addSAMLProvider(saml).catch(retryFetch),
-      update: () => admin.updateSAMLProvider(saml).catch(retryFetch),
-    },
-  }[object.spec.type];
-  if (current) await calls.update();
-  return {
-    ids: { idpId: current?.id ?? (await calls.add()).id },
-    now: { status: { sourceFingerprint: fingerprint } },
-  };
+  const name = API_NAMES[object.spec.type];
+  if (current) await admin[`update${name}Provider`](request).catch(retryFetch);
+  const idpId = current?.id ?? (await admin[`add${name}Provider`](request).catch(retryFetch)).id;
+  return { ids: { idpId }, now: { status: { sourceFingerprint: fingerprint } } };
 }
 
 async function observeLogin(session: Session, object: IdentityProvider, idpId = ''): Promise<ProviderLogin> {
-  const [policy] = await peersOf<LoginPolicy>(session, LOGIN_POLICY);
-  const providers = await peersOf<IdentityProvider>(session, IDENTITY_PROVIDER, (peer) =>
-    isOlder(peer, object),
-  );
+  const [policy] = await session.peers<LoginPolicy>(LOGIN_POLICY);
+  const providers = await session.peers<IdentityProvider>(IDENTITY_PROVIDER, (peer) => isOlder(peer, object));
   const login = await readLogin(session);
   return planProviderLogin(object, { policy, providers }, { ...login, linked: login.idpIds.includes(idpId) });
 }
 
 export const identityProvider = owned<IdentityProvider, Found & Provider>({
   kind: IDENTITY_PROVIDER,
-  idField: 'idpId',
   title: ({ metadata }) => `identity provider ${metadata.name}`,
   wanted: () => ({}),
   get,
@@ -137,13 +109,8 @@ export const identityProvider = owned<IdentityProvider, Found & Provider>({
   async plan(session, object, { found, keepsFound = false }) {
     const { settings: wanted, fingerprint } = await wantedBy(session, object, found);
     const login = object.spec.loginPolicy && (await observeLogin(session, object, found?.id));
-    return planProvider(object, {
-      wanted,
-      fingerprint,
-      found: found && settingsOf(found),
-      keepsFound,
-      login,
-    });
+    const seen = { wanted, fingerprint, found: found && settingsOf(found), keepsFound, login };
+    return plan.planProvider(object, seen);
   },
 
   create: (session, object) => write(session, object),

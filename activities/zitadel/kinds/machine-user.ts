@@ -7,17 +7,11 @@ import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { combine, orBlocked } from '../../../src/plan/plan.ts';
 import { PROJECT_OWNER } from '../../../src/plan/zitadel/access.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
-import {
-  machineSettings,
-  planEndOfOwnership,
-  planProjectOwner,
-  type FoundMachine,
-} from '../../../src/plan/zitadel/machine-user.ts';
+import * as plan from '../../../src/plan/zitadel/machine-user.ts';
 import { wantedName } from '../../../src/plan/zitadel/rename.ts';
 import { asSet, update, waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { ownsIt } from '../../../src/plan/zitadel/takeover.ts';
-import { withConsent } from '../consent.ts';
-import { Credentials, fieldOf, type Listed } from '../credentials.ts';
+import { Credentials, fieldOf } from '../credentials.ts';
 import { memberRoles, setMemberRoles } from '../in-project.ts';
 import { idsNamedBy, isFormer } from '../names.ts';
 import { owned } from '../owned.ts';
@@ -26,25 +20,18 @@ import { IGNORE_CASE, type Session } from '../session.ts';
 import { madeBy } from '../tenancy.ts';
 import { userWithId } from '../users.ts';
 
-function keysOf({ users }: Session, userId?: string): Promise<(Listed & { userId: string })[]> {
-  const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
-  return listed((pagination) => users.listKeys({ pagination, filters }));
-}
-
 const keys = new Credentials<MachineUser>({
   name: 'MachineKey',
   noun: 'key',
   idField: 'keyId',
   days: ({ spec }) => lifetimeDays(spec.keyExpirationDays, 3650),
   parts: (secret) => ({ secret, id: fieldOf(secret, 'keyId') }),
-  get: (session, { userId, orgId }, keyId) =>
-    session.lookUp<Listed & { userId?: string }>(['machine keys', `${userId} ${keyId}`], {
-      parent: { orgId },
-      one: async () => (await session.management.getMachineKeyByIDs({ userId, keyId }, { orgId })).key,
-      all: () => keysOf(session),
-      is: (key) => key.id === keyId && key.userId === userId,
-    }),
-  list: (session, { userId }) => keysOf(session, userId),
+  get: async ({ management }, { userId, orgId }, keyId) =>
+    (await management.getMachineKeyByIDs({ userId, keyId }, { orgId })).key,
+  list({ users }, { userId }) {
+    const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
+    return listed((pagination) => users.listKeys({ pagination, filters }));
+  },
   async issue({ users }, { userId }, expirationDate) {
     const { keyId, keyContent } = await users.addKey({ userId, expirationDate });
     return { id: keyId, secret: keyContent.toString() };
@@ -56,19 +43,17 @@ const keys = new Credentials<MachineUser>({
 async function endOwnership(session: Session, { status = {} }: MachineUser): Promise<Plan> {
   const { ownedProjectId: projectId, pending: { userId } = status } = status;
   const project = projectId && (await session.project(projectId));
-  if (!project) return planEndOfOwnership();
+  if (!project) return plan.planEndOfOwnership();
   const ids = { projectId, orgId: project.organizationId, userId };
-  return planEndOfOwnership({ ids, roles: await memberRoles(session, ids) });
+  return plan.planEndOfOwnership({ ids, roles: await memberRoles(session, ids) });
 }
 
-const handler = owned<MachineUser, FoundMachine>({
+export const machineUser = owned<MachineUser, plan.FoundMachine>({
   kind: MACHINE_USER,
-  idField: 'userId',
   choosesId: true,
-  guarded: true,
   nameField: 'username',
   title: ({ spec }) => `machine user ${spec.username}`,
-  wanted: (user, found) => ({ ...wantedName(user, 'username', found), ...machineSettings(user) }),
+  wanted: (user, found) => ({ ...wantedName(user, 'username', found), ...plan.machineSettings(user) }),
   parent: async (session, { orgId }) => ({ orgId: orgId ?? (await session.self()).orgId }),
   // A user can own a project of any organization, so it stays where it was made.
   fits: () => true,
@@ -78,8 +63,7 @@ const handler = owned<MachineUser, FoundMachine>({
     const ids = { userId, orgId: details?.resourceOwner };
     if (!username || (await session.isGone(ids))) return undefined;
     if (!machine) throw waitInZitadel('Conflict', 'A person has this username. Change spec.username.');
-    const { name, description, accessTokenType } = machine;
-    return { ids, values: { username, name, description, accessTokenType } };
+    return { ids, values: { ...machine, username } };
   },
 
   async search(session, { orgId }, user) {
@@ -97,11 +81,21 @@ const handler = owned<MachineUser, FoundMachine>({
     const [project, title] = [await idsNamedBy(session, user), `machine user ${user.spec.username}`];
     const roles = project.projectId && found ? await memberRoles(session, { ...found.ids, ...project }) : [];
     return combine(
-      found && { steps: update('updateMachineUser', title, machineSettings(user), found.values) },
-      !!project.projectId && planProjectOwner(user, { ids: project, roles }, ownsIt(user, origin)),
+      found && { steps: update('updateMachineUser', title, plan.machineSettings(user), found.values) },
+      !!project.projectId && plan.planProjectOwner(user, { ids: project, roles }, ownsIt(user, origin)),
       await keys.observe(session, user, found?.ids),
     );
   },
+
+  async revocations(session, user) {
+    const projectId = user.status?.ownedProjectId;
+    return combine(
+      !!projectId && (await isFormer(session, user, { projectId })) && (await endOwnership(session, user)),
+      await orBlocked(() => keys.revocations(session, user, { namesHolder: false })),
+    );
+  },
+  // The user and its key are the namespace's own, whatever becomes of the project.
+  leaveProject: endOwnership,
 
   write: ({ management }, { ids, values }, changes) =>
     management.updateMachine({ ...values, ...changes, userId: ids.userId }, ids),
@@ -109,7 +103,7 @@ const handler = owned<MachineUser, FoundMachine>({
     combine(await endOwnership(session, user), await keys.remains(session, user)),
 
   async create({ management }, user, { userId, orgId }) {
-    const request = { ...machineSettings(user), userId, userName: user.spec.username.trim() };
+    const request = { ...plan.machineSettings(user), userId, userName: user.spec.username.trim() };
     return { ids: { userId: (await management.addMachineUser(request, { orgId })).userId, orgId } };
   },
 
@@ -123,7 +117,7 @@ const handler = owned<MachineUser, FoundMachine>({
     renameMachineUser: ({ management }, _user, { ids, item: userName }) =>
       unlessUnchanged(management.updateUserName({ userId: ids.userId, userName }, ids)),
     updateMachineUser: ({ management }, user, { ids }) =>
-      unlessUnchanged(management.updateMachine({ ...machineSettings(user), userId: ids.userId }, ids)),
+      unlessUnchanged(management.updateMachine({ ...plan.machineSettings(user), userId: ids.userId }, ids)),
 
     async grantProjectOwner(session, user, { ids }) {
       await record(session, user, { ownedProjectId: ids.projectId });
@@ -137,17 +131,3 @@ const handler = owned<MachineUser, FoundMachine>({
     },
   },
 });
-
-async function revocations(session: Session, user: MachineUser): Promise<Plan> {
-  const projectId = user.status?.ownedProjectId;
-  return combine(
-    !!projectId && (await isFormer(session, user, { projectId })) && (await endOwnership(session, user)),
-    await orBlocked(() => keys.revocations(session, user, { namesHolder: false })),
-  );
-}
-
-export const machineUser = withConsent(
-  { ...handler, revocations },
-  // The user and its key are the namespace's own, whatever becomes of the project.
-  { end: endOwnership, without: (user) => ({ ...user, spec: { ...user.spec, projectRef: undefined } }) },
-);

@@ -11,37 +11,24 @@ import { retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
-import {
-  appSettings,
-  planApp,
-  uris,
-  type AppSettings,
-  type FoundApp,
-} from '../../../src/plan/zitadel/oidc-app.ts';
+import * as plan from '../../../src/plan/zitadel/oidc-app.ts';
 import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
-import { clientSecretIn } from '../../../src/plan/zitadel/client-secret.ts';
 import { hasClientSecret } from '../../../src/plan/zitadel/layout.ts';
 import { requireWritable } from '../../../src/plan/zitadel/secret-writes.ts';
-import { withConsent } from '../consent.ts';
 import { owned } from '../owned.ts';
-import { appOf, appsOf } from '../in-project.ts';
+import { addressOf, appOf, appsOf } from '../in-project.ts';
 import { readSecrets, storeIssued, withdrawKeys, writeSecret } from '../secret.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
 
-function foundIn({ projectId, orgId }: Ids, app?: App): FoundApp | undefined {
+function foundIn({ projectId, orgId }: Ids, app?: App): plan.FoundApp | undefined {
   if (!app) return undefined;
   const { id: appId, name, oidcConfig } = app;
-  if (!oidcConfig)
-    throw waitInZitadel(
-      'Conflict',
-      `The project has an API or SAML app named ${name}. Rename one of the two.`,
-    );
-  const { appType, authMethodType, accessTokenType, accessTokenRoleAssertion, idTokenRoleAssertion } =
-    oidcConfig;
+  const cause = `The project has an API or SAML app named ${name}.`;
+  if (!oidcConfig) throw waitInZitadel('Conflict', `${cause} Rename one of the two.`);
   const values = {
-    ...{ appType, authMethodType, accessTokenType, accessTokenRoleAssertion, idTokenRoleAssertion },
-    redirectUris: uris(oidcConfig.redirectUris),
-    postLogoutRedirectUris: uris(oidcConfig.postLogoutRedirectUris),
+    ...oidcConfig,
+    redirectUris: plan.uris(oidcConfig.redirectUris),
+    postLogoutRedirectUris: plan.uris(oidcConfig.postLogoutRedirectUris),
   };
   return { ids: { appId, projectId, orgId }, name, clientId: oidcConfig.clientId, values };
 }
@@ -49,25 +36,19 @@ function foundIn({ projectId, orgId }: Ids, app?: App): FoundApp | undefined {
 // To an update, an empty list means "keep".
 const clearing = (list: string[]): string[] => (list.length > 0 ? list : ['']);
 
-const deleteApp = ({ apps }: Session, { appId, projectId, orgId }: Ids): Promise<unknown> =>
-  apps.deleteApplication({ applicationId: appId, projectId }, { orgId });
+const deleteApp = ({ apps }: Session, ids: Ids): Promise<unknown> =>
+  apps.deleteApplication(addressOf(ids), ids);
 
 /** When two writes overlap, Zitadel's read model can skip one for good. Such an app keeps its name and never works. */
 async function requireServed(session: Session, ids: Ids): Promise<void> {
   if (await shows(() => appOf(session, ids)).catch(() => true)) return;
   await session.unlessGone(deleteApp(session, ids), ids);
-  throw retry(
-    'ZitadelUnavailable',
-    'Zitadel accepted the app and then did not have it. It will be made again.',
-  );
+  const message = 'Zitadel accepted the app and then did not have it. It will be made again.';
+  throw retry('ZitadelUnavailable', message);
 }
 
-async function updateApp(
-  { apps, management }: Session,
-  { appId, projectId, orgId }: Ids,
-  changes: Partial<AppSettings>,
-): Promise<void> {
-  const current = present((await management.getAppByID({ projectId, appId }, { orgId })).app?.oidcConfig);
+async function updateApp(session: Session, ids: Ids, changes: Partial<plan.AppSettings>): Promise<void> {
+  const current = present((await session.management.getAppByID(ids, ids)).app?.oidcConfig);
   const { redirectUris = current.redirectUris, postLogoutRedirectUris = current.postLogoutRedirectUris } =
     changes;
   const oidcConfiguration = {
@@ -81,18 +62,14 @@ async function updateApp(
     clockSkew: current.clockSkew,
     loginVersion: current.loginVersion,
   };
-  await unlessUnchanged(
-    apps.updateApplication({ applicationId: appId, projectId, oidcConfiguration }, { orgId }),
-  );
+  await unlessUnchanged(session.apps.updateApplication({ ...addressOf(ids), oidcConfiguration }, ids));
 }
 
-const handler = owned<OIDCApp, FoundApp>({
+export const oidcApp = owned<OIDCApp, plan.FoundApp>({
   kind: OIDC_APP,
-  idField: 'appId',
   choosesId: true,
-  guarded: true,
   title: ({ metadata, spec }) => `app ${metadata.name} of project ${spec.project}`,
-  wanted: appSettings,
+  wanted: plan.appSettings,
   get: async (session, ids) => foundIn(ids, await appOf(session, ids)),
 
   async search({ management }, parent, { metadata: { name } }) {
@@ -108,13 +85,13 @@ const handler = owned<OIDCApp, FoundApp>({
 
   async plan(session, app, seen) {
     const hasSecret = app.spec.type !== 'public' || app.status?.secret;
-    return planApp(app, seen, hasSecret ? await readSecrets(session, app) : undefined);
+    return plan.planApp(app, seen, hasSecret ? await readSecrets(session, app) : undefined);
   },
 
   write: (session, { ids }, changes) => updateApp(session, ids, changes),
 
   async create(session, app, { appId, projectId, orgId }) {
-    const settings = appSettings(app);
+    const settings = plan.appSettings(app);
     const oidcConfiguration = {
       ...settings,
       applicationType: settings.appType,
@@ -134,25 +111,22 @@ const handler = owned<OIDCApp, FoundApp>({
   delete: deleteApp,
 
   steps: {
-    async issueClientSecret(session, app, { ids: { appId: applicationId, projectId, orgId }, item: id }) {
+    async issueClientSecret(session, app, { ids, item: id }) {
       // An earlier try of this very step has stored one.
-      if (clientSecretIn(await readSecrets(session, app), { clientId: id, origin: 'Created' }))
+      if (plan.clientSecretIn(await readSecrets(session, app), { clientId: id, origin: 'Created' }))
         throw superseded();
       // A new secret ends the one before, so after someone else's write in between, the last word must be a new one too.
       return retryOnConflict(async () => {
         const secrets = await readSecrets(session, app);
         requireWritable(secrets);
-        const { clientSecret } = await session.apps.generateClientSecret(
-          { applicationId, projectId },
-          { orgId },
-        );
+        const { clientSecret } = await session.apps.generateClientSecret(addressOf(ids), ids);
         return writeSecret(session, secrets, { id, secret: conceal(clientSecret) }, id);
       });
     },
 
     async writeClientCredentials(session, app, { item: id, status }) {
       const secrets = await readSecrets(session, app, status?.secret);
-      const secret = clientSecretIn(secrets, { clientId: id });
+      const secret = plan.clientSecretIn(secrets, { clientId: id });
       if (hasClientSecret(app) && !secret) throw superseded();
       return writeSecret(session, secrets, { id, secret }, id);
     },
@@ -160,11 +134,9 @@ const handler = owned<OIDCApp, FoundApp>({
     removeClientCredentials: (session, app) => withdrawKeys(session, app),
 
     // With a name, Zitadel would stop at "no change" before it looked at the rest, so each has a call of its own.
-    renameOIDCApp: ({ apps }, { metadata: { name } }, { ids: { appId, projectId, orgId } }) =>
-      unlessUnchanged(apps.updateApplication({ applicationId: appId, projectId, name }, { orgId })),
+    renameOIDCApp: ({ apps }, { metadata: { name } }, { ids }) =>
+      unlessUnchanged(apps.updateApplication({ ...addressOf(ids), name }, ids)),
 
-    updateOIDCApp: (session, app, { ids }) => updateApp(session, ids, appSettings(app)),
+    updateOIDCApp: (session, app, { ids }) => updateApp(session, ids, plan.appSettings(app)),
   },
 });
-
-export const oidcApp = withConsent(handler);

@@ -4,13 +4,8 @@ import type { Ids, Organization } from '../../../src/api/zitadel/schema.ts';
 import { unlessCode, unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
-import {
-  domainRefusal,
-  missingDomain,
-  planDomain,
-  removeAddedDomain,
-  type Domain,
-} from '../../../src/plan/zitadel/organization.ts';
+import { orBlocked } from '../../../src/plan/plan.ts';
+import * as plan from '../../../src/plan/zitadel/organization.ts';
 import type { Found } from '../../../src/plan/zitadel/owned.ts';
 import { wantedName } from '../../../src/plan/zitadel/rename.ts';
 import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
@@ -19,7 +14,7 @@ import { owned } from '../owned.ts';
 import { record } from '../record.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
 
-async function domainsOf({ management }: Session, { orgId }: Ids): Promise<Domain[]> {
+async function domainsOf({ management }: Session, { orgId }: Ids): Promise<plan.Domain[]> {
   const domains = await listed((query) => management.listOrgDomains({ query }, { orgId }));
   return domains.map(({ domainName, isPrimary }) => ({ name: domainName, primary: isPrimary }));
 }
@@ -34,16 +29,12 @@ async function usersRenamedBy({ users }: Session, domain: string, orgId?: string
   const queries = [{ userNameQuery: { userName: `@${domain}`, method: ENDS_WITH_IGNORE_CASE } }];
   const named = await listed((query) => users.listUsers({ query, queries }));
   return named
-    .filter(
-      ({ details, username, loginNames }) =>
-        details?.resourceOwner !== orgId && loginNames.includes(username),
-    )
-    .map(({ username }) => username);
+    .filter((user) => user.details?.resourceOwner !== orgId && user.loginNames.includes(user.username))
+    .map(({ userId }) => userId);
 }
 
 export const organization = owned<Organization, Found>({
   kind: ORGANIZATION,
-  idField: 'orgId',
   choosesId: true,
   nameField: 'displayName',
   title: ({ spec }) => `organization ${spec.displayName}`,
@@ -63,17 +54,17 @@ export const organization = owned<Organization, Found>({
   async plan(session, object, { found }) {
     const domains =
       found && (object.spec.domain || object.status?.domain) ? await domainsOf(session, found.ids) : [];
-    const missing = missingDomain(object, domains);
+    const missing = plan.missingDomain(object, domains);
     const renamed = missing ? await usersRenamedBy(session, missing, found?.ids.orgId) : [];
-    return planDomain(object, domains, renamed);
+    return orBlocked(() => plan.planDomain(object, domains, renamed));
   },
 
   additions: async (session, object, { ids }) => ({
     ids,
-    steps: removeAddedDomain(object, await domainsOf(session, ids)),
+    steps: plan.removeAddedDomain(object, await domainsOf(session, ids)),
   }),
   async requireUnused(session, object, { ids }, changes) {
-    if (!changes) await requireOrganizationEmpty(session, object, ids);
+    if (!changes) await requireOrganizationEmpty(session, object.spec.displayName, ids);
   },
 
   async create({ organizations }, { spec }, { orgId }) {
@@ -95,8 +86,7 @@ export const organization = owned<Organization, Found>({
       unlessUnchanged(management.updateOrg({ name }, ids)),
 
     async addOrganizationDomain(session, object, { ids, item: domain = '' }) {
-      const refusal = domainRefusal(object, domain, await usersRenamedBy(session, domain, ids.orgId));
-      if (refusal) throw refusal;
+      plan.requireNobodyRenamed(object, domain, await usersRenamedBy(session, domain, ids.orgId));
       await record(session, object, { domain });
       await unlessCode(Status.ALREADY_EXISTS, session.management.addOrgDomain({ domain }, ids));
       if (await shows(() => hasDomain(session, ids, domain))) return { afterwards: { status: { domain } } };

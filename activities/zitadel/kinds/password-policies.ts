@@ -5,25 +5,18 @@ import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import { isOlder } from '../../../src/plan/ownership.ts';
 import { changesOf, combine } from '../../../src/plan/plan.ts';
-import {
-  overruledBy,
-  planPolicy,
-  planPolicyRelease,
-  type SeenPolicy,
-} from '../../../src/plan/zitadel/policy.ts';
-import { COMPLEXITY, LOCKOUT, type PolicyKind } from '../../../src/plan/zitadel/password-policy.ts';
+import * as plan from '../../../src/plan/zitadel/policy.ts';
 import { isUnresolved } from '../../../src/plan/zitadel/references.ts';
 import { ownsIt, reverted } from '../../../src/plan/zitadel/takeover.ts';
 import type { Effect, Handler } from '../handler.ts';
 import { idsNamedBy, unlessMissing } from '../names.ts';
 import { record } from '../record.ts';
-import { peersOf } from '../references.ts';
-import { present, type Session } from '../session.ts';
+import { present, type Matter, type Session } from '../session.ts';
 
 /** Zitadel's calls for the two differ only in this name. */
-function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: PolicyKind): Handler {
+function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: plan.PolicyKind): Handler {
   /** Without an organization, the instance's. */
-  async function get({ admin, management }: Session, orgId?: string): Promise<SeenPolicy> {
+  async function get({ admin, management }: Session, orgId?: string): Promise<plan.SeenPolicy> {
     const reply = await (orgId ? management : admin)[`get${name}`]({}, { orgId });
     const { isDefault, details: _details, ...settings } = present(reply.policy);
     const values = Object.entries(settings).map(([field, value]) => [
@@ -34,12 +27,8 @@ function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: Polic
   }
 
   /** The oldest of the resources that `matter` which sets the same policy. */
-  async function firstFor(
-    session: Session,
-    matter: (peer: Managed) => boolean,
-    orgId?: string,
-  ): Promise<Managed | undefined> {
-    for (const peer of await peersOf(session, rules.kind, matter)) {
+  async function firstFor(session: Session, matter: Matter, orgId?: string): Promise<Managed | undefined> {
+    for (const peer of await session.peers(rules.kind, matter)) {
       const scope = await unlessMissing(idsNamedBy(session, peer), isUnresolved);
       if (scope && scope.orgId === orgId) return peer;
     }
@@ -55,7 +44,7 @@ function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: Polic
     const seen = ownsIt(object, origin)
       ? undefined
       : await session.unlessGone(get(session, orgId), { orgId });
-    return planPolicyRelease(rules, object, await successorOf(session, object), seen);
+    return plan.planPolicyRelease(rules, object, await successorOf(session, object), seen);
   }
 
   /** Zitadel zeroes what an update leaves out, so the current values go along. */
@@ -94,8 +83,8 @@ function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: Polic
     async observe(session, object) {
       const { orgId } = await idsNamedBy(session, object);
       const winner = await firstFor(session, (peer) => isOlder(peer, object), orgId);
-      if (winner) return overruledBy(object, winner, orgId);
-      const own = planPolicy(rules, object, await get(session, orgId), orgId);
+      if (winner) return plan.overruledBy(object, winner, orgId);
+      const own = plan.planPolicy(rules, object, await get(session, orgId), orgId);
       return combine(object.status?.orgId !== orgId && (await release(session, object)), own);
     },
     recognises: async (session, object) =>
@@ -107,5 +96,5 @@ function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: Polic
   };
 }
 
-export const passwordComplexityPolicy = policy('PasswordComplexityPolicy', COMPLEXITY);
-export const lockoutPolicy = policy('LockoutPolicy', LOCKOUT);
+export const passwordComplexityPolicy = policy('PasswordComplexityPolicy', plan.COMPLEXITY);
+export const lockoutPolicy = policy('LockoutPolicy', plan.LOCKOUT);

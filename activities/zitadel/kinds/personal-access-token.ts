@@ -1,9 +1,10 @@
-import { retry, stall } from '../../../src/api/problem.ts';
+import { retry } from '../../../src/api/problem.ts';
 import { MACHINE_USER, PERSONAL_ACCESS_TOKEN } from '../../../src/api/zitadel/kinds.ts';
-import type { PersonalAccessToken } from '../../../src/api/zitadel/schema.ts';
+import type { Ids, PersonalAccessToken } from '../../../src/api/zitadel/schema.ts';
 import { request } from '../../../src/clients/zitadel/endpoint.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
+import { invalidSpec } from '../../../src/plan/zitadel/steps.ts';
 import { identifyToken, planTokenRemoval, tokenOnRecord } from '../../../src/plan/zitadel/token.ts';
 import { fieldOf, type Listed } from '../credentials.ts';
 import type { Handler } from '../handler.ts';
@@ -13,7 +14,7 @@ import type { Session } from '../session.ts';
 import { standalone } from '../standalone.ts';
 import { userMissing, userWithId } from '../users.ts';
 
-function tokensOf({ users }: Session, userId?: string): Promise<(Listed & { userId: string })[]> {
+function tokensOf({ users }: Session, { userId }: Ids): Promise<Listed[]> {
   const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
   return listed((pagination) => users.listPersonalAccessTokens({ pagination, filters }));
 }
@@ -32,7 +33,7 @@ const handler = standalone<PersonalAccessToken>({
   name: 'PersonalAccessToken',
   noun: 'token',
   idField: 'tokenId',
-  maker: { kind: MACHINE_USER, idField: 'userId', noun: 'user' },
+  maker: { kind: MACHINE_USER, noun: 'user' },
   days: ({ spec }) => lifetimeDays(spec.expirationDays, 365),
   parts: (secret) => ({ secret }),
 
@@ -40,7 +41,7 @@ const handler = standalone<PersonalAccessToken>({
     const known = tokenOnRecord(token, stored);
     if (known) return known.id;
     const subject = await subjectOf(session, stored.secret.trim());
-    const tokens = subject === userId ? await tokensOf(session, userId) : [];
+    const tokens = subject === userId ? await tokensOf(session, { userId }) : [];
     return identifyToken(token, { userId, subject, tokenIds: tokens.map(({ id }) => id) });
   },
 
@@ -48,21 +49,13 @@ const handler = standalone<PersonalAccessToken>({
     const { userId } = await idsNamedBy(session, token);
     const user = await userWithId(session, userId);
     if (!user) throw userMissing(userId);
-    const unfit = user.machine
-      ? undefined
-      : stall('InvalidSpec', `User ${userId} is a person. Name a machine user.`);
+    const unfit = user.machine ? undefined : invalidSpec(`User ${userId} is a person. Name a machine user.`);
     return { ids: { userId, orgId: user.details?.resourceOwner }, unfit };
   },
 
-  get: (session, { userId, orgId }, tokenId) =>
-    session.lookUp<Listed & { userId?: string }>(['tokens', `${userId} ${tokenId}`], {
-      parent: { orgId },
-      one: async () =>
-        (await session.management.getPersonalAccessTokenByIDs({ userId, tokenId }, { orgId })).token,
-      all: () => tokensOf(session),
-      is: (token) => token.id === tokenId && token.userId === userId,
-    }),
-  list: (session, { userId }) => tokensOf(session, userId),
+  get: async ({ management }, { userId, orgId }, tokenId) =>
+    (await management.getPersonalAccessTokenByIDs({ userId, tokenId }, { orgId })).token,
+  list: tokensOf,
 
   async issue({ users }, { userId }, expirationDate) {
     const { tokenId, token } = await users.addPersonalAccessToken({ userId, expirationDate });
@@ -74,11 +67,10 @@ const handler = standalone<PersonalAccessToken>({
 // Its Secret is taken from the status, since the spec may have been edited into something invalid.
 export const personalAccessToken: Handler<PersonalAccessToken> = {
   ...handler,
-  remains: async (session, token) =>
-    planTokenRemoval(
-      await readSecrets(session, token, token.status?.secret),
-      await handler.remains(session, token),
-    ),
+  async remains(session, token) {
+    const secrets = await readSecrets(session, token, token.status?.secret);
+    return planTokenRemoval(secrets, await handler.remains(session, token));
+  },
   steps: {
     ...handler.steps,
     removeTokenSecret: (session, token) => withdrawKeys(session, token, token.status?.secret),

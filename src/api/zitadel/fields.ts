@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Column, Rule } from '../schema.ts';
 
-export const optional = (description: string): z.ZodOptional<z.ZodString> =>
-  z.string().optional().describe(description);
+export type Optional = z.ZodOptional<z.ZodString>;
+
+export const optional = (description: string): Optional => z.string().optional().describe(description);
 export const flag = (description: string): z.ZodOptional<z.ZodBoolean> =>
   z.boolean().optional().describe(description);
 export const strings = (description: string): z.ZodArray<z.ZodString> =>

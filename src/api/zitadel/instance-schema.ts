@@ -1,19 +1,10 @@
 import { z } from 'zod';
 import { rules, text, type Definition } from '../schema.ts';
-import { column, flag, notBoth, optional, strings } from './fields.ts';
-import {
-  IDENTITY_PROVIDER,
-  LOCKOUT_POLICY,
-  LOGIN_POLICY,
-  ORGANIZATION,
-  PASSWORD_COMPLEXITY_POLICY,
-  PROJECT,
-} from './kinds.ts';
+import { column, flag, notBoth, optional, strings, type Optional } from './fields.ts';
+import * as kinds from './kinds.ts';
 import { statusWith, type Managed } from './status.ts';
 
-const inOrganization = (
-  fallback: string,
-): Record<'organizationId' | 'organizationRef', ReturnType<typeof optional>> => ({
+const inOrganization = (fallback: string): Record<'organizationId' | 'organizationRef', Optional> => ({
   organizationId: optional(`ID of the organization. Without this and organizationRef: ${fallback}.`),
   organizationRef: optional('Name of an Organization resource, in place of organizationId.'),
 });
@@ -135,41 +126,41 @@ const POLICY = ['orgId', 'origin', 'added', 'references'] as const;
 
 export const instanceDefinitions: Definition[] = [
   {
-    kind: ORGANIZATION,
+    kind: kinds.ORGANIZATION,
     description: 'An organization in Zitadel.',
     spec: organization,
     status: statusWith('orgId', 'domain', ...OWNED),
     columns: [column('DisplayName', '.spec.displayName'), column('ID', '.status.orgId')],
   },
   {
-    kind: PROJECT,
+    kind: kinds.PROJECT,
     description: 'A project in Zitadel, named as this resource is, and its roles.',
     spec: project,
     status: statusWith('projectId', 'orgId', 'roles', 'firstNamespace', 'references', ...OWNED),
     columns: [column('ID', '.status.projectId'), column('FirstNamespace', '.status.firstNamespace')],
   },
   {
-    kind: IDENTITY_PROVIDER,
+    kind: kinds.IDENTITY_PROVIDER,
     description: 'An identity provider of the instance, named as this resource is.',
     spec: identityProvider,
     status: statusWith('idpId', 'sourceFingerprint', ...OWNED),
     columns: [column('Type', '.spec.type')],
   },
   {
-    kind: LOGIN_POLICY,
+    kind: kinds.LOGIN_POLICY,
     description: "The instance's default login policy. Of several, the oldest counts.",
     spec: loginPolicy,
     status: statusWith('idpIds', 'origin'),
   },
   {
-    kind: PASSWORD_COMPLEXITY_POLICY,
+    kind: kinds.PASSWORD_COMPLEXITY_POLICY,
     description: 'What a password must look like, in one organization or by default.',
     spec: passwordComplexityPolicy,
     status: statusWith(...POLICY),
     columns: [column('MinLength', '.spec.minLength', 'integer')],
   },
   {
-    kind: LOCKOUT_POLICY,
+    kind: kinds.LOCKOUT_POLICY,
     description: 'When a user is locked out, in one organization or by default.',
     spec: lockoutPolicy,
     status: statusWith(...POLICY),

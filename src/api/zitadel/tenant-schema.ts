@@ -1,27 +1,16 @@
 import { z } from 'zod';
 import { rules, stringMap, text, type Definition } from '../schema.ts';
 import { column, exactlyOne, flag, notBoth, optional, strings } from './fields.ts';
-import {
-  APPLICATION_KEY,
-  MACHINE_USER,
-  OIDC_APP,
-  PERSONAL_ACCESS_TOKEN,
-  PROJECT_GRANT,
-  PROJECT_MEMBER,
-  USER_GRANT,
-} from './kinds.ts';
+import * as kinds from './kinds.ts';
 import { statusWith, type Managed } from './status.ts';
 
-type Optional = ReturnType<typeof optional>;
+export interface SecretRef {
+  name: string;
+  keys?: { clientId?: string; clientSecret?: string };
+  extraData?: Record<string, string>;
+}
 
-const secretRef = (
-  clientId: string,
-  clientSecret: string,
-): z.ZodObject<{
-  name: z.ZodString;
-  keys: z.ZodOptional<z.ZodObject<{ clientId: Optional; clientSecret: Optional }>>;
-  extraData: z.ZodOptional<typeof stringMap>;
-}> =>
+const secretRef = (clientId: string, clientSecret: string): z.ZodType<SecretRef> =>
   z.object({
     name: text.describe('Name of the Secret, in this namespace. Its other keys are kept.'),
     keys: z
@@ -30,7 +19,6 @@ const secretRef = (
       .describe('Other names for its keys.'),
     extraData: stringMap.optional().describe('More keys to write into it.'),
   });
-export type SecretRef = z.infer<ReturnType<typeof secretRef>>;
 
 const projectRef = text.describe(
   "Name of a Project resource or, if there is none, a project's ID, or its name in the default organization.",
@@ -130,9 +118,6 @@ const personalAccessToken = z
 
 export type OIDCApp = Managed<z.infer<typeof oidcApp>>;
 export type MachineUser = Managed<z.infer<typeof machineUser>>;
-export type ProjectGrant = Managed<z.infer<typeof projectGrant>>;
-export type UserGrant = Managed<z.infer<typeof userGrant>>;
-export type ProjectMember = Managed<z.infer<typeof projectMember>>;
 export type ApplicationKey = Managed<z.infer<typeof applicationKey>>;
 export type PersonalAccessToken = Managed<z.infer<typeof personalAccessToken>>;
 
@@ -145,49 +130,49 @@ const expires = column('Expires', '.status.expiresAt');
 
 export const tenantDefinitions: Definition[] = [
   {
-    kind: OIDC_APP,
+    kind: kinds.OIDC_APP,
     description: 'An OpenID Connect app, named as this resource is, and its client credentials.',
     spec: oidcApp,
     status: statusWith('clientId', 'appId', 'secret', ...IN_PROJECT),
     columns: [column('Project', '.spec.project'), column('Type', '.spec.type')],
   },
   {
-    kind: MACHINE_USER,
+    kind: kinds.MACHINE_USER,
     description: 'A service account in Zitadel, and a key for it.',
     spec: machineUser,
     status: statusWith('userId', 'orgId', 'ownedProjectId', ...OWNED, 'keyId', ...EXPIRING),
     columns: [column('Username', '.spec.username'), expires],
   },
   {
-    kind: PROJECT_GRANT,
+    kind: kinds.PROJECT_GRANT,
     description: 'Lets another organization use a project.',
     spec: projectGrant,
     status: statusWith('grantId', 'grantedOrgId', ...IN_PROJECT),
     columns: [project, column('GrantedOrg', '.status.grantedOrgId')],
   },
   {
-    kind: USER_GRANT,
+    kind: kinds.USER_GRANT,
     description: "A user's roles in a project.",
     spec: userGrant,
     status: statusWith('grantId', 'userId', ...IN_PROJECT),
     columns: [userId, project],
   },
   {
-    kind: PROJECT_MEMBER,
+    kind: kinds.PROJECT_MEMBER,
     description: 'An administrator of a project.',
     spec: projectMember,
     status: statusWith('userId', ...IN_PROJECT),
     columns: [project, userId],
   },
   {
-    kind: APPLICATION_KEY,
+    kind: kinds.APPLICATION_KEY,
     description: 'A key with which an app authenticates.',
     spec: applicationKey,
     status: statusWith('keyId', 'appId', 'projectId', 'orgId', 'origin', 'references', ...EXPIRING),
     columns: [column('AppId', '.status.appId'), project, expires],
   },
   {
-    kind: PERSONAL_ACCESS_TOKEN,
+    kind: kinds.PERSONAL_ACCESS_TOKEN,
     description: 'A personal access token of a machine user.',
     spec: personalAccessToken,
     status: statusWith('tokenId', 'userId', 'orgId', 'origin', 'references', ...EXPIRING),

@@ -1,7 +1,7 @@
 // UserGrant, ProjectGrant and ProjectMember: the roles of one holder in one project.
 import type { Kind } from '../../api/kind.ts';
 import type { Plan } from '../../api/plan.ts';
-import { stall, wait } from '../../api/problem.ts';
+import { wait } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import { MACHINE_USER, PROJECT_GRANT, PROJECT_MEMBER, USER_GRANT } from '../../api/zitadel/kinds.ts';
 import type { Ids, Managed } from '../../api/zitadel/schema.ts';
@@ -9,16 +9,19 @@ import { checkAddress, type Addressee } from './email.ts';
 import { within } from './ids.ts';
 import { addedTo, ownedBy, type Found, type Held, type OwnedKind, type Seen } from './owned.ts';
 import { namingOf } from './references.ts';
-import { asSet, planSet, revoking, update } from './steps.ts';
+import { asSet, invalidSpec, planSet, revoking, update } from './steps.ts';
 import { entry, itemsOf, reverted } from './takeover.ts';
 
 export const PROJECT_OWNER = 'PROJECT_OWNER';
+
+/** A user's or an organization's. */
+export type Grant = Found<{ roleKeys: string[] }> & { title: string };
 
 export interface AccessKind extends OwnedKind {
   field: 'roleKeys' | 'roles';
 }
 
-const rolesIn = ({ spec }: Managed, field: AccessKind['field']): string[] =>
+export const rolesIn = ({ spec }: Managed, field: AccessKind['field']): string[] =>
   asSet((spec as Record<string, string[] | undefined>)[field]);
 
 function titleOf(noun: string, named: ReturnType<typeof namingOf>): string {
@@ -31,7 +34,6 @@ function titleOf(noun: string, named: ReturnType<typeof namingOf>): string {
 const accessKind = (kind: Kind, noun: string, field: AccessKind['field']): AccessKind => ({
   kind,
   field,
-  idField: kind === PROJECT_MEMBER ? undefined : 'grantId',
   identity: ['projectId', kind === PROJECT_GRANT ? 'grantedOrgId' : 'userId'],
   title: (object, ids) => titleOf(noun, ids ?? namingOf(object)),
   wanted: (object) => ({ [field]: rolesIn(object, field) }),
@@ -43,12 +45,9 @@ export const PROJECT_MEMBERS = accessKind(PROJECT_MEMBER, 'membership', 'roles')
 
 export function requireHolder(named: Ids): Ids {
   if (!named.userId && !named.grantedOrgId)
-    throw stall('InvalidSpec', 'The spec names no user. Set spec.userId, spec.userEmail or spec.userRef.');
+    throw invalidSpec('The spec names no user. Set spec.userId, spec.userEmail or spec.userRef.');
   if (named.grantedOrgId !== named.orgId) return named;
-  throw stall(
-    'InvalidSpec',
-    `Project ${named.projectId} belongs to that organization already. Name another.`,
-  );
+  throw invalidSpec(`Project ${named.projectId} belongs to that organization already. Name another.`);
 }
 
 /** What keeps a member's PROJECT_OWNER from being a ProjectMember's to take. */
@@ -59,30 +58,21 @@ export interface Ownership {
   appointedBy?: Managed;
 }
 
-/** The roles that the spec has dropped and the resource may take away, in the form of `status.added`. */
-function droppedRoles({ field }: AccessKind, object: Managed, held: Held<Found>, owner: Ownership): string[] {
+/** A step of its own, since the roles that are to come may be missing or refused. */
+export function planDroppedRoles(rules: AccessKind, object: Managed, held: Held, owner?: Ownership): Plan {
+  const [{ kind, field }, { ids, values }] = [rules, held.found];
   const added = addedTo(object, held);
   const ours = added && new Set(added);
-  return planSet(rolesIn(object, field), itemsOf(held.found.values[field]))
-    .remove.filter((role) => role !== PROJECT_OWNER || !(owner.isWorkers || owner.appointedBy))
+  const entries = planSet(rolesIn(object, field), itemsOf(values[field]))
+    .remove.filter((role) => role !== PROJECT_OWNER || !(owner?.isWorkers || owner?.appointedBy))
     .map((role) => entry(field, role))
     .filter((dropped) => ours?.has(dropped) ?? true);
-}
-
-/** A step of its own, since the roles that are to come may be missing or refused. */
-export function planDroppedRoles(
-  rules: AccessKind,
-  object: Managed,
-  held: Held<Found>,
-  owner: Ownership = {},
-): Plan {
-  const [{ ids, values }, entries] = [held.found, droppedRoles(rules, object, held, owner)];
-  const [name, left] = [`revoke${rules.kind.kind}Roles` as const, reverted(values, entries)];
-  return { steps: update(name, rules.title(object, ids), left, values, { ids, entries }).map(revoking) };
+  const [title, left] = [rules.title(object, ids), reverted(values, entries)];
+  return { steps: update(`revoke${kind.kind}Roles`, title, left, values, { ids, entries }).map(revoking) };
 }
 
 /** For an object that the resource holds already, this is what is left to do after `planDroppedRoles`. */
-export function planRoles(rules: AccessKind, object: Managed, seen: Seen<Found>, user?: Addressee): Plan {
+export function planRoles(rules: AccessKind, object: Managed, seen: Seen, user?: Addressee): Plan {
   const [{ kind, field }, { found, isHeld }] = [rules, seen];
   const [wanted, roles] = [rolesIn(object, field), itemsOf(found?.values[field])];
   const { add, remove } = planSet(wanted, roles);
@@ -94,27 +84,23 @@ export function planRoles(rules: AccessKind, object: Managed, seen: Seen<Found>,
   };
 }
 
-const isAdopting = ({ status }: Managed, { parent, origin }: Seen<Found>): boolean =>
+const isAdopting = ({ status }: Managed, { parent, origin }: Seen): boolean =>
   origin === 'Adopted' && !(status?.origin && within(status, parent));
 
-const isDemoting = (member: Managed, { found }: Seen<Found>): boolean =>
+const isDemoting = (member: Managed, { found }: Seen): boolean =>
   itemsOf(found?.values.roles).includes(PROJECT_OWNER) && !rolesIn(member, 'roles').includes(PROJECT_OWNER);
 
-export const mayTouchOwner = (member: Managed, seen: Seen<Found>): boolean =>
+export const mayTouchOwner = (member: Managed, seen: Seen): boolean =>
   isAdopting(member, seen) || isDemoting(member, seen);
 
-export function requireMembership(
-  member: Managed,
-  seen: Seen<Found>,
-  { isWorkers, appointedBy }: Ownership,
-): void {
+export function requireMembership(member: Managed, seen: Seen, { isWorkers, appointedBy }: Ownership): void {
   if (rolesIn(member, 'roles').length === 0)
-    throw stall('InvalidSpec', `spec.roles is empty. Name a role, such as ${PROJECT_OWNER}.`);
+    throw invalidSpec(`spec.roles is empty. Name a role, such as ${PROJECT_OWNER}.`);
   if (appointedBy && isAdopting(member, seen) && appointedBy.metadata.namespace !== member.metadata.namespace)
     throw ownedBy(MACHINE_USER, appointedBy, PROJECT_MEMBERS.title(member));
   if (!isDemoting(member, seen)) return;
   const remedy = `a ${PROJECT_OWNER}. Add that to spec.roles.`;
-  if (isWorkers) throw stall('InvalidSpec', `This user is the worker's own account, which must be ${remedy}`);
+  if (isWorkers) throw invalidSpec(`This user is the worker's own account, which must be ${remedy}`);
   if (appointedBy)
     throw wait('Conflict', `${describe(MACHINE_USER, appointedBy.metadata)} makes this user ${remedy}`);
 }

@@ -1,7 +1,6 @@
 // Keeps exactly one key or token of a resource alive, in its Secret.
 import { adopts } from '../../api/kind.ts';
 import type { Findings, Plan, Step } from '../../api/plan.ts';
-import { stall } from '../../api/problem.ts';
 import type { Ids, Managed } from '../../api/zitadel/schema.ts';
 import { expiryWarning } from '../conditions.ts';
 import { combine } from '../plan.ts';
@@ -9,7 +8,7 @@ import { isInherited } from './binding.ts';
 import { layoutOf, type Parts } from './layout.ts';
 import { isLost, planWrite, requireWritable } from './secret-writes.ts';
 import { isContested, storedIn, type Secrets } from './secret.ts';
-import { revoking, step } from './steps.ts';
+import { invalidSpec, revoking, step } from './steps.ts';
 import { foundStays } from './takeover.ts';
 
 /** A key or token that Zitadel has. */
@@ -31,6 +30,7 @@ export interface CredentialType<O extends Managed = Managed> {
 }
 
 export interface SeenCredentials {
+  secrets: Secrets;
   /** The one in the Secret, if Zitadel has it for the wanted user or app. */
   stored?: Issued;
   /** The one that the status names. */
@@ -45,7 +45,7 @@ const MOST_DAYS = 2_500_000;
 export function lifetimeDays(given: number | undefined, fallback: number): number {
   if (given === undefined || given <= 0) return fallback;
   if (given <= MOST_DAYS) return given;
-  throw stall('InvalidSpec', `A lifetime of ${given} days is too long. Ask for at most ${MOST_DAYS}.`);
+  throw invalidSpec(`A lifetime of ${given} days is too long. Ask for at most ${MOST_DAYS}.`);
 }
 
 /** Revokes these, but not one that the resource only found. */
@@ -65,12 +65,8 @@ export function planRevocations(
 }
 
 /** Whatever becomes of a new one, ends all but `kept`: the one in the Secret, while the spec names its holder. */
-export function planEndOfAccess(
-  type: CredentialType,
-  secrets: Secrets,
-  { recorded, attempted }: SeenCredentials,
-  kept?: string,
-): Plan {
+export function planEndOfAccess(type: CredentialType, seen: SeenCredentials, kept?: string): Plan {
+  const { secrets, recorded, attempted } = seen;
   const { object, reserved } = secrets;
   const { secret } = object.status ?? {};
   if ((secret && reserved.includes(secret.name)) || isContested(secrets)) return {};
@@ -112,21 +108,14 @@ export function holding(
 }
 
 /** One that is in the Secret is revoked only once its replacement is stored. */
-export function planCredential(
-  type: CredentialType,
-  secrets: Secrets,
-  seen: SeenCredentials,
-  now: number,
-): Plan {
-  const [{ object, layout }, { stored, recorded, attempted }] = [secrets, seen];
+export function planCredential(type: CredentialType, seen: SeenCredentials, now: number): Plan {
+  const { secrets, stored, recorded, attempted } = seen;
+  const { object, layout } = secrets;
   const [{ issuing, expirationDays } = {}, wanted] = [object.status, type.days(object)];
   const days = (stored && stored.id === attempted?.id ? issuing?.expirationDays : expirationDays) ?? wanted;
   const replaced = stored ?? recorded;
-  const others = planRevocations(
-    type,
-    object,
-    [attempted, recorded].filter((one) => one?.id !== replaced?.id),
-  );
+  const strays = [attempted, recorded].filter((one) => one?.id !== replaced?.id);
+  const others = planRevocations(type, object, strays);
   const held = stored && holding(type, object, stored, { days, now });
   const { secret = '', noted } = storedIn(secrets) ?? {};
   const foundId =
@@ -140,13 +129,9 @@ export function planCredential(
   );
   // One that the status does not name yet is recorded before it is replaced, or a crash could orphan it.
   const args = { item: issuing?.expiresAt, status: stored?.id === recorded?.id ? undefined : held?.status };
+  const target = `the ${type.noun} in Secret ${layout.name}`;
   const issue: Step = {
-    ...step(
-      replaced ? 'rotate' : 'create',
-      `issue${type.name}`,
-      `the ${type.noun} in Secret ${layout.name}`,
-      args,
-    ),
+    ...step(replaced ? 'rotate' : 'create', `issue${type.name}`, target, args),
     summary: `Issue a new ${type.noun} into Secret ${layout.name}`,
     changes:
       expirationDays === wanted ? undefined : [{ field: 'expirationDays', from: expirationDays, to: wanted }],

@@ -1,10 +1,9 @@
 import { adopts } from '../../api/kind.ts';
 import type { Plan } from '../../api/plan.ts';
-import { stall } from '../../api/problem.ts';
 import type { IdentityProvider } from '../../api/zitadel/schema.ts';
 import { wasServed } from './binding.ts';
 import type { ProviderLogin } from './login.ts';
-import { differences, refusing, step } from './steps.ts';
+import { differences, invalidSpec, refusing, step } from './steps.ts';
 import { requireNothingLost } from './takeover.ts';
 
 const BINDING = { post: 1, redirect: 2, artifact: 3 };
@@ -45,8 +44,7 @@ export function providerSettings(
   }
   const { metadataXml, metadataUrl, binding, withSignedRequest = false } = spec.saml ?? {};
   if (!metadataXml && !metadataUrl)
-    throw stall(
-      'InvalidSpec',
+    throw invalidSpec(
       'A SAML provider needs its metadata. Set spec.saml.metadataXml or spec.saml.metadataUrl.',
     );
   return {
@@ -57,16 +55,13 @@ export function providerSettings(
   };
 }
 
+const OF_OAUTH = ['clientIdFromSecret', 'clientSecretFromSecret', 'scopes'] as const;
+
 /** A sentence for each field that this type of provider has no use for. */
-function unusedFields({ spec }: IdentityProvider): string[] {
-  const fields =
-    spec.type === 'saml'
-      ? (['clientIdFromSecret', 'clientSecretFromSecret', 'scopes'] as const)
-      : (['saml'] as const);
-  return fields
+const unusedFields = ({ spec }: IdentityProvider): string[] =>
+  (spec.type === 'saml' ? OF_OAUTH : (['saml'] as const))
     .filter((field) => spec[field])
     .map((field) => `spec.${field} does not apply to type ${spec.type}.`);
-}
 
 export interface SeenProvider {
   wanted: ProviderSettings;

@@ -11,6 +11,9 @@ export const idsIn = (source: Ids = {}, fields: readonly (keyof Ids)[] = ID_FIEL
 export const within = (ids: Ids, part: Ids): boolean =>
   ID_FIELDS.every((field) => !part[field] || part[field] === ids[field]);
 
+/** The user or app of a credential. */
+export const holderIn = ({ userId, appId }: Ids): string | undefined => userId ?? appId;
+
 export const oldestFirst = <T extends Managed>(objects: T[]): T[] =>
   objects.toSorted((a, b) => (isOlder(a, b) ? -1 : 1));
 

@@ -1,7 +1,6 @@
 // What each kind wants in its Secret.
-import { stall } from '../../api/problem.ts';
 import type { Managed, OIDCApp, SecretRef, Status } from '../../api/zitadel/schema.ts';
-import { repeatedIn } from './steps.ts';
+import { invalidSpec, repeatedIn } from './steps.ts';
 
 /** The values of one credential: its `secret` and, for some, an `id`. */
 export type Parts = Record<string, string | undefined>;
@@ -19,28 +18,22 @@ export interface Layout {
 export const hasClientSecret = ({ spec }: OIDCApp): boolean =>
   spec.type === 'confidential' && spec.authMethod === 'basic';
 
-function keysFor(object: Managed, { clientId: id, clientSecret: secret }: Parts): [Layout['keys'], Parts] {
-  if (object.kind === 'MachineUser')
-    return [
-      { id: 'key_id', secret: 'key.json' },
-      { id, secret },
-    ];
-  if (object.kind === 'ApplicationKey') return [{ secret: 'key.json' }, { id, secret }];
-  if (object.kind === 'PersonalAccessToken') return [{ secret: 'token' }, { secret: id || secret }];
-  if (!hasClientSecret(object as OIDCApp)) return [{ id: 'client_id' }, { id }];
-  return [
-    { id: 'client_id', secret: 'client_secret' },
-    { id, secret },
-  ];
+function defaultKeysOf(object: Managed): Layout['keys'] {
+  if (object.kind === 'MachineUser') return { id: 'key_id', secret: 'key.json' };
+  if (object.kind === 'ApplicationKey') return { secret: 'key.json' };
+  if (object.kind === 'PersonalAccessToken') return { secret: 'token' };
+  return { id: 'client_id', ...(hasClientSecret(object as OIDCApp) && { secret: 'client_secret' }) };
 }
 
 /** As the spec has it, valid or not. */
 export function layoutOf(object: Managed): Layout {
   const spec = object.spec as Record<'secretRef' | 'keySecretRef' | 'tokenSecretRef', SecretRef>;
-  const { name, keys = {}, extraData = {} } = spec.secretRef ?? spec.keySecretRef ?? spec.tokenSecretRef;
-  const [defaultKeys, renamed] = keysFor(object, keys);
-  const given = Object.entries(renamed).filter(([, key]) => key) as [string, string][];
-  return { name, keys: { ...defaultKeys, ...Object.fromEntries(given) }, defaultKeys, extraData };
+  const { name, keys: given, extraData = {} } = spec.secretRef ?? spec.keySecretRef ?? spec.tokenSecretRef;
+  const defaultKeys = defaultKeysOf(object);
+  const keys = { ...defaultKeys };
+  if (given?.clientSecret && keys.secret) keys.secret = given.clientSecret;
+  if (given?.clientId) keys[object.kind === 'PersonalAccessToken' ? 'secret' : 'id'] = given.clientId;
+  return { name, keys, defaultKeys, extraData };
 }
 
 export const layoutAt = ({ name, keys }: Place): Layout => ({ name, keys, defaultKeys: keys, extraData: {} });
@@ -54,15 +47,13 @@ export const isObjectName = (name: string): boolean => name.length <= 253 && OBJ
 export function requireValid(layout: Layout): void {
   const [{ name }, all] = [layout, keysOf(placeOf(layout))];
   const [invalid, repeated] = [all.find((key) => !SECRET_KEY.test(key)), repeatedIn(all)];
-  if (!isObjectName(name))
-    throw stall('InvalidSpec', `"${name}" cannot be the name of a Secret. Correct it.`);
+  if (!isObjectName(name)) throw invalidSpec(`"${name}" cannot be the name of a Secret. Correct it.`);
   if (invalid !== undefined)
-    throw stall(
-      'InvalidSpec',
+    throw invalidSpec(
       `"${invalid}" cannot be a key of Secret ${name}. Use letters, digits, dots, dashes and underscores.`,
     );
   if (repeated)
-    throw stall('InvalidSpec', `The key "${repeated}" of Secret ${name} would have two values. Rename one.`);
+    throw invalidSpec(`The key "${repeated}" of Secret ${name} would have two values. Rename one.`);
 }
 
 export const placeOf = ({ name, keys, extraData }: Layout): Place => ({

@@ -1,23 +1,17 @@
 import { adopts } from '../../api/kind.ts';
 import type { Plan, Step, Verb } from '../../api/plan.ts';
-import { stall } from '../../api/problem.ts';
 import type { IdentityProvider, LoginPolicy } from '../../api/zitadel/schema.ts';
 import type { StepName } from '../../api/zitadel/steps.ts';
 import { isOlder } from '../ownership.ts';
 import { changesOf } from '../plan.ts';
+import { oldestFirst } from './ids.ts';
 import { setsDefault } from './policy.ts';
-import { asSet, planSet, step, synced, update } from './steps.ts';
+import { asSet, invalidSpec, planSet, step, synced, update, withAdded } from './steps.ts';
 import { compare, requireNothingLost, type Difference, type Values } from './takeover.ts';
 
-export interface LoginSettings {
+export interface LoginSettings extends Required<NonNullable<IdentityProvider['spec']['loginPolicy']>> {
   allowUsernamePassword: boolean;
-  allowRegister: boolean;
-  allowExternalIdp: boolean;
-  hidePasswordReset: boolean;
-  disableLoginWithEmail: boolean;
-  disableLoginWithPhone: boolean;
   passwordlessType: number;
-  defaultRedirectUri: string;
 }
 
 export interface SeenLogin extends LoginSettings {
@@ -39,10 +33,10 @@ function choice(field: string, given: string, choices: string[]): string {
       .replace(/^totp$/, 'otp');
   const found = choices.find((candidate) => plain(candidate) === plain(given));
   if (found) return found;
-  throw stall('InvalidSpec', `spec.${field} has "${given.trim()}". Use one of ${choices.join(', ')}.`);
+  throw invalidSpec(`spec.${field} has "${given.trim()}". Use one of ${choices.join(', ')}.`);
 }
 
-const switches = (from: Partial<LoginSettings> | LoginPolicy['spec']): Partial<LoginSettings> => ({
+const switches = (from: LoginPolicy['spec']): Partial<LoginSettings> => ({
   allowRegister: from.allowRegister ?? false,
   allowExternalIdp: from.allowExternalIdp ?? false,
   hidePasswordReset: from.hidePasswordReset ?? false,
@@ -58,13 +52,10 @@ export const loginSettings = ({ spec }: LoginPolicy): Partial<LoginSettings> => 
   }),
 });
 
-const secondFactorsOf = ({ spec }: LoginPolicy): string[] | undefined =>
-  spec.mfaType
-    ? spec.mfaType
-        .split(',')
-        .map((word) => choice('mfaType', word, SECOND_FACTORS))
-        .filter((word) => word !== 'none')
-    : undefined;
+function secondFactorsOf({ spec: { mfaType } }: LoginPolicy): string[] | undefined {
+  const words = mfaType ? mfaType.split(',') : undefined;
+  return words?.map((word) => choice('mfaType', word, SECOND_FACTORS)).filter((word) => word !== 'none');
+}
 
 const factorNames = ({ secondFactors }: SeenLogin): string[] =>
   secondFactors.flatMap((number) => SECOND_FACTORS[number] ?? []);
@@ -91,16 +82,10 @@ export function requireLoginKept(
       ...Object.keys(providerLoginSettings(provider)),
       `idpProviders/${provider.status?.idpId}`,
     ]);
-  const difference = compare(
-    {
-      ...loginSettings(policy),
-      mfaType: secondFactorsOf(policy),
-      idpProviders: policy.spec.idpProviders && idpIds,
-    },
-    { ...seen, secondFactors: undefined, mfaType: factorNames(seen), idpProviders: seen.idpIds },
-    { added, preset: PRESET },
-  );
-  requireNothingLost(policy, TARGET, difference);
+  const idpProviders = policy.spec.idpProviders && idpIds;
+  const wanted = { ...loginSettings(policy), mfaType: secondFactorsOf(policy), idpProviders };
+  const found = { ...seen, secondFactors: undefined, mfaType: factorNames(seen), idpProviders: seen.idpIds };
+  requireNothingLost(policy, TARGET, compare(wanted, found, { added, preset: PRESET }));
 }
 
 /** `providers` has the name of each wanted provider by its ID. Ways in are opened before others are closed. */
@@ -111,36 +96,26 @@ export function planLoginPolicy(policy: LoginPolicy, providers: Map<string, stri
   const factors = planSet(secondFactorsOf(policy), factorNames(seen));
   const link = (verb: Verb, name: StepName, idpId: string): Step =>
     step(verb, name, `the login link of provider ${providers.get(idpId) ?? idpId}`, { ids: { idpId } });
+  const factor = (verb: Verb, name: StepName, item: string): Step =>
+    step(verb, name, `second factor ${item}`, { item });
   return {
     steps: [
       ...links.add.map((id) => link('create', 'linkIdentityProvider', id)),
-      ...factors.add.map((item) => step('create', 'addSecondFactor', `second factor ${item}`, { item })),
+      ...factors.add.map((item) => factor('create', 'addSecondFactor', item)),
       ...update('updateLoginPolicy', TARGET, loginSettings(policy), seen),
-      ...factors.remove.map((item) =>
-        step('delete', 'removeSecondFactor', `second factor ${item}`, { item }),
-      ),
+      ...factors.remove.map((item) => factor('delete', 'removeSecondFactor', item)),
       ...links.remove.map((id) => link('delete', 'unlinkIdentityProvider', id)),
     ],
-    // A later step may fail, and the list may then be taken out of the spec.
-    now: {
-      status: {
-        origin: 'Adopted',
-        idpIds: links.add.length > 0 ? asSet([...(status?.idpIds ?? []), ...links.add]) : undefined,
-      },
-    },
+    now: { status: { origin: 'Adopted', idpIds: withAdded(status?.idpIds, links.add) } },
     afterwards: { status: { idpIds: idpIds ? asSet(idpIds) : null } },
     ready: synced('The login policy is as the spec asks.'),
   };
 }
 
-export const providerLoginSettings = ({
-  spec: { loginPolicy = {} },
-}: IdentityProvider): Partial<LoginSettings> => ({
-  ...switches(loginPolicy),
-  ...(loginPolicy.defaultRedirectUri !== undefined && {
-    defaultRedirectUri: loginPolicy.defaultRedirectUri.trim(),
-  }),
-});
+export const providerLoginSettings = ({ spec }: IdentityProvider): Partial<LoginSettings> => {
+  const uri = spec.loginPolicy?.defaultRedirectUri?.trim();
+  return { ...switches(spec.loginPolicy ?? {}), ...(uri !== undefined && { defaultRedirectUri: uri }) };
+};
 
 export type ProviderLogin = Difference & { steps: Step[]; refused: string[] };
 
@@ -151,16 +126,10 @@ export function planProviderLogin(
   seen: LoginSettings & { linked: boolean },
 ): ProviderLogin {
   const { name } = provider.metadata;
-  const holders = [
-    ...(policy ? [{ by: `LoginPolicy ${policy.metadata.name}`, settings: switches(policy.spec) }] : []),
-    ...providers
-      .filter((other) => other.spec.loginPolicy && other.metadata.name !== name && isOlder(other, provider))
-      .sort((a, b) => (isOlder(a, b) ? -1 : 1))
-      .map((other) => ({
-        by: `IdentityProvider ${other.metadata.name}`,
-        settings: providerLoginSettings(other),
-      })),
-  ];
+  const holders = oldestFirst(providers)
+    .filter((peer) => peer.spec.loginPolicy && peer.metadata.name !== name && isOlder(peer, provider))
+    .map((peer) => ({ by: `IdentityProvider ${peer.metadata.name}`, settings: providerLoginSettings(peer) }));
+  if (policy) holders.unshift({ by: `LoginPolicy ${policy.metadata.name}`, settings: switches(policy.spec) });
   const refused: string[] = [];
   const ours = Object.entries(providerLoginSettings(provider)).filter(([field, value]) => {
     const holder = holders.find(({ settings }) => field in settings);
@@ -172,11 +141,8 @@ export function planProviderLogin(
   const listed = policy?.spec.idpProviders;
   if (listed && !listed.includes(name))
     refused.push(`The provider is not offered, since LoginPolicy ${policy.metadata.name} does not list it.`);
-  const steps = [
-    ...(listed || seen.linked
-      ? []
-      : [step('create', 'offerIdentityProvider', `the login link of provider ${name}`)]),
-    ...update<LoginSettings>('updateLoginSettings', TARGET, Object.fromEntries(ours), seen),
-  ];
+  const steps = update<LoginSettings>('updateLoginSettings', TARGET, Object.fromEntries(ours), seen);
+  if (!listed && !seen.linked)
+    steps.unshift(step('create', 'offerIdentityProvider', `the login link of provider ${name}`));
   return { steps, refused, ...compare(Object.fromEntries(ours), { ...seen }, { preset: PRESET }) };
 }

@@ -1,8 +1,8 @@
 import type { Plan, Step } from '../../api/plan.ts';
-import { stall, type Problem } from '../../api/problem.ts';
+import { stall } from '../../api/problem.ts';
 import { RENAME_USERS } from '../../api/zitadel/kinds.ts';
 import type { Organization } from '../../api/zitadel/schema.ts';
-import { blockedBy, someOf } from '../plan.ts';
+import { someOf } from '../plan.ts';
 import { ZITADEL_POLL_MS, asSet, step } from './steps.ts';
 
 export interface Domain {
@@ -25,23 +25,17 @@ export function removeAddedDomain({ status }: Organization, domains: Domain[]): 
   return item && !primary ? [step('delete', 'removeOrganizationDomain', `domain ${item}`, { item })] : [];
 }
 
-/** `renamed` are the users of other organizations whose names Zitadel would replace. */
-export function domainRefusal(
-  { metadata }: Organization,
-  domain: string,
-  renamed: string[],
-): Problem | undefined {
-  if (renamed.length === 0 || metadata.annotations?.[RENAME_USERS]?.toLowerCase() === domain)
-    return undefined;
+/** `renamed` are the IDs of other organizations' users whose names Zitadel would replace. */
+export function requireNobodyRenamed({ metadata }: Organization, domain: string, renamed: string[]): void {
+  if (renamed.length === 0 || metadata.annotations?.[RENAME_USERS]?.toLowerCase() === domain) return;
   const remedy = `Rename them first, or agree by annotating this resource with ${RENAME_USERS}=${domain}.`;
-  const message = `Adding the domain ${domain} makes Zitadel rename these users of other organizations: ${someOf(asSet(renamed))}. ${remedy}`;
-  return stall('WouldRenameUsers', message, ZITADEL_POLL_MS);
+  const message = `Adding the domain ${domain} makes Zitadel rename the users of other organizations with these IDs: ${someOf(asSet(renamed))}. ${remedy}`;
+  throw stall('WouldRenameUsers', message, ZITADEL_POLL_MS);
 }
 
 export function planDomain(object: Organization, domains: Domain[], renamed: string[] = []): Plan {
   const item = missingDomain(object, domains);
-  const refusal = item && domainRefusal(object, item, renamed);
-  if (refusal) return blockedBy(refusal);
+  if (item) requireNobodyRenamed(object, item, renamed);
   const add = item ? [step('create', 'addOrganizationDomain', `domain ${item}`, { item })] : [];
   if (object.status?.domain === object.spec.domain?.trim().toLowerCase()) return { steps: add };
   return { steps: [...removeAddedDomain(object, domains), ...add], afterwards: { status: { domain: null } } };

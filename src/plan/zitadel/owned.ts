@@ -1,16 +1,17 @@
 // How a resource comes by its one object in Zitadel.
 import { objectKey } from '../../api/fingerprint.ts';
-import { ADOPT, type Kind } from '../../api/kind.ts';
+import { ADOPT } from '../../api/kind.ts';
 import type { Plan } from '../../api/plan.ts';
 import { waitFor, type Problem } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
+import { SECRET_WRITERS, type ZitadelKind } from '../../api/zitadel/kinds.ts';
 import type { Ids, Managed, Origin } from '../../api/zitadel/schema.ts';
 import { combine } from '../plan.ts';
 import { servedAsItIs } from './binding.ts';
+import { notTrusted } from './consent.ts';
 import { idsIn, within } from './ids.ts';
 import { differences, step, synced, waitInZitadel } from './steps.ts';
 import { compare, ownsIt, requireNothingLost, stillAdded, type Values } from './takeover.ts';
-import { notTrusted } from './tenancy.ts';
 
 export type NameField = 'displayName' | 'username';
 
@@ -20,7 +21,7 @@ export interface Found<V extends Values = Values> {
   values: V;
 }
 
-export interface Held<F> {
+export interface Held<F = Found> {
   found: F;
   origin: Origin;
   /** The status says so already. */
@@ -28,15 +29,11 @@ export interface Held<F> {
 }
 
 export interface OwnedKind<O extends Managed = Managed, F extends Found = Found> {
-  kind: Kind;
-  /** Its own ID. A member has none. */
-  idField?: keyof Ids;
+  kind: ZitadelKind;
   /** What tells it from all others, if not its own ID. */
   identity?: (keyof Ids)[];
   /** A name that Zitadel keeps unique, whatever its case. The spec and `Found.values` have it under this key. */
   nameField?: NameField;
-  /** Its credentials come with it, so a namespace may adopt only what it made. */
-  guarded?: boolean;
   /** `app web`, or by its IDs where the spec may name another. It enters history, so it names no person. */
   title(object: O, ids?: Ids): string;
   /** The values that the spec asks for. */
@@ -46,7 +43,7 @@ export interface OwnedKind<O extends Managed = Managed, F extends Found = Found>
 }
 
 /** What the rest of a kind's plan is made from. Without `found`, it is what must follow the creation. */
-export interface Seen<F> {
+export interface Seen<F = Found> {
   parent: Ids;
   found?: F;
   origin?: Origin;
@@ -56,34 +53,34 @@ export interface Seen<F> {
   keepsFound?: boolean;
 }
 
-export interface SeenOwnership<F> {
+export interface SeenOwnership {
   parent: Ids;
   /** The object that the status points to, wherever it is. */
-  held?: Held<F>;
+  held?: Held;
   /** That one if it fits, else the one that the spec describes. */
-  wanted?: Held<F>;
+  wanted?: Held;
   /** The other resource that has, or is making, the wanted one. */
   owner?: Managed;
   trusted: boolean;
 }
 
-export const identityOf = ({ identity, idField }: OwnedKind, ids: Ids): Ids =>
+export const identityOf = ({ identity, kind: { idField } }: OwnedKind, ids: Ids): Ids =>
   idsIn(ids, identity ?? (idField ? [idField] : []));
 
 /** Whether the replaced operator has served this resource. For a member it left nothing but `ready`. */
-export const isLeftOver = ({ idField }: OwnedKind, object: Managed): boolean =>
+export const isLeftOver = ({ kind: { idField } }: OwnedKind, object: Managed): boolean =>
   Boolean(idField ? object.status?.[idField] || object.status?.clientId : servedAsItIs(object));
 
 export const fits = (rules: OwnedKind, object: Managed, found: Found, parent: Ids): boolean =>
   rules.fits?.(found, object) ?? within(found.ids, parent);
 
 /** Undefined where the spec alone says what the object holds: it is the resource's own, or was overwritten when it was adopted. */
-export function addedTo(object: Managed, { origin, settled }: Held<unknown>): string[] | undefined {
+export function addedTo(object: Managed, { origin, settled }: Held): string[] | undefined {
   if (ownsIt(object, origin)) return undefined;
   return settled ? object.status?.added : [];
 }
 
-export const ownedBy = (kind: Kind, { metadata }: Managed, title: string): Problem =>
+export const ownedBy = (kind: ZitadelKind, { metadata }: Managed, title: string): Problem =>
   waitFor(
     objectKey(kind, metadata),
     'Conflict',
@@ -91,7 +88,7 @@ export const ownedBy = (kind: Kind, { metadata }: Managed, title: string): Probl
   );
 
 /** Records the object, and what is about to be added to one that was found. Throws if that would lose anything. */
-function planClaim(rules: OwnedKind, object: Managed, held: Held<Found>): Plan {
+function planClaim(rules: OwnedKind, object: Managed, held: Held): Plan {
   const { found, origin, settled } = held;
   const [title, wanted, earlier] = [rules.title(object), rules.wanted(object, found), addedTo(object, held)];
   const { losses, added, changes } = compare(wanted, found.values, { added: earlier });
@@ -110,11 +107,12 @@ function planCreation(rules: OwnedKind, object: Managed): Plan {
   return { steps: [{ ...step('create', `create${rules.kind.kind}`, rules.title(object)), changes: set }] };
 }
 
-export function planOwnership(rules: OwnedKind, object: Managed, seen: SeenOwnership<Found>): Plan {
+export function planOwnership(rules: OwnedKind, object: Managed, seen: SeenOwnership): Plan {
   const { parent, held, wanted, owner, trusted } = seen;
   const title = rules.title(object);
   if (owner) throw ownedBy(rules.kind, owner, title);
-  if (rules.guarded && wanted?.origin === 'Adopted' && !trusted)
+  // Its credentials come with it, so a namespace may adopt only what it made.
+  if (SECRET_WRITERS.includes(rules.kind) && wanted?.origin === 'Adopted' && !trusted)
     throw notTrusted(object, `the ${title} that Zitadel has`);
   // A grant or a membership is known by whom it is for, and so has no namesake.
   if (!held && object.status?.origin && !rules.identity && !ownsIt(object, wanted?.origin)) {

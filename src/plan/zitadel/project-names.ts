@@ -2,15 +2,12 @@
 import { objectKey } from '../../api/fingerprint.ts';
 import { stall, type Problem } from '../../api/problem.ts';
 import { PROJECT } from '../../api/zitadel/kinds.ts';
-import type { Managed } from '../../api/zitadel/schema.ts';
+import type { Managed, Reference } from '../../api/zitadel/schema.ts';
 import type { Settings } from '../../api/zitadel/settings.ts';
 import { isInherited } from './binding.ts';
 import { waitInZitadel } from './steps.ts';
 
-export interface InProject {
-  projectId: string;
-  orgId: string;
-}
+export type InProject = Record<'projectId' | 'orgId', string>;
 
 export function projectMissing(project?: string): Problem {
   const cause = `Zitadel has no project ${project} that the worker's account can see.`;
@@ -40,3 +37,11 @@ export function theOnly(name: string, candidates: (InProject | undefined)[]): In
  */
 export const meantBy = (object: Managed, namesakes: InProject[], defaultOrgId?: string): InProject[] =>
   namesakes.filter(({ orgId }) => orgId === defaultOrgId || (isInherited(object) && !object.status?.userId));
+
+/** The project of a status that has no record of what its name was resolved to. */
+export const unrecordedProject = ({ status = {} }: Managed): string | undefined =>
+  status.references?.project ? undefined : (status.ownedProjectId ?? status.projectId);
+
+/** Such a status binds a name that the project has in Zitadel, or any name once the project is gone. */
+export const boundById = (name: string, id: string, known = name): Reference | undefined =>
+  id === name || known.toLowerCase() === name.toLowerCase() ? { name, id } : undefined;

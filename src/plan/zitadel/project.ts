@@ -2,7 +2,7 @@ import type { Plan } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import type { Project } from '../../api/zitadel/schema.ts';
 import type { Found, Seen } from './owned.ts';
-import { asSet, planSet, repeatedIn, step, update } from './steps.ts';
+import { asSet, invalidSpec, planSet, repeatedIn, step, update, withAdded } from './steps.ts';
 
 export type ProjectSettings = {
   name: string;
@@ -35,11 +35,10 @@ export function planProject(project: Project, { parent, found }: Seen<FoundProje
   }
   const twin = repeatedIn(asSet(spec.roles).map((role) => role.toLowerCase()));
   if (twin)
-    throw stall(
-      'InvalidSpec',
-      `spec.roles has "${twin}" in two spellings, which Zitadel takes for one. Keep one.`,
-    );
+    throw invalidSpec(`spec.roles has "${twin}" in two spellings, which Zitadel takes for one. Keep one.`);
   const { add, remove } = planSet(spec.roles, seen?.roles ?? [], status?.roles);
+  // Nobody is in a new project, which spares the search for who came first.
+  const firstNamespace = !seen && status?.firstNamespace === undefined ? '' : undefined;
   return {
     steps: [
       ...(seen ? update('updateProject', `project ${metadata.name}`, projectSettings(project), seen) : []),
@@ -47,14 +46,7 @@ export function planProject(project: Project, { parent, found }: Seen<FoundProje
       ...remove.map((item) => step('delete', 'removeProjectRole', `role ${item}`, { item })),
       ...add.map((item) => step('create', 'addProjectRole', `role ${item}`, { item })),
     ],
-    // A later step may fail, and the list may then be taken out of the spec.
-    now: {
-      status: {
-        ...(add.length > 0 && { roles: asSet([...(status?.roles ?? []), ...add]) }),
-        // Nobody is in a new project, which spares the search for who came first.
-        ...(!seen && status?.firstNamespace === undefined && { firstNamespace: '' }),
-      },
-    },
+    now: { status: { roles: withAdded(status?.roles, add), firstNamespace } },
     afterwards: { status: { roles: spec.roles ? asSet(spec.roles) : null } },
   };
 }

@@ -1,21 +1,14 @@
 // What the names in a spec stand for, and when they have come to stand for something else.
 import { objectKey } from '../../api/fingerprint.ts';
-import type { Kind } from '../../api/kind.ts';
-import { stall, waitFor, type Problem } from '../../api/problem.ts';
+import { waitFor, type Problem } from '../../api/problem.ts';
 import { describe, type Name } from '../../api/resource.ts';
-import { BIND_TO, PROJECT } from '../../api/zitadel/kinds.ts';
-import type {
-  Ids,
-  MachineUser,
-  Managed,
-  Organization,
-  Project,
-  Reference,
-} from '../../api/zitadel/schema.ts';
+import { BIND_TO, PROJECT, type ZitadelKind } from '../../api/zitadel/kinds.ts';
+import type { Ids, Managed, Project, Reference } from '../../api/zitadel/schema.ts';
 import { someOf } from '../plan.ts';
 import { bindsTo } from './binding.ts';
+import { projectUndeclared } from './project-names.ts';
 import { isSameName } from './rename.ts';
-import { planSet, waitInZitadel } from './steps.ts';
+import { invalidSpec, planSet, waitInZitadel } from './steps.ts';
 
 type Named = 'project' | 'organization' | 'grantedOrg' | 'user' | 'app';
 type Naming = Partial<Record<`${Named}${'Ref' | 'Id'}` | 'project' | 'userEmail', string>>;
@@ -52,7 +45,7 @@ const LONGEST_NAME = 253;
 /** Names go into requests, messages and history. */
 export function withinLimit(name: string): string {
   if (name.length <= LONGEST_NAME) return name;
-  throw stall('InvalidSpec', `A name in the spec has ${name.length} characters. Keep to ${LONGEST_NAME}.`);
+  throw invalidSpec(`A name in the spec has ${name.length} characters. Keep to ${LONGEST_NAME}.`);
 }
 
 const ACCESS = [
@@ -79,8 +72,8 @@ interface SeenHolders {
   project?: { name: string };
   organization?: { name: string };
   user?: { username: string; human?: { email?: { email: string; isVerified: boolean } } };
-  namedOrganization?: Organization;
-  namedUser?: MachineUser;
+  namedOrganization?: Managed<{ displayName: string }>;
+  namedUser?: Managed<{ username: string }>;
 }
 
 /** Of `held`, what the spec's names will stand for once their resources have taken it over, or a list has caught up. */
@@ -96,20 +89,46 @@ export function stillMeant(object: Managed, held: Ids, seen: SeenHolders): Ids {
   };
 }
 
-/**
- * The ID that a reference keeps although its name now leads elsewhere, or nowhere. It follows only the
- * resource that it was resolved through, which makes its object again if that is deleted by hand.
- */
-export function pinnedId(
-  object: Managed,
-  bound: Reference | undefined,
-  named: { id?: string; uid?: string },
-): string | undefined {
-  const follows = named.id === bound?.id || (!!named.uid && named.uid === bound?.uid);
-  return follows || bindsTo(object, named.id) ? undefined : bound?.id;
+interface SeenName {
+  /** The resource of that name. */
+  resource?: Managed;
+  /** The ID of what has that name in Zitadel, where there is no resource. */
+  found?: string;
+  /** What the name was resolved to before. */
+  bound?: Reference;
+  instanceId?: string;
 }
 
-export function referenceGone({ kind }: Kind, bound: Reference, namesake?: string): Problem {
+/** The ID of a resource that a spec names, once it has one here. One that is being deleted serves only `bound`. */
+export function idOfResource(kind: ZitadelKind, name: Name, seen: SeenName): string {
+  const { resource, instanceId, bound } = seen;
+  const { metadata, status = {} } = resource ?? {};
+  const id = kind.idField && status[kind.idField];
+  const leaving = metadata?.deletionTimestamp && (!bound || bound.id !== id);
+  if (id && (status.instanceId ?? instanceId) === instanceId && !leaving) return id;
+  const cause = leaving ? 'is being deleted' : 'is not in Zitadel yet. See its conditions';
+  const state = metadata ? cause : 'does not exist. Create it, or correct the reference';
+  throw waitFor(objectKey(kind, name), `${kind.kind}Missing`, `${describe(kind, name)} ${state}.`);
+}
+
+/** `ifGone` is set where the name leads elsewhere, so that only Zitadel can say whether the ID still exists. */
+type Resolved = Reference & { ifGone?: Problem };
+
+/**
+ * A reference keeps its ID although its name now leads elsewhere, or nowhere. It follows only the resource that it was
+ * resolved through, which makes its object again if that is deleted by hand.
+ */
+export function referenceTo(kind: ZitadelKind, name: string, object: Managed, seen: SeenName): Resolved {
+  const { resource, found, bound } = seen;
+  const id = found ?? (kind.idField && resource?.status?.[kind.idField]);
+  const uid = resource?.metadata.uid;
+  const follows = !bound || id === bound.id || (!!uid && uid === bound.uid) || bindsTo(object, id);
+  if (!follows) return { ...bound, ifGone: referenceGone(kind, bound, id) };
+  if (!found && !resource && kind === PROJECT) throw projectUndeclared(name);
+  return { name, id: found ?? idOfResource(kind, { name }, seen), uid };
+}
+
+function referenceGone({ kind }: ZitadelKind, bound: Reference, namesake?: string): Problem {
   const remedy = namesake
     ? `To use ${namesake}, which has that name now, annotate this resource with ${BIND_TO}=${namesake}.`
     : 'Correct the reference, or delete this resource.';
@@ -117,19 +136,13 @@ export function referenceGone({ kind }: Kind, bound: Reference, namesake?: strin
   return waitInZitadel(`${kind}Missing`, message);
 }
 
-/** The ID of a resource that a spec names, once it has one here. One that is being deleted serves only `bound`. */
-export function idOfResource(
-  { kind, name, idField }: { kind: Kind; name: Name; idField: keyof Ids },
-  { resource, instanceId, bound }: { resource?: Managed; instanceId?: string; bound?: string },
-): string {
-  const { metadata, status = {} } = resource ?? {};
-  const id = status[idField];
-  const leaving = metadata?.deletionTimestamp && (!bound || bound !== id);
-  if (id && (status.instanceId ?? instanceId) === instanceId && !leaving) return id;
-  const cause = leaving ? 'is being deleted' : 'is not in Zitadel yet. See its conditions';
-  const state = metadata ? cause : 'does not exist. Create it, or correct the reference';
-  throw waitFor(objectKey(kind, name), `${kind.kind}Missing`, `${describe(kind, name)} ${state}.`);
+export function organizationMissing(orgId?: string): Problem {
+  const message = `Zitadel has no organization ${orgId}. Create it, or correct the reference.`;
+  return waitInZitadel('OrganizationMissing', message);
 }
+
+export const boundTo = (name: string, recorded?: Reference): Reference | undefined =>
+  recorded?.name === name ? recorded : undefined;
 
 /** Waits for roles that the project lacks. They will come only if its resource lists them. */
 export function requireRoles(object: Managed, roles: string[], declared?: Project): void {

@@ -26,7 +26,7 @@ export interface SeenRelease {
 
 /** The replaced operator let several resources share an object. It goes with the last of them. */
 function isShared(rules: OwnedKind, object: Managed, { ids, peers }: SeenRelease): boolean {
-  const own = rules.idField ? idsIn(ids, [rules.idField]) : identityOf(rules, ids);
+  const own = rules.kind.idField ? idsIn(ids, [rules.kind.idField]) : identityOf(rules, ids);
   const shares = ({ metadata, status = {} }: Managed): boolean =>
     !metadata.deletionTimestamp &&
     pathOf(metadata) !== pathOf(object.metadata) &&
@@ -51,11 +51,9 @@ export function planRelease(rules: OwnedKind, object: Managed, seen: SeenRelease
   if (isShared(rules, object, seen)) return {};
   if (!ownsIt(object, origin)) {
     if (!found) return {};
-    const entries = object.status?.added;
-    const steps = update(`revert${kind.kind}`, title, reverted(found.values, entries), found.values, {
-      ids,
-      entries,
-    });
+    const args = { ids, entries: object.status?.added };
+    const kept = reverted(found.values, args.entries);
+    const steps = update(`revert${kind.kind}`, title, kept, found.values, args);
     return combine({ steps, afterwards: foundStays(title) }, additions);
   }
   if (indispensable) return { afterwards: leftBehind(`Zitadel keeps ${title}: ${indispensable}.`) };
@@ -63,25 +61,15 @@ export function planRelease(rules: OwnedKind, object: Managed, seen: SeenRelease
   return { steps: [ACCESS_KINDS.includes(kind) ? revoking(deletion) : deletion] };
 }
 
+const RECORD = ['origin', 'added', 'pending', 'clientId', 'servedGeneration'];
+
 /** For a resource that stays. Its record goes only once the access has, and then frees the place for another. */
-export function planGivingUp({ kind }: Kind, { status }: Managed, release: Plan): Plan {
-  const record = [
-    ...Object.keys(idsIn(status)),
-    'origin',
-    'added',
-    'pending',
-    'clientId',
-    'servedGeneration',
-  ];
+export function planGivingUp({ kind }: Kind, { status }: Managed, { steps = [], afterwards }: Plan): Plan {
   // With no record beside it, `ready` would pass for the replaced operator's.
-  const args = { status: { ...without(record), ready: false } };
+  const args = { status: { ...without([...Object.keys(idsIn(status)), ...RECORD]), ready: false } };
   const forget = clusterStep('update', `forget${kind}`, 'the status of this resource', args);
-  const told = {
-    ...forget,
-    summary: 'Forget what this resource had in Zitadel',
-    afterwards: release.afterwards,
-  };
-  return { steps: [...(release.steps ?? []).map(revoking), told] };
+  const summary = 'Forget what this resource had in Zitadel';
+  return { steps: [...steps.map(revoking), { ...forget, summary, afterwards }] };
 }
 
 /** Its resource's name is not its own, so a resource of another name can take it over. */

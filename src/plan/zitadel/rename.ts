@@ -28,7 +28,8 @@ export interface SeenRename {
 
 /** Of two that swap names neither can go first, so one whose own name is awaited steps aside to a temporary one. */
 export function planRename(rules: OwnedKind, object: Managed, seen: SeenRename): Plan {
-  const [{ kind, idField = 'orgId' }, { field, found, namesake, owner, peers }] = [rules, seen];
+  const [{ kind }, { field, found, namesake, owner, peers }] = [rules, seen];
+  const { idField = 'orgId' } = kind;
   const [id, from, to] = [found.ids[idField], found.values[field], nameIn(object, field)];
   const rename = (item: string): Step[] =>
     update(`rename${kind.kind}`, rules.title(object), { [field]: item }, found.values, { item });
@@ -40,10 +41,7 @@ export function planRename(rules: OwnedKind, object: Managed, seen: SeenRename):
   const message = isLeaving
     ? `${describe(kind, owner.metadata)} has yet to give up the name ${to}.`
     : `The name ${to} is taken in Zitadel. Change spec.${field}.`;
-  return {
-    steps: isLeaving && isAwaited ? rename(`renaming-${id}`) : [],
-    problems: [
-      waitInZitadel('Conflict', message, isLeaving ? objectKey(kind, owner.metadata) : undefined).facts,
-    ],
-  };
+  const awaits = isLeaving ? objectKey(kind, owner.metadata) : undefined;
+  const { facts } = waitInZitadel('Conflict', message, awaits);
+  return { steps: isLeaving && isAwaited ? rename(`renaming-${id}`) : [], problems: [facts] };
 }

@@ -80,11 +80,10 @@ export function requireWritable(seen: Secrets, keys = Object.keys(changesFor(see
   if (controller) throw refusal(seen, `is controlled by ${controller.kind} ${controller.name}`);
   if ((current.type ?? 'Opaque') !== 'Opaque') throw refusal(seen, `has the type ${current.type}`);
   if (current.immutable) throw refusal(seen, 'is immutable');
-  if (blocker)
-    throw refusal(
-      seen,
-      `has its key "${blocker.key}" from ${blocker.kind.kind} ${blocker.writer.metadata.name}`,
-    );
+  if (blocker) {
+    const { key, kind, writer } = blocker;
+    throw refusal(seen, `has its key "${key}" from ${kind.kind} ${writer.metadata.name}`);
+  }
   const mayOverwrite = overwritable(seen);
   const lost = keys.filter((key) => current.values[key] && !mayOverwrite(key)).sort();
   if (lost.length === 0) return;

@@ -1,6 +1,6 @@
 // What the planners of all thirteen kinds build their steps from.
 import type { Change, Findings, Progress, Step, Verb } from '../../api/plan.ts';
-import { Problem } from '../../api/problem.ts';
+import { Problem, stall } from '../../api/problem.ts';
 import type { StatusPatch } from '../../api/zitadel/schema.ts';
 import type { StepArgs, StepName, ZitadelStep } from '../../api/zitadel/steps.ts';
 import { condition } from '../conditions.ts';
@@ -11,6 +11,8 @@ export const ZITADEL_POLL_MS = 15_000;
 
 export const waitInZitadel = (reason: string, message: string, awaits?: string): Problem =>
   new Problem({ handling: 'wait', reason, message, pollMs: ZITADEL_POLL_MS, awaits });
+
+export const invalidSpec = (message: string): Problem => stall('InvalidSpec', message);
 
 export function step(verb: Verb, activity: StepName, target: string, args?: StepArgs): ZitadelStep {
   return { verb, system: 'Zitadel', activity, target, args };
@@ -79,6 +81,10 @@ export function planSet(
     remove: found.filter((item) => (wanted ? !listed.has(item) : listed.has(item))),
   };
 }
+
+/** For the status, ahead of the steps: a later one may fail, and the list may then be taken out of the spec. */
+export const withAdded = (earlier: string[] = [], add: string[]): string[] | undefined =>
+  add.length > 0 ? asSet([...earlier, ...add]) : undefined;
 
 export const without = (fields: string[]): StatusPatch =>
   Object.fromEntries(fields.map((field) => [field, null]));

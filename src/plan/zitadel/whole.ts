@@ -1,7 +1,7 @@
-// How the parts of one resource's plan are put together.
+// How the parts of one resource's plan are put together and told.
 import type { Plan, Step } from '../../api/plan.ts';
 import type { StepArgs } from '../../api/zitadel/steps.ts';
-import { condition } from '../conditions.ts';
+import { condition, kstatus, type Presenter } from '../conditions.ts';
 import { combine, summaryOf } from '../plan.ts';
 import { within } from './ids.ts';
 
@@ -24,7 +24,7 @@ export function afterRevocations(revocations: Plan, rest: Plan): Plan {
 }
 
 /** A paused resource only gives up what it may have no longer, and stays paused. */
-export function whilePaused({ problems: [refusal] = [], ...withdrawal }: Plan = {}): Plan {
+export function whilePaused({ problems: [refusal] = [], ...withdrawal }: Plan): Plan {
   if (!refusal) return {};
   const now = { conditions: { Ready: condition(false, refusal.reason, refusal.message) } };
   return combine(withdrawal, { now, afterwards: { status: { ready: false } } });
@@ -40,4 +40,10 @@ export const inInstance = (instanceId: string | undefined, plan: Plan): Plan => 
     target: planned.target + (planned.system === 'Zitadel' ? ` in instance ${instanceId}` : ''),
   })),
   problems: plan.problems?.map((problem) => ({ ...problem, awaits: problem.awaits ?? BY_HAND })),
+});
+
+/** kstatus, and the `ready` field. A deletion leaves that alone: it may be the only sign of an inherited object. */
+export const presentSynced: Presenter = (outcome, { removing }) => ({
+  conditions: kstatus(outcome),
+  status: removing || outcome.state === 'Paused' ? {} : { ready: outcome.state === 'Ready' },
 });

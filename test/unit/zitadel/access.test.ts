@@ -99,7 +99,7 @@ describe('a key', () => {
     ["in the worker's own Secret stays", { secret: { name: 'own' } }, undefined, []],
   ])('%s', (_, status, kept, revoked) => {
     const secrets: any = { object: object({}, status), reserved: ['own'] };
-    const { steps = [] } = planEndOfAccess(type, secrets, { recorded, attempted }, kept);
+    const { steps = [] } = planEndOfAccess(type, { secrets, recorded, attempted }, kept);
     expect(steps.map(summaryOf)).toEqual(revoked.map((id) => `Revoke key ${id}`));
   });
 
@@ -111,7 +111,7 @@ describe('a key', () => {
     const other = { kind: 'MachineUser', metadata: { name: 'other' }, status: { secret: place } };
     const current = { metadata: { name: 's' }, values: { 'key.json': 'x' }, entries };
     const secrets: any = { object: object({}, { secret: place }), current, reserved: [], writers: [other] };
-    expect((planEndOfAccess(type, secrets, { recorded }).steps ?? []).map(summaryOf)).toEqual(revoked);
+    expect((planEndOfAccess(type, { secrets, recorded }).steps ?? []).map(summaryOf)).toEqual(revoked);
   });
 });
 

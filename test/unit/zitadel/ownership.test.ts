@@ -1,10 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { consentTo } from '../../../src/plan/consent.ts';
+import { PROJECT } from '../../../src/api/zitadel/kinds.ts';
 import { keepingReady, servedAsItIs } from '../../../src/plan/zitadel/binding.ts';
+import { organizationContents, requireEmpty } from '../../../src/plan/zitadel/contents.ts';
 import { isFound } from '../../../src/plan/zitadel/credential.ts';
 import { addressee } from '../../../src/plan/zitadel/email.ts';
 import { projectUse } from '../../../src/plan/zitadel/consent.ts';
-import { pinnedId } from '../../../src/plan/zitadel/references.ts';
+import { referenceTo } from '../../../src/plan/zitadel/references.ts';
 import { compare, reverted, stillAdded } from '../../../src/plan/zitadel/takeover.ts';
 
 const object = (status: object = {}, annotations: object = {}): any => ({
@@ -75,18 +77,16 @@ describe('a namespace in a project', () => {
     ['goes on where it was served', { first: 'blue', served: true }, {}, undefined, 'Inherited'],
     ['goes on there before anyone is first', { served: true }, {}, undefined, 'Inherited'],
     ['does not carry that over to a namesake', { first: 'blue' }, inherited, undefined, 'Refused'],
-    ['is refused where nobody can be first', { claimable: false }, {}, undefined, 'Refused'],
-    ['is let in there if trusted', { claimable: false, trusted: true }, {}, undefined, 'Allowed'],
+    ['is refused where there is no Project', { declared: undefined, name: 'shop' }, {}, undefined, 'Refused'],
+    ['is refused where nobody can be first', { isZitadels: true }, {}, undefined, 'Refused'],
+    ['is let in there if trusted', { isZitadels: true, trusted: true }, {}, undefined, 'Allowed'],
   ])('%s', (_, facts, status, list, consent) => {
     const shared = {
       name: 'shop',
       annotations: list ? { 'authloom.io/allowed-namespaces': list } : undefined,
     };
-    expect(
-      consentTo(
-        projectUse(object(status), shared, { served: false, trusted: false, claimable: true, ...facts }),
-      ),
-    ).toBe(consent);
+    const seen: any = { declared: { metadata: shared }, served: false, trusted: false, ...facts };
+    expect(consentTo(projectUse(object(status), seen))).toBe(consent);
   });
 });
 
@@ -99,7 +99,13 @@ test.each([
   ['moves to no other', { id: '3' }, '2', '1'],
 ])('a reference %s', (_, named, bindTo, pinned) => {
   const bound = { name: 'shop', id: '1', uid: 'first' };
-  expect(pinnedId(object({}, { 'authloom.io/bind-to': bindTo }), bound, named)).toBe(pinned);
+  const { id, uid } = named as { id?: string; uid?: string };
+  const seen: any = uid ? { resource: { metadata: { uid }, status: { projectId: id } } } : { found: id };
+  const self = object({}, { 'authloom.io/bind-to': bindTo });
+  const reference = referenceTo(PROJECT, 'shop', self, { ...seen, bound });
+  expect([reference.id, reference.ifGone?.reason]).toEqual(
+    pinned ? [pinned, 'ProjectMissing'] : [id, undefined],
+  );
 });
 
 test('what an earlier controller left ready outlives a failed pass, but not an edit', () => {
@@ -147,3 +153,17 @@ test.each([
 ])('a key that was %s', (_, status, seen, found) =>
   expect(isFound({ idField: 'keyId' }, object(status), { id: 'k', ...seen })).toBe(found),
 );
+
+test('an organization that is in use names its own contents, and its users by ID', () => {
+  const users = [{ userId: '7', username: 'ann@example.com' }];
+  const projects = [
+    { projectId: '1', name: 'own', organizationId: 'o' },
+    { projectId: '2', name: 'lent', organizationId: 'other', grantedOrganizationId: 'o' },
+    { projectId: '3', name: 'foreign', organizationId: 'other' },
+  ];
+  const providers = [{ name: "the instance's", owner: 1 }];
+  const contents = organizationContents({ orgId: 'o' }, { users, projects, providers });
+  expect(() => requireEmpty('it', contents, [])).toThrow(
+    'holds project own, the grant of project lent, user 7.',
+  );
+});

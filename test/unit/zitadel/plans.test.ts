@@ -4,7 +4,7 @@ import { planLoginPolicy, planProviderLogin } from '../../../src/plan/zitadel/lo
 import { appSettings, planApp } from '../../../src/plan/zitadel/oidc-app.ts';
 import { planDomain } from '../../../src/plan/zitadel/organization.ts';
 import { otherOwnerOf, requireSettled } from '../../../src/plan/zitadel/ids.ts';
-import { COMPLEXITY, LOCKOUT } from '../../../src/plan/zitadel/password-policy.ts';
+import { COMPLEXITY, LOCKOUT } from '../../../src/plan/zitadel/policy.ts';
 import { planProject } from '../../../src/plan/zitadel/project.ts';
 import { layoutOf, requireValid } from '../../../src/plan/zitadel/layout.ts';
 import { summaryOf } from '../../../src/plan/plan.ts';
@@ -40,7 +40,7 @@ describe('a credential', () => {
       entries: { 'ApplicationKey/x': { keys: { secret: 'key.json' }, extraKeys: [], id: 'a' } },
     };
     const secrets = { object: key, layout: layoutOf(key), current, reserved: [], writers: [] };
-    return planCredential(type, secrets, seen, Date.parse(now));
+    return planCredential(type, { ...seen, secrets }, Date.parse(now));
   };
   const ISSUE = 'Issue a new key into Secret s';
 

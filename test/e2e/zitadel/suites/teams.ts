@@ -589,8 +589,9 @@ suite('teams', () => {
         for (const name of [`OIDCApp ${blue.namespace}/${app.name.name}`, 'app by-hand'])
           expect(holds).toContain(name);
         const has = await org.is('Waiting', 'InUse');
-        for (const name of [`Project ${project.name}`, `user ${username}`, 'their-login'])
+        for (const name of [`Project ${project.name}`, `user ${userId}`, 'their-login'])
           expect(has).toContain(name);
+        expect(has).not.toContain(username);
 
         // Meanwhile its apps are still served.
         await cluster.kube.delete(SECRET, app.secretName());
@@ -649,7 +650,9 @@ suite('teams', () => {
       const userId = await api.handMadePerson(orgId, 'ann@example.com', { username });
       const nameNow = async () => (await api.users.getUserByID({ userId })).user!.username;
       const org = await thing(kinds.ORGANIZATION, { displayName: unique('Corp'), domain }).apply();
-      expect(await org.is('Stalled', 'WouldRenameUsers')).toContain(username);
+      const refusal = await org.is('Stalled', 'WouldRenameUsers');
+      expect(refusal).toContain(userId);
+      expect(refusal).not.toContain(username);
       expect(await nameNow()).toBe(username);
       await org.with({ 'authloom.io/rename-users': domain }).sync();
       await api.soon(nameNow, expect.stringContaining('@temporary.'));
