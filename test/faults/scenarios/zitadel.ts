@@ -150,6 +150,38 @@ async function changeHolders(run: Run) {
   ]);
 }
 
+/** A grant is found and left as it was, an organization gets a new resource, and a policy comes from another instance. */
+async function comeAndGo(run: Run) {
+  const { tag, cluster, site } = run;
+  const { projectId, orgId, instanceId } = (await run.ready(kinds.PROJECT, 'shop')).status;
+  const { userId } = (await run.ready(kinds.MACHINE_USER, 'deployer')).status;
+  const management = zitadelAt(accessTo(site)).management(orgId);
+  const hasGrant = (roles: string) =>
+    eventually(async () => expect(await inventory(run)).toContain(`user grant ${roles}`));
+  const { userGrantId: grantId } = await management.addUserGrant({ projectId, userId, roleKeys: ['read'] });
+  await hasGrant('read');
+  await run.apply(kinds.USER_GRANT, 'found', {
+    projectRef: `${tag}-shop`,
+    userId,
+    roleKeys: ['admin', 'read'],
+  });
+  await hasGrant('admin,read');
+  await cluster.remove(kinds.USER_GRANT, run.at('found'));
+  await hasGrant('read');
+  await management.removeUserGrant({ userId, grantId });
+
+  // The organization was adopted, so it goes only with a resource that adopts it too.
+  const annotations = { [PAUSED]: 'true', [ADOPT]: 'true' };
+  const carrier = { ...run.at('carrier', kinds.ORGANIZATION), annotations };
+  await cluster.apply(kinds.ORGANIZATION, carrier, { spec: { displayName: `${tag} Courier` } });
+  await cluster.remove(kinds.ORGANIZATION, run.at('courier', kinds.ORGANIZATION));
+  await cluster.annotate(kinds.ORGANIZATION, carrier, { [PAUSED]: null });
+
+  const login = run.at('login', kinds.LOGIN_POLICY);
+  await site.kube.patch(kinds.LOGIN_POLICY, login, { status: { instanceId: 'another' } }, 'status');
+  await cluster.annotate(kinds.LOGIN_POLICY, login, { [kinds.BIND_TO]: instanceId });
+}
+
 /** All that Zitadel holds under the run's tag, found by listing, so that duplicates and orphans show. */
 async function inventory({ site, tag }: Run) {
   const zitadel = zitadelAt(accessTo(site));
@@ -277,6 +309,24 @@ export const zitadel: Scenario = {
         expect(lines.filter((line) => /^(member|project grant|user grant)/.test(line))).toEqual([
           'member PROJECT_OWNER',
           `project grant ${run.tag} Partner admin`,
+          'user grant admin',
+        ]);
+        return lines;
+      },
+    );
+
+    await run.chapter(
+      'come and go',
+      () => comeAndGo(run),
+      async () => {
+        const effects = [...run.effects.keys()].map((effect) => effect.split('/')[1]);
+        if (!run.fault)
+          expect(effects).toEqual(
+            expect.arrayContaining(['revertUserGrant', 'passOrganization', 'moveLoginPolicy']),
+          );
+        const lines = await prove([true, true, true, true])();
+        expect(lines.filter((line) => /^user grant|^organization .* Courier/.test(line))).toEqual([
+          expect.stringContaining('Courier'),
           'user grant admin',
         ]);
         return lines;
