@@ -48,15 +48,11 @@ async function examineStack(clients: Clients, object: AuthStack): Promise<Findin
 export async function examineStacks(clients: Clients): Promise<Finding[]> {
   const { kube, helm } = clients;
   const stacks = (await unlessUnserved(kube.list<AuthStack>(AUTH_STACK))) ?? [];
+  const onPath = helm.version().then((version) => `Helm ${version} is on PATH.`);
+  const chart = helm.chartFacts(DEFAULT_CHART_VERSION);
+  const fetched = chart.then(({ version }) => `Chart ${version} can be fetched.`);
   const findings = await Promise.all([
-    finding(
-      'error',
-      helm.version().then((version) => `Helm ${version} is on PATH.`),
-    ),
-    finding(
-      'error',
-      helm.chartFacts(DEFAULT_CHART_VERSION).then(({ version }) => `Chart ${version} can be fetched.`),
-    ),
+    ...[onPath, fetched].map((check) => finding('error', check)),
     ...stacks.map((stack) => examineStack(clients, stack)),
   ]);
   return findings.flat();

@@ -1,6 +1,6 @@
 // The effects on a stack's Helm release.
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
-import { UPGRADE_FAILED } from '../../src/api/authstack/release.ts';
+import { INPUT_LABEL, UPGRADE_FAILED } from '../../src/api/authstack/release.ts';
 import type { HelmSteps } from '../../src/api/authstack/steps.ts';
 import { retry, stall } from '../../src/api/problem.ts';
 import { superseded } from '../../src/api/run.ts';
@@ -14,9 +14,10 @@ import { abandonedRevision } from '../../src/plan/authstack/release.ts';
 import { keepAlive, writeRevision } from './helm-run.ts';
 import type { Installation, Works } from './installation.ts';
 
-/** Gives the cause if the new revision failed. */
-async function deploy(at: Installation, chartVersion: string, wait: boolean): Promise<string | undefined> {
-  const wish = { chartVersion, values: await at.ask(safeguardedValues), labels: at.stack.marks, wait };
+/** Gives the cause if the new revision failed. Only an upgrade has an `input`, and waits for the rollout. */
+async function deploy(at: Installation, chartVersion: string, input?: string): Promise<string | undefined> {
+  const labels = { ...at.stack.marks, ...(input && { [INPUT_LABEL]: input }) };
+  const wish = { chartVersion, values: await at.ask(safeguardedValues), labels, wait: input !== undefined };
   const attempt = await writeRevision(at, () => at.helm.upgrade(at.release, wish));
   if (attempt.succeeded) return undefined;
   if (!attempt.recorded) throw refusalOf(attempt, at.release.name);
@@ -33,22 +34,18 @@ export async function unlockRelease({ ask, release }: Installation): Promise<voi
 export const helmWorks: Works<HelmSteps> = {
   // It does not wait for the rollout: on a database without its PAT, the login would never start.
   async installRelease(at, { chartVersion }) {
-    const failure = await deploy(at, chartVersion, false);
+    const failure = await deploy(at, chartVersion);
     if (failure) throw retry('InstallFailed', `The install failed, and will be tried again: ${failure}`);
   },
 
   // The failure is on the object before the run hears of it, so whichever run comes next rolls back.
   async upgradeRelease(at, { chartVersion, input }) {
-    const failure = await deploy(at, chartVersion, true);
+    const failure = await deploy(at, chartVersion, input);
     if (!failure) return;
     const { metadata } = at.object;
     const failedUpgrade = { input, message: `The upgrade failed: ${failure}` };
-    await at.kube.patch(
-      AUTH_STACK,
-      metadata,
-      { metadata: { uid: metadata.uid }, status: { failedUpgrade } },
-      'status',
-    );
+    const patch = { metadata: { uid: metadata.uid }, status: { failedUpgrade } };
+    await at.kube.patch(AUTH_STACK, metadata, patch, 'status');
     throw stall(UPGRADE_FAILED, failedUpgrade.message);
   },
 

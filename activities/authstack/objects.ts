@@ -2,14 +2,14 @@
 import {
   CHILD_NOUNS,
   type ChildRef,
-  type ChildSteps,
-  type StackSteps,
+  type ChildStep,
+  type ObjectSteps,
 } from '../../src/api/authstack/steps.ts';
 import { SECRET } from '../../src/api/builtin.ts';
 import { DELETION_POLICY } from '../../src/api/kind.ts';
 import { SERVER_REMOVED } from '../../src/api/provider/kinds.ts';
 import { describe, manifest, matchesLabels } from '../../src/api/resource.ts';
-import { hasReason } from '../../src/clients/kube/errors.ts';
+import { unless } from '../../src/clients/kube/errors.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
 import { backupOf, copyFor } from '../../src/plan/authstack/backup.ts';
 import { databaseRecordOf, recordSecret } from '../../src/plan/authstack/database-record.ts';
@@ -24,16 +24,10 @@ import { childWrite, isNamed } from '../../src/plan/authstack/stage-plan.ts';
 import { existingIn } from '../../src/plan/authstack/stages.ts';
 import { configsToRelease } from '../../src/plan/authstack/users.ts';
 import type { Installation, Works } from './installation.ts';
-import type { HomeSteps } from './site.ts';
 
 /** One that has gone meanwhile needs nothing. */
 async function annotate(at: Installation, where: Located, annotations: object): Promise<void> {
-  await at
-    .clusterOf(where)
-    .patch(where.type, where, { metadata: { annotations } })
-    .catch((error: unknown) => {
-      if (!hasReason(error, 'NotFound')) throw error;
-    });
+  await unless('NotFound', at.clusterOf(where).patch(where.type, where, { metadata: { annotations } }));
 }
 
 async function applyChild(at: Installation, ref: ChildRef): Promise<void> {
@@ -55,15 +49,13 @@ async function deleteChild(at: Installation, ref: ChildRef): Promise<void> {
 }
 
 const childWorks = Object.fromEntries(
-  Object.values(CHILD_NOUNS).flatMap((noun) => [
+  [...CHILD_NOUNS.values()].flatMap((noun) => [
     [`apply${noun}`, applyChild],
     [`delete${noun}`, deleteChild],
   ]),
-) as Works<ChildSteps>;
+) as Works<Record<ChildStep, ChildRef>>;
 
-export const objectWorks: Works<
-  Omit<StackSteps, keyof HomeSteps | 'unlockRelease' | 'replacePublishedPassword'>
-> = {
+export const objectWorks: Works<ObjectSteps> = {
   ...childWorks,
 
   guardDatabase: (at, { target }) =>
@@ -81,11 +73,8 @@ export const objectWorks: Works<
     const backup = await ask(backupOf);
     if (!backup) return;
     const data = await ask((seen) => copyFor(seen, backup.secret));
-    if (data)
-      await target.create(
-        SECRET,
-        manifest(SECRET, { name: backup.secret, namespace: stack.namespace }, { data }),
-      );
+    const name = { name: backup.secret, namespace: stack.namespace };
+    if (data) await target.create(SECRET, manifest(SECRET, name, { data }));
     if (backup.record) await target.apply(SECRET, recordSecret(stack, backup.record));
   },
 

@@ -4,21 +4,23 @@ import semver from 'semver';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import type { Site } from '../../src/api/authstack/status.schema.ts';
 import { CRD, NAMESPACE } from '../../src/api/builtin.ts';
-import { objectKey, queryKey } from '../../src/api/fingerprint.ts';
+import { digest, objectKey, queryKey, type Query } from '../../src/api/fingerprint.ts';
 import { crdNameOf } from '../../src/api/kind.ts';
 import { Problem, retry, waitFor } from '../../src/api/problem.ts';
-import type { Helm } from '../../src/clients/helm/helm.ts';
+import type { KubeObject, Resource } from '../../src/api/resource.ts';
+import type { Helm, Release } from '../../src/clients/helm/helm.ts';
 import { ReleaseLock } from '../../src/clients/helm/lock.ts';
 import { objectsIn, revisionsOf } from '../../src/clients/helm/records.ts';
 import { targetOf } from '../../src/clients/helm/target.ts';
-import { hasReason } from '../../src/clients/kube/errors.ts';
-import type { Kube } from '../../src/clients/kube/kube.ts';
+import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { conceal, scrub, secretFingerprint } from '../../src/clients/secrecy.ts';
-import type { Observation, Source } from '../../src/plan/authstack/observation.ts';
+import { runningStep } from '../../src/clients/step.ts';
+import type { Located, Observation, Source } from '../../src/plan/authstack/observation.ts';
 import { stackOf } from '../../src/plan/authstack/stack.ts';
 import { sensitiveValuesOf } from '../../src/plan/authstack/value-facts.ts';
+import { helmValues } from '../../src/plan/authstack/values.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
 
 export interface Clients {
@@ -31,12 +33,13 @@ const UNREAD = retry('Unread', 'This has not been read yet.');
 
 /** Each question is read once. Until its answer is in, it throws like one that could not be read. */
 class Answers {
-  private readonly known = new Map<string, () => unknown>();
+  private readonly known = new Map<string, PromiseSettledResult<unknown>>();
   private readonly reading = new Map<string, Promise<unknown>>();
 
   to<T>(question: string, read: () => Promise<T>): T {
     const answer = this.known.get(question);
-    if (answer) return answer() as T;
+    if (answer?.status === 'fulfilled') return answer.value as T;
+    if (answer) throw answer.reason;
     if (!this.reading.has(question)) this.reading.set(question, this.note(question, read));
     throw UNREAD;
   }
@@ -55,16 +58,22 @@ class Answers {
   }
 
   private async note(question: string, read: () => Promise<unknown>): Promise<void> {
-    try {
-      const value = await read();
-      this.known.set(question, () => value);
-    } catch (error) {
-      this.known.set(question, () => {
-        throw error;
-      });
-    }
+    const [answer] = await Promise.allSettled([read()]);
+    this.known.set(question, answer);
   }
 }
+
+const getOrAwaitCrd = <T extends KubeObject>(cluster: Kube, where: Located): Promise<T | undefined> =>
+  cluster.get<T>(where.type, where).catch((error: unknown) => {
+    if (!(error instanceof Problem) || error.reason !== 'CrdMissing') throw error;
+    throw waitFor(objectKey(CRD, { name: crdNameOf(where.type) }), error.reason, error.message);
+  });
+
+const listIfServed = async <T extends KubeObject>(
+  cluster: Kube,
+  type: Resource,
+  query: Query,
+): Promise<T[]> => (await unlessUnserved(cluster.list<T>(type, query))) ?? [];
 
 async function versionOf(cluster: Kube): Promise<string> {
   const { gitVersion } = await cluster.send<{ gitVersion: string }>(
@@ -76,10 +85,11 @@ async function versionOf(cluster: Kube): Promise<string> {
 
 /** Gives what a pure function makes of the stack and its world, by default at the site in its status. */
 export function observe<T>(
-  { kube, helm, stackNamespaces }: Clients,
+  clients: Clients,
   object: AuthStack,
   planner: (seen: Observation) => T,
 ): Promise<T> {
+  const { kube, helm, stackNamespaces } = clients;
   const [answers, declared, now] = [new Answers(), stackOf(object), Date.now()];
   sensitiveValuesOf(declared).forEach(conceal);
   // Its ending has each class of character that a complexity policy can ask for.
@@ -87,49 +97,46 @@ export function observe<T>(
 
   function at({ namespace, kubeconfig }: Pick<Site, 'namespace' | 'kubeconfig'>): Observation {
     const way = JSON.stringify(kubeconfig ?? null);
-    const release = { name: declared.release, namespace };
-    function onTarget<A>(question: string, read: (cluster: Kube) => Promise<A>): A {
-      const cluster = kubeconfig ? answers.to(way, () => targetOf(kube, kubeconfig)) : kube;
-      return answers.to(`${way} ${question}`, () => read(cluster));
+    const stack = { ...declared, namespace };
+    const target = (): Kube => (kubeconfig ? answers.to(way, () => targetOf(kube, kubeconfig)) : kube);
+    function ofRelease<A>(question: string, read: (release: Release) => Promise<A>): A {
+      const release = { name: stack.release, namespace, kube: target() };
+      return answers.to(`${way} ${namespace} ${question}`, () => read(release));
     }
-    function fromCluster<A>(
-      { type, quiet, ...place }: Source,
+    function from<A>(
+      { onTarget, quiet }: Partial<Source>,
       key: string,
       read: (cluster: Kube) => Promise<A>,
     ): A {
-      const ask = (cluster: Kube): Promise<A> =>
-        (quiet ? untracked(() => read(cluster)) : read(cluster)).catch((error: unknown) => {
-          if (!(error instanceof Problem) || !hasReason(error, 'CrdMissing')) throw error;
-          throw waitFor(objectKey(CRD, { name: crdNameOf(type) }), error.reason, error.message);
-        });
-      const question = `${key} ${!!quiet}`;
-      return place.onTarget && kubeconfig ? onTarget(question, ask) : answers.to(question, () => ask(kube));
+      const cluster = onTarget ? target() : kube;
+      const question = `${cluster === kube ? '' : way} ${key} ${!!quiet}`;
+      return answers.to(question, () => (quiet ? untracked(() => read(cluster)) : read(cluster)));
     }
+    const clusterVersion = (): string => from({ onTarget: true }, 'version', versionOf);
     return {
       object,
-      stack: { ...declared, namespace },
+      stack,
+      values: helmValues(stack),
       remote: kubeconfig !== undefined,
       now,
       newPassword,
       settings: { stackNamespaces, helmDeadlineMs: helm.deadlineMs },
       at,
-      get: (where) =>
-        fromCluster(where, objectKey(where.type, where), (cluster) => cluster.get(where.type, where)),
-      list({ type, onTarget, quiet, ...query }) {
-        return fromCluster({ type, onTarget, quiet }, queryKey(type, query), (cluster) =>
-          cluster.list(type, query),
-        );
-      },
-      revisions: () =>
-        onTarget(`revisions ${namespace}`, (cluster) => revisionsOf({ ...release, kube: cluster })),
+      get: (where) => from(where, objectKey(where.type, where), (cluster) => getOrAwaitCrd(cluster, where)),
+      list: ({ type, onTarget, quiet, ...query }) =>
+        from({ onTarget, quiet }, queryKey(type, query), (cluster) => listIfServed(cluster, type, query)),
+      revisions: () => ofRelease('revisions', revisionsOf),
       objectsOf: ({ manifest }) => answers.to(manifest, async () => objectsIn(manifest)),
       lastLockedRevision: () =>
-        onTarget(`lock ${namespace}`, (cluster) =>
-          new ReleaseLock({ ...release, kube: cluster }).requireFree(),
-        ).abandoned,
-      onlyChart: () => answers.to('only chart', () => helm.chart.only()),
+        ofRelease('lock', (release) => new ReleaseLock(release).requireFree()).abandoned,
+      onlyChart: () => answers.to('only chart', helm.onlyChart),
       chart: (version) => answers.to(`chart ${version}`, () => helm.chartFacts(version)),
-      clusterVersion: () => onTarget('version', versionOf),
+      checkValues(wish) {
+        const version = !runningStep() && clusterVersion();
+        if (version)
+          ofRelease(`values ${digest(wish)}`, (release) => helm.checkValues(release, wish, version));
+      },
+      clusterVersion,
       heldSecrets: (wanted) =>
         answers.to(`held ${JSON.stringify(wanted)}`, () => planHeldSecrets(kube, object, wanted)),
       fingerprint: (secret, salt) =>

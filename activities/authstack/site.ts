@@ -1,7 +1,7 @@
 // The effects that need nothing of the target cluster, so that a silent one holds none of them up.
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import type { AuthStack } from '../../src/api/authstack/schema.ts';
-import type { StackSteps } from '../../src/api/authstack/steps.ts';
+import type { HomeSteps } from '../../src/api/authstack/steps.ts';
 import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import { exclusively } from '../../src/clients/step.ts';
@@ -10,8 +10,6 @@ import { otherUser } from '../../src/plan/authstack/site.ts';
 import { load, type Effects } from '../core/module.ts';
 import { crdOutdated, recordStatus, takeOwnership } from '../core/ownership.ts';
 import { observe, type Clients } from './observe.ts';
-
-export type HomeSteps = Pick<StackSteps, 'claimSite' | 'restrictProviderConfigs'>;
 
 export function homeEffects(clients: Clients): Effects<HomeSteps> {
   const { kube } = clients;

@@ -1,17 +1,16 @@
 import { z } from 'zod';
 import { freeObject, rules, stringMap, text } from '../schema.ts';
-import { field, section } from './fields.schema.ts';
+import { field, requiredSection, section } from './fields.schema.ts';
 
+const storeKind = z.enum(['ClusterSecretStore', 'SecretStore']);
 const sslMode = z.enum(['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full']);
 
 const embedded = section('A database of its own: a PSQLCluster, or else a CloudNativePG Cluster.', {
   instances: z.int().default(1).describe('How many PostgreSQL servers.'),
-  storage: z
-    .object({
-      size: z.string().default('2Gi').describe('Size of each volume.'),
-      class: z.string().default('psql').describe('Its StorageClass.'),
-    })
-    .describe("The servers' volumes."),
+  storage: requiredSection("The servers' volumes.", {
+    size: z.string().default('2Gi').describe('Size of each volume.'),
+    class: z.string().default('psql').describe('Its StorageClass.'),
+  }),
   postgresql: section("PostgreSQL's own settings.", {
     version: z.string().default('17').describe('Major version.'),
     parameters: stringMap.optional().describe('Server parameters.'),
@@ -20,17 +19,12 @@ const embedded = section('A database of its own: a PSQLCluster, or else a CloudN
     role: z.string().default('zitadel').describe('The role.'),
     database: z.string().default('zitadel').describe('The database.'),
     externalSecret: section("Takes the role's `username` and `password` from a store.", {
-      secretStore: z
-        .object({
-          name: text.describe('Its name.'),
-          kind: z
-            .enum(['ClusterSecretStore', 'SecretStore'])
-            .default('ClusterSecretStore')
-            .describe('Its kind.'),
-          namespace: field('Passed on to the PSQLCluster.'),
-        })
-        .describe('The store.'),
-      secretRef: z.object({ path: text.describe('Its path.') }).describe('The entry.'),
+      secretStore: requiredSection('The store.', {
+        name: text.describe('Its name.'),
+        kind: storeKind.default('ClusterSecretStore').describe('Its kind.'),
+        namespace: field('Passed on to the PSQLCluster.'),
+      }),
+      secretRef: requiredSection('The entry.', { path: text.describe('Its path.') }),
     }),
   }),
   ha: section('High availability.', {
@@ -46,33 +40,28 @@ const embedded = section('A database of its own: a PSQLCluster, or else a CloudN
   }),
 });
 
-export const database = z
-  .object({
-    external: section('A database that you run.', {
-      dsnSecretRef: z
-        .object({
-          name: text.describe('Its name.'),
-          key: field('The key. Default: `dsn`.'),
-          namespace: field('Ignored.'),
-        })
-        .describe('The Secret with its DSN, in the install namespace.'),
+export const database = requiredSection('Exactly one of the three modes.', {
+  external: section('A database that you run.', {
+    dsnSecretRef: requiredSection('The Secret with its DSN, in the install namespace.', {
+      name: text.describe('Its name.'),
+      key: field('The key. Default: `dsn`.'),
+      namespace: field('Ignored.'),
     }),
-    psqlClusterRef: section(
-      'An existing PSQLCluster. Its Secret `NAME-app` must be in the install namespace.',
-      {
-        name: text.describe('Its name.'),
-        namespace: field("Where its Service is. Default: the stack's namespace."),
-        sslMode: sslMode.optional().describe('How Zitadel connects. Default: `disable`.'),
-      },
-    ),
-    embedded,
-  })
-  .describe('Exactly one of the three modes.')
-  .meta(
-    rules({
-      rule: '[has(self.external), has(self.psqlClusterRef), has(self.embedded)].exists_one(set, set)',
-      message: 'set exactly one of external, psqlClusterRef and embedded',
-    }),
-  );
+  }),
+  psqlClusterRef: section(
+    'An existing PSQLCluster. Its Secret `NAME-app` must be in the install namespace.',
+    {
+      name: text.describe('Its name.'),
+      namespace: field("Where its Service is. Default: the stack's namespace."),
+      sslMode: sslMode.optional().describe('How Zitadel connects. Default: `disable`.'),
+    },
+  ),
+  embedded,
+}).meta(
+  rules({
+    rule: '[has(self.external), has(self.psqlClusterRef), has(self.embedded)].exists_one(set, set)',
+    message: 'set exactly one of external, psqlClusterRef and embedded',
+  }),
+);
 
 export type EmbeddedDatabase = NonNullable<z.infer<typeof embedded>>;

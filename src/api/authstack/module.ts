@@ -3,7 +3,6 @@ import {
   CONFIG_MAP,
   DEPLOYMENT,
   JOB,
-  NAMESPACE,
   POD,
   ROLE,
   ROLE_BINDING,
@@ -12,28 +11,12 @@ import {
   SERVICE_ACCOUNT,
 } from '../builtin.ts';
 import { WRITE, type Module } from '../module.ts';
-import {
-  CLUSTER_PROVIDER_CONFIG,
-  INSTANCE,
-  PROVIDER_CONFIG,
-  SMTP_CONFIG,
-  TRUSTED_DOMAIN,
-} from '../provider/kinds.ts';
+import { TRUSTED_DOMAIN } from '../provider/kinds.ts';
 import { resource } from '../resource.ts';
 import { durationSetting, listSetting, switchSetting } from '../schema.ts';
-import {
-  CNPG_CLUSTER,
-  EXTERNAL_SECRET,
-  LEASE,
-  PASSWORD,
-  PSQL_CLUSTER,
-  PUSH_SECRET,
-  SMTP_SENDER,
-  TARGET_CONFIGS,
-  VOLUME,
-  VOLUME_CLAIM,
-} from './kinds.ts';
+import { LEASE, SMTP_SENDER, TARGET_CONFIGS, VOLUME, VOLUME_CLAIM } from './kinds.ts';
 import { definition } from './schema.ts';
+import { CHILD_NOUNS } from './steps.ts';
 
 export const authstackSettings = z.object({
   chart: z
@@ -51,19 +34,7 @@ export const authstackSettings = z.object({
     .describe('namespaces whose AuthStacks are served, beside those labelled authloom.io/stacks=true'),
 });
 
-const children = [
-  NAMESPACE,
-  SECRET,
-  EXTERNAL_SECRET,
-  PUSH_SECRET,
-  PASSWORD,
-  PSQL_CLUSTER,
-  CNPG_CLUSTER,
-  PROVIDER_CONFIG,
-  CLUSTER_PROVIDER_CONFIG,
-  INSTANCE,
-  SMTP_CONFIG,
-];
+const children = [...CHILD_NOUNS.keys()];
 
 /** Helm runs with the worker's rights, so these are the kinds that the chart itself renders. */
 const chartKinds = [

@@ -3,39 +3,36 @@ import { configKind, configRef } from '../provider/schema.ts';
 import type { KubeObject } from '../resource.ts';
 import { freeObject, rules, stringMap, text, type Definition } from '../schema.ts';
 import { database } from './database.schema.ts';
-import { field, section, toggle } from './fields.schema.ts';
+import { field, requiredSection, section, toggle } from './fields.schema.ts';
 import { AUTH_STACK } from './kinds.ts';
 import { status, type AuthStackStatus } from './status.schema.ts';
 
-const targetRef = z.object({
+const targetRef = {
   name: field('Default: `clusterName`.'),
   kind: configKind.optional().describe('Default: `ProviderConfig`.'),
-});
+};
 const patExpiration = field('When its PAT expires, in RFC 3339. Default: `2029-01-01T00:00:00Z`.');
 
 const firstInstance = section('What the first start creates. Zitadel ignores later changes.', {
   enabled: z.boolean().default(true).describe('Turn it off to join a database that has an instance.'),
   org: field("The first organization's name. Default: `ZITADEL`."),
-  masterkey: z
-    .object({
-      secretRef: section('A Secret in the install namespace, with the key `masterkey`.', {
-        name: z.string().describe('Its name.'),
-      }),
-      inline: field('The key itself, for trials only.'),
-    })
-    .describe("The 32 bytes that encrypt Zitadel's data. They must never change.")
-    .meta(
-      rules(
-        {
-          rule: "(has(self.secretRef) && self.secretRef.name != '') != (has(self.inline) && self.inline != '')",
-          message: 'set exactly one of secretRef.name and inline',
-        },
-        {
-          rule: "!has(self.inline) || self.inline == '' || size(bytes(self.inline)) == 32",
-          message: 'inline must be exactly 32 bytes',
-        },
-      ),
+  masterkey: requiredSection("The 32 bytes that encrypt Zitadel's data. They must never change.", {
+    secretRef: section('A Secret in the install namespace, with the key `masterkey`.', {
+      name: z.string().describe('Its name.'),
+    }),
+    inline: field('The key itself, for trials only.'),
+  }).meta(
+    rules(
+      {
+        rule: "(has(self.secretRef) && self.secretRef.name != '') != (has(self.inline) && self.inline != '')",
+        message: 'set exactly one of secretRef.name and inline',
+      },
+      {
+        rule: "!has(self.inline) || self.inline == '' || size(bytes(self.inline)) == 32",
+        message: 'inline must be exactly 32 bytes',
+      },
     ),
+  ),
   iamAdmin: section('The admin machine user.', { username: field('Default: `iam-admin`.'), patExpiration }),
   loginClient: section("The login's machine user.", {
     username: field('Default: `login-client`.'),
@@ -105,25 +102,23 @@ const smtp = section("Sends Zitadel's mail through a platform SMTPSender.", {
   smtpSecretName: field("The password Secret's name. Default: `zitadel-smtp`."),
 });
 
+const membership = z.object({
+  memberType: z.enum(['System', 'IAM', 'Organization']).describe('The level.'),
+  roles: z.array(z.string()).min(1).describe('The roles.'),
+  aggregateId: field('The ID of the instance or organization.'),
+});
+
 const systemApiUser = z.object({
   id: z
     .string()
     .max(63)
     .regex(/^[a-z0-9][a-z0-9-]*$/)
     .describe("The user's name."),
-  publicKeySecretRef: z
-    .object({ name: text.describe('Its name.'), key: text.describe('The key.') })
-    .describe('The Secret with its public key, in the install namespace.'),
-  memberships: z
-    .array(
-      z.object({
-        memberType: z.enum(['System', 'IAM', 'Organization']).describe('The level.'),
-        roles: z.array(z.string()).min(1).describe('The roles.'),
-        aggregateId: field('The ID of the instance or organization.'),
-      }),
-    )
-    .optional()
-    .describe('Without any, the user is SYSTEM_OWNER.'),
+  publicKeySecretRef: requiredSection('The Secret with its public key, in the install namespace.', {
+    name: text.describe('Its name.'),
+    key: text.describe('The key.'),
+  }),
+  memberships: z.array(membership).optional().describe('Without any, the user is SYSTEM_OWNER.'),
 });
 
 const spec = z
@@ -140,12 +135,8 @@ const spec = z
       .default(['*'])
       .describe('Of Create, Update and Delete, what may be done to the release and other children.'),
     labels: stringMap.optional().describe('Labels for the children.'),
-    helmProviderConfigRef: targetRef
-      .optional()
-      .describe("Crossplane's Helm ProviderConfig for the target cluster."),
-    kubernetesProviderConfigRef: targetRef
-      .optional()
-      .describe("Crossplane's Kubernetes ProviderConfig for it."),
+    helmProviderConfigRef: section("Crossplane's Helm ProviderConfig for the target cluster.", targetRef),
+    kubernetesProviderConfigRef: section("Crossplane's Kubernetes ProviderConfig for it.", targetRef),
     firstInstance,
     database,
     externalSecrets,

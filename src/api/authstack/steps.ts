@@ -1,5 +1,8 @@
+import { NAMESPACE, SECRET } from '../builtin.ts';
 import { ALLOWED_NAMESPACES } from '../kind.ts';
-import type { Name } from '../resource.ts';
+import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG } from '../provider/kinds.ts';
+import type { Name, Resource } from '../resource.ts';
+import { CNPG_CLUSTER, EXTERNAL_SECRET, PASSWORD, PSQL_CLUSTER, PUSH_SECRET } from './kinds.ts';
 import type { Site } from './status.schema.ts';
 
 /** A stack's children come in groups. Each group is ready before what needs it begins. */
@@ -7,20 +10,21 @@ export type Stage =
   'namespace' | 'generator' | 'inputs' | 'database' | 'push' | 'provider' | 'observer' | 'smtp';
 
 /** Each kind of child has steps of its own name, so that history tells them apart. */
-export const CHILD_NOUNS = {
-  Namespace: 'InstallNamespace',
-  Secret: 'StackSecret',
-  ExternalSecret: 'ExternalSecret',
-  PushSecret: 'PushSecret',
-  Password: 'PasswordGenerator',
-  PSQLCluster: 'Database',
-  Cluster: 'Database',
-  ProviderConfig: 'ProviderConfig',
-  ClusterProviderConfig: 'ProviderConfig',
-  Instance: 'Observer',
-  Config: 'SmtpConfig',
-} as const;
-export type ChildKind = keyof typeof CHILD_NOUNS;
+const CHILDREN = [
+  [NAMESPACE, 'InstallNamespace'],
+  [SECRET, 'StackSecret'],
+  [EXTERNAL_SECRET, 'ExternalSecret'],
+  [PUSH_SECRET, 'PushSecret'],
+  [PASSWORD, 'PasswordGenerator'],
+  [PSQL_CLUSTER, 'Database'],
+  [CNPG_CLUSTER, 'Database'],
+  [PROVIDER_CONFIG, 'ProviderConfig'],
+  [CLUSTER_PROVIDER_CONFIG, 'ProviderConfig'],
+  [INSTANCE, 'Observer'],
+  [SMTP_CONFIG, 'SmtpConfig'],
+] as const;
+export type ChildStep = `${'apply' | 'delete'}${(typeof CHILDREN)[number][1]}`;
+export const CHILD_NOUNS = new Map<Resource, string>(CHILDREN);
 
 export interface ChildRef extends Name {
   stage: Stage;
@@ -35,17 +39,16 @@ export interface Upgrade {
   input: string;
 }
 
-export type ChildSteps = Record<`${'apply' | 'delete'}${(typeof CHILD_NOUNS)[ChildKind]}`, ChildRef>;
-
-export interface StackSteps extends ChildSteps {
+export interface HomeSteps {
   restrictProviderConfigs: { target: string };
   claimSite: Site;
+}
+
+export interface ObjectSteps extends Record<ChildStep, ChildRef> {
   guardDatabase: { target: string };
-  unlockRelease: { revision: number };
   recordDatabaseFacts: undefined;
   backUpCredentials: { secret: string };
   refreshPatReaders: { push: string };
-  replacePublishedPassword: undefined;
   removeEarlierDiscovery: undefined;
   releaseZitadelUsers: undefined;
   deleteBootstrapCredentials: undefined;
@@ -58,7 +61,10 @@ export interface HelmSteps {
   uninstallRelease: undefined;
 }
 
-export interface StackJobs {
+export interface StackSteps extends HomeSteps, ObjectSteps, HelmSteps {
+  unlockRelease: { revision: number };
+  replacePublishedPassword: undefined;
+  // The jobs.
   installAuthStack: undefined;
   upgradeAuthStack: Upgrade;
   enableSmtp: undefined;

@@ -1,35 +1,27 @@
+// Where Zitadel's chart comes from: a repository, an OCI reference or a folder.
 import { readFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { parse } from 'yaml';
 import type { ChartFacts } from '../../api/authstack/release.ts';
 import { retry } from '../../api/problem.ts';
 
-/** Where Zitadel's chart comes from: a repository, an OCI reference or a folder. */
-export class ChartSource {
-  readonly folder?: string;
+const isFolder = (location: string): boolean => !/^(https?|oci):\/\//.test(location);
 
-  constructor(readonly location: string) {
-    if (!/^(https?|oci):\/\//.test(location)) this.folder = resolve(location);
-  }
-
-  /** The arguments that name this version to Helm. */
-  args(version: string): string[] {
-    if (this.folder) return [this.folder];
-    const chart = this.location.startsWith('oci:') ? [this.location] : ['zitadel', `--repo=${this.location}`];
-    return [...chart, `--version=${version}`];
-  }
-
-  /** The one version that a folder has. */
-  async only(): Promise<ChartFacts | undefined> {
-    if (!this.folder) return undefined;
-    const text = await readFile(join(this.folder, 'Chart.yaml'), 'utf8').catch(() => {
-      throw retry('ChartUnavailable', `${this.folder} has no Chart.yaml. Correct --chart.`);
-    });
-    return factsIn(text);
-  }
+/** The arguments that name this version to Helm. */
+export function chartArgs(location: string, version: string): string[] {
+  if (isFolder(location)) return [resolve(location)];
+  const chart = location.startsWith('oci:') ? [location] : ['zitadel', `--repo=${location}`];
+  return [...chart, `--version=${version}`];
 }
 
-export function factsIn(chartYaml: string): ChartFacts {
-  const { version, appVersion } = parse(chartYaml, { schema: 'failsafe' }) as ChartFacts;
-  return { version, appVersion };
+export const factsIn = (chartYaml: string): ChartFacts =>
+  parse(chartYaml, { schema: 'failsafe' }) as ChartFacts;
+
+/** The one version that a folder has. */
+export async function onlyChartAt(location: string): Promise<ChartFacts | undefined> {
+  if (!isFolder(location)) return undefined;
+  const text = await readFile(resolve(location, 'Chart.yaml'), 'utf8').catch(() => {
+    throw retry('ChartUnavailable', `${resolve(location)} has no Chart.yaml. Correct --chart.`);
+  });
+  return factsIn(text);
 }

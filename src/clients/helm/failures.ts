@@ -34,3 +34,9 @@ export function refusalOf(result: GuardResult, release: string): Problem {
       )
     : retry('HelmFailed', `Helm could not start on ${release}, and nothing was changed: ${cause}`);
 }
+
+/** From a revision's description. A Helm that was stopped says "context canceled". */
+export function upgradeFailureIn(description = ''): string | undefined {
+  const [, errors] = /^Upgrade "[^"]*" failed: (.*)/s.exec(description) ?? [];
+  return !errors || errors.includes('context canceled') ? undefined : causeOf({ succeeded: false, errors });
+}

@@ -2,16 +2,16 @@ import { fork } from 'node:child_process';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { execa, type Result } from 'execa';
 import { LRUCache } from 'lru-cache';
-import type { ChartFacts } from '../../api/authstack/release.ts';
+import type { ChartFacts, ChartWish } from '../../api/authstack/release.ts';
 import { Problem, messageOf, retry } from '../../api/problem.ts';
 import { yamlSafeJson } from '../json.ts';
 import type { Kube } from '../kube/kube.ts';
 import { callServer } from '../servers.ts';
 import { runningStep, throwIfAborted } from '../step.ts';
-import { ChartSource, factsIn } from './chart.ts';
-import { causeIn } from './failures.ts';
+import { chartArgs, factsIn, onlyChartAt } from './chart.ts';
+import { causeIn, refusalOf } from './failures.ts';
 import type { GuardedCommand, GuardMessage, GuardResult } from './protocol.ts';
 
 const HISTORY_LIMIT = 3;
@@ -45,9 +45,15 @@ function environment(folder: string): NodeJS.ProcessEnv {
 
 const scratchFolder = (): Promise<string> => mkdtemp(join(tmpdir(), 'authloom-helm-'));
 
+/** For the commands that touch no cluster. */
+async function unguarded(args: string[], input = ''): Promise<Result<{ reject: boolean }>> {
+  const cwd = await scratchFolder();
+  const options = { cwd, env: environment(cwd), extendEnv: false, timeout: FETCH_TIMEOUT_MS, reject: false };
+  return execa('helm', args, { ...options, input }).finally(() => rm(cwd, { recursive: true, force: true }));
+}
+
 /** Helm 3 or 4, from PATH. Values go through its input, never through a command line or a file. */
 export class Helm {
-  readonly chart: ChartSource;
   /** No command of ours outlives this. */
   readonly deadlineMs: number;
   private knownVersion?: string;
@@ -61,23 +67,19 @@ export class Helm {
   constructor(
     private readonly settings: { chart: string; helmTimeout: number; helmSkipSchemaValidation: boolean },
   ) {
-    this.chart = new ChartSource(settings.chart);
     this.deadlineMs = WAITS * settings.helmTimeout + OVERHEAD_MS;
   }
 
   async version(): Promise<string> {
-    this.knownVersion ??= await execa('helm', ['version', '--template={{.Version}}']).then(
-      ({ stdout }) => stdout.trim(),
-      () =>
-        Promise.reject(
-          retry('HelmMissing', 'The worker cannot run helm. Put Helm 3.16 or later on its PATH.'),
-        ),
-    );
-    return this.knownVersion;
+    this.knownVersion ||= (await unguarded(['version', '--template={{.Version}}'])).stdout;
+    if (this.knownVersion) return this.knownVersion;
+    throw retry('HelmMissing', 'The worker cannot run helm. Put Helm 3.16 or later on its PATH.');
   }
 
+  readonly onlyChart = (): Promise<ChartFacts | undefined> => onlyChartAt(this.settings.chart);
+
   async chartFacts(version: string): Promise<ChartFacts> {
-    const known = (await this.chart.only()) ?? this.facts.get(version);
+    const known = (await this.onlyChart()) ?? this.facts.get(version);
     if (known) return known;
     await this.version();
     const fetch = (): Promise<ChartFacts> => this.facts.forceFetch(version);
@@ -86,42 +88,32 @@ export class Helm {
         'ChartUnavailable',
         `Cannot fetch chart ${version}: ${messageOf(error)} Check spec.version and --chart.`,
       );
-    const repository = {
-      key: this.chart.location,
-      probe: fetch,
-      isUnanswered: (error: unknown) => error === SILENT,
-      problemOf,
-    };
+    const isUnanswered = (error: unknown): boolean => error === SILENT;
+    const repository = { key: this.settings.chart, probe: fetch, isUnanswered, problemOf };
     return callServer(repository, fetch).catch((error: unknown) => {
       throw error instanceof Problem ? error : problemOf(error);
     });
   }
 
   private async fetchFacts(version: string): Promise<ChartFacts> {
-    const folder = await scratchFolder();
-    const options = {
-      cwd: folder,
-      env: environment(folder),
-      extendEnv: false,
-      timeout: FETCH_TIMEOUT_MS,
-      reject: false,
-    };
-    const shown = await execa('helm', ['show', 'chart', ...this.chart.args(version)], options);
-    await rm(folder, { recursive: true, force: true });
+    const shown = await unguarded(['show', 'chart', ...chartArgs(this.settings.chart, version)]);
     if (!shown.failed) return factsIn(shown.stdout);
     throw shown.timedOut ? SILENT : new Error(causeIn(shown.stderr));
   }
 
-  async upgrade(
-    release: Release,
-    wish: { chartVersion: string; values: object; labels: Record<string, string>; wait: boolean },
-  ): Promise<HelmRun> {
+  /** Renders the chart without a cluster, and throws what `upgrade` would for values that it refuses. */
+  async checkValues({ name, namespace }: Release, wish: ChartWish, kubeVersion: string): Promise<void> {
+    await this.version();
+    const args = ['template', name, `--namespace=${namespace}`, `--kube-version=${kubeVersion}`];
+    const rendered = await unguarded([...args, ...this.wishArgs(wish)], yamlSafeJson(wish.values));
+    if (rendered.failed) throw refusalOf({ succeeded: false, errors: rendered.stderr }, name);
+  }
+
+  async upgrade(release: Release, wish: ChartWish & { labels: object; wait: boolean }): Promise<HelmRun> {
     const args = [
-      ...['upgrade', '--install', '--reset-values', '--values=-', release.name],
-      ...this.chart.args(wish.chartVersion),
+      ...['upgrade', '--install', '--reset-values', release.name, ...this.wishArgs(wish)],
       ...Object.entries(wish.labels).map(([key, value]) => `--labels=${key}=${value}`),
       ...(wish.wait ? ['--wait'] : []),
-      ...(this.settings.helmSkipSchemaValidation ? ['--skip-schema-validation'] : []),
       ...(await this.revisionArgs()),
     ];
     return this.start(release, args, yamlSafeJson(wish.values));
@@ -137,12 +129,15 @@ export class Helm {
     return this.start(release, ['uninstall', release.name, '--no-hooks', '--ignore-not-found']);
   }
 
+  private wishArgs({ chartVersion }: ChartWish): string[] {
+    const skip = this.settings.helmSkipSchemaValidation ? ['--skip-schema-validation'] : [];
+    return [...chartArgs(this.settings.chart, chartVersion), '--values=-', ...skip];
+  }
+
   /** Helm 4 applies on the server by default, and would then fight the earlier owner of an adopted release. */
   private async revisionArgs(): Promise<string[]> {
-    return [
-      `--history-max=${HISTORY_LIMIT}`,
-      ...((await this.version()).startsWith('v3.') ? [] : ['--server-side=false']),
-    ];
+    const isHelm3 = (await this.version()).startsWith('v3.');
+    return [`--history-max=${HISTORY_LIMIT}`, ...(isHelm3 ? [] : ['--server-side=false'])];
   }
 
   private async start({ namespace, kube }: Release, command: string[], input = ''): Promise<HelmRun> {

@@ -3,7 +3,7 @@ import { LEASE } from '../../api/authstack/kinds.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import { waitFor, type Problem } from '../../api/problem.ts';
 import { manifest, type KubeObject, type Name } from '../../api/resource.ts';
-import { hasReason } from '../kube/errors.ts';
+import { unless } from '../kube/errors.ts';
 import { exclusively } from '../step.ts';
 import type { Release } from './helm.ts';
 import { KILL_GRACE_MS, SILENCE_LIMIT_MS } from './protocol.ts';
@@ -39,22 +39,18 @@ export class ReleaseLock {
   async acquire(revision: number): Promise<void> {
     const { kube } = this.release;
     const { lease } = await this.requireFree();
-    const annotations = { [REVISION]: String(revision) };
+    const metadata = { ...this.name, annotations: { [REVISION]: String(revision) } };
     const spec = {
       holderIdentity: `${hostname()}/${process.pid}`,
       leaseDurationSeconds: LEASE_MS / 1000,
       renewTime: microTime(),
     };
-    try {
-      this.held = await (lease
-        ? kube.patch<Lease>(LEASE, this.name, {
-            metadata: { resourceVersion: lease.metadata.resourceVersion, annotations },
-            spec,
-          })
-        : kube.create<Lease>(LEASE, manifest(LEASE, { ...this.name, annotations }, { spec })));
-    } catch (error) {
-      throw hasReason(error, 'WriteConflict') ? this.busy() : error;
-    }
+    const { resourceVersion } = lease?.metadata ?? {};
+    const write = lease
+      ? kube.patch<Lease>(LEASE, this.name, { metadata: { ...metadata, resourceVersion }, spec })
+      : kube.create<Lease>(LEASE, manifest(LEASE, metadata, { spec }));
+    this.held = await unless('WriteConflict', write);
+    if (!this.held) throw this.busy();
   }
 
   async renew(): Promise<void> {

@@ -6,6 +6,7 @@ import { SECRET, type Secret } from '../../api/builtin.ts';
 import { stall } from '../../api/problem.ts';
 import { describe, type Manifest } from '../../api/resource.ts';
 import { untracked } from '../kube/tracking.ts';
+import { upgradeFailureIn } from './failures.ts';
 import type { Release } from './helm.ts';
 
 interface HelmRecord {
@@ -38,19 +39,11 @@ function revisionOf(secret: Secret): Revision {
     status: info.status,
     startedAt: info.last_deployed,
     labels: secret.metadata.labels ?? {},
-    chart: {
-      name: chart.metadata.name,
-      version: chart.metadata.version,
-      appVersion: chart.metadata.appVersion,
-    },
+    failure: upgradeFailureIn(info.description),
+    chart: chart.metadata,
     values: config ?? {},
     manifest,
-    hooks: hooks.map(({ kind, name, manifest, last_run }) => ({
-      kind,
-      name,
-      manifest,
-      started: Boolean(last_run?.phase),
-    })),
+    hooks: hooks.map(({ last_run, ...hook }) => ({ ...hook, started: Boolean(last_run?.phase) })),
   };
 }
 
@@ -64,10 +57,8 @@ export async function revisionsOf({ kube, name, namespace }: Release): Promise<R
 
 /** Only for a revision whose Helm is known to be gone. */
 export async function markFailed({ kube, name, namespace }: Release, revision: number): Promise<void> {
-  const secret = await kube.get<Secret>(SECRET, {
-    name: `sh.helm.release.v1.${name}.v${revision}`,
-    namespace,
-  });
+  const where = { name: `sh.helm.release.v1.${name}.v${revision}`, namespace };
+  const secret = await kube.get<Secret>(SECRET, where);
   const record = secret && decode(secret);
   if (!secret || !record || !isPending(record.info)) return;
   record.info = { ...record.info, status: 'failed', description: `Abandoned while ${record.info.status}` };

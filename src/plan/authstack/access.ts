@@ -3,6 +3,7 @@ import { SECRET, SERVICE } from '../../api/builtin.ts';
 import { stall, type ProblemFacts } from '../../api/problem.ts';
 import { describe, type Manifest, type Name } from '../../api/resource.ts';
 import { holds } from './children.ts';
+import { atHome, neededValue, type Observation } from './observation.ts';
 import { issuerOf, type Stack } from './stack.ts';
 import { listAt, valueAt } from './values.ts';
 
@@ -51,6 +52,11 @@ export function caIn(text: string, where: Name & { key: string }): string {
   if (ca) return ca;
   const message = `${describe(SECRET, where)} has no PEM certificate under "${where.key}". Add one.`;
   throw stall('InvalidSpec', message);
+}
+
+export function caOf(seen: Observation): string | undefined {
+  const ca = caSecretOf(seen.stack);
+  return ca && caIn(neededValue(seen, { ...ca, purpose: CA_FIELD }, atHome(seen.stack)), ca);
 }
 
 const REMOTE_POLL_MS = { wait: 3000, stall: 30_000, retry: undefined };

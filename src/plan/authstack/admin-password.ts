@@ -7,40 +7,36 @@ import { moveOf } from './backup.ts';
 import { credentialsDigest, databaseRecordOf, type DatabaseRecord } from './database-record.ts';
 import { neededValue, secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
-import { PASSWORD_SETTING, PUBLISHED_PASSWORD, isPrivate } from './password.ts';
+import { PUBLISHED_PASSWORD, isPrivate } from './password.ts';
 import { PASSWORD_CHECKED } from './present.ts';
 import { withAdminPassword, withImageCheck } from './safeguards.ts';
-import { settingOf } from './settings.ts';
+import { PASSWORD_SETTING, settingOf } from './settings.ts';
 import { ADMIN_PASSWORD_SECRET } from './stack.ts';
 import { inputSecretsOf, variableIn } from './value-facts.ts';
-import { ADMIN_PASSWORD_VARIABLE, helmValues, valueAt } from './values.ts';
+import { ADMIN_PASSWORD_VARIABLE, valueAt } from './values.ts';
 
-const makesInstance = (seen: Observation, values: Values): boolean =>
-  settingOf(seen, values, 'FirstInstance.Skip')?.toLowerCase() !== 'true';
+const makesInstance = (seen: Observation): boolean =>
+  settingOf(seen, 'FirstInstance.Skip')?.toLowerCase() !== 'true';
 
-const lacksPassword = (seen: Observation, values: Values): boolean =>
-  !variableIn(values, ADMIN_PASSWORD_VARIABLE) && !isPrivate(settingOf(seen, values, PASSWORD_SETTING));
+const lacksPassword = (seen: Observation): boolean =>
+  !variableIn(seen.values, ADMIN_PASSWORD_VARIABLE) && !isPrivate(settingOf(seen, PASSWORD_SETTING));
 
 /** Whether the next run of Helm may make an instance. */
-const meetsNewDatabase = (seen: Observation, values: Values): boolean =>
-  makesInstance(seen, values) && (!databaseRecordOf(seen) || moveOf(seen) !== undefined);
+const meetsNewDatabase = (seen: Observation): boolean =>
+  makesInstance(seen) && (!databaseRecordOf(seen) || moveOf(seen) !== undefined);
 
 /** Not while a Secret is missing that may hold the user's own. */
 export function needsGeneratedPassword(seen: Observation): boolean {
-  const values = helmValues(seen.stack);
-  const isKnown = inputSecretsOf(values).every(({ name, key }) => key ?? secretNamed(seen, name));
-  return isKnown && lacksPassword(seen, values) && meetsNewDatabase(seen, values);
+  const isKnown = inputSecretsOf(seen.values).every(({ name, key }) => key ?? secretNamed(seen, name));
+  return isKnown && lacksPassword(seen) && meetsNewDatabase(seen);
 }
 
 export function checkAdminPassword(seen: Observation): void {
-  const values = helmValues(seen.stack);
-  if (!meetsNewDatabase(seen, values)) return;
+  if (!meetsNewDatabase(seen)) return;
   const ours = { name: ADMIN_PASSWORD_SECRET, key: 'password', purpose: "the admin's first password" };
-  const password = lacksPassword(seen, values)
-    ? neededValue(seen, ours)
-    : settingOf(seen, values, PASSWORD_SETTING);
+  const password = lacksPassword(seen) ? neededValue(seen, ours) : settingOf(seen, PASSWORD_SETTING);
   // A Secret that the chart or the store is to fill cannot be read yet.
-  const unknown = !password && valueAt(variableIn(values, ADMIN_PASSWORD_VARIABLE), 'valueFrom');
+  const unknown = !password && valueAt(variableIn(seen.values, ADMIN_PASSWORD_VARIABLE), 'valueFrom');
   if (isPrivate(password) || unknown) return;
   throw stall(
     'InvalidSpec',
@@ -50,9 +46,8 @@ export function checkAdminPassword(seen: Observation): void {
 
 /** The values that Helm gets. */
 export function safeguardedValues(seen: Observation): Values {
-  const values = helmValues(seen.stack);
-  if (!makesInstance(seen, values)) return values;
-  const withPassword = lacksPassword(seen, values) ? withAdminPassword(values) : values;
+  if (!makesInstance(seen)) return seen.values;
+  const withPassword = lacksPassword(seen) ? withAdminPassword(seen.values) : seen.values;
   return withImageCheck(withPassword, seen.clusterVersion());
 }
 

@@ -9,13 +9,13 @@ import { checkInputSecrets } from './inputs.ts';
 import { planDatabaseGuard } from './keep-database.ts';
 import type { Observation } from './observation.ts';
 import { ownershipIn } from './ownership.ts';
-import { asJob, asPart, finished, inTurn, isOpen, step, together } from './parts.ts';
+import { asJob, asPart, expected, finished, inTurn, isOpen, step, together, toldIn } from './parts.ts';
 import { permissionIn } from './permission.ts';
 import { RELEASE_READY } from './present.ts';
 import { planAccess } from './provider-configs.ts';
 import { planRelease } from './release.ts';
 import { checkPublishedId, planCredentials, planDiscovery, planSmtp } from './services.ts';
-import { planServing } from './serving.ts';
+import { checkServes } from './serving.ts';
 import { planClaim } from './site.ts';
 import { declaredStatus, releasePathOf, stackOf } from './stack.ts';
 import { planStage } from './stage-plan.ts';
@@ -35,7 +35,8 @@ function planParts(seen: Observation): Plan {
     () => planRelease(seen),
   );
   const credentials = asPart('credentials', planCredentials(seen));
-  const serving = planServing(seen);
+  const serves = expected(() => checkServes(seen));
+  const serving = toldIn(seen, RELEASE_READY, serves);
   const services = together(
     !isOpen(serving) && asPart('password', () => planPasswordCheck(seen)),
     asPart('discovery', () => planDiscovery(seen)),

@@ -8,7 +8,6 @@ import { databaseRecordOf, type DatabaseRecord } from './database-record.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
 import { bootstrapSecretsOf } from './stack.ts';
-import { helmValues } from './values.ts';
 
 export interface Backup {
   secret: string;
@@ -20,10 +19,10 @@ export interface Backup {
 
 /** Set if the spec names another database than the one on record. */
 export function moveOf(seen: Observation): Backup | undefined {
-  const [record, values] = [databaseRecordOf(seen), helmValues(seen.stack)];
+  const record = databaseRecordOf(seen);
   if (!record || !seen.stack.bootstraps) return undefined;
-  const database = databaseIn(seen, values);
-  const found = record.parsed ? undefined : compareUnparsed(seen, record.database, values);
+  const database = databaseIn(seen);
+  const found = record.parsed ? undefined : compareUnparsed(seen, record.database);
   if (found === 'same' || record.database === database) return undefined;
   return {
     secret: `${seen.stack.release}-credentials-${record.database}`,
@@ -35,9 +34,7 @@ export function moveOf(seen: Observation): Backup | undefined {
 /** Undefined if that Secret exists. One from an earlier visit to a database is the better copy. */
 export function copyFor(seen: Observation, secret: string): Record<string, string> | undefined {
   const entries = bootstrapSecretsOf(seen.stack).flatMap((name) =>
-    Object.entries(secretNamed(seen, name)?.data ?? {}).map(
-      ([key, value]) => [`${name}_${key}`, value] as const,
-    ),
+    Object.entries(secretNamed(seen, name)?.data ?? {}).map(([key, value]) => [`${name}_${key}`, value]),
   );
   return secretNamed(seen, secret) ? undefined : Object.fromEntries(entries);
 }

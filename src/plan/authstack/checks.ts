@@ -1,6 +1,6 @@
 import { stall } from '../../api/problem.ts';
-import { inputSecretNames } from './data.ts';
-import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, type Stack } from './stack.ts';
+import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, inputSecretNames, type Stack } from './stack.ts';
+import { textAt } from './values.ts';
 
 const LABEL = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
 const NAMESPACE = new RegExp(`^${LABEL}$`);
@@ -18,23 +18,25 @@ function refuse(field: string, cause: string): never {
   throw stall('InvalidSpec', `spec.${field} ${cause}.`);
 }
 
-function mustMatch(field: string, value: string | undefined, pattern: RegExp, what: string): void {
-  if (value && !pattern.test(value)) refuse(field, `is not ${what}. Correct it`);
-}
-
-/** The chart puts these into YAML and shell text without quoting them. */
-function checkNames({ spec }: Stack): void {
+/** The chart puts names into YAML and shell text without quoting them. */
+function checkFormats({ spec }: Stack): void {
   const [name, space] = ['a name of lower-case letters, digits, dashes and dots', 'the name of a namespace'];
-  const { firstInstance: first, database } = spec;
-  const admin = first?.iamAdmin?.username;
-  mustMatch('domain', spec.domain, HOST, 'a host name without scheme, port or path');
-  mustMatch('namespace', spec.namespace, NAMESPACE, space);
-  mustMatch('firstInstance.iamAdmin.username', admin, OBJECT_NAME, `${name}, which its Secrets need`);
-  mustMatch('firstInstance.masterkey.secretRef.name', first?.masterkey.secretRef?.name, OBJECT_NAME, name);
-  mustMatch('database.external.dsnSecretRef.name', database.external?.dsnSecretRef.name, OBJECT_NAME, name);
-  mustMatch('database.psqlClusterRef.name', database.psqlClusterRef?.name, OBJECT_NAME, name);
-  mustMatch('database.psqlClusterRef.namespace', database.psqlClusterRef?.namespace, NAMESPACE, space);
-  mustMatch('smtp.smtpSecretName', spec.smtp?.smtpSecretName, OBJECT_NAME, name);
+  const formats: [field: string, pattern: RegExp, what: string][] = [
+    ['domain', HOST, 'a host name without scheme, port or path'],
+    ['namespace', NAMESPACE, space],
+    ['firstInstance.iamAdmin.username', OBJECT_NAME, `${name}, which its Secrets need`],
+    ['firstInstance.masterkey.secretRef.name', OBJECT_NAME, name],
+    ['database.external.dsnSecretRef.name', OBJECT_NAME, name],
+    ['database.psqlClusterRef.name', OBJECT_NAME, name],
+    ['database.psqlClusterRef.namespace', NAMESPACE, space],
+    ['smtp.smtpSecretName', OBJECT_NAME, name],
+    ['version', VERSION, 'one exact chart version, such as 9.34.1'],
+    ['providerConfig.url', ORIGIN, 'http://HOST[:PORT] or https://HOST[:PORT]'],
+  ];
+  for (const [field, pattern, what] of formats) {
+    const value = textAt(spec, field);
+    if (value && !pattern.test(value)) refuse(field, `is not ${what}. Correct it`);
+  }
   for (const [key, value] of Object.entries(spec.labels ?? {})) {
     if (!LABEL_KEY.test(key) || !LABEL_VALUE.test(value))
       refuse(`labels[${JSON.stringify(key)}]`, 'is not a valid label. Correct it');
@@ -57,32 +59,19 @@ function checkBootstrap({ spec }: Stack): void {
 
 function checkSmtpSecret(stack: Stack): void {
   const { masterkeySecret, admin, patSecret, spec } = stack;
-  const taken = [
-    masterkeySecret,
-    admin,
-    patSecret,
-    LOGIN_SECRET,
-    ADMIN_PASSWORD_SECRET,
-    `${stack.name}-pg-app`,
-  ];
-  const others = [...Object.values(inputSecretNames(stack)), spec.database.external?.dsnSecretRef.name];
-  if (spec.smtp?.enabled && [...taken, ...others].includes(spec.smtp.smtpSecretName || 'zitadel-smtp'))
+  const inputs = [masterkeySecret, ADMIN_PASSWORD_SECRET, ...Object.values(inputSecretNames(stack))];
+  const database = [`${stack.name}-pg-app`, spec.database.external?.dsnSecretRef.name];
+  const taken = [...inputs, ...database, admin, patSecret, LOGIN_SECRET];
+  if (spec.smtp?.enabled && taken.includes(spec.smtp.smtpSecretName || 'zitadel-smtp'))
     refuse('smtp.smtpSecretName', 'names a Secret that this stack needs for something else. Choose another');
 }
 
 /** Refuses, before anything is made, what admission does not. */
 export function checkStack(stack: Stack): void {
   const { spec } = stack;
-  checkNames(stack);
+  checkFormats(stack);
   checkBootstrap(stack);
   checkSmtpSecret(stack);
-  mustMatch('version', spec.version, VERSION, 'one exact chart version, such as 9.34.1');
-  mustMatch(
-    'providerConfig.url',
-    spec.providerConfig?.url,
-    ORIGIN,
-    'http://HOST[:PORT] or https://HOST[:PORT]',
-  );
   if (spec.managementPolicies.some((policy) => !POLICIES.includes(policy)))
     refuse('managementPolicies', `has an unknown policy. Choose from ${POLICIES.join(', ')}`);
   if (spec.gateway?.enabled && !spec.gateway.parentRef?.name)

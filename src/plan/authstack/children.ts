@@ -3,20 +3,13 @@ import type { Stage } from '../../api/authstack/steps.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { digest } from '../../api/fingerprint.ts';
 import { ADOPT } from '../../api/kind.ts';
-import type { Change } from '../../api/plan.ts';
+import type { Change, Verb } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
-import {
-  describe,
-  manifest,
-  matchesLabels,
-  type KubeObject,
-  type Manifest,
-  type Name,
-} from '../../api/resource.ts';
+import { describe, manifest, matchesLabels, type KubeObject, type Manifest } from '../../api/resource.ts';
 import { requireNoOtherModule } from '../secret-owners.ts';
 import { isMap } from '../status.ts';
-import type { Located } from './observation.ts';
+import type { Located, Place } from './observation.ts';
 import type { Stack } from './stack.ts';
 
 const HOME_LABEL = 'authloom.io/stack-namespace';
@@ -42,7 +35,12 @@ export interface Child extends Located {
   /** Written whatever `managementPolicies` says. */
   unpoliced?: boolean;
   /** The Secret that its controller makes. */
-  secret?: Name;
+  secret?: Located;
+}
+
+export function secretChild(name: string, place: Place, values: Record<string, string>): Child {
+  const data = Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]);
+  return { type: SECRET, name, ...place, fields: { data: Object.fromEntries(data) as object } };
 }
 
 export const selectorOf = (stack: Stack, stage: Stage): Record<string, string> => ({
@@ -82,17 +80,11 @@ export function manifestOf(stack: Stack, stage: Stage, child: Child, found?: Kub
   const { type, name, namespace, fields = {} } = child;
   const labels = { ...stack.spec.labels, ...stack.marks, ...selectorOf(stack, stage) };
   const initial = { [MADE]: 'true', ...child.initialAnnotations };
-  const kept = Object.entries(found ? (found.metadata.annotations ?? {}) : initial).filter(
-    ([key]) => key in initial,
-  );
+  const had = found ? { [MADE]: 'false', ...found.metadata.annotations } : initial;
+  const kept = Object.fromEntries(Object.entries(had).filter(([key]) => key in initial));
   // A field that we stop sending is noticed by this alone. A Secret's data stays out of it.
   const applied = digest([labels, child.annotations, { ...fields, data: undefined }]);
-  const annotations = {
-    ...(found && { [MADE]: 'false' }),
-    ...Object.fromEntries(kept),
-    ...child.annotations,
-    [APPLIED]: applied,
-  };
+  const annotations = { ...kept, ...child.annotations, [APPLIED]: applied };
   return manifest(type, { name, namespace, labels, annotations }, fields);
 }
 
@@ -124,21 +116,18 @@ export function changesTo(found: KubeObject, { metadata, ...fields }: Manifest):
   return within(found, { ...fields, metadata: { labels: metadata.labels, annotations } }, []);
 }
 
-export function actionFor(
-  stack: Stack,
-  stage: Stage,
-  child: Child,
-  found?: KubeObject,
-): 'create' | 'update' | undefined {
+export function actionFor(stack: Stack, stage: Stage, child: Child, found?: KubeObject): Verb | undefined {
   const may = (policy: 'Create' | 'Update'): boolean =>
     child.unpoliced || allows(stack.spec.managementPolicies, policy);
   if (!found) return may('Create') ? 'create' : undefined;
-  if (!belongsTo(stack, found) && child.shared) return undefined;
-  if (!belongsTo(stack, found)) {
+  const isOwn = belongsTo(stack, found);
+  if (!isOwn && child.shared) return undefined;
+  if (!isOwn) {
     const labels = Object.entries(stack.marks).map(([key, value]) => `${key}=${value}`);
     const fact = `${describe(child.type, child)} exists and is not this stack's, so it is left alone.`;
     refuseTakeover(stack, found, fact, `hand it over with the labels ${labels.join(' and ')}`);
   }
   if (child.createOnly || found.metadata.deletionTimestamp || !may('Update')) return undefined;
+  if (!isOwn) return 'adopt';
   return holds(found, manifestOf(stack, stage, child, found)) ? undefined : 'update';
 }

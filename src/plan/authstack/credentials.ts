@@ -1,11 +1,10 @@
 // The children that carry the admin PAT from its Secret to the observer.
-import { SECRET } from '../../api/builtin.ts';
 import { digest } from '../../api/fingerprint.ts';
 import { ALLOWED_NAMESPACES, PASSED_ON } from '../../api/kind.ts';
 import { EXTERNAL_NAME, INSTANCE, providerConfigOf } from '../../api/provider/kinds.ts';
 import type { Name } from '../../api/resource.ts';
 import { accessOf } from './access.ts';
-import type { Child } from './children.ts';
+import { secretChild, type Child } from './children.ts';
 import { CREDENTIALS_KEY, credentialsFromStore, pushSecret } from './external-secrets.ts';
 import { atHome } from './observation.ts';
 import { PAT_PUSH, observerOf, type Stack } from './stack.ts';
@@ -16,11 +15,8 @@ const FORCE_SYNC = 'external-secrets.io/force-sync';
 export function pushChildren(stack: Stack, pat: string): Child[] {
   if (!stack.push) return [];
   const { path, property } = stack.push;
-  const push = pushSecret(stack, PAT_PUSH, {
-    source: stack.patSecret,
-    path,
-    only: { secretKey: 'pat', property },
-  });
+  const only = { secretKey: 'pat', property };
+  const push = pushSecret(stack, PAT_PUSH, { source: stack.patSecret, path, only });
   return [{ ...push, annotations: { [FORCE_SYNC]: digest(pat) } }];
 }
 
@@ -36,41 +32,21 @@ export function consentAnnotations(stack: Stack): Record<string, string> | undef
   return { [ALLOWED_NAMESPACES]: stack.allowedNamespaces, [PASSED_ON]: `${stack.home}/${stack.name}` };
 }
 
-export function providerChildren(stack: Stack, { pat, ca }: { pat: string; ca?: string }): Child[] {
+export function providerChildren(stack: Stack, pat: string, ca?: string): Child[] {
   const config = providerConfigOf(stack.spec.instanceDiscovery?.providerConfigRef, stack.home);
   const json = JSON.stringify({ access_token: pat.trim(), ...accessOf(stack, ca) });
   // Two names, so that turning the push on or off never has two writers on one Secret.
   const credentials: Child = stack.push
     ? credentialsFromStore(stack, `${stack.release}-credentials`, atHome(stack), ca)
-    : {
-        type: SECRET,
-        name: `${stack.release}-admin-credentials`,
-        ...atHome(stack),
-        fields: { data: { [CREDENTIALS_KEY]: Buffer.from(json).toString('base64') } },
-      };
-  return [
-    credentials,
-    {
-      type: config.kind,
-      ...config.name,
-      onTarget: false,
-      fields: providerConfigFields(credentials),
-      annotations: consentAnnotations(stack),
-    },
-  ];
+    : secretChild(`${stack.release}-admin-credentials`, atHome(stack), { [CREDENTIALS_KEY]: json });
+  const fields = providerConfigFields(credentials);
+  return [credentials, { type: config.kind, ...config.name, fields, annotations: consentAnnotations(stack) }];
 }
 
 /** With `expectedId`, the observer accepts no other instance. */
 export function observerChildren(stack: Stack, expectedId?: string): Child[] {
   const { providerConfigRef } = stack.spec.instanceDiscovery ?? {};
-  return [
-    {
-      type: INSTANCE,
-      ...observerOf(stack),
-      onTarget: false,
-      fields: { spec: { managementPolicies: ['Observe'], providerConfigRef } },
-      initialAnnotations: expectedId ? { [EXTERNAL_NAME]: expectedId } : undefined,
-      unpoliced: true,
-    },
-  ];
+  const fields = { spec: { managementPolicies: ['Observe'], providerConfigRef } };
+  const initialAnnotations = expectedId ? { [EXTERNAL_NAME]: expectedId } : undefined;
+  return [{ type: INSTANCE, ...observerOf(stack), fields, initialAnnotations, unpoliced: true }];
 }

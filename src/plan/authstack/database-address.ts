@@ -1,16 +1,18 @@
 // Tells one database from another.
-import type { Values } from '../../api/authstack/release.ts';
+import type { Revision } from '../../api/authstack/release.ts';
 import type { Secret } from '../../api/builtin.ts';
 import { digest } from '../../api/fingerprint.ts';
 import { addressIn, addressOf, keepsAddress, unparsedAddressIn } from './dsn.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { settingOf } from './settings.ts';
-import { dsnSecretOf } from './value-facts.ts';
-import { textAt } from './values.ts';
+import { inputSecretsOf } from './value-facts.ts';
+import { DSN_VARIABLE, textAt } from './values.ts';
+
+type Comparison = 'same' | 'other' | 'unsure';
 
 /** A digest of its address. A DSN that cannot be parsed counts whole: a copy too many loses nothing. */
-export function databaseIn(seen: Observation, values: Values): string {
-  const setting = (name: string): string | undefined => settingOf(seen, values, `Database.Postgres.${name}`);
+export function databaseIn(seen: Observation, values = seen.values): string {
+  const setting = (name: string): string | undefined => settingOf(seen, `Database.Postgres.${name}`, values);
   const dsn = setting('DSN');
   if (!dsn) return digest(addressOf(setting('Host'), setting('Port'), setting('Database')));
   const address = addressIn(dsn);
@@ -25,15 +27,12 @@ function lastWriteOf({ metadata }: Secret): number {
 
 /**
  * Compares the values with a digest that was taken without parsing, which two databases may share.
- * Helm's run at `usedAt` settles that, unless the DSN has been written since.
+ * A `run` of Helm with them settles that, unless the DSN has been written since.
  */
-export function compareUnparsed(
-  seen: Observation,
-  recorded: string,
-  values: Values,
-  usedAt = '',
-): 'same' | 'other' | 'unsure' {
-  const { name, key = '' } = dsnSecretOf(values) ?? {};
+export function compareUnparsed(seen: Observation, recorded: string, run?: Revision): Comparison {
+  const { values = seen.values, startedAt: usedAt = '' } = run ?? {};
+  const { name, key = '' } =
+    inputSecretsOf(values).find(({ purpose }) => purpose === `for ${DSN_VARIABLE}`) ?? {};
   const secret = secretNamed(seen, name);
   const dsn = seen.valueIn(secret, key);
   const settings = ['Host', 'Database'].map((field) =>

@@ -8,9 +8,9 @@ import { describe, manifest, type Manifest, type Name } from '../../api/resource
 import { compareUnparsed, databaseIn } from './database-address.ts';
 import { installedValue, secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
-import { PASSWORD_SETTING, isPrivate } from './password.ts';
+import { isPrivate } from './password.ts';
 import { lastGood, newest, reachedDatabase, versionIn } from './revisions.ts';
-import { settingOf } from './settings.ts';
+import { PASSWORD_SETTING, settingOf } from './settings.ts';
 import { DEFAULT_EXPIRY, releasePathOf, type Stack } from './stack.ts';
 import { FIRST_INSTANCE, textAt } from './values.ts';
 
@@ -77,17 +77,7 @@ function madeWithPassword(seen: Observation, first: Revision): boolean {
   const { creationTimestamp = '' } = secretNamed(seen, seen.stack.patSecret)?.metadata ?? {};
   // The Secret's time has no fractions of a second.
   const isNew = Date.parse(creationTimestamp) + 1000 > Date.parse(first.startedAt);
-  return isNew && STACK_LABEL in first.labels && isPrivate(settingOf(seen, first.values, PASSWORD_SETTING));
-}
-
-function databaseOf(
-  seen: Observation,
-  stored: DatabaseRecord | undefined,
-  { values, startedAt }: Revision,
-): Pick<DatabaseRecord, 'database' | 'parsed'> {
-  if (stored && (stored.parsed || compareUnparsed(seen, stored.database, values, startedAt) !== 'same'))
-    return { database: stored.database, parsed: stored.parsed };
-  return { database: databaseIn(seen, values), parsed: true };
+  return isNew && STACK_LABEL in first.labels && isPrivate(settingOf(seen, PASSWORD_SETTING, first.values));
 }
 
 /** The stored record, with whatever the release's history adds to it. Undefined while the database is untouched. */
@@ -98,13 +88,16 @@ export function databaseRecordOf(seen: Observation): DatabaseRecord | undefined 
   if (!first) return stored;
 
   const good = lastGood(revisions);
+  const used = good ?? first;
+  const keeps = stored && (stored.parsed || compareUnparsed(seen, stored.database, used) !== 'same');
   // A finished downgrade was allowed, or done by hand, for a restored database.
   const restored = good && seen.object.metadata.annotations?.[ALLOW_DOWNGRADE] === versionIn(good);
   const since = revisions.filter(({ number }) => number >= (good?.number ?? 0)).map(versionIn);
   return {
-    masterkey: stored?.masterkey ?? masterkeyOf(seen, good ?? first),
+    masterkey: stored?.masterkey ?? masterkeyOf(seen, used),
     zitadelVersion: newest([...since, restored ? undefined : stored?.zitadelVersion]),
-    ...databaseOf(seen, stored, good ?? first),
+    database: keeps ? stored.database : databaseIn(seen, used.values),
+    parsed: keeps ? stored.parsed : true,
     home: (seen.stack.adopts ? undefined : stored?.home) ?? seen.stack.home,
     passwordChecked:
       !stored && madeWithPassword(seen, first) ? credentialsDigest(seen) : stored?.passwordChecked,

@@ -27,22 +27,14 @@ function fromUrl({ hostname, port, pathname, username, searchParams: query }: UR
 function parse(dsn: string): DatabaseAddress | undefined {
   if (isConnectionURI(dsn) && URL.canParse(dsn)) return fromUrl(new URL(dsn));
   const others = new Map<string, string>();
-  const {
-    host,
-    port,
-    dbname,
-    user,
-    password = '',
-  } = (isConnectionURI(dsn) ? parseConnectionURI : parseKeywordValueConnectionString)(
-    dsn.replace(/\s/g, ' '),
-    {
-      env: {},
-      invalidOptionMode: 'ignore',
-      unrecognisedOptionMode: (name, value) => void others.set(name, value),
-    },
-  );
+  const parser = isConnectionURI(dsn) ? parseConnectionURI : parseKeywordValueConnectionString;
+  const { host, port, dbname, user, password } = parser(dsn.replace(/\s/g, ' '), {
+    env: {},
+    invalidOptionMode: 'ignore',
+    unrecognisedOptionMode: (name, value) => void others.set(name, value),
+  });
   // After a quote or a backslash in a bare password, the library reads on into the next keyword.
-  const misread = /\s\w+\s*=/.test(password) || [...others.keys()].some((name) => /\s/.test(name));
+  const misread = /\s\w+\s*=/.test(password ?? '') || [...others.keys()].some((name) => /\s/.test(name));
   if (misread || host.length === 0) return undefined;
   return addressOf(host.join(), port.join(), dbname ?? others.get('database') ?? user);
 }

@@ -16,25 +16,17 @@ const KEEP_DATABASE = 'authloom.io/keep-database';
 /** On a PersistentVolume whose reclaim policy was Delete. */
 const RETAINED = 'authloom.io/retained';
 
+type VolumeClaim = KubeObject<{ volumeName?: string }>;
 type Volume = KubeObject<{ persistentVolumeReclaimPolicy?: string }>;
 
-export interface DatabaseFacts {
-  /** The stack's own child first, and then the Cluster that a PSQLCluster stands for. */
-  databases: KubeObject[];
-  /** The stack's namespace is being deleted, and the first of them is in it. */
-  homeIsGoing: boolean;
-}
-
-const dropsDatabase = (ownership: Ownership, { databases: [own] }: DatabaseFacts): boolean =>
+const dropsDatabase = (ownership: Ownership, [own]: KubeObject[]): boolean =>
   ownership.dropsData && own !== undefined && ownsChild(ownership, 'database', own);
 
 /** Only the namespace's deletion is held up. Whoever deletes the database itself means it. */
-export function holdsDatabase(ownership: Ownership, facts: DatabaseFacts): boolean {
+export function holdsDatabase(ownership: Ownership, databases: KubeObject[], homeIsGoing: boolean): boolean {
   const { object } = ownership;
-  if (dropsDatabase(ownership, facts) || deletionPolicyOf(object) === 'delete') return false;
-  return (
-    facts.homeIsGoing || ![object, ...facts.databases].some(({ metadata }) => metadata.deletionTimestamp)
-  );
+  if (dropsDatabase(ownership, databases) || deletionPolicyOf(object) === 'delete') return false;
+  return homeIsGoing || ![object, ...databases].some(({ metadata }) => metadata.deletionTimestamp);
 }
 
 /** What a kept database is of no use without. */
@@ -44,6 +36,7 @@ export const databaseSecretsOf = (stack: Stack): Name[] =>
 export const guardsDatabase = ({ spec, status }: AuthStack): boolean =>
   spec.database.embedded !== undefined || status?.keepsDatabase === true;
 
+/** The stack's own child first, and then the Cluster that a PSQLCluster stands for. */
 function databasesOf(seen: Observation): Existing[] {
   const own = existingIn(seen, 'database', [PSQL_CLUSTER, CNPG_CLUSTER]);
   if (own.length !== 1 || own[0]?.type !== PSQL_CLUSTER) return own;
@@ -60,23 +53,15 @@ export interface GuardChange {
 
 function volumeChanges(seen: Observation, dropped: boolean): GuardChange[] {
   const labels = { 'cnpg.io/cluster': `${seen.stack.name}-pg` };
-  const claims = seen.list<KubeObject<{ volumeName?: string }>>({
-    type: VOLUME_CLAIM,
-    ...onTarget(seen.stack),
-    labels,
-    quiet: true,
-  });
+  const claims = seen.list<VolumeClaim>({ type: VOLUME_CLAIM, ...onTarget(seen.stack), labels, quiet: true });
   return claims.flatMap(({ spec: { volumeName: name } }) => {
     const where = { type: VOLUME, name: name ?? '', onTarget: true, quiet: true };
     const volume = name ? seen.get<Volume>(where) : undefined;
     const [from, to] = [volume?.spec.persistentVolumeReclaimPolicy, dropped ? 'Delete' : 'Retain'];
     if (!volume || (dropped ? !volume.metadata.annotations?.[RETAINED] : from !== 'Delete')) return [];
     const metadata = { uid: volume.metadata.uid, annotations: { [RETAINED]: dropped ? null : 'true' } };
-    return {
-      where,
-      change: { field: 'reclaimPolicy', from, to },
-      patch: { metadata, spec: { persistentVolumeReclaimPolicy: to } },
-    };
+    const patch = { metadata, spec: { persistentVolumeReclaimPolicy: to } };
+    return { where, change: { field: 'reclaimPolicy', from, to }, patch };
   });
 }
 
@@ -98,16 +83,12 @@ export function guardOf(seen: Observation): { changes: GuardChange[]; held?: Exi
   if (!own) return undefined;
   const { home } = seen.stack;
   const isAtHome = !(own.onTarget && seen.remote) && own.namespace === home;
-  const homeIsGoing =
-    isAtHome && !!seen.get({ type: NAMESPACE, name: home, onTarget: false })?.metadata.deletionTimestamp;
-  const [ownership, facts] = [
-    ownershipIn(seen),
-    { databases: databases.map(({ object }) => object), homeIsGoing },
-  ];
-  const hold = holdsDatabase(ownership, facts);
+  const homeIsGoing = isAtHome && !!seen.get({ type: NAMESPACE, name: home })?.metadata.deletionTimestamp;
+  const [ownership, objects] = [ownershipIn(seen), databases.map(({ object }) => object)];
+  const hold = holdsDatabase(ownership, objects, homeIsGoing);
   return {
     changes: [
-      ...volumeChanges(seen, dropsDatabase(ownership, facts)),
+      ...volumeChanges(seen, dropsDatabase(ownership, objects)),
       ...databases.flatMap((one) => finalizerChange(one, hold)),
     ],
     held: hold && homeIsGoing ? databases.find(isHeld) : undefined,

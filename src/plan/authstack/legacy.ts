@@ -6,10 +6,10 @@ import { pathOf, type KubeObject, type Metadata, type Resource } from '../../api
 import { belongsTo } from './children.ts';
 import { onTarget, type Observation } from './observation.ts';
 
+const ID_KEY = /^(zitadel[-_.]?)?(instance[-_.]?)?id$/i;
+
 export function idIn(holder: ConfigMap | undefined): string | undefined {
-  const [, id] =
-    Object.entries(holder?.data ?? {}).find(([key]) => /^(zitadel[-_.]?)?(instance[-_.]?)?id$/i.test(key)) ??
-    [];
+  const [, id] = Object.entries(holder?.data ?? {}).find(([key]) => ID_KEY.test(key)) ?? [];
   return id?.trim() || undefined;
 }
 

@@ -1,18 +1,16 @@
-import { EXTERNAL_SECRET } from '../../api/authstack/kinds.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { stall } from '../../api/problem.ts';
-import { describe, type KubeObject } from '../../api/resource.ts';
-import { fetchedInputsOf, inlineMasterkeyOf } from './data.ts';
+import { describe } from '../../api/resource.ts';
 import { databaseRecordOf, masterkeyFingerprint, recordNameOf } from './database-record.ts';
-import { ifServed, neededValue, onTarget, type Observation } from './observation.ts';
-import { helmValues, textAt } from './values.ts';
+import { fetcherOf } from './external-secrets.ts';
+import { neededValue, type Observation } from './observation.ts';
+import { inlineMasterkeyOf, textAt } from './values.ts';
 
 const MASTERKEY_BYTES = 32;
 
-type Fetcher = KubeObject<{ secretStoreRef?: { name?: string }; data?: { remoteRef?: { key?: string } }[] }>;
-
 export function requireSameMasterkey(seen: Observation, masterkey: string, origin: string): void {
-  const refetch = fetchedInputsOf(seen.stack).some(({ key }) => key === 'masterkey')
+  const isFetched = seen.stack.inputPath && seen.stack.spec.firstInstance?.masterkey.secretRef?.name;
+  const refetch = isFetched
     ? ' Once the store has the right key, delete the Secret to have it fetched again.'
     : '';
   const bytes = Buffer.byteLength(masterkey);
@@ -39,8 +37,7 @@ export function checkMasterkeySource(seen: Observation): void {
 
   const { masterkeySecret: name, namespace, inputPath, store } = stack;
   if (!inputPath) return;
-  const { secretStoreRef, data } =
-    ifServed(() => seen.get<Fetcher>({ type: EXTERNAL_SECRET, name, ...onTarget(stack) }))?.spec ?? {};
+  const { secretStoreRef, data } = fetcherOf(seen, name)?.spec ?? {};
   const moves = secretStoreRef && (secretStoreRef.name !== store || data?.[0]?.remoteRef?.key !== inputPath);
   if (!moves || !databaseRecordOf(seen)?.masterkey) return;
   throw stall(
@@ -50,9 +47,8 @@ export function checkMasterkeySource(seen: Observation): void {
 }
 
 export function checkMasterkey(seen: Observation): void {
-  const values = helmValues(seen.stack);
-  const name = textAt(values, 'zitadel.masterkeySecretName');
-  const inValues = textAt(values, 'zitadel.masterkey');
+  const name = textAt(seen.values, 'zitadel.masterkeySecretName');
+  const inValues = textAt(seen.values, 'zitadel.masterkey');
   if (!name) return inValues ? requireSameMasterkey(seen, inValues, 'the Helm values') : undefined;
   const purpose = 'spec.firstInstance.masterkey';
   const origin = `${describe(SECRET, { name, namespace: seen.stack.namespace })} (${purpose})`;

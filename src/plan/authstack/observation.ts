@@ -1,5 +1,5 @@
 // All that the planners know of the world.
-import type { ChartFacts, Revision } from '../../api/authstack/release.ts';
+import type { ChartFacts, ReleaseWish, Revision, Values } from '../../api/authstack/release.ts';
 import type { AuthStack } from '../../api/authstack/schema.ts';
 import type { Site } from '../../api/authstack/status.schema.ts';
 import { SECRET, type Secret } from '../../api/builtin.ts';
@@ -12,7 +12,7 @@ import type { Stack } from './stack.ts';
 export interface Place {
   namespace?: string;
   /** On the target cluster, and not on the AuthStack's own. */
-  onTarget: boolean;
+  onTarget?: boolean;
 }
 
 export interface Source extends Place {
@@ -30,6 +30,8 @@ export type Located = Source & Name;
 export interface Observation {
   object: AuthStack;
   stack: Stack;
+  /** The Helm values that the spec asks for. */
+  values: Values;
   /** Whether the target is another cluster. */
   remote: boolean;
   now: number;
@@ -39,6 +41,7 @@ export interface Observation {
   /** The same moment, with the stack at another site than the one in its status. */
   at(site: Pick<Site, 'namespace' | 'kubeconfig'>): Observation;
   get<T extends KubeObject = KubeObject>(where: Located): T | undefined;
+  /** Empty for a kind whose CRD is not installed. */
   list<T extends KubeObject = KubeObject>(query: Source & Query): T[];
   /** Oldest first. */
   revisions(): Revision[];
@@ -48,6 +51,8 @@ export interface Observation {
   /** Set if `--chart` is a folder. */
   onlyChart(): ChartFacts | undefined;
   chart(version: string): ChartFacts;
+  /** Throws if the chart refuses them. A run leaves that to Helm's own run, which comes next. */
+  checkValues(wish: ReleaseWish): void;
   clusterVersion(): string;
   heldSecrets(wanted: Name[]): Plan;
   fingerprint(secret: string, salt: string): string;
@@ -57,7 +62,7 @@ export interface Observation {
 }
 
 export const onTarget = ({ namespace }: Stack): Place => ({ namespace, onTarget: true });
-export const atHome = ({ home }: Stack): Place => ({ namespace: home, onTarget: false });
+export const atHome = ({ home }: Stack): Place => ({ namespace: home });
 
 /** For an optional kind: where its CRD is not installed, there is no such object. */
 export function ifServed<T>(look: () => T): T | undefined {
@@ -73,18 +78,18 @@ export function ifServed<T>(look: () => T): T | undefined {
 export const secretNamed = (seen: Observation, name: string | undefined): Secret | undefined =>
   name ? seen.get<Secret>({ type: SECRET, name, ...onTarget(seen.stack) }) : undefined;
 
-export const installedValue = (
-  seen: Observation,
-  name: string | undefined,
-  key: string,
-): string | undefined => seen.valueIn(secretNamed(seen, name), key);
+export const installedValue = (seen: Observation, name?: string, key = ''): string | undefined =>
+  seen.valueIn(secretNamed(seen, name), key);
+
+export interface InputSecret {
+  name: string;
+  key?: string;
+  purpose: string;
+}
 
 /** Waits for a Secret, by default of the install namespace, and for its key if one is named. */
-export function neededSecret(
-  seen: Observation,
-  { name, key, purpose }: { name: string; key?: string; purpose: string },
-  place = onTarget(seen.stack),
-): Secret {
+export function neededSecret(seen: Observation, input: InputSecret, place = onTarget(seen.stack)): Secret {
+  const { name, key, purpose } = input;
   const where = { type: SECRET, name, ...place };
   const secret = seen.get<Secret>(where);
   if (secret && (!key || secret.data?.[key])) return secret;
@@ -98,8 +103,5 @@ export function neededSecret(
   );
 }
 
-export const neededValue = (
-  seen: Observation,
-  wanted: { name: string; key: string; purpose: string },
-  place?: Place,
-): string => seen.valueIn(neededSecret(seen, wanted, place), wanted.key) ?? '';
+export const neededValue = (seen: Observation, input: Required<InputSecret>, place?: Place): string =>
+  seen.valueIn(neededSecret(seen, input, place), input.key) ?? '';

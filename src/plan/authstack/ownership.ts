@@ -1,6 +1,6 @@
 // Tells what a stack made from what it only found, such as the things that an earlier stack of its name left.
 import { AUTH_STACK, STACK_LABEL } from '../../api/authstack/kinds.ts';
-import type { Revision } from '../../api/authstack/release.ts';
+import type { ReleaseWish, Revision } from '../../api/authstack/release.ts';
 import type { AuthStack } from '../../api/authstack/schema.ts';
 import type { Stage } from '../../api/authstack/steps.ts';
 import { canonical } from '../../api/fingerprint.ts';
@@ -12,7 +12,7 @@ import { isMap } from '../status.ts';
 import { MADE, type Child } from './children.ts';
 import type { Observation } from './observation.ts';
 import { servedByCrossplane } from './permission.ts';
-import { lastGood, sameVersion, type ReleaseWish } from './revisions.ts';
+import { lastGood, sameVersion } from './revisions.ts';
 import { withoutSafeguards } from './safeguards.ts';
 import { releasePathOf } from './stack.ts';
 import { FIRST_INSTANCE } from './values.ts';

@@ -1,5 +1,5 @@
 // How the parts of a stack's plan go together. A part gives a plan, or throws the Problem that is all of its plan.
-import type { HelmSteps, StackJobs, StackSteps } from '../../api/authstack/steps.ts';
+import type { StackSteps as Steps } from '../../api/authstack/steps.ts';
 import type { Action, Plan, Step, Verb } from '../../api/plan.ts';
 import { Problem, type ProblemFacts } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
@@ -7,7 +7,6 @@ import { combine } from '../plan.ts';
 import { polled } from './access.ts';
 import type { Observation } from './observation.ts';
 
-type Steps = StackSteps & HelmSteps & StackJobs;
 type Part = (() => Plan | undefined) | (() => void) | Plan | false | undefined;
 type Combined = ReturnType<typeof combine>;
 

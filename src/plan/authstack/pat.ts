@@ -3,18 +3,12 @@ import { SECRET, type Secret } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
 import { waitFor } from '../../api/problem.ts';
-import { describe, pathOf, type KubeObject } from '../../api/resource.ts';
+import { describe, pathOf } from '../../api/resource.ts';
 import { expiryWarning } from '../conditions.ts';
 import { someOf } from '../plan.ts';
 import { databaseRecordOf } from './database-record.ts';
-import {
-  ifServed,
-  installedValue,
-  onTarget,
-  secretNamed,
-  type Located,
-  type Observation,
-} from './observation.ts';
+import type { Fetcher } from './external-secrets.ts';
+import { installedValue, onTarget, secretNamed, type Located, type Observation } from './observation.ts';
 import { step } from './parts.ts';
 import type { ChildObject } from './readiness.ts';
 import { PAT_PUSH } from './stack.ts';
@@ -64,24 +58,18 @@ export function planPat(seen: Observation): Plan {
   return { now: { status: { adminPatExpiresAt: expiresAt ?? null }, conditions: { PatExpiring } } };
 }
 
-type RemoteRef = { key?: string };
-type Reader = KubeObject<{
-  secretStoreRef?: { name?: string };
-  data?: { remoteRef?: RemoteRef }[];
-  dataFrom?: { extract?: RemoteRef }[];
-}>;
-
 /** The ExternalSecrets that read the pushed PAT, and have not been told of this push. */
 export function staleReaders(seen: Observation, push: string): Located[] {
   const { stack } = seen;
-  const reads = ({ spec: { secretStoreRef, data = [], dataFrom = [] } }: Reader): boolean =>
+  const reads = ({ spec: { secretStoreRef, data = [], dataFrom = [] } }: Fetcher): boolean =>
     secretStoreRef?.name === stack.store &&
     [...data.map(({ remoteRef }) => remoteRef), ...dataFrom.map(({ extract }) => extract)].some(
       (ref) => ref?.key === stack.push?.path,
     );
   return (seen.remote ? [false, true] : [false]).flatMap((onTarget) => {
     const source = { type: EXTERNAL_SECRET, onTarget, quiet: true };
-    return (ifServed(() => seen.list<Reader>(source)) ?? [])
+    return seen
+      .list<Fetcher>(source)
       .filter((reader) => reads(reader) && reader.metadata.annotations?.[TOLD_OF] !== push)
       .map(({ metadata: { name, namespace } }) => ({ ...source, name, namespace }));
   });

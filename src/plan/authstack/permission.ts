@@ -74,7 +74,7 @@ export interface Permission {
 
 export function permissionIn(seen: Observation): Permission {
   const { object, stack, settings } = seen;
-  const home = seen.get({ type: NAMESPACE, name: stack.home, onTarget: false });
+  const home = seen.get({ type: NAMESPACE, name: stack.home });
   const permission = permissionOf(object, {
     listed: settings.stackNamespaces,
     label: home?.metadata.labels?.[STACKS_LABEL],

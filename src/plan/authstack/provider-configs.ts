@@ -47,15 +47,10 @@ export function planAccess(seen: Observation): Plan {
     const [change, target] = [changeTo(seen, config), describe(config.type, config)];
     const fields = { args: { target }, part: 'access', revokes: true };
     if (change === 'delete') return step('restrictProviderConfigs', 'delete', target, fields);
-    const [from, to] = [
-      config.object.metadata,
-      { ...config, annotations: consentAnnotations(seen.stack) },
-    ].map(allowedNamespacesOf);
-    const update = {
-      ...fields,
-      changes: [{ field: 'allowedNamespaces', from, to }],
-      revokes: !onlyAdds(from, to),
-    };
+    const from = allowedNamespacesOf(config.object.metadata);
+    const to = allowedNamespacesOf({ ...config, annotations: consentAnnotations(seen.stack) });
+    const changes = [{ field: 'allowedNamespaces', from, to }];
+    const update = { ...fields, changes, revokes: !onlyAdds(from, to) };
     return change && step('restrictProviderConfigs', 'update', target, update);
   });
   return together(...plans);
@@ -63,8 +58,7 @@ export function planAccess(seen: Observation): Plan {
 
 /** A paused stack passes nothing on, and one that is not served changes nothing. */
 export function planRevocation(seen: Observation): Plan {
-  const steps = isPaused(seen.object, AUTH_STACK)
-    ? []
-    : planAccess(seen).steps?.filter(({ revokes }) => revokes);
+  if (isPaused(seen.object, AUTH_STACK)) return {};
+  const steps = planAccess(seen).steps?.filter(({ revokes }) => revokes);
   return steps?.length && !permissionIn(seen).refusal ? { steps } : {};
 }

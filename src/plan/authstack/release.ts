@@ -1,6 +1,6 @@
 // What Helm has to do.
 import { ALLOW_DOWNGRADE, LEASE, RELEASE_LABEL } from '../../api/authstack/kinds.ts';
-import { UPGRADE_FAILED, isPending } from '../../api/authstack/release.ts';
+import { INPUT_LABEL, UPGRADE_FAILED, isPending, type ReleaseWish } from '../../api/authstack/release.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { canonical, objectKey } from '../../api/fingerprint.ts';
 import { RECONCILE_AT } from '../../api/kind.ts';
@@ -9,7 +9,7 @@ import { stall, waitFor } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import { describe } from '../../api/resource.ts';
 import { blockedBy, changesOf, event } from '../plan.ts';
-import { checkAdminPassword } from './admin-password.ts';
+import { checkAdminPassword, safeguardedValues } from './admin-password.ts';
 import { planBackup } from './backup.ts';
 import { databaseRecordOf, planRecord } from './database-record.ts';
 import { secretNamed, type Observation } from './observation.ts';
@@ -18,18 +18,17 @@ import { actionsOf, expected, inTurn, later, step, together, tried } from './par
 import {
   DEFAULT_CHART_VERSION,
   checkNoDowngrade,
+  isAsWished,
   lastGood,
   releaseAction,
   rollbackTarget,
   sameVersion,
   versionIn,
-  type ReleaseWish,
 } from './revisions.ts';
 import { withoutSafeguards } from './safeguards.ts';
 import { POD_POLL_MS, requireIdleHooks } from './serving.ts';
 import { bootstrapSecretsOf, releasePathOf } from './stack.ts';
 import { changedPaths, inputSecretsOf, zitadelVersionOf } from './value-facts.ts';
-import { helmValues } from './values.ts';
 
 // The sweep passes over a stalled object, and the rest of the stack still needs looking after.
 const STALLED_POLL_MS = 120_000;
@@ -52,7 +51,7 @@ function wishOf(seen: Observation): ReleaseWish {
   const { stack } = seen;
   const named = stack.spec.version || lastGood(seen.revisions())?.chart.version;
   const chartVersion = named || seen.onlyChart()?.version || DEFAULT_CHART_VERSION;
-  return { release: releasePathOf(stack), chartVersion, values: helmValues(stack) };
+  return { release: releasePathOf(stack), chartVersion, values: seen.values };
 }
 
 /** Values are only named. A chart that cannot be fetched is a problem only once Helm is to run. */
@@ -76,6 +75,7 @@ function checkChart(seen: Observation, wish: ReleaseWish): void {
   const allowed = seen.object.metadata.annotations?.[ALLOW_DOWNGRADE];
   const migratedBy = databaseRecordOf(seen)?.zitadelVersion;
   checkNoDowngrade(zitadelVersionOf(wish.values, appVersion), migratedBy, allowed);
+  seen.checkValues({ ...wish, values: safeguardedValues(seen) });
 }
 
 /** The chart's setup would overwrite them, and another database's only credentials would be lost. */
@@ -126,19 +126,15 @@ function planRollback(seen: Observation, failure: string): Plan {
   const revision = rollbackTarget(revisions)?.number;
   if (revision !== undefined) {
     const message = `The upgrade failed, and was rolled back to revision ${revision}.`;
-    return step(
-      'rollBackRelease',
-      'update',
-      `release ${releasePathOf(seen.stack)}, back to revision ${revision}`,
-      {
-        system: 'Helm',
-        args: { revision },
-        summary: `Roll back to revision ${revision}`,
-        undo: true,
-        progress: { reason: UPGRADE_FAILED, message: failure },
-        afterwards: event('Warning', 'RolledBack', message),
-      },
-    );
+    const target = `release ${releasePathOf(seen.stack)}, back to revision ${revision}`;
+    return step('rollBackRelease', 'update', target, {
+      system: 'Helm',
+      args: { revision },
+      summary: `Roll back to revision ${revision}`,
+      undo: true,
+      progress: { reason: UPGRADE_FAILED, message: failure },
+      afterwards: event('Warning', 'RolledBack', message),
+    });
   }
   const outcome =
     revisions.at(-1) === lastGood(revisions)
@@ -148,6 +144,14 @@ function planRollback(seen: Observation, failure: string): Plan {
   throw stall(UPGRADE_FAILED, `${failure} ${outcome} ${next}`, STALLED_POLL_MS);
 }
 
+/** Helm's own record stands in for a failure that a dying worker or a failed write kept out of status. */
+function failureOf(seen: Observation, wish: ReleaseWish, input: string): string | undefined {
+  const [noted, latest] = [seen.object.status?.failedUpgrade, seen.revisions().at(-1)];
+  if (noted?.input === input) return noted.message;
+  const failed = latest?.failure && latest.labels[INPUT_LABEL] === input && isAsWished(latest, wish);
+  return failed ? `The upgrade failed: ${latest.failure}` : undefined;
+}
+
 /** The input that has failed is not tried again. */
 function planUpgrade(seen: Observation, wish: ReleaseWish, mayBegin: boolean): Plan {
   const { metadata, status } = seen.object;
@@ -155,17 +159,16 @@ function planUpgrade(seen: Observation, wish: ReleaseWish, mayBegin: boolean): P
   const secrets = inputSecretsOf(values).map(({ name }) => secretNamed(seen, name)?.metadata.resourceVersion);
   const asked = [chartVersion, values, secrets, metadata.annotations?.[RECONCILE_AT]];
   const input = seen.fingerprint(canonical(asked), metadata.uid);
-  if (status?.failedUpgrade?.input === input) return planRollback(seen, status.failedUpgrade.message);
+  const message = failureOf(seen, wish, input);
+  const now = { status: { failedUpgrade: { input, message } } };
+  if (message) return together({ now }, () => planRollback(seen, message));
   if (!mayBegin) return {};
   const verb = seen.stack.adopts && status?.ownedRelease !== release ? 'adopt' : 'update';
   const fields = { system: 'Helm', args: { chartVersion, input }, changes: changesFor(seen, wish) } as const;
   const job = step('upgradeRelease', verb, `release ${release}`, fields).steps?.flatMap(actionsOf);
   const summary = `Upgrade ${release}`;
-  return planRun(
-    seen,
-    wish,
-    step('upgradeAuthStack', verb, `Zitadel ${release}`, { ...fields, summary, job }),
-  );
+  const upgrade = step('upgradeAuthStack', verb, `Zitadel ${release}`, { ...fields, summary, job });
+  return planRun(seen, wish, upgrade);
 }
 
 function planHelm(seen: Observation, revision: number | undefined, mayUpgrade: boolean): Plan {

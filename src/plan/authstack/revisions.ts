@@ -1,6 +1,6 @@
 import semver from 'semver';
 import { ALLOW_DOWNGRADE } from '../../api/authstack/kinds.ts';
-import type { Revision, Values } from '../../api/authstack/release.ts';
+import type { ReleaseWish, Revision } from '../../api/authstack/release.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { stall } from '../../api/problem.ts';
 import { withoutSafeguards } from './safeguards.ts';
@@ -29,11 +29,7 @@ export const sameVersion = (a: string, b: string): boolean => bare(a) === bare(b
 export const newest = (versions: (string | undefined)[]): string | undefined =>
   semver.rsort(versions.filter((version): version is string => semver.valid(version) !== null))[0];
 
-export function checkNoDowngrade(
-  wanted: string | undefined,
-  migratedBy: string | undefined,
-  allowed?: string,
-): void {
+export function checkNoDowngrade(wanted?: string, migratedBy?: string, allowed?: string): void {
   if (!wanted || !migratedBy || !semver.valid(wanted) || wanted === allowed) return;
   const [from, to] = [semver.coerce(migratedBy), semver.coerce(wanted)];
   if (!from || !to || !semver.lt(to, from)) return;
@@ -43,11 +39,9 @@ export function checkNoDowngrade(
   );
 }
 
-export interface ReleaseWish {
-  release: string;
-  chartVersion: string;
-  values: Values;
-}
+export const isAsWished = ({ chart, values }: Revision, wish: ReleaseWish): boolean =>
+  sameVersion(chart.version, wish.chartVersion) &&
+  canonical(withoutSafeguards(values)) === canonical(withoutSafeguards(wish.values));
 
 /** Helm runs only when the chart or the values differ, or when its last run did not finish. */
 export function releaseAction(wish: ReleaseWish, revisions: Revision[]): 'install' | 'upgrade' | undefined {
@@ -59,18 +53,13 @@ export function releaseAction(wish: ReleaseWish, revisions: Revision[]): 'instal
     );
   }
   if (!lastGood(revisions) || latest?.status === 'uninstalled') return 'install';
-  const current =
-    latest?.status === 'deployed' &&
-    sameVersion(latest.chart.version, wish.chartVersion) &&
-    canonical(withoutSafeguards(latest.values)) === canonical(withoutSafeguards(wish.values));
-  return current ? undefined : 'upgrade';
+  return latest?.status === 'deployed' && isAsWished(latest, wish) ? undefined : 'upgrade';
 }
 
 /** The revision to go back to after a failed upgrade. None if a different Zitadel was to start. */
 export function rollbackTarget(revisions: Revision[]): Revision | undefined {
   const good = lastGood(revisions);
-  const since = revisions.filter(({ number }) => good && number > good.number);
-  const sameZitadel = (revision: Revision): boolean =>
-    good !== undefined && versionIn(revision) === versionIn(good);
-  return since.length > 0 && since.every(sameZitadel) ? good : undefined;
+  if (!good) return undefined;
+  const since = revisions.filter(({ number }) => number > good.number);
+  return since.length > 0 && since.every((one) => versionIn(one) === versionIn(good)) ? good : undefined;
 }

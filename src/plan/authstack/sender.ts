@@ -1,12 +1,55 @@
 import { SMTP_SENDER } from '../../api/authstack/kinds.ts';
 import type { Sender } from '../../api/authstack/status.schema.ts';
-import type { ProblemFacts } from '../../api/problem.ts';
-import { pathOf } from '../../api/resource.ts';
+import { objectKey } from '../../api/fingerprint.ts';
+import { stall, waitFor, type Problem, type ProblemFacts } from '../../api/problem.ts';
+import { describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
 import type { Observation } from './observation.ts';
 import { tried } from './parts.ts';
-import { checkSmtpSpec, senderFrom, senderNameOf, type SmtpSender } from './smtp.ts';
+import { checkSmtpSpec } from './smtp.ts';
+import type { Stack } from './stack.ts';
+
+const SUBMISSION_PORT = 587;
+
+type SmtpSender = KubeObject<
+  { domain?: string } | undefined,
+  {
+    smtp?: Pick<Sender, 'host' | 'port' | 'username' | 'awsSecretsManagerPath'>;
+    dkim?: { verified?: boolean };
+  }
+>;
+
+function senderNameOf({ spec, home }: Stack): Name {
+  const { name, namespace } = spec.smtp?.smtpSenderRef ?? {};
+  if (name) return { name, namespace: namespace || home };
+  throw stall(
+    'InvalidSpec',
+    'spec.smtp.smtpSenderRef.name is missing. Name the SMTPSender; the mail keeps going as before.',
+  );
+}
+
+export function senderFrom(name: Name, sender: SmtpSender | undefined): Sender {
+  const { host, port, username, awsSecretsManagerPath } = sender?.status?.smtp ?? {};
+  const waiting = (reason: string, lack: string): Problem =>
+    waitFor(objectKey(SMTP_SENDER, name), reason, `${describe(SMTP_SENDER, name)} ${lack}.`);
+  if (!sender)
+    throw waiting('SenderMissing', 'does not exist. Create it, or correct spec.smtp.smtpSenderRef');
+  if (!host || !username || !awsSecretsManagerPath)
+    throw waiting(
+      'SenderNotReady',
+      'has no host, username and password path in status.smtp yet. See its conditions',
+    );
+  return {
+    sourceSmtpSender: pathOf(name),
+    domain: sender.spec?.domain,
+    host,
+    port: port || SUBMISSION_PORT,
+    username,
+    awsSecretsManagerPath,
+    dkimVerified: sender.status?.dkim?.verified === true,
+  };
+}
 
 export interface SenderReading {
   /** The values to use: the sender's own, or else its last good ones. */
@@ -22,7 +65,7 @@ export function readSender(seen: Observation): SenderReading {
   const name = senderNameOf(seen.stack);
   const { ready, ...recorded } = seen.object.status?.smtp ?? {};
   const lastGood = recorded.awsSecretsManagerPath ? recorded : undefined;
-  const look = (): SmtpSender | undefined => seen.get({ type: SMTP_SENDER, ...name, onTarget: false });
+  const look = (): SmtpSender | undefined => seen.get({ type: SMTP_SENDER, ...name });
   const { value: sender = lastGood, problem: missed } = tried(() => senderFrom(name, look()));
   const found = tried(look).value;
   const declared = { domain: found?.spec?.domain, sourceSmtpSender: pathOf(name) };

@@ -35,7 +35,7 @@ export const planCredentials = (seen: Observation): Plan =>
   );
 
 const observerIn = (seen: Observation): Instance | undefined =>
-  seen.get({ type: INSTANCE, ...observerOf(seen.stack), onTarget: false });
+  seen.get({ type: INSTANCE, ...observerOf(seen.stack) });
 
 /** An ID that no longer holds is withdrawn, whatever else goes wrong. */
 export function checkPublishedId(seen: Observation): Plan {
@@ -51,7 +51,7 @@ export function checkPublishedId(seen: Observation): Plan {
 function requireProviderConfig(seen: Observation): void {
   const { spec, home } = seen.stack;
   const { kind, name } = providerConfigOf(spec.instanceDiscovery?.providerConfigRef, home);
-  if (spec.providerConfig?.create || seen.get({ type: kind, ...name, onTarget: false })) return;
+  if (spec.providerConfig?.create || seen.get({ type: kind, ...name })) return;
   const message = `${describe(kind, name)} (spec.instanceDiscovery.providerConfigRef) does not exist. Create it, or set spec.providerConfig.create.`;
   throw waitFor(objectKey(kind, name), 'InstanceNotObserved', message);
 }

@@ -8,7 +8,6 @@ import { describe, type KubeObject, type Resource } from '../../api/resource.ts'
 import { condition } from '../conditions.ts';
 import { throughService } from './access.ts';
 import { onTarget, secretNamed, type Observation } from './observation.ts';
-import { expected, toldIn } from './parts.ts';
 import { RELEASE_READY } from './present.ts';
 import { lastGood } from './revisions.ts';
 import { LOGIN_SECRET, type Stack } from './stack.ts';
@@ -17,13 +16,10 @@ import { isAtWork, isRolledOut, jobTrouble, podTrouble, type Deployment, type Po
 export const POD_POLL_MS = 5000;
 const HOOK_POLL_MS = 2000;
 
-const ofRelease = <T extends KubeObject>(seen: Observation, type: Resource): T[] =>
-  seen.list<T>({
-    type,
-    ...onTarget(seen.stack),
-    labels: { [RELEASE_LABEL]: seen.stack.release },
-    quiet: true,
-  });
+function ofRelease<T extends KubeObject>(seen: Observation, type: Resource): T[] {
+  const labels = { [RELEASE_LABEL]: seen.stack.release };
+  return seen.list<T>({ type, ...onTarget(seen.stack), labels, quiet: true });
+}
 
 export const workloadUids = (seen: Observation): string[] =>
   [JOB, POD].flatMap((type) => ofRelease(seen, type)).map(({ metadata }) => metadata.uid);
@@ -69,7 +65,7 @@ function missingMount(seen: Observation, { spec }: Deployment): string | undefin
 }
 
 /** Waits until each of the release's Deployments serves. */
-function checkServes(seen: Observation): Plan {
+export function checkServes(seen: Observation): Plan {
   const { release, namespace } = seen.stack;
   const notReady = (name: string, message: string): Problem =>
     waitFor(objectKey(DEPLOYMENT, { name, namespace }), 'ReleaseNotReady', message, POD_POLL_MS);
@@ -89,13 +85,6 @@ function checkServes(seen: Observation): Plan {
   }
   return { now: { conditions: { [RELEASE_READY]: condition(true, 'Available', 'Zitadel serves.') } } };
 }
-
-export const planServing = (seen: Observation): Plan =>
-  toldIn(
-    seen,
-    RELEASE_READY,
-    expected(() => checkServes(seen)),
-  );
 
 /** The stack, with the address at which the worker calls its Zitadel. */
 export function reachableStack(seen: Observation): Stack {

@@ -39,7 +39,7 @@ export function otherUser(
 }
 
 function checkUnclaimed(seen: Observation, site: Site): void {
-  const stacks = { type: AUTH_STACK, onTarget: false };
+  const stacks = { type: AUTH_STACK };
   const { other, claim } = otherUser(seen.object, site, seen.list({ ...stacks, quiet: true })) ?? {};
   if (!other) return;
   // Reading it is what wakes this stack when the other lets go.

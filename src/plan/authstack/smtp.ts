@@ -1,9 +1,7 @@
-import { SMTP_SENDER } from '../../api/authstack/kinds.ts';
 import type { Sender } from '../../api/authstack/status.schema.ts';
-import { digest, objectKey } from '../../api/fingerprint.ts';
-import { stall, waitFor } from '../../api/problem.ts';
+import { digest } from '../../api/fingerprint.ts';
+import { stall } from '../../api/problem.ts';
 import { PROVIDER_CONFIG, SMTP_CONFIG } from '../../api/provider/kinds.ts';
-import { describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import { checkHeaderField } from '../provider/smtp.ts';
 import type { Child } from './children.ts';
 import { providerConfigFields } from './credentials.ts';
@@ -11,55 +9,11 @@ import { clusterStore, credentialsFromStore, externalSecret } from './external-s
 import { atHome, onTarget, type Place } from './observation.ts';
 import { DEFAULT_STORE, type Stack } from './stack.ts';
 
-const SUBMISSION_PORT = 587;
 /** Any changed annotation makes External Secrets fetch again. */
 const LOGIN = 'authloom.io/smtp-login';
 const PASSWORD_KEY = 'smtp-password';
 /** The Config rests while its Secret changes, so that no server gets another login's password. Both providers obey it. */
 export const SWITCHING = { 'crossplane.io/paused': 'true', 'authloom.io/awaits-password': 'true' };
-
-export type SmtpSender = KubeObject<
-  { domain?: string } | undefined,
-  {
-    smtp?: Pick<Sender, 'host' | 'port' | 'username' | 'awsSecretsManagerPath'>;
-    dkim?: { verified?: boolean };
-  }
->;
-
-export function senderNameOf({ spec, home }: Stack): Name {
-  const { name, namespace } = spec.smtp?.smtpSenderRef ?? {};
-  if (name) return { name, namespace: namespace || home };
-  throw stall(
-    'InvalidSpec',
-    'spec.smtp.smtpSenderRef.name is missing. Name the SMTPSender; the mail keeps going as before.',
-  );
-}
-
-export function senderFrom(name: Name, sender: SmtpSender | undefined): Sender {
-  const { host, port, username, awsSecretsManagerPath } = sender?.status?.smtp ?? {};
-  if (!sender)
-    throw waitFor(
-      objectKey(SMTP_SENDER, name),
-      'SenderMissing',
-      `${describe(SMTP_SENDER, name)} does not exist. Create it, or correct spec.smtp.smtpSenderRef.`,
-    );
-  if (!host || !username || !awsSecretsManagerPath) {
-    throw waitFor(
-      objectKey(SMTP_SENDER, name),
-      'SenderNotReady',
-      `${describe(SMTP_SENDER, name)} has no host, username and password path in status.smtp yet. See its conditions.`,
-    );
-  }
-  return {
-    sourceSmtpSender: pathOf(name),
-    domain: sender.spec?.domain,
-    host,
-    port: port || SUBMISSION_PORT,
-    username,
-    awsSecretsManagerPath,
-    dkimVerified: sender.status?.dkim?.verified === true,
-  };
-}
 
 export function checkSmtpSpec({ spec: { smtp } }: Stack, sender?: Sender): void {
   const { fromAddress, fromName, replyToAddress } = smtp ?? {};
@@ -112,11 +66,8 @@ export function smtpChildren(stack: Stack, { sender, sound, remote, switching, c
     createOnly: !sender,
   };
   const credentials = credentialsFromStore(stack, `${prefix}-smtp-credentials`, place, ca);
-  const wiring = [
-    password,
-    credentials,
-    { type: PROVIDER_CONFIG, name, ...place, fields: providerConfigFields(credentials) },
-  ];
+  const providerConfig = { type: PROVIDER_CONFIG, name, ...place, fields: providerConfigFields(credentials) };
+  const wiring = [password, credentials, providerConfig];
   if (!sender || !sound) return wiring;
 
   const forProvider = {

@@ -73,6 +73,13 @@ export const usesPat = ({ push, spec }: Stack): boolean => Boolean(push ?? spec.
 export const bootstrapSecretsOf = ({ bootstraps, admin, patSecret }: Stack): string[] =>
   bootstraps ? [admin, patSecret, LOGIN_SECRET] : [];
 
+/** What the generator made, what is pushed in its place, and what the store holds. */
+export const inputSecretNames = ({ release }: Stack): Record<'generated' | 'inUse' | 'stored', string> => ({
+  generated: `${release}-generated`,
+  inUse: `${release}-in-use`,
+  stored: `${release}-stored`,
+});
+
 export const issuerOf = ({ spec }: Stack): string =>
   `${spec.externalSecure ? 'https' : 'http'}://${spec.domain}`;
 

@@ -1,30 +1,16 @@
 // The steps that bring a stage's children into line.
 import { EXTERNAL_SECRET, PUSH_SECRET } from '../../api/authstack/kinds.ts';
-import {
-  CHILD_NOUNS,
-  type ChildKind,
-  type ChildRef,
-  type ChildSteps,
-  type Stage,
-} from '../../api/authstack/steps.ts';
+import { CHILD_NOUNS, type ChildRef, type Stage } from '../../api/authstack/steps.ts';
 import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import { deletionPolicyOf } from '../../api/kind.ts';
-import type { Plan, Step, StepOf, Verb } from '../../api/plan.ts';
+import type { Plan, Step, Verb } from '../../api/plan.ts';
 import { waitFor } from '../../api/problem.ts';
 import { INSTANCE, SMTP_CONFIG, allows } from '../../api/provider/kinds.ts';
 import { conditionOf, describe, pathOf, type KubeObject, type Manifest } from '../../api/resource.ts';
 import { takeoverRefusal } from '../ownership.ts';
 import { blockedBy } from '../plan.ts';
-import {
-  APPLIED,
-  actionFor,
-  belongsTo,
-  changesTo,
-  checkFetchTarget,
-  manifestOf,
-  type Child,
-} from './children.ts';
+import { APPLIED, actionFor, changesTo, checkFetchTarget, manifestOf, type Child } from './children.ts';
 import { builtConfigOf } from './credentials.ts';
 import type { Located, Observation } from './observation.ts';
 import { DATA_STAGES, checkDatabaseChange, mayGiveUp, ownershipIn, ownsChild } from './ownership.ts';
@@ -36,14 +22,9 @@ import { childrenOf, existingIn, type Existing } from './stages.ts';
 export const isNamed = (child: Located, { kind, ...name }: Omit<ChildRef, 'stage'>): boolean =>
   child.type.kind === kind && pathOf(child) === pathOf(name);
 
-function stepOf(
-  verb: Verb,
-  stage: Stage,
-  { type, name, namespace }: Located,
-  content?: string,
-): StepOf<ChildSteps> {
+function stepOf(verb: Verb, stage: Stage, { type, name, namespace }: Located, content?: string): Step {
   return {
-    activity: `${verb === 'delete' ? 'delete' : 'apply'}${CHILD_NOUNS[type.kind as ChildKind]}`,
+    activity: `${verb === 'delete' ? 'delete' : 'apply'}${CHILD_NOUNS.get(type)}`,
     args: { stage, kind: type.kind, name, namespace, content },
     verb,
     system: 'Kubernetes',
@@ -91,15 +72,15 @@ export function planRetirement(
 /** Its users hold a deleted ProviderConfig to clean up, which they can do as well through the one that replaces it. */
 function isInTheWay(seen: Observation, child: Child, found: KubeObject): boolean {
   const { stack } = seen;
-  const isConfig =
-    child.type === builtConfigOf(stack)?.kind && child.name === builtConfigOf(stack)?.name.name;
+  const built = builtConfigOf(stack);
+  const isConfig = child.type === built?.kind && child.name === built.name.name;
   if (!isConfig || !found.metadata.deletionTimestamp || deletionPolicyOf(found) === 'orphan') return false;
-  const home = seen.get({ type: NAMESPACE, name: stack.home, onTarget: false });
+  const home = seen.get({ type: NAMESPACE, name: stack.home });
   return allows(stack.spec.managementPolicies, 'Create') && !home?.metadata.deletionTimestamp;
 }
 
 /** Throws where the write would overwrite what is not the stack's. */
-function writeOf(seen: Observation, stage: Stage, child: Child): 'create' | 'update' | undefined {
+function writeOf(seen: Observation, stage: Stage, child: Child): Verb | undefined {
   const found = seen.get(child);
   const action = actionFor(seen.stack, stage, child, found);
   if (!action) return found && isInTheWay(seen, child, found) ? 'update' : undefined;
@@ -135,14 +116,10 @@ function planChild(seen: Observation, stage: Stage, child: Child): Plan & { refu
     changes: found && changesTo(found, wanted),
   });
   const { value: write, problem } = tried(() => writeOf(seen, stage, child));
-  if (problem)
-    return {
-      refused: true,
-      problems: [problem],
-      heldBack: problem.handling === 'stall' ? [stepFor('adopt')] : [],
-    };
+  const adoption = problem?.handling === 'stall' ? [stepFor('adopt')] : [];
+  if (problem) return { refused: true, problems: [problem], heldBack: adoption };
   const makes = [objectKey(child.type, child), ...(child.secret ? [objectKey(SECRET, child.secret)] : [])];
-  if (write) return { steps: [stepFor(found && !belongsTo(stack, found) ? 'adopt' : write)], makes };
+  if (write) return { steps: [stepFor(write)], makes };
 
   const withheld = actionFor(stack, stage, { ...child, unpoliced: true }, found);
   const unready = unreadiness(child, found);

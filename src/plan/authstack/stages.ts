@@ -7,53 +7,20 @@ import {
   PUSH_SECRET,
 } from '../../api/authstack/kinds.ts';
 import type { Stage } from '../../api/authstack/steps.ts';
-import { CRD, NAMESPACE, SECRET } from '../../api/builtin.ts';
-import { objectKey } from '../../api/fingerprint.ts';
-import { crdNameOf } from '../../api/kind.ts';
-import { waitFor } from '../../api/problem.ts';
+import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG } from '../../api/provider/kinds.ts';
 import type { KubeObject, Resource } from '../../api/resource.ts';
-import { CA_FIELD, caIn, caSecretOf } from './access.ts';
+import { caOf } from './access.ts';
 import { actionFor, selectorOf, type Child } from './children.ts';
 import { observerChildren, providerChildren, pushChildren } from './credentials.ts';
-import { databaseChildren, namespaceChildren } from './data.ts';
+import { databaseChildren, databaseOperator } from './database.ts';
 import { generatorOf, inputsOf } from './inputs.ts';
 import { idIn, legacyIdHolder } from './legacy.ts';
-import {
-  atHome,
-  ifServed,
-  neededValue,
-  onTarget,
-  type Located,
-  type Observation,
-  type Place,
-  type Source,
-} from './observation.ts';
+import { atHome, onTarget, type Located, type Observation, type Place, type Source } from './observation.ts';
 import { patOf } from './pat.ts';
 import { awaitsSync, type ChildObject } from './readiness.ts';
 import { readSender } from './sender.ts';
 import { smtpChildren, smtpPlaceOf } from './smtp.ts';
-
-/** The kind that already holds the data wins, so that installing the other operator moves nothing. */
-function databaseOperator(seen: Observation): 'psql' | 'cnpg' {
-  const look = (type: Resource, place: Place): { found?: KubeObject } | undefined =>
-    ifServed(() => ({ found: seen.get({ type, name: `${seen.stack.name}-pg`, ...place }) }));
-  const psql = look(PSQL_CLUSTER, atHome(seen.stack));
-  if (psql?.found) return 'psql';
-  const cnpg = look(CNPG_CLUSTER, onTarget(seen.stack));
-  if (psql && !cnpg?.found) return 'psql';
-  if (cnpg) return 'cnpg';
-  throw waitFor(
-    objectKey(CRD, { name: crdNameOf(CNPG_CLUSTER) }),
-    'CrdMissing',
-    "spec.database.embedded needs the CRD of PSQLCluster or of CloudNativePG's Cluster. Install one of the operators.",
-  );
-}
-
-function caOf(seen: Observation): string | undefined {
-  const ca = caSecretOf(seen.stack);
-  return ca && caIn(neededValue(seen, { ...ca, purpose: CA_FIELD }, atHome(seen.stack)), ca);
-}
 
 /** Whether an SMTP Config exists whose password is about to be fetched anew, or has not arrived yet. */
 function isSwitching(seen: Observation, children: Child[]): boolean {
@@ -73,24 +40,17 @@ function smtpOf(seen: Observation): Child[] {
 export function childrenOf(seen: Observation, stage: Stage): Child[] {
   const { stack } = seen;
   const { database, providerConfig, instanceDiscovery, smtp } = stack.spec;
-  switch (stage) {
-    case 'namespace':
-      return namespaceChildren(stack);
-    case 'generator':
-      return generatorOf(seen);
-    case 'inputs':
-      return inputsOf(seen);
-    case 'database':
-      return database.embedded ? databaseChildren(stack, databaseOperator(seen)) : [];
-    case 'push':
-      return stack.push ? pushChildren(stack, patOf(seen)) : [];
-    case 'provider':
-      return providerConfig?.create ? providerChildren(stack, { pat: patOf(seen), ca: caOf(seen) }) : [];
-    case 'observer':
-      return instanceDiscovery?.enabled ? observerChildren(stack, idIn(legacyIdHolder(seen))) : [];
-    case 'smtp':
-      return smtp?.enabled ? smtpOf(seen) : [];
-  }
+  const children: Record<Stage, () => Child[]> = {
+    namespace: () => [{ type: NAMESPACE, name: stack.namespace, onTarget: true, shared: true }],
+    generator: () => generatorOf(seen),
+    inputs: () => inputsOf(seen),
+    database: () => (database.embedded ? databaseChildren(stack, databaseOperator(seen)) : []),
+    push: () => (stack.push ? pushChildren(stack, patOf(seen)) : []),
+    provider: () => (providerConfig?.create ? providerChildren(stack, patOf(seen), caOf(seen)) : []),
+    observer: () => (instanceDiscovery?.enabled ? observerChildren(stack, idIn(legacyIdHolder(seen))) : []),
+    smtp: () => (smtp?.enabled ? smtpOf(seen) : []),
+  };
+  return children[stage]();
 }
 
 /** Where a stage's children can be, in the order in which they are deleted. */
@@ -121,7 +81,8 @@ export function existingIn(seen: Observation, stage: Stage, only?: Resource[]): 
     .filter(({ type }) => only?.includes(type) ?? true)
     .map((source) => ({ ...source, namespace: source.type.namespaced ? source.namespace : undefined }))
     .flatMap((source) =>
-      (ifServed(() => seen.list({ ...source, labels: selectorOf(seen.stack, stage) })) ?? [])
+      seen
+        .list({ ...source, labels: selectorOf(seen.stack, stage) })
         .filter((object) => !isCopy(object))
         .map((object) => ({ ...source, name: object.metadata.name, object })),
     );

@@ -24,7 +24,7 @@ export function kubeconfigOf(seen: Observation): Site['kubeconfig'] {
       name: refs[provider]?.name || spec.clusterName,
       namespace: type.namespaced ? home : undefined,
     };
-    const look = (): { config?: TargetConfig } => ({ config: seen.get({ type, ...name, onTarget: false }) });
+    const look = (): { config?: TargetConfig } => ({ config: seen.get({ type, ...name }) });
     const served = named ? look() : ifServed(look);
     if (!served) continue;
     const what = `${describe(type, name)} of ${type.group}, which names the target cluster,`;

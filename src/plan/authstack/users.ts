@@ -20,9 +20,9 @@ import { describe, pathOf, type KubeObject, type Resource } from '../../api/reso
 import { spreadLeftMs } from '../held-secrets.ts';
 import { ifServed, onTarget, type Located, type Observation } from './observation.ts';
 import { ownershipIn } from './ownership.ts';
-import { isOpen } from './parts.ts';
+import { tried } from './parts.ts';
 import { builtConfigsIn } from './provider-configs.ts';
-import { planServing } from './serving.ts';
+import { checkServes } from './serving.ts';
 import { smtpPlaceOf } from './smtp.ts';
 import { existingIn } from './stages.ts';
 
@@ -34,30 +34,25 @@ function providerConfigsOf({ stack, remote }: Observation): Located[] {
   const { namespace } = smtpPlaceOf(stack, remote);
   const mail = { kind: PROVIDER_CONFIG, name: { name: `${stack.name}-smtp`, namespace } };
   const configs = ref ? [providerConfigOf(ref, stack.home), mail] : [mail];
-  return configs.map(({ kind, name }) => ({ type: kind, ...name, onTarget: false }));
+  return configs.map(({ kind, name }) => ({ type: kind, ...name }));
 }
 
 /** What is deleted together with the stack gets a while to clean up in Zitadel, if that still serves. */
 export function awaitUsers(seen: Observation): void {
-  const users = providerConfigsOf(seen).flatMap((config) => {
-    const query = {
-      namespace: config.namespace,
-      where: { providerConfig: pathOf(config) },
-      membersOnly: true,
-    };
+  const { deletionTimestamp = '' } = seen.object.metadata;
+  const cleanupLeftMs = Date.parse(deletionTimestamp) + CLEANUP_MS - seen.now;
+  if (!(cleanupLeftMs > 0)) return;
+  const users = providerConfigsOf(seen).flatMap(({ namespace, name }) => {
+    const query = { namespace, where: { providerConfig: pathOf({ namespace, name }) }, membersOnly: true };
     return [TRUSTED_DOMAIN, SMTP_CONFIG].flatMap((type) =>
-      (ifServed(() => seen.list({ type, onTarget: false, ...query })) ?? []).map(({ metadata }) => ({
-        type,
-        metadata,
-      })),
+      seen.list({ type, ...query }).map(({ metadata }) => ({ type, metadata })),
     );
   });
-  const { deletionTimestamp = '' } = seen.object.metadata;
   const leaving = users.find(({ metadata }) => metadata.deletionTimestamp);
-  const leftMs = leaving
-    ? Date.parse(deletionTimestamp) + CLEANUP_MS - seen.now
-    : spreadLeftMs(deletionTimestamp, seen.now);
-  if (users.length === 0 || !(leftMs > 0) || isOpen(planServing(seen))) return;
+  const leftMs = leaving ? cleanupLeftMs : spreadLeftMs(deletionTimestamp, seen.now);
+  if (users.length === 0 || !(leftMs > 0)) return;
+  // A Zitadel that cannot be looked at may well serve.
+  if (tried(() => checkServes(seen)).problem?.reason === 'ReleaseNotReady') return;
   const message = leaving
     ? `Zitadel stays for up to a minute, while ${describe(leaving.type, leaving.metadata)} cleans up.`
     : 'Zitadel stays for a few seconds, in case its users are deleted too.';
@@ -89,8 +84,8 @@ export function namespaceTenant(seen: Observation): string | undefined {
     );
   };
   for (const type of [AUTH_STACK, PSQL_CLUSTER, CNPG_CLUSTER, SECRET, CONFIG_MAP, POD, VOLUME_CLAIM]) {
-    const all = ifServed(() => seen.list({ type, ...onTarget(stack), quiet: true }));
-    const found = all?.find((object) => !object.metadata.deletionTimestamp && !isOwn(type, object));
+    const all = seen.list({ type, ...onTarget(stack), quiet: true });
+    const found = all.find((object) => !object.metadata.deletionTimestamp && !isOwn(type, object));
     if (found) return describe(type, found.metadata);
   }
   return undefined;

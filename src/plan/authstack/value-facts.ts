@@ -1,14 +1,9 @@
 // What can be told from a release's values, whoever wrote them.
 import type { Values } from '../../api/authstack/release.ts';
 import { isMap, mergePatch } from '../status.ts';
+import type { InputSecret } from './observation.ts';
 import type { Stack } from './stack.ts';
-import { DSN_VARIABLE, listAt, ownValues, textAt, valueAt } from './values.ts';
-
-export interface InputSecret {
-  name: string;
-  key?: string;
-  purpose: string;
-}
+import { listAt, ownValues, textAt, valueAt } from './values.ts';
 
 const NAMED_SECRETS = [
   'envVarsSecret',
@@ -20,25 +15,21 @@ const NAMED_SECRETS = [
 
 /** The Secrets without which the chart's pods cannot start, apart from the masterkey. */
 export function inputSecretsOf(values: Values): InputSecret[] {
-  const required = (entry: unknown, path: string): boolean => valueAt(entry, `${path}.optional`) !== true;
-  const variables = listAt(values, 'env')
-    .filter((entry) => required(entry, 'valueFrom.secretKeyRef'))
-    .map((entry) => ({
-      name: textAt(entry, 'valueFrom.secretKeyRef.name'),
-      key: textAt(entry, 'valueFrom.secretKeyRef.key'),
-      purpose: `for ${textAt(entry, 'name')}`,
-    }));
-  const volumes = listAt(values, 'extraVolumes')
-    .filter((entry) => required(entry, 'secret'))
-    .map((entry) => ({
-      name: textAt(entry, 'secret.secretName'),
-      key: textAt(listAt(entry, 'secret.items')[0], 'key'),
-      purpose: 'mounted into Zitadel',
-    }));
-  const named = NAMED_SECRETS.map((path) => ({
-    name: textAt(values, path),
-    purpose: `the Helm value ${path}`,
+  const required = (list: string, field: string): { entry: unknown; ref: unknown }[] =>
+    listAt(values, list)
+      .map((entry) => ({ entry, ref: valueAt(entry, field) }))
+      .filter(({ ref }) => valueAt(ref, 'optional') !== true);
+  const variables = required('env', 'valueFrom.secretKeyRef').map(({ entry, ref }) => ({
+    name: textAt(ref, 'name'),
+    key: textAt(ref, 'key'),
+    purpose: `for ${textAt(entry, 'name')}`,
   }));
+  const volumes = required('extraVolumes', 'secret').map(({ ref }) => ({
+    name: textAt(ref, 'secretName'),
+    key: textAt(listAt(ref, 'items')[0], 'key'),
+    purpose: 'mounted into Zitadel',
+  }));
+  const named = NAMED_SECRETS.map((at) => ({ name: textAt(values, at), purpose: `the Helm value ${at}` }));
   const madeByChart = [
     ...listAt(values, 'extraManifests').map((object) => textAt(object, 'metadata.name')),
     textAt(values, 'zitadel.dbSslCaCrt') && textAt(values, 'zitadel.dbSslCaCrtSecret'),
@@ -48,21 +39,9 @@ export function inputSecretsOf(values: Values): InputSecret[] {
   );
 }
 
-/** The Secret with the DSN, if that is how the database is named. */
-export const dsnSecretOf = (values: Values): InputSecret | undefined =>
-  inputSecretsOf(values).find(({ purpose }) => purpose === `for ${DSN_VARIABLE}`);
-
 /** Its entry in `env`. The last one counts. */
 export const variableIn = (values: Values, name: string): unknown =>
   listAt(values, 'env').findLast((entry) => textAt(entry, 'name') === name);
-
-/** From one of Zitadel's configuration files, whose keys ignore case. */
-export function settingIn(settings: unknown, path: string): string | undefined {
-  const child = (node: unknown, key: string): unknown =>
-    isMap(node) ? Object.entries(node).find(([name]) => name.toLowerCase() === key)?.[1] : undefined;
-  const value = path.toLowerCase().split('.').reduce(child, settings);
-  return ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : undefined;
-}
 
 export const zitadelVersionOf = (values: Values, appVersion?: string): string | undefined =>
   textAt(values, 'image.tag')?.replace(/@.*/, '') || appVersion;

@@ -137,8 +137,10 @@ function systemApi({ spec: { systemAPIUsers: users = [] } }: Stack): Section {
   };
 }
 
-export const overridesAll = ({ spec }: Stack): boolean =>
-  Object.keys(spec.overrideAllValues ?? {}).length > 0;
+const overridesAll = ({ spec }: Stack): boolean => Object.keys(spec.overrideAllValues ?? {}).length > 0;
+
+export const inlineMasterkeyOf = (stack: Stack): string | undefined =>
+  (!overridesAll(stack) && stack.spec.firstInstance?.masterkey.inline) || undefined;
 
 /** An inline masterkey goes through a Secret too, since the chart would put it into YAML unquoted. */
 export function ownValues(stack: Stack): Values {

@@ -33,10 +33,8 @@ const containersOf = ({ status }: Pod): ContainerStatus[] => [
   ...(status?.containerStatuses ?? []),
 ];
 
-function containerTrouble({
-  name,
-  state: { waiting, terminated } = {},
-}: ContainerStatus): string | undefined {
+function containerTrouble({ name, state }: ContainerStatus): string | undefined {
+  const { waiting, terminated } = state ?? {};
   if (waiting?.reason && !STARTING.includes(waiting.reason))
     return `${waiting.reason}${waiting.message ? ` (${waiting.message})` : ''}`;
   return terminated?.exitCode ? `${name} ended with exit code ${terminated.exitCode}` : undefined;

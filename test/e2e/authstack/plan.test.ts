@@ -2,11 +2,13 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { ALLOW_DOWNGRADE, AUTH_STACK, SMTP_SENDER } from '../../../src/api/authstack/kinds.ts';
+import { INPUT_LABEL } from '../../../src/api/authstack/release.ts';
 import { CONFIG_MAP, DEPLOYMENT, SECRET } from '../../../src/api/builtin.ts';
 import { ADOPT, ALLOWED_NAMESPACES, DELETION_POLICY } from '../../../src/api/kind.ts';
 import { CLUSTER_PROVIDER_CONFIG, TRUSTED_DOMAIN } from '../../../src/api/provider/kinds.ts';
 import { manifest, type Manifest } from '../../../src/api/resource.ts';
 import { exitCodeOf, linesOf } from '../../../cli/plan/report.ts';
+import { revisionsOf } from '../../../src/clients/helm/records.ts';
 import { timelineOf } from '../../../src/clients/temporal/timeline.ts';
 import { merge } from '../../../src/plan/authstack/values.ts';
 import { serveCharts } from '../../support/chart-repository.ts';
@@ -213,17 +215,25 @@ test('a stuck upgrade says why, holds up no revocation, and is not rolled back i
   expect(await stack.says('Stalled', 'UpgradeFailed')).toMatch(/ImagePullBackOff.*not rolled back/);
   expect((await stack.revisions()).at(-1)).toBe('7:failed');
 
+  // Helm's records tell the upgrade that was stopped from the one that failed, should status miss it.
+  const revisions = await revisionsOf({ ...stack.named(stack.release), kube: cluster.kube });
+  expect(revisions.slice(-2).map(({ failure }) => failure)).toEqual([undefined, expect.any(String)]);
+  expect(revisions.at(-1)!.labels[INPUT_LABEL]).toBe((await stack.get()).status.failedUpgrade.input);
+
   // Its setup never ran, so going back is no downgrade.
   await stack.apply({ chartValues: undefined });
   expect((await stack.ready()).status.failedUpgrade).toBeUndefined();
   expect(await identityNow()).toEqual(identity);
 });
 
-test('values that the chart refuses change nothing, and are not repeated', async () => {
+test('values that the chart refuses fail the plan, change nothing, and are not repeated', async () => {
   const canary = newSecret();
-  await stack.apply({ chartValues: { zitadel: { masterkey: canary } } });
+  const refused = { chartValues: { zitadel: { masterkey: canary } } };
+  const [code, output] = await plan(refused);
+  expect([code, output]).toEqual([1, expect.stringMatching(/chart refuses the values.*masterkeySecretName/)]);
+  await stack.apply(refused);
   expect(await stack.says('Stalled', 'ValuesRefused')).toContain('masterkeySecretName');
-  expect(leaked(await worker.everythingVisible([AUTH_STACK]), [canary])).toEqual([]);
+  expect(leaked(output + (await worker.everythingVisible([AUTH_STACK])), [canary])).toEqual([]);
 });
 
 test('the plan of a namesake shows what adopting the release would change', async () => {

@@ -1,9 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { actionFor, manifestOf } from '../../../src/plan/authstack/children.ts';
 import { pushChildren } from '../../../src/plan/authstack/credentials.ts';
-import { databaseChildren } from '../../../src/plan/authstack/data.ts';
+import { databaseChildren } from '../../../src/plan/authstack/database.ts';
 import { unreadiness } from '../../../src/plan/authstack/readiness.ts';
-import { checkSmtpSpec, senderFrom, smtpChildren } from '../../../src/plan/authstack/smtp.ts';
+import { senderFrom } from '../../../src/plan/authstack/sender.ts';
+import { checkSmtpSpec, smtpChildren } from '../../../src/plan/authstack/smtp.ts';
 import { merge } from '../../../src/plan/authstack/values.ts';
 import { problemOf, stackWith } from './support.ts';
 

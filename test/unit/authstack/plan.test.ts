@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { Plan } from '../../../src/api/plan.ts';
-import { wait } from '../../../src/api/problem.ts';
+import { stall, wait } from '../../../src/api/problem.ts';
 import { WRITTEN_BY } from '../../../src/api/zitadel/kinds.ts';
 import { planStack } from '../../../src/plan/authstack/apply.ts';
 import { selectorOf } from '../../../src/plan/authstack/children.ts';
@@ -171,6 +171,32 @@ test('a run that finds a failure on record rolls back, and then only says so', (
   );
 });
 
+test.each<[string, object, object, string]>([
+  ['failed', {}, {}, 'rollBackRelease'],
+  ['was stopped', { failure: undefined }, {}, 'upgradeAuthStack'],
+  ["was someone else's, with other values", { values: {} }, {}, 'upgradeAuthStack'],
+  ['failed, and is asked for again', {}, { 'authloom.io/reconcile-at': 'now' }, 'upgradeAuthStack'],
+])('status says nothing of an upgrade that %s', (_what, changes, annotations, wanted) => {
+  const spec = { chartValues: { replicaCount: 2 } };
+  const { input } = planStack(installed({ spec })).steps![0]!.args as any;
+  const labels = { 'authloom.io/input': input };
+  const latest = { ...failed, labels, values: helmValues(stackWith(spec)), failure: 'No.', ...changes };
+  const plan = planStack(installed({ spec, metadata: { annotations } }, {}, [deployed, latest]));
+  expect([brief(plan), plan.now!.status!.failedUpgrade]).toEqual([
+    wanted,
+    wanted === 'rollBackRelease' ? { input, message: 'The upgrade failed: No.' } : undefined,
+  ]);
+});
+
+test('values that the chart refuses are a problem of a new stack and of an edit', () => {
+  for (const seen of [observed({}, inputs), installed({ spec: { chartValues: { replicaCount: 2 } } })]) {
+    seen.checkValues = () => {
+      throw stall('ValuesRefused', 'No.');
+    };
+    expect(brief(planStack(seen))).toContain('!ValuesRefused');
+  }
+});
+
 test.each<[string, World, string[]]>([
   ['its inputs', {}, []],
   [
@@ -237,4 +263,21 @@ test('the release stays for as long as its observer does', () => {
     [{ activity: 'uninstallRelease', later: true }],
     [{ reason: 'ChildDeleting' }],
   ]);
+});
+
+const rolledOut = {
+  metadata: { generation: 0 },
+  spec: {},
+  status: { updatedReplicas: 1, availableReplicas: 1 },
+};
+
+test.each<[string, object | undefined, string[]]>([
+  ['serves', rolledOut, ['InUse']],
+  ['cannot be read', forbidden, ['InUse']],
+  ['is gone', undefined, []],
+])('a user that is deleted with a Zitadel that %s holds it for %j', (_what, deployment, reasons) => {
+  const seen = installed(deleted, { 'Deployment zitadel/z': deployment, 'TrustedDomain zitadel/a': deleted });
+  seen.now = Date.parse(deleted.metadata.deletionTimestamp);
+  seen.objectsOf = () => [{ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'z' } }];
+  expect(planTeardown(seen).problems!.map(({ reason }) => reason)).toEqual(reasons);
 });

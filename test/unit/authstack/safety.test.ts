@@ -187,7 +187,7 @@ describe('ownership', () => {
   ])('the hold on a database %s', (_what, stack, changes, homeIsGoing, held) => {
     const made = { metadata: { creationTimestamp: LATER, annotations: { 'authloom.io/made': 'true' } } };
     const databases: any[] = [merge(made, changes as any)];
-    expect(holdsDatabase(ownershipOf(objectWith(stack), RELEASE, []), { databases, homeIsGoing })).toBe(held);
+    expect(holdsDatabase(ownershipOf(objectWith(stack), RELEASE, []), databases, homeIsGoing)).toBe(held);
   });
 });
 

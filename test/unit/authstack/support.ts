@@ -3,7 +3,7 @@ import { digest } from '../../../src/api/fingerprint.ts';
 import { describe, matchesLabels } from '../../../src/api/resource.ts';
 import type { Located, Observation } from '../../../src/plan/authstack/observation.ts';
 import { stackOf } from '../../../src/plan/authstack/stack.ts';
-import { merge } from '../../../src/plan/authstack/values.ts';
+import { helmValues, merge } from '../../../src/plan/authstack/values.ts';
 
 const MINIMAL = {
   clusterName: 'prod',
@@ -59,6 +59,7 @@ export function observed(changes: any, world: World, revisions: object[] = []): 
   const seen: Observation = {
     object,
     stack: stackOf(object),
+    values: helmValues(stackOf(object)),
     remote: false,
     now: Date.parse('2028-01-01T00:00:00Z'),
     newPassword: 'New-1',
@@ -80,6 +81,7 @@ export function observed(changes: any, world: World, revisions: object[] = []): 
     lastLockedRevision: () => undefined,
     onlyChart: () => undefined,
     chart: (version) => ({ version, appVersion: `v4.${version.split('.')[1]}.0` }),
+    checkValues: () => undefined,
     clusterVersion: () => '1.34.0',
     heldSecrets: () => ({}),
     fingerprint: (text) => digest(text),
