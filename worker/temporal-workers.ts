@@ -1,11 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import {
+  DefaultLogger,
   NativeConnection,
   Runtime,
   Worker,
   type InjectedSinks,
-  type LogLevel,
-  type Logger,
+  type LogEntry,
 } from '@temporalio/worker';
 import { HELM_QUEUE, subqueueOf, type MetricSinks } from '../src/api/run.ts';
 import { log } from '../src/clients/log.ts';
@@ -24,31 +24,15 @@ const sinks: InjectedSinks<MetricSinks> = {
 };
 
 /** The SDK reports each failed attempt, which status and history already tell, so only its errors are loud. */
-function sdkLogger(): Logger {
-  const write = (level: LogLevel, message: string, meta: Record<string, unknown> = {}): void => {
-    if (level === 'TRACE') return;
-    const { workflowId, activityType, error } = meta;
-    const routine = level !== 'ERROR' && !(level === 'WARN' && message.includes('task'));
-    log[routine ? 'debug' : 'error'](
-      { workflowId, activityType, error: error && String(error) },
-      `Temporal: ${message}`,
-    );
-  };
-  const at = (level: LogLevel) => (message: string, meta?: Record<string, unknown>) =>
-    write(level, message, meta);
-  return {
-    log: write,
-    trace: at('TRACE'),
-    debug: at('DEBUG'),
-    info: at('INFO'),
-    warn: at('WARN'),
-    error: at('ERROR'),
-  };
+function logForSdk({ level, message, meta: { workflowId, activityType, error } = {} }: LogEntry): void {
+  const routine = level !== 'ERROR' && !(level === 'WARN' && message.includes('task'));
+  const fields = { workflowId, activityType, error: error && String(error) };
+  log[routine ? 'debug' : 'error'](fields, `Temporal: ${message}`);
 }
 
 export function installRuntime(): void {
   Runtime.install({
-    logger: sdkLogger(),
+    logger: new DefaultLogger('DEBUG', logForSdk),
     shutdownSignals: [],
     telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
   });

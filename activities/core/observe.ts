@@ -1,3 +1,4 @@
+import { CancelledFailure } from '@temporalio/common';
 import { digest } from '../../src/api/fingerprint.ts';
 import type { Ref } from '../../src/api/kind.ts';
 import type { Plan, Purpose } from '../../src/api/plan.ts';
@@ -29,6 +30,7 @@ export function plannerOf(planners: Planner[], type: string): Planner {
 
 /** What a planner throws. A fault of ours must not keep access from ending either. */
 function blockedByError(error: unknown): Plan {
+  if (error instanceof CancelledFailure) throw error;
   if (error instanceof Problem) return blockedBy(error);
   log.error({ stack: error instanceof Error && error.stack }, 'A planner broke');
   return blockedBy(retry('InternalError', messageOf(error)));

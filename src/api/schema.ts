@@ -40,6 +40,17 @@ export const freeObject = z.record(z.string(), z.unknown());
 export const stringMap = z.record(z.string(), z.string());
 export const text = z.string().min(1);
 
+export type Optional = z.ZodOptional<z.ZodString>;
+export const optional = (description: string): Optional => z.string().optional().describe(description);
+export const flag = (description: string): z.ZodOptional<z.ZodBoolean> =>
+  z.boolean().optional().describe(description);
+
+type Shape = z.ZodRawShape;
+export const requiredSection = <S extends Shape>(description: string, shape: S): z.ZodObject<S> =>
+  z.object(shape).describe(description);
+export const section = <S extends Shape>(description: string, shape: S): z.ZodOptional<z.ZodObject<S>> =>
+  z.object(shape).optional().describe(description);
+
 const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 export const objectName = z
   .string()

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { freeObject, rules, stringMap, text } from '../schema.ts';
-import { field, requiredSection, section } from './fields.schema.ts';
+import { freeObject, optional, requiredSection, rules, section, stringMap, text } from '../schema.ts';
 
 const storeKind = z.enum(['ClusterSecretStore', 'SecretStore']);
 const sslMode = z.enum(['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full']);
@@ -22,7 +21,7 @@ const embedded = section('A database of its own: a PSQLCluster, or else a CloudN
       secretStore: requiredSection('The store.', {
         name: text.describe('Its name.'),
         kind: storeKind.default('ClusterSecretStore').describe('Its kind.'),
-        namespace: field('Passed on to the PSQLCluster.'),
+        namespace: optional('Passed on to the PSQLCluster.'),
       }),
       secretRef: requiredSection('The entry.', { path: text.describe('Its path.') }),
     }),
@@ -44,15 +43,15 @@ export const database = requiredSection('Exactly one of the three modes.', {
   external: section('A database that you run.', {
     dsnSecretRef: requiredSection('The Secret with its DSN, in the install namespace.', {
       name: text.describe('Its name.'),
-      key: field('The key. Default: `dsn`.'),
-      namespace: field('Ignored.'),
+      key: optional('The key. Default: `dsn`.'),
+      namespace: optional('Ignored.'),
     }),
   }),
   psqlClusterRef: section(
     'An existing PSQLCluster. Its Secret `NAME-app` must be in the install namespace.',
     {
       name: text.describe('Its name.'),
-      namespace: field("Where its Service is. Default: the stack's namespace."),
+      namespace: optional("Where its Service is. Default: the stack's namespace."),
       sslMode: sslMode.optional().describe('How Zitadel connects. Default: `disable`.'),
     },
   ),

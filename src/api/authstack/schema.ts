@@ -1,26 +1,35 @@
 import { z } from 'zod';
 import { configKind, configRef } from '../provider/schema.ts';
 import type { KubeObject } from '../resource.ts';
-import { freeObject, rules, stringMap, text, type Definition } from '../schema.ts';
+import {
+  flag,
+  freeObject,
+  optional,
+  requiredSection,
+  rules,
+  section,
+  stringMap,
+  text,
+  type Definition,
+} from '../schema.ts';
 import { database } from './database.schema.ts';
-import { field, requiredSection, section, toggle } from './fields.schema.ts';
 import { AUTH_STACK } from './kinds.ts';
 import { status, type AuthStackStatus } from './status.schema.ts';
 
 const targetRef = {
-  name: field('Default: `clusterName`.'),
+  name: optional('Default: `clusterName`.'),
   kind: configKind.optional().describe('Default: `ProviderConfig`.'),
 };
-const patExpiration = field('When its PAT expires, in RFC 3339. Default: `2029-01-01T00:00:00Z`.');
+const patExpiration = optional('When its PAT expires, in RFC 3339. Default: `2029-01-01T00:00:00Z`.');
 
 const firstInstance = section('What the first start creates. Zitadel ignores later changes.', {
   enabled: z.boolean().default(true).describe('Turn it off to join a database that has an instance.'),
-  org: field("The first organization's name. Default: `ZITADEL`."),
+  org: optional("The first organization's name. Default: `ZITADEL`."),
   masterkey: requiredSection("The 32 bytes that encrypt Zitadel's data. They must never change.", {
     secretRef: section('A Secret in the install namespace, with the key `masterkey`.', {
       name: z.string().describe('Its name.'),
     }),
-    inline: field('The key itself, for trials only.'),
+    inline: optional('The key itself, for trials only.'),
   }).meta(
     rules(
       {
@@ -33,23 +42,26 @@ const firstInstance = section('What the first start creates. Zitadel ignores lat
       },
     ),
   ),
-  iamAdmin: section('The admin machine user.', { username: field('Default: `iam-admin`.'), patExpiration }),
+  iamAdmin: section('The admin machine user.', {
+    username: optional('Default: `iam-admin`.'),
+    patExpiration,
+  }),
   loginClient: section("The login's machine user.", {
-    username: field('Default: `login-client`.'),
+    username: optional('Default: `login-client`.'),
     patExpiration,
   }),
 });
 
 const externalSecrets = section('External Secrets: inputs from a store, and the PAT to it.', {
-  enabled: toggle('Fetch `secretPath`, and push the PAT.'),
-  secretStoreName: field('The ClusterSecretStore. Default: `hops-aws-secrets-manager`.'),
-  secretPath: field('The entry with the properties `masterkey` and `admin-password`.'),
-  generate: toggle('Generate that entry if it does not exist.'),
+  enabled: flag('Fetch `secretPath`, and push the PAT.'),
+  secretStoreName: optional('The ClusterSecretStore. Default: `hops-aws-secrets-manager`.'),
+  secretPath: optional('The entry with the properties `masterkey` and `admin-password`.'),
+  generate: flag('Generate that entry if it does not exist.'),
   pushCredentials: z
     .object({
-      enabled: toggle('Default: `externalSecrets.enabled`. SMTP turns it on.'),
-      path: field('Default: `push/CLUSTERNAME/zitadel-credentials`.'),
-      accessTokenProperty: field('Default: `access_token`.'),
+      enabled: flag('Default: `externalSecrets.enabled`. SMTP turns it on.'),
+      path: optional('Default: `push/CLUSTERNAME/zitadel-credentials`.'),
+      accessTokenProperty: optional('Default: `access_token`.'),
     })
     .default({})
     .describe('Where the admin PAT is pushed.'),
@@ -60,12 +72,12 @@ const externalSecrets = section('External Secrets: inputs from a store, and the 
   }),
 );
 
-const replaced = field('No longer used: `providerConfigRef` replaces it.');
+const replaced = optional('No longer used: `providerConfigRef` replaces it.');
 const instanceDiscovery = section('Keeps observing the instance, and publishes its ID.', {
   enabled: z.boolean().default(false).describe('Turn it on.'),
   providerConfigRef: configRef.optional().describe('The Zitadel ProviderConfig that reaches this install.'),
   internalURL: replaced,
-  allowInsecureHTTP: toggle('No longer used: `providerConfigRef` replaces it.'),
+  allowInsecureHTTP: flag('No longer used: `providerConfigRef` replaces it.'),
   caCertSecretRef: freeObject.optional().describe('No longer used: `providerConfigRef` replaces it.'),
   image: replaced,
 }).meta(
@@ -77,35 +89,35 @@ const instanceDiscovery = section('Keeps observing the instance, and publishes i
 );
 
 const providerConfig = section('How Authloom reaches this Zitadel, for discovery and for SMTP.', {
-  create: toggle(
+  create: flag(
     'Build the ProviderConfig that `instanceDiscovery.providerConfigRef` names, from the admin PAT.',
   ),
-  url: field('The address to dial in place of `domain`, such as that of the Service.'),
+  url: optional('The address to dial in place of `domain`, such as that of the Service.'),
   caSecretRef: section("A Secret in the stack's namespace with the CA to trust.", {
     name: text.describe('Its name.'),
-    key: field('Default: `ca.crt`.'),
+    key: optional('Default: `ca.crt`.'),
   }),
 });
 
 const smtp = section("Sends Zitadel's mail through a platform SMTPSender.", {
-  enabled: toggle('Turn it on.'),
+  enabled: flag('Turn it on.'),
   smtpSenderRef: section('The SMTPSender.', {
-    name: field('Its name. Required.'),
-    namespace: field("Default: the stack's namespace."),
+    name: optional('Its name. Required.'),
+    namespace: optional("Default: the stack's namespace."),
   }),
-  fromAddress: field("On the sender's domain or under it. Required."),
-  fromName: field('Default: `domain`.'),
-  replyToAddress: field('The Reply-To address.'),
+  fromAddress: optional("On the sender's domain or under it. Required."),
+  fromName: optional('Default: `domain`.'),
+  replyToAddress: optional('The Reply-To address.'),
   tls: z.boolean().default(true).describe('Connect with TLS or STARTTLS.'),
   setActive: z.boolean().default(true).describe('Make it the provider that Zitadel sends through.'),
-  secretStoreName: field('The ClusterSecretStore with the password. Default: `hops-aws-secrets-manager`.'),
-  smtpSecretName: field("The password Secret's name. Default: `zitadel-smtp`."),
+  secretStoreName: optional('The ClusterSecretStore with the password. Default: `hops-aws-secrets-manager`.'),
+  smtpSecretName: optional("The password Secret's name. Default: `zitadel-smtp`."),
 });
 
 const membership = z.object({
   memberType: z.enum(['System', 'IAM', 'Organization']).describe('The level.'),
   roles: z.array(z.string()).min(1).describe('The roles.'),
-  aggregateId: field('The ID of the instance or organization.'),
+  aggregateId: optional('The ID of the instance or organization.'),
 });
 
 const systemApiUser = z.object({
@@ -128,8 +140,8 @@ const spec = z
     ),
     domain: text.describe("Zitadel's public host name."),
     externalSecure: z.boolean().default(true).describe('Whether that host serves TLS.'),
-    namespace: field('The install namespace. Default: `zitadel`.'),
-    version: field("The chart's version. Default: the installed one, and 9.34.1 for a new install."),
+    namespace: optional('The install namespace. Default: `zitadel`.'),
+    version: optional("The chart's version. Default: the installed one, and 9.34.1 for a new install."),
     managementPolicies: z
       .array(z.string())
       .default(['*'])
@@ -141,11 +153,11 @@ const spec = z
     database,
     externalSecrets,
     gateway: section('Gateway API routes.', {
-      enabled: toggle('Create them.'),
+      enabled: flag('Create them.'),
       parentRef: section('The Gateway.', {
-        name: field('Its name.'),
-        namespace: field('Its namespace.'),
-        sectionName: field('Its listener.'),
+        name: optional('Its name.'),
+        namespace: optional('Its namespace.'),
+        sectionName: optional('Its listener.'),
       }),
     }),
     instanceDiscovery,
@@ -158,7 +170,7 @@ const spec = z
       .describe("Users of Zitadel's system API."),
     chartValues: freeObject.optional().describe('Merged over the Helm values. A list replaces a list.'),
     overrideAllValues: freeObject.optional().describe('Replaces all Helm values, unless it is empty.'),
-    deleteData: toggle(
+    deleteData: flag(
       'On deletion, also remove the database, masterkey, credentials and namespace that Authloom made.',
     ),
   })

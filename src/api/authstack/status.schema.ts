@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { field, section, toggle } from './fields.schema.ts';
+import { flag, optional, section } from '../schema.ts';
 
 const secretKey = z.object({
   name: z.string().describe("The Secret's name."),
@@ -16,47 +16,47 @@ const site = z.object({
 export type Site = z.infer<typeof site>;
 
 const sender = z.object({
-  sourceSmtpSender: field('The SMTPSender that these values came from, as NAMESPACE/NAME.'),
-  domain: field("The sender's domain."),
-  host: field('The mail server.'),
+  sourceSmtpSender: optional('The SMTPSender that these values came from, as NAMESPACE/NAME.'),
+  domain: optional("The sender's domain."),
+  host: optional('The mail server.'),
   port: z.int().optional().describe('Its port.'),
-  username: field('The login.'),
-  awsSecretsManagerPath: field('Where the store keeps the password.'),
-  dkimVerified: toggle("Whether the sender's DKIM is verified."),
+  username: optional('The login.'),
+  awsSecretsManagerPath: optional('Where the store keeps the password.'),
+  dkimVerified: flag("Whether the sender's DKIM is verified."),
 });
 export type Sender = z.infer<typeof sender>;
 
 export const status = z.object({
-  ready: toggle('The release is ready and, with discovery, the instance is observed.'),
-  installed: toggle('The first install has finished.'),
-  instanceId: field('Empty unless the current observation succeeded.'),
+  ready: flag('The release is ready and, with discovery, the instance is observed.'),
+  installed: flag('The first install has finished.'),
+  instanceId: optional('Empty unless the current observation succeeded.'),
   instanceRef: section('The Instance to name in `instanceIdRef`. Empty whenever `instanceId` is.', {
-    name: field('Its name.'),
-    namespace: field('Its namespace.'),
+    name: optional('Its name.'),
+    namespace: optional('Its namespace.'),
   }),
   oidc: section('For clients.', {
-    issuerURL: field('The issuer.'),
-    discoveryURL: field('Its discovery document.'),
+    issuerURL: optional('The issuer.'),
+    discoveryURL: optional('Its discovery document.'),
   }),
   bootstrap: section('The credentials that the first install makes.', {
     iamAdminPatSecretRef: secretKey.optional().describe("The admin's PAT."),
     iamAdminKeySecretRef: secretKey.optional().describe("The admin's machine key."),
     loginClientPatSecretRef: secretKey.optional().describe("The login client's PAT. Chart 10 makes none."),
   }),
-  adminPatExpiresAt: field('When the admin PAT expires, if that is known.'),
+  adminPatExpiresAt: optional('When the admin PAT expires, if that is known.'),
   providerConfig: section('Where the PAT is pushed.', {
-    awsSecretsManagerPath: field("The store's entry."),
-    accessTokenProperty: field('Its property.'),
+    awsSecretsManagerPath: optional("The store's entry."),
+    accessTokenProperty: optional('Its property.'),
   }),
   smtp: sender
-    .extend({ ready: toggle('The SMTP Config is ready. No proof of delivery.') })
+    .extend({ ready: flag('The SMTP Config is ready. No proof of delivery.') })
     .optional()
     .describe('The last good values of the sender.'),
   release: section("Helm's last good revision.", {
-    name: field("The release's name."),
+    name: optional("The release's name."),
     revision: z.int().optional().describe('The revision.'),
-    chartVersion: field("The chart's version."),
-    zitadelVersion: field("Zitadel's version."),
+    chartVersion: optional("The chart's version."),
+    zitadelVersion: optional("Zitadel's version."),
   }),
   failedUpgrade: section('An upgrade that is not tried again until its input changes.', {
     input: z.string().describe('A fingerprint of that input.'),
@@ -68,11 +68,11 @@ export const status = z.object({
     .describe(
       'Whether its namespace may hold an AuthStack. `Inherited`: it was served before that was asked.',
     ),
-  inheritedSpec: field('A fingerprint of the spec that an inherited permission covers.'),
-  ownedRelease: field(
+  inheritedSpec: optional('A fingerprint of the spec that an inherited permission covers.'),
+  ownedRelease: optional(
     'The release that it installed or adopted, as NAMESPACE/NAME. Deletion uninstalls no other.',
   ),
-  keepsDatabase: toggle("An embedded database exists, which is guarded against its namespace's deletion."),
+  keepsDatabase: flag("An embedded database exists, which is guarded against its namespace's deletion."),
   site: site.optional().describe('Where the stack is installed. Deletion goes by this, not by the spec.'),
 });
 export type AuthStackStatus = z.infer<typeof status>;

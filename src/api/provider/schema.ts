@@ -1,17 +1,8 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { rules, stringMap, text, type Rule } from '../schema.ts';
+import { flag, optional, rules, section, stringMap, text, type Rule } from '../schema.ts';
 
 type ObjectOf<Spec, Status> = KubeObject<z.infer<Spec>, z.infer<Status>>;
-
-const optional = (description: string): z.ZodOptional<z.ZodString> =>
-  z.string().optional().describe(description);
-const flag = (description: string): z.ZodOptional<z.ZodBoolean> =>
-  z.boolean().optional().describe(description);
-const section = <Fields extends z.ZodRawShape>(
-  description: string,
-  fields: Fields,
-): z.ZodOptional<z.ZodObject<Fields>> => z.object(fields).optional().describe(description);
 
 const policy = z.enum(['Observe', 'Create', 'Update', 'Delete', 'LateInitialize', '*']);
 export type Policy = z.infer<typeof policy>;

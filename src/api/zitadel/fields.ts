@@ -1,11 +1,6 @@
 import { z } from 'zod';
 import type { Column, Rule } from '../schema.ts';
 
-export type Optional = z.ZodOptional<z.ZodString>;
-
-export const optional = (description: string): Optional => z.string().optional().describe(description);
-export const flag = (description: string): z.ZodOptional<z.ZodBoolean> =>
-  z.boolean().optional().describe(description);
 export const strings = (description: string): z.ZodArray<z.ZodString> =>
   z.array(z.string()).describe(description);
 

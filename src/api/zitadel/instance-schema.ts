@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { rules, text, type Definition } from '../schema.ts';
-import { column, flag, notBoth, optional, strings, type Optional } from './fields.ts';
+import { flag, optional, rules, text, type Definition, type Optional } from '../schema.ts';
+import { column, notBoth, strings } from './fields.ts';
 import * as kinds from './kinds.ts';
 import { statusWith, type Managed } from './status.ts';
 

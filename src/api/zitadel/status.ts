@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { stringMap } from '../schema.ts';
-import { optional } from './fields.ts';
+import { optional, stringMap } from '../schema.ts';
 
 const ids = z.object({
   orgId: optional('ID of the organization.'),

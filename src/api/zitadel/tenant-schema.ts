@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { rules, stringMap, text, type Definition } from '../schema.ts';
-import { column, exactlyOne, flag, notBoth, optional, strings } from './fields.ts';
+import { flag, optional, rules, stringMap, text, type Definition } from '../schema.ts';
+import { column, exactlyOne, notBoth, strings } from './fields.ts';
 import * as kinds from './kinds.ts';
 import { statusWith, type Managed } from './status.ts';
 
