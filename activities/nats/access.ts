@@ -1,48 +1,54 @@
+import type { Cause } from '../../src/api/cause.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import type { AccountClaims } from '../../src/api/nats/claims.ts';
-import { ACCOUNT } from '../../src/api/nats/kinds.ts';
+import type { AccountClaims, ImportClaim } from '../../src/api/nats/claims.ts';
+import { ACCOUNT, isObserved } from '../../src/api/nats/kinds.ts';
 import { messageOf } from '../../src/api/problem.ts';
-import { typeOf, type KubeObject } from '../../src/api/resource.ts';
-import { hasReason } from '../../src/clients/kube/errors.ts';
+import { typeOf } from '../../src/api/resource.ts';
+import { INTERRUPTED } from '../../src/api/run.ts';
+import { hasReason, unless } from '../../src/clients/kube/errors.ts';
+import type { Kube } from '../../src/clients/kube/kube.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
+import type { Provider } from '../../src/clients/nats/provider.ts';
 import { withSharedReads } from '../../src/clients/shared-reads.ts';
-import { exclusively } from '../../src/clients/step.ts';
+import { exclusively, outsideStep } from '../../src/clients/step.ts';
 import { allowedNamespacesOf } from '../../src/plan/consent.ts';
 import {
-  refusesImports,
-  withoutWithdrawn,
+  importsRefusedOn,
+  restricted,
+  restrictedOrphan,
+  systemsOf,
+  systemsToClose,
   type SeenAccess,
   type SeenCopy,
 } from '../../src/plan/nats/access.ts';
 import { servedId } from '../../src/plan/nats/account-id.ts';
 import { differences } from '../../src/plan/nats/compare.ts';
-import { isWithdrawn } from '../../src/plan/nats/home.ts';
-import { formerSystemsOf } from '../../src/plan/nats/marks.ts';
+import type { SigningKeys } from '../../src/plan/nats/listed-keys.ts';
+import { bindingOf } from '../../src/plan/nats/marks.ts';
 import { hasManaged } from '../../src/plan/nats/ownership.ts';
-import { bindingOf } from '../../src/plan/nats/selection.ts';
-import { stampOf } from '../../src/plan/nats/stamp.ts';
-import { unlessProblem } from '../../src/plan/nats/steps.ts';
+import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 import { mayUse } from '../core/consent.ts';
 import { signingKeysFor } from './account-inputs.ts';
 import { idOf, isAdmittedOn, labelledWith, servedUnder } from './account-owners.ts';
 import { homeOf } from './home.ts';
 import type { System } from './resolver.ts';
-import { byKey, mapSome, orProblem, type Services } from './services.ts';
+import { byKey, mapSome, type Services } from './services.ts';
 
-const systemsOf = (account: Account): string[] => [bindingOf(account), ...formerSystemsOf(account)];
+const LATE_PUSH: Cause = { type: 'Due', detail: 'a push may have arrived late' };
+const LATE_PUSH_SECONDS = [5, 15, 30, 60, 120];
 
-const exportersOf = (
-  services: Services,
-  imports: { account?: string }[] = [],
-): Promise<Map<string, Account[]>> =>
-  byKey(
-    imports.map(({ account }) => account),
-    async (id) => (await labelledWith(services, id)).filter(servedId),
-  );
+function exportersOf(services: Services, imports: ImportClaim[] = []): Promise<Map<string, Account[]>> {
+  const ids = imports.map(({ account }) => account);
+  return byKey(ids, async (id) => (await labelledWith(services, id)).filter(servedId));
+}
 
-/** For whoever writes a JWT from what a server has, or deletes it. */
-export const withJwtLock = <T>(system: string, id: string, work: () => Promise<T>): Promise<T> =>
-  exclusively(`nats/${system}/${id}`, work);
+/** The answers for the other Accounts are theirs to record. */
+async function signingKeysOn(kube: Kube, account: Account, owners: Account[]): Promise<SigningKeys[]> {
+  const own = await signingKeysFor(kube, account);
+  const others = own.refused.length > 0 ? owners.filter((owner) => !isObserved(owner)) : [];
+  return [own, ...(await untracked(() => mapSome(others, (other) => signingKeysFor(kube, other))))];
+}
 
 /** Undefined if the system has no such JWT, or none that may be written. */
 async function observeCopy(
@@ -54,19 +60,24 @@ async function observeCopy(
   const provider = await system.open();
   const live = await provider.getAccount(id);
   if (!live || id === (await provider.systemAccount())) return undefined;
-  const [served, exporters, keys] = await Promise.all([
+  const [served, exporters] = await Promise.all([
     servedUnder(services, id),
     exportersOf(services, live.nats.imports),
-    account && hasManaged(account, id) ? orProblem(() => signingKeysFor(services.kube, account)) : undefined,
   ]);
+  const keys =
+    account && hasManaged(account, id)
+      ? await tried(() => signingKeysOn(services.kube, account, served))
+      : [];
   // Its ID label may have been taken off.
   const owners = account ? [account, ...served] : served;
-  const admitted = (await mapSome(owners, (owner) => isAdmittedOn(services, owner, system))).includes(true);
-  return { system, live, exporters, owners, admitted, refusedKeys: unlessProblem(keys)?.refused };
+  // One that only observes does not keep open what another manages.
+  const users = account && !isObserved(account) ? owners.filter((owner) => !isObserved(owner)) : owners;
+  const admitted = (await mapSome(users, (owner) => isAdmittedOn(services, owner, system))).includes(true);
+  return { system, live, exporters, owners, admitted, signingKeys: unlessProblem(keys) };
 }
 
-/** Where a withdrawn use may go on. Its team can edit its labels, so the record of its uses counts too. */
-async function systemsToClose(services: Services, account: Account, home?: string): Promise<System[]> {
+/** Its team can edit its labels, so the record of its uses counts too. */
+async function otherSystemsOf(services: Services, account: Account, home?: string): Promise<System[]> {
   const { kube, resolver } = services;
   const used = Object.keys(account.status?.sharedUses ?? {});
   const named = await mapSome(used, async (key) => {
@@ -74,20 +85,12 @@ async function systemsToClose(services: Services, account: Account, home?: strin
     return type === typeOf(ACCOUNT) ? kube.get<Account>(ACCOUNT, { namespace, name }) : undefined;
   });
   const shown = await exportersOf(services, account.status?.claims?.imports);
-  const refusing = [...named, ...shown.values()]
-    .flat()
-    .filter((one) => !!one)
-    .filter((one) => refusesImports(one, account));
-  const importedOn = new Set(refusing.flatMap(systemsOf));
-  const uids = [...systemsOf(account), ...importedOn].filter((uid) => uid !== home);
-  const systems = [
-    ...(await byKey(uids, (uid) => resolver.withUid(uid))).values(),
-    ...(await mapSome(used, (key) => resolver.withKey(key))),
-  ];
-  const due = systems
-    .filter((one) => !!one)
-    .filter(({ uid, sharing }) => uid !== home && (importedOn.has(uid) || isWithdrawn(account, sharing)));
-  return [...new Map(due.map((system) => [system.uid, system])).values()];
+  const refusedOn = importsRefusedOn(account, [...named, ...shown.values()].flat());
+  const uids = [...new Set([...systemsOf(account), ...refusedOn])].filter((uid) => uid !== home);
+  const byUid = await mapSome(uids, (uid) => resolver.withUid(uid));
+  const onRecord = await mapSome(used, (key) => resolver.withKey(key));
+  const systems = [...byUid, ...onRecord].flatMap((one) => (one && one.uid !== home ? one : []));
+  return systemsToClose(account, systems, refusedOn);
 }
 
 /** An owner's answer goes on record also during a pause, or removing it would bring an inherited use back. */
@@ -100,61 +103,72 @@ function recordAnswers(user: Account, { system, exporters }: SeenCopy): void {
 export async function observeAccess(services: Services, account: Account): Promise<SeenAccess | undefined> {
   const id = account.status?.managedID ?? (await idOf(services, account));
   if (!id) return undefined;
-  const home = await orProblem(async () =>
+  const home = await tried(async () =>
     observeCopy(services, (await homeOf(services, account)).system, id, account),
   );
   if (!hasManaged(account, id)) return { id, home, others: [] };
   const copy = unlessProblem(home);
   if (copy) recordAnswers(account, copy);
-  const systems = await orProblem(() => systemsToClose(services, account, copy?.system.uid));
+  const systems = await tried(() => otherSystemsOf(services, account, copy?.system.uid));
   // One that does not answer is asked again by the next sweep.
   const others = await mapSome(unlessProblem(systems) ?? [], (system) =>
-    orProblem(() => observeCopy(services, system, id, account)),
+    tried(() => observeCopy(services, system, id, account)),
   );
   return { id, home, others: others.flatMap((other) => unlessProblem(other) ?? []) };
 }
 
-export function restrict(
-  services: Services,
-  { system, id, account }: { system: System; id: string; account?: Account },
-  allowedOf: (copy: SeenCopy) => AccountClaims,
+/** For whoever writes a JWT from what a server has, or deletes it. */
+export const withJwtLock = <T>(system: string, id: string, work: () => Promise<T>): Promise<T> =>
+  exclusively(`nats/${system}/${id}`, work);
+
+/** An unanswered push may yet land, on top of a later revocation. So its Account looks again while TCP may deliver it. */
+export async function pushJwt(
+  { runs }: Services,
+  to: Provider,
+  claims: AccountClaims,
+  account?: Account,
 ): Promise<void> {
+  try {
+    await to.putAccount(claims);
+  } catch (error) {
+    const wake = (): unknown =>
+      account && runs.wake(ACCOUNT, account.metadata, LATE_PUSH).catch(() => undefined);
+    if (hasReason(error, 'NatsUnavailable') || hasReason(error, INTERRUPTED))
+      for (const seconds of LATE_PUSH_SECONDS) outsideStep(() => setTimeout(wake, seconds * 1000).unref());
+    throw error;
+  }
+}
+
+/** Takes away what is due, from the JWT as the server has it now. */
+export function restrict(services: Services, system: System, id: string, account?: Account): Promise<void> {
   return withJwtLock(system.uid, id, async () => {
     const copy = await observeCopy(services, system, id, account);
-    const allowed = copy && allowedOf(copy);
-    if (allowed && differences(copy.live, allowed).length > 0)
-      await (await system.open()).putAccount(allowed);
+    if (!copy) return;
+    const allowed = account ? restricted(copy, account) : restrictedOrphan(copy, services.namespace);
+    if (differences(copy.live, allowed).length > 0)
+      await pushJwt(services, await system.open(), allowed, account);
   });
 }
 
-/** Where no Account manages a JWT any more, its stamp says whose it is. */
 export async function endUsesOfOrphans(services: Services): Promise<void> {
-  const allowedOf = (copy: SeenCopy): AccountClaims => {
-    const { namespace, system } = stampOf(copy.live) ?? {};
-    const isOurs = system === copy.system.uid && (services.namespace ?? namespace) === namespace;
-    return isOurs
-      ? withoutWithdrawn(copy, { metadata: { name: copy.live.sub, namespace } } as KubeObject)
-      : copy.live;
-  };
   async function isDue(system: System, id: string): Promise<boolean> {
     if ((await servedUnder(services, id)).some((one) => hasManaged(one, id) && bindingOf(one) === system.uid))
       return false;
     const copy = await observeCopy(services, system, id);
-    return copy !== undefined && differences(copy.live, allowedOf(copy)).length > 0;
+    return !!copy && differences(copy.live, restrictedOrphan(copy, services.namespace)).length > 0;
   }
   async function sweep(system: System): Promise<void> {
     const ids = await (await system.open()).listAccounts();
     const due = await withSharedReads({ many: true }, () => mapSome(ids, (id) => isDue(system, id)));
     for (const id of ids.filter((_, at) => due[at])) {
-      await restrict(services, { system, id }, allowedOf);
+      await restrict(services, system, id);
       log.info({ account: id, system: system.name }, 'Ended a use that its owner no longer allows.');
     }
   }
   // A team's own server may answer anything, and no error of it may keep the sweep from the others.
   await mapSome([...(await services.resolver.all()), services.resolver.legacy], (system) =>
-    sweep(system).catch((error: unknown) => {
-      if (!hasReason(error, 'NoSystem'))
-        log.warn({ object: system.name }, `A withdrawn use may go on: ${messageOf(error)}`);
-    }),
+    unless('NoSystem', sweep(system)).catch((error: unknown) =>
+      log.warn({ object: system.name }, `A withdrawn use may go on: ${messageOf(error)}`),
+    ),
   );
 }

@@ -1,27 +1,22 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { ACCOUNT, ACCOUNT_ID, isObserved } from '../../src/api/nats/kinds.ts';
-import { Problem } from '../../src/api/problem.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { provenId, servedId } from '../../src/plan/nats/account-id.ts';
 import type { SeenAccount } from '../../src/plan/nats/account-survey.ts';
 import { isWithdrawn } from '../../src/plan/nats/home.ts';
-import { revocationsOf } from '../../src/plan/nats/marks.ts';
-import { bindingOf } from '../../src/plan/nats/selection.ts';
-import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
-import { findKeys } from './account-keys.ts';
+import { bindingOf } from '../../src/plan/nats/marks.ts';
+import { tried } from '../../src/plan/nats/steps.ts';
+import { tryKeys } from './account-keys.ts';
 import { areSameServers } from './home.ts';
 import type { System } from './resolver.ts';
-import { orProblem, withAccountId, type Services } from './services.ts';
+import { withAccountId, type Services } from './services.ts';
 
 export const labelledWith = (services: Services, id: string, namespace?: string): Promise<Account[]> =>
   withAccountId(services, [ACCOUNT, ACCOUNT_ID], id, { namespace });
 
 /** The ID that the Account has shown to be its own. */
-export async function idOf(services: Services, account: Account): Promise<string | undefined> {
-  const keys = servedId(account) ? undefined : await orProblem(() => findKeys(services, account));
-  if (keys instanceof Problem && keys.handling === 'retry') throw keys;
-  return servedId(account) ?? provenId(account, keys);
-}
+export const idOf = async (services: Services, account: Account): Promise<string | undefined> =>
+  servedId(account) ?? provenId(account, await tryKeys(services, account));
 
 export async function ownersOf(services: Services, id: string): Promise<Account[]> {
   const labelled = await labelledWith(services, id);
@@ -40,7 +35,7 @@ export async function isAdmittedOn(
   system: System,
 ): Promise<boolean> {
   if (bindingOf(account) === system.uid) return !isWithdrawn(account, system.sharing);
-  const admitted = await orProblem(async () => {
+  const admitted = await tried(async () => {
     const home = await resolver.bound(bindingOf(account));
     if (isWithdrawn(account, home.sharing)) return false;
     const [own, provider] = [await home.open(), await system.open()];
@@ -63,8 +58,7 @@ export async function twinsOf(
     if (!twin || servedId(twin) !== id || isObserved(twin)) continue;
     const isHere = await isAdmittedOn(services, twin, home);
     if (isHere) twins.here.push(twin);
-    const isWhole = unlessProblem(tried(() => revocationsOf(twin)));
-    if ((isHere || metadata.namespace === account.metadata.namespace) && isWhole) twins.all.push(twin);
+    if (isHere || metadata.namespace === account.metadata.namespace) twins.all.push(twin);
   }
   return twins;
 }

@@ -1,16 +1,5 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import {
-  ACCOUNT_EXPORT,
-  ACCOUNT_ID,
-  ACCOUNT_IMPORT,
-  ACCOUNT_SIGNER,
-  EXPORT_ACCOUNT_ID,
-  IMPORT_ACCOUNT_ID,
-  USER,
-  USER_ACCOUNT_ID,
-  isObserved,
-  labelOf,
-} from '../../src/api/nats/kinds.ts';
+import { ACCOUNT_SIGNER, DEPENDANTS, isObserved, labelOf, labelledId } from '../../src/api/nats/kinds.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import { Problem } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
@@ -26,28 +15,22 @@ import {
   type SeenRemoval,
 } from '../../src/plan/nats/account-removal.ts';
 import { isLockedOut } from '../../src/plan/nats/account.ts';
-import { problemsAmong, unlessProblem } from '../../src/plan/nats/steps.ts';
-import { findKeys } from './account-keys.ts';
+import { problemsAmong, tried, unlessProblem } from '../../src/plan/nats/steps.ts';
+import { tryKeys } from './account-keys.ts';
 import { labelledWith } from './account-owners.ts';
 import { isNamespaceGoing } from './account-seeds.ts';
 import { activeHold, homeOf } from './home.ts';
-import { orProblem, type Services } from './services.ts';
-
-const DEPENDANTS = [
-  [USER, USER_ACCOUNT_ID],
-  [ACCOUNT_EXPORT, EXPORT_ACCOUNT_ID],
-  [ACCOUNT_IMPORT, IMPORT_ACCOUNT_ID],
-] as const;
+import type { Services } from './services.ts';
 
 /** JetStream's own list knows of streams whose server is down. The system's report needs no login. */
 export async function allStreams(provider: Provider, id: string, root?: Key): Promise<Stream[]> {
-  const listed = root && (await orProblem(() => provider.withStreams(root, (streams) => streams.list())));
+  const listed = root && (await tried(() => provider.withStreams(root, (streams) => streams.list())));
   if (listed instanceof Problem && listed.reason === 'JetStreamRefused') throw listed;
   return Array.isArray(listed) ? listed : provider.listStreams(id);
 }
 
 export const rootKeyOf = async (services: Services, account: Account): Promise<Key | undefined> =>
-  unlessProblem(await orProblem(() => findKeys(services, account)))?.root;
+  unlessProblem(await tryKeys(services, account))?.root;
 
 /** A lockout admits no login, and must not hold up a clean-up. The streams' files then stay on the server. */
 export async function removeStreams(
@@ -63,7 +46,7 @@ export async function removeStreams(
 }
 
 export async function findUse(services: Services, account: Account): Promise<Problem | undefined> {
-  const id = labelOf(account, ACCOUNT_ID);
+  const id = labelledId(account);
   const lists = (id ? DEPENDANTS : []).map(async ([kind, label]) => {
     const query = { namespace: account.metadata.namespace, labels: { [label]: id ?? '' }, membersOnly: true };
     return (await unlessUnserved(services.kube.list(kind, query))) ?? [];
@@ -77,7 +60,7 @@ async function observeServed(
   id: string,
   root?: Key,
 ): Promise<SeenRemoval['served']> {
-  const home = await orProblem(() => homeOf(services, account));
+  const home = await tried(() => homeOf(services, account));
   // One that has never been pushed needs no server to go.
   if (home instanceof Problem && (labelOf(account, ACCOUNT_SIGNER) || home.handling === 'retry')) throw home;
   const live = await unlessProblem(home)?.provider.getAccount(id);
@@ -87,16 +70,15 @@ async function observeServed(
     system: system.name,
     live,
     isSystemAccount: id === (await provider.systemAccount()),
-    streams: await orProblem(async () => (await allStreams(provider, id, root)).map(({ name }) => name)),
-    refusal: problemsAmong(await orProblem(() => provider.checkRemoval()))[0],
+    streams: await tried(async () => (await allStreams(provider, id, root)).map(({ name }) => name)),
+    refusal: problemsAmong(await tried(() => provider.checkRemoval()))[0],
   };
 }
 
 /** For an Account that nothing uses any more. */
 export async function planRemoval(services: Services, account: Account): Promise<Plan> {
   if (isObserved(account)) return {};
-  const found = await orProblem(() => findKeys(services, account));
-  if (found instanceof Problem && found.handling === 'retry') throw found;
+  const found = await tryKeys(services, account);
   const [id, keys] = [provenId(account, found), unlessProblem(found)];
   if (!id) return found ? leaving('Nothing was removed: the Account has no valid keys.') : {};
   return (

@@ -1,22 +1,19 @@
 import { SECRET } from '../../src/api/builtin.ts';
-import type { Ref } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
-  ACCOUNT_ID,
   FORMER_SYSTEMS,
   REVOCATIONS_MERGED,
   REVOKED_USERS,
-  SECRET_TYPE,
   isObserved,
 } from '../../src/api/nats/kinds.ts';
 import { ACCOUNT_SHOWS, type AccountSteps } from '../../src/api/nats/steps.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import { Problem, wait } from '../../src/api/problem.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
-import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
+import { patchMetadata } from '../../src/clients/kube/update.ts';
 import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
-import { planAccess, restricted } from '../../src/plan/nats/access.ts';
+import { planAccess } from '../../src/plan/nats/access.ts';
 import { NO_RECORD, isRekeyed, provenId, withRecordOf } from '../../src/plan/nats/account-id.ts';
 import { lackingRevocations, needsPush, planServing } from '../../src/plan/nats/account-plan.ts';
 import { isForced } from '../../src/plan/nats/account-removal.ts';
@@ -25,32 +22,30 @@ import { isLockedOut } from '../../src/plan/nats/account.ts';
 import { adviceOn } from '../../src/plan/nats/home.ts';
 import { formerSystemsOf, holdOf, revocationMarks } from '../../src/plan/nats/marks.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
-import { unlessProblem } from '../../src/plan/nats/steps.ts';
-import { blockedBy, combine } from '../../src/plan/plan.ts';
+import { besideServing } from '../../src/plan/nats/seed-holds.ts';
+import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
+import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
-import { load, planner, type Effects, type ModuleActivities } from '../core/module.ts';
+import { planner, type Activities, type ModuleActivities } from '../core/module.ts';
 import { recordStatus } from '../core/ownership.ts';
-import { observeAccess, restrict } from './access.ts';
+import { observeAccess, pushJwt, restrict } from './access.ts';
 import { observeRules, signingKeysFor } from './account-inputs.ts';
-import { createKeys, findKeys, labelKeys, requireKeys, type StoredKeys } from './account-keys.ts';
+import { createKeys, findKeys, labelKeys, removeKeys, requireKeys } from './account-keys.ts';
 import { twinsOf } from './account-owners.ts';
 import { findUse, planRemoval, removeStreams, rootKeyOf } from './account-removal.ts';
-import { planSeedHolds, planStaleHolds } from './account-seeds.ts';
+import { planSeedHolds } from './account-seeds.ts';
 import { homeOf, systemRefusal, type Home } from './home.ts';
-import { mapAll, orProblem, type Services } from './services.ts';
+import { effectsOn, mapAll, type Services } from './services.ts';
 
 async function observeAccount(
   services: Services,
   object: Account,
   { pushing = false } = {},
-): Promise<Omit<SeenAccount, 'keys'> & { home: Home; keys?: StoredKeys | Problem }> {
+): Promise<SeenAccount & { home: Home }> {
   const { kube, resolver } = services;
   // A mark that cannot be read may be that of a fence.
   holdOf(object);
-  const [home, keys] = await Promise.all([
-    homeOf(services, object),
-    orProblem(() => findKeys(services, object)),
-  ]);
+  const [home, keys] = await Promise.all([homeOf(services, object), tried(() => findKeys(services, object))]);
   const { system, provider } = home;
   const [id, observed] = [provenId(object, keys), isObserved(object)];
   if (keys instanceof Problem && (!id || observed)) throw keys;
@@ -70,72 +65,67 @@ async function observeAccount(
     server: { issuer: provider.issuer, systemAccount: await provider.systemAccount(), isAllowed },
     twins: !id || isNew || observed ? { here: [], all: [] } : await twinsOf(services, account, id, system),
     unusable: await system.refusal?.(),
-    signingKeys: refusal ?? (await orProblem(() => signingKeysFor(kube, account))),
+    signingKeys: refusal ?? (await tried(() => signingKeysFor(kube, account))),
     // An observed Account uses no exporter. Its rules only show what it holds back.
-    rules: refusal ?? (await orProblem(observed ? () => untracked(readRules) : readRules)),
+    rules: refusal ?? (await tried(observed ? () => untracked(readRules) : readRules)),
   };
 }
 
-function accountEffects(services: Services): Effects<AccountSteps> {
+function accountEffects(services: Services): Activities {
   const { kube, resolver } = services;
-  const read = (ref: Ref): Promise<Account> => load(kube, ACCOUNT, ref);
-  const editing = (ref: Ref, edit: (account: Account) => Promise<void>): Promise<void> =>
-    retryOnConflict(async () => edit(await read(ref)));
   async function revokeOn(account: Account, id: string, uid: string): Promise<void> {
     const system = await resolver.withUid(uid);
     if (!system) throw wait('SystemMissing', `No object describes the system with the UID ${uid} any more.`);
-    await restrict(services, { system, id, account }, (copy) => restricted(copy, account));
+    await restrict(services, system, id, account);
   }
 
-  return {
-    createNatsAccountKeys: async (ref) => createKeys(services, await read(ref)),
-    labelNatsAccountKeys: async (ref) => labelKeys(services, await read(ref)),
+  return effectsOn<Account, AccountSteps>(kube, ACCOUNT, {
+    createNatsAccountKeys: (account) => createKeys(services, account),
+    labelNatsAccountKeys: (account) => labelKeys(services, account),
+    removeNatsAccountKeys: (account, { id }) => removeKeys(services, account, id),
+    revokeNatsAccess: (account, { id, system }) => revokeOn(account, id, system),
 
-    forgetFormerNatsAccountId: (ref) =>
-      editing(ref, async (account) => {
-        if (!isRekeyed(account, (await requireKeys(services, account)).root.publicKey)) return;
-        const saved = await patchMetadata(kube, ACCOUNT, account, {
-          annotations: { [REVOCATIONS_MERGED]: null },
-        });
-        // Status goes last, since it is what shows that this is still to do.
-        await recordStatus(kube, ACCOUNT, saved, NO_RECORD);
-      }),
+    async forgetFormerNatsAccountId(account) {
+      if (!isRekeyed(account, (await requireKeys(services, account)).root.publicKey)) return;
+      const annotations = { [REVOCATIONS_MERGED]: null };
+      // Status goes last, since it is what shows that this is still to do.
+      await recordStatus(
+        kube,
+        ACCOUNT,
+        await patchMetadata(kube, ACCOUNT, account, { annotations }),
+        NO_RECORD,
+      );
+    },
 
-    releaseStaleNatsSeedHolds: (ref, { marks }) =>
-      editing(ref, async (account) => {
-        const labels = Object.fromEntries(marks.map((mark) => [mark, null]));
-        for (const secret of (await requireKeys(services, account)).secrets) {
-          const finalizers = secret.metadata.finalizers?.filter((mark) => !marks.includes(mark));
-          await patchMetadata(kube, SECRET, secret, { finalizers, labels });
-        }
-      }),
+    async releaseStaleNatsSeedHolds(account, { marks }) {
+      const labels = Object.fromEntries(marks.map((mark) => [mark, null]));
+      for (const secret of (await requireKeys(services, account)).secrets) {
+        const finalizers = secret.metadata.finalizers?.filter((mark) => !marks.includes(mark));
+        await patchMetadata(kube, SECRET, secret, { finalizers, labels });
+      }
+    },
 
-    keepNatsRevocations: (ref) =>
-      editing(ref, async (account) => {
-        const seen = await observeAccount(services, account);
-        const survey = surveyAccount(seen);
-        const marks = revocationMarks(account, survey.revocations);
-        for (const one of lackingRevocations(seen, survey)) {
-          const annotations = one === seen.account ? marks : { [REVOKED_USERS]: marks[REVOKED_USERS] };
-          await patchMetadata(kube, ACCOUNT, one, { annotations });
-        }
-      }),
+    async keepNatsRevocations(account) {
+      const seen = await observeAccount(services, account);
+      const survey = surveyAccount(seen);
+      for (const one of lackingRevocations(seen, survey)) {
+        const marks = revocationMarks(one, survey.revocations);
+        const annotations = one === seen.account ? marks : { [REVOKED_USERS]: marks[REVOKED_USERS] };
+        await patchMetadata(kube, ACCOUNT, one, { annotations });
+      }
+    },
 
-    async pushNatsAccount(ref) {
-      const account = await read(ref);
+    async pushNatsAccount(account) {
       const seen = await observeAccount(services, account, { pushing: true });
       const survey = surveyAccount(seen);
       if (!seen.id || !survey.wanted || !needsPush(seen, survey)) return;
       // Once it is pushed, the JWT would look as if it had been found too.
       if (survey.found === 'Keys') await recordStatus(kube, ACCOUNT, account, { found: survey.found });
-      await seen.home.provider.putAccount(survey.wanted);
+      await pushJwt(services, seen.home.provider, survey.wanted, account);
     },
 
-    revokeNatsAccess: async (ref, { id, system }) => revokeOn(await read(ref), id, system),
-
-    async revokeOnFormerNatsSystems(ref, { id }) {
-      const account = await read(ref);
-      const failure = await orProblem(() =>
+    async revokeOnFormerNatsSystems(account, { id }) {
+      const failure = await tried(() =>
         mapAll(formerSystemsOf(account), (uid) => revokeOn(account, id, uid)),
       );
       if (!(failure instanceof Problem)) return;
@@ -143,8 +133,7 @@ function accountEffects(services: Services): Effects<AccountSteps> {
       throw new Problem({ ...failure.facts, message });
     },
 
-    async removeNatsAccount(ref, { id }) {
-      const account = await read(ref);
+    async removeNatsAccount(account, { id }) {
       const { provider } = await homeOf(services, account);
       // Deleting an account leaves its streams' files.
       if (isForced(account)) {
@@ -153,16 +142,7 @@ function accountEffects(services: Services): Effects<AccountSteps> {
       }
       await provider.removeAccount(id);
     },
-
-    async removeNatsAccountKeys(ref, { id }) {
-      const { namespace } = (await read(ref)).metadata;
-      for (const type of ['account-sign', 'account-root']) {
-        const labels = { [ACCOUNT_ID]: id, [SECRET_TYPE]: type };
-        for (const { metadata } of await kube.list(SECRET, { namespace, labels }))
-          await kube.delete(SECRET, metadata);
-      }
-    },
-  };
+  });
 }
 
 export function accountActivities(services: Services): ModuleActivities {
@@ -175,10 +155,9 @@ export function accountActivities(services: Services): ModuleActivities {
     const seen = await observeAccount(services, account);
     const plan = planServing(account, seen, await observeAccess(services, account), operatorVersion);
     if (plan.again) await seen.home.provider.check();
-    const secrets = unlessProblem(seen.keys)?.secrets;
     if (!seen.id) return plan;
-    const stale = await planStaleHolds(kube, account, secrets);
-    return combine(stale, await planSeedHolds(kube, account, secrets), plan);
+    const holds = await orBlocked(() => planSeedHolds(kube, account, unlessProblem(seen.keys)?.secrets));
+    return combine(besideServing(holds), plan);
   }
 
   async function remove(account: Account): Promise<Plan> {
@@ -186,17 +165,14 @@ export function accountActivities(services: Services): ModuleActivities {
     const removal = use ? blockedBy(use) : await planRemoval(services, account);
     // Its Users cannot go until their revocations have been pushed, so it is served while it waits.
     if (removal.problems?.length) {
-      const served = unlessProblem(await orProblem(() => apply(account)));
+      const served = unlessProblem(await tried(() => apply(account)));
       return combine(removal, served ?? (await revoke(account)));
     }
     const { steps = [] } = await revoke(account);
     return steps.length > 0 ? { steps, again: true } : combine(removal, await orphan(account));
   }
 
-  return {
-    planners: [
-      planner({ kind: ACCOUNT, apply, remove, orphan, revoke, present: presentNauth, shows: ACCOUNT_SHOWS }),
-    ],
-    effects: accountEffects(services),
-  };
+  const plans = { apply, revoke, remove, orphan };
+  const accounts = planner({ kind: ACCOUNT, ...plans, present: presentNauth, shows: ACCOUNT_SHOWS });
+  return { planners: [accounts], effects: accountEffects(services) };
 }

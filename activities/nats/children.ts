@@ -1,22 +1,15 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import {
-  ACCOUNT,
-  ACCOUNT_EXPORT,
-  ACCOUNT_ID,
-  ACCOUNT_IMPORT,
-  beside,
-  labelOf,
-} from '../../src/api/nats/kinds.ts';
+import { ACCOUNT, ACCOUNT_EXPORT, ACCOUNT_IMPORT, beside, labelledId } from '../../src/api/nats/kinds.ts';
 import type { AccountExport, AccountImport } from '../../src/api/nats/rule-schema.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import type { KubeObject, Name } from '../../src/api/resource.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { planExport, planImport, type Parent } from '../../src/plan/nats/children.ts';
 import { presentExport, presentImport } from '../../src/plan/nats/present.ts';
-import { unlessProblem } from '../../src/plan/nats/steps.ts';
+import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 import { planner, type Planner } from '../core/module.ts';
 import { importUsesOf } from './account-inputs.ts';
-import { orProblem, type Services } from './services.ts';
+import type { Services } from './services.ts';
 
 export function childPlanners(services: Services): Planner[] {
   async function parentOf(child: KubeObject, ref: Name): Promise<Parent> {
@@ -30,10 +23,10 @@ export function childPlanners(services: Services): Planner[] {
     const { accountName: name, exportAccountRef } = child.spec;
     const [parent, from] = await Promise.all([parentOf(child, { name }), parentOf(child, exportAccountRef)]);
     const { account } = parent;
-    const [id = '', exporterId] = [labelOf(account, ACCOUNT_ID), labelOf(from.account, ACCOUNT_ID)];
+    const [id = '', exporterId] = [labelledId(account), labelledId(from.account)];
     // The use is the Account's, which records the answer.
     const uses =
-      account && (await orProblem(() => untracked(() => importUsesOf(services, account, id, [exporterId]))));
+      account && (await tried(() => untracked(() => importUsesOf(services, account, id, [exporterId]))));
     return planImport(child, parent, from, unlessProblem(uses));
   }
 

@@ -1,17 +1,18 @@
-import { CONFIG_MAP, SECRET, type ConfigMap, type Secret } from '../../src/api/builtin.ts';
-import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE, SYSTEM } from '../../src/api/nats/kinds.ts';
+import { CONFIG_MAP, SECRET, type ConfigMap } from '../../src/api/builtin.ts';
+import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE, SYSTEM, beside } from '../../src/api/nats/kinds.ts';
 import type { NatsCluster } from '../../src/api/nats/system-schema.ts';
 import { wait, type Problem } from '../../src/api/problem.ts';
 import { describe, type KubeObject, type Resource } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
-import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts';
-import type { Endpoint, NatsPool } from '../../src/clients/nats/connection.ts';
+import { requireSecret } from '../../src/clients/kube/secrets.ts';
+import type { NatsPool } from '../../src/clients/nats/connection.ts';
 import { parseCreds } from '../../src/clients/nats/jwt.ts';
 import { parseKey } from '../../src/clients/nats/keys.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
-import { NatsServer } from '../../src/clients/nats/server.ts';
+import { NatsServer, type ServerAccess } from '../../src/clients/nats/server.ts';
 import { consentTo, refusalOf, type Use } from '../../src/plan/consent.ts';
-import { foreignUrlSourceOf } from '../../src/plan/nats/url-source.ts';
+import { required } from '../../src/plan/nats/steps.ts';
+import { foreignUrlSourceOf } from '../../src/plan/nats/system.ts';
 
 /** One back end: the kind that a reference names, and how an object of that kind becomes a provider. */
 export interface ProviderFactory {
@@ -21,24 +22,21 @@ export interface ProviderFactory {
   refusal?(object: KubeObject): Promise<Problem | undefined>;
 }
 
-export interface SystemSecrets {
-  operatorKey: SecretKey;
-  systemCreds: SecretKey;
+export interface Backends {
+  factories: ProviderFactory[];
+  buildLegacy(): Promise<Provider>;
 }
+
+/** The system at NATS_URL, and the namespace of its labelled Secrets. */
+export interface Legacy {
+  url?: string;
+  namespace?: string;
+}
+
+type Spec = NatsCluster['spec'];
+type SecretRef = Spec['operatorSigningKeySecretRef'];
 
 export const LEGACY_NAME = 'the legacy system at NATS_URL';
-
-export function secretsOf({ spec, metadata: { namespace } }: NatsCluster): SystemSecrets {
-  const where = ({ name, key }: { name: string; key?: string }): SecretKey => ({
-    name,
-    namespace,
-    key: key || DEFAULT_KEY,
-  });
-  return {
-    operatorKey: where(spec.operatorSigningKeySecretRef),
-    systemCreds: where(spec.systemAccountUserCredsSecretRef),
-  };
-}
 
 /** A cluster's use of another namespace's Secret or ConfigMap, if it has one. */
 export async function urlUseOf(kube: Kube, cluster: NatsCluster): Promise<Use | undefined> {
@@ -50,91 +48,78 @@ export async function urlUseOf(kube: Kube, cluster: NatsCluster): Promise<Use | 
   return { user, type, shared: (await kube.get(type, name))?.metadata ?? name, served: reached };
 }
 
-/** The three ways to describe a nats-server: a NatsCluster, a System, and labelled Secrets. */
-export class ServerFactories {
-  readonly all: ProviderFactory[];
+async function urlRefusal(kube: Kube, cluster: NatsCluster): Promise<Problem | undefined> {
+  const use = await urlUseOf(kube, cluster);
+  return use && consentTo(use) === 'Refused' ? refusalOf(use) : undefined;
+}
 
-  constructor(
-    private readonly kube: Kube,
-    private readonly pool: NatsPool,
-    readonly legacy: { url?: string; namespace?: string },
-  ) {
-    this.all = [NATS_CLUSTER, SYSTEM].map((kind) => ({
-      kind,
-      build: async (object) => {
-        const name = describe(kind, object.metadata);
-        const url = kind === SYSTEM ? this.legacyUrl(name) : await this.urlOf(object as NatsCluster);
-        return this.server({ name, url }, secretsOf(object as NatsCluster));
-      },
-      refusal: (object) => this.urlRefusal(object as NatsCluster),
-    }));
-  }
+async function urlOf(kube: Kube, cluster: NatsCluster): Promise<string> {
+  const { url = '', urlFrom } = cluster.spec;
+  if (!urlFrom) return url;
+  // Revocations and clean-up must still reach a server that has been in use.
+  if (!foreignUrlSourceOf(cluster)?.reached) required(await urlRefusal(kube, cluster));
+  const where = { ...urlFrom, ...beside(cluster, urlFrom) };
+  if (urlFrom.kind === 'Secret') return requireSecret(kube, where, 'spec.urlFrom');
+  const found = (await kube.get<ConfigMap>(CONFIG_MAP, where))?.data?.[where.key];
+  if (found) return found;
+  const named = `${describe(CONFIG_MAP, where)} (spec.urlFrom)`;
+  throw wait('UrlMissing', `${named} has no value for the key "${where.key}". Add it.`);
+}
 
-  private async urlRefusal(cluster: NatsCluster): Promise<Problem | undefined> {
-    const use = await urlUseOf(this.kube, cluster);
-    return use && consentTo(use) === 'Refused' ? refusalOf(use) : undefined;
-  }
+function legacyUrl({ url }: Legacy, needer: string): string {
+  if (url) return url;
+  throw wait('NoSystem', `${needer} needs the worker's NATS_URL. Set it, or use a NatsCluster.`);
+}
 
-  async buildLegacy(): Promise<Provider> {
-    const url = this.legacyUrl('An Account with no spec.natsClusterRef and no default cluster');
-    return this.server({ name: LEGACY_NAME, url }, await this.legacySecrets());
-  }
-
-  async legacySecrets(): Promise<SystemSecrets> {
-    const { namespace } = this.legacy;
-    if (!namespace) throw wait('NoSystem', 'NATS_URL needs labelled Secrets. Set --nats-operator-namespace.');
-    const only = async (type: string): Promise<SecretKey> => {
-      const [secret, ...more] = await this.kube.list<Secret>(SECRET, {
-        namespace,
-        labels: { [SECRET_TYPE]: type },
-      });
-      if (secret && more.length === 0) return { name: secret.metadata.name, namespace, key: DEFAULT_KEY };
-      throw wait(
-        secret ? 'SecretAmbiguous' : 'NoSystem',
-        `Namespace ${namespace} has ${secret ? 'several Secrets' : 'no Secret'} labelled ${SECRET_TYPE}=${type}. Keep exactly one, or set spec.natsClusterRef.`,
-      );
-    };
-    return { operatorKey: await only('operator-sign'), systemCreds: await only('system-account-user-creds') };
-  }
-
-  private legacyUrl(needer: string): string {
-    if (this.legacy.url) return this.legacy.url;
-    throw wait('NoSystem', `${needer} needs the worker's NATS_URL. Set it, or use a NatsCluster.`);
-  }
-
-  private async urlOf(cluster: NatsCluster): Promise<string> {
-    const { url = '', urlFrom } = cluster.spec;
-    if (!urlFrom) return url;
-    // Revocations and clean-up must still reach a server that has been in use.
-    const refusal = foreignUrlSourceOf(cluster)?.reached ? undefined : await this.urlRefusal(cluster);
-    if (refusal) throw refusal;
-    const where = { ...urlFrom, namespace: urlFrom.namespace || cluster.metadata.namespace };
-    if (urlFrom.kind === 'Secret') return requireSecret(this.kube, where, 'spec.urlFrom');
-    const found = (await this.kube.get<ConfigMap>(CONFIG_MAP, where))?.data?.[where.key];
-    if (found) return found;
+/** The legacy system, as a NatsCluster beside its Secrets would describe it. */
+export async function legacySpec(kube: Kube, legacy: Legacy): Promise<Spec> {
+  const url = legacyUrl(legacy, 'An Account with no spec.natsClusterRef and no default cluster');
+  const { namespace } = legacy;
+  if (!namespace) throw wait('NoSystem', 'NATS_URL needs labelled Secrets. Set --nats-operator-namespace.');
+  async function only(type: string): Promise<SecretRef> {
+    const [secret, ...more] = await kube.list(SECRET, { namespace, labels: { [SECRET_TYPE]: type } });
+    if (secret && more.length === 0) return { name: secret.metadata.name, key: DEFAULT_KEY };
     throw wait(
-      'UrlMissing',
-      `${describe(CONFIG_MAP, where)} (spec.urlFrom) has no value for the key "${where.key}". Add it.`,
+      secret ? 'SecretAmbiguous' : 'NoSystem',
+      `Namespace ${namespace} has ${secret ? 'several Secrets' : 'no Secret'} labelled ${SECRET_TYPE}=${type}. Keep exactly one, or set spec.natsClusterRef.`,
     );
   }
+  return {
+    url,
+    operatorSigningKeySecretRef: await only('operator-sign'),
+    systemAccountUserCredsSecretRef: await only('system-account-user-creds'),
+  };
+}
 
-  private async server(endpoint: Endpoint, secrets: SystemSecrets): Promise<Provider> {
-    const read = async <T>(
-      where: SecretKey,
-      what: string,
-      parse: (text: string) => T | undefined,
-    ): Promise<T> => {
-      const value = parse(await requireSecret(this.kube, where, `for ${endpoint.name}`));
-      if (value) return value;
-      throw wait(
-        'InvalidKey',
-        `The key "${where.key}" of ${describe(SECRET, where)} is not ${what}. Correct it.`,
-      );
-    };
-    const operatorKey = await read(secrets.operatorKey, "an operator's seed (SO...)", (text) =>
-      parseKey(text, 'operator'),
-    );
-    const systemUser = await read(secrets.systemCreds, "a creds file with a user's JWT and seed", parseCreds);
-    return new NatsServer(this.pool, { ...endpoint, operatorKey, systemUser });
+async function accessOf(kube: Kube, name: string, spec: Spec, namespace?: string): Promise<ServerAccess> {
+  async function read<T>(ref: SecretRef, what: string, parse: (text: string) => T | undefined): Promise<T> {
+    const where = { namespace, name: ref.name, key: ref.key || DEFAULT_KEY };
+    const value = parse(await requireSecret(kube, where, `for ${name}`));
+    if (value) return value;
+    const message = `The key "${where.key}" of ${describe(SECRET, where)} is not ${what}. Correct it.`;
+    throw wait('InvalidKey', message);
   }
+  const { url = '', operatorSigningKeySecretRef: seed, systemAccountUserCredsSecretRef: creds } = spec;
+  const operatorKey = await read(seed, "an operator's seed (SO...)", (text) => parseKey(text, 'operator'));
+  const systemUser = await read(creds, "a creds file with a user's JWT and seed", parseCreds);
+  return { name, url, operatorKey, systemUser };
+}
+
+/** The three ways to describe a nats-server: a NatsCluster, a System, and labelled Secrets. */
+export function serverBackends(kube: Kube, pool: NatsPool, legacy: Legacy): Backends {
+  const open = async (name: string, spec: Spec, namespace?: string): Promise<Provider> =>
+    new NatsServer(pool, await accessOf(kube, name, spec, namespace));
+  const factories = [NATS_CLUSTER, SYSTEM].map((kind) => ({
+    kind,
+    async build(cluster: NatsCluster) {
+      const name = describe(kind, cluster.metadata);
+      const url = kind === SYSTEM ? legacyUrl(legacy, name) : await urlOf(kube, cluster);
+      return open(name, { ...cluster.spec, url }, cluster.metadata.namespace);
+    },
+    refusal: (cluster: NatsCluster) => urlRefusal(kube, cluster),
+  }));
+  return {
+    factories,
+    buildLegacy: async () => open(LEGACY_NAME, await legacySpec(kube, legacy), legacy.namespace),
+  };
 }

@@ -1,5 +1,5 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { ACCOUNT_ID, ACCOUNT_SIGNER, BINDING, LEGACY, MIGRATION, labelOf } from '../../src/api/nats/kinds.ts';
+import { ACCOUNT_SIGNER, BINDING, LEGACY, MIGRATION, labelOf, labelledId } from '../../src/api/nats/kinds.ts';
 import { Problem } from '../../src/api/problem.ts';
 import type { KubeObject } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
@@ -10,7 +10,7 @@ import { holdOf, type Hold } from '../../src/plan/nats/marks.ts';
 import { required, tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 import { mayUse } from '../core/consent.ts';
 import type { Resolver, System } from './resolver.ts';
-import { orProblem, type Services } from './services.ts';
+import type { Services } from './services.ts';
 
 export interface Home extends SeenHome {
   system: System;
@@ -40,10 +40,10 @@ export async function areSameServers(a: Provider, b: Provider): Promise<boolean>
 }
 
 async function findUnbound(resolver: Resolver, account: Account, named: System | Problem): Promise<System> {
-  const [id, signer] = [labelOf(account, ACCOUNT_ID), labelOf(account, ACCOUNT_SIGNER)];
+  const [id, signer] = [labelledId(account), labelOf(account, ACCOUNT_SIGNER)];
   if (!id || !signer || unlessProblem(named)?.uid === LEGACY) return required(named);
   const look = (system: System | Problem): Promise<(Sighting<System> & { provider: Provider }) | Problem> =>
-    orProblem(async () => {
+    tried(async () => {
       const provider = await required(system).open();
       const [trustsSigner, hasAccount] = [await provider.trusts(signer), !!(await provider.getAccount(id))];
       return { system: required(system), provider, trustsSigner, hasAccount };
@@ -60,7 +60,7 @@ export async function homeOf(services: Services, account: Account): Promise<Home
   const { resolver } = services;
   // A damaged mark must not keep a revocation from the server.
   const hold = unlessProblem(tried(() => holdOf(account))) && (await activeHold(services, account));
-  const wanted = await orProblem(async () => {
+  const wanted = await tried(async () => {
     const target = resolver.wantedBy(account);
     return target ? resolver.find(target) : resolver.legacy;
   });

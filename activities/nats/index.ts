@@ -6,11 +6,10 @@ import type { Context, ModuleActivities } from '../core/module.ts';
 import { endUsesOfOrphans } from './access.ts';
 import { accountActivities } from './account.ts';
 import { childPlanners } from './children.ts';
-import { ServerFactories, type ProviderFactory } from './factories.ts';
+import { serverBackends, type ProviderFactory } from './factories.ts';
 import { examine } from './inspection.ts';
 import { migrationActivities } from './migration/index.ts';
 import { Resolver } from './resolver.ts';
-import type { Services } from './services.ts';
 import { signingKeyActivities } from './signing-key.ts';
 import { systemPlanners } from './system.ts';
 import { userActivities } from './user.ts';
@@ -22,26 +21,22 @@ const podNamespace = (): string | undefined =>
 
 /** A further back end is one more factory. No workflow knows of any. */
 export function activities(context: Context, moreFactories: ProviderFactory[] = []): ModuleActivities {
-  const { kube } = context;
+  const { kube, runs } = context;
   const settings = context.settings(natsSettings.extend({ namespace: z.string().optional() }));
   const pool = new NatsPool();
-  const servers = new ServerFactories(kube, pool, {
+  const { namespace, natsOperatorVersion: operatorVersion } = settings;
+  const legacy = {
     url: settings.natsUrl,
-    namespace: settings.natsOperatorNamespace ?? settings.namespace ?? podNamespace(),
-  });
+    namespace: settings.natsOperatorNamespace ?? namespace ?? podNamespace(),
+  };
+  const { factories, buildLegacy } = serverBackends(kube, pool, legacy);
   const resolver = new Resolver(kube, {
-    factories: [...servers.all, ...moreFactories],
-    buildLegacy: () => servers.buildLegacy(),
+    factories: [...factories, ...moreFactories],
+    buildLegacy,
     defaultCluster: settings.natsClusterRef,
     othersAllowed: settings.natsClusterRefOptional,
   });
-  const services: Services = {
-    kube,
-    resolver,
-    servers,
-    operatorVersion: settings.natsOperatorVersion,
-    namespace: settings.namespace,
-  };
+  const services = { kube, runs, resolver, legacy, operatorVersion, namespace };
 
   const kinds = [accountActivities, userActivities, signingKeyActivities, migrationActivities].map((build) =>
     build(services),

@@ -2,28 +2,29 @@ import { ACCOUNT } from '../../src/api/nats/kinds.ts';
 import { Problem } from '../../src/api/problem.ts';
 import { conditionOf, describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
+import { tried } from '../../src/plan/nats/steps.ts';
 import { someOf } from '../../src/plan/plan.ts';
 import type { Finding } from '../core/module.ts';
 import type { System } from './resolver.ts';
-import { mapSome, orProblem, type Services } from './services.ts';
+import { mapSome, type Services } from './services.ts';
 import { checkSystem } from './system.ts';
 
 async function examineSystem(system: System): Promise<Finding> {
-  const provider = await orProblem(() => checkSystem(system));
+  const provider = await tried(() => checkSystem(system));
   if (provider instanceof Problem)
     return { level: provider.reason === 'NoSystem' ? 'warning' : 'error', message: provider.message };
-  const removal = await orProblem(() => provider.checkRemoval());
+  const removal = await tried(() => provider.checkRemoval());
   return removal instanceof Problem
     ? { level: 'warning', message: `${removal.message} Until then, no Account there can be deleted.` }
     : { level: 'ok', message: `The server of ${system.name} answers and trusts the operator key.` };
 }
 
-export async function examine({ kube, resolver, servers }: Services): Promise<Finding[]> {
-  const systems = [...(await resolver.all()), ...(servers.legacy.url ? [resolver.legacy] : [])];
+export async function examine({ kube, resolver, legacy }: Services): Promise<Finding[]> {
+  const systems = [...(await resolver.all()), ...(legacy.url ? [resolver.legacy] : [])];
   const findings = await mapSome(systems, examineSystem);
 
   const { defaultTarget } = resolver;
-  const fallback = defaultTarget && (await orProblem(() => resolver.find(defaultTarget)));
+  const fallback = defaultTarget && (await tried(() => resolver.find(defaultTarget)));
   if (fallback instanceof Problem)
     findings.push({ level: 'error', message: `NATS_CLUSTER_REF: ${fallback.message}` });
 

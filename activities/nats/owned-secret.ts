@@ -1,11 +1,11 @@
 import { NAMESPACE, SECRET, type Secret } from '../../src/api/builtin.ts';
-import { CREATED_FOR, MANAGED } from '../../src/api/nats/kinds.ts';
+import { CREATED_FOR, MANAGED, SECRET_TYPE, USER } from '../../src/api/nats/kinds.ts';
 import { wait } from '../../src/api/problem.ts';
-import { manifest, type KubeObject, type Name, type OwnerReference } from '../../src/api/resource.ts';
+import { manifest, type KubeObject, type OwnerReference } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { secretData } from '../../src/clients/kube/secrets.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
-import { isOwnedBy } from '../../src/plan/nats/secrets.ts';
+import { isOwnedBy, secretOf, type SecretOwner } from '../../src/plan/nats/secrets.ts';
 import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 
 const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference => ({
@@ -27,19 +27,16 @@ const otherOwners = (owner: KubeObject, secret?: Secret): OwnerReference[] =>
  */
 export async function writeOwned(
   kube: Kube,
-  owner: KubeObject,
-  {
-    name,
-    found,
-    labels,
-    values,
-  }: { name: Name; found?: Secret; labels?: object; values: Record<string, string> },
+  owner: SecretOwner,
+  found?: Secret,
+  values: Record<string, string> = {},
 ): Promise<Secret> {
+  const name = secretOf(owner);
   const namespace = await kube.get(NAMESPACE, { name: name.namespace ?? '' });
   if (!namespace) throw wait('NamespaceMissing', `Namespace ${name.namespace} does not exist. Create it.`);
   const metadata = {
     ...name,
-    labels: { [MANAGED]: 'true', ...labels },
+    labels: { [MANAGED]: 'true', ...(owner.kind === USER.kind && { [SECRET_TYPE]: 'user-creds' }) },
     annotations: { [CREATED_FOR]: owner.metadata.uid },
     ownerReferences: [
       { ...referenceTo(owner), controller: true },
@@ -52,18 +49,20 @@ export async function writeOwned(
   return found ? kube.patch<Secret>(SECRET, name, secret) : kube.create<Secret>(SECRET, secret);
 }
 
-export async function disown(kube: Kube, owner: KubeObject, secret: Secret): Promise<void> {
-  const changes = { ownerReferences: otherOwners(owner, secret), annotations: { [CREATED_FOR]: null } };
-  await patchMetadata(kube, SECRET, secret, changes);
-}
-
-/** The owner's Secret. A name too long for a Secret has never had one. */
-export async function ownSecret<Owner extends KubeObject>(
-  kube: Kube,
-  owner: Owner,
-  nameOf: (owner: Owner) => Name,
-): Promise<Secret | undefined> {
-  const name = unlessProblem(tried(() => nameOf(owner)));
+/** A name too long for a Secret has never had one. */
+export async function ownSecret(kube: Kube, owner: SecretOwner): Promise<Secret | undefined> {
+  const name = unlessProblem(tried(() => secretOf(owner)));
   const secret = name && (await kube.get<Secret>(SECRET, name));
   return secret && isOwnedBy(owner, secret) ? secret : undefined;
+}
+
+export async function disown(kube: Kube, owner: SecretOwner): Promise<void> {
+  const secret = await ownSecret(kube, owner);
+  const changes = { ownerReferences: otherOwners(owner, secret), annotations: { [CREATED_FOR]: null } };
+  if (secret) await patchMetadata(kube, SECRET, secret, changes);
+}
+
+export async function removeOwned(kube: Kube, owner: SecretOwner): Promise<void> {
+  const secret = await ownSecret(kube, owner);
+  if (secret) await kube.delete(SECRET, secret.metadata);
 }

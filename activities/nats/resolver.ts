@@ -15,7 +15,7 @@ import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { alreadyBound, type SeenSystem } from '../../src/plan/nats/home.ts';
-import { LEGACY_NAME, type ProviderFactory } from './factories.ts';
+import { LEGACY_NAME, type Backends, type ProviderFactory } from './factories.ts';
 
 /** A NATS system that exists. Its credentials are read only when it is opened. */
 export interface System extends SeenSystem {
@@ -29,36 +29,31 @@ export interface Target extends Name {
   factory: ProviderFactory;
 }
 
-export interface ResolverOptions {
-  factories: ProviderFactory[];
-  buildLegacy(): Promise<Provider>;
+export interface ResolverOptions extends Backends {
   /** NAMESPACE/NAME of a NatsCluster. */
   defaultCluster?: string;
   othersAllowed?: boolean;
 }
 
 export const nameOf = (target: Target): string => describe(target.factory.kind, target);
-const isSameTarget = (a: Target, b: Target): boolean => a.factory === b.factory && pathOf(a) === pathOf(b);
+export const isSameTarget = (a: Target, b?: Target): boolean =>
+  a.factory === b?.factory && pathOf(a) === pathOf(b);
 
 /** Turns references and bindings into systems, through the factory for each one's group and kind. */
 export class Resolver {
   readonly legacy: System;
+  readonly defaultTarget?: Target;
+  /** The one system that Accounts may name, where the worker has been limited to one. */
+  readonly onlyTarget?: Target;
 
   constructor(
     private readonly kube: TrackedKube,
     private readonly options: ResolverOptions,
   ) {
     this.legacy = { uid: LEGACY, name: LEGACY_NAME, deleting: false, open: options.buildLegacy };
-  }
-
-  get defaultTarget(): Target | undefined {
-    const [namespace, name] = this.options.defaultCluster?.split('/') ?? [];
-    return name ? this.targetOf({ name, namespace }) : undefined;
-  }
-
-  /** The one system that Accounts may name, where the worker has been limited to one. */
-  get onlyTarget(): Target | undefined {
-    return this.options.othersAllowed ? undefined : this.defaultTarget;
+    const [namespace, name] = options.defaultCluster?.split('/') ?? [];
+    this.defaultTarget = name ? this.targetOf({ name, namespace }) : undefined;
+    this.onlyTarget = options.othersAllowed ? undefined : this.defaultTarget;
   }
 
   targetOf(ref: SystemRef, namespace?: string, defaultKind: Resource = NATS_CLUSTER): Target {
@@ -90,11 +85,6 @@ export class Resolver {
     }
     const named = cluster ?? system;
     return named ? this.requireAllowed(named) : this.defaultTarget;
-  }
-
-  isDefault(target: Target): boolean {
-    const { defaultTarget } = this;
-    return defaultTarget !== undefined && isSameTarget(target, defaultTarget);
   }
 
   async lookUp(target: Target): Promise<System | undefined> {
@@ -131,11 +121,10 @@ export class Resolver {
   }
 
   async all(): Promise<System[]> {
-    const lists = this.options.factories.map(async (factory) =>
-      ((await unlessUnserved(this.kube.list(factory.kind))) ?? []).map((object) =>
-        this.systemOf(factory, object),
-      ),
-    );
+    const lists = this.options.factories.map(async (factory) => {
+      const objects = await unlessUnserved(this.kube.list(factory.kind));
+      return (objects ?? []).map((object) => this.systemOf(factory, object));
+    });
     return (await Promise.all(lists)).flat();
   }
 
@@ -148,15 +137,12 @@ export class Resolver {
 
   private systemOf(factory: ProviderFactory, object: KubeObject): System {
     const { metadata } = object;
+    const allowedByDefault = isSameTarget({ factory, ...metadata }, this.defaultTarget);
     return {
       uid: metadata.uid,
       name: describe(factory.kind, metadata),
       deleting: metadata.deletionTimestamp !== undefined,
-      sharing: {
-        type: factory.kind,
-        shared: metadata,
-        allowedByDefault: this.isDefault({ factory, ...metadata }),
-      },
+      sharing: { type: factory.kind, shared: metadata, allowedByDefault },
       open: () => factory.build(object),
       refusal: async () => factory.refusal?.(object),
     };

@@ -1,12 +1,15 @@
 import PQueue from 'p-queue';
+import type { Kind, Ref } from '../../src/api/kind.ts';
 import { labelOf } from '../../src/api/nats/kinds.ts';
-import { Problem } from '../../src/api/problem.ts';
 import { typeOf, type KubeObject, type Resource } from '../../src/api/resource.ts';
-import { unlessUnserved, type Selection } from '../../src/clients/kube/kube.ts';
+import { unlessUnserved, type Kube, type Selection } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
+import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
-import { required } from '../../src/plan/nats/steps.ts';
-import type { ServerFactories } from './factories.ts';
+import type { Runs } from '../../src/clients/temporal/runs.ts';
+import { required, tried } from '../../src/plan/nats/steps.ts';
+import { load, type Activities } from '../core/module.ts';
+import type { Legacy } from './factories.ts';
 import type { Resolver } from './resolver.ts';
 
 const AT_ONCE = 8;
@@ -14,53 +17,36 @@ const AT_ONCE = 8;
 /** What this module's activities work with. */
 export interface Services {
   kube: TrackedKube;
+  runs: Runs;
   resolver: Resolver;
-  servers: ServerFactories;
+  legacy: Legacy;
   operatorVersion?: string;
   /** The one namespace that the worker serves, if it has been limited to one. */
   namespace?: string;
 }
 
-/** Gives a Problem as a value, for work that can go on without this part. */
-export async function orProblem<T>(work: () => Promise<T>): Promise<T | Problem> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof Problem) return error;
-    throw error;
-  }
+/** Each step gets its object as it is now, and starts over if someone else writes first. */
+export function effectsOn<T extends KubeObject, Steps>(
+  kube: Kube,
+  kind: Kind,
+  steps: { [Name in keyof Steps]: (object: T, args: Steps[Name]) => Promise<unknown> },
+): Activities {
+  const effect = (name: keyof Steps) => (ref: Ref, args: never) =>
+    retryOnConflict(async () => steps[name](await load<T>(kube, kind, ref), args));
+  return Object.fromEntries(Object.keys(steps).map((name) => [name, effect(name as keyof Steps)]));
 }
 
 /** A few at a time. After a failure none is begun, and it is thrown once those under way have ended. */
-export async function mapSome<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
+export function mapSome<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
   const queue = new PQueue({ concurrency: AT_ONCE });
-  const results: R[] = [];
-  const failures: unknown[] = [];
-  const run = async (item: T, at: number): Promise<void> => {
-    try {
-      if (failures.length === 0) results[at] = await work(item);
-    } catch (error) {
-      failures.push(error);
-    }
-  };
-  await queue.addAll(items.map((item, at) => () => run(item, at)));
-  if (failures.length > 0) throw failures[0];
-  return results;
+  queue.on('error', () => queue.clear());
+  const tasks = items.map((item) => () => work(item));
+  return queue.addAll(tasks, { throwOnTimeout: true }).finally(() => queue.onIdle());
 }
 
 /** Like mapSome, but one item's Problem does not keep the others from their turn. */
 export async function mapAll<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  return (await mapSome(items, (item) => orProblem(() => work(item)))).map(required);
-}
-
-/** Does the work once for each key. */
-export function once<T>(work: (key: string) => Promise<T>): (key: string) => Promise<T> {
-  const known = new Map<string, Promise<T>>();
-  return (key) => {
-    const result = known.get(key) ?? work(key);
-    known.set(key, result);
-    return result;
-  };
+  return (await mapSome(items, (item) => tried(() => work(item)))).map(required);
 }
 
 /** The objects whose label has an account's ID. A sweep lists them once for all accounts. */

@@ -8,8 +8,7 @@ import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
 import { required } from '../../src/plan/nats/steps.ts';
-import { admittedAmong, secretsToHold, systemInUse } from '../../src/plan/nats/system.ts';
-import { foreignUrlSourceOf } from '../../src/plan/nats/url-source.ts';
+import { admittedAmong, foreignUrlSourceOf, secretsToHold, systemInUse } from '../../src/plan/nats/system.ts';
 import { READY, blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
 import { mayUse } from '../core/consent.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
@@ -28,11 +27,10 @@ export async function checkSystem(system: System): Promise<Provider> {
 export function systemPlanners({ kube, resolver, operatorVersion }: Services): Planner[] {
   const systemOf = ({ kind, metadata }: NatsCluster): Promise<System> =>
     resolver.find(resolver.targetOf({ ...metadata, kind }));
-  const accountsOn = async (system: System): Promise<Account[]> =>
-    admittedAmong(
-      system,
-      await kube.list<Account>(ACCOUNT, { labels: { [BINDING]: system.uid }, membersOnly: true }),
-    );
+  async function accountsOn(system: System): Promise<Account[]> {
+    const query = { labels: { [BINDING]: system.uid }, membersOnly: true };
+    return admittedAmong(system, await kube.list<Account>(ACCOUNT, query));
+  }
 
   async function urlFindings(cluster: NatsCluster): Promise<Plan> {
     const use = await urlUseOf(kube, cluster);
@@ -44,32 +42,24 @@ export function systemPlanners({ kube, resolver, operatorVersion }: Services): P
     const [system, secrets] = [await systemOf(cluster), secretsToHold(cluster)];
     const found = await Promise.all(secrets.map((name) => kube.get(SECRET, name)));
     // Its Accounts matter only once one of its Secrets is being deleted.
-    const accounts = found.some((secret) => secret?.metadata.deletionTimestamp)
-      ? await accountsOn(system)
-      : [];
+    const isGoing = found.some((secret) => secret?.metadata.deletionTimestamp);
+    const accounts = isGoing ? await accountsOn(system) : [];
     const cleanupPending = accounts.some(({ metadata }) => metadata.deletionTimestamp);
     const checked = await orBlocked(async () => {
       const message = `The server answers, and trusts the operator key ${(await checkSystem(system)).issuer}.`;
       const status = { operatorVersion, urlSource: foreignUrlSourceOf(cluster)?.key };
       return { now: { status }, ready: { ...READY, message } };
     });
-    return combine(
-      await urlFindings(cluster),
-      await planHeldSecrets(kube, cluster, secrets, { cleanupPending }),
-      checked,
-    );
+    const holds = await planHeldSecrets(kube, cluster, secrets, { cleanupPending });
+    return combine(await urlFindings(cluster), holds, checked);
   }
 
   async function remove(cluster: NatsCluster): Promise<Plan> {
     const system = await systemOf(cluster);
-    const use = systemInUse(
-      system,
-      await accountsOn(system),
-      (await unlessUnserved(kube.list<Migration>(MIGRATION))) ?? [],
-    );
-    const holds = await planHeldSecrets(kube, cluster, use ? secretsToHold(cluster) : [], {
-      cleanupPending: true,
-    });
+    const migrations = await unlessUnserved(kube.list<Migration>(MIGRATION));
+    const use = systemInUse(system.uid, await accountsOn(system), migrations ?? []);
+    const kept = use ? secretsToHold(cluster) : [];
+    const holds = await planHeldSecrets(kube, cluster, kept, { cleanupPending: true });
     return combine(await urlFindings(cluster), holds, use && blockedBy(use));
   }
 

@@ -1,15 +1,15 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import {
   ACCOUNT,
-  ACCOUNT_ID,
   REVOKED_USERS,
   annotationOf,
+  beside,
   isObserved,
-  labelOf,
+  labelledId,
 } from '../../src/api/nats/kinds.ts';
 import type { Revocation } from '../../src/api/nats/steps.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
-import { Problem, retry } from '../../src/api/problem.ts';
+import { retry } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { FIELD_MANAGER, urlPath, type Kube } from '../../src/clients/kube/kube.ts';
@@ -27,14 +27,13 @@ import {
 } from '../../src/plan/nats/user-revocation.ts';
 import { labelledWith } from './account-owners.ts';
 import { homeOf } from './home.ts';
-import { byKey, orProblem, type Services } from './services.ts';
+import { byKey, type Services } from './services.ts';
 
 export function observeRecords(services: Services, user: User, endings: Ending[]): Promise<SeenRecords> {
   async function recordOn(account: Account, id: string): Promise<SeenRecord> {
-    const recorded = tried(() => revocationsOf(account));
-    const isRecorded = !(recorded instanceof Problem) && endings.some((one) => isCovered(recorded, one));
-    if (!isRecorded || isObserved(account)) return { account, recorded };
-    const enforced = await orProblem(async () => {
+    const recorded = revocationsOf(account);
+    if (isObserved(account) || !endings.some((one) => isCovered(recorded, one))) return { account, recorded };
+    const enforced = await tried(async () => {
       const live = await (await homeOf(services, account)).provider.getAccount(id);
       return live && { ...live.nats.revocations };
     });
@@ -71,15 +70,12 @@ async function replaceRecord(kube: Kube, account: Account, value: unknown): Prom
 }
 
 /** Users of one account are often deleted together, and all write one annotation, so they take turns. */
-export function recordRevocation(
-  services: Services,
-  namespace: string | undefined,
-  { account: name, id, creds }: Revocation,
-): Promise<void> {
+export function recordRevocation(services: Services, user: User, revocation: Revocation): Promise<void> {
   const { kube } = services;
+  const { account: name, id, creds } = revocation;
   async function record(): Promise<void> {
-    const account = await kube.get<Account>(ACCOUNT, { name, namespace });
-    if (!account || labelOf(account, ACCOUNT_ID) !== id) return;
+    const account = await kube.get<Account>(ACCOUNT, beside(user, { name }));
+    if (!account || labelledId(account) !== id) return;
     const isWhole = hasAllRevocations(account);
     // The record starts from what the server has.
     const home = isWhole || isObserved(account) ? undefined : await homeOf(services, account);
@@ -88,5 +84,5 @@ export function recordRevocation(
     if (isWhole) await replaceRecord(kube, account, annotations[REVOKED_USERS]);
     else await patchMetadata(kube, ACCOUNT, account, { annotations });
   }
-  return exclusively(`nats-revocations/${namespace}/${name}`, () => retryOnConflict(record));
+  return exclusively(`nats-revocations/${user.metadata.namespace}/${name}`, () => retryOnConflict(record));
 }

@@ -1,13 +1,12 @@
 // Each job begins where status says that the migration stands, and passes over the steps that nothing is due for.
 import { MIGRATION } from '../../src/api/nats/kinds.ts';
-import {
-  isWorkerTrouble,
-  type MigrationEffects,
-  type MigrationJobs,
-  type MigrationProgress,
-  type MoveStep,
+import type {
+  MigrationEffects,
+  MigrationJobs,
+  MigrationProgress,
+  MoveStep,
 } from '../../src/api/nats/steps.ts';
-import { retry, wait } from '../../src/api/problem.ts';
+import { retry } from '../../src/api/problem.ts';
 import { SUPERSEDED } from '../../src/api/run.ts';
 import { attempt, problemOf } from '../core/failure.ts';
 import { job, type Handover, type JobResult } from '../core/job.ts';
@@ -52,12 +51,12 @@ async function move(pass: Pass, start: MigrationProgress): Promise<MigrationProg
   return steps.commitNatsMigration('Pass the point of no return', pass.ref);
 }
 
-/** Records a lasting failure. The job fails with it, and the next plan rolls back at once. */
+/** A step stalls once its failure has lasted. The job records that and fails with it, and the next plan rolls back. */
 async function giveUp(pass: Pass, error: unknown): Promise<never> {
-  const { reason, message } = problemOf(error);
-  if (isWorkerTrouble({ reason })) throw error;
+  const { handling, reason, message } = problemOf(error);
+  if (handling !== 'stall') throw error;
   await steps.abandonNatsMigration(`Give up: ${message}`, pass.ref, { reason, message });
-  throw wait(reason, message, 1);
+  throw retry(reason, message);
 }
 
 async function migrate(pass: Pass, start: MigrationJobs['migrateNatsAccounts']): Promise<void> {

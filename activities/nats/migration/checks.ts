@@ -1,7 +1,8 @@
 import type { Account } from '../../../src/api/nats/account-schema.ts';
-import { ACCOUNT, ACCOUNT_ID, MIGRATION, labelOf } from '../../../src/api/nats/kinds.ts';
+import { ACCOUNT, MIGRATION, labelledId } from '../../../src/api/nats/kinds.ts';
 import type { Migration } from '../../../src/api/nats/migration-schema.ts';
 import { isLockedOut } from '../../../src/plan/nats/account.ts';
+import { bindingOf } from '../../../src/plan/nats/marks.ts';
 import {
   chooseAccounts,
   planMoves,
@@ -9,23 +10,18 @@ import {
   type Checked,
   type SeenMove,
 } from '../../../src/plan/nats/migration-checks.ts';
-import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { required, tried, unlessProblem } from '../../../src/plan/nats/steps.ts';
 import { areSameServers } from '../home.ts';
 import { nameOf } from '../resolver.ts';
 import { byKey, mapSome, type Services } from '../services.ts';
 import { findTarget, targetRefusal } from './target.ts';
 
-export async function findRepeat(
-  { kube, resolver }: Services,
-  migration: Migration,
-): Promise<Checked | undefined> {
+export async function findRepeat(services: Services, migration: Migration): Promise<Checked | undefined> {
+  const { kube, resolver } = services;
   const { namespace } = migration.metadata;
   const target = resolver.targetOf(migration.spec.to, namespace);
-  const [accounts, found] = await Promise.all([
-    kube.list<Account>(ACCOUNT, { namespace }),
-    resolver.lookUp(target),
-  ]);
+  const accounts = await kube.list<Account>(ACCOUNT, { namespace });
+  const found = await resolver.lookUp(target);
   return planRepeat(migration, accounts, { uid: found?.uid ?? '', name: nameOf(target) });
 }
 
@@ -52,21 +48,19 @@ export async function checkMigration(
   });
   const target = await system.open();
   await target.check();
-  const sources = await byKey(
-    chosen.map(bindingOf).filter((uid) => uid !== system.uid),
-    async (uid) => {
-      const source = await (await resolver.bound(uid)).open();
-      await source.check();
-      const same = await areSameServers(source, target);
-      // The target must allow it for the sake of a rollback.
-      if (!same)
-        await Promise.all([target.checkRemoval(), migration.spec.removeSource && source.checkRemoval()]);
-      return { source, same };
-    },
-  );
+  const sourceUids = chosen.map(bindingOf).filter((uid) => uid !== system.uid);
+  const sources = await byKey(sourceUids, async (uid) => {
+    const source = await (await resolver.bound(uid)).open();
+    await source.check();
+    const same = await areSameServers(source, target);
+    // The target must allow it for the sake of a rollback.
+    if (!same)
+      await Promise.all([target.checkRemoval(), migration.spec.removeSource && source.checkRemoval()]);
+    return { source, same };
+  });
 
   async function observeMove(account: Account, at: number): Promise<SeenMove | undefined> {
-    const [id, from] = [labelOf(account, ACCOUNT_ID) ?? '', sources.get(bindingOf(account))];
+    const [id, from] = [labelledId(account) ?? '', sources.get(bindingOf(account))];
     if (!from || at >= most) return from;
     const { source, same } = from;
     const live = await source.getAccount(id);

@@ -1,163 +1,119 @@
-import { digest, fingerprintOf } from '../../../src/api/fingerprint.ts';
 import { refOf } from '../../../src/api/kind.ts';
 import type { Account } from '../../../src/api/nats/account-schema.ts';
-import {
-  ACCOUNT,
-  ACCOUNT_ID,
-  HOLD,
-  HOLD_ACKNOWLEDGED,
-  MIGRATION,
-  annotationOf,
-  labelOf,
-} from '../../../src/api/nats/kinds.ts';
-import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
-import { isWorkerTrouble, type MoveStep } from '../../../src/api/nats/steps.ts';
-import { retry, stall, wait, type Problem } from '../../../src/api/problem.ts';
-import { conditionOf } from '../../../src/api/resource.ts';
-import { recordOf, type RunRecord } from '../../../src/api/record.ts';
+import { ACCOUNT, MIGRATION, beside, labelledId } from '../../../src/api/nats/kinds.ts';
+import type { Migration, MigrationStatus, Move } from '../../../src/api/nats/migration-schema.ts';
+import type { MigrationProgress, MoveStep } from '../../../src/api/nats/steps.ts';
+import { wait, type Problem } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import type { Provider } from '../../../src/clients/nats/provider.ts';
-import { poll } from '../../../src/clients/step.ts';
-import { holdOf, type Hold } from '../../../src/plan/nats/marks.ts';
-import { nextStep } from '../../../src/plan/nats/migration.ts';
-import { bindingOf } from '../../../src/plan/nats/selection.ts';
+import { servedId } from '../../../src/plan/nats/account-id.ts';
+import {
+  accountChanged,
+  isInPlace,
+  ownHold,
+  targetUidOf,
+  type Marks,
+} from '../../../src/plan/nats/migration-moves.ts';
+import { countsOf, dueFor, progressOf } from '../../../src/plan/nats/migration.ts';
+import { required } from '../../../src/plan/nats/steps.ts';
+import { mergePatch } from '../../../src/plan/status.ts';
 import { load } from '../../core/module.ts';
 import { activeHold } from '../home.ts';
-import { once, type Services } from '../services.ts';
+import type { Services } from '../services.ts';
 import { targetRefusal } from './target.ts';
-
-const ACKNOWLEDGEMENT_MS = 180_000;
-
-type Changes = Partial<Record<'labels' | 'annotations', Record<string, string | null | undefined>>>;
-
-export const marking = (hold: Hold | null): Changes => ({
-  annotations: { [HOLD]: hold && JSON.stringify(hold) },
-});
 
 /** A migration's view of its systems and Accounts, for the length of one activity. */
 export class MigrationContext {
-  readonly provider: (uid: string) => Promise<Provider>;
-  readonly targetUid: string;
+  private readonly providers = new Map<string, Promise<Provider>>();
   private refusal?: Promise<Problem | undefined>;
+  private everyAccount?: Promise<Account[]>;
 
   constructor(
     readonly services: Services,
     readonly migration: Migration,
-  ) {
-    this.targetUid = migration.status?.target?.uid ?? '';
-    this.provider = once(async (uid) => {
-      const system = await services.resolver.withUid(uid);
-      if (system) return system.open();
-      const which = uid === this.targetUid ? migration.status?.target?.name : `The source with UID ${uid}`;
-      throw wait('SystemMissing', `${which} no longer exists. Clean up its server by hand.`);
-    });
-  }
+  ) {}
 
-  target(): Promise<Provider> {
-    return this.provider(this.targetUid);
+  /** The target, unless another system is named. */
+  provider(uid = targetUidOf(this.migration)): Promise<Provider> {
+    const open = async (): Promise<Provider> => {
+      const system = await this.services.resolver.withUid(uid);
+      if (system) return system.open();
+      const { target } = this.migration.status ?? {};
+      const which = uid === target?.uid ? target.name : `The source with UID ${uid}`;
+      throw wait('SystemMissing', `${which} no longer exists. Clean up its server by hand.`);
+    };
+    const provider = this.providers.get(uid) ?? open();
+    this.providers.set(uid, provider);
+    return provider;
   }
 
   /** For a step forward. An undo needs no consent. */
   async allowedTarget(): Promise<Provider> {
     this.refusal ??= this.services.resolver
-      .withUid(this.targetUid)
+      .withUid(targetUidOf(this.migration))
       .then((system) => system && targetRefusal(this.migration, system));
-    const refusal = await this.refusal;
-    if (refusal) throw refusal;
-    return this.target();
+    required(await this.refusal);
+    return this.provider();
   }
 
   /** Undefined if it is gone, or if another account has its name by now. */
   async account({ name, id }: Move): Promise<Account | undefined> {
     const account = await unlessUnserved(
-      this.services.kube.get<Account>(ACCOUNT, { name, namespace: this.migration.metadata.namespace }),
+      this.services.kube.get<Account>(ACCOUNT, beside(this.migration, { name })),
     );
-    return labelOf(account, ACCOUNT_ID) === id ? account : undefined;
+    return labelledId(account) === id ? account : undefined;
   }
 
-  ownHold(account: Account | undefined): Hold | undefined {
-    const hold = account && holdOf(account);
-    return hold?.uid === this.migration.metadata.uid ? hold : undefined;
-  }
-
-  /** An Account that names the target of a relabelling may bind itself, and is then where it should be. */
-  isInPlace(account: Account, move: Move): boolean {
-    const home = bindingOf(account);
-    return home === move.from || (move.action === 'Relabel' && home === this.targetUid);
+  /** Long after the switch, it may have been renamed. */
+  async accountUnderAnyName(move: Move): Promise<Account | undefined> {
+    const all = (): Promise<Account[]> => (this.everyAccount ??= this.services.kube.list<Account>(ACCOUNT));
+    return (await this.account(move)) ?? (await all()).find((account) => servedId(account) === move.id);
   }
 
   /** Stops an attempt that Temporal has given up on, once another has taken the account further. */
   async requireDue(move: Move, step: MoveStep): Promise<void> {
-    const { status = {} } = await load<Migration>(this.services.kube, MIGRATION, refOf(this.migration));
-    const now = status.accounts?.find(({ name }) => name === move.name);
-    if (!now || nextStep(now, status) !== step) throw superseded();
+    const now = await load<Migration>(this.services.kube, MIGRATION, refOf(this.migration));
+    if (!dueFor(now, step).some(({ name }) => name === move.name)) throw superseded();
   }
 
   /** For a step forward, which must not act on an Account that has slipped away. */
-  async held(move: Move): Promise<{ account: Account; hold: Hold }> {
+  async held(move: Move): Promise<Account> {
     const account = await this.account(move);
-    const hold = this.ownHold(account);
-    if (account && hold && hold.stage !== 'returned' && this.isInPlace(account, move))
-      return { account, hold };
+    const hold = ownHold(this.migration, account);
+    if (account && hold && hold.stage !== 'returned' && isInPlace(this.migration, move, account))
+      return account;
     throw accountChanged(move);
   }
 
   /** Patches the Account as it is now. `change` gives nothing when there is nothing to do. */
-  async edit(move: Move, change: (account: Account) => Promise<Changes | undefined>): Promise<void> {
+  async edit(move: Move, change: (account: Account) => Promise<Marks | undefined>): Promise<void> {
     await retryOnConflict(async () => {
       const account = await this.account(move);
-      const changes = account && (await change(account));
-      if (changes) await patchMetadata(this.services.kube, ACCOUNT, account, changes);
+      const marks = account && (await change(account));
+      if (marks) await patchMetadata(this.services.kube, ACCOUNT, account, marks);
     });
   }
 
-  async requireNoOtherHold(move: Move, account: Account, problem: typeof wait = wait): Promise<void> {
+  async requireNoOtherHold({ name }: Move, account: Account, problem: typeof wait = wait): Promise<void> {
     const other = await activeHold(this.services, account);
     if (other)
-      throw problem(
-        'AccountHeld',
-        `${MIGRATION.kind} ${other.migration} holds ${move.name}. Let it finish first.`,
-      );
+      throw problem('AccountHeld', `SystemMigration ${other.migration} holds ${name}. Let it finish first.`);
   }
 
-  /** Waits until the Account's own workflow has acted on this migration's mark, or on its removal. */
-  acknowledged(move: Move): Promise<void> {
-    return this.waitFor(move, (account) => {
-      const hold = holdOf(account);
-      if (hold && !this.ownHold(account)) return true;
-      if (annotationOf(account, HOLD_ACKNOWLEDGED) === (hold && digest(hold))) return true;
-      const last = lastPassOf(account);
-      if (!last || last.state === 'Ready' || isWorkerTrouble(last)) return false;
-      const why = conditionOf(account, last.state === 'Paused' ? 'Paused' : 'Ready')?.message;
-      throw retry('AccountNotReady', `Account ${move.name} cannot follow the migration. ${why}`);
+  /** Changes status, unless the migration has been edited or deleted since the pass began. */
+  record(change: (migration: Migration) => MigrationStatus): Promise<MigrationProgress> {
+    const [{ kube }, ref] = [this.services, refOf(this.migration)];
+    return retryOnConflict(async () => {
+      const now = await load<Migration>(kube, MIGRATION, ref);
+      const after = { ...now.status, ...change(now) };
+      const status = mergePatch(now.status ?? {}, {
+        ...after,
+        progress: after.accounts && countsOf(after.accounts),
+      });
+      const metadata = { resourceVersion: now.metadata.resourceVersion };
+      return progressOf(status ? await kube.patch(MIGRATION, ref, { metadata, status }, 'status') : now);
     });
   }
-
-  async waitFor(move: Move, test: (account: Account) => unknown): Promise<void> {
-    const isOver = async (): Promise<unknown> => {
-      const account = await this.account(move);
-      return !account || test(account);
-    };
-    if (await poll(isOver, { timeoutMs: ACKNOWLEDGEMENT_MS })) return;
-    throw retry('StepInterrupted', `Account ${move.name} has not answered. Check that a worker serves it.`);
-  }
-}
-
-/** The record of a pass over the Account as it is now, once one has ended. */
-export function lastPassOf(account: Account): RunRecord | undefined {
-  const last = recordOf(account);
-  return last?.self === fingerprintOf(ACCOUNT, account) ? last : undefined;
-}
-
-export const accountChanged = ({ name }: Move): Error =>
-  stall('AccountChanged', `Account ${name} was deleted or relabelled during the migration. Run it again.`);
-
-/** One step, for one account. `settle` runs once `act` has for the whole batch, so that the waits overlap. */
-export interface MoveAction {
-  act(context: MigrationContext, move: Move): Promise<Partial<Move>>;
-  settle?(context: MigrationContext, move: Move): Promise<void>;
-  /** One account's Problem does not keep the others from being acted on. */
-  forAll?: boolean;
 }

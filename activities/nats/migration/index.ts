@@ -1,6 +1,6 @@
 import type { Ref } from '../../../src/api/kind.ts';
 import { MIGRATION, NATS_CLUSTER } from '../../../src/api/nats/kinds.ts';
-import type { Migration, MigrationStatus, Move } from '../../../src/api/nats/migration-schema.ts';
+import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
 import type { MigrationEffects, MigrationProgress, MoveStep } from '../../../src/api/nats/steps.ts';
 import type { Plan } from '../../../src/api/plan.ts';
 import { wait } from '../../../src/api/problem.ts';
@@ -17,22 +17,22 @@ import {
   attemptOf,
   batchOf,
   dueFor,
-  nextStep,
   progressOf,
+  withMoves,
 } from '../../../src/plan/nats/migration.ts';
-import { unlessProblem } from '../../../src/plan/nats/steps.ts';
+import { tried, unlessProblem } from '../../../src/plan/nats/steps.ts';
 import { someOf } from '../../../src/plan/plan.ts';
 import { timestamp } from '../../core/events.ts';
-import { load, planner, type ModuleActivities } from '../../core/module.ts';
+import { load, planner, type Activities, type ModuleActivities } from '../../core/module.ts';
 import type { System } from '../resolver.ts';
-import { mapAll, mapSome, orProblem, type Services } from '../services.ts';
+import { mapAll, mapSome, type Services } from '../services.ts';
 import { checkMigration, findRepeat } from './checks.ts';
-import { MigrationContext, type MoveAction } from './context.ts';
-import { copy, fence, hold, prove, push, recordDone, serve, switchOver, verify } from './forward.ts';
-import { record, retryFor } from './record.ts';
-import { clientsAtSource, removeSource } from './source.ts';
+import { MigrationContext } from './context.ts';
+import { awaitHold, copy, fence, hold, mirror, prove, recordDone, switchOver, verify } from './forward.ts';
+import { clientsAtSource, removeAgain, removeAtSource } from './source.ts';
 import { createTarget, targetOf, targetRefusal, unusedTargetsOf } from './target.ts';
-import { cleanTarget, giveBack } from './undo.ts';
+import { awaitReturn, cleanTarget, giveBack } from './undo.ts';
+import { acknowledged, retryFor } from './waiting.ts';
 
 // A plan has to be quick, and a cluster of servers takes half a second to list an account's streams.
 const MOST_ACCOUNTS_ASKED_ABOUT = 200;
@@ -40,106 +40,107 @@ const MOST_ACCOUNTS_ASKED_ABOUT = 200;
 const isEarly = (migration: Migration): boolean =>
   ['planning', 'moving'].includes(progressOf(migration).stage);
 
-type Changed = [name: string, Partial<Move>];
+type Act<Result> = (context: MigrationContext, move: Move) => Promise<Result>;
 
-function migrationEffects(services: Services): MigrationEffects {
+/** One step, for one account. */
+interface MoveAction {
+  /** Where it leaves the account, unless `act` says so. */
+  state?: Move['state'];
+  act?: Act<Partial<Move>> | Act<void>;
+  /** Runs once `act` has for the whole batch, so that the waits overlap. */
+  settle?: Act<void>;
+  /** One account's Problem does not keep the others from being acted on. */
+  forAll?: boolean;
+}
+
+const MOVE_ACTIONS: Record<MoveStep, MoveAction> = {
+  holdNatsAccounts: { state: 'Held', act: hold, settle: awaitHold },
+  pushNatsAccounts: { state: 'Pushed', act: mirror },
+  proveNatsAccounts: { state: 'Proved', act: prove },
+  fenceNatsAccounts: { state: 'Fenced', act: fence, settle: acknowledged },
+  copyNatsStreams: { state: 'Copied', act: copy },
+  verifyNatsAccounts: { state: 'Verified', act: verify },
+  switchNatsAccounts: { state: 'Switched', act: switchOver },
+  // The Account's own run takes down the fence on the target, and applies any edit that has waited.
+  awaitNatsAccounts: { state: 'Served', settle: acknowledged },
+  removeNatsSourceAccounts: { act: removeAtSource, settle: removeAgain },
+  returnNatsAccounts: { act: giveBack, settle: awaitReturn, forAll: true },
+  cleanNatsTarget: { state: 'RolledBack', act: cleanTarget },
+};
+
+/** Takes the next batch of accounts through one step. */
+async function advance(context: MigrationContext, step: MoveStep): Promise<MigrationProgress> {
+  const { state, act, settle, forAll } = MOVE_ACTIONS[step];
+  const moves = dueFor(context.migration, step).slice(0, batchOf(step));
+  const changes = new Map<string, Partial<Move>>();
+  await (forAll ? mapAll : mapSome)(moves, async (move) =>
+    changes.set(move.name, { ...(state && { state }), ...(await act?.(context, move)) }),
+  );
+  if (settle) await mapSome(moves, (move) => settle(context, move));
+  return context.record((now) => withMoves(now, step, changes));
+}
+
+async function countClients(context: MigrationContext): Promise<MigrationProgress> {
+  const step = 'removeNatsSourceAccounts';
+  const moves = dueFor(context.migration, step);
+  const counts = await mapSome(moves, async (move) => (await clientsAtSource(context, move)) || undefined);
+  const changes = new Map(moves.map(({ name }, at) => [name, { clients: counts[at] }]));
+  const progress = await context.record((now) => ({ ...withMoves(now, step, changes), phase: 'Running' }));
+  const busy = someOf(moves.filter((_, at) => counts[at]).map(({ name }) => name));
+  if (!busy) return progress;
+  throw wait('ClientsAtSource', `The source still has clients of ${busy}. Point them at ${progress.target}.`);
+}
+
+function migrationEffects(services: Services): Activities {
   const { kube } = services;
-  const read = (ref: Ref): Promise<Migration> => load(kube, MIGRATION, ref);
+  const contextOf = async (ref: Ref): Promise<MigrationContext> =>
+    new MigrationContext(services, await load(kube, MIGRATION, ref));
 
   /** Before the switch a failure ends the migration, so there it gets its time. Later the loop retries. */
   const step =
-    <T>(work: (context: MigrationContext, ref: Ref) => Promise<T>) =>
+    <T>(work: (context: MigrationContext) => Promise<T>) =>
     async (ref: Ref): Promise<T> => {
-      const migration = await read(ref);
-      const seconds = isEarly(migration) ? migration.spec.retrySeconds : 0;
-      return retryFor(seconds, async () => work(new MigrationContext(services, await read(ref)), ref));
+      const { migration } = await contextOf(ref);
+      const seconds = isEarly(migration) ? migration.spec.retrySeconds : undefined;
+      return retryFor(seconds, async () => work(await contextOf(ref)));
     };
+  const names = Object.keys(MOVE_ACTIONS) as MoveStep[];
+  const batches = names.map((name) => [name, step((context) => advance(context, name))]);
 
-  /** An attempt that Temporal has given up on may still be running, so only moves that are as they were change. */
-  function recordMoves(
-    ref: Ref,
-    name: MoveStep,
-    changes: Changed[],
-    also?: MigrationStatus,
-  ): Promise<MigrationProgress> {
-    const byName = new Map(changes);
-    return record(kube, ref, ({ status = {} }) => ({
-      ...also,
-      accounts: status.accounts?.map((move) =>
-        nextStep(move, status) === name ? { ...move, ...byName.get(move.name) } : move,
-      ),
-    }));
-  }
-
-  /** Takes the next batch of accounts through one step. */
-  const advance = (name: MoveStep, { act, settle, forAll }: MoveAction): MigrationEffects[MoveStep] =>
-    step(async (context, ref) => {
-      const moves = dueFor(context.migration, name).slice(0, batchOf(name));
-      const actOn = async (move: Move): Promise<Changed> => [move.name, await act(context, move)];
-      const changes = await (forAll ? mapAll : mapSome)(moves, actOn);
-      if (settle) await mapSome(moves, (move) => settle(context, move));
-      return recordMoves(ref, name, changes);
-    });
-
-  return {
+  const others: Omit<MigrationEffects, MoveStep> = {
     createNatsTarget: step(async ({ migration }) => {
       if (!(await findRepeat(services, migration))) await createTarget(services, migration);
     }),
     async removeCreatedNatsTarget(ref) {
-      for (const { metadata } of await unusedTargetsOf(services, await read(ref)))
+      for (const { metadata } of await unusedTargetsOf(services, await load(kube, MIGRATION, ref)))
         await kube.delete(NATS_CLUSTER, metadata);
     },
-
-    checkNatsMigration: step(async ({ migration }, ref) => {
+    checkNatsMigration: step(async (context) => {
+      const { migration } = context;
       if (progressOf(migration).stage !== 'planning') return progressOf(migration);
       const checked = await checkMigration(services, migration);
       const phase = migration.spec.dryRun ? 'Planned' : 'Running';
       const fresh = { attempt: attemptOf(migration), failure: undefined, repeated: undefined, ...checked };
-      return record(kube, ref, (now) => (progressOf(now).stage === 'planning' ? { ...fresh, phase } : {}));
+      return context.record((now) => (progressOf(now).stage === 'planning' ? { ...fresh, phase } : {}));
     }),
-
-    holdNatsAccounts: advance('holdNatsAccounts', hold),
-    pushNatsAccounts: advance('pushNatsAccounts', push),
-    proveNatsAccounts: advance('proveNatsAccounts', prove),
-    fenceNatsAccounts: advance('fenceNatsAccounts', fence),
-    copyNatsStreams: advance('copyNatsStreams', copy),
-    verifyNatsAccounts: advance('verifyNatsAccounts', verify),
-
-    commitNatsMigration: step(async (context, ref) => {
+    commitNatsMigration: step(async (context) => {
       const { switchedAt, repeated } = context.migration.status ?? {};
       if (!switchedAt && !repeated) await (await context.allowedTarget()).check();
-      return record(kube, ref, ({ status }) => {
+      return context.record(({ status }) => {
         if (status?.failure) throw superseded();
         return { switchedAt: status?.switchedAt ?? timestamp() };
       });
     }),
-    switchNatsAccounts: advance('switchNatsAccounts', switchOver),
-    awaitNatsAccounts: advance('awaitNatsAccounts', serve),
-    recordNatsMigration: step(async (context, ref) => {
+    recordNatsMigration: step(async (context) => {
       await mapSome(context.migration.status?.accounts ?? [], (move) => recordDone(context, move));
-      return record(kube, ref, () => ({ recorded: true }));
+      return context.record(() => ({ recorded: true }));
     }),
-
-    countNatsSourceClients: step(async (context, ref) => {
-      const count = async (move: Move): Promise<Changed> => [
-        move.name,
-        { clients: (await clientsAtSource(context, move)) || undefined },
-      ];
-      const counts = await mapSome(dueFor(context.migration, 'removeNatsSourceAccounts'), count);
-      const progress = await recordMoves(ref, 'removeNatsSourceAccounts', counts, { phase: 'Running' });
-      const busy = someOf(counts.filter(([, { clients }]) => clients).map(([name]) => name));
-      const message = `The source still has clients of ${busy}. Point them at ${progress.target}.`;
-      if (busy) throw wait('ClientsAtSource', message);
-      return progress;
-    }),
-    removeNatsSourceAccounts: advance('removeNatsSourceAccounts', removeSource),
-
-    returnNatsAccounts: advance('returnNatsAccounts', giveBack),
-    cleanNatsTarget: advance('cleanNatsTarget', cleanTarget),
+    countNatsSourceClients: step(countClients),
     abandonNatsMigration: async (ref, failure) =>
-      void (await record(kube, ref, (now) => abandoned(now, failure))),
-    endNatsMigration: async (ref, phase) => void (await record(kube, ref, () => ({ phase }))),
+      void (await (await contextOf(ref)).record((now) => abandoned(now, failure))),
+    endNatsMigration: async (ref, phase) => void (await (await contextOf(ref)).record(() => ({ phase }))),
   };
+  return { ...Object.fromEntries(batches), ...others };
 }
 
 export function migrationActivities(services: Services): ModuleActivities {
@@ -150,7 +151,7 @@ export function migrationActivities(services: Services): ModuleActivities {
     const { stage } = progressOf(migration);
     // The checks report whatever else is wrong with the target.
     const lookUp = (): Promise<System | undefined> => services.resolver.lookUp(targetOf(services, migration));
-    const target = isEarly(migration) && unlessProblem(await orProblem(lookUp));
+    const target = isEarly(migration) && unlessProblem(await tried(lookUp));
     const refusal = target && (await targetRefusal(migration, target));
     // A refusal before the start is no failure: the migration begins once the owner allows it.
     if (refusal && stage === 'planning' && !(await untracked(() => findRepeat(services, migration))))
@@ -159,7 +160,7 @@ export function migrationActivities(services: Services): ModuleActivities {
     const dryRun = { ...migration, spec: { ...migration.spec, dryRun: true } };
     const check = (): ReturnType<typeof checkMigration> =>
       untracked(() => checkMigration(services, dryRun, MOST_ACCOUNTS_ASKED_ABOUT));
-    const checked = needsChecks(migration) ? await orProblem(check) : undefined;
+    const checked = needsChecks(migration) ? await tried(check) : undefined;
     return planMigration(migration, await madeTarget(migration), checked);
   }
 

@@ -1,33 +1,17 @@
 import type { Account } from '../../../src/api/nats/account-schema.ts';
-import { ACCOUNT, FORMER_SYSTEMS } from '../../../src/api/nats/kinds.ts';
+import { FORMER_SYSTEMS } from '../../../src/api/nats/kinds.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
 import { wait } from '../../../src/api/problem.ts';
-import { servedId } from '../../../src/plan/nats/account-id.ts';
-import { formerSystemsOf } from '../../../src/plan/nats/marks.ts';
+import { bindingOf, formerSystemsOf } from '../../../src/plan/nats/marks.ts';
 import { someOf } from '../../../src/plan/plan.ts';
-import { bindingOf } from '../../../src/plan/nats/selection.ts';
 import { withJwtLock } from '../access.ts';
 import { allStreams, removeStreams, rootKeyOf } from '../account-removal.ts';
 import { areSameServers } from '../home.ts';
-import { lastPassOf, type MigrationContext, type MoveAction } from './context.ts';
-
-const everyAccount = new WeakMap<MigrationContext, Promise<Account[]>>();
-
-/** The Account may have been renamed since. */
-async function accountNow(context: MigrationContext, move: Move): Promise<Account | undefined> {
-  const named = await context.account(move);
-  if (named) return named;
-  const all = everyAccount.get(context) ?? context.services.kube.list<Account>(ACCOUNT);
-  everyAccount.set(context, all);
-  return (await all).find((account) => servedId(account) === move.id);
-}
+import type { MigrationContext } from './context.ts';
+import { awaitAccount, lastPassOf } from './waiting.ts';
 
 /** The removal may be asked for long after the switch, and another migration may have taken the account back. */
-async function livesOnSource(
-  context: MigrationContext,
-  move: Move,
-  account: Account | undefined,
-): Promise<boolean> {
+async function livesOnSource(context: MigrationContext, move: Move, account?: Account): Promise<boolean> {
   if (!account) return false;
   await context.requireNoOtherHold(move, account);
   const home = bindingOf(account);
@@ -38,11 +22,13 @@ async function livesOnSource(
 
 export async function clientsAtSource(context: MigrationContext, move: Move): Promise<number> {
   const clients = await (await context.provider(move.from)).countClients(move.id);
-  return clients > 0 && (await livesOnSource(context, move, await accountNow(context, move))) ? 0 : clients;
+  return clients > 0 && (await livesOnSource(context, move, await context.accountUnderAnyName(move)))
+    ? 0
+    : clients;
 }
 
-async function removeAtSource(context: MigrationContext, move: Move): Promise<Partial<Move>> {
-  const account = await accountNow(context, move);
+export async function removeAtSource(context: MigrationContext, move: Move): Promise<Partial<Move>> {
+  const account = await context.accountUnderAnyName(move);
   if (await livesOnSource(context, move, account)) return { action: 'None', clients: undefined };
 
   const source = await context.provider(move.from);
@@ -66,11 +52,8 @@ async function removeAtSource(context: MigrationContext, move: Move): Promise<Pa
   return { state: 'SourceRemoved', clients: undefined };
 }
 
-export const removeSource: MoveAction = {
-  act: removeAtSource,
-  // On another replica, a revocation that had read the JWT may put it back. No later pass of the Account can.
-  async settle(context, move) {
-    await context.waitFor(move, lastPassOf);
-    await removeAtSource(context, move);
-  },
-};
+/** On another replica, a revocation that had read the JWT may put it back. No later pass of the Account can. */
+export async function removeAgain(context: MigrationContext, move: Move): Promise<void> {
+  await awaitAccount(context, move, lastPassOf);
+  await removeAtSource(context, move);
+}

@@ -1,64 +1,50 @@
 import { ALLOWED_NAMESPACES } from '../../../src/api/kind.ts';
-import {
-  ACCOUNT,
-  BINDING,
-  CREATED_FOR,
-  DEFAULT_KEY,
-  NATS_CLUSTER,
-  annotationOf,
-} from '../../../src/api/nats/kinds.ts';
+import { ACCOUNT, BINDING, CREATED_FOR, NATS_CLUSTER, annotationOf } from '../../../src/api/nats/kinds.ts';
 import type { Migration } from '../../../src/api/nats/migration-schema.ts';
 import { stall, type Problem } from '../../../src/api/problem.ts';
 import { manifest, type KubeObject } from '../../../src/api/resource.ts';
 import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
+import { legacySpec } from '../factories.ts';
 import { systemRefusal } from '../home.ts';
-import { nameOf, type System, type Target } from '../resolver.ts';
+import { isSameTarget, nameOf, type System, type Target } from '../resolver.ts';
 import type { Services } from '../services.ts';
 
 export const targetOf = ({ resolver }: Services, { spec, metadata }: Migration): Target =>
   resolver.requireAllowed(resolver.targetOf(spec.to, metadata.namespace));
 
-function requireCreatable({ servers }: Services, target: Target): void {
-  if (target.factory.kind === NATS_CLUSTER && target.namespace === servers.legacy.namespace) return;
+function requireCreatable({ legacy }: Services, target: Target): void {
+  if (target.factory.kind === NATS_CLUSTER && target.namespace === legacy.namespace) return;
   throw stall(
     'InvalidSpec',
-    `spec.createTarget makes a NatsCluster beside the legacy Secrets, in namespace ${servers.legacy.namespace}. Correct spec.to.`,
+    `spec.createTarget makes a NatsCluster beside the legacy Secrets, in namespace ${legacy.namespace}. Correct spec.to.`,
   );
 }
 
 export async function createTarget(services: Services, migration: Migration): Promise<void> {
-  const { kube, resolver, servers } = services;
+  const { kube, resolver, legacy } = services;
   const target = targetOf(services, migration);
   if (await resolver.lookUp(target)) return;
-  await servers.buildLegacy();
+  await resolver.legacy.open();
   requireCreatable(services, target);
-  const { operatorKey, systemCreds } = await servers.legacySecrets();
-  const spec = {
-    url: servers.legacy.url,
-    operatorSigningKeySecretRef: { name: operatorKey.name, key: DEFAULT_KEY },
-    systemAccountUserCredsSecretRef: { name: systemCreds.name, key: DEFAULT_KEY },
+  const spec = await legacySpec(kube, legacy);
+  // The team chooses the name, so it must not draw in the Accounts of others that wait for that name.
+  const allowed = isSameTarget(target, resolver.defaultTarget) ? undefined : migration.metadata.namespace;
+  const annotations = {
+    [CREATED_FOR]: migration.metadata.uid,
+    ...(allowed && { [ALLOWED_NAMESPACES]: allowed }),
   };
-  const metadata = {
-    name: target.name,
-    namespace: target.namespace,
-    annotations: {
-      [CREATED_FOR]: migration.metadata.uid,
-      // The team chooses the name, so it must not draw in the Accounts of others that wait for that name.
-      ...(!resolver.isDefault(target) && { [ALLOWED_NAMESPACES]: migration.metadata.namespace ?? '' }),
-    },
-  };
+  const metadata = { name: target.name, namespace: target.namespace, annotations };
   await kube.create(NATS_CLUSTER, manifest(NATS_CLUSTER, metadata, { spec }));
 }
 
 /** The NatsClusters that it has made. Accounts that name one bind themselves as soon as it exists, and keep it. */
 export async function unusedTargetsOf(
-  { kube, servers }: Services,
+  { kube, legacy }: Services,
   { metadata }: Migration,
 ): Promise<KubeObject[]> {
+  const clusters = await unlessUnserved(kube.list(NATS_CLUSTER, { namespace: legacy.namespace }));
   const unused = [];
-  for (const cluster of (await unlessUnserved(
-    kube.list(NATS_CLUSTER, { namespace: servers.legacy.namespace }),
-  )) ?? []) {
+  for (const cluster of clusters ?? []) {
     if (annotationOf(cluster, CREATED_FOR) !== metadata.uid || cluster.metadata.deletionTimestamp) continue;
     const bound = await kube.list(ACCOUNT, { labels: { [BINDING]: cluster.metadata.uid } });
     if (bound.length === 0) unused.push(cluster);

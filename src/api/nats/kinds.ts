@@ -42,6 +42,12 @@ export const USER_SIGNER = 'user.nauth.io/signed-by';
 export const EXPORT_ACCOUNT_ID = 'accountexport.nauth.io/account-id';
 export const IMPORT_ACCOUNT_ID = 'accountimport.nauth.io/account-id';
 export const IMPORT_EXPORTER_ID = 'accountimport.nauth.io/export-account-id';
+/** The kinds that belong to an Account, each with the label that has its ID. */
+export const DEPENDANTS = [
+  [USER, USER_ACCOUNT_ID],
+  [ACCOUNT_EXPORT, EXPORT_ACCOUNT_ID],
+  [ACCOUNT_IMPORT, IMPORT_ACCOUNT_ID],
+] as const;
 export const MANAGED = 'nauth.io/managed';
 export const SECRET_TYPE = 'nauth.io/secret-type';
 export const MANAGEMENT_POLICY = 'nauth.io/management-policy';
@@ -75,6 +81,8 @@ export const labelOf = (object: KubeObject | undefined, label: string): string |
   object?.metadata.labels?.[label] || undefined;
 export const annotationOf = (object: KubeObject | undefined, annotation: string): string | undefined =>
   object?.metadata.annotations?.[annotation] || undefined;
+/** Anyone can write the label, so this proves nothing. */
+export const labelledId = (account?: KubeObject): string | undefined => labelOf(account, ACCOUNT_ID);
 export const isObserved = (object: KubeObject): boolean => labelOf(object, MANAGEMENT_POLICY) === 'observe';
 
 /** A reference with no namespace means that of the object that has it. */

@@ -6,16 +6,13 @@ export const optionalText = (description: string): z.ZodOptional<z.ZodString> =>
 export const optionalFlag = (description: string): z.ZodOptional<z.ZodBoolean> =>
   z.boolean().optional().describe(description);
 export const int64 = z.int().meta({ format: 'int64' });
+export const dateTime = z.string().meta({ format: 'date-time' });
 export const limit = (what: string): z.ZodDefault<z.ZodInt> =>
   int64.default(-1).describe(`${what} -1 is no limit.`);
 
 export const operatorStatus = {
   operatorVersion: optionalText('The value of --nats-operator-version.'),
-  reconcileTimestamp: z
-    .string()
-    .meta({ format: 'date-time' })
-    .optional()
-    .describe('When status last changed.'),
+  reconcileTimestamp: dateTime.optional().describe('When status last changed.'),
 };
 
 export const natsLimits = z.object({
@@ -37,4 +34,3 @@ export const signingKeyRef = z.object({
   name: text.max(253).describe('Its name.'),
   namespace: z.string().max(253).default('').describe('Its namespace. By default, that of this object.'),
 });
-export type SigningKeyRef = z.infer<typeof signingKeyRef>;

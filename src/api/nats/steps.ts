@@ -83,11 +83,3 @@ export const ACCOUNT_SHOWS = ['name', 'iss', 'limits', 'signing_keys', 'exports'
 /** A user's name may be a person's. */
 export const USER_SHOWS =
   'iss issuer_account exp pub sub resp src times times_location subs data payload'.split(' ');
-
-const NOT_THE_MIGRATIONS = new Set([
-  ...['KubernetesUnavailable', 'WriteConflict', 'NotFound', 'Forbidden', 'Refused', 'CrdMissing'],
-  ...['Superseded', 'StepInterrupted', 'InternalError', 'ModuleOff'],
-]);
-
-/** Trouble of Kubernetes or of the worker, for which a migration is never rolled back. */
-export const isWorkerTrouble = ({ reason }: { reason: string }): boolean => NOT_THE_MIGRATIONS.has(reason);

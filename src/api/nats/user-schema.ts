@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
 import { text, type Definition } from '../schema.ts';
 import { USER } from './kinds.ts';
-import { int64, natsLimits, operatorStatus, optionalText, signingKeyRef } from './shared-schema.ts';
+import { dateTime, int64, natsLimits, operatorStatus, optionalText, signingKeyRef } from './shared-schema.ts';
 
 const permission = z.object({
   allow: z.array(z.string()).optional().describe('Subjects that are allowed. If none is given, all are.'),
@@ -12,7 +12,7 @@ const permission = z.object({
 const claims = z.object({
   accountName: text.describe('An Account in this namespace.'),
   displayName: optionalText('The name in the JWT. NAMESPACE/NAME by default.'),
-  expiresAt: z.string().meta({ format: 'date-time' }).optional().describe('When the creds stop working.'),
+  expiresAt: dateTime.optional().describe('When the creds stop working.'),
   permissions: z
     .object({
       pub: permission.optional().describe('Publishing.'),
@@ -53,7 +53,7 @@ const userStatus = z.object({
     .array(
       z.object({
         key: z.string().describe("The user's public key in them."),
-        validUntil: z.string().meta({ format: 'date-time' }).describe('When they are revoked.'),
+        validUntil: dateTime.describe('When they are revoked.'),
       }),
     )
     .optional()

@@ -10,9 +10,11 @@ import { claimsHashOf, servedId } from './account-id.ts';
 import { lockedOut, withBody, withRevocationsKeptClosed } from './account.ts';
 import { claimChanges } from './compare.ts';
 import { isWithdrawn, jwtOn, type SeenSystem } from './home.ts';
-import { formerSystemsOf, mergeRevocations, revocationsOf } from './marks.ts';
+import type { SigningKeys } from './listed-keys.ts';
+import { bindingOf, formerSystemsOf, mergeRevocations, revocationsOf } from './marks.ts';
 import { hasManaged } from './ownership.ts';
-import { factsOf, inNats, problemsAmong, tried, unlessProblem } from './steps.ts';
+import { stampOf } from './stamp.ts';
+import { factsOf, inNats, problemsAmong, unlessProblem } from './steps.ts';
 
 /** An account's JWT on one system, with all who have a say in it. */
 export interface SeenCopy {
@@ -23,7 +25,8 @@ export interface SeenCopy {
   /** The Accounts of its own ID, and whether any is still allowed on these servers. */
   owners: Account[];
   admitted: boolean;
-  refusedKeys?: string[];
+  /** What the Account's own list of signing keys comes to, then those of the others that push this JWT. */
+  signingKeys?: SigningKeys[];
 }
 
 export interface SeenAccess {
@@ -33,11 +36,27 @@ export interface SeenAccess {
   others: SeenCopy[];
 }
 
-export const refusesImports = (exporter: Account, user: KubeObject): boolean =>
+const refusesImports = (exporter: Account, user: KubeObject): boolean =>
   isWithdrawn(user, { type: ACCOUNT, shared: exporter.metadata });
 
+export const systemsOf = (account: Account): string[] => [bindingOf(account), ...formerSystemsOf(account)];
+
+/** The systems of those exporters that refuse it, by UID. */
+export const importsRefusedOn = (account: Account, exporters: (Account | undefined)[]): string[] =>
+  exporters.flatMap((exporter) => (exporter && refusesImports(exporter, account) ? systemsOf(exporter) : []));
+
+/** Of the systems that it may have used, those where a withdrawn use may go on. */
+export function systemsToClose<System extends SeenSystem>(
+  account: Account,
+  used: System[],
+  refusedOn: string[],
+): System[] {
+  const due = used.filter(({ uid, sharing }) => refusedOn.includes(uid) || isWithdrawn(account, sharing));
+  return [...new Map(due.map((system) => [system.uid, system])).values()];
+}
+
 /** The JWT less what other namespaces have withdrawn from its user, and from every other Account of its ID. */
-export function withoutWithdrawn(
+function withoutWithdrawn(
   { system, live, exporters, owners, admitted }: SeenCopy,
   user: KubeObject,
 ): AccountClaims {
@@ -50,18 +69,22 @@ export function withoutWithdrawn(
   return withBody(live, { imports: live.nats.imports?.filter(({ account = '' }) => !ended.has(account)) });
 }
 
-/** A damaged record must not keep a withdrawn use alive. */
-const recordedOn = (account: Account): Revocations =>
-  (!isObserved(account) && unlessProblem(tried(() => revocationsOf(account)))) || {};
+/** Where no Account manages a JWT any more, its stamp says whose it is. `served` is the worker's one namespace. */
+export function restrictedOrphan(copy: SeenCopy, served?: string): AccountClaims {
+  const { namespace, system } = stampOf(copy.live) ?? {};
+  const isOurs = system === copy.system.uid && (served ?? namespace) === namespace;
+  const user = { metadata: { name: copy.live.sub, namespace } } as KubeObject;
+  return isOurs ? withoutWithdrawn(copy, user) : copy.live;
+}
+
+const recordedOn = (account: Account): Revocations => (isObserved(account) ? {} : revocationsOf(account));
 
 /** It only ever takes away, so it is safe whatever else is under way. */
 export function restricted(copy: SeenCopy, account: Account): AccountClaims {
-  const { live, refusedKeys = [] } = copy;
-  const managed = hasManaged(account, live.sub);
-  const allowed = managed ? withoutWithdrawn(copy, account) : live;
-  // A key may be listed for another Account that pushes this JWT.
-  const isAlone = copy.owners.every((one) => one.metadata.uid === account.metadata.uid || isObserved(one));
-  const refused = new Set<unknown>(managed && isAlone && !isObserved(account) ? refusedKeys : []);
+  const { live, signingKeys: [own, ...others] = [] } = copy;
+  const allowed = hasManaged(account, live.sub) ? withoutWithdrawn(copy, account) : live;
+  const refused = new Set<unknown>(isObserved(account) ? [] : own?.refused);
+  for (const key of others.flatMap((keys) => keys.allowed)) refused.delete(key);
   const claims = withBody(allowed, {
     signing_keys: allowed.nats.signing_keys?.filter((key) => !refused.has(key)),
   });
@@ -90,17 +113,13 @@ function restriction(account: Account, copy: SeenCopy, isHome: boolean): Step[] 
 function passingOn(account: Account, id: string): Step[] {
   const [systems, revocations] = [formerSystemsOf(account), recordedOn(account)];
   const mark = digest([systems, revocations]);
-  const step = inNats(
-    'revokeOnFormerNatsSystems',
-    'update',
-    'the revocations on the systems that it has left',
-    {
-      args: { id },
-      revokes: true,
-      part: 'former systems',
-      afterwards: { annotations: { [FORMER_SYSTEMS_SYNCED]: mark } },
-    },
-  );
+  const target = 'the revocations on the systems that it has left';
+  const step = inNats('revokeOnFormerNatsSystems', 'update', target, {
+    args: { id },
+    revokes: true,
+    part: 'former systems',
+    afterwards: { annotations: { [FORMER_SYSTEMS_SYNCED]: mark } },
+  });
   const isDue = systems.length > 0 && Object.keys(revocations).length > 0;
   return isDue && mark !== annotationOf(account, FORMER_SYSTEMS_SYNCED) ? [step] : [];
 }

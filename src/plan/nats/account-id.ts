@@ -1,17 +1,9 @@
 import type { Account } from '../../api/nats/account-schema.ts';
 import { proofOf, type AccountClaims } from '../../api/nats/claims.ts';
-import { ACCOUNT_ID, REVOCATIONS_MERGED, labelOf } from '../../api/nats/kinds.ts';
+import { REVOCATIONS_MERGED, labelledId } from '../../api/nats/kinds.ts';
 import { Problem } from '../../api/problem.ts';
+import type { SeenKeys } from './account-keys.ts';
 import { contentOf, normalForm } from './compare.ts';
-
-/** An Account's key Secrets, without their seeds. */
-export interface SeenKeys {
-  root: { publicKey: string };
-  sign: { publicKey: string };
-  madeHere: boolean;
-  /** Some have the old names, and have yet to get their labels. */
-  unlabelled: boolean;
-}
 
 /** It starts with a digest of the ID. Users cannot write status, so that proves whose account this is. */
 export const claimsHashOf = (claims: AccountClaims): string =>
@@ -19,7 +11,7 @@ export const claimsHashOf = (claims: AccountClaims): string =>
 
 /** The ID in the label, if an earlier pass has served the Account under it. */
 export function servedId(account: Account): string | undefined {
-  const id = labelOf(account, ACCOUNT_ID);
+  const id = labelledId(account);
   return id && account.status?.claimsHash?.startsWith(proofOf(id)) ? id : undefined;
 }
 

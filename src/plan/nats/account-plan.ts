@@ -10,6 +10,7 @@ import {
   REVOCATIONS_MERGED,
   isObserved,
   labelOf,
+  labelledId,
 } from '../../api/nats/kinds.ts';
 import type { Action, Findings, Plan, Step } from '../../api/plan.ts';
 import { condition } from '../conditions.ts';
@@ -29,6 +30,7 @@ import { stampOf } from './stamp.ts';
 import { factsOf, inKubernetes, inNats, unlessProblem } from './steps.ts';
 
 export const KEY_SECRETS = "the Secrets with the account's two keys";
+const FORMER_RECORD = 'the record of the account whose seeds were replaced';
 
 export function needsPush({ live, twins }: SeenAccount, { wanted, found }: Survey): boolean {
   if (!wanted || !live) return wanted !== undefined;
@@ -47,19 +49,13 @@ function stepsOf(object: Account, seen: SeenAccount, survey: Survey): Step[] {
   const { account, id, keys, home, live } = seen;
   const { wanted, revocations, found, managed } = survey;
   if (id && isRekeyed(object, id))
-    return [
-      inKubernetes(
-        'forgetFormerNatsAccountId',
-        'delete',
-        'the record of the account whose seeds were replaced',
-      ),
-    ];
+    return [inKubernetes('forgetFormerNatsAccountId', 'delete', FORMER_RECORD)];
   const steps: Step[] = [];
   if (!id && !account.metadata.deletionTimestamp)
     steps.push(inKubernetes('createNatsAccountKeys', 'create', KEY_SECRETS));
   if (unlessProblem(keys)?.unlabelled)
     steps.push(inKubernetes('labelNatsAccountKeys', 'update', `the labels of ${KEY_SECRETS}`));
-  if (!isObserved(account) && labelOf(account, ACCOUNT_ID) && lackingRevocations(seen, survey).length > 0) {
+  if (!isObserved(account) && labelledId(account) && lackingRevocations(seen, survey).length > 0) {
     const args = { claims: digest(revocations) };
     steps.push(inKubernetes('keepNatsRevocations', 'update', 'the record of revoked users', { args }));
   }
@@ -95,7 +91,7 @@ function findingsOf(
   const advice = adviceOn(home);
   const lockout = `${home.system.name} does not allow this namespace, so no client can connect. The streams are kept.`;
   // Users are issued only once the ID label is there, so nobody else writes this annotation yet.
-  const first = id && !labelOf(account, ACCOUNT_ID) && !isObserved(account);
+  const first = id && !labelledId(account) && !isObserved(account);
   const served = {
     found,
     managedID: managed ? id : undefined,

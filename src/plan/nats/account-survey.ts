@@ -2,23 +2,24 @@
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Account, ExportRule, ImportRule } from '../../api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
-import { ACCOUNT, ACCOUNT_ID, MANAGEMENT_POLICY, beside, isObserved, labelOf } from '../../api/nats/kinds.ts';
-import { Problem, stall, wait, waitFor } from '../../api/problem.ts';
+import {
+  ACCOUNT,
+  ACCOUNT_ID,
+  MANAGEMENT_POLICY,
+  beside,
+  isObserved,
+  labelledId,
+} from '../../api/nats/kinds.ts';
+import { stall, wait, waitFor, type Problem } from '../../api/problem.ts';
 import { describe, pathOf } from '../../api/resource.ts';
 import { isOlder, takeoverRefusal } from '../ownership.ts';
-import type { SeenKeys } from './account-id.ts';
-import {
-  fenced,
-  isLockedOut,
-  lockedOut,
-  planAccount,
-  unfenced,
-  withRevocations,
-  type AccountPlan,
-} from './account.ts';
+import type { SeenKeys } from './account-keys.ts';
+import { fenced, planAccount, unfenced, withRevocations, type AccountPlan } from './account.ts';
 import { differences } from './compare.ts';
 import type { SeenHome } from './home.ts';
 import { importCheck, importWarning, type ImportUses } from './imports.ts';
+import type { SigningKeys } from './listed-keys.ts';
+import { requireIntactRecord } from './marks.ts';
 import {
   awaitsTakeover,
   foundOf,
@@ -33,13 +34,6 @@ import { stamped } from './stamp.ts';
 import { problemsAmong, required, tried, unlessProblem } from './steps.ts';
 
 const OBSERVE_POLL_MS = 30_000;
-
-/** The public keys of those that an Account lists. One that is missing or not Ready is in neither list. */
-export interface SigningKeys {
-  allowed: string[];
-  refused: string[];
-  refusal?: Problem;
-}
 
 export interface SeenRules {
   /** Those that the spec imports from, by NAMESPACE/NAME. */
@@ -92,7 +86,7 @@ function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount): SpecP
   const inline = (account.spec.imports ?? []).map(({ accountRef, ...given }) => {
     const name = beside(account, accountRef);
     const exporter = exporters.get(pathOf(name));
-    const rule = { ...given, account: labelOf(exporter, ACCOUNT_ID) };
+    const rule = { ...given, account: labelledId(exporter) };
     if (exporter && rule.account) return { rule, exporter, refusal: check(rule) };
     const why = exporter
       ? 'has no ID yet. See its conditions'
@@ -179,20 +173,17 @@ function surveyObserved(seen: SeenAccount): Pick<Survey, 'heldBack' | 'problem'>
   return { problem, heldBack: unlessProblem(tried(() => planSpec(seen)))?.claims };
 }
 
-/** Whatever is wrong with the spec or the keys, revocations, a fence and a lockout are still wanted. */
+/** Whatever is wrong with the spec or the keys, revocations and a fence are still wanted. */
 export function surveyAccount(seen: SeenAccount): Survey {
   const { account, id = '', keys, home, live, twins, refusal } = seen;
+  requireIntactRecord(account);
   const origin = { madeHere: unlessProblem(keys)?.madeHere ?? !id, live, twins: twins.all };
   const revocations = knownRevocations(account, origin, seen.now);
   const survey = { revocations, found: foundOf(account, origin) };
   if (isObserved(account)) return { ...survey, ...surveyObserved(seen) };
   requireManageable(seen);
-  if (refusal && live) {
-    const managed = hasManaged(account, id);
-    const closes = (managed || isLockedOut(live)) && twins.here.length === 0;
-    const open = withRevocations(live, revocations);
-    return { ...survey, wanted: closes ? lockedOut(open) : open, managed, problem: refusal };
-  }
+  // The lockout is a matter of taking access away, and nothing else is pushed meanwhile.
+  if (refusal) return { ...survey, managed: hasManaged(account, id), problem: refusal };
 
   const { claims, leftAlone, ...chosen } = chooseClaims(seen, origin);
   const open = claims && {

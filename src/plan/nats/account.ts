@@ -17,7 +17,7 @@ import {
 } from '../../api/nats/claims.ts';
 import { stall } from '../../api/problem.ts';
 import { pathOf } from '../../api/resource.ts';
-import { checkSize, limitsOf, shownLimits } from './limits.ts';
+import { checkSize, limitsOf, shownLimits, snakeCase } from './limits.ts';
 import { serverRevocationsOf } from './marks.ts';
 import { EXPORTS, IMPORTS, RuleSet, adopt, type Child, type RuleBook } from './rules.ts';
 
@@ -28,8 +28,7 @@ function renamed<To>(from: object, rename: (name: string) => string): To {
   const fields = Object.entries(from).filter(([, value]) => value);
   return Object.fromEntries(fields.map(([name, value]) => [rename(name), value])) as To;
 }
-const snakeCased = <To>(from: object): To =>
-  renamed(from, (name) => name.replace(/[A-Z]/g, '_$&').toLowerCase());
+const snakeCased = <To>(from: object): To => renamed(from, snakeCase);
 const camelCased = <To>(from: object): To =>
   renamed(from, (name) => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()));
 const unlessEmpty = <T>(list: T[] = []): T[] | undefined => (list.length > 0 ? list : undefined);

@@ -4,13 +4,13 @@ import type { Account, Adoption } from '../../api/nats/account-schema.ts';
 import {
   ACCOUNT,
   ACCOUNT_EXPORT,
-  ACCOUNT_ID,
   ACCOUNT_IMPORT,
   EXPORT_ACCOUNT_ID,
   IMPORT_ACCOUNT_ID,
   IMPORT_EXPORTER_ID,
   isObserved,
   labelOf,
+  labelledId,
 } from '../../api/nats/kinds.ts';
 import type { AccountExport, AccountImport } from '../../api/nats/rule-schema.ts';
 import type { Findings, Plan } from '../../api/plan.ts';
@@ -37,7 +37,7 @@ function bind(
   label: string,
   { name, account }: Parent,
 ): { id?: string; bound: ConditionFacts } {
-  const [id, boundTo] = [labelOf(account, ACCOUNT_ID), labelOf(child, label)];
+  const [id, boundTo] = [labelledId(account), labelOf(child, label)];
   const named = `Account ${pathOf(name)}`;
   if (!account) return { bound: condition(false, 'NotFound', `${named} does not exist. Create it.`) };
   if (!id) return { bound: condition(false, 'Invalid', `${named} has no ID yet. See its conditions.`) };

@@ -37,13 +37,9 @@ export interface Sighting<System> {
 /** An account that has been pushed but has no binding lives on the legacy system, or is older than the label. */
 export function placeUnbound<System extends SeenSystem>(
   account: KubeObject,
-  {
-    wanted,
-    legacy,
-    same,
-    exists,
-  }: { wanted: Sighting<System> | Problem; legacy?: Sighting<System>; same: boolean; exists: boolean },
+  seen: { wanted: Sighting<System> | Problem; legacy?: Sighting<System>; same: boolean; exists: boolean },
 ): System {
+  const { wanted, legacy, same, exists } = seen;
   if (wanted instanceof Problem) {
     // A system that exists and cannot be asked may be the one that has the account.
     if (legacy?.hasAccount || (legacy?.trustsSigner && !exists)) return legacy.system;

@@ -1,5 +1,5 @@
 import type { Account, ExportRule, ImportRule } from '../../api/nats/account-schema.ts';
-import { ACCOUNT, ACCOUNT_ID, ACCOUNT_SIGNER, BINDING, labelOf } from '../../api/nats/kinds.ts';
+import { ACCOUNT, ACCOUNT_SIGNER, BINDING, labelOf, labelledId } from '../../api/nats/kinds.ts';
 import type { Findings } from '../../api/plan.ts';
 import { wait, type Problem } from '../../api/problem.ts';
 import { conditionOf, describe, type KubeObject } from '../../api/resource.ts';
@@ -22,10 +22,8 @@ export function importCheck(
   live: Import[] = [],
 ): (rule: Import) => Problem | undefined {
   const place = (rule: Import): string[] => placeOf(rule, rule.account);
-  const [served, shown] = [
-    new SubjectTree(live, place),
-    new SubjectTree<Import>(importer.status?.claims?.imports, place),
-  ];
+  const served = new SubjectTree(live, place);
+  const shown = new SubjectTree<Import>(importer.status?.claims?.imports, place);
   return (rule) => {
     const uses = usesById.get(rule.account ?? '') ?? [];
     const consents = uses.map(consentTo);
@@ -76,7 +74,7 @@ function whyApart(importer: Account, exporter: Account): string | undefined {
 export function importWarning(importer: Account, imports: { rule: ImportRule; exporter: Account }[]): string {
   const warnings = imports.flatMap(({ rule, exporter }) => {
     const why =
-      whyUnmatched(rule, labelOf(importer, ACCOUNT_ID) ?? '', exporter.status?.claims?.exports ?? []) ||
+      whyUnmatched(rule, labelledId(importer) ?? '', exporter.status?.claims?.exports ?? []) ||
       whyApart(importer, exporter);
     return why
       ? `The import "${rule.subject}" has no export: ${describe(ACCOUNT, exporter.metadata)} ${why}.`

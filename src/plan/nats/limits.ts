@@ -42,8 +42,9 @@ const NO_JETSTREAM_LIMITS = {
   consumer: UNLIMITED,
   maxAckPending: UNLIMITED,
 };
+const NO_STREAM_SIZES = { memMaxStreamBytes: 0, diskMaxStreamBytes: 0 };
 
-const snakeCase = (name: string): string => name.replace(/[A-Z]/g, '_$&').toLowerCase();
+export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, '_$&').toLowerCase();
 const hasStorage = (limits: Limits): boolean => Boolean(limits.mem_storage || limits.disk_storage);
 
 export function checkLimits(groups: Record<string, Limits | undefined>): void {
@@ -56,12 +57,8 @@ export function checkLimits(groups: Record<string, Limits | undefined>): void {
 }
 
 /** The one flat map that a JWT has. A limit left out of it would be 0, so each is written. */
-export function limitsOf({
-  jetStreamEnabled,
-  accountLimits,
-  natsLimits,
-  jetStreamLimits,
-}: ShownClaims): Limits {
+export function limitsOf(spec: ShownClaims): Limits {
+  const { jetStreamEnabled, accountLimits, natsLimits, jetStreamLimits } = spec;
   checkLimits({ accountLimits, natsLimits, jetStreamLimits });
   const all = {
     ...NO_NATS_LIMITS,
@@ -83,29 +80,21 @@ export function limitsOf({
 
 /** The groups that limit something. Each is whole, because the API server would fill in what is missing. */
 export function shownLimits(limits: Limits = {}): ShownClaims {
-  const read = <Group extends Limits>(defaults: Group): Group =>
-    Object.fromEntries(
-      Object.entries(defaults).map(([name, fallback]) => [
-        name,
-        limits[snakeCase(name)] ?? (typeof fallback === 'boolean' ? false : 0),
-      ]),
-    ) as Group;
+  const read = <Group extends Limits>(defaults: Group): Group => {
+    const valueOf = (name: string): unknown =>
+      limits[snakeCase(name)] ?? (typeof defaults[name] === 'boolean' ? false : 0);
+    return Object.fromEntries(Object.keys(defaults).map((name) => [name, valueOf(name)])) as Group;
+  };
   const ifLimiting = <Group extends Limits>(defaults: Group): Group | undefined => {
     const group = read(defaults);
     return Object.keys(group).some((name) => group[name] !== defaults[name]) ? group : undefined;
   };
 
-  const jetStream = read({
-    ...NO_JETSTREAM_LIMITS,
-    memMaxStreamBytes: 0,
-    diskMaxStreamBytes: 0,
-    maxBytesRequired: false,
-  });
+  const jetStream = read({ ...NO_JETSTREAM_LIMITS, ...NO_STREAM_SIZES, maxBytesRequired: false });
   // For the size of one stream, 0 means no limit too.
-  const { memMaxStreamBytes, diskMaxStreamBytes } = jetStream;
   const sizes = {
-    memMaxStreamBytes: memMaxStreamBytes || UNLIMITED,
-    diskMaxStreamBytes: diskMaxStreamBytes || UNLIMITED,
+    memMaxStreamBytes: jetStream.memMaxStreamBytes || UNLIMITED,
+    diskMaxStreamBytes: jetStream.diskMaxStreamBytes || UNLIMITED,
   };
   return {
     jetStreamEnabled: hasStorage(limits) || 'tiered_limits' in limits,

@@ -1,42 +1,37 @@
 import { FENCED_UNTIL, LOCKED_UNTIL, type AccountClaims, type Revocations } from '../../api/nats/claims.ts';
 import {
+  BINDING,
   EARLIER_KEYS,
   FORMER_SYSTEMS,
   HOLD,
+  LEGACY,
   MIGRATIONS_DONE,
   REVOCATIONS_MERGED,
   REVOKED_USERS,
   annotationOf,
   isObserved,
+  labelOf,
 } from '../../api/nats/kinds.ts';
-import { stall } from '../../api/problem.ts';
+import { stall, type Problem } from '../../api/problem.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
+import type { Draft } from '../../api/run.ts';
 import { isMap } from '../status.ts';
 
 const MOST_FORMER_SYSTEMS = 100;
 
 export const isUserKey = (key: string): boolean => /^U[A-Z2-7]{55}$/.test(key);
 
-/** A damaged annotation is never read as an empty one: that could readmit a revoked user. */
-function parsed<T>(
-  object: KubeObject,
-  key: string,
-  shape: string,
-  fits: (value: unknown) => boolean,
-): T | undefined {
-  const text = annotationOf(object, key);
-  if (text === undefined) return undefined;
-  let value: unknown;
+function jsonIn(text: string): unknown {
   try {
-    value = JSON.parse(text);
+    return JSON.parse(text);
   } catch {
-    value = undefined;
+    return undefined;
   }
-  if (fits(value)) return value as T;
-  throw stall(
-    'InvalidAnnotation',
-    `The annotation ${key} of ${describe(object, object.metadata)} must be JSON like ${shape}. Correct it.`,
-  );
+}
+
+function damaged(object: KubeObject, key: string, shape: string): Problem {
+  const annotation = `The annotation ${key} of ${describe(object, object.metadata)}`;
+  return stall('InvalidAnnotation', `${annotation} must be JSON like ${shape}. Correct it.`);
 }
 
 /** For each key, the latest time. */
@@ -47,11 +42,28 @@ export function mergeRevocations(...lists: (Revocations | undefined)[]): Revocat
   return merged;
 }
 
-/** An annotation that was copied from another object, or written while observing, may lack some. */
+const isRevocation = ([key, time]: [string, unknown]): boolean =>
+  (key === '*' || isUserKey(key)) && Number.isSafeInteger(time);
+
+/** Text that is no JSON map counts as one damaged entry. */
+function recordEntriesOf(account: KubeObject): [string, unknown][] {
+  const text = annotationOf(account, REVOKED_USERS) ?? '{}';
+  const value = jsonIn(text);
+  return Object.entries(isMap(value) ? value : { unreadable: text });
+}
+
+/** For a push that replaces the JWT's revocations, which could readmit whoever a damaged entry was meant for. */
+export function requireIntactRecord(account: KubeObject): void {
+  if (!recordEntriesOf(account).every(isRevocation))
+    throw damaged(account, REVOKED_USERS, '{"USER_PUBLIC_KEY": UNIX_SECONDS}');
+}
+
+/** An annotation that is damaged, was copied from another object or was written while observing may lack some. */
 export const hasAllRevocations = (account: KubeObject): boolean =>
   !isObserved(account) &&
   annotationOf(account, REVOKED_USERS) !== undefined &&
-  annotationOf(account, REVOCATIONS_MERGED) === account.metadata.uid;
+  annotationOf(account, REVOCATIONS_MERGED) === account.metadata.uid &&
+  recordEntriesOf(account).every(isRevocation);
 
 /** Without the entry of a fence or a lockout, which must not outlast it. */
 export function serverRevocationsOf(live?: AccountClaims): Revocations {
@@ -64,22 +76,18 @@ export const covers = (recorded: Revocations = {}, needed: Revocations): boolean
 
 /** The annotation is the record. Until it is known to be whole, what the server says counts too. */
 export function revocationsOf(account: KubeObject, live?: AccountClaims): Revocations {
-  const fits = (value: unknown): boolean =>
-    isMap(value) &&
-    Object.entries(value).every(
-      ([key, time]) => (key === '*' || isUserKey(key)) && Number.isSafeInteger(time),
-    );
-  const recorded = parsed<Revocations>(account, REVOKED_USERS, '{"USER_PUBLIC_KEY": UNIX_SECONDS}', fits);
+  const recorded = Object.fromEntries(recordEntriesOf(account).filter(isRevocation)) as Revocations;
   return mergeRevocations(hasAllRevocations(account) ? undefined : serverRevocationsOf(live), recorded);
 }
 
-export const revocationMarks = (
-  account: KubeObject,
-  revocations: Revocations,
-): Record<string, string | null> => ({
-  [REVOKED_USERS]: JSON.stringify(revocations),
-  [REVOCATIONS_MERGED]: isObserved(account) ? null : account.metadata.uid,
-});
+/** Damaged entries stay, for the Account's owner to correct. */
+export function revocationMarks(account: KubeObject, revocations: Revocations): Draft['annotations'] {
+  const kept = Object.fromEntries(recordEntriesOf(account).filter((entry) => !isRevocation(entry)));
+  return {
+    [REVOKED_USERS]: JSON.stringify({ ...kept, ...revocations }),
+    [REVOCATIONS_MERGED]: isObserved(account) ? null : account.metadata.uid,
+  };
+}
 
 export interface Hold {
   migration: string;
@@ -94,13 +102,15 @@ export interface Hold {
   before?: AccountClaims;
 }
 
-export const holdOf = (account: KubeObject): Hold | undefined =>
-  parsed(
-    account,
-    HOLD,
-    'what a SystemMigration writes, or absent',
-    (value) => isMap(value) && typeof value.uid === 'string' && typeof value.from === 'string',
-  );
+export function holdOf(account: KubeObject): Hold | undefined {
+  const text = annotationOf(account, HOLD);
+  const hold = jsonIn(text ?? '') as Hold | undefined;
+  if (!text || (typeof hold?.uid === 'string' && typeof hold.from === 'string')) return hold;
+  throw damaged(account, HOLD, 'what a SystemMigration writes, or absent');
+}
+
+/** The UID of the system on which a pushed account lives. */
+export const bindingOf = (account: KubeObject): string => labelOf(account, BINDING) ?? LEGACY;
 
 export const formerSystemsOf = (account: KubeObject): string[] =>
   annotationOf(account, FORMER_SYSTEMS)?.split(',', MOST_FORMER_SYSTEMS) ?? [];
@@ -126,10 +136,8 @@ const isEarlierKey = (entry: unknown): boolean =>
     (time = 0) => Number.isInteger(time) && Number(time) >= 0 && Number(time) < FENCED_UNTIL,
   );
 
-export const earlierKeysOf = (user: KubeObject): EarlierKey[] =>
-  parsed<EarlierKey[]>(
-    user,
-    EARLIER_KEYS,
-    '[{"key": "USER_PUBLIC_KEY", "accountId": "ACCOUNT_ID"}]',
-    (value) => Array.isArray(value) && value.every(isEarlierKey),
-  ) ?? [];
+export function earlierKeysOf(user: KubeObject): EarlierKey[] {
+  const keys = jsonIn(annotationOf(user, EARLIER_KEYS) ?? '[]');
+  if (Array.isArray(keys) && keys.every(isEarlierKey)) return keys as EarlierKey[];
+  throw damaged(user, EARLIER_KEYS, '[{"key": "USER_PUBLIC_KEY", "accountId": "ACCOUNT_ID"}]');
+}

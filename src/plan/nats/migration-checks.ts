@@ -4,21 +4,20 @@ import { RECONCILE_AT, isPaused } from '../../api/kind.ts';
 import type { Account } from '../../api/nats/account-schema.ts';
 import {
   ACCOUNT,
-  ACCOUNT_ID,
   MIGRATIONS_DONE,
   annotationOf,
   beside,
   isObserved,
-  labelOf,
+  labelledId,
 } from '../../api/nats/kinds.ts';
 import { MOST_ACCOUNTS, type Migration, type Move } from '../../api/nats/migration-schema.ts';
 import { stall, wait, waitFor } from '../../api/problem.ts';
 import type { KubeObject } from '../../api/resource.ts';
 import { someOf } from '../plan.ts';
 import { servedId } from './account-id.ts';
-import { formerSystemsOf, holdOf, migrationsDoneOf } from './marks.ts';
+import { bindingOf, formerSystemsOf, holdOf, migrationsDoneOf } from './marks.ts';
 import { identityOf } from './migration.ts';
-import { arrange, bindingOf, isSelected, linksAmong, splitLinks } from './selection.ts';
+import { arrange, isSelected, linksAmong, splitLinks } from './selection.ts';
 
 type Target = { uid: string; name: string };
 export type Checked = { target: Target; accounts: Move[]; repeated?: boolean };
@@ -64,7 +63,7 @@ const nameOf = ({ metadata }: KubeObject): string => metadata.name;
 function staying(account: Account, targetUid: string): Move {
   const from = bindingOf(account);
   const former = from === targetUid && servedId(account) ? formerSystemsOf(account).at(-1) : undefined;
-  const [name, id] = [nameOf(account), labelOf(account, ACCOUNT_ID) ?? ''];
+  const [name, id] = [nameOf(account), labelledId(account) ?? ''];
   return { name, id, from: former ?? from, action: former ? 'Move' : 'None', state: 'Served' };
 }
 

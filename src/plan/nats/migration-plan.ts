@@ -1,7 +1,7 @@
 import { RECONCILE_AT } from '../../api/kind.ts';
 import type { Migration, MigrationStatus, Move } from '../../api/nats/migration-schema.ts';
 import type { Action, Plan, Step } from '../../api/plan.ts';
-import { Problem, stall } from '../../api/problem.ts';
+import { stall, type Problem } from '../../api/problem.ts';
 import { blockedBy, someOf } from '../plan.ts';
 import type { Checked } from './migration-checks.ts';
 import { attemptOf, progressOf } from './migration.ts';

@@ -39,6 +39,17 @@ export const nextStep = (move: Move, { failure }: MigrationStatus): MoveStep | u
 export const dueFor = ({ status = {} }: Migration, step: MoveStep): Move[] =>
   (status.accounts ?? []).filter((move) => nextStep(move, status) === step);
 
+/** An attempt that Temporal has given up on may still be running, so only moves that are still due for its step change. */
+export const withMoves = (
+  { status = {} }: Migration,
+  step: MoveStep,
+  changes: Map<string, Partial<Move>>,
+): MigrationStatus => ({
+  accounts: status.accounts?.map((move) =>
+    nextStep(move, status) === step ? { ...move, ...changes.get(move.name) } : move,
+  ),
+});
+
 function countBy<Key extends string>(keys: Key[]): Partial<Record<Key, number>> {
   const counts: Partial<Record<Key, number>> = {};
   for (const key of keys) counts[key] = (counts[key] ?? 0) + 1;

@@ -5,15 +5,11 @@ import type { UserTemplate } from './user.ts';
 
 /** An entry with a queue is matched only by itself. */
 function areAmong(entries: string[] = [], others: string[] = []): boolean {
-  const [exact, subjects] = [
-    new Set(others),
-    new SubjectTree(
-      others.filter((one) => !/\s/.test(one)),
-      tokensOf,
-    ),
-  ];
+  const isPlain = (entry: string): boolean => !/\s/.test(entry);
+  const exact = new Set(others);
+  const subjects = new SubjectTree(others.filter(isPlain), tokensOf);
   return entries.every(
-    (entry) => exact.has(entry) || (!/\s/.test(entry) && subjects.containing(tokensOf(entry))),
+    (entry) => exact.has(entry) || (isPlain(entry) && subjects.containing(tokensOf(entry))),
   );
 }
 
@@ -30,20 +26,10 @@ const ceiling = (limit = 0): number => (limit < 0 ? Infinity : limit);
 /** Whether the old creds allow anything that the next do not. In doubt, they do. */
 export function isNarrowed(old: UserClaims, next: UserTemplate): boolean {
   return differences(old, { ...next, sub: old.sub }).some((field) => {
-    switch (field) {
-      case 'name':
-        return false;
-      case 'exp':
-        return (old.exp || Infinity) > (next.exp || Infinity);
-      case 'pub':
-      case 'sub':
-        return !keepsSubjects(field, old, next);
-      case 'subs':
-      case 'data':
-      case 'payload':
-        return ceiling(old.nats[field]) > ceiling(next.nats[field]);
-      default:
-        return true;
-    }
+    if (field === 'exp') return (old.exp || Infinity) > (next.exp || Infinity);
+    if (field === 'pub' || field === 'sub') return !keepsSubjects(field, old, next);
+    if (field === 'subs' || field === 'data' || field === 'payload')
+      return ceiling(old.nats[field]) > ceiling(next.nats[field]);
+    return field !== 'name';
   });
 }

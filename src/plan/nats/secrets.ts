@@ -1,7 +1,8 @@
 // The Secrets of Users and signing keys.
 import { NAMESPACE, type Secret } from '../../api/builtin.ts';
 import type { SigningKey } from '../../api/nats/account-schema.ts';
-import { CREATED_FOR, annotationOf } from '../../api/nats/kinds.ts';
+import { CREATED_FOR, USER, annotationOf } from '../../api/nats/kinds.ts';
+import type { User } from '../../api/nats/user-schema.ts';
 import { stall } from '../../api/problem.ts';
 import type { KubeObject, Name } from '../../api/resource.ts';
 
@@ -12,28 +13,22 @@ export function secretNameOf(base: string, suffix: string): string {
   throw stall('InvalidSpec', `The name leaves no room for its Secret's suffix ${suffix}. Shorten it.`);
 }
 
-export const credsSecretOf = ({ metadata: { name, namespace } }: KubeObject): Name => ({
-  name: secretNameOf(name, '-nats-user-creds'),
-  namespace,
-});
+export type SecretOwner = User | SigningKey;
 
-export const seedSecretOf = ({ spec, metadata }: SigningKey): Name => ({
-  name: spec?.secretName || secretNameOf(metadata.name, '-ac-sign'),
-  namespace: metadata.namespace,
-});
-
-function marksOf({ metadata: { uid } }: KubeObject, secret: Secret): { ours: boolean[]; kept: boolean } {
-  const owners = secret.metadata.ownerReferences ?? [];
-  const ours = [annotationOf(secret, CREATED_FOR) === uid, owners.some((owner) => owner.uid === uid)];
-  return { ours, kept: owners.some(({ kind }) => kind === NAMESPACE.kind) };
+export function secretOf({ kind, spec, metadata: { name, namespace } }: SecretOwner): Name {
+  if (kind === USER.kind) return { name: secretNameOf(name, '-nats-user-creds'), namespace };
+  return { name: (spec as SigningKey['spec'])?.secretName || secretNameOf(name, '-ac-sign'), namespace };
 }
+
+const refersTo = (owner: KubeObject, { metadata }: Secret): boolean =>
+  metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
 
 /** A foreground deletion takes the reference off, and leaves the annotation. */
 export const isOwnedBy = (owner: KubeObject, secret: Secret): boolean =>
-  marksOf(owner, secret).ours.includes(true);
+  annotationOf(secret, CREATED_FOR) === owner.metadata.uid || refersTo(owner, secret);
 
 /** Whether it has all that `writeOwned` gives it. */
-export function isFullyOwnedBy(owner: KubeObject, secret: Secret): boolean {
-  const { ours, kept } = marksOf(owner, secret);
-  return kept && !ours.includes(false);
-}
+export const isFullyOwnedBy = (owner: KubeObject, secret: Secret): boolean =>
+  annotationOf(secret, CREATED_FOR) === owner.metadata.uid &&
+  refersTo(owner, secret) &&
+  !!secret.metadata.ownerReferences?.some(({ kind }) => kind === NAMESPACE.kind);

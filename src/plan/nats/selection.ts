@@ -1,14 +1,13 @@
 import type { Account } from '../../api/nats/account-schema.ts';
-import { ACCOUNT_ID, BINDING, LEGACY, labelOf } from '../../api/nats/kinds.ts';
+import { labelledId } from '../../api/nats/kinds.ts';
 import type { Move, Selector } from '../../api/nats/migration-schema.ts';
 import { matchesLabels, pathOf, type KubeObject } from '../../api/resource.ts';
+import { bindingOf } from './marks.ts';
+
+type Expression = NonNullable<Selector['matchExpressions']>[number];
 
 export function isSelected({ metadata: { labels = {} } }: KubeObject, selector: Selector): boolean {
-  const passes = ({
-    key,
-    operator,
-    values = [],
-  }: NonNullable<Selector['matchExpressions']>[number]): boolean => {
+  const passes = ({ key, operator, values = [] }: Expression): boolean => {
     const value = labels[key];
     const present = value !== undefined && (operator.endsWith('In') ? values.includes(value) : true);
     return present === (operator === 'In' || operator === 'Exists');
@@ -16,44 +15,34 @@ export function isSelected({ metadata: { labels = {} } }: KubeObject, selector: 
   return matchesLabels(labels, selector.matchLabels) && (selector.matchExpressions ?? []).every(passes);
 }
 
-/** The UID of the system on which a pushed account lives. */
-export const bindingOf = (account: KubeObject): string => labelOf(account, BINDING) ?? LEGACY;
-
 export interface Link {
   importer: Account;
   exporter: Account;
 }
 
-const idOf = (account: Account): string => labelOf(account, ACCOUNT_ID) ?? '';
+const idOf = (account: Account): string => labelledId(account) ?? '';
+const isYetToMove = ({ action, state }: Move): boolean => action === 'Move' && state === 'Planned';
 
 /** Each pair of accounts of which one imports from the other. */
 export function linksAmong(accounts: Account[]): Link[] {
   const byId = new Map(accounts.map((account) => [idOf(account), account]));
   return accounts.flatMap((importer) => {
     const exporterIds = new Set(importer.status?.claims?.imports?.map(({ account }) => account));
-    return [...exporterIds].flatMap((id) => {
-      const exporter = id ? byId.get(id) : undefined;
-      return exporter && exporter !== importer ? [{ importer, exporter }] : [];
-    });
+    const exporters = [...exporterIds].flatMap((id) => (id && byId.get(id)) || []);
+    return exporters.filter((exporter) => exporter !== importer).map((exporter) => ({ importer, exporter }));
   });
 }
 
 /** The links that would break: one end moves, and the other is neither moving nor on the target. */
 export function splitLinks(moves: Move[], links: Link[], targetUid: string): string[] {
-  const moving = new Set(
-    moves.filter(({ action, state }) => action === 'Move' && state === 'Planned').map(({ id }) => id),
-  );
+  const moving = new Set(moves.filter(isYetToMove).map(({ id }) => id));
   const included = new Set(moves.map(({ id }) => id));
   const stays = (account: Account): boolean =>
     !included.has(idOf(account)) && bindingOf(account) !== targetUid;
+  const leaves = (one: Account, other: Account): boolean => moving.has(idOf(one)) && stays(other);
   return links
-    .filter(
-      ({ importer: a, exporter: b }) =>
-        (moving.has(idOf(a)) && stays(b)) || (moving.has(idOf(b)) && stays(a)),
-    )
-    .map(
-      ({ importer, exporter }) => `${pathOf(importer.metadata)} imports from ${pathOf(exporter.metadata)}`,
-    );
+    .filter(({ importer, exporter }) => leaves(importer, exporter) || leaves(exporter, importer))
+    .map((link) => `${pathOf(link.importer.metadata)} imports from ${pathOf(link.exporter.metadata)}`);
 }
 
 /**
@@ -77,9 +66,7 @@ export function arrange(moves: Move[], links: Link[]): Move[] {
     if (!move) return;
     byId.delete(id);
     exportersOf.get(id)?.forEach(visit);
-    ordered.push(
-      fenced.has(id) && move.action === 'Move' && move.state === 'Planned' ? { ...move, fence: true } : move,
-    );
+    ordered.push(fenced.has(id) && isYetToMove(move) ? { ...move, fence: true } : move);
   };
   for (const { id } of moves) visit(id);
   return ordered;

@@ -9,7 +9,7 @@ import { describe } from '../../api/resource.ts';
 import { owns } from '../ownership.ts';
 import { READY, event } from '../plan.ts';
 import { requireNoOtherModule } from '../secret-owners.ts';
-import { isFullyOwnedBy, isOwnedBy, seedSecretOf } from './secrets.ts';
+import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
 import { inKubernetes, required } from './steps.ts';
 
 export interface SeenSeed {
@@ -21,7 +21,7 @@ export function planSigningKey(key: SigningKey, seen: SeenSeed | undefined, oper
   const observed = isObserved(key);
   if (observed && !key.spec?.secretName)
     throw stall('Invalid', 'An observed AccountSigningKey needs spec.secretName. Recreate it with one.');
-  const name = seedSecretOf(key);
+  const name = secretOf(key);
   const named = describe(SECRET, name);
   if (observed && !seen)
     throw waitFor(objectKey(SECRET, name), 'NotFound', `${named} does not exist. Create it.`);

@@ -16,13 +16,20 @@ const stepIn =
 export const inNats = stepIn('NATS');
 export const inKubernetes = stepIn('Kubernetes');
 
-/** Gives a Problem as a value, for a plan that can go on without this part. */
-export function tried<T>(work: () => T): T | Problem {
+function asValue(error: unknown): Problem {
+  if (error instanceof Problem) return error;
+  throw error;
+}
+
+/** Gives a Problem as a value, for work that can go on without this part. */
+export function tried<T>(work: () => Promise<T>): Promise<T | Problem>;
+export function tried<T>(work: () => T): T | Problem;
+export function tried(work: () => unknown): unknown {
   try {
-    return work();
+    const result = work();
+    return result instanceof Promise ? result.catch(asValue) : result;
   } catch (error) {
-    if (error instanceof Problem) return error;
-    throw error;
+    return asValue(error);
   }
 }
 

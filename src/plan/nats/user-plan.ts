@@ -4,7 +4,6 @@ import type { Account } from '../../api/nats/account-schema.ts';
 import type { UserClaims } from '../../api/nats/claims.ts';
 import {
   ACCOUNT,
-  ACCOUNT_ID,
   CREDS_KEY,
   EARLIER_KEYS,
   LOCKED_OUT,
@@ -16,6 +15,7 @@ import {
   annotationOf,
   beside,
   labelOf,
+  labelledId,
 } from '../../api/nats/kinds.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import type { Plan } from '../../api/plan.ts';
@@ -25,10 +25,11 @@ import { adoption, owns, takeoverRefusal } from '../ownership.ts';
 import { READY, blockedBy, combine } from '../plan.ts';
 import { claimChanges } from './compare.ts';
 import { earlierCredsOf, keyOf, withEarlier } from './earlier-creds.ts';
+import { jwtListsKey } from './listed-keys.ts';
 import { revocationsOf } from './marks.ts';
 import { isNarrowed } from './narrowing.ts';
 import { NOT_READY } from './present.ts';
-import { credsSecretOf, isFullyOwnedBy, isOwnedBy } from './secrets.ts';
+import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
 import { factsOf, inKubernetes, required, tried } from './steps.ts';
 import type { EarlierPlan } from './user-revocation.ts';
 import { lockoutOf, planCreds, userClaimsOf, type CredsPlan, type UserTemplate } from './user.ts';
@@ -52,7 +53,7 @@ export interface UserSurvey {
 }
 
 export function surveyUser(user: User, { account, signer, secret, current, now }: SeenUser): UserSurvey {
-  const id = labelOf(account, ACCOUNT_ID);
+  const id = labelledId(account);
   const template = userClaimsOf(user, id ?? '');
   const name = beside(user, { name: user.spec.accountName });
   const waiting = (why: string, reason = NOT_READY): Problem =>
@@ -61,10 +62,10 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
   if (!id) throw waiting('has no ID yet. See its conditions');
   if (conditionOf(account, LOCKED_OUT)) throw waiting('is locked out. See its conditions');
   const iss = required(signer)?.publicKey;
-  if (!account.status?.claims?.signingKeys?.some(({ key }) => key === iss))
+  if (!jwtListsKey(account, iss))
     throw waiting(`does not list the key ${iss} in its JWT yet. See its conditions`);
 
-  const named = describe(SECRET, credsSecretOf(user));
+  const named = describe(SECRET, secretOf(user));
   if (secret && labelOf(secret, MANAGED) !== 'true')
     throw wait('SecretNotOurs', `${named} lacks the label ${MANAGED}=true. Delete it, or rename the User.`);
   if (secret && !current)
@@ -73,10 +74,8 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
       `${named} has no creds file under "${CREDS_KEY}". Restore it, or delete it to get a new key.`,
     );
 
-  const [wanted, moment] = [
-    { ...template, iss },
-    { revocations: revocationsOf(account), now },
-  ];
+  const wanted = { ...template, iss };
+  const moment = { revocations: revocationsOf(account), now };
   const creds = planCreds(current, wanted, moment);
   const made = !secret || isOwnedBy(user, secret) || labelOf(user, USER_ID) !== undefined;
   const replacesFound =
@@ -104,7 +103,7 @@ export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, opera
   if (survey instanceof Problem) return combine(blockedBy(survey), earlier);
   const { secret, current, now } = seen;
   const { wanted, creds, lockout, refusal } = survey;
-  const target = describe(SECRET, credsSecretOf(user));
+  const target = describe(SECRET, secretOf(user));
   const changes = current && claimChanges(current, { ...wanted, sub: current.sub });
   if (refusal)
     return combine(blockedBy(refusal), earlier, {
@@ -126,13 +125,9 @@ export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, opera
     problems: factsOf(lockout),
     ready: { ...READY, message: `The creds are in ${target}.${expired}${overlap}` },
   });
-  if (creds.action === 'keep') {
-    const isMarked = secret && isFullyOwnedBy(user, secret);
-    return combine(
-      served,
-      !isMarked && { steps: [inKubernetes('adoptNatsCreds', 'adopt', `${target} as it is`)] },
-    );
-  }
+  const isMarked = secret && isFullyOwnedBy(user, secret);
+  const adopt = inKubernetes('adoptNatsCreds', 'adopt', `${target} as it is`);
+  if (creds.action === 'keep') return combine(served, !isMarked && { steps: [adopt] });
 
   const first = !current && !labelOf(user, USER_ID);
   const ends = current ? !creds.keepKey || isNarrowed(current, wanted) : !first;

@@ -34,7 +34,7 @@ export type Ending = EndingCreds & { accountId: string; end: number; entry?: Ear
 
 export interface SeenRecord {
   account: Account;
-  recorded: Revocations | Problem;
+  recorded: Revocations;
   /** Those of its server. Absent if that lacks the account, or has not been asked since nothing is recorded. */
   enforced?: Revocations | Problem;
 }
@@ -84,7 +84,7 @@ export function unrecorded(endings: Ending[], records: SeenRecords): Revocation[
   return [...records].flatMap(([id, all]) =>
     all.flatMap(({ account, recorded }) => {
       const creds = endings
-        .filter((one) => one.accountId === id && !(recorded instanceof Problem) && !isCovered(recorded, one))
+        .filter((one) => one.accountId === id && !isCovered(recorded, one))
         .map(({ key, upTo, wholeKey }) => ({ key, upTo, wholeKey }));
       return creds.length > 0 ? { account: account.metadata.name, id, creds } : [];
     }),
@@ -106,7 +106,6 @@ type State = 'unreachable' | 'unrecorded' | 'observed' | 'enforced' | Problem;
 function stateOf(ending: Ending, records: SeenRecords): State {
   const all = records.get(ending.accountId) ?? [];
   for (const { account, recorded, enforced } of all) {
-    if (recorded instanceof Problem) return recorded;
     if (!isCovered(recorded, ending)) return 'unrecorded';
     if (enforced instanceof Problem) return enforced;
     if (!enforced || isCovered(enforced, ending)) continue;

@@ -7,7 +7,7 @@ import {
   unfenced,
 } from '../../../src/plan/nats/account.ts';
 import { differences } from '../../../src/plan/nats/compare.ts';
-import { revocationsOf } from '../../../src/plan/nats/marks.ts';
+import { requireIntactRecord } from '../../../src/plan/nats/marks.ts';
 import { whyUnmatched } from '../../../src/plan/nats/imports.ts';
 import { SubjectTree, tokensOf } from '../../../src/plan/nats/subjects.ts';
 import { planCreds, userClaimsOf } from '../../../src/plan/nats/user.ts';
@@ -149,9 +149,9 @@ describe('an account', () => {
   test.each(['[]', '{"nobody": 1}', '{"*": "soon"}', '{'])(
     'does not read the revocations %s as none',
     (text) => {
-      expect(() => revocationsOf(object({}, { annotations: { 'authloom.io/revoked-users': text } }))).toThrow(
-        'must be JSON',
-      );
+      expect(() =>
+        requireIntactRecord(object({}, { annotations: { 'authloom.io/revoked-users': text } })),
+      ).toThrow('must be JSON');
     },
   );
 });

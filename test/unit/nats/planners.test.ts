@@ -24,6 +24,7 @@ const revoking = { annotations: { 'authloom.io/revoked-users': JSON.stringify({ 
 const observed = { labels: { 'nauth.io/management-policy': 'observe' } };
 const closed = { system: { sharing: { type: NATS_CLUSTER, shared: allowing('') } } };
 const refusing = { exporters: new Map([['A2', [{ metadata: allowing('friend') }]]]) };
+const refusedKey = { allowed: [], refused: ['A3'] };
 const friend = { owners: [object({ namespace: 'friend', uid: '2' })] };
 
 test.each<[string, object, object, string[]]>([
@@ -32,12 +33,17 @@ test.each<[string, object, object, string[]]>([
   ['a revocation while it is observed', { ...revoking, ...observed }, {}, []],
   ['a withdrawn import', {}, refusing, ['imports.news']],
   ['an import that another Account of its ID may have', {}, { ...refusing, ...friend }, []],
-  ['a withdrawn key', {}, { refusedKeys: ['A3'] }, ['signing_keys']],
-  ['a key that another Account of its ID may list', {}, { refusedKeys: ['A3'], ...friend }, []],
+  ['a withdrawn key', {}, { signingKeys: [refusedKey] }, ['signing_keys']],
   [
-    'a withdrawn key of an account that another Account observes',
+    'a key that another Account of its ID may list',
     {},
-    { refusedKeys: ['A3'], owners: [object({ uid: '2', ...observed })] },
+    { signingKeys: [refusedKey, { allowed: ['A3'] }] },
+    [],
+  ],
+  [
+    'a key that no Account of its ID may list',
+    {},
+    { signingKeys: [refusedKey, refusedKey], ...friend },
     ['signing_keys'],
   ],
   ['a withdrawn system', observed, closed, ['imports.news', 'revocations.*']],

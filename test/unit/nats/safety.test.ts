@@ -7,7 +7,7 @@ import { earlierCredsOf, endOf } from '../../../src/plan/nats/earlier-creds.ts';
 import { revocationsOf } from '../../../src/plan/nats/marks.ts';
 import { isNarrowed } from '../../../src/plan/nats/narrowing.ts';
 import { foundOf, knownRevocations, lossesOf } from '../../../src/plan/nats/ownership.ts';
-import { foreignUrlSourceOf } from '../../../src/plan/nats/url-source.ts';
+import { foreignUrlSourceOf } from '../../../src/plan/nats/system.ts';
 import { userClaimsOf } from '../../../src/plan/nats/user.ts';
 
 const object = (spec: object = {}, metadata: object = {}, status?: object): any => ({

@@ -1,0 +1,72 @@
+// How long a migration's steps wait, for an Account's own run and for a failure to pass.
+import { digest, fingerprintOf } from '../../../src/api/fingerprint.ts';
+import type { Account } from '../../../src/api/nats/account-schema.ts';
+import { ACCOUNT, HOLD_ACKNOWLEDGED, annotationOf } from '../../../src/api/nats/kinds.ts';
+import type { Move } from '../../../src/api/nats/migration-schema.ts';
+import { Problem, retry, stall, wait } from '../../../src/api/problem.ts';
+import { recordOf } from '../../../src/api/record.ts';
+import { conditionOf } from '../../../src/api/resource.ts';
+import { INTERRUPTED, SUPERSEDED, type State } from '../../../src/api/run.ts';
+import { KubeError } from '../../../src/clients/kube/errors.ts';
+import { poll } from '../../../src/clients/step.ts';
+import { holdOf } from '../../../src/plan/nats/marks.ts';
+import { ownHold } from '../../../src/plan/nats/migration-moves.ts';
+import { required, tried } from '../../../src/plan/nats/steps.ts';
+import type { MigrationContext } from './context.ts';
+
+const ACKNOWLEDGEMENT_MS = 180_000;
+const RETRY_PAUSE_MS = 500;
+const POLL_MS = 3000;
+
+/** The state in which a pass over the Account as it is now has ended, once one has. */
+export function lastPassOf(account: Account): State | undefined {
+  const last = recordOf(account);
+  return last?.self === fingerprintOf(ACCOUNT, account) ? last.state : undefined;
+}
+
+function cannotFollow({ name }: Move, account: Account): Problem {
+  const why = conditionOf(account, lastPassOf(account) === 'Paused' ? 'Paused' : 'Ready')?.message;
+  return retry('AccountNotReady', `Account ${name} cannot follow the migration. ${why}`);
+}
+
+export async function awaitAccount(
+  context: MigrationContext,
+  move: Move,
+  test: (account: Account) => unknown,
+): Promise<void> {
+  let account: Account | undefined;
+  const isOver = async (): Promise<unknown> => !(account = await context.account(move)) || test(account);
+  if (await poll(isOver, { timeoutMs: ACKNOWLEDGEMENT_MS })) return;
+  if (account && lastPassOf(account) === 'Retrying') throw cannotFollow(move, account);
+  throw retry(INTERRUPTED, `Account ${move.name} has not answered. Check that a worker serves it.`);
+}
+
+/** Waits until the Account's own run has acted on this migration's mark, or on its removal. */
+export const acknowledged = (context: MigrationContext, move: Move): Promise<void> =>
+  awaitAccount(context, move, (account) => {
+    const hold = holdOf(account);
+    if (hold && !ownHold(context.migration, account)) return true;
+    if (annotationOf(account, HOLD_ACKNOWLEDGED) === (hold && digest(hold))) return true;
+    const state = lastPassOf(account);
+    if (state === 'Waiting' || state === 'Stalled' || state === 'Paused') throw cannotFollow(move, account);
+    return false;
+  });
+
+/** An outage of Kubernetes or of the worker says nothing about the migration. A refusal does. */
+const isOutage = (problem: Problem): boolean =>
+  problem instanceof KubeError ? problem.code !== 403 : [SUPERSEDED, INTERRUPTED].includes(problem.reason);
+
+/**
+ * Stalls once the work has been failing for this long. The time is counted here and not by Temporal, so that a worker's
+ * absence never looks like a lasting failure. With no time given, it never gives up.
+ */
+export async function retryFor<T>(seconds: number | undefined, work: () => Promise<T>): Promise<T> {
+  const mayPass = (result: T | Problem): result is Problem =>
+    result instanceof Problem && result.handling !== 'stall' && !isOutage(result);
+  let result = await tried(work);
+  const tryAgain = async (): Promise<boolean> => !mayPass((result = await tried(work)));
+  if (mayPass(result) && seconds)
+    await poll(tryAgain, { timeoutMs: seconds * 1000, everyMs: RETRY_PAUSE_MS });
+  if (!mayPass(result)) return required(result);
+  throw seconds ? stall(result.reason, result.message) : wait(result.reason, result.message, POLL_MS);
+}
