@@ -7,7 +7,7 @@ import type {
   MoveStep,
 } from '../../src/api/nats/steps.ts';
 import { retry } from '../../src/api/problem.ts';
-import { SUPERSEDED } from '../../src/api/run.ts';
+import { INTERRUPTED, MODULE_OFF, SUPERSEDED } from '../../src/api/run.ts';
 import { attempt, problemOf } from '../core/failure.ts';
 import { job, type Handover, type JobResult } from '../core/job.ts';
 import type { Pass } from '../core/pass.ts';
@@ -51,10 +51,16 @@ async function move(pass: Pass, start: MigrationProgress): Promise<MigrationProg
   return steps.commitNatsMigration('Pass the point of no return', pass.ref);
 }
 
-/** A step stalls once its failure has lasted. The job records that and fails with it, and the next plan rolls back. */
+/** Trouble of Kubernetes or of the worker. It ends a migration only once a step has found it lasting, and stalls. */
+const OUTAGES = [
+  ...['KubernetesUnavailable', 'WriteConflict', 'NotFound', 'Forbidden', 'Refused', 'CrdMissing'],
+  ...[SUPERSEDED, INTERRUPTED, MODULE_OFF, 'InternalError'],
+];
+
+/** Records a lasting failure. The job fails with it, and the next plan rolls back. */
 async function giveUp(pass: Pass, error: unknown): Promise<never> {
   const { handling, reason, message } = problemOf(error);
-  if (handling !== 'stall') throw error;
+  if (handling !== 'stall' && OUTAGES.includes(reason)) throw error;
   await steps.abandonNatsMigration(`Give up: ${message}`, pass.ref, { reason, message });
   throw retry(reason, message);
 }
