@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { Command } from 'commander';
 import { messageOf } from '../src/api/problem.ts';
 import { scrub } from '../src/clients/secrecy.ts';
+import { Command } from './command.ts';
 import { addDemoCommand } from './demo.ts';
 import { addManifestCommands } from './manifests.ts';
 import { addMigrateCommand } from './migrate.ts';
-import { addOperatorCommands } from './operate.ts';
+import { addCheckingCommands, addReadingCommands, addSteeringCommands } from './operate.ts';
 import { addRunCommand } from './run.ts';
 import { addSandboxCommands } from './sandbox.ts';
 import { addStackCommands } from './stack-commands.ts';
@@ -22,7 +22,9 @@ export async function main(argv: string[]): Promise<void> {
     .description("Runs a Kubernetes platform's identity layer as durable workflows.")
     .version(version)
     .showHelpAfterError('Add --help for usage.');
-  addOperatorCommands(program);
+  addReadingCommands(program);
+  addCheckingCommands(program);
+  addSteeringCommands(program);
   addMigrateCommand(program);
   addStackCommands(program);
   addRunCommand(program);

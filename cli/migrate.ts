@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import type { Command } from 'commander';
 import { z } from 'zod';
 import { UsageError, parseSettings } from '../worker/settings.ts';
 import { RECONCILE_AT } from '../src/api/kind.ts';
@@ -10,8 +9,8 @@ import { recordOf } from '../src/api/record.ts';
 import { durationSetting } from '../src/api/schema.ts';
 import type { Kube } from '../src/clients/kube/kube.ts';
 import type { Flags } from './cluster/session.ts';
-import { addSettings, clusterSettings } from './options.ts';
-import { duration, examples, finish, oneLine, outputOption, print, table } from './output.ts';
+import type { Command } from './command.ts';
+import { duration, finish, oneLine, print, table } from './output.ts';
 
 const followSettings = z.object({
   timeout: durationSetting.prefault('30m').describe('how long to follow it; the migration itself goes on'),
@@ -132,12 +131,12 @@ async function migrate(accounts: string[], flags: MigrateFlags): Promise<number>
 }
 
 export function addMigrateCommand(program: Command): void {
-  const command = program
+  program
     .command('migrate [ACCOUNT...]')
     .description('move NATS accounts to another system: create a SystemMigration and follow it')
     .requiredOption('--to <[namespace/]name>', 'the target')
     .option('--to-kind <kind[.group]>', "the target's kind (default: NatsCluster)")
-    .option('-n, --namespace <name>', "the Accounts' namespace (default: that of the context)")
+    .inNamespace("the Accounts'")
     .option('-l, --selector <labels>', 'choose the Accounts by label')
     .option('--name <name>', "the SystemMigration's name (default: made up)")
     .option('--dry-run', 'only run the checks and print the plan')
@@ -146,15 +145,13 @@ export function addMigrateCommand(program: Command): void {
     .option('--allow-split-imports', 'move accounts although their import partners stay behind')
     .option('--create-target', 'make the target a NatsCluster over the legacy URL and Secrets')
     .option('--no-wait', 'return once it is created')
-    .addOption(outputOption());
-  addSettings(addSettings(command, followSettings), clusterSettings, 'Connection:')
-    .addHelpText(
-      'after',
-      '\nExits 0 once it has succeeded or its plan is printed, else 1.\n' +
-        examples(
-          'authloom migrate orders billing -n shop --to nats/beta --dry-run',
-          'authloom migrate -l tier=gold -n shop --to nats/beta --copy-streams',
-        ),
+    .printsData()
+    .settings(followSettings)
+    .onCluster()
+    .note('Exits 0 once it has succeeded or its plan is printed, else 1.')
+    .examples(
+      'authloom migrate orders billing -n shop --to nats/beta --dry-run',
+      'authloom migrate -l tier=gold -n shop --to nats/beta --copy-streams',
     )
     .action((accounts: string[], flags: MigrateFlags) => finish(migrate(accounts, flags)));
 }

@@ -1,4 +1,3 @@
-import { Option, type Command } from 'commander';
 import { z } from 'zod';
 import { UsageError, flagOf, parseSettings, variableOf, workerSettings } from '../worker/settings.ts';
 import type { Module } from '../src/api/module.ts';
@@ -71,14 +70,4 @@ export function describeSettings(schema: z.ZodObject): SettingHelp[] {
       isSwitch: setting.switch === true,
     };
   });
-}
-
-export function addSettings(command: Command, schema: z.ZodObject, heading = 'Options:'): Command {
-  for (const { flag, description, isSwitch, default: fallback } of describeSettings(schema)) {
-    const help = fallback ? `${description} (default: ${fallback})` : description;
-    command.addOption(
-      new Option(`${flag} ${isSwitch ? '[true|false]' : '<value>'}`, help).helpGroup(heading),
-    );
-  }
-  return command;
 }

@@ -1,15 +1,12 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { Option } from 'commander';
 import { stringify } from 'yaml';
 
 export type Format = 'json' | 'yaml';
 export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
 
-export const outputOption = (): Option =>
-  new Option('-o, --output <format>', 'print data in place of text').choices(['json', 'yaml']);
-
-export const examples = (...lines: string[]): string =>
-  `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+// Kubernetes reads YAML 1.1, where an unquoted "on" or "y" is no string.
+export const yamlOf = (data: object): string =>
+  stringify(data, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 });
 
 export function paint(colour: Colour | undefined, text: string): string {
   const { NO_COLOR, TERM } = process.env;
@@ -58,8 +55,7 @@ export function table(rows: string[][]): string[] {
 /** The data if a format was asked for, else the lines. */
 export function print(format: Format | undefined, data: object, lines: () => string[]): void {
   if (format === 'json') console.log(JSON.stringify(data, null, 2));
-  else if (format === 'yaml')
-    process.stdout.write(stringify(data, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }));
+  else if (format === 'yaml') process.stdout.write(yamlOf(data));
   else process.stdout.write(lines().reduce((text, line) => `${text}${line}\n`, ''));
 }
 

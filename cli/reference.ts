@@ -77,9 +77,19 @@ function defaultOf({ schema, required }: Field): string {
   return required ? 'required' : '';
 }
 
+const COMMON_STATUS = [
+  [code('conditions'), 'list of object', 'What holds and what does not, each with a reason and a message.'],
+  [code('observedGeneration'), 'integer', 'The generation that this status is about.'],
+];
+
 function kindPage({ kind, description, spec, status, flat, rules = [] }: Definition): string {
   const specSchema = openApiOf(spec);
   const fields = fieldsOf(specSchema);
+  const statusRows = fieldsOf(openApiOf(status)).map(({ path, schema }) => [
+    code(path),
+    typeName(schema),
+    explain(schema),
+  ]);
   const checks = [
     ...rules.map(({ message }) => ['The object', message]),
     ...rulesOf(specSchema).map(({ message }) => [code('spec'), message]),
@@ -101,25 +111,7 @@ function kindPage({ kind, description, spec, status, flat, rules = [] }: Definit
       ]),
     ),
     section('Checked at admission', ['On', 'Rule'], checks),
-    flat
-      ? ''
-      : section(
-          'Status',
-          ['Field', 'Type', 'Meaning'],
-          [
-            ...fieldsOf(openApiOf(status)).map(({ path, schema }) => [
-              code(path),
-              typeName(schema),
-              explain(schema),
-            ]),
-            [
-              code('conditions'),
-              'list of object',
-              'What holds and what does not, each with a reason and a message.',
-            ],
-            [code('observedGeneration'), 'integer', 'The generation that this status is about.'],
-          ],
-        ),
+    section('Status', ['Field', 'Type', 'Meaning'], flat ? [] : [...statusRows, ...COMMON_STATUS]),
   );
 }
 

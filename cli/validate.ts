@@ -1,13 +1,8 @@
+import type { Flags } from './cluster/session.ts';
 import { formatComplaint, readManifests } from './input/read.ts';
-import { counted, oneLine, paint, print, type Format } from './output.ts';
+import { counted, oneLine, paint, print } from './output.ts';
 
-export async function validate({
-  filename,
-  output,
-}: {
-  filename: string[];
-  output?: Format;
-}): Promise<number> {
+export async function validate({ filename = [], output }: Flags): Promise<number> {
   const { entries, complaints: errors } = await readManifests(filename);
   const others = entries.filter(({ definition }) => !definition).map(({ manifest }) => manifest.kind);
   const checked = entries.length - others.length;

@@ -44,19 +44,10 @@ function secretFields({ stringData, data }: Manifest): object {
   return { stringData: undefined, data: { ...(isMap(data) && data), ...Object.fromEntries(encoded) } };
 }
 
-interface ManagedFields {
-  manager: string;
-  operation?: string;
-  fieldsV1?: Record<string, Record<string, object> | undefined>;
-}
-
-const managersOf = (live?: KubeObject): ManagedFields[] =>
-  (live?.metadata as { managedFields?: ManagedFields[] } | undefined)?.managedFields ?? [];
-
 /** The labels or annotations that stay whatever the manifest says: those that its earlier version did not set. */
 function setByOthers(live: KubeObject | undefined, field: 'labels' | 'annotations'): Record<string, string> {
   const last = parseJson(live?.metadata.annotations?.[LAST_APPLIED] ?? '') as Partial<Manifest> | undefined;
-  const applier = managersOf(live).filter(
+  const applier = (live?.metadata.managedFields ?? []).filter(
     ({ manager, operation, fieldsV1 }) =>
       manager !== FIELD_MANAGER && operation === 'Apply' && fieldsV1?.['f:spec'],
   );
@@ -68,7 +59,7 @@ function setByOthers(live: KubeObject | undefined, field: 'labels' | 'annotation
 
 /** The object as the cluster would hold it once the manifest is applied. */
 export function applied(manifest: Manifest, name: Name, live: KubeObject | undefined): KubeObject {
-  const spec = managersOf(live)
+  const spec = (live?.metadata.managedFields ?? [])
     .filter(({ manager }) => manager === FIELD_MANAGER)
     .reduce((rest, { fieldsV1 }) => withOwnedFields(rest, live?.spec, fieldsV1?.['f:spec']), manifest.spec);
   const { labels, annotations } = manifest.metadata;

@@ -18,6 +18,7 @@ import { targetsOf, type Target } from './targets.ts';
 export interface Flags extends Record<string, unknown> {
   namespace?: string;
   allNamespaces?: boolean;
+  filename?: string[];
   output?: Format;
 }
 

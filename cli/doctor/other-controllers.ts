@@ -21,10 +21,7 @@ const REPLACED: Record<string, RegExp> = {
 };
 
 /** Whoever else has written the object's status, unless Authloom has written it since. */
-function otherWriters({ metadata }: KubeObject): string[] {
-  const { managedFields = [] } = metadata as {
-    managedFields?: { manager: string; subresource?: string; time?: string }[];
-  };
+function otherWriters({ metadata: { managedFields = [] } }: KubeObject): string[] {
   const ours = managedFields.filter(({ manager }) => manager === FIELD_MANAGER).map(({ time = '' }) => time);
   return managedFields
     .filter(({ manager, subresource }) => subresource === 'status' && manager !== FIELD_MANAGER)

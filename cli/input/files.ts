@@ -2,8 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Readable } from 'node:stream';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { MaxBufferError, getStreamAsBuffer } from 'get-stream';
 
 export const LIMITS = { fileMiB: 8, depth: 100, values: 1_000_000, tokens: 1_000_000 };
 export const STDIN = '-';
@@ -24,7 +24,8 @@ export class Unreadable extends Error {
 const CAUSES: Record<string, string> = { ENOENT: 'no such file or folder', EACCES: 'permission denied' };
 
 function unreadable(error: unknown): never {
-  if (error instanceof Unreadable) throw error;
+  if (error instanceof MaxBufferError)
+    throw new Unreadable(`is larger than ${LIMITS.fileMiB} MiB. Split it.`);
   const { code = '', message } = error as NodeJS.ErrnoException;
   throw new Unreadable(`cannot be read: ${CAUSES[code] ?? message}`);
 }
@@ -49,18 +50,6 @@ export async function filesAt(path: string): Promise<string[]> {
   return files;
 }
 
-async function readUpToLimit(stream: Readable): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > LIMITS.fileMiB * 2 ** 20)
-      throw new Unreadable(`is larger than ${LIMITS.fileMiB} MiB. Split it.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
 function decode(bytes: Buffer): string {
   const text = legacyHookDecode(bytes, 'utf-8');
   const unreadableAt = text.search(isUtf8(bytes) ? /\0/ : /[\0\uFFFD]/);
@@ -73,7 +62,6 @@ function decode(bytes: Buffer): string {
 }
 
 export async function readText(file: string): Promise<string> {
-  return decode(
-    await readUpToLimit(file === STDIN ? process.stdin : createReadStream(file)).catch(unreadable),
-  );
+  const stream = file === STDIN ? process.stdin : createReadStream(file);
+  return decode(await getStreamAsBuffer(stream, { maxBuffer: LIMITS.fileMiB * 2 ** 20 }).catch(unreadable));
 }

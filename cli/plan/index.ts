@@ -25,7 +25,6 @@ const CONCURRENCY = 8;
 const FIELD_DEPTH = 3;
 
 type Subject = Found & Pick<Asked, 'own'>;
-type PlanFlags = Flags & { filename?: string[] };
 
 function changedFields(patch: unknown, path: string[]): string[] {
   if (patch === undefined) return [];
@@ -88,7 +87,7 @@ async function fromCluster({ kube, flags }: Session, modules: Module[]): Promise
   return found.filter(({ kind }) => kind.namespaced || !flags.namespace);
 }
 
-export async function makeReport(flags: PlanFlags): Promise<Report> {
+export async function makeReport(flags: Flags): Promise<Report> {
   const modules = chosenModules(flags, 'all');
   const { entries, complaints } = await readManifests(flags.filename ?? []);
   for (const { manifest, locate } of entries) {
@@ -116,7 +115,7 @@ export async function makeReport(flags: PlanFlags): Promise<Report> {
   return reportOf(verdictsOn(asked), []);
 }
 
-export async function plan(flags: PlanFlags): Promise<number> {
+export async function plan(flags: Flags): Promise<number> {
   const report = await makeReport(flags);
   print(flags.output, report, () => linesOf(report));
   return exitCodeOf(report);

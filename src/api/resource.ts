@@ -24,6 +24,14 @@ export interface OwnerReference {
   controller?: boolean;
 }
 
+interface ManagedFields {
+  manager: string;
+  operation?: string;
+  subresource?: string;
+  time?: string;
+  fieldsV1?: Record<string, Record<string, object> | undefined>;
+}
+
 export interface Metadata extends Name {
   uid: string;
   resourceVersion: string;
@@ -34,6 +42,7 @@ export interface Metadata extends Name {
   annotations?: Record<string, string>;
   finalizers?: string[];
   ownerReferences?: OwnerReference[];
+  managedFields?: ManagedFields[];
 }
 
 export interface Condition {

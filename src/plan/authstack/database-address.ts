@@ -19,9 +19,8 @@ export function databaseIn(seen: Observation, values = seen.values): string {
   return address ? digest(address) : seen.fingerprint(dsn.trim(), seen.stack.release);
 }
 
-function lastWriteOf({ metadata }: Secret): number {
-  const { managedFields = [] } = metadata as { managedFields?: { time?: string }[] };
-  const times = [metadata.creationTimestamp, ...managedFields.flatMap(({ time }) => time ?? [])];
+function lastWriteOf({ metadata: { creationTimestamp, managedFields = [] } }: Secret): number {
+  const times = [creationTimestamp, ...managedFields.flatMap(({ time }) => time ?? [])];
   return Math.max(...times.map((time) => Date.parse(time)));
 }
 
