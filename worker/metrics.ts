@@ -1,24 +1,20 @@
-import { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } from 'prom-client';
+import { Counter, Gauge, Histogram, collectDefaultMetrics, register, type Registry } from 'prom-client';
 import { typeOf, type Resource } from '../src/api/resource.ts';
 import type { Adapter } from '../src/watch/adapter.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
-
-const registry = new Registry();
 
 export const stepSeconds = new Histogram({
   name: 'authloom_step_duration_seconds',
   help: 'How long each attempt at a step took.',
   labelNames: ['step', 'outcome'],
   buckets: [0.01, 0.05, 0.25, 1, 5, 30, 120, 600],
-  registers: [registry],
 });
 
 export const undoSteps = new Counter({
   name: 'authloom_undo_steps_total',
   help: 'Steps that were run to undo a failed change.',
   labelNames: ['outcome'],
-  registers: [registry],
 });
 // A series that starts at 1 shows no increase, so its first undo would raise no alert.
 for (const outcome of ['done', 'failed']) undoSteps.inc({ outcome }, 0);
@@ -27,13 +23,12 @@ export const driftRepairs = new Counter({
   name: 'authloom_drift_repairs_total',
   help: 'Passes that put back what someone had changed.',
   labelNames: ['kind'],
-  registers: [registry],
 });
 
 /** The gauges are read from what the adapter sees on the objects, so they are right again after a restart. */
 export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined): Registry {
   for (const { kind } of kinds) driftRepairs.inc({ kind }, 0);
-  collectDefaultMetrics({ register: registry });
+  collectDefaultMetrics();
 
   function gauge(
     name: string,
@@ -45,7 +40,6 @@ export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined)
       name,
       help,
       labelNames,
-      registers: [registry],
       collect(): void {
         const from = adapter();
         metric.reset();
@@ -79,5 +73,5 @@ export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined)
   gauge('authloom_signals_queued', 'Signals that Temporal has not taken yet.', [], ({ outbox }) => [
     [{}, outbox.size],
   ]);
-  return registry;
+  return register;
 }

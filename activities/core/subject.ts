@@ -124,19 +124,16 @@ async function patchStatus(kube: Kube, kind: Kind, object: KubeObject, report: R
 }
 
 function withMarks(object: KubeObject, { labels, annotations }: Draft): KubeObject {
-  const merge = (current: object | undefined, changes: object): Record<string, string> =>
-    Object.fromEntries(
-      Object.entries({ ...current, ...changes }).filter(([, value]) => value !== null),
-    ) as Record<string, string>;
-  const { metadata } = object;
-  return {
-    ...object,
-    metadata: {
-      ...metadata,
-      labels: merge(metadata.labels, labels),
-      annotations: merge(metadata.annotations, annotations),
-    },
+  const merge = (current: object | undefined, changes: object): Record<string, string> => {
+    const kept = Object.entries({ ...current, ...changes }).filter(([, value]) => value !== null);
+    return Object.fromEntries(kept) as Record<string, string>;
   };
+  const { metadata } = object;
+  const marks = {
+    labels: merge(metadata.labels, labels),
+    annotations: merge(metadata.annotations, annotations),
+  };
+  return { ...object, metadata: { ...metadata, ...marks } };
 }
 
 async function patchRecord(

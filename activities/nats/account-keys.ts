@@ -11,7 +11,7 @@ import {
   SECRET_TYPE,
   labelledId,
 } from '../../src/api/nats/kinds.ts';
-import { Problem, wait } from '../../src/api/problem.ts';
+import { Problem, tried, wait } from '../../src/api/problem.ts';
 import { describe, manifest } from '../../src/api/resource.ts';
 import type { Selection } from '../../src/clients/kube/kube.ts';
 import { secretData, secretValue } from '../../src/clients/kube/secrets.ts';
@@ -27,7 +27,6 @@ import {
   type SeenKeys,
 } from '../../src/plan/nats/account-keys.ts';
 import { secretNameOf } from '../../src/plan/nats/secrets.ts';
-import { tried } from '../../src/plan/nats/steps.ts';
 import { markOf } from '../core/held-secrets.ts';
 import { withAccountId, type Services } from './services.ts';
 

@@ -1,11 +1,11 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { ACCOUNT, ACCOUNT_ID, isObserved } from '../../src/api/nats/kinds.ts';
+import { tried } from '../../src/api/problem.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { provenId, servedId } from '../../src/plan/nats/account-id.ts';
 import type { SeenAccount } from '../../src/plan/nats/account-survey.ts';
 import { isWithdrawn } from '../../src/plan/nats/home.ts';
 import { bindingOf } from '../../src/plan/nats/marks.ts';
-import { tried } from '../../src/plan/nats/steps.ts';
 import { tryKeys } from './account-keys.ts';
 import { areSameServers } from './home.ts';
 import type { System } from './resolver.ts';

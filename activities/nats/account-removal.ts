@@ -1,7 +1,7 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { ACCOUNT_SIGNER, DEPENDANTS, isObserved, labelOf, labelledId } from '../../src/api/nats/kinds.ts';
 import type { Plan } from '../../src/api/plan.ts';
-import { Problem } from '../../src/api/problem.ts';
+import { Problem, problemsAmong, tried, unlessProblem } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import type { Key } from '../../src/clients/nats/keys.ts';
@@ -15,7 +15,6 @@ import {
   type SeenRemoval,
 } from '../../src/plan/nats/account-removal.ts';
 import { isLockedOut } from '../../src/plan/nats/account.ts';
-import { problemsAmong, tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 import { tryKeys } from './account-keys.ts';
 import { labelledWith } from './account-owners.ts';
 import { isNamespaceGoing } from './account-seeds.ts';

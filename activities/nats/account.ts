@@ -9,7 +9,7 @@ import {
 } from '../../src/api/nats/kinds.ts';
 import { ACCOUNT_SHOWS, type AccountSteps } from '../../src/api/nats/steps.ts';
 import type { Plan } from '../../src/api/plan.ts';
-import { Problem, wait } from '../../src/api/problem.ts';
+import { Problem, tried, unlessProblem, wait } from '../../src/api/problem.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
 import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
@@ -23,7 +23,6 @@ import { adviceOn } from '../../src/plan/nats/home.ts';
 import { formerSystemsOf, holdOf, revocationMarks } from '../../src/plan/nats/marks.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
 import { besideServing } from '../../src/plan/nats/seed-holds.ts';
-import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
 import { planner, type Activities, type ModuleActivities } from '../core/module.ts';

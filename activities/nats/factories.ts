@@ -1,7 +1,7 @@
 import { CONFIG_MAP, SECRET, type ConfigMap } from '../../src/api/builtin.ts';
 import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE, SYSTEM, beside } from '../../src/api/nats/kinds.ts';
 import type { NatsCluster } from '../../src/api/nats/system-schema.ts';
-import { wait, type Problem } from '../../src/api/problem.ts';
+import { required, wait, type Problem } from '../../src/api/problem.ts';
 import { describe, type KubeObject, type Resource } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
@@ -11,7 +11,6 @@ import { parseKey } from '../../src/clients/nats/keys.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { NatsServer, type ServerAccess } from '../../src/clients/nats/server.ts';
 import { consentTo, refusalOf, type Use } from '../../src/plan/consent.ts';
-import { required } from '../../src/plan/nats/steps.ts';
 import { foreignUrlSourceOf } from '../../src/plan/nats/system.ts';
 
 /** One back end: the kind that a reference names, and how an object of that kind becomes a provider. */

@@ -1,13 +1,12 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { ACCOUNT_SIGNER, BINDING, LEGACY, MIGRATION, labelOf, labelledId } from '../../src/api/nats/kinds.ts';
-import { Problem } from '../../src/api/problem.ts';
+import { Problem, required, tried, unlessProblem } from '../../src/api/problem.ts';
 import type { KubeObject } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { allowedNamespacesOf, refusalOf } from '../../src/plan/consent.ts';
 import { placeUnbound, type SeenHome, type Sighting } from '../../src/plan/nats/home.ts';
 import { holdOf, type Hold } from '../../src/plan/nats/marks.ts';
-import { required, tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 import { mayUse } from '../core/consent.ts';
 import type { Resolver, System } from './resolver.ts';
 import type { Services } from './services.ts';

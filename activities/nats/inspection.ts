@@ -1,8 +1,7 @@
 import { ACCOUNT } from '../../src/api/nats/kinds.ts';
-import { Problem } from '../../src/api/problem.ts';
+import { Problem, tried } from '../../src/api/problem.ts';
 import { conditionOf, describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
-import { tried } from '../../src/plan/nats/steps.ts';
 import { someOf } from '../../src/plan/plan.ts';
 import type { Finding } from '../core/module.ts';
 import type { System } from './resolver.ts';

@@ -1,12 +1,11 @@
 import { NAMESPACE, SECRET, type Secret } from '../../src/api/builtin.ts';
 import { CREATED_FOR, MANAGED, SECRET_TYPE, USER } from '../../src/api/nats/kinds.ts';
-import { wait } from '../../src/api/problem.ts';
+import { tried, unlessProblem, wait } from '../../src/api/problem.ts';
 import { manifest, type KubeObject, type OwnerReference } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { secretData } from '../../src/clients/kube/secrets.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
 import { isOwnedBy, secretOf, type SecretOwner } from '../../src/plan/nats/secrets.ts';
-import { tried, unlessProblem } from '../../src/plan/nats/steps.ts';
 
 const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference => ({
   apiVersion,

@@ -1,13 +1,13 @@
 import PQueue from 'p-queue';
 import type { Kind, Ref } from '../../src/api/kind.ts';
 import { labelOf } from '../../src/api/nats/kinds.ts';
+import { required, tried } from '../../src/api/problem.ts';
 import { typeOf, type KubeObject, type Resource } from '../../src/api/resource.ts';
 import { unlessUnserved, type Kube, type Selection } from '../../src/clients/kube/kube.ts';
 import type { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
-import { required, tried } from '../../src/plan/nats/steps.ts';
 import { load, type Activities } from '../core/module.ts';
 import type { Legacy } from './factories.ts';
 import type { Resolver } from './resolver.ts';

@@ -4,10 +4,10 @@ import { ACCOUNT, BINDING, MIGRATION, NATS_CLUSTER, SYSTEM } from '../../src/api
 import type { Migration } from '../../src/api/nats/migration-schema.ts';
 import type { NatsCluster } from '../../src/api/nats/system-schema.ts';
 import type { Plan } from '../../src/api/plan.ts';
+import { required } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
-import { required } from '../../src/plan/nats/steps.ts';
 import { admittedAmong, foreignUrlSourceOf, secretsToHold, systemInUse } from '../../src/plan/nats/system.ts';
 import { READY, blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
 import { mayUse } from '../core/consent.ts';

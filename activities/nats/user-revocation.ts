@@ -9,7 +9,7 @@ import {
 } from '../../src/api/nats/kinds.ts';
 import type { Revocation } from '../../src/api/nats/steps.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
-import { retry } from '../../src/api/problem.ts';
+import { retry, tried } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { FIELD_MANAGER, urlPath, type Kube } from '../../src/clients/kube/kube.ts';
@@ -17,7 +17,6 @@ import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts
 import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
 import { exclusively } from '../../src/clients/step.ts';
 import { hasAllRevocations, revocationMarks, revocationsOf } from '../../src/plan/nats/marks.ts';
-import { tried } from '../../src/plan/nats/steps.ts';
 import {
   isCovered,
   withRevoked,

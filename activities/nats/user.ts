@@ -6,7 +6,7 @@ import { ACCOUNT, CREDS_KEY, EARLIER_KEYS, USER, USER_ID, beside } from '../../s
 import { USER_SHOWS, type Revocation, type UserSteps } from '../../src/api/nats/steps.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
 import type { Plan, StepResult } from '../../src/api/plan.ts';
-import { Problem } from '../../src/api/problem.ts';
+import { Problem, required, tried, unlessProblem } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
@@ -17,7 +17,7 @@ import { servedId } from '../../src/plan/nats/account-id.ts';
 import { keyNotReady, signerSecretOf } from '../../src/plan/nats/listed-keys.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
 import { isOwnedBy, secretOf } from '../../src/plan/nats/secrets.ts';
-import { inKubernetes, required, tried, unlessProblem } from '../../src/plan/nats/steps.ts';
+import { inKubernetes } from '../../src/plan/nats/steps.ts';
 import { planUser, recordBeforeIssue, surveyUser, type SeenUser } from '../../src/plan/nats/user-plan.ts';
 import {
   allEndings,

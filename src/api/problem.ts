@@ -34,8 +34,8 @@ export class Problem extends Error implements ProblemFacts {
   }
 }
 
-export const retry = (reason: string, message: string): Problem =>
-  new Problem({ handling: 'retry', reason, message });
+export const retry = (reason: string, message: string, pollMs?: number): Problem =>
+  new Problem({ handling: 'retry', reason, message, pollMs });
 
 export const wait = (reason: string, message: string, pollMs?: number): Problem =>
   new Problem({ handling: 'wait', reason, message, pollMs });
@@ -48,3 +48,35 @@ export const stall = (reason: string, message: string, pollMs?: number): Problem
 
 export const messageOf = (error: unknown): string =>
   typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error);
+
+function asValue(error: unknown): Problem {
+  if (error instanceof Problem) return error;
+  throw error;
+}
+
+/** Gives a Problem as a value, for work that can go on without this part. */
+export function tried<T>(work: () => Promise<T>): Promise<T | Problem>;
+export function tried<T>(work: () => T): T | Problem;
+export function tried(work: () => unknown): unknown {
+  try {
+    const result = work();
+    return result instanceof Promise ? result.catch(asValue) : result;
+  } catch (error) {
+    return asValue(error);
+  }
+}
+
+export const unlessProblem = <T>(value: T | Problem): T | undefined =>
+  value instanceof Problem ? undefined : value;
+
+export function required<T>(value: T | Problem): T {
+  if (value instanceof Problem) throw value;
+  return value;
+}
+
+export const problemsAmong = (...values: unknown[]): Problem[] =>
+  values.filter((one) => one instanceof Problem);
+
+/** For a plan's `problems`. */
+export const factsOf = (...values: unknown[]): Problem['facts'][] =>
+  problemsAmong(...values).map(({ facts }) => facts);

@@ -1,6 +1,7 @@
 import type { Account } from '../../../src/api/nats/account-schema.ts';
 import { ACCOUNT, MIGRATION, labelledId } from '../../../src/api/nats/kinds.ts';
 import type { Migration } from '../../../src/api/nats/migration-schema.ts';
+import { required, tried, unlessProblem } from '../../../src/api/problem.ts';
 import { isLockedOut } from '../../../src/plan/nats/account.ts';
 import { bindingOf } from '../../../src/plan/nats/marks.ts';
 import {
@@ -10,7 +11,6 @@ import {
   type Checked,
   type SeenMove,
 } from '../../../src/plan/nats/migration-checks.ts';
-import { required, tried, unlessProblem } from '../../../src/plan/nats/steps.ts';
 import { areSameServers } from '../home.ts';
 import { nameOf } from '../resolver.ts';
 import { byKey, mapSome, type Services } from '../services.ts';

@@ -3,7 +3,7 @@ import type { Account } from '../../../src/api/nats/account-schema.ts';
 import { ACCOUNT, MIGRATION, beside, labelledId } from '../../../src/api/nats/kinds.ts';
 import type { Migration, MigrationStatus, Move } from '../../../src/api/nats/migration-schema.ts';
 import type { MigrationProgress, MoveStep } from '../../../src/api/nats/steps.ts';
-import { wait, type Problem } from '../../../src/api/problem.ts';
+import { required, wait, type Problem } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
@@ -17,7 +17,6 @@ import {
   type Marks,
 } from '../../../src/plan/nats/migration-moves.ts';
 import { countsOf, dueFor, progressOf } from '../../../src/plan/nats/migration.ts';
-import { required } from '../../../src/plan/nats/steps.ts';
 import { mergePatch } from '../../../src/plan/status.ts';
 import { load } from '../../core/module.ts';
 import { activeHold } from '../home.ts';

@@ -1,6 +1,6 @@
 import { proofOf } from '../../../src/api/nats/claims.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
-import { retry, stall } from '../../../src/api/problem.ts';
+import { retry, stall, tried, unlessProblem } from '../../../src/api/problem.ts';
 import type { Provider, Stream, Streams } from '../../../src/clients/nats/provider.ts';
 import { fenced, unfenced, withBody, withRevocations } from '../../../src/plan/nats/account.ts';
 import { differences, isSame } from '../../../src/plan/nats/compare.ts';
@@ -16,7 +16,6 @@ import {
   targetUidOf,
 } from '../../../src/plan/nats/migration-moves.ts';
 import { stamped } from '../../../src/plan/nats/stamp.ts';
-import { tried, unlessProblem } from '../../../src/plan/nats/steps.ts';
 import { someOf } from '../../../src/plan/plan.ts';
 import { pushJwt } from '../access.ts';
 import { importUsesOf } from '../account-inputs.ts';

@@ -3,7 +3,7 @@ import { MIGRATION, NATS_CLUSTER } from '../../../src/api/nats/kinds.ts';
 import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
 import type { MigrationEffects, MigrationProgress, MoveStep } from '../../../src/api/nats/steps.ts';
 import type { Plan } from '../../../src/api/plan.ts';
-import { wait } from '../../../src/api/problem.ts';
+import { tried, unlessProblem, wait } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { untracked } from '../../../src/clients/kube/tracking.ts';
 import {
@@ -20,7 +20,6 @@ import {
   progressOf,
   withMoves,
 } from '../../../src/plan/nats/migration.ts';
-import { tried, unlessProblem } from '../../../src/plan/nats/steps.ts';
 import { someOf } from '../../../src/plan/plan.ts';
 import { timestamp } from '../../core/events.ts';
 import { load, planner, type Activities, type ModuleActivities } from '../../core/module.ts';

@@ -1,7 +1,7 @@
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
+import { required, unlessProblem } from '../../../src/api/problem.ts';
 import { bindingOf } from '../../../src/plan/nats/marks.ts';
 import { jwtToRestore, marking, ownHold, targetUidOf } from '../../../src/plan/nats/migration-moves.ts';
-import { required, unlessProblem } from '../../../src/plan/nats/steps.ts';
 import { tryKeys } from '../account-keys.ts';
 import type { MigrationContext } from './context.ts';
 import { acknowledged } from './waiting.ts';

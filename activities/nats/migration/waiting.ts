@@ -3,7 +3,7 @@ import { digest, fingerprintOf } from '../../../src/api/fingerprint.ts';
 import type { Account } from '../../../src/api/nats/account-schema.ts';
 import { ACCOUNT, HOLD_ACKNOWLEDGED, annotationOf } from '../../../src/api/nats/kinds.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
-import { Problem, retry, stall, wait } from '../../../src/api/problem.ts';
+import { Problem, required, retry, stall, tried, wait } from '../../../src/api/problem.ts';
 import { recordOf } from '../../../src/api/record.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
 import { INTERRUPTED, SUPERSEDED, type State } from '../../../src/api/run.ts';
@@ -11,7 +11,6 @@ import { KubeError } from '../../../src/clients/kube/errors.ts';
 import { poll } from '../../../src/clients/step.ts';
 import { holdOf } from '../../../src/plan/nats/marks.ts';
 import { ownHold } from '../../../src/plan/nats/migration-moves.ts';
-import { required, tried } from '../../../src/plan/nats/steps.ts';
 import type { MigrationContext } from './context.ts';
 
 const ACKNOWLEDGEMENT_MS = 180_000;

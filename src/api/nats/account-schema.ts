@@ -1,21 +1,12 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { objectName, rules, type Definition } from '../schema.ts';
+import { flag, objectName, optional, rules, type Definition } from '../schema.ts';
 import { ACCOUNT, SIGNING_KEY } from './kinds.ts';
 import { accountRef, exportRule, importRule } from './rule-schema.ts';
-import {
-  int64,
-  limit,
-  natsLimits,
-  operatorStatus,
-  optionalFlag,
-  optionalText,
-  signingKeyRef,
-  systemRef,
-} from './shared-schema.ts';
+import { int64, limit, natsLimits, operatorStatus, signingKeyRef, systemRef } from './shared-schema.ts';
 
 const inlineExport = exportRule.partial({ subject: true, type: true }).extend({
-  tokenReq: optionalFlag('Importers need an activation token.'),
+  tokenReq: flag('Importers need an activation token.'),
   revocations: z
     .record(z.string(), int64)
     .optional()
@@ -25,13 +16,13 @@ export type ExportRule = z.infer<typeof inlineExport>;
 
 const inlineImport = importRule.partial({ subject: true, type: true }).extend({
   accountRef: accountRef.describe('The Account that exports.'),
-  account: optionalText("In status, the exporter's ID. Ignored in the spec."),
+  account: optional("In status, the exporter's ID. Ignored in the spec."),
 });
 export type ImportRule = Omit<z.infer<typeof inlineImport>, 'accountRef'>;
 
 const claims = z.object({
-  displayName: optionalText('The name in the JWT. NAMESPACE/NAME by default.'),
-  jetStreamEnabled: optionalFlag('By default JetStream is on, unless both storage limits are 0.'),
+  displayName: optional('The name in the JWT. NAMESPACE/NAME by default.'),
+  jetStreamEnabled: flag('By default JetStream is on, unless both storage limits are 0.'),
   accountLimits: z
     .object({
       imports: limit('Imports.'),
@@ -83,7 +74,7 @@ const adoption = z.object({
       reason: z
         .string()
         .describe('OK, Conflict, NamespaceNotAllowed, ExporterMissing, or NOK while it has no valid rules.'),
-      message: optionalText('Why not.'),
+      message: optional('Why not.'),
       desiredClaimObservedGeneration: int64
         .optional()
         .describe('The generation of the rules that were tried.'),
@@ -94,7 +85,7 @@ export type Adoption = z.infer<typeof adoption>;
 
 const shownClaims = claims.extend({
   signingKeys: z
-    .array(z.object({ key: optionalText('A public key.') }))
+    .array(z.object({ key: optional('A public key.') }))
     .optional()
     .describe('The keys that may sign users.'),
 });
@@ -103,8 +94,8 @@ export type ShownClaims = z.infer<typeof shownClaims>;
 const accountStatus = z.object({
   ...operatorStatus,
   claims: shownClaims.optional().describe('What the JWT on the server says.'),
-  claimsHash: optionalText('Changes whenever the JWT does. Opaque.'),
-  managedID: optionalText('The account ID, once Authloom manages its JWT.'),
+  claimsHash: optional('Changes whenever the JWT does. Opaque.'),
+  managedID: optional('The account ID, once Authloom manages its JWT.'),
   found: z
     .enum(['Account', 'Keys'])
     .optional()
@@ -128,9 +119,9 @@ const signingKeySpec = z.object({
 });
 const signingKeyStatus = z.object({
   ...operatorStatus,
-  publicKey: optionalText('The public key.'),
-  secretName: optionalText('The Secret that holds the seed.'),
-  managementPolicy: optionalText('"observe" if the Secret is only read.'),
+  publicKey: optional('The public key.'),
+  secretName: optional('The Secret that holds the seed.'),
+  managementPolicy: optional('"observe" if the Secret is only read.'),
 });
 export type SigningKey = KubeObject<z.infer<typeof signingKeySpec>, z.infer<typeof signingKeyStatus>>;
 

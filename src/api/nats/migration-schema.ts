@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { objectName, rules, stringMap, text, type Definition } from '../schema.ts';
+import { flag, optional, objectName, rules, stringMap, text, type Definition } from '../schema.ts';
 import { MIGRATION } from './kinds.ts';
-import { int64, optionalFlag, optionalText, systemRef } from './shared-schema.ts';
+import { int64, systemRef } from './shared-schema.ts';
 
 /** Progress for each account has to fit in one Kubernetes object. */
 export const MOST_ACCOUNTS = 2000;
@@ -22,7 +22,7 @@ const selector = z.object({
 });
 export type Selector = z.infer<typeof selector>;
 
-const flag = (description: string): z.ZodDefault<z.ZodBoolean> =>
+const offByDefault = (description: string): z.ZodDefault<z.ZodBoolean> =>
   z.boolean().default(false).describe(description);
 
 const spec = z
@@ -35,14 +35,18 @@ const spec = z
       .describe('Accounts in this namespace.'),
     selector: selector.optional().describe('Chooses Accounts in this namespace, once, at the start.'),
     to: systemRef.describe('Where they move. The kind is NatsCluster by default.'),
-    dryRun: flag('Only run the checks and report the plan.'),
+    dryRun: offByDefault('Only run the checks and report the plan.'),
     streams: z
       .enum(['Refuse', 'Copy'])
       .default('Refuse')
       .describe('Copy moves streams with their consumers. Their clients are locked out until the switch.'),
-    removeSource: flag('Remove the accounts at the source once their clients have left. May be set later.'),
-    allowSplitImports: flag('Move accounts although others that they import from or export to stay behind.'),
-    createTarget: flag(
+    removeSource: offByDefault(
+      'Remove the accounts at the source once their clients have left. May be set later.',
+    ),
+    allowSplitImports: offByDefault(
+      'Move accounts although others that they import from or export to stay behind.',
+    ),
+    createTarget: offByDefault(
       'If the target does not exist, make it a NatsCluster over the legacy URL and Secrets.',
     ),
     retrySeconds: z
@@ -84,8 +88,8 @@ const account = z.object({
       'RolledBack',
     ])
     .describe('The last step that it has finished.'),
-  beforeDigest: optionalText('Identifies the JWT that the target had for it, which a rollback puts back.'),
-  fence: optionalFlag('Its clients are locked out while streams are copied.'),
+  beforeDigest: optional('Identifies the JWT that the target had for it, which a rollback puts back.'),
+  fence: flag('Its clients are locked out while streams are copied.'),
   streams: z
     .array(
       z.object({
@@ -104,15 +108,15 @@ const status = z.object({
     .enum(['Planned', 'Running', 'Succeeded', 'RolledBack', 'Failed'])
     .optional()
     .describe('Failed means that a check refused it and nothing was changed.'),
-  progress: optionalText('How many accounts are in each state.'),
-  attempt: optionalText('Identifies the spec and the reconcile-at annotation of this attempt.'),
+  progress: optional('How many accounts are in each state.'),
+  attempt: optional('Identifies the spec and the reconcile-at annotation of this attempt.'),
   target: z
     .object({ uid: z.string().describe('Its UID.'), name: z.string().describe('Its kind and name.') })
     .optional()
     .describe('What spec.to resolved to.'),
-  switchedAt: optionalText('The point of no return.'),
-  repeated: optionalFlag('The Accounts had been through this migration before, so it moved none.'),
-  recorded: optionalFlag('Each Account records that it has been through this migration.'),
+  switchedAt: optional('The point of no return.'),
+  repeated: flag('The Accounts had been through this migration before, so it moved none.'),
+  recorded: flag('Each Account records that it has been through this migration.'),
   failure: z
     .object({ reason: z.string().describe('One word.'), message: z.string().describe('The cause.') })
     .optional()

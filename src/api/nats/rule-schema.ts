@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { text, type Column, type Definition } from '../schema.ts';
+import { flag, optional, text, type Column, type Definition } from '../schema.ts';
 import { ACCOUNT_EXPORT, ACCOUNT_IMPORT } from './kinds.ts';
-import { int64, operatorStatus, optionalFlag, optionalText } from './shared-schema.ts';
+import { int64, operatorStatus } from './shared-schema.ts';
 
 const rule = {
-  name: optionalText('A name for people.'),
+  name: optional('A name for people.'),
   subject: z.string().describe("The subject in the exporter's account. It may have wildcards."),
   type: z.enum(['stream', 'service']).describe('A stream of messages, or a service that answers requests.'),
 };
@@ -28,15 +28,15 @@ export const exportRule = z.object({
     .int()
     .optional()
     .describe("The position, from 1, of a * in the subject that must be the importer's account ID."),
-  advertise: optionalFlag('List the export publicly.'),
-  allowTrace: optionalFlag('Let message traces enter this account. For services only.'),
+  advertise: flag('List the export publicly.'),
+  allowTrace: flag('Let message traces enter this account. For services only.'),
 });
 
 export const importRule = z.object({
   ...rule,
-  localSubject: optionalText('The subject in this account, if it differs.'),
-  share: optionalFlag("Tell a service about the client's connection. For services only."),
-  allowTrace: optionalFlag('Let message traces enter this account. For streams only.'),
+  localSubject: optional('The subject in this account, if it differs.'),
+  share: flag("Tell a service about the client's connection. For services only."),
+  allowTrace: flag('Let message traces enter this account. For streams only.'),
 });
 
 export const accountRef = z.object({
@@ -51,7 +51,7 @@ const LAST_VALID = 'The last valid rules, which the Account takes into its JWT.'
 const exportSpec = z.object({ accountName, rules: z.array(exportRule).min(1).describe('What to export.') });
 const exportStatus = z.object({
   ...operatorStatus,
-  accountID: optionalText('The ID of the Account.'),
+  accountID: optional('The ID of the Account.'),
   desiredClaim: z
     .object({ observedGeneration, rules: z.array(exportRule).describe('The rules.') })
     .optional()
@@ -66,8 +66,8 @@ const importSpec = z.object({
 });
 const importStatus = z.object({
   ...operatorStatus,
-  accountID: optionalText('Unused.'),
-  exportAccountID: optionalText('Unused.'),
+  accountID: optional('Unused.'),
+  exportAccountID: optional('Unused.'),
   desiredClaim: z
     .object({
       observedGeneration,

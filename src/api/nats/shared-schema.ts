@@ -1,17 +1,13 @@
 import { z } from 'zod';
-import { text } from '../schema.ts';
+import { optional, text } from '../schema.ts';
 
-export const optionalText = (description: string): z.ZodOptional<z.ZodString> =>
-  z.string().optional().describe(description);
-export const optionalFlag = (description: string): z.ZodOptional<z.ZodBoolean> =>
-  z.boolean().optional().describe(description);
 export const int64 = z.int().meta({ format: 'int64' });
 export const dateTime = z.string().meta({ format: 'date-time' });
 export const limit = (what: string): z.ZodDefault<z.ZodInt> =>
   int64.default(-1).describe(`${what} -1 is no limit.`);
 
 export const operatorStatus = {
-  operatorVersion: optionalText('The value of --nats-operator-version.'),
+  operatorVersion: optional('The value of --nats-operator-version.'),
   reconcileTimestamp: dateTime.optional().describe('When status last changed.'),
 };
 
@@ -22,10 +18,10 @@ export const natsLimits = z.object({
 });
 
 export const systemRef = z.object({
-  apiGroup: optionalText('The group of the back end. nauth.io by default.'),
-  kind: optionalText('NatsCluster or System.'),
+  apiGroup: optional('The group of the back end. nauth.io by default.'),
+  kind: optional('NatsCluster or System.'),
   name: text.describe('Its name.'),
-  namespace: optionalText('Its namespace. By default, that of this object.'),
+  namespace: optional('Its namespace. By default, that of this object.'),
 });
 export type SystemRef = z.infer<typeof systemRef>;
 

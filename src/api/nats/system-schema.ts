@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { rules, text, type Definition } from '../schema.ts';
+import { optional, rules, text, type Definition } from '../schema.ts';
 import { NATS_CLUSTER, SYSTEM } from './kinds.ts';
-import { operatorStatus, optionalText } from './shared-schema.ts';
+import { operatorStatus } from './shared-schema.ts';
 
 const secretRef = z.object({
   name: text.describe('A Secret in this namespace.'),
-  key: optionalText('The key in it. "default" by default.'),
+  key: optional('The key in it. "default" by default.'),
 });
 
 const systemSpec = z.object({
@@ -18,13 +18,13 @@ const systemSpec = z.object({
 
 const clusterSpec = systemSpec
   .extend({
-    url: optionalText('The address of the server, or several separated by commas.'),
+    url: optional('The address of the server, or several separated by commas.'),
     urlFrom: z
       .object({
         kind: z.enum(['ConfigMap', 'Secret']).describe('ConfigMap or Secret.'),
         name: text.describe('Its name.'),
         key: text.describe('The key that holds the address.'),
-        namespace: optionalText('Its namespace. By default, that of this object.'),
+        namespace: optional('Its namespace. By default, that of this object.'),
       })
       .optional()
       .describe('Where to read the address.'),
@@ -38,7 +38,7 @@ const clusterSpec = systemSpec
 
 const status = z.object(operatorStatus);
 const clusterStatus = status.extend({
-  urlSource: optionalText('The key in another namespace through which the server has been reached.'),
+  urlSource: optional('The key in another namespace through which the server has been reached.'),
 });
 export type ClusterStatus = z.infer<typeof clusterStatus>;
 /** A System has the same spec without an address. */

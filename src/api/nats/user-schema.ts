@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { text, type Definition } from '../schema.ts';
+import { optional, text, type Definition } from '../schema.ts';
 import { USER } from './kinds.ts';
-import { dateTime, int64, natsLimits, operatorStatus, optionalText, signingKeyRef } from './shared-schema.ts';
+import { dateTime, int64, natsLimits, operatorStatus, signingKeyRef } from './shared-schema.ts';
 
 const permission = z.object({
   allow: z.array(z.string()).optional().describe('Subjects that are allowed. If none is given, all are.'),
@@ -11,7 +11,7 @@ const permission = z.object({
 
 const claims = z.object({
   accountName: text.describe('An Account in this namespace.'),
-  displayName: optionalText('The name in the JWT. NAMESPACE/NAME by default.'),
+  displayName: optional('The name in the JWT. NAMESPACE/NAME by default.'),
   expiresAt: dateTime.optional().describe('When the creds stop working.'),
   permissions: z
     .object({
@@ -31,10 +31,10 @@ const claims = z.object({
     .object({
       src: z.array(z.string()).optional().describe('The networks that it may connect from, as CIDR.'),
       times: z
-        .array(z.object({ start: optionalText('HH:MM:SS.'), end: optionalText('HH:MM:SS.') }))
+        .array(z.object({ start: optional('HH:MM:SS.'), end: optional('HH:MM:SS.') }))
         .optional()
         .describe('The times of day at which it may be connected.'),
-      timesLocation: optionalText('The time zone of those times, such as Europe/Stockholm.'),
+      timesLocation: optional('The time zone of those times, such as Europe/Stockholm.'),
     })
     .optional()
     .describe('From where and when it may connect.'),

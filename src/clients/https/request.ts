@@ -4,6 +4,7 @@ import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import type { TLSSocket } from 'node:tls';
+import { MaxBufferError, getStreamAsBuffer } from 'get-stream';
 import { retryAfterMs } from '../retry-after.ts';
 import { throwIfAborted, withDeadline } from '../step.ts';
 import { isAllowedAddress, isClusterLocal } from './addresses.ts';
@@ -76,15 +77,13 @@ async function readJson(response: IncomingMessage, limitBytes: number, accepted:
     throw new FetchError('status', 'redirects, which is not followed', status);
   const stayAwayMs = retryAfterMs(response.headers['retry-after']);
   if (status !== accepted) throw new FetchError('status', `answered HTTP ${status}`, status, stayAwayMs);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > limitBytes) throw new FetchError('content', `sent more than ${limitBytes / 1024} KiB`);
-    chunks.push(chunk);
-  }
+  const body = await getStreamAsBuffer(response, { maxBuffer: limitBytes }).catch((error: unknown) => {
+    throw error instanceof MaxBufferError
+      ? new FetchError('content', `sent more than ${limitBytes / 1024} KiB`)
+      : error;
+  });
   try {
-    return JSON.parse(Buffer.concat(chunks).toString());
+    return JSON.parse(body.toString());
   } catch {
     throw new FetchError('content', 'did not send JSON');
   }

@@ -1,4 +1,4 @@
-import { Problem, type ProblemFacts } from '../../api/problem.ts';
+import { Problem, retry, stall, wait, type ProblemFacts } from '../../api/problem.ts';
 import type { Name, Resource } from '../../api/resource.ts';
 import { parseJson } from '../json.ts';
 
@@ -30,42 +30,36 @@ export interface Attempt {
   target: string;
 }
 
-/** Classifies a refusal by the API server. */
-export function kubeError(
+function classify(
   code: number,
   body: string,
   { verb, type, target }: Attempt,
   retryAfterMs?: number,
-): KubeError {
-  const { message = `HTTP ${code}`, details } = (parseJson(body) ?? {}) as {
-    message?: string;
-    details?: Partial<Name>;
-  };
-  const cause = `Cannot ${verb} ${target}: ${message}`;
-  const error = (facts: ProblemFacts): KubeError => new KubeError(code, facts);
-
-  if (code === 404 && !details?.name) {
-    return error({
-      handling: 'wait',
-      reason: 'CrdMissing',
-      message: `The cluster does not serve ${type.plural}.${type.group}/${type.version}, which ${target} needs. Install its CRD.`,
-    });
+): Problem {
+  const reply = parseJson(body) as { message?: string; details?: Partial<Name> } | undefined;
+  const cause = `Cannot ${verb} ${target}: ${reply?.message ?? `HTTP ${code}`}`;
+  if (code === 404 && !reply?.details?.name) {
+    const served = `${type.plural}.${type.group}/${type.version}`;
+    return wait(
+      'CrdMissing',
+      `The cluster does not serve ${served}, which ${target} needs. Install its CRD.`,
+    );
   }
-  if (code === 404) return error({ handling: 'retry', reason: 'NotFound', message: cause });
-  if (code === 403 && message.includes(' cannot ')) {
-    return error({
-      handling: 'wait',
-      reason: 'Forbidden',
-      message: `The worker may not ${verb} ${target}. Grant it the rule {apiGroups: ["${type.group}"], resources: ["${type.plural}"], verbs: [${verb === 'get' || verb === 'list' ? '"get", "list", "watch"' : `"${verb}"`}]}.`,
-      pollMs: PERMISSION_POLL_MS,
-    });
+  if (code === 404) return retry('NotFound', cause);
+  if (code === 403 && reply?.message?.includes(' cannot ')) {
+    const verbs = verb === 'get' || verb === 'list' ? '"get", "list", "watch"' : `"${verb}"`;
+    const rule = `{apiGroups: ["${type.group}"], resources: ["${type.plural}"], verbs: [${verbs}]}`;
+    return wait(
+      'Forbidden',
+      `The worker may not ${verb} ${target}. Grant it the rule ${rule}.`,
+      PERMISSION_POLL_MS,
+    );
   }
-  if (code === 409) return error({ handling: 'retry', reason: 'WriteConflict', message: cause });
-  if (code === 400 || code === 422) return error({ handling: 'stall', reason: 'Rejected', message: cause });
-  return error({
-    handling: 'retry',
-    reason: code === 403 ? 'Refused' : 'KubernetesUnavailable',
-    message: cause,
-    pollMs: retryAfterMs,
-  });
+  if (code === 409) return retry('WriteConflict', cause);
+  if (code === 400 || code === 422) return stall('Rejected', cause);
+  return retry(code === 403 ? 'Refused' : 'KubernetesUnavailable', cause, retryAfterMs);
 }
+
+/** A refusal by the API server. */
+export const kubeError = (code: number, body: string, attempt: Attempt, retryAfterMs?: number): KubeError =>
+  new KubeError(code, classify(code, body, attempt, retryAfterMs));

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIG_MAP, SECRET } from '../../api/builtin.ts';
 import { messageOf } from '../../api/problem.ts';
 import { describe, typeOf, type KubeObject, type Resource } from '../../api/resource.ts';
+import { parseJson } from '../json.ts';
 import { log } from '../log.ts';
 import { KubeError, hasReason, kubeError } from './errors.ts';
 import { urlPath, type Kube } from './kube.ts';
@@ -119,12 +120,8 @@ export class Reflector {
 
   /** False when the stream cannot be followed further. */
   private handle(line: string): boolean {
-    let event: WatchEvent;
-    try {
-      event = JSON.parse(line) as WatchEvent;
-    } catch {
-      return false;
-    }
+    const event = parseJson(line) as WatchEvent | undefined;
+    if (!event) return false;
     this.heardAt = Date.now();
     if (event.type === 'ERROR') {
       // Most often an expired version; whatever it is, a new list helps.

@@ -1,5 +1,5 @@
 import { ClientError, Status } from 'nice-grpc';
-import { Problem, messageOf, type Handling, type ProblemFacts } from '../../api/problem.ts';
+import { Problem, messageOf, stall, type Handling, type ProblemFacts } from '../../api/problem.ts';
 
 export class ZitadelError extends Problem {
   constructor(
@@ -24,7 +24,7 @@ export function unanswered(url: string, cause: string): ZitadelError {
 const CREDENTIALS_POLL_MS = 60_000;
 
 export const invalidCredentials = (message: string): Problem =>
-  new Problem({ handling: 'stall', reason: 'InvalidCredentials', message, pollMs: CREDENTIALS_POLL_MS });
+  stall('InvalidCredentials', message, CREDENTIALS_POLL_MS);
 
 /** True only where Zitadel looked and found nothing. It also says NOT_FOUND when it could not look. */
 export const isGone = (error: unknown): boolean =>
@@ -74,34 +74,31 @@ export async function unlessUnchanged(update: Promise<unknown>): Promise<void> {
 
 const NO_MEMBERSHIP = 'AUTHZ-cdgFk';
 
-function classify(code: Status, id: string | undefined, details: string): [Handling, string, string] {
-  if (code === Status.NOT_FOUND && details.includes('unable to set instance')) {
-    return [
-      'retry',
-      'ZitadelInstanceNotFound',
-      'Check that the host, or the instance-host header, is its domain.',
-    ];
-  }
-  if (code === Status.PERMISSION_DENIED || id === NO_MEMBERSHIP) {
-    return ['retry', 'ZitadelPermissionDenied', 'Give the account the role that this needs.'];
-  }
-  switch (code) {
-    case Status.NOT_FOUND:
-      return ['retry', 'ZitadelNotFound', ''];
-    case Status.UNAUTHENTICATED:
-      return [
-        'retry',
-        'ZitadelUnauthenticated',
-        'Check that the credentials are valid, and are for this instance.',
-      ];
-    case Status.INVALID_ARGUMENT:
-      return ['stall', 'ZitadelRefused', 'Correct the spec.'];
-    case Status.ALREADY_EXISTS:
-    case Status.FAILED_PRECONDITION:
-      return ['retry', 'ZitadelRefused', ''];
-    default:
-      return ['retry', 'ZitadelUnavailable', ''];
-  }
+type Class = [handling: Handling, reason: string, nextMove?: string];
+
+const CLASSES: Partial<Record<Status, Class>> = {
+  [Status.NOT_FOUND]: ['retry', 'ZitadelNotFound'],
+  [Status.PERMISSION_DENIED]: [
+    'retry',
+    'ZitadelPermissionDenied',
+    'Give the account the role that this needs.',
+  ],
+  [Status.UNAUTHENTICATED]: [
+    'retry',
+    'ZitadelUnauthenticated',
+    'Check that the credentials are valid, and are for this instance.',
+  ],
+  [Status.INVALID_ARGUMENT]: ['stall', 'ZitadelRefused', 'Correct the spec.'],
+  [Status.ALREADY_EXISTS]: ['retry', 'ZitadelRefused'],
+  [Status.FAILED_PRECONDITION]: ['retry', 'ZitadelRefused'],
+};
+
+export const CHECK_HOST = 'Check that the host, or the instance-host header, is its domain.';
+
+function classify(code: Status, id: string | undefined, details: string): Class {
+  if (code === Status.NOT_FOUND && details.includes('unable to set instance'))
+    return ['retry', 'ZitadelInstanceNotFound', CHECK_HOST];
+  return CLASSES[id === NO_MEMBERSHIP ? Status.PERMISSION_DENIED : code] ?? ['retry', 'ZitadelUnavailable'];
 }
 
 interface Call {
@@ -122,7 +119,7 @@ export function zitadelError(error: unknown, { method, url, replied, retryAfterM
     .replace(/\.$/, '');
   if (code === Status.UNAVAILABLE && !replied) return unanswered(url, cause);
   const id = /\(([\w-]+)\)\s*$/.exec(details)?.[1];
-  const [handling, reason, nextMove] = classify(code, id, details);
+  const [handling, reason, nextMove = ''] = classify(code, id, details);
   const message = `${method} at ${url} failed: ${cause} (${Status[code]}). ${nextMove}`.trim();
   return new ZitadelError(code, id, { handling, reason, message, pollMs: retryAfterMs });
 }

@@ -2,13 +2,13 @@ import { createPrivateKey, type KeyObject } from 'node:crypto';
 import { once } from 'node:events';
 import { SignJWT } from 'jose';
 import { z } from 'zod';
-import { Problem, retry } from '../../api/problem.ts';
+import { retry } from '../../api/problem.ts';
 import { parseJson } from '../json.ts';
 import { conceal } from '../secrecy.ts';
 import { callServer } from '../servers.ts';
 import { outsideStep, runningStep } from '../step.ts';
 import { request, serverAt, type Endpoint } from './endpoint.ts';
-import { invalidCredentials } from './errors.ts';
+import { CHECK_HOST, invalidCredentials } from './errors.ts';
 
 export type Credential =
   | { type: 'token'; token: string }
@@ -132,17 +132,10 @@ export class TokenSource {
 
     const { data: grant } = grantSchema.safeParse(parseJson(body));
     if (status === 200 && grant) return lasting(grant.access_token, Math.max(grant.expires_in, 1));
-    if (status === 404) {
-      throw retry(
-        'ZitadelInstanceNotFound',
-        `${attempt} found no instance. Check that the host, or the instance-host header, is its domain.`,
-      );
-    }
+    if (status === 404) throw retry('ZitadelInstanceNotFound', `${attempt} found no instance. ${CHECK_HOST}`);
     const { data: refusal } = z.object({ error: z.string().regex(/^\w{1,40}$/) }).safeParse(parseJson(body));
-    if (!refusal || retryAfterMs) {
-      const message = `${attempt} failed with HTTP ${status}.`;
-      throw new Problem({ handling: 'retry', reason: 'ZitadelUnavailable', message, pollMs: retryAfterMs });
-    }
+    if (!refusal || retryAfterMs)
+      throw retry('ZitadelUnavailable', `${attempt} failed with HTTP ${status}.`, retryAfterMs);
     throw retry(
       'ZitadelUnauthenticated',
       `${attempt} was refused (${refusal.error}). Check that the key in ${this.origin} is valid, and is for this instance and domain.`,

@@ -4,7 +4,7 @@ import type { Account } from '../../api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
 import { ACCOUNT, FORMER_SYSTEMS_SYNCED, annotationOf, isObserved } from '../../api/nats/kinds.ts';
 import type { Plan, Step } from '../../api/plan.ts';
-import type { Problem } from '../../api/problem.ts';
+import { factsOf, problemsAmong, unlessProblem, type Problem } from '../../api/problem.ts';
 import type { KubeObject } from '../../api/resource.ts';
 import { claimsHashOf, servedId } from './account-id.ts';
 import { lockedOut, withBody, withRevocationsKeptClosed } from './account.ts';
@@ -14,7 +14,7 @@ import type { SigningKeys } from './listed-keys.ts';
 import { bindingOf, formerSystemsOf, mergeRevocations, revocationsOf } from './marks.ts';
 import { hasManaged } from './ownership.ts';
 import { stampOf } from './stamp.ts';
-import { factsOf, inNats, problemsAmong, unlessProblem } from './steps.ts';
+import { inNats } from './steps.ts';
 
 /** An account's JWT on one system, with all who have a say in it. */
 export interface SeenCopy {

@@ -13,6 +13,7 @@ import {
   labelledId,
 } from '../../api/nats/kinds.ts';
 import type { Action, Findings, Plan, Step } from '../../api/plan.ts';
+import { factsOf, unlessProblem } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
 import { adoption } from '../ownership.ts';
 import { READY, combine } from '../plan.ts';
@@ -27,7 +28,7 @@ import { covers, hasAllRevocations, revocationMarks, revocationsOf } from './mar
 import { hasManaged } from './ownership.ts';
 import { NOT_ALLOWED } from './present.ts';
 import { stampOf } from './stamp.ts';
-import { factsOf, inKubernetes, inNats, unlessProblem } from './steps.ts';
+import { inKubernetes, inNats } from './steps.ts';
 
 export const KEY_SECRETS = "the Secrets with the account's two keys";
 const FORMER_RECORD = 'the record of the account whose seeds were replaced';

@@ -10,7 +10,16 @@ import {
   isObserved,
   labelledId,
 } from '../../api/nats/kinds.ts';
-import { stall, wait, waitFor, type Problem } from '../../api/problem.ts';
+import {
+  problemsAmong,
+  required,
+  stall,
+  tried,
+  unlessProblem,
+  wait,
+  waitFor,
+  type Problem,
+} from '../../api/problem.ts';
 import { describe, pathOf } from '../../api/resource.ts';
 import { isOlder, takeoverRefusal } from '../ownership.ts';
 import type { SeenKeys } from './account-keys.ts';
@@ -31,7 +40,6 @@ import {
 } from './ownership.ts';
 import type { Child } from './rules.ts';
 import { stamped } from './stamp.ts';
-import { problemsAmong, required, tried, unlessProblem } from './steps.ts';
 
 const OBSERVE_POLL_MS = 30_000;
 

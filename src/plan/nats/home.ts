@@ -1,9 +1,8 @@
 import { ACCOUNT_SIGNER, LEGACY } from '../../api/nats/kinds.ts';
-import { Problem, wait } from '../../api/problem.ts';
+import { Problem, unlessProblem, wait } from '../../api/problem.ts';
 import type { KubeObject } from '../../api/resource.ts';
 import { consentTo, type Use } from '../consent.ts';
 import type { Hold } from './marks.ts';
-import { unlessProblem } from './steps.ts';
 
 export interface SeenSystem {
   uid: string;

@@ -1,11 +1,11 @@
 import { RECONCILE_AT } from '../../api/kind.ts';
 import type { Migration, MigrationStatus, Move } from '../../api/nats/migration-schema.ts';
 import type { Action, Plan, Step } from '../../api/plan.ts';
-import { stall, type Problem } from '../../api/problem.ts';
+import { factsOf, stall, unlessProblem, type Problem } from '../../api/problem.ts';
 import { blockedBy, someOf } from '../plan.ts';
 import type { Checked } from './migration-checks.ts';
 import { attemptOf, progressOf } from './migration.ts';
-import { factsOf, inKubernetes, inNats, unlessProblem } from './steps.ts';
+import { inKubernetes, inNats } from './steps.ts';
 
 const REPEATED =
   'Nothing is moved: the accounts have been through this migration. To move them again, use another name.';

@@ -4,13 +4,13 @@ import { ADOPT } from '../../api/kind.ts';
 import type { SigningKey } from '../../api/nats/account-schema.ts';
 import { SIGNING_KEY, isObserved } from '../../api/nats/kinds.ts';
 import type { Plan } from '../../api/plan.ts';
-import { stall, wait, waitFor, type Problem } from '../../api/problem.ts';
+import { required, stall, wait, waitFor, type Problem } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import { owns } from '../ownership.ts';
 import { READY, event } from '../plan.ts';
 import { requireNoOtherModule } from '../secret-owners.ts';
 import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
-import { inKubernetes, required } from './steps.ts';
+import { inKubernetes } from './steps.ts';
 
 export interface SeenSeed {
   secret: Secret;

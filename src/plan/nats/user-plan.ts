@@ -19,7 +19,7 @@ import {
 } from '../../api/nats/kinds.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import type { Plan } from '../../api/plan.ts';
-import { Problem, wait, waitFor } from '../../api/problem.ts';
+import { Problem, factsOf, required, tried, wait, waitFor } from '../../api/problem.ts';
 import { conditionOf, describe } from '../../api/resource.ts';
 import { adoption, owns, takeoverRefusal } from '../ownership.ts';
 import { READY, blockedBy, combine } from '../plan.ts';
@@ -30,7 +30,7 @@ import { revocationsOf } from './marks.ts';
 import { isNarrowed } from './narrowing.ts';
 import { NOT_READY } from './present.ts';
 import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
-import { factsOf, inKubernetes, required, tried } from './steps.ts';
+import { inKubernetes } from './steps.ts';
 import type { EarlierPlan } from './user-revocation.ts';
 import { lockoutOf, planCreds, userClaimsOf, type CredsPlan, type UserTemplate } from './user.ts';
 

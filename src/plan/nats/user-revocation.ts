@@ -14,7 +14,7 @@ import type { EndingCreds, Revocation } from '../../api/nats/steps.ts';
 import { timeOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import type { Findings, Plan, Step } from '../../api/plan.ts';
-import { Problem, stall, wait } from '../../api/problem.ts';
+import { Problem, factsOf, stall, wait } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import { overlapOf } from '../../api/rotation.ts';
 import { event, mergeFindings } from '../plan.ts';
@@ -23,7 +23,7 @@ import { MOST_REVOCATIONS } from './limits.ts';
 import { covers, earlierKeysOf, isUserKey } from './marks.ts';
 import { knownRevocations } from './ownership.ts';
 import { NOT_READY } from './present.ts';
-import { factsOf, inKubernetes, inNats } from './steps.ts';
+import { inKubernetes, inNats } from './steps.ts';
 
 // The Account's status wakes a User once the JWT is pushed. This covers a push by anyone else.
 const REVOCATION_POLL_MS = 10_000;

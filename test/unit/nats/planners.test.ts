@@ -1,13 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { LOCKED_UNTIL } from '../../../src/api/nats/claims.ts';
 import { ACCOUNT, NATS_CLUSTER } from '../../../src/api/nats/kinds.ts';
-import { wait } from '../../../src/api/problem.ts';
+import { tried, wait } from '../../../src/api/problem.ts';
 import { WRITTEN_BY } from '../../../src/api/zitadel/kinds.ts';
 import { restricted } from '../../../src/plan/nats/access.ts';
 import { claimChanges } from '../../../src/plan/nats/compare.ts';
 import { placeUnbound } from '../../../src/plan/nats/home.ts';
 import { planSigningKey } from '../../../src/plan/nats/signing-key.ts';
-import { tried } from '../../../src/plan/nats/steps.ts';
 
 const [leaver, banned] = ['B', 'C'].map((letter) => `U${letter.repeat(55)}`) as [string, string];
 const allowing = (list: string) => ({
