@@ -1,7 +1,7 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { ACCOUNT_SIGNER, DEPENDANTS, isObserved, labelOf, labelledId } from '../../src/api/nats/kinds.ts';
 import type { Plan } from '../../src/api/plan.ts';
-import { Problem, problemsAmong, tried, unlessProblem } from '../../src/api/problem.ts';
+import { Problem, problemIn, tried, unlessProblem } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import type { Key } from '../../src/clients/nats/keys.ts';
@@ -70,7 +70,7 @@ async function observeServed(
     live,
     isSystemAccount: id === (await provider.systemAccount()),
     streams: await tried(async () => (await allStreams(provider, id, root)).map(({ name }) => name)),
-    refusal: problemsAmong(await tried(() => provider.checkRemoval()))[0],
+    refusal: problemIn(await tried(() => provider.checkRemoval())),
   };
 }
 

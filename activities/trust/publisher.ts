@@ -1,5 +1,5 @@
 // The steps of the back end's one writer. Each reads the records and the back end afresh.
-import { Problem } from '../../src/api/problem.ts';
+import { Problem, tried } from '../../src/api/problem.ts';
 import type { ForeignIssuer } from '../../src/api/trust/backend.ts';
 import type { IssuerRegistration } from '../../src/api/trust/schema.ts';
 import { WORKER_BUSY, type PublisherSteps } from '../../src/api/trust/steps.ts';
@@ -31,15 +31,12 @@ async function answers({ issuerURL, discoveryURL, ca }: ForeignIssuer): Promise<
 
 /** Leaves out an issuer that fails, until its owner asks again. A call that is turned away is no answer yet. */
 async function probe({ policy }: Services, record: IssuerRegistration): Promise<Mark[]> {
-  const ask = (): Promise<Mark[] | undefined> =>
-    probeIssuer(record.spec.issuerURL, [record.spec.ca], policy).then(
-      () => [],
-      (error: unknown) => {
-        if (!(error instanceof Problem)) throw error;
-        const { reason, message } = error;
-        return reason === WORKER_BUSY ? undefined : [{ record, state: 'LeftOut', reason, message }];
-      },
-    );
+  const ask = async (): Promise<Mark[] | undefined> => {
+    const failure = await tried(() => probeIssuer(record.spec.issuerURL, [record.spec.ca], policy));
+    if (!(failure instanceof Problem)) return [];
+    const { reason, message } = failure;
+    return reason === WORKER_BUSY ? undefined : [{ record, state: 'LeftOut', reason, message }];
+  };
   return (await poll(ask, { timeoutMs: 20_000, everyMs: 500 })) ?? [];
 }
 

@@ -69,6 +69,9 @@ export function tried(work: () => unknown): unknown {
 export const unlessProblem = <T>(value: T | Problem): T | undefined =>
   value instanceof Problem ? undefined : value;
 
+export const problemIn = (value: unknown): Problem | undefined =>
+  value instanceof Problem ? value : undefined;
+
 export function required<T>(value: T | Problem): T {
   if (value instanceof Problem) throw value;
   return value;

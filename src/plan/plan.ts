@@ -1,6 +1,6 @@
 // How plans are put together, told and compared. Every kind's planner builds on these.
 import type { Action, Change, Findings, Plan, Step } from '../api/plan.ts';
-import { Problem, type ProblemFacts } from '../api/problem.ts';
+import { Problem, tried, type ProblemFacts } from '../api/problem.ts';
 import type { Draft, RunEvent } from '../api/run.ts';
 
 const RETRY_BESIDE_OTHERS_MS = 10_000;
@@ -48,12 +48,8 @@ export const blockedBy = ({ facts }: Problem): Plan => ({ problems: [facts] });
 
 /** For a part of a plan whose trouble must not hold up the other parts. */
 export async function orBlocked(part: () => Plan | Promise<Plan>): Promise<Plan> {
-  try {
-    return await part();
-  } catch (error) {
-    if (error instanceof Problem) return blockedBy(error);
-    throw error;
-  }
+  const plan = await tried(async () => part());
+  return plan instanceof Problem ? blockedBy(plan) : plan;
 }
 
 /** The one that status shows. The later ones must not be left for as long as it would be. */

@@ -1,9 +1,9 @@
 // How the parts of a stack's plan go together. A part gives a plan, or throws the Problem that is all of its plan.
 import type { StackSteps as Steps } from '../../api/authstack/steps.ts';
 import type { Action, Plan, Step, Verb } from '../../api/plan.ts';
-import { Problem, type ProblemFacts } from '../../api/problem.ts';
+import { Problem, tried, type ProblemFacts } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
-import { combine } from '../plan.ts';
+import { blockedBy, combine } from '../plan.ts';
 import { polled } from './access.ts';
 import type { Observation } from './observation.ts';
 
@@ -18,19 +18,9 @@ export const step = <Name extends keyof Steps>(
   fields: Partial<Step<Name, Steps[Name]>> & (undefined extends Steps[Name] ? unknown : { args: unknown }),
 ): Plan => ({ steps: [{ activity, verb, system: 'Kubernetes', target, ...fields }] });
 
-/** For an answer that a planner can do without. */
-export function tried<T>(look: () => T): { value?: T; problem?: ProblemFacts } {
-  try {
-    return { value: look() };
-  } catch (error) {
-    if (error instanceof Problem) return { problem: error.facts };
-    throw error;
-  }
-}
-
 function planOf(part: Part): Plan {
-  const { value, problem } = typeof part === 'function' ? tried<unknown>(part) : { value: part };
-  return problem ? { problems: [problem] } : value || {};
+  const plan = typeof part === 'function' ? tried<unknown>(part) : part;
+  return plan instanceof Problem ? blockedBy(plan) : plan || {};
 }
 
 /** None holds up another. */

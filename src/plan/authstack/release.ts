@@ -5,7 +5,7 @@ import { SECRET } from '../../api/builtin.ts';
 import { canonical, objectKey } from '../../api/fingerprint.ts';
 import { RECONCILE_AT } from '../../api/kind.ts';
 import type { Change, Plan, Verb } from '../../api/plan.ts';
-import { stall, waitFor } from '../../api/problem.ts';
+import { Problem, factsOf, stall, tried, unlessProblem, waitFor } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import { describe } from '../../api/resource.ts';
 import { blockedBy, changesOf, event } from '../plan.ts';
@@ -14,7 +14,7 @@ import { planBackup } from './backup.ts';
 import { databaseRecordOf, planRecord } from './database-record.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { checkUpgradeOnlyAdds, ownershipIn } from './ownership.ts';
-import { actionsOf, expected, inTurn, later, step, together, tried } from './parts.ts';
+import { actionsOf, expected, inTurn, later, step, together } from './parts.ts';
 import {
   DEFAULT_CHART_VERSION,
   checkNoDowngrade,
@@ -57,7 +57,10 @@ function wishOf(seen: Observation): ReleaseWish {
 /** Values are only named. A chart that cannot be fetched is a problem only once Helm is to run. */
 function changesFor(seen: Observation, { chartVersion, values }: ReleaseWish): Change[] {
   const good = lastGood(seen.revisions());
-  const zitadelVersion = zitadelVersionOf(values, tried(() => seen.chart(chartVersion)).value?.appVersion);
+  const zitadelVersion = zitadelVersionOf(
+    values,
+    unlessProblem(tried(() => seen.chart(chartVersion)))?.appVersion,
+  );
   const before = { zitadelVersion: good && versionIn(good), chartVersion: good?.chart.version };
   const paths = good ? changedPaths(withoutSafeguards(good.values), withoutSafeguards(values)) : [];
   const named = paths.map((path) => ({ field: `values.${path}` }));
@@ -186,10 +189,10 @@ function planHelm(seen: Observation, revision: number | undefined, mayUpgrade: b
   const record = (may('Create') || may('Update')) && planRecord(seen);
   if (!needed || (needed === 'upgrade' && !may('Update')))
     return together(record, needed && heldBack('update'), { now: { status: { failedUpgrade: null } } });
-  const { problem } = tried(
+  const refusal = tried(
     () => needed === 'upgrade' && checkUpgradeOnlyAdds(ownershipIn(seen), wish, revisions),
   );
-  if (problem) return together({ problems: [problem] }, heldBack('adopt'));
+  if (refusal instanceof Problem) return together({ problems: [refusal.facts] }, heldBack('adopt'));
 
   const pending = `revision ${revision} of ${wish.release}, which a dead Helm left pending`;
   return together(
@@ -209,7 +212,9 @@ export function planRelease(seen: Observation, { mayUpgrade = true } = {}): Plan
     chartVersion: good.chart.version,
     zitadelVersion: versionIn(good),
   };
-  const { value: abandoned, problem: busy } = tried(() => abandonedRevision(seen));
-  const idle = expected({ problems: busy && [busy] });
-  return inTurn(idle, { now: { status: { release } } }, () => planHelm(seen, abandoned, mayUpgrade));
+  const abandoned = tried(() => abandonedRevision(seen));
+  const idle = expected({ problems: factsOf(abandoned) });
+  return inTurn(idle, { now: { status: { release } } }, () =>
+    planHelm(seen, unlessProblem(abandoned), mayUpgrade),
+  );
 }

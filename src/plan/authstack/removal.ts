@@ -2,7 +2,7 @@
 import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { ADOPT } from '../../api/kind.ts';
 import type { Plan } from '../../api/plan.ts';
-import { stall } from '../../api/problem.ts';
+import { stall, tried, unlessProblem } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
 import { leftBehind } from '../ownership.ts';
@@ -11,7 +11,7 @@ import { planRecord, recordNameOf, storedRecord } from './database-record.ts';
 import { planDatabaseGuard } from './keep-database.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { ownershipIn, predates } from './ownership.ts';
-import { asJob, finished, inTurn, isDue, isOpen, step, together, tried } from './parts.ts';
+import { asJob, finished, inTurn, isDue, isOpen, step, together } from './parts.ts';
 import { bootstrapSecretsIn } from './pat.ts';
 import { permissionIn } from './permission.ts';
 import { planRevocation } from './provider-configs.ts';
@@ -121,7 +121,7 @@ function planAtSite(seen: Observation): Plan {
 export function planRemoval(seen: Observation): Plan {
   const plan = together(() => planAtSite(seen));
   const whole = inTurn({ now: NO_INSTANCE }, plan, () => seen.heldSecrets([]));
-  const access = tried(() => planRevocation(seen)).value;
+  const access = unlessProblem(tried(() => planRevocation(seen)));
   // Once the kubeconfig is let go, the target may be out of reach.
   return { ...together(access, finished(seen, whole)), again: isOpen(plan) };
 }

@@ -1,12 +1,19 @@
 import { SMTP_SENDER } from '../../api/authstack/kinds.ts';
 import type { Sender } from '../../api/authstack/status.schema.ts';
 import { objectKey } from '../../api/fingerprint.ts';
-import { stall, waitFor, type Problem, type ProblemFacts } from '../../api/problem.ts';
+import {
+  problemIn,
+  stall,
+  tried,
+  unlessProblem,
+  waitFor,
+  type Problem,
+  type ProblemFacts,
+} from '../../api/problem.ts';
 import { describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
 import type { Observation } from './observation.ts';
-import { tried } from './parts.ts';
 import { checkSmtpSpec } from './smtp.ts';
 import type { Stack } from './stack.ts';
 
@@ -66,10 +73,11 @@ export function readSender(seen: Observation): SenderReading {
   const { ready, ...recorded } = seen.object.status?.smtp ?? {};
   const lastGood = recorded.awsSecretsManagerPath ? recorded : undefined;
   const look = (): SmtpSender | undefined => seen.get({ type: SMTP_SENDER, ...name });
-  const { value: sender = lastGood, problem: missed } = tried(() => senderFrom(name, look()));
-  const found = tried(look).value;
+  const read = tried(() => senderFrom(name, look()));
+  const [sender, missed] = [unlessProblem(read) ?? lastGood, problemIn(read)?.facts];
+  const found = unlessProblem(tried(look));
   const declared = { domain: found?.spec?.domain, sourceSmtpSender: pathOf(name) };
-  const fault = tried(() => checkSmtpSpec(seen.stack, sender ?? declared)).problem;
+  const fault = problemIn(tried(() => checkSmtpSpec(seen.stack, sender ?? declared)))?.facts;
   return { sender: fault ? (lastGood ?? sender) : sender, missed, fault, exists: !!found };
 }
 

@@ -1,14 +1,14 @@
 // What a stack builds on a running Zitadel: the shared PAT, the published instance ID, and mail.
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Findings, Plan } from '../../api/plan.ts';
-import { waitFor } from '../../api/problem.ts';
+import { tried, unlessProblem, waitFor } from '../../api/problem.ts';
 import { INSTANCE, doubtAbout, observedId, providerConfigOf } from '../../api/provider/kinds.ts';
 import type { Instance } from '../../api/provider/schema.ts';
 import { describe } from '../../api/resource.ts';
 import { condition } from '../conditions.ts';
 import { leftoversToRemove, legacyIdHolder, requireSameId } from './legacy.ts';
 import type { Observation } from './observation.ts';
-import { asJob, expected, inTurn, isDue, isOpen, step, together, toldIn, tried } from './parts.ts';
+import { asJob, expected, inTurn, isDue, isOpen, step, together, toldIn } from './parts.ts';
 import { planPat, planPatReaders, requirePat } from './pat.ts';
 import { INSTANCE_OBSERVED } from './present.ts';
 import { readSender, senderCondition } from './sender.ts';
@@ -41,7 +41,7 @@ const observerIn = (seen: Observation): Instance | undefined =>
 export function checkPublishedId(seen: Observation): Plan {
   if (!seen.stack.spec.instanceDiscovery?.enabled)
     return { now: { ...NO_INSTANCE, conditions: { [INSTANCE_OBSERVED]: null } } };
-  const observer = tried(() => observerIn(seen)).value;
+  const observer = unlessProblem(tried(() => observerIn(seen)));
   if (observedId(observer) && observedId(observer) === seen.object.status?.instanceId) return {};
   const doubt = `${describe(INSTANCE, observerOf(seen.stack))}: ${doubtAbout(observer) ?? 'Its ID is not published yet.'}`;
   const conditions = { [INSTANCE_OBSERVED]: condition(false, 'InstanceNotObserved', doubt) };

@@ -5,7 +5,7 @@ import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import { deletionPolicyOf } from '../../api/kind.ts';
 import type { Plan, Step, Verb } from '../../api/plan.ts';
-import { waitFor } from '../../api/problem.ts';
+import { Problem, tried, waitFor } from '../../api/problem.ts';
 import { INSTANCE, SMTP_CONFIG, allows } from '../../api/provider/kinds.ts';
 import { conditionOf, describe, pathOf, type KubeObject, type Manifest } from '../../api/resource.ts';
 import { takeoverRefusal } from '../ownership.ts';
@@ -14,7 +14,7 @@ import { APPLIED, actionFor, changesTo, checkFetchTarget, manifestOf, type Child
 import { builtConfigOf } from './credentials.ts';
 import type { Located, Observation } from './observation.ts';
 import { DATA_STAGES, checkDatabaseChange, mayGiveUp, ownershipIn, ownsChild } from './ownership.ts';
-import { inTurn, together, tried } from './parts.ts';
+import { inTurn, together } from './parts.ts';
 import { requirePat } from './pat.ts';
 import { SYNCED_BEFORE, unreadiness, type ChildObject } from './readiness.ts';
 import { childrenOf, existingIn, type Existing } from './stages.ts';
@@ -115,9 +115,11 @@ function planChild(seen: Observation, stage: Stage, child: Child): Plan & { refu
     ...stepOf(verb, stage, child, content),
     changes: found && changesTo(found, wanted),
   });
-  const { value: write, problem } = tried(() => writeOf(seen, stage, child));
-  const adoption = problem?.handling === 'stall' ? [stepFor('adopt')] : [];
-  if (problem) return { refused: true, problems: [problem], heldBack: adoption };
+  const write = tried(() => writeOf(seen, stage, child));
+  if (write instanceof Problem) {
+    const heldBack = write.handling === 'stall' ? [stepFor('adopt')] : [];
+    return { refused: true, problems: [write.facts], heldBack };
+  }
   const makes = [objectKey(child.type, child), ...(child.secret ? [objectKey(SECRET, child.secret)] : [])];
   if (write) return { steps: [stepFor(write)], makes };
 

@@ -8,7 +8,7 @@ import {
   VOLUME_CLAIM,
 } from '../../api/authstack/kinds.ts';
 import { CONFIG_MAP, POD, SECRET } from '../../api/builtin.ts';
-import { wait } from '../../api/problem.ts';
+import { problemIn, tried, wait } from '../../api/problem.ts';
 import {
   PROVIDER_CONFIG,
   SERVER_REMOVED,
@@ -20,7 +20,6 @@ import { describe, pathOf, type KubeObject, type Resource } from '../../api/reso
 import { spreadLeftMs } from '../held-secrets.ts';
 import { ifServed, onTarget, type Located, type Observation } from './observation.ts';
 import { ownershipIn } from './ownership.ts';
-import { tried } from './parts.ts';
 import { builtConfigsIn } from './provider-configs.ts';
 import { checkServes } from './serving.ts';
 import { smtpPlaceOf } from './smtp.ts';
@@ -52,7 +51,7 @@ export function awaitUsers(seen: Observation): void {
   const leftMs = leaving ? cleanupLeftMs : spreadLeftMs(deletionTimestamp, seen.now);
   if (users.length === 0 || !(leftMs > 0)) return;
   // A Zitadel that cannot be looked at may well serve.
-  if (tried(() => checkServes(seen)).problem?.reason === 'ReleaseNotReady') return;
+  if (problemIn(tried(() => checkServes(seen)))?.reason === 'ReleaseNotReady') return;
   const message = leaving
     ? `Zitadel stays for up to a minute, while ${describe(leaving.type, leaving.metadata)} cleans up.`
     : 'Zitadel stays for a few seconds, in case its users are deleted too.';
