@@ -69,11 +69,11 @@ const getOrAwaitCrd = <T extends KubeObject>(cluster: Kube, where: Located): Pro
     throw waitFor(objectKey(CRD, { name: crdNameOf(where.type) }), error.reason, error.message);
   });
 
-const listIfServed = async <T extends KubeObject>(
-  cluster: Kube,
-  type: Resource,
-  query: Query,
-): Promise<T[]> => (await unlessUnserved(cluster.list<T>(type, query))) ?? [];
+/** A built-in kind is always served, so a 404 for its list comes from something in between. */
+async function listIfServed<T extends KubeObject>(cluster: Kube, type: Resource, query: Query): Promise<T[]> {
+  const list = cluster.list<T>(type, query);
+  return (await (type.group.includes('.') ? unlessUnserved(list) : list)) ?? [];
+}
 
 async function versionOf(cluster: Kube): Promise<string> {
   const { gitVersion } = await cluster.send<{ gitVersion: string }>(

@@ -10,6 +10,7 @@ import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
+import { TurnedAway } from '../../src/clients/servers.ts';
 import { withSharedReads } from '../../src/clients/shared-reads.ts';
 import { exclusively, outsideStep } from '../../src/clients/step.ts';
 import { allowedNamespacesOf } from '../../src/plan/consent.ts';
@@ -120,9 +121,22 @@ export async function observeAccess(services: Services, account: Account): Promi
 export const withJwtLock = <T>(system: string, id: string, work: () => Promise<T>): Promise<T> =>
   exclusively(`nats/${system}/${id}`, work);
 
+/** By an Account's UID. Further pushes only put this look off, so that one which keeps failing keeps its backoff. */
+const lastLooks = new Map<string, NodeJS.Timeout>();
+
 /** An unanswered push may yet land, on top of a later revocation. So its Account looks again while TCP may deliver it. */
+function lookAgainLater({ runs }: Services, { metadata }: Account): void {
+  if (lastLooks.get(metadata.uid)?.refresh()) return;
+  const look = (seconds: number): void => {
+    if (seconds === LATE_PUSH_SECONDS.at(-1)) lastLooks.delete(metadata.uid);
+    runs.wake(ACCOUNT, metadata, LATE_PUSH).catch(() => undefined);
+  };
+  for (const seconds of LATE_PUSH_SECONDS)
+    lastLooks.set(metadata.uid, setTimeout(look, seconds * 1000, seconds).unref());
+}
+
 export async function pushJwt(
-  { runs }: Services,
+  services: Services,
   to: Provider,
   claims: AccountClaims,
   account?: Account,
@@ -130,10 +144,9 @@ export async function pushJwt(
   try {
     await to.putAccount(claims);
   } catch (error) {
-    const wake = (): unknown =>
-      account && runs.wake(ACCOUNT, account.metadata, LATE_PUSH).catch(() => undefined);
-    if (hasReason(error, 'NatsUnavailable') || hasReason(error, INTERRUPTED))
-      for (const seconds of LATE_PUSH_SECONDS) outsideStep(() => setTimeout(wake, seconds * 1000).unref());
+    const isUnanswered = hasReason(error, 'NatsUnavailable') || hasReason(error, INTERRUPTED);
+    if (account && isUnanswered && !(error instanceof TurnedAway))
+      outsideStep(() => lookAgainLater(services, account));
     throw error;
   }
 }

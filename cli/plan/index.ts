@@ -110,6 +110,7 @@ export async function makeReport(flags: Flags): Promise<Report> {
     : await fromCluster(session, modules);
   if (complaints.length > 0) return reportOf([], complaints);
   subjects.push(...(await readersOfSecrets(session, view, files, subjects)));
+  if (subjects.length === 0) return reportOf([], []);
   const needed = modules.filter((module) => subjects.some(({ kind }) => kindsOf(module).includes(kind)));
   const asked = await session.withModules(needed, (opened) => withPlans(opened, subjects), view);
   return reportOf(verdictsOn(asked), []);

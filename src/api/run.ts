@@ -109,3 +109,9 @@ export const SUPERSEDED = 'Superseded';
 
 /** Ends a pass without a word in status; the next one starts at once. */
 export const superseded = (): Problem => retry(SUPERSEDED, 'The object changed during this pass.');
+
+/** The reasons for trouble of Kubernetes or of the worker, which says nothing about an object. */
+export const OUTAGES = [
+  ...['KubernetesUnavailable', 'WriteConflict', 'NotFound', 'Forbidden', 'Refused', 'CrdMissing'],
+  ...[SUPERSEDED, INTERRUPTED, MODULE_OFF, 'InternalError'],
+];

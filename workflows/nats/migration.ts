@@ -7,7 +7,7 @@ import type {
   MoveStep,
 } from '../../src/api/nats/steps.ts';
 import { retry } from '../../src/api/problem.ts';
-import { INTERRUPTED, MODULE_OFF, SUPERSEDED } from '../../src/api/run.ts';
+import { OUTAGES, SUPERSEDED } from '../../src/api/run.ts';
 import { attempt, problemOf } from '../core/failure.ts';
 import { job, type Handover, type JobResult } from '../core/job.ts';
 import type { Pass } from '../core/pass.ts';
@@ -51,13 +51,7 @@ async function move(pass: Pass, start: MigrationProgress): Promise<MigrationProg
   return steps.commitNatsMigration('Pass the point of no return', pass.ref);
 }
 
-/** Trouble of Kubernetes or of the worker. It ends a migration only once a step has found it lasting, and stalls. */
-const OUTAGES = [
-  ...['KubernetesUnavailable', 'WriteConflict', 'NotFound', 'Forbidden', 'Refused', 'CrdMissing'],
-  ...[SUPERSEDED, INTERRUPTED, MODULE_OFF, 'InternalError'],
-];
-
-/** Records a lasting failure. The job fails with it, and the next plan rolls back. */
+/** Records a lasting failure, which an outage is only once a step stalls on it. The next plan then rolls back. */
 async function giveUp(pass: Pass, error: unknown): Promise<never> {
   const { handling, reason, message } = problemOf(error);
   if (handling !== 'stall' && OUTAGES.includes(reason)) throw error;

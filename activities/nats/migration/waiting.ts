@@ -4,9 +4,9 @@ import type { Account } from '../../../src/api/nats/account-schema.ts';
 import { ACCOUNT, HOLD_ACKNOWLEDGED, annotationOf } from '../../../src/api/nats/kinds.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
 import { Problem, required, retry, stall, tried, wait } from '../../../src/api/problem.ts';
-import { recordOf } from '../../../src/api/record.ts';
+import { recordOf, type RunRecord } from '../../../src/api/record.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
-import { INTERRUPTED, SUPERSEDED, type State } from '../../../src/api/run.ts';
+import { INTERRUPTED, OUTAGES, SUPERSEDED } from '../../../src/api/run.ts';
 import { KubeError } from '../../../src/clients/kube/errors.ts';
 import { poll } from '../../../src/clients/step.ts';
 import { holdOf } from '../../../src/plan/nats/marks.ts';
@@ -17,15 +17,10 @@ const ACKNOWLEDGEMENT_MS = 180_000;
 const RETRY_PAUSE_MS = 500;
 const POLL_MS = 3000;
 
-/** The state in which a pass over the Account as it is now has ended, once one has. */
-export function lastPassOf(account: Account): State | undefined {
+/** The record of a pass over the Account as it is now, once one has ended. */
+export function lastPassOf(account: Account): RunRecord | undefined {
   const last = recordOf(account);
-  return last?.self === fingerprintOf(ACCOUNT, account) ? last.state : undefined;
-}
-
-function cannotFollow({ name }: Move, account: Account): Problem {
-  const why = conditionOf(account, lastPassOf(account) === 'Paused' ? 'Paused' : 'Ready')?.message;
-  return retry('AccountNotReady', `Account ${name} cannot follow the migration. ${why}`);
+  return last?.self === fingerprintOf(ACCOUNT, account) ? last : undefined;
 }
 
 export async function awaitAccount(
@@ -33,10 +28,8 @@ export async function awaitAccount(
   move: Move,
   test: (account: Account) => unknown,
 ): Promise<void> {
-  let account: Account | undefined;
-  const isOver = async (): Promise<unknown> => !(account = await context.account(move)) || test(account);
+  const isOver = (): Promise<unknown> => context.account(move).then((account) => !account || test(account));
   if (await poll(isOver, { timeoutMs: ACKNOWLEDGEMENT_MS })) return;
-  if (account && lastPassOf(account) === 'Retrying') throw cannotFollow(move, account);
   throw retry(INTERRUPTED, `Account ${move.name} has not answered. Check that a worker serves it.`);
 }
 
@@ -46,9 +39,10 @@ export const acknowledged = (context: MigrationContext, move: Move): Promise<voi
     const hold = holdOf(account);
     if (hold && !ownHold(context.migration, account)) return true;
     if (annotationOf(account, HOLD_ACKNOWLEDGED) === (hold && digest(hold))) return true;
-    const state = lastPassOf(account);
-    if (state === 'Waiting' || state === 'Stalled' || state === 'Paused') throw cannotFollow(move, account);
-    return false;
+    const { state = 'Ready', reason = '' } = lastPassOf(account) ?? {};
+    if (state === 'Ready' || state === 'Reconciling' || OUTAGES.includes(reason)) return false;
+    const why = conditionOf(account, state === 'Paused' ? 'Paused' : 'Ready')?.message;
+    throw retry('AccountNotReady', `Account ${move.name} cannot follow the migration. ${why}`);
   });
 
 /** An outage of Kubernetes or of the worker says nothing about the migration. A refusal does. */

@@ -124,7 +124,8 @@ function passingOn(account: Account, id: string): Step[] {
   return isDue && mark !== annotationOf(account, FORMER_SYSTEMS_SYNCED) ? [step] : [];
 }
 
-export function planAccess(account: Account, seen?: SeenAccess): Plan {
+/** `isRefused`: its system is known to have withdrawn its consent, so a lockout may be due. */
+export function planAccess(account: Account, seen?: SeenAccess, { isRefused = false } = {}): Plan {
   if (!seen) return {};
   const { id, others } = seen;
   const home = unlessProblem(seen.home);
@@ -138,6 +139,6 @@ export function planAccess(account: Account, seen?: SeenAccess): Plan {
       ...passingOn(account, id),
       ...others.flatMap((copy) => restriction(account, copy, false)),
     ],
-    problems: Object.keys(recordedOn(account)).length > 0 ? factsOf(...passing) : [],
+    problems: isRefused || Object.keys(recordedOn(account)).length > 0 ? factsOf(...passing) : [],
   };
 }

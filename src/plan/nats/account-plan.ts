@@ -161,5 +161,5 @@ export function planServing(
     ready: { ...READY, message: messageOf(seen, survey) },
     heldBack: heldBackOf(seen, survey),
   };
-  return combine(serving, planAccess(object, access));
+  return combine(serving, planAccess(object, access, { isRefused: !!seen.refusal }));
 }

@@ -331,9 +331,11 @@ describe('deletion', () => {
     await becomesUntrusted(made.domain);
   });
 
-  test.concurrent('a domain that two objects stand for stays until both are gone', async () => {
+  test.concurrent('a domain that several objects stand for stays until all are gone', async () => {
     const [{ namespace, proxy }, other] = await Promise.all([tenant(), tenant()]);
-    const first = await established(namespace);
+    const neighbour = await established(namespace);
+    const first = await established(namespace, { domain: neighbour.domain });
+    await cluster.remove(TRUSTED_DOMAIN, neighbour);
     const second = await established(other.namespace, { domain: first.domain });
     other.proxy.fate = () => 'refuse';
     await sandbox.kube.delete(TRUSTED_DOMAIN, first);

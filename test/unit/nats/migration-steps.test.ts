@@ -4,7 +4,7 @@ import { migrationActivities } from '../../../activities/nats/migration/index.ts
 import { removeAgain, removeAtSource } from '../../../activities/nats/migration/source.ts';
 import { unusedTargetsOf } from '../../../activities/nats/migration/target.ts';
 import { cleanTarget } from '../../../activities/nats/migration/undo.ts';
-import { retryFor } from '../../../activities/nats/migration/waiting.ts';
+import { acknowledged, retryFor } from '../../../activities/nats/migration/waiting.ts';
 import { SECRET } from '../../../src/api/builtin.ts';
 import { fingerprintOf } from '../../../src/api/fingerprint.ts';
 import { refOf } from '../../../src/api/kind.ts';
@@ -204,4 +204,20 @@ test("a migration stamps the target's JWT itself, whatever the source's says", a
   Object.assign(move, await hold(context, move));
   await mirror(context, move);
   expect(stampOf(beta.jwts.get(id))).toEqual({ namespace: 'n', system: 'beta' });
+});
+
+test.each([
+  ['NatsRefused', 'AccountNotReady'],
+  ['KubernetesUnavailable', undefined],
+])('waiting for an Account that retries with %s ends with: %s', async (reason, failure) => {
+  const { account, kube, migration } = world();
+  const { move, context } = migration();
+  await hold(context, move);
+  const record = { format: 2, state: 'Retrying', reason, self: fingerprintOf(ACCOUNT, account), inputs: {} };
+  account.metadata.annotations[RECORD] = JSON.stringify(record);
+  // At the second look it has gone, which ends the wait.
+  const { get } = kube;
+  let looks = 0;
+  kube.get = async (type, name) => (type === ACCOUNT && looks++ > 0 ? undefined : get(type, name));
+  expect(await acknowledged(context, move).catch((error) => error.reason)).toBe(failure);
 });

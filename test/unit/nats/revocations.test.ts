@@ -149,7 +149,9 @@ test('an unanswered push that lands on top of a revocation is repaired with no s
   services.runs = { wake: jest.fn(async () => undefined) };
   jest.useFakeTimers({ doNotFake: ['Date', 'nextTick', 'setImmediate', 'queueMicrotask'] });
   try {
-    await expect(serve()).rejects.toMatchObject({ reason: 'NatsUnavailable' });
+    // The second adds no looks, which would cut its backoff short.
+    for (let attempt = 0; attempt < 2; attempt++)
+      await expect(serve()).rejects.toMatchObject({ reason: 'NatsUnavailable' });
     alpha.putAccount = putAccount;
     await pass(deletedUser(), 'remove');
     await serve();

@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { endUsesOfOrphans } from '../../../activities/nats/access.ts';
 import { ALLOWED_NAMESPACES } from '../../../src/api/kind.ts';
 import { BINDING, MANAGEMENT_POLICY, NATS_CLUSTER, SIGNING_KEY } from '../../../src/api/nats/kinds.ts';
+import { retry } from '../../../src/api/problem.ts';
 import { createKey } from '../../../src/clients/nats/keys.ts';
 import { isLockedOut } from '../../../src/plan/nats/account.ts';
 import { stamped } from '../../../src/plan/nats/stamp.ts';
@@ -35,6 +36,19 @@ test('an Account loses a withdrawn system that it has left, or claims to have, a
   account.status.sharedUses = { 'NatsCluster.nauth.io/platform/closed': 'Allowed' };
   await pass(account, 'revoke');
   expect(isLockedOut(closed.jwts.get(id))).toBe(true);
+});
+
+test('a lockout that a failed read kept from being planned is tried again', async () => {
+  const { closed, account, plan } = withdrawn();
+  account.metadata.labels[BINDING] = 'closed';
+  account.spec.natsClusterRef = { name: 'closed', namespace: 'platform' };
+  const { getAccount } = closed;
+  let reads = 0;
+  closed.getAccount = (sub) => (reads++ ? Promise.reject(retry('NatsUnavailable', '')) : getAccount(sub));
+  expect((await plan(account)).problems).toMatchObject([
+    { reason: 'NamespaceNotAllowed' },
+    { reason: 'NatsUnavailable' },
+  ]);
 });
 
 test("nonsense from one team's server keeps no other account from being locked out", async () => {
