@@ -81,7 +81,7 @@ async function logIn(connect: Connect): Promise<{ zitadel: Zitadel; userId?: str
     return { zitadel, userId: (await zitadel.service(AuthServiceDefinition).getMyUser({})).user?.id };
   };
   return as('pat').catch((error: unknown) => {
-    if (hasReason(error, 'SecretMissing') || hasReason(error, 'ZitadelUnauthenticated')) return as('key');
+    if (hasReason(error, 'SecretMissing', 'ZitadelUnauthenticated')) return as('key');
     throw error;
   });
 }
@@ -108,7 +108,7 @@ export async function renewPat(word: string, flags: Flags & { days: string }): P
       );
     } catch (error) {
       // Only a refusal shows that the new PAT is stored nowhere.
-      if (hasReason(error, 'Forbidden') || hasReason(error, 'Rejected'))
+      if (hasReason(error, 'Forbidden', 'Rejected'))
         await users.removePersonalAccessToken({ userId, tokenId });
       throw error;
     }

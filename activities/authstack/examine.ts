@@ -8,7 +8,7 @@ import { Zitadel } from '../../src/clients/zitadel/zitadel.ts';
 import { labelCommand, permissionIn } from '../../src/plan/authstack/permission.ts';
 import { PASSWORD_CHECKED } from '../../src/plan/authstack/present.ts';
 import { DEFAULT_CHART_VERSION } from '../../src/plan/authstack/revisions.ts';
-import type { Finding } from '../core/module.ts';
+import type { Finding } from '../core/finding.ts';
 import { stackConnection } from '../core/stack-connection.ts';
 import { observe, type Clients } from './observe.ts';
 

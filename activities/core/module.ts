@@ -8,6 +8,7 @@ import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import type { Presenter } from '../../src/plan/conditions.ts';
+import type { Finding } from './finding.ts';
 
 /** What a module's activity factory is given. */
 export interface Context {
@@ -56,12 +57,6 @@ export interface Planner<T extends KubeObject = KubeObject> {
 
 /** A kind's planner among those of other kinds. */
 export const planner = <T extends KubeObject>(typed: Planner<T>): Planner => typed as unknown as Planner;
-
-export interface Finding {
-  level: 'ok' | 'warning' | 'error';
-  /** What was checked and, unless it is ok, what to do. */
-  message: string;
-}
 
 export interface ModuleActivities {
   planners: Planner[];

@@ -144,8 +144,7 @@ export async function pushJwt(
   try {
     await to.putAccount(claims);
   } catch (error) {
-    const isUnanswered = hasReason(error, 'NatsUnavailable') || hasReason(error, INTERRUPTED);
-    if (account && isUnanswered && !(error instanceof TurnedAway))
+    if (account && hasReason(error, 'NatsUnavailable', INTERRUPTED) && !(error instanceof TurnedAway))
       outsideStep(() => lookAgainLater(services, account));
     throw error;
   }

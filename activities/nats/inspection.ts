@@ -3,7 +3,7 @@ import { Problem, tried } from '../../src/api/problem.ts';
 import { conditionOf, describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
-import type { Finding } from '../core/module.ts';
+import { error, ok, warning, type Finding } from '../core/finding.ts';
 import type { System } from './resolver.ts';
 import { mapSome, type Services } from './services.ts';
 import { checkSystem } from './system.ts';
@@ -11,11 +11,11 @@ import { checkSystem } from './system.ts';
 async function examineSystem(system: System): Promise<Finding> {
   const provider = await tried(() => checkSystem(system));
   if (provider instanceof Problem)
-    return { level: provider.reason === 'NoSystem' ? 'warning' : 'error', message: provider.message };
+    return (provider.reason === 'NoSystem' ? warning : error)(provider.message);
   const removal = await tried(() => provider.checkRemoval());
   return removal instanceof Problem
-    ? { level: 'warning', message: `${removal.message} Until then, no Account there can be deleted.` }
-    : { level: 'ok', message: `The server of ${system.name} answers and trusts the operator key.` };
+    ? warning(`${removal.message} Until then, no Account there can be deleted.`)
+    : ok(`The server of ${system.name} answers and trusts the operator key.`);
 }
 
 export async function examine({ kube, resolver, legacy }: Services): Promise<Finding[]> {
@@ -24,15 +24,14 @@ export async function examine({ kube, resolver, legacy }: Services): Promise<Fin
 
   const { defaultTarget } = resolver;
   const fallback = defaultTarget && (await tried(() => resolver.find(defaultTarget)));
-  if (fallback instanceof Problem)
-    findings.push({ level: 'error', message: `NATS_CLUSTER_REF: ${fallback.message}` });
+  if (fallback instanceof Problem) findings.push(error(`NATS_CLUSTER_REF: ${fallback.message}`));
 
   const astray = ((await unlessUnserved(kube.list(ACCOUNT))) ?? [])
     .filter((account) => conditionOf(account, 'Bound')?.status === 'False')
     .map(({ metadata }) => describe(ACCOUNT, metadata));
-  if (astray.length > 0) {
-    const message = `Served elsewhere than the spec says: ${someOf(astray)}. See the condition Bound.`;
-    findings.push({ level: 'warning', message });
-  }
+  if (astray.length > 0)
+    findings.push(
+      warning(`Served elsewhere than the spec says: ${someOf(astray)}. See the condition Bound.`),
+    );
   return findings;
 }

@@ -4,7 +4,7 @@ import type { ProviderConfig } from '../../src/api/provider/schema.ts';
 import { describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { currentInstance } from '../../src/clients/zitadel/instance.ts';
-import type { Finding } from '../core/module.ts';
+import { error, ok, type Finding } from '../core/finding.ts';
 import type { Services } from './connection.ts';
 
 /** Calls Zitadel with the credentials of each, which a pass never does. */
@@ -14,10 +14,9 @@ export async function examineProviderConfigs({ kube, connector }: Services): Pro
     try {
       const zitadel = await connector.open(config);
       const { id, version } = await currentInstance(zitadel);
-      const message = `${named} reaches instance ${id} (Zitadel ${version}) at ${zitadel.endpoint.url}.`;
-      return { level: 'ok', message };
-    } catch (error) {
-      return { level: 'error', message: `${named}: ${messageOf(error)}` };
+      return ok(`${named} reaches instance ${id} (Zitadel ${version}) at ${zitadel.endpoint.url}.`);
+    } catch (caught) {
+      return error(`${named}: ${messageOf(caught)}`);
     }
   }
   const lists = CONFIGS.map((kind) => unlessUnserved(kube.list<ProviderConfig>(kind)));

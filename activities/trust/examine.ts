@@ -5,13 +5,9 @@ import type { ForeignIssuer } from '../../src/api/trust/backend.ts';
 import { SOURCES } from '../../src/api/trust/kinds.ts';
 import { readPublisher } from '../../src/clients/trust/config-backend.ts';
 import { mirrorCondition } from '../../src/plan/trust/mirror.ts';
-import type { Finding } from '../core/module.ts';
+import { error, ok, warning, type Finding } from '../core/finding.ts';
 import { prefixFieldOf } from './crd.ts';
 import type { Services } from './services.ts';
-
-const ok = (message: string): Finding => ({ level: 'ok', message });
-const warning = (message: string): Finding => ({ level: 'warning', message });
-const error = (message: string): Finding => ({ level: 'error', message });
 
 const overlapsOurs = ({ prefix }: ForeignIssuer): boolean =>
   prefix !== undefined && SOURCES.some((one) => `${one}:`.startsWith(prefix) || prefix.startsWith(`${one}:`));

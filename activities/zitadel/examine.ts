@@ -1,13 +1,9 @@
 import { messageOf } from '../../src/api/problem.ts';
 import { listed } from '../../src/clients/zitadel/paging.ts';
-import type { Finding } from '../core/module.ts';
+import { error as failed, ok, warning, type Finding } from '../core/finding.ts';
 import { instanceIdOf } from './instance.ts';
 import { workersProject } from './projects.ts';
 import type { Open, Session } from './session.ts';
-
-const ok = (message: string): Finding => ({ level: 'ok', message });
-const warning = (message: string): Finding => ({ level: 'warning', message });
-const failed = (message: string): Finding => ({ level: 'error', message });
 
 async function examineRole(session: Session): Promise<Finding> {
   const memberships = await listed((query) => session.auth.listMyMemberships({ query }));

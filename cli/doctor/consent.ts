@@ -1,4 +1,4 @@
-import type { Finding } from '../../activities/core/module.ts';
+import { ok, warning, type Finding } from '../../activities/core/finding.ts';
 import { isPaused } from '../../src/api/kind.ts';
 import { kindsOf, type Module } from '../../src/api/module.ts';
 import { RECORD_FORMAT, recordOf } from '../../src/api/record.ts';
@@ -7,7 +7,6 @@ import { annotateCommand, annotationsToCommit, splitInputs, type UsesOf } from '
 import { listObjects, type Found } from '../cluster/objects.ts';
 import { withPlans } from '../cluster/plans.ts';
 import type { Session } from '../cluster/session.ts';
-import { ok, warning } from './finding.ts';
 
 /** An object that is paused, or that this release has yet to serve, may have no answers in its status. */
 const isUnasked = ({ kind, object }: Found): boolean =>

@@ -1,4 +1,4 @@
-import type { Finding } from '../../activities/core/module.ts';
+import { error, ok, warning, type Finding } from '../../activities/core/finding.ts';
 import { CRD } from '../../src/api/builtin.ts';
 import { crdOf, type OpenApiSchema } from '../../src/api/crd.ts';
 import { crdNameOf, type Kind } from '../../src/api/kind.ts';
@@ -8,7 +8,6 @@ import { hasReason } from '../../src/clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
 import { schemaIn } from '../input/admission.ts';
-import { error, ok, warning } from './finding.ts';
 
 /** The fields of ours that the API server would drop under the installed schema. */
 function droppedFields(ours: OpenApiSchema, installed: OpenApiSchema | undefined, path: string): string[] {

@@ -1,4 +1,4 @@
-import type { Finding } from '../../activities/core/module.ts';
+import { error, ok, type Finding } from '../../activities/core/finding.ts';
 import { parseSettings } from '../../worker/settings.ts';
 import { DEPLOYMENT } from '../../src/api/builtin.ts';
 import type { Module } from '../../src/api/module.ts';
@@ -10,7 +10,6 @@ import { chosenModules, doctorSettings } from '../options.ts';
 import { counted, oneLine, paint, print, table, type Colour } from '../output.ts';
 import { checkConsent } from './consent.ts';
 import { checkCrds } from './crds.ts';
-import { error, ok } from './finding.ts';
 import { checkRbac } from './rbac.ts';
 import { checkOtherControllers, type Deployment } from './other-controllers.ts';
 import { checkTemporal } from './temporal.ts';

@@ -1,4 +1,4 @@
-import type { Finding } from '../../activities/core/module.ts';
+import { error, ok, warning, type Finding } from '../../activities/core/finding.ts';
 import { CRD } from '../../src/api/builtin.ts';
 import { crdNameOf } from '../../src/api/kind.ts';
 import type { Module } from '../../src/api/module.ts';
@@ -6,7 +6,6 @@ import { describe, pathOf, type KubeObject } from '../../src/api/resource.ts';
 import { FIELD_MANAGER, type Kube } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
 import { listObjects } from '../cluster/objects.ts';
-import { error, ok, warning } from './finding.ts';
 
 export type Deployment = KubeObject<{
   replicas?: number;

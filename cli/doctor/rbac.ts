@@ -1,11 +1,10 @@
 import PQueue from 'p-queue';
-import type { Finding } from '../../activities/core/module.ts';
+import { error, ok, type Finding } from '../../activities/core/finding.ts';
 import type { Module } from '../../src/api/module.ts';
 import { clusterRoleOf, rulesFor, type PolicyRule } from '../../src/api/rbac.ts';
 import { manifest, pathOf, resource, type Name } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
-import { error, ok } from './finding.ts';
 
 interface Right {
   label: string;

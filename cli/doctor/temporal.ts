@@ -1,9 +1,8 @@
 import { ScheduleNotFoundError } from '@temporalio/client';
-import type { Finding } from '../../activities/core/module.ts';
+import { error, ok, warning, type Finding } from '../../activities/core/finding.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { missingSearchAttributes, sweepScheduleOf } from '../../src/clients/temporal/setup.ts';
 import { counted, duration } from '../output.ts';
-import { error, ok, warning } from './finding.ts';
 
 const DAY_MS = 86_400_000;
 const SHORT_RETENTION_MS = 7 * DAY_MS;

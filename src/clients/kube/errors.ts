@@ -16,8 +16,8 @@ export class KubeError extends Problem {
   }
 }
 
-export const hasReason = (error: unknown, reason: string): boolean =>
-  error instanceof Problem && error.reason === reason;
+export const hasReason = (error: unknown, ...reasons: string[]): boolean =>
+  error instanceof Problem && reasons.includes(error.reason);
 
 /** Undefined in place of a failure with this reason. */
 export const unless = <T>(reason: string, request: Promise<T>): Promise<T | undefined> =>
