@@ -91,8 +91,13 @@ export class Saboteur {
       [...this.inFlight.values()].some(
         ({ token, activity }) => HELM_STEP.test(activity) && !this.doomed.has(token),
       );
-    const endsAt = () =>
-      helmRuns() ? since + LONGEST_HELM_HOLD_MS : Math.min(this.lastHeard + LULL_MS, since + LONGEST_HOLD_MS);
+    // Helm's reply must get through too, or the kill would be one after Helm.
+    let helmSeenAt = since;
+    const endsAt = () => {
+      if (!helmRuns()) return Math.min(this.lastHeard + LULL_MS, helmSeenAt + LONGEST_HOLD_MS);
+      helmSeenAt = Date.now();
+      return since + LONGEST_HELM_HOLD_MS;
+    };
     while (Date.now() < endsAt()) await delay(50);
   }
 
