@@ -25,9 +25,9 @@ const sinks: InjectedSinks<MetricSinks> = {
 
 /** The SDK reports each failed attempt, which status and history already tell, so only its errors are loud. */
 function logForSdk({ level, message, meta: { workflowId, activityType, error } = {} }: LogEntry): void {
-  const routine = level !== 'ERROR' && !(level === 'WARN' && message.includes('task'));
+  const isTaskTrouble = level === 'WARN' && message.includes('task') && !message.startsWith('No workflows');
   const fields = { workflowId, activityType, error: error && String(error) };
-  log[routine ? 'debug' : 'error'](fields, `Temporal: ${message}`);
+  log[level === 'ERROR' || isTaskTrouble ? 'error' : 'debug'](fields, `Temporal: ${message}`);
 }
 
 export function installRuntime(): void {

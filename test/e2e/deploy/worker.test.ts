@@ -152,6 +152,7 @@ test.concurrent('with mTLS, it uses search attributes that someone else added', 
   });
 
   await worker.start();
+  expect(worker.log).not.toMatch(/"level":"error".*No workflows/);
   const { name } = await reconcileOne();
   await eventually(async () =>
     expect((await worker.temporal.workflow.count(`AuthloomName = '${name}'`)).count).toBeGreaterThan(0),
