@@ -16,7 +16,7 @@ import { databaseRecordOf, recordSecret } from '../../src/plan/authstack/databas
 import { guardOf } from '../../src/plan/authstack/keep-database.ts';
 import { leftoversToRemove } from '../../src/plan/authstack/legacy.ts';
 import type { Located } from '../../src/plan/authstack/observation.ts';
-import { TOLD_OF, staleReaders } from '../../src/plan/authstack/pat.ts';
+import { refreshesFor } from '../../src/plan/authstack/pat-readers.ts';
 import { credentialsToDelete } from '../../src/plan/authstack/removal.ts';
 import { confirmedId } from '../../src/plan/authstack/services.ts';
 import { SWITCHING } from '../../src/plan/authstack/smtp.ts';
@@ -79,8 +79,8 @@ export const objectWorks: Works<ObjectSteps> = {
   },
 
   async refreshPatReaders(at, { push }) {
-    for (const reader of await at.ask((seen) => staleReaders(seen, push)))
-      await annotate(at, reader, { [TOLD_OF]: push });
+    for (const { where, annotations } of await at.ask((seen) => refreshesFor(seen, push)))
+      await annotate(at, where, annotations);
   },
 
   async removeEarlierDiscovery({ ask, target, object }) {

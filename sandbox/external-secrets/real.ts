@@ -57,7 +57,8 @@ async function runController(context: Context, cluster: Cluster, binary: string)
     label: `External Secrets${cluster === 'main' ? '' : ' (second cluster)'}`,
     command: resolve(binary),
     args: ['--metrics-addr=0', `--live-addr=127.0.0.1:${port}`],
-    env: { KUBECONFIG: adminKubeconfig(context.dir, cluster) },
+    // For a store without credentials, AWS's client would ask a cloud's metadata address.
+    env: { KUBECONFIG: adminKubeconfig(context.dir, cluster), AWS_EC2_METADATA_DISABLED: 'true' },
     ready: { port },
   });
   const kube = adminKube(context.dir, cluster);

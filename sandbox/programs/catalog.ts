@@ -11,6 +11,8 @@ export const BUNDLES = {
     ],
     programs: ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'helm', 'mailpit'],
   },
+  // For the tests alone: the oldest Helm that the worker supports.
+  helm3: { packages: ['kubernetes-helm=3.16.4'], programs: ['helm'] },
   postgresql: { packages: ['postgresql=17'], programs: ['postgres', 'initdb', 'psql'] },
   vault: { packages: ['vault=1.21.4'], programs: ['vault'] },
   linters: {

@@ -46,8 +46,7 @@ function bundleOf(program: Program): Bundle {
 }
 
 /** Each run fills a folder of its own and then links it into place, so nobody sees half an install. */
-async function install(program: Program, { report, signal }: InstallOptions): Promise<void> {
-  const bundle = bundleOf(program);
+async function install(bundle: Bundle, program: Program, { report, signal }: InstallOptions): Promise<void> {
   const { packages } = BUNDLES[bundle];
   const installer = INSTALLERS.map(findOnPath).find(Boolean);
   if (!installer) {
@@ -82,15 +81,23 @@ async function install(program: Program, { report, signal }: InstallOptions): Pr
 
 const installs = new Map<string, Promise<void>>();
 
-/** The program on PATH, else a pinned one from the cache, installed first if need be. */
-export async function findProgram(program: Program, options: InstallOptions = {}): Promise<string> {
-  const onPath = findOnPath(program);
-  if (onPath) return onPath;
-  const prefix = prefixOf(bundleOf(program));
+/** A bundle's own program from the cache, installed first if need be. */
+export async function pinnedProgram(
+  bundle: Bundle,
+  program: Program,
+  options: InstallOptions = {},
+): Promise<string> {
+  const prefix = prefixOf(bundle);
   if (!existsSync(prefix)) {
-    const pending = installs.get(prefix) ?? install(program, options).finally(() => installs.delete(prefix));
+    const pending =
+      installs.get(prefix) ?? install(bundle, program, options).finally(() => installs.delete(prefix));
     installs.set(prefix, pending);
     await pending;
   }
   return join(prefix, 'bin', program);
+}
+
+/** The program on PATH, else a pinned one. */
+export async function findProgram(program: Program, options: InstallOptions = {}): Promise<string> {
+  return findOnPath(program) ?? pinnedProgram(bundleOf(program), program, options);
 }

@@ -389,7 +389,7 @@ spec:
                           description: "Default: `externalSecrets.enabled`. SMTP turns it on."
                           type: boolean
                         path:
-                          description: "Default: `push/CLUSTERNAME/zitadel-credentials`."
+                          description: "Default: `push/CLUSTERNAME/zitadel-credentials`, or the nearest name that the store takes."
                           type: string
                         accessTokenProperty:
                           description: "Default: `access_token`."
@@ -672,7 +672,7 @@ spec:
                       description: The store's entry.
                       type: string
                     accessTokenProperty:
-                      description: Its property.
+                      description: Its property. Empty where the entry is the bare PAT.
                       type: string
                 smtp:
                   description: The last good values of the sender.

@@ -11,6 +11,12 @@ export const AUTH_STACK: Kind = {
 };
 
 export const EXTERNAL_SECRET = resource('external-secrets.io/v1', 'ExternalSecret');
+export const CLUSTER_EXTERNAL_SECRET = resource('external-secrets.io/v1', 'ClusterExternalSecret', {
+  namespaced: false,
+});
+export const CLUSTER_SECRET_STORE = resource('external-secrets.io/v1', 'ClusterSecretStore', {
+  namespaced: false,
+});
 export const PUSH_SECRET = resource('external-secrets.io/v1alpha1', 'PushSecret');
 export const PASSWORD = resource('generators.external-secrets.io/v1alpha1', 'Password');
 export const PSQL_CLUSTER = resource('hops.ops.com.ai/v1alpha1', 'PSQLCluster');

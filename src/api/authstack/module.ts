@@ -14,7 +14,15 @@ import { WRITE, type Module } from '../module.ts';
 import { TRUSTED_DOMAIN } from '../provider/kinds.ts';
 import { resource } from '../resource.ts';
 import { durationSetting, listSetting, switchSetting } from '../schema.ts';
-import { LEASE, SMTP_SENDER, TARGET_CONFIGS, VOLUME, VOLUME_CLAIM } from './kinds.ts';
+import {
+  CLUSTER_EXTERNAL_SECRET,
+  CLUSTER_SECRET_STORE,
+  LEASE,
+  SMTP_SENDER,
+  TARGET_CONFIGS,
+  VOLUME,
+  VOLUME_CLAIM,
+} from './kinds.ts';
 import { definition } from './schema.ts';
 import { CHILD_NOUNS } from './steps.ts';
 
@@ -23,6 +31,9 @@ export const authstackSettings = z.object({
     .string()
     .default('https://charts.zitadel.com')
     .describe("where Zitadel's chart is: a repository's URL, an oci:// reference or a folder"),
+  chartPlainHttp: switchSetting
+    .optional()
+    .describe('fetch an oci:// chart without TLS (default: only from loopback)'),
   helmTimeout: durationSetting
     .prefault('5m')
     .describe('how long Helm waits for each hook, and for a rollout'),
@@ -58,13 +69,21 @@ const chartKinds = [
 export const authstackModule: Module = {
   name: 'authstack',
   definitions: [definition],
-  watches: [...children, CONFIG_MAP, DEPLOYMENT, TRUSTED_DOMAIN, SMTP_SENDER, ...TARGET_CONFIGS],
+  watches: [
+    ...children,
+    CONFIG_MAP,
+    DEPLOYMENT,
+    TRUSTED_DOMAIN,
+    SMTP_SENDER,
+    CLUSTER_SECRET_STORE,
+    ...TARGET_CONFIGS,
+  ],
   access: [
     { to: [...children, LEASE], verbs: WRITE },
     { to: chartKinds, verbs: [...WRITE, 'update', 'watch'] },
     { to: [POD], verbs: ['get', 'list', 'watch'] },
     { to: [VOLUME_CLAIM], verbs: ['list'] },
-    { to: [VOLUME], verbs: ['get', 'patch'] },
+    { to: [VOLUME, CLUSTER_EXTERNAL_SECRET], verbs: ['get', 'patch'] },
   ],
   settings: authstackSettings,
 };

@@ -60,7 +60,9 @@ const externalSecrets = section('External Secrets: inputs from a store, and the 
   pushCredentials: z
     .object({
       enabled: flag('Default: `externalSecrets.enabled`. SMTP turns it on.'),
-      path: optional('Default: `push/CLUSTERNAME/zitadel-credentials`.'),
+      path: optional(
+        'Default: `push/CLUSTERNAME/zitadel-credentials`, or the nearest name that the store takes.',
+      ),
       accessTokenProperty: optional('Default: `access_token`.'),
     })
     .default({})

@@ -46,7 +46,7 @@ export const status = z.object({
   adminPatExpiresAt: optional('When the admin PAT expires, if that is known.'),
   providerConfig: section('Where the PAT is pushed.', {
     awsSecretsManagerPath: optional("The store's entry."),
-    accessTokenProperty: optional('Its property.'),
+    accessTokenProperty: optional('Its property. Empty where the entry is the bare PAT.'),
   }),
   smtp: sender
     .extend({ ready: flag('The SMTP Config is ready. No proof of delivery.') })

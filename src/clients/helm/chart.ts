@@ -3,15 +3,29 @@ import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { parse } from 'yaml';
 import type { ChartFacts } from '../../api/authstack/release.ts';
+import { isLoopback } from '../../api/hosts.ts';
 import { retry } from '../../api/problem.ts';
 
 const isFolder = (location: string): boolean => !/^(https?|oci):\/\//.test(location);
 
+export interface ChartSource {
+  chart: string;
+  chartPlainHttp?: boolean;
+}
+
 /** The arguments that name this version to Helm. */
-export function chartArgs(location: string, version: string): string[] {
-  if (isFolder(location)) return [resolve(location)];
-  const chart = location.startsWith('oci:') ? [location] : ['zitadel', `--repo=${location}`];
-  return [...chart, `--version=${version}`];
+export function chartArgs({ chart, chartPlainHttp }: ChartSource, version: string): string[] {
+  if (isFolder(chart)) return [resolve(chart)];
+  if (!chart.startsWith('oci:')) return ['zitadel', `--repo=${chart}`, `--version=${version}`];
+  const isPlain = chartPlainHttp ?? (URL.canParse(chart) && isLoopback(new URL(chart).hostname));
+  return [chart.replace(/\/$/, ''), `--version=${version}`, ...(isPlain ? ['--plain-http'] : [])];
+}
+
+/** The next move after Helm could not fetch the chart. */
+export function remedyFor({ chart }: ChartSource, cause: string): string {
+  if (!cause.includes('HTTP response to HTTPS client')) return 'Check spec.version and --chart.';
+  const remedy = chart.startsWith('oci:') ? 'set --chart-plain-http' : 'start --chart with http://';
+  return `If that server has no TLS, ${remedy}.`;
 }
 
 export const factsIn = (chartYaml: string): ChartFacts =>

@@ -10,7 +10,7 @@ import { yamlSafeJson } from '../json.ts';
 import type { Kube } from '../kube/kube.ts';
 import { callServer } from '../servers.ts';
 import { runningStep, throwIfAborted } from '../step.ts';
-import { chartArgs, factsIn, onlyChartAt } from './chart.ts';
+import { chartArgs, factsIn, onlyChartAt, remedyFor, type ChartSource } from './chart.ts';
 import { causeIn, refusalOf } from './failures.ts';
 import type { GuardedCommand, GuardMessage, GuardResult } from './protocol.ts';
 
@@ -65,7 +65,7 @@ export class Helm {
   });
 
   constructor(
-    private readonly settings: { chart: string; helmTimeout: number; helmSkipSchemaValidation: boolean },
+    private readonly settings: ChartSource & { helmTimeout: number; helmSkipSchemaValidation: boolean },
   ) {
     this.deadlineMs = WAITS * settings.helmTimeout + OVERHEAD_MS;
   }
@@ -86,7 +86,7 @@ export class Helm {
     const problemOf = (error: unknown): Problem =>
       retry(
         'ChartUnavailable',
-        `Cannot fetch chart ${version}: ${messageOf(error)} Check spec.version and --chart.`,
+        `Cannot fetch chart ${version}: ${messageOf(error)} ${remedyFor(this.settings, messageOf(error))}`,
       );
     const isUnanswered = (error: unknown): boolean => error === SILENT;
     const repository = { key: this.settings.chart, probe: fetch, isUnanswered, problemOf };
@@ -96,7 +96,7 @@ export class Helm {
   }
 
   private async fetchFacts(version: string): Promise<ChartFacts> {
-    const shown = await unguarded(['show', 'chart', ...chartArgs(this.settings.chart, version)]);
+    const shown = await unguarded(['show', 'chart', ...chartArgs(this.settings, version)]);
     if (!shown.failed) return factsIn(shown.stdout);
     throw shown.timedOut ? SILENT : new Error(causeIn(shown.stderr));
   }
@@ -131,7 +131,7 @@ export class Helm {
 
   private wishArgs({ chartVersion }: ChartWish): string[] {
     const skip = this.settings.helmSkipSchemaValidation ? ['--skip-schema-validation'] : [];
-    return [...chartArgs(this.settings.chart, chartVersion), '--values=-', ...skip];
+    return [...chartArgs(this.settings, chartVersion), '--values=-', ...skip];
   }
 
   /** Helm 4 applies on the server by default, and would then fight the earlier owner of an adopted release. */

@@ -10,6 +10,7 @@ import { planDatabaseGuard } from './keep-database.ts';
 import type { Observation } from './observation.ts';
 import { ownershipIn } from './ownership.ts';
 import { asJob, asPart, expected, finished, inTurn, isOpen, step, together, toldIn } from './parts.ts';
+import { patEntryStatus } from './pat-entry.ts';
 import { permissionIn } from './permission.ts';
 import { RELEASE_READY } from './present.ts';
 import { planAccess } from './provider-configs.ts';
@@ -66,7 +67,7 @@ function planAtSite(seen: Observation, claim: Plan): Plan {
   const plan = claim.problems?.length ? inTurn(claim, planParts(seen)) : together(claim, planParts(seen));
   // Nothing may be written at a site whose claim has failed, so until then all steps are one part.
   const steps = plan.steps.map((one) => (claim.steps?.length ? { ...one, part: 'site' } : one));
-  return together({ now: { status } }, { ...plan, steps });
+  return together({ now: { status } }, patEntryStatus(seen), { ...plan, steps });
 }
 
 function planInstallJob({ stack, object }: Observation, plan: Plan): Plan {

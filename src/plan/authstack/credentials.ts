@@ -5,18 +5,16 @@ import { EXTERNAL_NAME, INSTANCE, providerConfigOf } from '../../api/provider/ki
 import type { Name } from '../../api/resource.ts';
 import { accessOf } from './access.ts';
 import { secretChild, type Child } from './children.ts';
-import { CREDENTIALS_KEY, credentialsFromStore, pushSecret } from './external-secrets.ts';
+import { CREDENTIALS_KEY, FORCE_SYNC, credentialsFromStore, pushSecret } from './external-secrets.ts';
 import { atHome } from './observation.ts';
+import { patEntryIn } from './pat-entry.ts';
 import { PAT_PUSH, observerOf, type Stack } from './stack.ts';
+import type { RemoteRef, Store } from './stores.ts';
 
-/** External Secrets does not watch a PushSecret's source, but syncs when an annotation changes. */
-const FORCE_SYNC = 'external-secrets.io/force-sync';
-
-export function pushChildren(stack: Stack, pat: string): Child[] {
-  if (!stack.push) return [];
-  const { path, property } = stack.push;
-  const only = { secretKey: 'pat', property };
-  const push = pushSecret(stack, PAT_PUSH, { source: stack.patSecret, path, only });
+export function pushChildren(stack: Stack, store: Store, pat: string): Child[] {
+  const { key: path, property } = patEntryIn(store, stack);
+  const only = [{ secretKey: 'pat', property }];
+  const push = pushSecret(stack, PAT_PUSH, { store, source: stack.patSecret, path, only });
   return [{ ...push, annotations: { [FORCE_SYNC]: digest(pat) } }];
 }
 
@@ -32,13 +30,16 @@ export function consentAnnotations(stack: Stack): Record<string, string> | undef
   return { [ALLOWED_NAMESPACES]: stack.allowedNamespaces, [PASSED_ON]: `${stack.home}/${stack.name}` };
 }
 
-export function providerChildren(stack: Stack, pat: string, ca?: string): Child[] {
+/** `pat` is the PAT itself, or where the store has it. */
+export function providerChildren(stack: Stack, pat: string | RemoteRef, ca?: string): Child[] {
   const config = providerConfigOf(stack.spec.instanceDiscovery?.providerConfigRef, stack.home);
-  const json = JSON.stringify({ access_token: pat.trim(), ...accessOf(stack, ca) });
+  const json = (token: string): string =>
+    JSON.stringify({ access_token: token.trim(), ...accessOf(stack, ca) });
   // Two names, so that turning the push on or off never has two writers on one Secret.
-  const credentials: Child = stack.push
-    ? credentialsFromStore(stack, `${stack.release}-credentials`, atHome(stack), ca)
-    : secretChild(`${stack.release}-admin-credentials`, atHome(stack), { [CREDENTIALS_KEY]: json });
+  const credentials: Child =
+    typeof pat === 'object'
+      ? credentialsFromStore(stack, `${stack.release}-credentials`, atHome(stack), { pat, ca })
+      : secretChild(`${stack.release}-admin-credentials`, atHome(stack), { [CREDENTIALS_KEY]: json(pat) });
   const fields = providerConfigFields(credentials);
   return [credentials, { type: config.kind, ...config.name, fields, annotations: consentAnnotations(stack) }];
 }

@@ -5,15 +5,17 @@ import type { Child } from './children.ts';
 import { accessOf } from './access.ts';
 import { ifServed, onTarget, type Observation, type Place } from './observation.ts';
 import type { Stack } from './stack.ts';
+import type { RemoteRef, Store } from './stores.ts';
 
 const refreshInterval = '1h';
 export const clusterStore = (name: string): object => ({ name, kind: 'ClusterSecretStore' });
 
-type RemoteRef = { key?: string };
+/** External Secrets does not watch a PushSecret's source, but syncs when an annotation changes. */
+export const FORCE_SYNC = 'external-secrets.io/force-sync';
+
 export type Fetcher = KubeObject<{
   secretStoreRef?: { name?: string };
-  data?: { remoteRef?: RemoteRef }[];
-  dataFrom?: { extract?: RemoteRef }[];
+  data?: { remoteRef?: Partial<RemoteRef> }[];
 }>;
 
 /** The ExternalSecret of that name in the install namespace. */
@@ -23,7 +25,7 @@ export const fetcherOf = (seen: Observation, name: string): Fetcher | undefined 
 interface Fetch {
   store: object;
   /** For each key of the Secret, where the store keeps it. */
-  data: Record<string, { key: string; property?: string }>;
+  data: Record<string, RemoteRef>;
   template?: object;
   immutable?: true;
 }
@@ -41,36 +43,32 @@ export function externalSecret(name: string, place: Place, fetch: Fetch): Child 
 }
 
 interface Push {
+  store: Store;
   source: string;
   path: string;
-  only?: { secretKey: string; property: string };
+  /** The keys of the Secret to push, each as a property. By default it goes whole. */
+  only?: { secretKey: string; property?: string }[];
   updatePolicy?: 'IfNotExists';
 }
 
-/** Pushes the Secret `source` to the entry at `path`: whole, or `only` one key of it as a property. */
-export function pushSecret(stack: Stack, name: string, { source, path, only, updatePolicy }: Push): Child {
-  const about = {
-    secret: 'true',
-    'managed-by': 'pushsecret',
-    cluster: stack.spec.clusterName,
-    namespace: stack.home,
-    kind: 'AuthStack',
-    name: stack.name,
-    apiVersion: 'hops.ops.com.ai/v1alpha1',
+/** Pushes the Secret `source` to the entry at `path`. */
+export function pushSecret(stack: Stack, name: string, push: Push): Child {
+  const { store, source, path, only = [undefined], updatePolicy } = push;
+  const metadata = store.metadata && {
+    apiVersion: 'kubernetes.external-secrets.io/v1alpha1',
+    kind: 'PushSecretMetadata',
+    spec: store.metadata(stack),
   };
-  const tags = {
-    ...stack.spec.labels,
-    ...stack.marks,
-    ...Object.fromEntries(Object.entries(about).map(([key, value]) => [`hops.ops.com.ai/${key}`, value])),
-  };
-  const match = { secretKey: only?.secretKey, remoteRef: { remoteKey: path, property: only?.property } };
-  const metadata = { apiVersion: 'kubernetes.external-secrets.io/v1alpha1', kind: 'PushSecretMetadata' };
+  const data = only.map((one) => ({
+    match: { secretKey: one?.secretKey, remoteRef: { remoteKey: path, property: one?.property } },
+    metadata,
+  }));
   const spec = {
     refreshInterval,
     updatePolicy,
     secretStoreRefs: [clusterStore(stack.store)],
     selector: { secret: { name: source } },
-    data: [{ match, metadata: { ...metadata, spec: { tags } } }],
+    data,
   };
   return { type: PUSH_SECRET, name, ...onTarget(stack), fields: { spec } };
 }
@@ -78,13 +76,17 @@ export function pushSecret(stack: Stack, name: string, { source, path, only, upd
 export const CREDENTIALS_KEY = 'credentials';
 
 /** Builds a ProviderConfig's JSON around the pushed PAT. */
-export function credentialsFromStore(stack: Stack, name: string, place: Place, ca?: string): Child {
-  const { path = '', property } = stack.push ?? {};
+export function credentialsFromStore(
+  stack: Stack,
+  name: string,
+  place: Place,
+  { pat, ca }: { pat: RemoteRef; ca?: string },
+): Child {
   const access = JSON.stringify(accessOf(stack, ca));
   const json = `{"access_token":{{ .access_token | trim | toJson }},${access.slice(1)}`;
   return externalSecret(name, place, {
     store: clusterStore(stack.store),
-    data: { access_token: { key: path, property } },
+    data: { access_token: pat },
     template: { engineVersion: 'v2', data: { [CREDENTIALS_KEY]: json } },
   });
 }

@@ -15,6 +15,7 @@ import { installedValue, neededSecret, onTarget, secretNamed, type Observation }
 import { together } from './parts.ts';
 import { passwordSecret } from './password.ts';
 import { ADMIN_PASSWORD_SECRET, inputSecretNames, type Stack } from './stack.ts';
+import { checkEntryName, readerRef, storeOf, type RemoteRef } from './stores.ts';
 import { inputSecretsOf } from './value-facts.ts';
 import { inlineMasterkeyOf } from './values.ts';
 
@@ -24,13 +25,21 @@ const GENERATED = {
   'admin-password': { length: 40, digits: 6, symbols: 4, symbolCharacters: '-_.', allowRepeat: true },
 };
 
-// Whole, since AWS would take the entry for existing as soon as it had the first property.
-function inputsPush(stack: Stack, source: string): Child {
-  const path = stack.inputPath ?? '';
-  return pushSecret(stack, inputSecretNames(stack).generated, { source, path, updatePolicy: 'IfNotExists' });
+// Whole where the store can, since AWS would take the entry for existing as soon as it had the first property.
+function inputsPush(seen: Observation, source: string): Child {
+  const { stack } = seen;
+  const [store, path] = [storeOf(seen), stack.inputPath ?? ''];
+  checkEntryName(stack, store, 'secretPath', path);
+  const fields = Object.keys(GENERATED).map((key) => ({ secretKey: key, property: key }));
+  const push = { store, source, path, only: store.shape === 'fields' ? fields : undefined };
+  return pushSecret(stack, inputSecretNames(stack).generated, { ...push, updatePolicy: 'IfNotExists' });
 }
 
-function generatorChildren(stack: Stack): Child[] {
+const inputRef = (seen: Observation, property: string): RemoteRef =>
+  readerRef(storeOf(seen), { key: seen.stack.inputPath ?? '', property });
+
+function generatorChildren(seen: Observation): Child[] {
+  const { stack } = seen;
   const name = inputSecretNames(stack).generated;
   const generators = Object.entries(GENERATED).map(([key, spec]) => ({
     type: PASSWORD,
@@ -44,11 +53,7 @@ function generatorChildren(stack: Stack): Child[] {
     rewrite: [{ regexp: { source: '^password$', target: key } }],
   }));
   const fields = { spec: { refreshPolicy: 'CreatedOnce', target: { name }, dataFrom } };
-  return [
-    ...generators,
-    { type: EXTERNAL_SECRET, name, ...onTarget(stack), fields },
-    inputsPush(stack, name),
-  ];
+  return [...generators, { type: EXTERNAL_SECRET, name, ...onTarget(stack), fields }, inputsPush(seen, name)];
 }
 
 /** The push is repeated whenever the store's entry is gone, so it must hold the key in use, if there is one. */
@@ -57,15 +62,15 @@ export function generatorOf(seen: Observation): Child[] {
   if (!stack.inputPath || !stack.spec.externalSecrets?.generate) return [];
   checkMasterkeySource(seen);
   const masterkey = installedValue(seen, stack.masterkeySecret, 'masterkey');
-  if (!masterkey) return databaseRecordOf(seen)?.masterkey ? [] : generatorChildren(stack);
+  if (!masterkey) return databaseRecordOf(seen)?.masterkey ? [] : generatorChildren(seen);
   requireSameMasterkey(seen, masterkey, `Secret ${stack.namespace}/${stack.masterkeySecret}`);
 
   const { generated, inUse } = inputSecretNames(stack);
-  if (masterkey === installedValue(seen, generated, 'masterkey')) return generatorChildren(stack);
+  if (masterkey === installedValue(seen, generated, 'masterkey')) return generatorChildren(seen);
   const password =
     installedValue(seen, ADMIN_PASSWORD_SECRET, 'password') ?? installedValue(seen, inUse, 'admin-password');
   const values = { masterkey, 'admin-password': password ?? seen.newPassword };
-  return [secretChild(inUse, onTarget(stack), values), inputsPush(stack, inUse)];
+  return [secretChild(inUse, onTarget(stack), values), inputsPush(seen, inUse)];
 }
 
 /** The Secrets that come from the store's entry. */
@@ -83,9 +88,10 @@ function isSupplied(seen: Observation, name: string): boolean {
 }
 
 /** A copy of the entry to compare with, since the masterkey's own Secret does not follow it. */
-function storedInputs({ stack, object }: Observation, key: string): Child {
+function storedInputs(seen: Observation): Child {
+  const { stack, object } = seen;
   const data = Object.fromEntries(
-    fetchedInputsOf(stack).map(({ property }) => [property, { key, property }]),
+    fetchedInputsOf(stack).map(({ property }) => [property, inputRef(seen, property)]),
   );
   const store = clusterStore(stack.store);
   const copy = externalSecret(inputSecretNames(stack).stored, onTarget(stack), { store, data });
@@ -100,7 +106,7 @@ export function inputsOf(seen: Observation): Child[] {
   const children = unsupplied.map(({ name, key, property }) =>
     externalSecret(name, onTarget(stack), {
       store: clusterStore(stack.store),
-      data: { [key]: { key: stack.inputPath ?? '', property } },
+      data: { [key]: inputRef(seen, property) },
       immutable: property === 'masterkey' || undefined,
     }),
   );
@@ -109,7 +115,7 @@ export function inputsOf(seen: Observation): Child[] {
   if (masterkey)
     children.push({ ...secretChild(stack.masterkeySecret, onTarget(stack), { masterkey }), shared: true });
   if (!allows(stack.spec.managementPolicies, 'Create')) return children;
-  if (stack.inputPath) return [...children, storedInputs(seen, stack.inputPath)];
+  if (stack.inputPath) return [...children, storedInputs(seen)];
   return needsGeneratedPassword(seen) ? [...children, passwordSecret(stack, seen.newPassword)] : children;
 }
 

@@ -38,7 +38,10 @@ export function checkMasterkeySource(seen: Observation): void {
   const { masterkeySecret: name, namespace, inputPath, store } = stack;
   if (!inputPath) return;
   const { secretStoreRef, data } = fetcherOf(seen, name)?.spec ?? {};
-  const moves = secretStoreRef && (secretStoreRef.name !== store || data?.[0]?.remoteRef?.key !== inputPath);
+  const { key, property } = data?.[0]?.remoteRef ?? {};
+  // Some stores take the property as the end of the key.
+  const isSameEntry = key === inputPath || (!property && key === `${inputPath}/masterkey`);
+  const moves = secretStoreRef && (secretStoreRef.name !== store || !isSameEntry);
   if (!moves || !databaseRecordOf(seen)?.masterkey) return;
   throw stall(
     'MasterkeyChanged',

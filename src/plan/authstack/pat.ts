@@ -1,24 +1,22 @@
-import { EXPIRES_AT, EXTERNAL_SECRET, PUSH_SECRET, RELEASE_LABEL } from '../../api/authstack/kinds.ts';
+import { EXPIRES_AT, RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import { SECRET, type Secret } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
 import { waitFor } from '../../api/problem.ts';
-import { describe, pathOf } from '../../api/resource.ts';
+import { describe, matchesLabels } from '../../api/resource.ts';
 import { expiryWarning } from '../conditions.ts';
-import { someOf } from '../plan.ts';
 import { databaseRecordOf } from './database-record.ts';
-import type { Fetcher } from './external-secrets.ts';
-import { installedValue, onTarget, secretNamed, type Located, type Observation } from './observation.ts';
-import { step } from './parts.ts';
-import type { ChildObject } from './readiness.ts';
-import { PAT_PUSH } from './stack.ts';
+import { installedValue, onTarget, secretNamed, type Observation } from './observation.ts';
 
-/** On a reader of the pushed PAT: the push that it was last told of. Any new annotation makes it fetch again. */
-export const TOLD_OF = 'authloom.io/pat-push';
+const MADE_BY_SETUP = { 'app.kubernetes.io/managed-by': 'Zitadel' };
+
+/** The release whose setup made this Secret. Its label alone says nothing: Argo CD and other charts set that too. */
+export const releaseThatMade = ({ metadata: { labels } }: Secret): string | undefined =>
+  matchesLabels(labels, MADE_BY_SETUP) ? labels?.[RELEASE_LABEL] : undefined;
 
 /** Those that the chart's setup has made. */
 export function bootstrapSecretsIn(seen: Observation): Secret[] {
-  const labels = { 'app.kubernetes.io/managed-by': 'Zitadel', [RELEASE_LABEL]: seen.stack.release };
+  const labels = { ...MADE_BY_SETUP, [RELEASE_LABEL]: seen.stack.release };
   return seen.list({ type: SECRET, ...onTarget(seen.stack), labels, quiet: true });
 }
 
@@ -56,33 +54,4 @@ export function planPat(seen: Observation): Plan {
   const remedy = `Renew it with "authloom pat renew ${name} -n ${home}".`;
   const PatExpiring = expiryWarning({ what: 'The admin PAT', expiresAt, remedy }, seen.now);
   return { now: { status: { adminPatExpiresAt: expiresAt ?? null }, conditions: { PatExpiring } } };
-}
-
-/** The ExternalSecrets that read the pushed PAT, and have not been told of this push. */
-export function staleReaders(seen: Observation, push: string): Located[] {
-  const { stack } = seen;
-  const reads = ({ spec: { secretStoreRef, data = [], dataFrom = [] } }: Fetcher): boolean =>
-    secretStoreRef?.name === stack.store &&
-    [...data.map(({ remoteRef }) => remoteRef), ...dataFrom.map(({ extract }) => extract)].some(
-      (ref) => ref?.key === stack.push?.path,
-    );
-  return (seen.remote ? [false, true] : [false]).flatMap((onTarget) => {
-    const source = { type: EXTERNAL_SECRET, onTarget, quiet: true };
-    return seen
-      .list<Fetcher>(source)
-      .filter((reader) => reads(reader) && reader.metadata.annotations?.[TOLD_OF] !== push)
-      .map(({ metadata: { name, namespace } }) => ({ ...source, name, namespace }));
-  });
-}
-
-/** They would otherwise keep the old PAT, or their first failure, until their next refresh. */
-export function planPatReaders(seen: Observation): Plan {
-  const { stack } = seen;
-  const where = { type: PUSH_SECRET, name: PAT_PUSH, ...onTarget(stack) };
-  const push = stack.push && seen.get<ChildObject>(where)?.status?.syncedResourceVersion;
-  const stale = push ? staleReaders(seen, push) : [];
-  if (!push || stale.length === 0) return {};
-  const target = `ExternalSecret ${someOf(stale.map(pathOf))}`;
-  const summary = `Have ${target} fetch the PAT now`;
-  return step('refreshPatReaders', 'update', target, { args: { push }, summary });
 }

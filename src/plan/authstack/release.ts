@@ -15,6 +15,7 @@ import { databaseRecordOf, planRecord } from './database-record.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { checkUpgradeOnlyAdds, ownershipIn } from './ownership.ts';
 import { actionsOf, expected, inTurn, later, step, together } from './parts.ts';
+import { releaseThatMade } from './pat.ts';
 import {
   DEFAULT_CHART_VERSION,
   checkNoDowngrade,
@@ -86,7 +87,7 @@ function checkBootstrapSecretsAreOurs(seen: Observation): void {
   const { release } = seen.stack;
   for (const name of bootstrapSecretsOf(seen.stack)) {
     const secret = secretNamed(seen, name);
-    const owner = secret?.metadata.labels?.[RELEASE_LABEL];
+    const owner = secret && releaseThatMade(secret);
     if (!secret || !owner || owner === release) continue;
     throw stall(
       'Conflict',

@@ -1,5 +1,5 @@
 // Where a stack is installed, and what keeps it from a site that another uses or has left behind.
-import { AUTH_STACK, RELEASE_LABEL } from '../../api/authstack/kinds.ts';
+import { AUTH_STACK } from '../../api/authstack/kinds.ts';
 import type { AuthStack } from '../../api/authstack/schema.ts';
 import type { Site } from '../../api/authstack/status.schema.ts';
 import { SECRET } from '../../api/builtin.ts';
@@ -14,6 +14,7 @@ import { storedRecord } from './database-record.ts';
 import { databaseSecretsOf, guardsDatabase } from './keep-database.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { step, together } from './parts.ts';
+import { releaseThatMade } from './pat.ts';
 import { releasePathOf, stackOf, usesPat } from './stack.ts';
 import { clusterUidOf } from './target.ts';
 
@@ -59,8 +60,8 @@ function checkNotLeftByAnother(seen: Observation): void {
   }
   if (stack.bootstraps || !usesPat(stack)) return;
   const pat = secretNamed(seen, stack.patSecret);
-  const { [RELEASE_LABEL]: release, 'app.kubernetes.io/managed-by': maker } = pat?.metadata.labels ?? {};
-  if (!pat || maker !== 'Zitadel' || release === stack.release) return;
+  const release = pat && releaseThatMade(pat);
+  if (!release || release === stack.release) return;
   const fact = `${describe(SECRET, pat.metadata)} is the PAT of the release ${release}.`;
   throw stall('AdoptionRequired', `${fact} ${WAYS_OUT}`);
 }

@@ -8,6 +8,7 @@ import { providerConfigFields } from './credentials.ts';
 import { clusterStore, credentialsFromStore, externalSecret } from './external-secrets.ts';
 import { atHome, onTarget, type Place } from './observation.ts';
 import { DEFAULT_STORE, type Stack } from './stack.ts';
+import type { RemoteRef } from './stores.ts';
 
 /** Any changed annotation makes External Secrets fetch again. */
 const LOGIN = 'authloom.io/smtp-login';
@@ -44,11 +45,15 @@ export interface SmtpFacts {
   remote: boolean;
   /** The password Secret does not go with the sender's login yet. */
   switching?: boolean;
+  pat: RemoteRef;
   ca?: string;
 }
 
 /** The first three follow intent alone. The Config needs a sender, and nothing else. */
-export function smtpChildren(stack: Stack, { sender, sound, remote, switching, ca }: SmtpFacts): Child[] {
+export function smtpChildren(
+  stack: Stack,
+  { sender, sound, remote, switching, pat, ca }: SmtpFacts,
+): Child[] {
   const { smtp, domain, managementPolicies } = stack.spec;
   if (!smtp?.enabled) return [];
   const place = smtpPlaceOf(stack, remote);
@@ -65,7 +70,7 @@ export function smtpChildren(stack: Stack, { sender, sound, remote, switching, c
     annotations: { [LOGIN]: digest([sender?.host, sender?.port, sender?.username]) },
     createOnly: !sender,
   };
-  const credentials = credentialsFromStore(stack, `${prefix}-smtp-credentials`, place, ca);
+  const credentials = credentialsFromStore(stack, `${prefix}-smtp-credentials`, place, { pat, ca });
   const providerConfig = { type: PROVIDER_CONFIG, name, ...place, fields: providerConfigFields(credentials) };
   const wiring = [password, credentials, providerConfig];
   if (!sender || !sound) return wiring;

@@ -27,6 +27,7 @@ export interface Stack {
   store: string;
   /** The entry that holds the masterkey and the admin's password, if External Secrets fetches them. */
   inputPath?: string;
+  /** As the spec has it. The store's kind decides where that is: see `patEntryIn`. */
   push?: { path: string; property: string };
   adopts: boolean;
   /** For the ClusterProviderConfig that it builds. */
@@ -92,7 +93,7 @@ type StatusChanges = { [Field in keyof AuthStackStatus]?: AuthStackStatus[Field]
 
 /** The part of status that follows from the spec alone. */
 export function declaredStatus(stack: Stack, chartVersion = stack.spec.version ?? ''): StatusChanges {
-  const { namespace, admin, push } = stack;
+  const { namespace, admin } = stack;
   const issuerURL = issuerOf(stack);
   // From chart 10 on, the login has a key pair in place of a PAT.
   const loginHasPat = !/^v?\d{2,}\./.test(chartVersion);
@@ -105,6 +106,5 @@ export function declaredStatus(stack: Stack, chartVersion = stack.spec.version ?
           ...(loginHasPat && { loginClientPatSecretRef: { name: LOGIN_SECRET, namespace, key: 'pat' } }),
         }
       : null,
-    providerConfig: push ? { awsSecretsManagerPath: push.path, accessTokenProperty: push.property } : null,
   };
 }

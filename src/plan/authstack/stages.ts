@@ -17,10 +17,12 @@ import { databaseChildren, databaseOperator } from './database.ts';
 import { generatorOf, inputsOf } from './inputs.ts';
 import { idIn, legacyIdHolder } from './legacy.ts';
 import { atHome, onTarget, type Located, type Observation, type Place, type Source } from './observation.ts';
+import { checkPatEntry, patReaderRef } from './pat-entry.ts';
 import { patOf } from './pat.ts';
 import { awaitsSync, type ChildObject } from './readiness.ts';
 import { readSender } from './sender.ts';
 import { smtpChildren, smtpPlaceOf } from './smtp.ts';
+import { storeOf } from './stores.ts';
 
 /** Whether an SMTP Config exists whose password is about to be fetched anew, or has not arrived yet. */
 function isSwitching(seen: Observation, children: Child[]): boolean {
@@ -32,21 +34,28 @@ function isSwitching(seen: Observation, children: Child[]): boolean {
 
 function smtpOf(seen: Observation): Child[] {
   const { sender, fault } = readSender(seen);
-  const facts = { sender, sound: !fault, remote: seen.remote, ca: caOf(seen) };
+  const facts = { sender, sound: !fault, remote: seen.remote, pat: patReaderRef(seen), ca: caOf(seen) };
   const switching = isSwitching(seen, smtpChildren(seen.stack, facts));
   return smtpChildren(seen.stack, { ...facts, switching });
+}
+
+function pushOf(seen: Observation): Child[] {
+  const store = storeOf(seen);
+  checkPatEntry(seen, store);
+  return pushChildren(seen.stack, store, patOf(seen));
 }
 
 export function childrenOf(seen: Observation, stage: Stage): Child[] {
   const { stack } = seen;
   const { database, providerConfig, instanceDiscovery, smtp } = stack.spec;
+  const pat = stack.push ? patReaderRef : patOf;
   const children: Record<Stage, () => Child[]> = {
     namespace: () => [{ type: NAMESPACE, name: stack.namespace, onTarget: true, shared: true }],
     generator: () => generatorOf(seen),
     inputs: () => inputsOf(seen),
     database: () => (database.embedded ? databaseChildren(stack, databaseOperator(seen)) : []),
-    push: () => (stack.push ? pushChildren(stack, patOf(seen)) : []),
-    provider: () => (providerConfig?.create ? providerChildren(stack, patOf(seen), caOf(seen)) : []),
+    push: () => (stack.push ? pushOf(seen) : []),
+    provider: () => (providerConfig?.create ? providerChildren(stack, pat(seen), caOf(seen)) : []),
     observer: () => (instanceDiscovery?.enabled ? observerChildren(stack, idIn(legacyIdHolder(seen))) : []),
     smtp: () => (smtp?.enabled ? smtpOf(seen) : []),
   };

@@ -14,18 +14,13 @@ describe('a child', () => {
     labels: { team: 'a', 'hops.ops.com.ai/managed': 'no' },
   };
   const stack = stackWith(pushing);
-  const [child] = pushChildren(stack, 'pat');
+  const [child] = pushChildren(stack, {}, 'pat');
   const written: any = JSON.parse(JSON.stringify(manifestOf(stack, 'push', child!)));
   const actionOn = (changes: object, owner = stack, pat = 'pat') =>
-    actionFor(owner, 'push', pushChildren(owner, pat)[0]!, merge(written, changes as any) as any);
+    actionFor(owner, 'push', pushChildren(owner, {}, pat)[0]!, merge(written, changes as any) as any);
 
-  test("has the stack's labels, of which ours win, and the tags of the contract", () => {
+  test("has the stack's labels, of which ours win", () => {
     expect(written.metadata.labels).toMatchObject({ team: 'a', 'hops.ops.com.ai/managed': 'true' });
-    expect(written.spec.data[0].metadata.spec.tags).toMatchObject({
-      team: 'a',
-      'hops.ops.com.ai/cluster': 'prod',
-      'hops.ops.com.ai/namespace': 'platform',
-    });
   });
 
   test('is left alone when a server only adds defaults or respells a duration', () => {
@@ -93,6 +88,7 @@ describe('SMTP', () => {
     spec: { domain: 'Ops.com.ai' },
     status,
   } as any);
+  const pat = { key: 'pat' };
   const mailing = (fromAddress: string) => stackWith({ smtp: { enabled: true, fromAddress } });
 
   test.each([
@@ -112,6 +108,7 @@ describe('SMTP', () => {
       sender,
       sound: true,
       remote: false,
+      pat,
     });
     expect(password.fields.spec.data).toEqual([{ secretKey: 'smtp-password', remoteRef: { key: 'p' } }]);
     expect(config.fields.spec.forProvider).toMatchObject({ host: 'mail:587', tls: true, setActive: true });
@@ -119,14 +116,14 @@ describe('SMTP', () => {
 
   test('pauses the Config, before anything else, while its password changes', () => {
     const configWhile = (switching: boolean) =>
-      smtpChildren(mailing('a@ops.com.ai'), { sender, sound: true, remote: false, switching }).at(-1);
+      smtpChildren(mailing('a@ops.com.ai'), { sender, sound: true, remote: false, pat, switching }).at(-1);
     expect(configWhile(true)).toMatchObject({ first: true, annotations: { 'crossplane.io/paused': 'true' } });
     expect(configWhile(false)).not.toHaveProperty('annotations');
   });
 
   test("never blanks the password's path while no sender is known", () => {
     const stack = mailing('a@ops.com.ai');
-    const children = smtpChildren(stack, { sound: true, remote: false });
+    const children = smtpChildren(stack, { sound: true, remote: false, pat });
     const left: any = { metadata: { labels: stack.marks }, spec: { data: [{ remoteRef: { key: 'p' } }] } };
     expect([children.length, actionFor(stack, 'smtp', children[0]!, left)]).toEqual([3, undefined]);
   });

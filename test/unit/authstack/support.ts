@@ -32,6 +32,12 @@ export function problemOf(call: () => unknown) {
 /** Objects by `Kind namespace/name`. An Error in an object's place is what reading it throws. */
 export type World = Record<string, object | undefined>;
 
+const STORE: World = {
+  'ClusterSecretStore hops-aws-secrets-manager': {
+    spec: { provider: { aws: { service: 'SecretsManager' } } },
+  },
+};
+
 export const secret = (values: Record<string, string>) => ({
   data: Object.fromEntries(Object.entries(values).map(([key, value]) => [key, btoa(value)])),
 });
@@ -51,7 +57,7 @@ export function observed(changes: any, world: World, revisions: object[] = []): 
   function get({ type, ...name }: Located): any {
     if (type.group.endsWith('helm.m.crossplane.io'))
       return { spec: { credentials: { source: 'InjectedIdentity' } } };
-    const found = world[describe(type, name)];
+    const found = { ...STORE, ...world }[describe(type, name)];
     if (found instanceof Error) throw found;
     const { name: own, namespace } = name;
     return found && merge({ kind: type.kind, metadata: { ...metadata, name: own, namespace } }, found as any);

@@ -163,7 +163,7 @@ describe('status', () => {
       smtp: { enabled: true },
       externalSecrets: { pushCredentials: { enabled: false } },
     });
-    expect(declaredStatus(stack).providerConfig?.awsSecretsManagerPath).toBe('push/prod/zitadel-credentials');
+    expect(stack.push?.path).toBe('push/prod/zitadel-credentials');
   });
 });
 

@@ -177,6 +177,14 @@ rules:
       - list
       - watch
   - apiGroups:
+      - external-secrets.io
+    resources:
+      - clustersecretstores
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - helm.m.crossplane.io
     resources:
       - providerconfigs
@@ -392,6 +400,13 @@ rules:
       - ""
     resources:
       - persistentvolumes
+    verbs:
+      - get
+      - patch
+  - apiGroups:
+      - external-secrets.io
+    resources:
+      - clusterexternalsecrets
     verbs:
       - get
       - patch
