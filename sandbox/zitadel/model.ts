@@ -5,7 +5,14 @@ import { table, type Store } from './store.ts';
 export interface Row {
   id: string;
   createdAt: string;
+  /** Unset until someone turns it off. */
+  state?: number;
 }
+
+export const [ACTIVE, INACTIVE, LOCKED] = [1, 2, 4];
+
+export const stateOf = ({ state = ACTIVE }: Row): number => state;
+export const isActive = (row?: Row): boolean => !!row && stateOf(row) === ACTIVE;
 
 export interface Instance extends Row {
   name: string;

@@ -13,17 +13,22 @@ export interface Visit {
 
 export const header = ({ headers }: Visit, name: string): string => String(headers[name] ?? '');
 
+const forwarded = (visit: Visit, key: string): string | undefined =>
+  new RegExp(`\\b${key}="?([^";,]+)`).exec(header(visit, 'forwarded'))?.[1];
+
 const instanceHost = (visit: Visit): string =>
-  ['x-zitadel-instance-host', 'x-forwarded-host', ':authority', 'host']
-    .map((name) => header(visit, name))
-    .find(Boolean) ?? '';
+  header(visit, 'x-zitadel-instance-host') ||
+  forwarded(visit, 'host') ||
+  ['x-forwarded-host', 'host', ':authority'].map((name) => header(visit, name)).find(Boolean) ||
+  '';
 
 const publicHost = (visit: Visit): string => header(visit, 'x-zitadel-public-host') || instanceHost(visit);
 
 const withoutPort = (host: string): string => host.replace(/:\d+$/, '');
 
 export function issuerOf(visit: Visit): string {
-  const scheme = externalSecure(visit.config) ? 'https' : header(visit, 'x-forwarded-proto') || 'http';
+  const asked = forwarded(visit, 'proto') ?? header(visit, 'x-forwarded-proto');
+  const scheme = externalSecure(visit.config) ? 'https' : asked || 'http';
   return `${scheme}://${publicHost(visit)}`;
 }
 

@@ -1,7 +1,8 @@
 import { assertedSubject, tokenHolder } from '../authentication.ts';
-import { digestOf, hasPassed, issueToken, MACHINE_KEYS } from '../model.ts';
+import { digestOf, hasPassed, isActive, issueToken, MACHINE_KEYS, ORGS, USERS } from '../model.ts';
 import { header, instanceOf, issuerOf, type Visit } from '../origin.ts';
-import { APP_KEYS, APPS } from '../tenant-model.ts';
+import { mayReturnTo } from '../redirects.ts';
+import { APP_KEYS, APPS, PROJECTS, type App } from '../tenant-model.ts';
 import { ok, type Reply, type Route } from './route.ts';
 
 const JWT_BEARER = 'urn:ietf:params:oauth:grant-type:jwt-bearer';
@@ -13,19 +14,28 @@ const refuse = (status: number, error: string, description: string): Reply => ({
   body: { error, error_description: description },
 });
 
+function servedApp({ store }: Visit, clientId?: string | null): App | undefined {
+  const app = store.rows(APPS).find((row) => row.clientId === clientId);
+  const project = store.rows(PROJECTS).find(({ id }) => id === app?.projectId);
+  const org = store.rows(ORGS).find(({ id }) => id === project?.orgId);
+  return [app, project, org].every(isActive) ? app : undefined;
+}
+
+function basicOf(visit: Visit): string[] {
+  const basic = header(visit, 'authorization').replace(/^Basic /, '');
+  return Buffer.from(basic, 'base64').toString().split(':').map(decodeURIComponent);
+}
+
 function isClient(visit: Visit, assertion: string | null): boolean {
   const { store } = visit;
-  const appOf = (clientId?: string): { id: string; secretDigest?: string } | undefined =>
-    store.rows(APPS).find((app) => app.clientId === clientId);
   if (assertion) {
     const keys = store.rows(APP_KEYS).filter(({ expiresAt }) => !hasPassed(expiresAt));
     const publicKeyOf = (clientId: string, keyId?: string): string | undefined =>
-      keys.find(({ id, appId }) => id === keyId && appId === appOf(clientId)?.id)?.publicKey;
+      keys.find(({ id, appId }) => id === keyId && appId === servedApp(visit, clientId)?.id)?.publicKey;
     return assertedSubject(assertion, issuerOf(visit), publicKeyOf) !== undefined;
   }
-  const basic = header(visit, 'authorization').replace(/^Basic /, '');
-  const [clientId, secret = ''] = Buffer.from(basic, 'base64').toString().split(':');
-  return appOf(clientId)?.secretDigest === digestOf(store, secret);
+  const [clientId, secret = ''] = basicOf(visit);
+  return servedApp(visit, clientId)?.secretDigest === digestOf(store, secret);
 }
 
 export const oidcRoutes: Record<string, Route> = {
@@ -53,6 +63,8 @@ export const oidcRoutes: Record<string, Route> = {
       (subject, keyId) => keys.find((key) => key.id === keyId && key.userId === subject)?.publicKey,
     );
     if (!userId) return refuse(400, 'invalid_grant', 'assertion invalid');
+    if (!isActive(visit.store.rows(USERS).find(({ id }) => id === userId)))
+      return refuse(400, 'invalid_request', 'Errors.User.NotActive');
     const { token } = issueToken(visit.store, {
       userId,
       kind: form.get('scope')?.split(' ').includes(API_SCOPE) ? 'api' : 'other',
@@ -66,6 +78,27 @@ export const oidcRoutes: Record<string, Route> = {
     instanceOf(visit);
     const known = isClient(visit, new URLSearchParams(body).get('client_assertion'));
     return known ? ok({ active: false }) : refuse(400, 'unauthorized_client', 'client not authenticated');
+  },
+
+  // Only as far as the client is checked.
+  'POST /oauth/v2/revoke'(visit) {
+    instanceOf(visit);
+    if (!servedApp(visit, basicOf(visit)[0]))
+      return refuse(400, 'invalid_client', 'no active client not found');
+    return isClient(visit, null)
+      ? refuse(400, 'invalid_request', 'token missing')
+      : refuse(400, 'invalid_client', 'invalid secret');
+  },
+
+  // Only as far as the login page, which there is none of.
+  'GET /oauth/v2/authorize'(visit, query) {
+    instanceOf(visit);
+    const form = new URLSearchParams(query);
+    const app = servedApp(visit, form.get('client_id'));
+    const mayStart = app && mayReturnTo(app.config, form.get('redirect_uri') ?? '');
+    return mayStart
+      ? { status: 302, body: '' }
+      : refuse(400, 'invalid_request', 'client or redirect_uri refused');
   },
 
   'GET /oidc/v1/userinfo'(visit) {

@@ -6,7 +6,7 @@ export interface Reply {
   body: unknown;
 }
 
-/** Runs as one transaction. */
+/** Runs as one transaction. The body of a GET is its query. */
 export type Route = (visit: Visit, body: string) => Reply;
 
 export const ok = (body: unknown): Reply => ({ status: 200, body });

@@ -17,6 +17,10 @@ const USER = '/zitadel.user.v2.UserService';
 const GATEWAY: [RegExp, string][] = [
   [/^GET \/auth\/v1\/users\/me$/, '/zitadel.auth.v1.AuthService/GetMyUser'],
   [/^GET \/admin\/v1\/instances\/me$/, '/zitadel.admin.v1.AdminService/GetMyInstance'],
+  [
+    /^POST \/management\/v1\/users\/(?<id>[^/]+)\/_deactivate$/,
+    '/zitadel.management.v1.ManagementService/DeactivateUser',
+  ],
   [/^POST \/v2\/sessions$/, '/zitadel.session.v2.SessionService/CreateSession'],
   [/^POST \/v2\/users\/pats\/search$/, `${USER}/ListPersonalAccessTokens`],
   [/^POST \/v2\/users\/(?<userId>[^/]+)\/pats$/, `${USER}/AddPersonalAccessToken`],
@@ -38,10 +42,13 @@ async function gateway(line: string, body: string, visit: Visit): Promise<Reply>
 }
 
 export async function answer(verb: string, url: string, body: string, visit: Visit): Promise<Reply> {
-  const line = `${verb} ${url.split('?')[0]}`;
+  const [path, query = ''] = url.split('?');
+  const line = `${verb} ${path}`;
   const route = ROUTES[line];
   try {
-    return route ? visit.store.transact(() => route(visit, body)) : await gateway(line, body, visit);
+    return route
+      ? visit.store.transact(() => route(visit, verb === 'GET' ? query : body))
+      : await gateway(line, body, visit);
   } catch (error) {
     const { code, message } = asRefusal(error);
     return { status: HTTP_STATUS[code] ?? 500, body: route ? message : { code, message } };

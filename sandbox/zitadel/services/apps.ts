@@ -14,8 +14,9 @@ import {
   requireLengths,
   unimplemented,
 } from '../errors.ts';
-import { digestOf, matchesText, newId, newRow, sameText } from '../model.ts';
+import { ACTIVE, digestOf, matchesText, newId, newRow, sameText } from '../model.ts';
 import { search } from '../paging.ts';
+import { complianceOf } from '../redirects.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
 import { APP_KEYS, APPS, SPENT_IDS, type App } from '../tenant-model.ts';
 import { parentProject, projectInOrg } from './projects.ts';
@@ -35,11 +36,12 @@ function writableApp(
   return app;
 }
 
-const shown = ({ id, name, clientId, config }: App): object => ({
+const shown = ({ id, name, clientId, config, state = ACTIVE, secretsIssued = 0 }: App): object => ({
   id,
   name,
-  state: 1,
-  oidcConfig: { ...config, clientId },
+  state,
+  details: { sequence: secretsIssued },
+  oidcConfig: { ...config, ...complianceOf(config), clientId },
 });
 
 function requireFreeName(
@@ -84,6 +86,7 @@ function configOf(request: Partial<CreateOIDCApplicationRequest>, current?: App[
 function newSecret({ store }: Call, app: App): string {
   const secret = randomBytes(32).toString('hex');
   app.secretDigest = digestOf(store, secret);
+  app.secretsIssued = (app.secretsIssued ?? 0) + 1;
   return secret;
 }
 

@@ -1,6 +1,6 @@
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { alreadyExists, change, failedPrecondition, found, notFound } from '../errors.ts';
-import { newRow } from '../model.ts';
+import { ACTIVE, newRow } from '../model.ts';
 import { search } from '../paging.ts';
 import { may, permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
@@ -32,13 +32,14 @@ function projectGrantOf(
 
 const shownProjectGrant = (
   call: Call,
-  { id, projectId, grantedOrgId, roleKeys }: Grant & { grantedOrgId: string },
+  { id, projectId, grantedOrgId, roleKeys, state = ACTIVE }: Grant & { grantedOrgId: string },
 ): object => ({
   grantId: id,
   projectId,
   grantedOrgId,
   grantedOrgName: liveOrg(call, grantedOrgId)?.name,
   grantedRoleKeys: roleKeys,
+  state,
 });
 
 function userGrantOf(call: Call, permission: string, grantId: string, errorId: string): Grant {
@@ -98,7 +99,7 @@ export const grantMethods: Method[] = implement(ManagementServiceDefinition, {
     const rows = call.store.rows(USER_GRANTS);
     if (rows.some((row) => row.projectId === projectId && row.userId === userId))
       throw alreadyExists('V3-DKcYh', 'User grant already exists');
-    const grant = { ...newRow(), projectId, userId, orgId: call.orgId, roleKeys };
+    const grant = { ...newRow(), projectId, userId, orgId: call.orgId, roleKeys, state: ACTIVE };
     rows.push(grant);
     return { userGrantId: grant.id };
   },

@@ -12,6 +12,7 @@ import { passwordMethods } from './passwords.ts';
 import { projectMethods } from './projects.ts';
 import { providerMethods } from './providers.ts';
 import { smtpMethods } from './smtp.ts';
+import { stateMethods } from './states.ts';
 import { tokenMethods } from './tokens.ts';
 import { userMethods } from './users.ts';
 
@@ -29,6 +30,7 @@ const AREAS: Method[][] = [
   projectMethods,
   providerMethods,
   smtpMethods,
+  stateMethods,
   tokenMethods,
   userMethods,
 ];

@@ -20,6 +20,7 @@ import {
   matchesText,
   newRow,
   sameText,
+  stateOf,
   TOKENS,
   USERS,
   type User,
@@ -55,7 +56,7 @@ function requireFreeName({ store }: Call, username: string, self?: User): void {
 const shown = (user: User): DeepPartial<UserMessage> => ({
   userId: user.id,
   details: detailsOf(user.orgId, user),
-  state: 1,
+  state: stateOf(user),
   username: user.username,
   loginNames: [user.username],
   machine: user.machine,

@@ -2,18 +2,18 @@ import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { OrganizationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/org/v2/org_service.js';
 import { alreadyExists, change, failedPrecondition, found, notFound, requireLengths } from '../errors.ts';
-import { matchesText, newId, newRow, ORGS, sameText, USERS, type Org } from '../model.ts';
+import { ACTIVE, matchesText, newId, newRow, ORGS, sameText, USERS, type Org } from '../model.ts';
 import { search } from '../paging.ts';
 import { may, permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
 import { ORG_DOMAINS, PROJECT_GRANTS, PROJECTS, removeProject, removeUser } from '../tenant-model.ts';
 
-const [ACTIVE, REMOVED] = [1, 3];
+const REMOVED = 3;
 
-const shown = ({ id, name, removed }: Org): { id: string; name: string; state: number } => ({
+const shown = ({ id, name, removed, state = ACTIVE }: Org): { id: string; name: string; state: number } => ({
   id,
   name,
-  state: removed ? REMOVED : ACTIVE,
+  state: removed ? REMOVED : state,
 });
 
 export const liveOrg = ({ store }: Call, id: string): Org | undefined =>

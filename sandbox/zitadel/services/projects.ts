@@ -1,7 +1,7 @@
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { alreadyExists, failedPrecondition, found, notFound, requireLengths } from '../errors.ts';
-import { matchesText, newRow, sameText } from '../model.ts';
+import { ACTIVE, matchesText, newRow, sameText } from '../model.ts';
 import { paginate, search } from '../paging.ts';
 import { may, permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
@@ -27,11 +27,11 @@ export function parentProject(call: Call, permission: string, projectId: string)
   return project;
 }
 
-const shown = ({ id, orgId, name, settings }: Project): object => ({
+const shown = ({ id, orgId, name, settings, state = ACTIVE }: Project): Record<string, unknown> => ({
   projectId: id,
   organizationId: orgId,
   name,
-  state: 1,
+  state,
   ...settings,
 });
 
@@ -88,7 +88,13 @@ export const projectMethods: Method[] = [
           ...grants
             .filter(({ projectId }) => projectId === project.id)
             .map(({ grantedOrgId }) => ({ ...shown(project), grantedOrganizationId: grantedOrgId })),
-        ]);
+        ])
+        .filter((row: Record<string, unknown>) =>
+          filters.every(
+            ({ organizationIdFilter: of }) =>
+              !of || [row.grantedOrganizationId, row.organizationId].includes(of.organizationId),
+          ),
+        );
       const { result, ...page } = paginate(rows, pagination);
       return { ...page, projects: result };
     },
