@@ -17,6 +17,7 @@ import {
 import { replaceOlderRuns } from '../src/clients/temporal/older-runs.ts';
 import { Runs } from '../src/clients/temporal/runs.ts';
 import { ensureSearchAttributes, ensureSweepSchedule } from '../src/clients/temporal/setup.ts';
+import { setZitadelRate } from '../src/clients/zitadel/rate.ts';
 import { Adapter } from '../src/watch/adapter.ts';
 import { wireActivities } from './activities.ts';
 import { startEmbeddedTemporal } from './embedded-temporal.ts';
@@ -132,6 +133,7 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
   const settings = parseSettings(workerSettings, flags);
   for (const module of modules) parseSettings(module.settings, flags);
   log.level = settings.logLevel;
+  setZitadelRate(settings.zitadelRate);
   keepHeapSmall();
 
   const stopping = new AbortController();

@@ -27,6 +27,14 @@ export const workerSettings = z.object({
   shutdownGrace: durationSetting
     .prefault('16m')
     .describe('time for running steps, such as Helm, to finish on a stop'),
+  zitadelRate: z
+    .string()
+    .regex(/^\d{1,6}$/, 'expected a whole number of calls a second, or 0 for no limit')
+    .transform(Number)
+    .optional()
+    .describe(
+      "calls a second from each replica to each Zitadel, or 0 for no limit (default: 20, and no limit to loopback or a Service's name)",
+    ),
   healthProbeBindAddress: address.default(':8081').describe('address of /healthz and /readyz'),
   metricsBindAddress: address.default(':8080').describe('address of /metrics'),
   logLevel: z.enum(['debug', 'info', 'warn', 'error']).default('info').describe('least severe level to log'),

@@ -8,7 +8,7 @@ import type { Settings } from '../../src/api/zitadel/settings.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
-import { issuerOf, readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
+import { readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
 import { INSTANCE_HOST, type Endpoint } from '../../src/clients/zitadel/endpoint.ts';
 import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, stackOf } from '../../src/plan/authstack/stack.ts';
 import { stackConnection } from '../core/stack-connection.ts';
@@ -49,6 +49,6 @@ export async function connectionOf(kube: Kube, settings: Settings): Promise<Conn
   };
   const secret = keySecretOf(settings);
   const keyFile = await requireSecret(kube, secret, "the key of the worker's service account");
-  const credential = { type: 'jwtProfile', keyFile, issuer: issuerOf(endpoint) } as const;
+  const credential = { type: 'jwtProfile', keyFile } as const;
   return { endpoint, credential, origin: describe(SECRET, secret) };
 }

@@ -2,11 +2,13 @@
 import type { Kind } from '../../src/api/kind.ts';
 import { ORGANIZATION, PROJECT } from '../../src/api/zitadel/kinds.ts';
 import { definitions, type Ids, type Managed, type Project } from '../../src/api/zitadel/schema.ts';
-import { allPages, listed } from '../../src/clients/zitadel/paging.ts';
+import { listed } from '../../src/clients/zitadel/paging.ts';
 import type { Grant } from '../../src/plan/zitadel/access.ts';
 import * as plan from '../../src/plan/zitadel/contents.ts';
 import { appsOf, grantsOf, membersOf, rolesOf } from './in-project.ts';
+import { projectsWhere } from './projects.ts';
 import type { Session } from './session.ts';
+import { usersWhere } from './users.ts';
 
 type IsInside = (status: Ids & { ownedProjectId?: string }) => boolean;
 
@@ -56,15 +58,15 @@ export async function requireRolesUnused(
 }
 
 export async function requireOrganizationEmpty(session: Session, name: string, ids: Ids): Promise<void> {
-  const { users, projects, management } = session;
   const declared = await declaredIn(session, ORGANIZATION, ({ orgId, grantedOrgId }) =>
     [orgId, grantedOrgId].includes(ids.orgId),
   );
-  const queries = [{ organizationIdQuery: { organizationId: ids.orgId } }];
+  const within = { organizationId: ids.orgId };
   const contents = plan.organizationContents(ids, {
-    users: await listed((query) => users.listUsers({ query, queries })),
-    projects: await allPages(async (pagination) => (await projects.listProjects({ pagination })).projects),
-    providers: await listed((query) => management.listProviders({ query }, ids)),
+    users: await usersWhere(session, { organizationIdQuery: within }),
+    // Its own, and those that are granted to it.
+    projects: await projectsWhere(session, { organizationIdFilter: within }),
+    providers: await listed((query) => session.management.listProviders({ query }, ids)),
   });
   plan.requireEmpty(`the organization ${name}`, contents, declared);
 }

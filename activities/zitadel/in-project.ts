@@ -29,15 +29,17 @@ export const appOf = (session: Session, ids: Ids): Promise<App | undefined> =>
 export const membersOf = ({ management }: Session, { projectId, orgId }: Ids): Promise<Member[]> =>
   listed((query) => management.listProjectMembers({ projectId, query }, { orgId }));
 
-const fromUserGrant = ({ id: grantId, userId, projectId, orgId, roleKeys }: UserGrant): Grant => ({
+const fromUserGrant = ({ id: grantId, userId, projectId, orgId, roleKeys, state }: UserGrant): Grant => ({
   title: `the grant to user ${userId}`,
   ids: { grantId, userId, projectId, orgId },
+  state,
   values: { roleKeys: asSet(roleKeys) },
 });
 
 const fromProjectGrant = ({ projectId, orgId }: Ids, grant: GrantedProject): Grant => ({
   title: `the grant to organization ${grant.grantedOrgName || grant.grantedOrgId}`,
   ids: { grantId: grant.grantId, grantedOrgId: grant.grantedOrgId, projectId, orgId },
+  state: grant.state,
   values: { roleKeys: asSet(grant.grantedRoleKeys) },
 });
 

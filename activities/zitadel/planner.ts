@@ -11,6 +11,7 @@ import { keepingReady, leftInOtherInstance, planMove, wasServed } from '../../sr
 import { heldProject } from '../../src/plan/zitadel/consent.ts';
 import { TakeoverRefused } from '../../src/plan/zitadel/takeover.ts';
 import { afterRevocations, inInstance, presentSynced, whilePaused } from '../../src/plan/zitadel/whole.ts';
+import { isApplied } from '../../src/plan/zitadel/working.ts';
 import type { Planner } from '../core/module.ts';
 import { planWithConsent, planWithdrawal } from './consent.ts';
 import type { Handler } from './handler.ts';
@@ -49,7 +50,7 @@ async function planApply(session: Session, handler: Handler, current: Managed): 
     const { references, problems } = await resolveNames(session, object);
     unresolved = problems;
     const rest = await planWithConsent(session, handler, object);
-    const served = !rest.problems?.length && {
+    const served = isApplied(rest) && {
       now: { status: { references } },
       afterwards: { status: { servedGeneration: null } },
     };

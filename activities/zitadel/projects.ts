@@ -1,3 +1,9 @@
+import {
+  ProjectFieldName,
+  type Project as Row,
+  type ProjectSearchFilter,
+} from '@zitadel/node/dist/api/generated/zitadel/project/v2/query.js';
+import type { DeepPartial } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { PROJECT } from '../../src/api/zitadel/kinds.ts';
 import type { Ids, Managed, Project, Reference } from '../../src/api/zitadel/schema.ts';
 import { allPages, listed } from '../../src/clients/zitadel/paging.ts';
@@ -6,10 +12,20 @@ import type { InProject } from '../../src/plan/zitadel/project-names.ts';
 import { boundTo, referenceTo } from '../../src/plan/zitadel/references.ts';
 import { IGNORE_CASE, type Session } from './session.ts';
 
+export function projectsWhere(
+  { projects }: Session,
+  filter: DeepPartial<ProjectSearchFilter>,
+): Promise<Row[]> {
+  const request = { filters: [filter], sortingColumn: ProjectFieldName.PROJECT_FIELD_NAME_ID };
+  return allPages(
+    (pagination) => projects.listProjects({ ...request, pagination }),
+    (reply) => reply.projects,
+  );
+}
+
 export async function projectsNamed(session: Session, projectName: string): Promise<InProject[]> {
-  const filters = [{ projectNameFilter: { projectName, method: IGNORE_CASE } }];
   const rows = await session.shared(`projects named ${projectName}`, () =>
-    allPages(async (pagination) => (await session.projects.listProjects({ pagination, filters })).projects),
+    projectsWhere(session, { projectNameFilter: { projectName, method: IGNORE_CASE } }),
   );
   // A project is listed once more for each of its grants.
   const homes = new Map(rows.map(({ projectId, organizationId }) => [projectId, organizationId]));

@@ -5,9 +5,11 @@ import { isMadeByAny, isTrusted, notTrusted } from '../../src/plan/zitadel/conse
 import { holderIn, within } from '../../src/plan/zitadel/ids.ts';
 import { layoutOf } from '../../src/plan/zitadel/layout.ts';
 import { synced } from '../../src/plan/zitadel/steps.ts';
+import { planParentState } from '../../src/plan/zitadel/working.ts';
 import { Credentials, type Issuer } from './credentials.ts';
 import type { Handler } from './handler.ts';
 import { unlessMissing } from './names.ts';
+import { observeProject } from './parents.ts';
 import type { Session } from './session.ts';
 import { madeBy } from './tenancy.ts';
 
@@ -16,7 +18,7 @@ export interface Standalone<O extends Managed> extends Issuer<O> {
   /** The kind that makes its holders. */
   maker: { kind: Kind; noun: string };
   /** The user or app that the spec names. `unfit` is why it cannot have such a credential. */
-  holder(session: Session, object: O): Promise<{ ids: Ids; unfit?: Error }>;
+  holder(session: Session, object: O): Promise<{ ids: Ids; state: number; unfit?: Error }>;
 }
 
 /** A kind whose resource is one credential of a user or app that something else made. */
@@ -41,11 +43,15 @@ export function standalone<O extends Managed>(rules: Standalone<O>): Handler<O> 
     steps: credentials.steps,
 
     async observe(session, object) {
-      const { ids, unfit } = await rules.holder(session, object);
+      const { ids, state, unfit } = await rules.holder(session, object);
       const [id, inherited] = [holderIn(ids), await isInherited(session, object, ids)];
       if (!inherited && !(await mayUse(session, object, id))) throw notTrusted(object, `${maker.noun} ${id}`);
       if (unfit) throw unfit;
-      return combine(await credentials.observe(session, object, ids), {
+      const inactive = combine(
+        planParentState(`${maker.noun} ${id}`, state),
+        !!ids.projectId && (await observeProject(session, object, ids)),
+      );
+      return combine(await credentials.observe(session, object, ids), inactive, {
         ids,
         afterwards: { status: { origin: inherited ? 'Inherited' : 'Created' } },
         ready: synced(`Secret ${layoutOf(object).name} holds a ${rules.noun} of ${maker.noun} ${id}.`),

@@ -1,5 +1,6 @@
 import { closeModules, openModules, type ModuleActivities } from '../../activities/core/module.ts';
-import { UsageError, parseSettings } from '../../worker/settings.ts';
+import { setZitadelRate } from '../../src/clients/zitadel/rate.ts';
+import { UsageError, parseSettings, workerSettings } from '../../worker/settings.ts';
 import type { Module } from '../../src/api/module.ts';
 import { messageOf } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
@@ -100,6 +101,7 @@ export class Session {
   ): Promise<T> {
     // Here -n chooses objects. It is not the worker's --namespace.
     const flags = { ...this.flags, namespace: undefined };
+    setZitadelRate(parseSettings(workerSettings.pick({ zitadelRate: true }), flags).zitadelRate);
     const runs = await this.runs();
     const opened = await openModules(modules, {
       kube,

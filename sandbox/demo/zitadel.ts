@@ -57,11 +57,7 @@ export const zitadelScene: Scene = {
     proved(`The client secret in Secret ${namespace}/web-oidc authenticates the app.`);
 
     const keyFile = await valueIn('deployer-key', 'key.json');
-    const tokens = new TokenSource(
-      endpoint,
-      { type: 'jwtProfile', keyFile, issuer: endpoint.url },
-      'deployer-key',
-    );
+    const tokens = new TokenSource(endpoint, { type: 'jwtProfile', keyFile }, 'deployer-key');
     await until('Zitadel to accept the machine key', () => tokens.token().then(accepts, () => false));
     proved(`The key in Secret ${namespace}/deployer-key gets an access token.`);
 

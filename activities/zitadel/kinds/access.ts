@@ -1,6 +1,7 @@
 import { MACHINE_USER } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, Managed } from '../../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
+import { combine } from '../../../src/plan/plan.ts';
 import * as plan from '../../../src/plan/zitadel/access.ts';
 import { idsIn, within } from '../../../src/plan/zitadel/ids.ts';
 import { namesIn, requireRoles } from '../../../src/plan/zitadel/references.ts';
@@ -11,6 +12,7 @@ import { heldBy, ownerOf, type Owned } from '../holding.ts';
 import { grantOf, grantsOf, memberRoles, rolesOf, setMemberRoles, type GrantType } from '../in-project.ts';
 import { isFormer, unlessMissing } from '../names.ts';
 import { owned } from '../owned.ts';
+import { observeOrganization, observeProject } from '../parents.ts';
 import { projectResource } from '../projects.ts';
 import { remains } from '../removal.ts';
 import type { Session } from '../session.ts';
@@ -39,11 +41,18 @@ function access(kind: plan.AccessKind, calls: Calls): Handler {
       if (calls.ownership) {
         const matters = plan.mayTouchOwner(object, seen);
         plan.requireMembership(object, seen, matters ? await calls.ownership(session, parent) : {});
-      } else if (!found || planned.steps?.length) {
+        // A deactivated project is still administered.
+        return planned;
+      }
+      if (!found || planned.steps?.length) {
         const declared = await projectResource(session, namesIn(object).project);
         requireRoles(object, await rolesOf(session, parent), declared);
       }
-      return planned;
+      return combine(
+        planned,
+        await observeProject(session, object, parent),
+        await observeOrganization(session, parent.grantedOrgId),
+      );
     },
 
     async revocations(session, object) {

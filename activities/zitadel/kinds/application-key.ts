@@ -1,3 +1,4 @@
+import { ApplicationKeysSorting } from '@zitadel/node/dist/api/generated/zitadel/application/v2/application.js';
 import { objectKey } from '../../../src/api/fingerprint.ts';
 import { APPLICATION_KEY, OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { ApplicationKey } from '../../../src/api/zitadel/schema.ts';
@@ -34,15 +35,21 @@ export const applicationKey = standalone<ApplicationKey>({
     const message = `App ${app.name} does not authenticate with keys. Set its authMethod to private_key_jwt.`;
     // A change of the OIDCApp's spec wakes this before Zitadel has it, and its status changes after.
     const awaits = objectKey(OIDC_APP, { ...metadata, name: spec.appRef || app.name });
-    return { ids, unfit: takesKeys ? undefined : waitInZitadel('AppNotSuitable', message, awaits) };
+    return {
+      ids,
+      state: app.state,
+      unfit: takesKeys ? undefined : waitInZitadel('AppNotSuitable', message, awaits),
+    };
   },
 
   get: async ({ management }, ids, keyId) => (await management.getAppKey({ ...ids, keyId }, ids)).key,
 
   async list({ apps }, { projectId, orgId }) {
     const filters = [{ projectIdFilter: { projectId } }];
+    const sortingColumn = ApplicationKeysSorting.APPLICATION_KEYS_SORT_BY_ID;
     const keys = await allPages(
-      async (pagination) => (await apps.listApplicationKeys({ pagination, filters }, { orgId })).keys,
+      (pagination) => apps.listApplicationKeys({ pagination, sortingColumn, filters }, { orgId }),
+      (reply) => reply.keys,
     );
     return keys.map((key) => ({ ...key, id: key.keyId, appId: key.applicationId }));
   },

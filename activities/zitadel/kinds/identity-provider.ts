@@ -4,6 +4,7 @@ import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitade
 import { requireSecret } from '../../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../../src/clients/secrecy.ts';
 import { ZitadelError } from '../../../src/clients/zitadel/errors.ts';
+import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { isOlder } from '../../../src/plan/ownership.ts';
 import * as plan from '../../../src/plan/zitadel/identity-provider.ts';
 import { planProviderLogin, providerLoginSettings } from '../../../src/plan/zitadel/login.ts';
@@ -97,9 +98,8 @@ export const identityProvider = owned<IdentityProvider, Found & Provider>({
   async search(session, _parent, { metadata: { name }, spec }) {
     // Names are not unique, so a list that trails would cause a duplicate. Any read by ID brings it up to date.
     await get(session, { idpId: '0' });
-    const { result } = await session.admin.listProviders({
-      queries: [{ idpNameQuery: { name, method: IGNORE_CASE } }],
-    });
+    const queries = [{ idpNameQuery: { name, method: IGNORE_CASE } }];
+    const result = await listed((query) => session.admin.listProviders({ query, queries }));
     const [provider, ...others] = result.filter(({ type }) => type === TYPES[spec.type]);
     if (others.length === 0) return provider && { idpId: provider.id };
     const cause = `Zitadel has ${others.length + 1} ${spec.type} providers named ${name}.`;

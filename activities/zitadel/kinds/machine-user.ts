@@ -1,3 +1,4 @@
+import { KeyFieldName } from '@zitadel/node/dist/api/generated/zitadel/user/v2/key.js';
 import type { User } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user.js';
 import type { Plan } from '../../../src/api/plan.ts';
 import { MACHINE_USER } from '../../../src/api/zitadel/kinds.ts';
@@ -18,7 +19,7 @@ import { owned } from '../owned.ts';
 import { record } from '../record.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
 import { madeBy } from '../tenancy.ts';
-import { userWithId } from '../users.ts';
+import { userWithId, usersWhere } from '../users.ts';
 
 const keys = new Credentials<MachineUser>({
   name: 'MachineKey',
@@ -30,7 +31,8 @@ const keys = new Credentials<MachineUser>({
     (await management.getMachineKeyByIDs({ userId, keyId }, { orgId })).key,
   list({ users }, { userId }) {
     const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
-    return listed((pagination) => users.listKeys({ pagination, filters }));
+    const sortingColumn = KeyFieldName.KEY_FIELD_NAME_ID;
+    return listed((pagination) => users.listKeys({ pagination, sortingColumn, filters }));
   },
   async issue({ users }, { userId }, expirationDate) {
     const { keyId, keyContent } = await users.addKey({ userId, expirationDate });
@@ -59,16 +61,16 @@ export const machineUser = owned<MachineUser, plan.FoundMachine>({
   fits: () => true,
 
   async get(session, { userId }) {
-    const { details, username = '', machine } = (await userWithId(session, userId)) ?? {};
+    const { details, username = '', machine, state } = (await userWithId(session, userId)) ?? {};
     const ids = { userId, orgId: details?.resourceOwner };
     if (!username || (await session.isGone(ids))) return undefined;
     if (!machine) throw waitInZitadel('Conflict', 'A person has this username. Change spec.username.');
-    return { ids, values: { ...machine, username } };
+    return { ids, state, values: { ...machine, username } };
   },
 
   async search(session, { orgId }, user) {
-    const { result } = await session.users.listUsers({
-      queries: [{ userNameQuery: { userName: user.spec.username.trim(), method: IGNORE_CASE } }],
+    const result = await usersWhere(session, {
+      userNameQuery: { userName: user.spec.username.trim(), method: IGNORE_CASE },
     });
     // Where usernames are unique only within an organization, login names have its domain, and a namesake is a stranger.
     const isMeant = ({ userId, username, loginNames }: User): boolean =>

@@ -3,7 +3,7 @@ import {
   OIDCGrantType,
   OIDCResponseType,
 } from '@zitadel/node/dist/api/generated/zitadel/application/v2/oidc.js';
-import { retry } from '../../../src/api/problem.ts';
+import { factsOf, retry, tried } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
@@ -11,18 +11,21 @@ import { retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
+import { combine } from '../../../src/plan/plan.ts';
 import * as plan from '../../../src/plan/zitadel/oidc-app.ts';
-import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
+import { distinct, waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { hasClientSecret } from '../../../src/plan/zitadel/layout.ts';
 import { requireWritable } from '../../../src/plan/zitadel/secret-writes.ts';
+import { verdictOn } from '../client-secret.ts';
 import { owned } from '../owned.ts';
+import { observeProject } from '../parents.ts';
 import { addressOf, appOf, appsOf } from '../in-project.ts';
 import { readSecrets, storeIssued, withdrawKeys, writeSecret } from '../secret.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
 
 function foundIn({ projectId, orgId }: Ids, app?: App): plan.FoundApp | undefined {
   if (!app) return undefined;
-  const { id: appId, name, oidcConfig } = app;
+  const { id: appId, name, state, details, oidcConfig } = app;
   const cause = `The project has an API or SAML app named ${name}.`;
   if (!oidcConfig) throw waitInZitadel('Conflict', `${cause} Rename one of the two.`);
   const values = {
@@ -30,7 +33,21 @@ function foundIn({ projectId, orgId }: Ids, app?: App): plan.FoundApp | undefine
     redirectUris: plan.uris(oidcConfig.redirectUris),
     postLogoutRedirectUris: plan.uris(oidcConfig.postLogoutRedirectUris),
   };
-  return { ids: { appId, projectId, orgId }, name, clientId: oidcConfig.clientId, values };
+  const { clientId, devMode } = oidcConfig;
+  const complianceProblems = distinct(
+    oidcConfig.complianceProblems.map(({ key, localizedMessage }) => localizedMessage || key),
+  );
+  const sequence = details?.sequence.toString();
+  return {
+    ids: { appId, projectId, orgId },
+    name,
+    state,
+    sequence,
+    clientId,
+    devMode,
+    complianceProblems,
+    values,
+  };
 }
 
 // To an update, an empty list means "keep".
@@ -47,8 +64,13 @@ async function requireServed(session: Session, ids: Ids): Promise<void> {
   throw retry('ZitadelUnavailable', message);
 }
 
-async function updateApp(session: Session, ids: Ids, changes: Partial<plan.AppSettings>): Promise<void> {
+async function updateApp(
+  session: Session,
+  ids: Ids,
+  changesTo: (current: { devMode: boolean }) => Partial<plan.AppSettings>,
+): Promise<void> {
   const current = present((await session.management.getAppByID(ids, ids)).app?.oidcConfig);
+  const changes = changesTo(current);
   const { redirectUris = current.redirectUris, postLogoutRedirectUris = current.postLogoutRedirectUris } =
     changes;
   const oidcConfiguration = {
@@ -84,11 +106,20 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
   },
 
   async plan(session, app, seen) {
-    const hasSecret = app.spec.type !== 'public' || app.status?.secret;
-    return plan.planApp(app, seen, hasSecret ? await readSecrets(session, app) : undefined);
+    const secrets =
+      plan.isConfidential(app) || app.status?.secret ? await readSecrets(session, app) : undefined;
+    const verdict = secrets && (await tried(() => verdictOn(session, secrets, seen)));
+    const doubt = verdict === 'unserved';
+    const project = await observeProject(session, app, seen.parent, { doubt });
+    return combine(
+      project,
+      plan.planApp(app, { ...seen, isRefused: verdict === 'refused' }, secrets),
+      { problems: factsOf(verdict) },
+      doubt && plan.planUnserved(app, seen.found, project),
+    );
   },
 
-  write: (session, { ids }, changes) => updateApp(session, ids, changes),
+  write: (session, { ids }, changes) => updateApp(session, ids, () => changes),
 
   async create(session, app, { appId, projectId, orgId }) {
     const settings = plan.appSettings(app);
@@ -102,7 +133,7 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
     const made = await session.apps.createApplication(request, { orgId });
     const { clientId: id, clientSecret } = present(made.oidcConfiguration);
     const parts = { id, secret: conceal(clientSecret) };
-    const stored = app.spec.type === 'public' ? {} : await storeIssued(session, app, parts, id);
+    const stored = plan.isConfidential(app) ? await storeIssued(session, app, parts, id) : {};
     const ids = { appId: made.applicationId, projectId, orgId };
     await requireServed(session, ids);
     return { ...stored, ids, now: { status: { clientId: id } } };
@@ -112,9 +143,12 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
 
   steps: {
     async issueClientSecret(session, app, { ids, item: id }) {
-      // An earlier try of this very step has stored one.
-      if (plan.clientSecretIn(await readSecrets(session, app), { clientId: id, origin: 'Created' }))
-        throw superseded();
+      const stored = await readSecrets(session, app);
+      // An earlier try of this very step has stored one, or someone has put the right one there.
+      if (plan.clientSecretIn(stored, { clientId: id, origin: app.status?.origin })) {
+        const seen = { found: foundIn(ids, await appOf(session, ids)), origin: app.status?.origin };
+        if ((await verdictOn(session, stored, seen)) !== 'refused') throw superseded();
+      }
       // A new secret ends the one before, so after someone else's write in between, the last word must be a new one too.
       return retryOnConflict(async () => {
         const secrets = await readSecrets(session, app);
@@ -137,6 +171,7 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
     renameOIDCApp: ({ apps }, { metadata: { name } }, { ids }) =>
       unlessUnchanged(apps.updateApplication({ ...addressOf(ids), name }, ids)),
 
-    updateOIDCApp: (session, app, { ids }) => updateApp(session, ids, plan.appSettings(app)),
+    updateOIDCApp: (session, app, { ids }) =>
+      updateApp(session, ids, (current) => plan.appSettings(app, current)),
   },
 });

@@ -13,6 +13,7 @@ import { requireOrganizationEmpty } from '../contents.ts';
 import { owned } from '../owned.ts';
 import { record } from '../record.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
+import { usersWhere } from '../users.ts';
 
 async function domainsOf({ management }: Session, { orgId }: Ids): Promise<plan.Domain[]> {
   const domains = await listed((query) => management.listOrgDomains({ query }, { orgId }));
@@ -25,9 +26,10 @@ const hasDomain = async (session: Session, ids: Ids, domain?: string): Promise<b
 const ENDS_WITH_IGNORE_CASE = 7;
 
 /** Zitadel renames the users of other organizations whose bare login name ends in a domain that is added. */
-async function usersRenamedBy({ users }: Session, domain: string, orgId?: string): Promise<string[]> {
-  const queries = [{ userNameQuery: { userName: `@${domain}`, method: ENDS_WITH_IGNORE_CASE } }];
-  const named = await listed((query) => users.listUsers({ query, queries }));
+async function usersRenamedBy(session: Session, domain: string, orgId?: string): Promise<string[]> {
+  const named = await usersWhere(session, {
+    userNameQuery: { userName: `@${domain}`, method: ENDS_WITH_IGNORE_CASE },
+  });
   return named
     .filter((user) => user.details?.resourceOwner !== orgId && user.loginNames.includes(user.username))
     .map(({ userId }) => userId);
@@ -42,7 +44,7 @@ export const organization = owned<Organization, Found>({
 
   async get(session, { orgId = '' }) {
     const org = await session.organization(orgId);
-    return org && { ids: { orgId }, values: { displayName: org.name } };
+    return org && { ids: { orgId }, state: org.state, values: { displayName: org.name } };
   },
 
   async search({ organizations }, _parent, { spec }) {

@@ -1,3 +1,4 @@
+import { PersonalAccessTokenFieldName } from '@zitadel/node/dist/api/generated/zitadel/user/v2/pat.js';
 import { retry } from '../../../src/api/problem.ts';
 import { MACHINE_USER, PERSONAL_ACCESS_TOKEN } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, PersonalAccessToken } from '../../../src/api/zitadel/schema.ts';
@@ -16,7 +17,8 @@ import { userMissing, userWithId } from '../users.ts';
 
 function tokensOf({ users }: Session, { userId }: Ids): Promise<Listed[]> {
   const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
-  return listed((pagination) => users.listPersonalAccessTokens({ pagination, filters }));
+  const sortingColumn = PersonalAccessTokenFieldName.PERSONAL_ACCESS_TOKEN_FIELD_NAME_ID;
+  return listed((pagination) => users.listPersonalAccessTokens({ pagination, sortingColumn, filters }));
 }
 
 /** The user whom a token authenticates, if any. */
@@ -50,7 +52,7 @@ const handler = standalone<PersonalAccessToken>({
     const user = await userWithId(session, userId);
     if (!user) throw userMissing(userId);
     const unfit = user.machine ? undefined : invalidSpec(`User ${userId} is a person. Name a machine user.`);
-    return { ids: { userId, orgId: user.details?.resourceOwner }, unfit };
+    return { ids: { userId, orgId: user.details?.resourceOwner }, state: user.state, unfit };
   },
 
   get: async ({ management }, { userId, orgId }, tokenId) =>

@@ -2,11 +2,13 @@ import { Status } from 'nice-grpc';
 import { PROJECT } from '../../../src/api/zitadel/kinds.ts';
 import type { Project } from '../../../src/api/zitadel/schema.ts';
 import { unlessCode } from '../../../src/clients/zitadel/errors.ts';
+import { combine } from '../../../src/plan/plan.ts';
 import * as plan from '../../../src/plan/zitadel/project.ts';
 import { planSet } from '../../../src/plan/zitadel/steps.ts';
 import { requireProjectEmpty, requireRolesUnused } from '../contents.ts';
 import { rolesOf } from '../in-project.ts';
 import { owned } from '../owned.ts';
+import { observeOrganization } from '../parents.ts';
 import { projectsNamed } from '../projects.ts';
 
 export const project = owned<Project, plan.FoundProject>({
@@ -26,13 +28,17 @@ export const project = owned<Project, plan.FoundProject>({
     const found = await session.project(projectId);
     if (!found) return undefined;
     const ids = { projectId, orgId: found.organizationId };
-    return { ids, values: { ...found, roles: await rolesOf(session, ids) } };
+    return { ids, state: found.state, values: { ...found, roles: await rolesOf(session, ids) } };
   },
 
   search: async (session, { orgId }, { metadata }) =>
     (await projectsNamed(session, metadata.name)).find((listed) => listed.orgId === orgId),
 
-  plan: async (_session, object, seen) => plan.planProject(object, seen),
+  plan: async (session, object, seen) =>
+    combine(
+      plan.planProject(object, seen),
+      await observeOrganization(session, (seen.found?.ids ?? seen.parent).orgId),
+    ),
 
   async write({ projects }, { ids: { projectId }, values }, { roles, ...switches }) {
     await projects.updateProject({ ...switches, projectId });

@@ -1268,14 +1268,15 @@ spec:
                   enum:
                     - confidential
                     - public
-                  description: A web app that can keep a secret, or one in the browser.
+                    - native
+                  description: A web app that can keep a secret, one in the browser, or one on a device. A public app that returns only to loopback or its own scheme is made native.
                 authMethod:
                   type: string
                   enum:
                     - basic
                     - none
                     - private_key_jwt
-                  description: A client secret, nothing (PKCE), or an ApplicationKey. A public app always has none.
+                  description: A client secret, nothing (PKCE), or an ApplicationKey. A public or native app always has none.
                 redirectUris:
                   type: array
                   description: Where people may be sent after signing in.
@@ -1302,7 +1303,7 @@ spec:
                   type: object
                   required:
                     - name
-                  description: Where the client ID and secret go. A public app has no Secret.
+                  description: Where the client ID and secret go. A public or native app has no Secret.
                   properties:
                     name:
                       type: string

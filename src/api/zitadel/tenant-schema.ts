@@ -39,18 +39,22 @@ const lifetime = (fallback: number): z.ZodOptional<z.ZodInt> =>
 const oidcApp = z.object({
   project: projectRef,
   type: z
-    .enum(['confidential', 'public'])
-    .describe('A web app that can keep a secret, or one in the browser.'),
+    .enum(['confidential', 'public', 'native'])
+    .describe(
+      'A web app that can keep a secret, one in the browser, or one on a device. A public app that returns only to loopback or its own scheme is made native.',
+    ),
   authMethod: z
     .enum(['basic', 'none', 'private_key_jwt'])
-    .describe('A client secret, nothing (PKCE), or an ApplicationKey. A public app always has none.'),
+    .describe(
+      'A client secret, nothing (PKCE), or an ApplicationKey. A public or native app always has none.',
+    ),
   redirectUris: strings('Where people may be sent after signing in.'),
   postLogoutRedirectUris: strings('Where people may be sent after signing out.').optional(),
   accessTokenType,
   accessTokenRoleAssertion: flag("Put the user's roles into JWT access tokens."),
   idTokenRoleAssertion: flag("Put the user's roles into ID tokens."),
   secretRef: secretRef('In place of client_id.', 'In place of client_secret.').describe(
-    'Where the client ID and secret go. A public app has no Secret.',
+    'Where the client ID and secret go. A public or native app has no Secret.',
   ),
 });
 

@@ -3,8 +3,9 @@ import { z } from 'zod';
 import { retry, type Problem } from '../../api/problem.ts';
 import { parseJson } from '../json.ts';
 import { conceal } from '../secrecy.ts';
-import { INSTANCE_HOST, type Endpoint } from './endpoint.ts';
+import type { Endpoint } from './endpoint.ts';
 import { invalidCredentials } from './errors.ts';
+import { namesHost, systemAudiencesOf } from './issuers.ts';
 import type { Credential } from './tokens.ts';
 
 const optional = z.string().optional();
@@ -66,7 +67,7 @@ function endpointOf(fields: Fields, origin: string): Endpoint {
   if (fields.port) url.port = String(fields.port);
   const headers = Object.entries(fields.transport_headers ?? {}).map(([name, value]) => [
     name.toLowerCase(),
-    /^x-zitadel-/i.test(name) ? value : conceal(value),
+    /^x-zitadel-/i.test(name) || namesHost(name.toLowerCase()) ? value : conceal(value),
   ]);
   return {
     url: url.origin,
@@ -74,24 +75,6 @@ function endpointOf(fields: Fields, origin: string): Endpoint {
     skipTlsVerify: fields.insecure_skip_verify_tls,
     headers: Object.fromEntries(headers) as Record<string, string>,
   };
-}
-
-/** What Zitadel calls itself when it is reached so. */
-export function issuerOf({ url, headers = {} }: Endpoint): string {
-  const host = headers['x-zitadel-public-host'] ?? headers[INSTANCE_HOST];
-  return host ? `https://${host}` : url;
-}
-
-const DEFAULT_EXTERNAL_PORT = 8080;
-
-/**
- * A system API token must name ExternalSecure, ExternalDomain and ExternalPort as Zitadel is configured,
- * which a caller cannot see. The chart leaves the port at its default even behind a gateway on 443.
- */
-function systemAudiences(issuer: string): string[] {
-  const [, host = '', hostname = ''] = /\/\/((.*?)(?::\d+)?)$/.exec(issuer) ?? [];
-  const hosts = new Set([host, hostname, `${hostname}:${DEFAULT_EXTERNAL_PORT}`]);
-  return [...hosts].flatMap((candidate) => [`https://${candidate}`, `http://${candidate}`]);
 }
 
 /** Reads a ProviderConfig's JSON. `mayReadFiles` is false where a tenant could have written it. */
@@ -117,7 +100,6 @@ export async function parseCredentials(
   }
 
   const endpoint = endpointOf(fields, origin);
-  const issuer = issuerOf(endpoint);
   const credential = await (async (): Promise<Credential> => {
     const [system] = fields.system_api ?? [];
     if (system) {
@@ -126,7 +108,7 @@ export async function parseCredentials(
         type: 'systemApi',
         user: system.user,
         privateKey,
-        audience: system.audience || systemAudiences(issuer),
+        audience: system.audience || systemAudiencesOf(endpoint),
       };
     }
     if (fields.access_token) {
@@ -137,7 +119,7 @@ export async function parseCredentials(
     }
     if (fields.jwt_file) return { type: 'jwt', assertion: (await file(fields.jwt_file)).trim() };
     const keyFile = fields.jwt_profile_json || (await file(fields.jwt_profile_file || fields.token));
-    return { type: 'jwtProfile', keyFile: conceal(keyFile), issuer };
+    return { type: 'jwtProfile', keyFile: conceal(keyFile) };
   })();
   return { endpoint, credential, origin };
 }

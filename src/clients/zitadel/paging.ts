@@ -1,19 +1,34 @@
-// Zitadel refuses more than 1,000.
-const PAGE_SIZE = 500;
+// No limit is asked for, so Zitadel applies its own and a lowered MaxQueryLimit refuses nothing. It cannot sort the lists
+// of its first API, whose pages could overlap, and sends those whole.
 
 /** A request's `query` or `pagination`. */
-type Page = { offset: number; limit: number; asc: boolean };
+type Page = { offset: number; asc: boolean };
 
-/** Every item of a list. Oldest first, so additions move nothing. */
-export async function allPages<T>(fetch: (page: Page) => Promise<T[]>): Promise<T[]> {
-  const items: T[] = [];
-  for (;;) {
-    const page = await fetch({ offset: items.length, limit: PAGE_SIZE, asc: true });
-    items.push(...page);
-    if (page.length < PAGE_SIZE) return items;
+type Count = { toNumber(): number };
+
+interface Reply {
+  details?: { totalResult: Count };
+  pagination?: { totalResult: Count; appliedLimit: Count };
+}
+
+/** Every item of a list. Where the request has a `sortingColumn`, give it a unique one. */
+export async function allPages<R extends Reply, T>(
+  fetch: (page: Page) => Promise<R>,
+  itemsOf: (reply: R) => T[],
+): Promise<T[]> {
+  const pages: T[][] = [];
+  for (let offset = 0; ;) {
+    const reply = await fetch({ offset, asc: true });
+    const [items, { pagination, details }] = [itemsOf(reply), reply];
+    pages.push(items);
+    // What the account may not see is left out of a page after it was cut, so a short one need not be the last.
+    const covered = pagination ? pagination.appliedLimit.toNumber() : items.length;
+    offset += covered;
+    if (covered === 0 || offset >= ((pagination ?? details)?.totalResult.toNumber() ?? 0))
+      return pages.flat();
   }
 }
 
 /** For the lists that have their items in `result`, as most do. */
-export const listed = <T>(fetch: (page: Page) => Promise<{ result: T[] }>): Promise<T[]> =>
-  allPages(async (page) => (await fetch(page)).result);
+export const listed = <T>(fetch: (page: Page) => Promise<Reply & { result: T[] }>): Promise<T[]> =>
+  allPages(fetch, ({ result }) => result);

@@ -1,6 +1,6 @@
 import { createPrivateKey, type KeyObject } from 'node:crypto';
 import { once } from 'node:events';
-import { SignJWT } from 'jose';
+import { SignJWT, decodeJwt } from 'jose';
 import { z } from 'zod';
 import { retry } from '../../api/problem.ts';
 import { parseJson } from '../json.ts';
@@ -9,11 +9,12 @@ import { callServer } from '../servers.ts';
 import { outsideStep, runningStep } from '../step.ts';
 import { request, serverAt, type Endpoint } from './endpoint.ts';
 import { CHECK_HOST, invalidCredentials } from './errors.ts';
+import { issuersOf } from './issuers.ts';
 
 export type Credential =
   | { type: 'token'; token: string }
-  /** `keyFile` is the JSON that Zitadel issues for a machine key. `issuer` is what Zitadel calls itself. */
-  | { type: 'jwtProfile'; keyFile: string; issuer: string }
+  /** `keyFile` is the JSON that Zitadel issues for a machine key. */
+  | { type: 'jwtProfile'; keyFile: string }
   /** An assertion that someone else has signed. */
   | { type: 'jwt'; assertion: string }
   | { type: 'systemApi'; user: string; privateKey: string; audience: string | string[] };
@@ -34,6 +35,7 @@ const keyFileSchema = z.object({
   keyId: z.string().min(1),
   key: z.string().min(1),
 });
+const expirySchema = z.object({ expirationDate: z.string().pipe(z.coerce.date()) });
 const grantSchema = z.object({ access_token: z.string(), expires_in: z.number().default(3600) });
 
 function privateKeyOf(pem: string, origin: string): KeyObject {
@@ -60,6 +62,18 @@ function sign(
   })
     .setProtectedHeader({ alg: 'RS256', kid: keyId })
     .sign(key);
+}
+
+/** When a key file or an assertion says that it expires. */
+function expiryOf(credential: Credential): Date | undefined {
+  try {
+    if (credential.type === 'jwt') return new Date(1000 * (decodeJwt(credential.assertion).exp ?? NaN));
+    if (credential.type === 'jwtProfile')
+      return expirySchema.parse(parseJson(credential.keyFile)).expirationDate;
+  } catch {
+    // It need not say.
+  }
+  return undefined;
 }
 
 const lasting = (value: string, seconds: number): Token => ({
@@ -105,18 +119,16 @@ export class TokenSource {
             `${origin} holds no Zitadel key file (JSON with userId, keyId and key). Replace it.`,
           );
         }
-        const claims = { user: file.userId, keyId: file.keyId, audience: credential.issuer };
-        // Behind plaintext, Zitadel takes its issuer's scheme from this header.
-        const headers = { 'x-forwarded-proto': credential.issuer.startsWith('https:') ? 'https' : 'http' };
-        return this.exchange(await sign(privateKeyOf(file.key, origin), claims), headers);
+        const claims = { user: file.userId, keyId: file.keyId, audience: issuersOf(this.endpoint) };
+        return this.exchange(await sign(privateKeyOf(file.key, origin), claims));
       }
     }
   }
 
   /** Steps share one request. One that ends stops waiting for it, and leaves it to the others. */
-  private exchange(assertion: string, headers?: Record<string, string>): Promise<Token> {
+  private exchange(assertion: string): Promise<Token> {
     return callServer(serverAt(this.endpoint), () => {
-      this.fetching ??= outsideStep(() => this.fetch(assertion, headers)).finally(() => {
+      this.fetching ??= outsideStep(() => this.fetch(assertion)).finally(() => {
         this.fetching = undefined;
       });
       const signal = runningStep()?.signal();
@@ -125,10 +137,10 @@ export class TokenSource {
     });
   }
 
-  private async fetch(assertion: string, headers?: Record<string, string>): Promise<Token> {
+  private async fetch(assertion: string): Promise<Token> {
     const attempt = `The token request at ${this.endpoint.url}`;
     const form = { grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer', assertion, scope: SCOPE };
-    const { status, body, retryAfterMs } = await request(this.endpoint, '/oauth/v2/token', { form, headers });
+    const { status, body, retryAfterMs } = await request(this.endpoint, '/oauth/v2/token', { form });
 
     const { data: grant } = grantSchema.safeParse(parseJson(body));
     if (status === 200 && grant) return lasting(grant.access_token, Math.max(grant.expires_in, 1));
@@ -136,9 +148,16 @@ export class TokenSource {
     const { data: refusal } = z.object({ error: z.string().regex(/^\w{1,40}$/) }).safeParse(parseJson(body));
     if (!refusal || retryAfterMs)
       throw retry('ZitadelUnavailable', `${attempt} failed with HTTP ${status}.`, retryAfterMs);
+    const expiry = expiryOf(this.credential);
+    if (expiry && expiry.getTime() <= Date.now()) {
+      const noun = this.credential.type === 'jwt' ? 'JWT' : 'key';
+      throw invalidCredentials(
+        `The ${noun} in ${this.origin} expired at ${expiry.toISOString()}. Replace it.`,
+      );
+    }
     throw retry(
       'ZitadelUnauthenticated',
-      `${attempt} was refused (${refusal.error}). Check that the key in ${this.origin} is valid, and is for this instance and domain.`,
+      `${attempt} was refused (${refusal.error}). Check that the key in ${this.origin} is valid and is for this instance and domain, and that its user is active.`,
     );
   }
 }

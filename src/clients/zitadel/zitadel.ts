@@ -19,6 +19,7 @@ import { callServer } from '../servers.ts';
 import { outsideStep, withDeadline } from '../step.ts';
 import { CALL_TIMEOUT_MS, serverAt, type Endpoint } from './endpoint.ts';
 import { collided, hasCode, zitadelError } from './errors.ts';
+import { withinRate } from './rate.ts';
 import { TokenSource, type Credential } from './tokens.ts';
 
 export interface ZitadelCallOptions {
@@ -105,6 +106,7 @@ export class Zitadel {
     const keep = (reply: Metadata): void => void replies.push(reply);
     return withDeadline(CALL_TIMEOUT_MS, async (signal) => {
       try {
+        await withinRate(this.endpoint.url, signal);
         const options = { signal, metadata, onHeader: keep, onTrailer: keep };
         return (await call.next(call.request, options).next()).value as Response;
       } catch (error) {

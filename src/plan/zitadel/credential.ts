@@ -1,9 +1,10 @@
 // Keeps exactly one key or token of a resource alive, in its Secret.
 import { adopts } from '../../api/kind.ts';
 import type { Findings, Plan, Step } from '../../api/plan.ts';
+import { stall } from '../../api/problem.ts';
 import type { Ids, Managed } from '../../api/zitadel/schema.ts';
 import { expiryWarning } from '../conditions.ts';
-import { combine } from '../plan.ts';
+import { blockedBy, combine } from '../plan.ts';
 import { isInherited } from './binding.ts';
 import { layoutOf, type Parts } from './layout.ts';
 import { isLost, planWrite, requireWritable } from './secret-writes.ts';
@@ -107,6 +108,18 @@ export function holding(
   };
 }
 
+/** It is not replaced unasked, since its expiry may be how someone meant the access to end. */
+function planExpired(
+  { noun }: CredentialType,
+  { layout }: Secrets,
+  { expiresAt }: Issued,
+  now: number,
+): Plan {
+  if (!(Date.parse(expiresAt) <= now)) return {};
+  const message = `The ${noun} in Secret ${layout.name} expired at ${expiresAt}. Delete the Secret to have it replaced.`;
+  return blockedBy(stall('CredentialExpired', message));
+}
+
 /** One that is in the Secret is revoked only once its replacement is stored. */
 export function planCredential(type: CredentialType, seen: SeenCredentials, now: number): Plan {
   const { secrets, stored, recorded, attempted } = seen;
@@ -122,7 +135,13 @@ export function planCredential(type: CredentialType, seen: SeenCredentials, now:
     stored && isFound(type, object, { id: stored.id, noted, attempted: attempted?.id }) ? stored.id : null;
   const write = stored && planWrite(secrets, `write${type.name}Secret`, type.parts(secret), stored.id);
   if (write && (days === wanted || write.problems))
-    return combine(others, write, { afterwards: held }, { afterwards: { status: { foundId } } });
+    return combine(
+      others,
+      write,
+      planExpired(type, secrets, stored, now),
+      { afterwards: held },
+      { afterwards: { status: { foundId } } },
+    );
 
   requireWritable(
     foundId ? { ...secrets, object: { ...object, status: { ...object.status, foundId } } } : secrets,

@@ -12,6 +12,7 @@ import { notTrusted } from './consent.ts';
 import { idsIn, within } from './ids.ts';
 import { differences, step, synced, waitInZitadel } from './steps.ts';
 import { compare, ownsIt, requireNothingLost, stillAdded, type Values } from './takeover.ts';
+import { planState } from './working.ts';
 
 export type NameField = 'displayName' | 'username';
 
@@ -19,6 +20,8 @@ export interface Found<V extends Values = Values> {
   ids: Ids;
   /** What a takeover compares. */
   values: V;
+  /** Zitadel's number, for a kind that can be deactivated. */
+  state?: number;
 }
 
 export interface Held<F = Found> {
@@ -119,7 +122,8 @@ export function planOwnership(rules: OwnedKind, object: Managed, seen: SeenOwner
     const message = `What this resource had in Zitadel is gone, and the ${title} is now another. To take that one over, annotate this resource with ${ADOPT}=true.`;
     throw waitInZitadel('Conflict', message);
   }
-  return combine(wanted ? planClaim(rules, object, wanted) : planCreation(rules, object), {
+  const claim = wanted ? planClaim(rules, object, wanted) : planCreation(rules, object);
+  return combine(claim, planState(title, wanted?.found.state), {
     ids: wanted?.found.ids ?? parent,
     ready: synced(`Zitadel has the ${title}.`),
   });

@@ -131,6 +131,22 @@ export async function appKeyWorks(keyFile: string) {
   });
 }
 
+/** Whether Zitadel sends a person on to its login page. */
+export async function signInStarts(clientId: string, redirectUri: string) {
+  const query = new URLSearchParams({
+    client_id: clientId,
+    redirect_uri: redirectUri,
+    response_type: 'code',
+    scope: 'openid',
+    code_challenge: 'a'.repeat(43),
+    code_challenge_method: 'S256',
+  });
+  const response = await zitadelFetch(anonymous, `/oauth/v2/authorize?${query}`, { redirect: 'manual' });
+  await response.text();
+  expect([302, 400]).toContain(response.status);
+  return response.status === 302 && !response.headers.get('location')?.includes('error=');
+}
+
 export const tokenWorks = async (token: string) => (await whoIs({ ...anonymous, token })) !== undefined;
 
 export const machineKeyWorks = (keyFile: string) =>

@@ -274,7 +274,7 @@ describe('trouble in Zitadel', () => {
     },
   );
 
-  testSlow('more than 1,000 roles are all seen', async () => {
+  testSlow('more than 1,000 roles are all seen, in one reply since Zitadel cannot sort them', async () => {
     const home = await api.handMadeProject(orgId);
     const roles = Array.from({ length: 1050 }, (_, at) => `r${at}`);
     await api
@@ -290,7 +290,7 @@ describe('trouble in Zitadel', () => {
     const lists = proxy.calls.filter(
       ({ method, body }) => method === 'ListProjectRoles' && body.includes(home.projectId),
     );
-    expect(new Set(lists.map(({ body }) => body.toString('hex'))).size).toBe(3);
+    expect(new Set(lists.map(({ body }) => body.toString('hex'))).size).toBe(1);
     await subject.remove();
   });
 });

@@ -4,3 +4,4 @@ import './suites/ownership.ts';
 import './suites/teams.ts';
 import './suites/access.ts';
 import './suites/plan.ts';
+import './suites/working.ts';

@@ -4,6 +4,7 @@ import { record } from '../../../activities/zitadel/record.ts';
 import { freshId, madeBy } from '../../../activities/zitadel/tenancy.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
 import { zitadelSettings } from '../../../src/api/zitadel/settings.ts';
+import { issuersOf } from '../../../src/clients/zitadel/issuers.ts';
 import { parseSettings } from '../../../worker/settings.ts';
 import { describeWithUpstream, missingFromOurs, upstreamDocuments } from '../../support/upstream.ts';
 
@@ -43,10 +44,12 @@ describe('the flags', () => {
     ],
     [{ externalDomain: 'id.example.com' }, 'http://zitadel.svc:8080', 'https://id.example.com'],
   ])('%j dial %s and sign for %s', async (flags, url, issuer) => {
-    expect(await connectionOf(kube, settings({ zitadelDomain: 'zitadel.svc', ...flags }))).toMatchObject({
+    const connection = await connectionOf(kube, settings({ zitadelDomain: 'zitadel.svc', ...flags }));
+    expect(connection).toMatchObject({
       endpoint: { url },
-      credential: { issuer, keyFile: 'zitadel/zitadel-admin-sa' },
+      credential: { keyFile: 'zitadel/zitadel-admin-sa' },
     });
+    expect(issuersOf(connection.endpoint)).toContain(issuer);
   });
 
   test('may all be left out: the module then waits, and trusts no namespace', async () => {

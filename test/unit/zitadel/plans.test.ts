@@ -91,7 +91,8 @@ describe('a credential', () => {
     ['2026-05-15', 'ExpiresSoon'],
     ['2026-06-02', 'Expired'],
   ])('on %s warns %s, and is not rotated', (now, reason) => {
-    const { afterwards, steps } = plan({ stored: a, recorded: a }, {}, now);
+    const { afterwards, steps, problems } = plan({ stored: a, recorded: a }, {}, now);
+    expect(problems).toMatchObject(reason === 'Expired' ? [{ reason: 'CredentialExpired' }] : []);
     expect([afterwards!.conditions!.CredentialExpiring?.reason, steps]).toEqual([reason, []]);
   });
 

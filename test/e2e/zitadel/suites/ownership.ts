@@ -149,10 +149,12 @@ suite('ownership', () => {
       await pat.inherit({ tokenId, userId, orgId, origin: 'Created', secret });
       await api.soon(() => api.tokenWorks(token), false);
       await pat.resume();
-      expect(await pat.ready()).toMatchObject({ tokenId });
+      await pat.is('Stalled', 'CredentialExpired');
       await unchanged();
 
-      expect(await pat.sync({ tokenSecretRef: { name: unique('moved') } })).toMatchObject({ tokenId });
+      await pat.apply({ tokenSecretRef: { name: unique('moved') } });
+      await api.soon(async () => (await pat.status()).secret.name, pat.spec.tokenSecretRef.name);
+      expect(await pat.status()).toMatchObject({ tokenId });
       expect([await pat.secret(), await pat.secret(secret.name)]).toEqual([{ token }, undefined]);
       expect(proxy.writes(userId)).toEqual([]);
     });

@@ -1,0 +1,31 @@
+// Asks Zitadel about an app's client secret, by requests that issue and revoke nothing.
+import { z } from 'zod';
+import { retry } from '../../api/problem.ts';
+import { parseJson } from '../json.ts';
+import { conceal } from '../secrecy.ts';
+import { request, type Endpoint } from './endpoint.ts';
+
+/** `unserved`: Zitadel has no such active client, and so says nothing of the secret. */
+export type Verdict = 'accepted' | 'refused' | 'unserved';
+
+const refusalSchema = z.object({ error: z.string(), error_description: z.string().default('') });
+
+export async function tryClientSecret(
+  endpoint: Endpoint,
+  clientId: string,
+  secret: string,
+): Promise<Verdict> {
+  const pair = [clientId, secret].map((part) => encodeURIComponent(part)).join(':');
+  const headers = { authorization: `Basic ${conceal(btoa(pair))}` };
+  const introspection = await request(endpoint, '/oauth/v2/introspect', { form: { token: 'none' }, headers });
+  if (introspection.status === 200) return 'accepted';
+
+  // Introspection refuses a wrong secret and a deactivated project alike. This checks the client before it misses the token.
+  const { status, body, retryAfterMs } = await request(endpoint, '/oauth/v2/revoke', { form: {}, headers });
+  const { error, error_description: cause = '' } = refusalSchema.safeParse(parseJson(body)).data ?? {};
+  if (cause === 'token missing') return 'accepted';
+  if (error === 'invalid_client' && cause === 'invalid secret') return 'refused';
+  if (error === 'invalid_client' && cause.includes('client not found')) return 'unserved';
+  const message = `Checking the client secret at ${endpoint.url} failed with HTTP ${status}. Check that the worker can reach Zitadel's /oauth/v2 paths.`;
+  throw retry('ZitadelUnavailable', message, retryAfterMs);
+}
