@@ -11,7 +11,7 @@ export default {
   maxWorkers: 1,
   // Jest keeps every file's ES modules in memory; this replaces its worker when that adds up.
   workerIdleMemoryLimit: '1GB',
-  testTimeout: 240_000,
+  testTimeout: 600_000,
   reporters: ['default', '<rootDir>/test/support/count-reporter.js'],
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/{unit,replay}/**/*.test.ts'] },

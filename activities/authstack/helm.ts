@@ -9,7 +9,7 @@ import { removeHooks, restoreSettings } from '../../src/clients/helm/hooks.ts';
 import { ReleaseLock } from '../../src/clients/helm/lock.ts';
 import { markFailed, revisionsOf } from '../../src/clients/helm/records.ts';
 import { scrub } from '../../src/clients/secrecy.ts';
-import { safeguardedValues } from '../../src/plan/authstack/admin-password.ts';
+import { safeguardedValues } from '../../src/plan/authstack/helm-input.ts';
 import { abandonedRevision } from '../../src/plan/authstack/release.ts';
 import { keepAlive, writeRevision } from './helm-run.ts';
 import type { Installation, Works } from './installation.ts';

@@ -4,6 +4,7 @@ import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import { SHOWN_FIELDS, type JobPlan } from '../../src/api/authstack/steps.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import { Helm } from '../../src/clients/helm/helm.ts';
+import { ZitadelPool } from '../../src/clients/zitadel/zitadel.ts';
 import { planStack } from '../../src/plan/authstack/apply.ts';
 import type { Observation } from '../../src/plan/authstack/observation.ts';
 import { finished } from '../../src/plan/authstack/parts.ts';
@@ -25,7 +26,8 @@ type Planning = (object: AuthStack) => Promise<Plan>;
 
 export function activities({ kube, settings: parse }: Context): ModuleActivities {
   const settings = parse(authstackSettings);
-  const clients = { kube, helm: new Helm(settings), stackNamespaces: settings.stackNamespaces };
+  const zitadels = new ZitadelPool();
+  const clients = { kube, helm: new Helm(settings), zitadels, stackNamespaces: settings.stackNamespaces };
   const by =
     (plan: (seen: Observation) => Plan): Planning =>
     (object) =>
@@ -56,5 +58,6 @@ export function activities({ kube, settings: parse }: Context): ModuleActivities
     },
     helm: onInstallation(clients, helmWorks),
     examine: () => examineStacks(clients),
+    close: async () => zitadels.close(),
   };
 }

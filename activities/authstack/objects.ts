@@ -8,15 +8,22 @@ import {
 import { SECRET } from '../../src/api/builtin.ts';
 import { DELETION_POLICY } from '../../src/api/kind.ts';
 import { SERVER_REMOVED } from '../../src/api/provider/kinds.ts';
-import { describe, manifest, matchesLabels } from '../../src/api/resource.ts';
+import { describe, matchesLabels } from '../../src/api/resource.ts';
 import { unless } from '../../src/clients/kube/errors.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
-import { backupOf, copyFor } from '../../src/plan/authstack/backup.ts';
+import {
+  backupNameOf,
+  backupOf,
+  copyFor,
+  lastCopyOf,
+  restoredFrom,
+} from '../../src/plan/authstack/backup.ts';
 import { databaseRecordOf, recordSecret } from '../../src/plan/authstack/database-record.ts';
 import { guardOf } from '../../src/plan/authstack/keep-database.ts';
 import { leftoversToRemove } from '../../src/plan/authstack/legacy.ts';
 import type { Located } from '../../src/plan/authstack/observation.ts';
 import { refreshesFor } from '../../src/plan/authstack/pat-readers.ts';
+import { repairFor } from '../../src/plan/authstack/release-drift.ts';
 import { credentialsToDelete } from '../../src/plan/authstack/removal.ts';
 import { confirmedId } from '../../src/plan/authstack/services.ts';
 import { SWITCHING } from '../../src/plan/authstack/smtp.ts';
@@ -48,6 +55,10 @@ async function deleteChild(at: Installation, ref: ChildRef): Promise<void> {
   await at.clusterOf(child).delete(child.type, child.object.metadata);
 }
 
+async function putBackCredentials({ ask, target }: Installation, backup: string): Promise<void> {
+  for (const secret of await ask((seen) => restoredFrom(seen, backup))) await target.apply(SECRET, secret);
+}
+
 const childWorks = Object.fromEntries(
   [...CHILD_NOUNS.values()].flatMap((noun) => [
     [`apply${noun}`, applyChild],
@@ -69,13 +80,27 @@ export const objectWorks: Works<ObjectSteps> = {
     if (record) await target.apply(SECRET, recordSecret(stack, record));
   },
 
-  async backUpCredentials({ ask, target, stack }) {
+  // The login's pods would not start on a database that was used before, without its PAT.
+  async backUpCredentials(at) {
+    const { ask, target, stack } = at;
     const backup = await ask(backupOf);
     if (!backup) return;
-    const data = await ask((seen) => copyFor(seen, backup.secret));
-    const name = { name: backup.secret, namespace: stack.namespace };
-    if (data) await target.create(SECRET, manifest(SECRET, name, { data }));
-    if (backup.record) await target.apply(SECRET, recordSecret(stack, backup.record));
+    await target.apply(SECRET, await ask((seen) => copyFor(seen, backup.secret)));
+    if (!backup.record) return;
+    await putBackCredentials(at, backupNameOf(stack, backup.record.database));
+    await target.apply(SECRET, recordSecret(stack, backup.record));
+  },
+
+  async restoreCredentials(at, { secret }) {
+    const copy = await at.ask(lastCopyOf);
+    if (copy) await at.target.apply(SECRET, copy);
+    await putBackCredentials(at, secret);
+  },
+
+  async restoreReleaseObject(at, { target }) {
+    const repair = await at.ask((seen) => repairFor(seen, target));
+    if (repair?.verb === 'create') await at.target.create(repair.where.type, repair.object);
+    else if (repair) await at.target.merge(repair.where.type, repair.object);
   },
 
   async refreshPatReaders(at, { push }) {

@@ -12,11 +12,15 @@ import type { Helm, Release } from '../../src/clients/helm/helm.ts';
 import { ReleaseLock } from '../../src/clients/helm/lock.ts';
 import { objectsIn, revisionsOf } from '../../src/clients/helm/records.ts';
 import { targetOf } from '../../src/clients/helm/target.ts';
+import { hasReason, unless } from '../../src/clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { conceal, scrub, secretFingerprint } from '../../src/clients/secrecy.ts';
 import { runningStep } from '../../src/clients/step.ts';
+import { parseCredentials } from '../../src/clients/zitadel/credentials.ts';
+import { currentInstance } from '../../src/clients/zitadel/instance.ts';
+import type { ZitadelPool } from '../../src/clients/zitadel/zitadel.ts';
 import type { Located, Observation, Source } from '../../src/plan/authstack/observation.ts';
 import { stackOf } from '../../src/plan/authstack/stack.ts';
 import { sensitiveValuesOf } from '../../src/plan/authstack/value-facts.ts';
@@ -26,6 +30,7 @@ import { planHeldSecrets } from '../core/held-secrets.ts';
 export interface Clients {
   kube: TrackedKube;
   helm: Helm;
+  zitadels: ZitadelPool;
   stackNamespaces?: string[];
 }
 
@@ -83,13 +88,24 @@ async function versionOf(cluster: Kube): Promise<string> {
   return semver.coerce(gitVersion)?.version ?? gitVersion;
 }
 
+async function refusesPat(zitadels: ZitadelPool, access: object, pat: string): Promise<boolean> {
+  const json = JSON.stringify({ ...access, access_token: pat });
+  const { endpoint, credential, origin } = await parseCredentials(json, 'the admin PAT', {
+    mayReadFiles: false,
+  });
+  return currentInstance(zitadels.connect(endpoint, credential, origin)).then(
+    () => false,
+    (error: unknown) => hasReason(error, 'ZitadelUnauthenticated') || Promise.reject(error),
+  );
+}
+
 /** Gives what a pure function makes of the stack and its world, by default at the site in its status. */
 export function observe<T>(
   clients: Clients,
   object: AuthStack,
   planner: (seen: Observation) => T,
 ): Promise<T> {
-  const { kube, helm, stackNamespaces } = clients;
+  const { kube, helm, zitadels, stackNamespaces } = clients;
   const [answers, declared, now] = [new Answers(), stackOf(object), Date.now()];
   sensitiveValuesOf(declared).forEach(conceal);
   // Its ending has each class of character that a complexity policy can ask for.
@@ -120,22 +136,37 @@ export function observe<T>(
       remote: kubeconfig !== undefined,
       now,
       newPassword,
-      settings: { stackNamespaces, helmDeadlineMs: helm.deadlineMs },
+      settings: {
+        stackNamespaces,
+        helmDeadlineMs: helm.deadlineMs,
+        helmTimeoutMs: helm.settings.helmTimeout,
+      },
       at,
       get: (where) => from(where, objectKey(where.type, where), (cluster) => getOrAwaitCrd(cluster, where)),
       list: ({ type, onTarget, quiet, ...query }) =>
         from({ onTarget, quiet }, queryKey(type, query), (cluster) => listIfServed(cluster, type, query)),
       revisions: () => ofRelease('revisions', revisionsOf),
-      objectsOf: ({ manifest }) => answers.to(manifest, async () => objectsIn(manifest)),
+      objectsOf: ({ manifest }) => objectsIn(manifest),
       lastLockedRevision: () =>
         ofRelease('lock', (release) => new ReleaseLock(release).requireFree()).abandoned,
       onlyChart: () => answers.to('only chart', helm.onlyChart),
       chart: (version) => answers.to(`chart ${version}`, () => helm.chartFacts(version)),
-      checkValues(wish) {
-        const version = !runningStep() && clusterVersion();
-        if (version)
-          ofRelease(`values ${digest(wish)}`, (release) => helm.checkValues(release, wish, version));
+      render(wish) {
+        const version = clusterVersion();
+        return objectsIn(
+          ofRelease(`render ${digest(wish)}`, (release) => helm.render(release, wish, version)),
+        );
       },
+      previewMerge: (where, wanted) =>
+        from(where, `merge ${digest(wanted)}`, (cluster) => {
+          const preview = cluster.merge(where.type, wanted, { dryRun: true });
+          return runningStep() ? preview : unless('Forbidden', preview);
+        }),
+      logOf: (pod, container) =>
+        from({ onTarget: true }, `log ${pod.name} ${container}`, (cluster) => cluster.log(pod, container)),
+      refusesPat: (access, pat) =>
+        !!runningStep() &&
+        answers.to(`pat ${digest([access, pat])}`, () => refusesPat(zitadels, access, pat)),
       clusterVersion,
       heldSecrets: (wanted) =>
         answers.to(`held ${JSON.stringify(wanted)}`, () => planHeldSecrets(kube, object, wanted)),

@@ -10,7 +10,7 @@ import { requireSecret, type SecretKey } from '../../src/clients/kube/secrets.ts
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
 import { INSTANCE_HOST, type Endpoint } from '../../src/clients/zitadel/endpoint.ts';
-import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, stackOf } from '../../src/plan/authstack/stack.ts';
+import { ADMIN_PASSWORD_SECRET, stackOf } from '../../src/plan/authstack/stack.ts';
 import { stackConnection } from '../core/stack-connection.ts';
 
 function keySecretOf({ jwtSecretName: name, jwtSecretNamespace, jwtSecretKey }: Settings): SecretKey {
@@ -28,7 +28,13 @@ export async function reservedSecrets(kube: Kube, settings: Settings): Promise<N
   const stack = stackOf(object);
   const { namespace = stack.namespace, kubeconfig } = object.status?.site ?? {};
   if (kubeconfig) return [own, kubeconfig];
-  const names = [stack.admin, stack.patSecret, LOGIN_SECRET, stack.masterkeySecret, ADMIN_PASSWORD_SECRET];
+  const names = [
+    stack.admin,
+    stack.patSecret,
+    stack.loginSecret,
+    stack.masterkeySecret,
+    ADMIN_PASSWORD_SECRET,
+  ];
   return [own, ...names.map((name) => ({ name, namespace }))];
 }
 

@@ -11,6 +11,7 @@ export interface NodeSettings {
   clusters: Record<string, string>;
   zitadel: [string, ...string[]];
   database: ServerSettings;
+  certificate: { certFile: string; keyFile: string };
 }
 
 /** The node, as one API server's workloads see it. */

@@ -11,6 +11,7 @@ import { DatabaseServer } from '../database/server.ts';
 import { Addresses } from './addresses.ts';
 import { Rollout } from './deployment.ts';
 import { JobRun } from './job.ts';
+import { serveLogs } from './logs.ts';
 import { persistently } from './tasks.ts';
 import type { Host, NodeSettings } from './host.ts';
 import type { Deployment, Job, Service } from './types.ts';
@@ -67,6 +68,7 @@ async function serve(host: Host): Promise<void> {
   const { kube, cluster, addresses } = host;
   await persistently(() => removeStalePods(kube));
   await Promise.all([
+    serveLogs(host),
     watch<Service>(kube, SERVICE, {
       changed: (service) => addresses.addService(cluster, service),
       gone: ({ metadata }) => addresses.remove(metadata.uid),

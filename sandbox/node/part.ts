@@ -48,6 +48,7 @@ export const node: Part = {
       },
       zitadel: zitadelCommand(),
       database: await serverSettings(context),
+      certificate: await context.certificate(),
     };
     writeFileSync(file, JSON.stringify(settings));
     const port = await context.port('node');

@@ -2,8 +2,9 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { POD } from '../../src/api/builtin.ts';
 import { apiVersionOf, manifest, type Resource } from '../../src/api/resource.ts';
-import { hasReason } from '../../src/clients/kube/errors.ts';
+import { hasReason, unless } from '../../src/clients/kube/errors.ts';
 import { Inputs, isZitadel, MissingInput } from './inputs.ts';
+import { NODE_NAME } from './logs.ts';
 import { now, persistently, sleep } from './tasks.ts';
 import type { Host } from './host.ts';
 import type { Container, Deployment, Job, PodTemplate } from './types.ts';
@@ -48,10 +49,13 @@ export class Pod {
       controller: true,
     };
     const metadata = { ...template.metadata, name, namespace, ownerReferences: [owner] };
+    // With a grace period, a deleted pod would wait for a kubelet.
+    const spec = { ...template.spec, nodeName: NODE_NAME, terminationGracePeriodSeconds: 0 };
     // As with a real controller, a refusal (a missing ServiceAccount, say) is tried again.
     for (;;) {
       try {
-        await this.host.kube.apply(POD, manifest(POD, metadata, { spec: template.spec }), 'node');
+        // Not an apply, which refuses a variable that is set twice. After a restart of the node, the pod is there.
+        await unless('WriteConflict', this.host.kube.create(POD, manifest(POD, metadata, { spec })));
         return;
       } catch (error) {
         console.error(String(error));

@@ -1,12 +1,13 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { parseDocument, visit } from 'yaml';
 import { databaseOf, dsnOf } from '../database/address.ts';
 import { Config } from '../zitadel/config.ts';
 import { SANDBOX_SETTINGS } from '../zitadel/program.ts';
 import { localPath } from './inputs.ts';
+import { logFileOf } from './logs.ts';
 import type { Pod } from './pod.ts';
 
 // The pipe on descriptor 3 ends without a line only if the node has died, however it died.
@@ -63,8 +64,8 @@ export async function runZitadel(
   variables: Record<string, string>,
   adjust?: (launch: Launch) => Promise<void>,
 ): Promise<number> {
-  const { logDir, zitadel } = pod.host.settings;
-  const log = openSync(join(logDir, `pod_${basename(pod.root)}.log`), 'a');
+  const { zitadel } = pod.host.settings;
+  const log = openSync(logFileOf(pod.host, pod.namespace, pod.name), 'a');
   try {
     const launch = await localise(pod, variables);
     await adjust?.(launch);

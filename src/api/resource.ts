@@ -112,6 +112,12 @@ export function conditionOf(
   return object?.status?.conditions?.find((condition) => condition.type === type);
 }
 
+/** When a Secret's data may last have changed, in whole seconds. */
+export function lastWriteOf({ metadata: { creationTimestamp, managedFields = [] } }: KubeObject): number {
+  const writes = managedFields.filter(({ fieldsV1 }) => !fieldsV1 || 'f:data' in fieldsV1);
+  return Math.max(...[creationTimestamp, ...writes.flatMap(({ time }) => time ?? [])].map(Date.parse));
+}
+
 export function matchesLabels(
   labels: Record<string, string> = {},
   wanted: Record<string, string> = {},

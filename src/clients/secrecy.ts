@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { scrypt } from 'node:crypto';
+import { createHash, scrypt } from 'node:crypto';
 import { promisify } from 'node:util';
+import { LRUCache } from 'lru-cache';
 
 const HIDDEN = '[hidden]';
 // Hiding every "1" or "on" would leave no message, and would show what the value is.
@@ -44,8 +45,16 @@ export function scrub(text: string, alsoHide: string[] = []): string {
   );
 }
 
+// Every pass asks for the same ones.
+const fingerprints = new LRUCache<string, string>({ max: 5000 });
+
 /** Tells whether a secret has changed. It is salted and slow, since people choose guessable ones. */
 export async function secretFingerprint(secret: string, salt: string): Promise<string> {
-  const hash = await promisify<string, string, number, Buffer>(scrypt)(secret, salt, 6);
-  return hash.toString('hex');
+  const key = createHash('sha256')
+    .update(JSON.stringify([secret, salt]))
+    .digest('hex');
+  const slowly = promisify<string, string, number, Buffer>(scrypt);
+  const fingerprint = fingerprints.get(key) ?? (await slowly(secret, salt, 6)).toString('hex');
+  fingerprints.set(key, fingerprint);
+  return fingerprint;
 }

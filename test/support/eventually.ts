@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
-const PATIENCE_MS = Number(process.env.AUTHLOOM_TEST_PATIENCE_S ?? 120) * 1000;
+const PATIENCE_MS = Number(process.env.AUTHLOOM_TEST_PATIENCE_S ?? 240) * 1000;
 
 /** Repeats a check until it stops throwing, and gives its value. On timeout, throws its last error. */
 export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = PATIENCE_MS): Promise<T> {

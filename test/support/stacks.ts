@@ -3,7 +3,7 @@ import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zita
 import { AUTH_STACK, PUSH_SECRET } from '../../src/api/authstack/kinds.ts';
 import { CONFIG_MAP, NAMESPACE, SECRET } from '../../src/api/builtin.ts';
 import type { State } from '../../src/api/run.ts';
-import { merge } from '../../src/plan/authstack/values.ts';
+import { FIRST_INSTANCE, merge, textAt } from '../../src/plan/authstack/values.ts';
 import { Cluster, unique } from './cluster.ts';
 import { openRuns } from './open-runs.ts';
 import { sandbox } from './sandbox.ts';
@@ -119,7 +119,9 @@ export class TestStack {
   /** Access to its Zitadel with the PAT in the chart's Secret. */
   zitadel() {
     const { release, namespace, spec } = this;
-    const admin = spec.firstInstance?.iamAdmin?.username;
+    const values = spec.overrideAllValues ?? spec.chartValues;
+    const named = textAt(values, `${FIRST_INSTANCE}.Org.Machine.Machine.Username`);
+    const admin = named ?? spec.firstInstance?.iamAdmin?.username;
     return installedZitadel({ release, namespace, domain: spec.domain, admin }, this.target.kube);
   }
 

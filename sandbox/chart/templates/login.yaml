@@ -25,6 +25,7 @@ spec:
   template:
     metadata:
       labels: {{ $labels }}
+      annotations: {{ $login.podAnnotations | default dict | toJson }}
     spec:
       serviceAccountName: {{ $name }}
       containers:

@@ -1,6 +1,7 @@
+import * as builtin from '../builtin.ts';
 import type { Kind } from '../kind.ts';
 import { pausedByPolicy } from '../provider/kinds.ts';
-import { resource, type Resource } from '../resource.ts';
+import { apiVersionOf, resource, type Manifest, type Resource } from '../resource.ts';
 
 export const AUTH_STACK: Kind = {
   ...resource('hops.ops.com.ai/v1alpha1', 'AuthStack'),
@@ -25,6 +26,30 @@ export const SMTP_SENDER = resource('aws.hops.ops.com.ai/v1alpha1', 'SMTPSender'
 export const LEASE = resource('coordination.k8s.io/v1', 'Lease');
 export const VOLUME_CLAIM = resource('v1', 'PersistentVolumeClaim');
 export const VOLUME = resource('v1', 'PersistentVolume', { namespaced: false });
+
+export const AUTOSCALER = resource('autoscaling/v2', 'HorizontalPodAutoscaler');
+
+/** The kinds that the chart itself renders. Helm runs with the worker's rights, which cover these. */
+export const CHART_KINDS = [
+  builtin.SECRET,
+  builtin.CONFIG_MAP,
+  builtin.SERVICE,
+  builtin.SERVICE_ACCOUNT,
+  builtin.DEPLOYMENT,
+  builtin.JOB,
+  builtin.ROLE,
+  builtin.ROLE_BINDING,
+  resource('apps/v1', 'ReplicaSet'),
+  resource('gateway.networking.k8s.io/v1', 'HTTPRoute'),
+  resource('gateway.networking.k8s.io/v1', 'GRPCRoute'),
+  resource('networking.k8s.io/v1', 'Ingress', { plural: 'ingresses' }),
+  AUTOSCALER,
+  resource('policy/v1', 'PodDisruptionBudget'),
+  resource('monitoring.coreos.com/v1', 'ServiceMonitor'),
+];
+
+export const chartKindOf = ({ apiVersion, kind }: Manifest): Resource | undefined =>
+  CHART_KINDS.find((type) => type.kind === kind && apiVersionOf(type) === apiVersion);
 
 export type TargetProvider = 'helm' | 'kubernetes';
 const TARGET_APIS = {

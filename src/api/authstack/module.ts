@@ -1,20 +1,10 @@
 import { z } from 'zod';
-import {
-  CONFIG_MAP,
-  DEPLOYMENT,
-  JOB,
-  POD,
-  ROLE,
-  ROLE_BINDING,
-  SECRET,
-  SERVICE,
-  SERVICE_ACCOUNT,
-} from '../builtin.ts';
+import { CONFIG_MAP, DEPLOYMENT, POD } from '../builtin.ts';
 import { WRITE, type Module } from '../module.ts';
 import { TRUSTED_DOMAIN } from '../provider/kinds.ts';
-import { resource } from '../resource.ts';
 import { durationSetting, listSetting, switchSetting } from '../schema.ts';
 import {
+  CHART_KINDS,
   CLUSTER_EXTERNAL_SECRET,
   CLUSTER_SECRET_STORE,
   LEASE,
@@ -36,7 +26,9 @@ export const authstackSettings = z.object({
     .describe('fetch an oci:// chart without TLS (default: only from loopback)'),
   helmTimeout: durationSetting
     .prefault('5m')
-    .describe('how long Helm waits for each hook, and for a rollout'),
+    .describe(
+      "how long Helm waits for each hook and for a rollout, and the least time that the chart's Jobs get",
+    ),
   helmSkipSchemaValidation: switchSetting
     .default(false)
     .describe("do not check values against the chart's schema, which needs the internet"),
@@ -46,25 +38,6 @@ export const authstackSettings = z.object({
 });
 
 const children = [...CHILD_NOUNS.keys()];
-
-/** Helm runs with the worker's rights, so these are the kinds that the chart itself renders. */
-const chartKinds = [
-  SECRET,
-  CONFIG_MAP,
-  SERVICE,
-  SERVICE_ACCOUNT,
-  DEPLOYMENT,
-  JOB,
-  ROLE,
-  ROLE_BINDING,
-  resource('apps/v1', 'ReplicaSet'),
-  resource('gateway.networking.k8s.io/v1', 'HTTPRoute'),
-  resource('gateway.networking.k8s.io/v1', 'GRPCRoute'),
-  resource('networking.k8s.io/v1', 'Ingress', { plural: 'ingresses' }),
-  resource('autoscaling/v2', 'HorizontalPodAutoscaler'),
-  resource('policy/v1', 'PodDisruptionBudget'),
-  resource('monitoring.coreos.com/v1', 'ServiceMonitor'),
-];
 
 export const authstackModule: Module = {
   name: 'authstack',
@@ -80,8 +53,9 @@ export const authstackModule: Module = {
   ],
   access: [
     { to: [...children, LEASE], verbs: WRITE },
-    { to: chartKinds, verbs: [...WRITE, 'update', 'watch'] },
+    { to: CHART_KINDS, verbs: [...WRITE, 'update', 'watch'] },
     { to: [POD], verbs: ['get', 'list', 'watch'] },
+    { to: [POD], verbs: ['get'], subresource: 'log' },
     { to: [VOLUME_CLAIM], verbs: ['list'] },
     { to: [VOLUME, CLUSTER_EXTERNAL_SECRET], verbs: ['get', 'patch'] },
   ],

@@ -48,6 +48,8 @@ export interface ObjectSteps extends Record<ChildStep, ChildRef> {
   guardDatabase: { target: string };
   recordDatabaseFacts: undefined;
   backUpCredentials: { secret: string };
+  restoreCredentials: { secret: string };
+  restoreReleaseObject: { target: string };
   refreshPatReaders: { push: string };
   removeEarlierDiscovery: undefined;
   releaseZitadelUsers: undefined;
@@ -77,7 +79,14 @@ export type JobPlan = 'install' | 'afterFailedUpgrade' | 'smtp' | 'teardown';
 /** Not Helm values, a Secret's data, a database's free-form settings, or a mail login or address. */
 export const SHOWN_FIELDS = [
   ...['zitadelVersion', 'chartVersion', 'allowedNamespaces', 'reclaimPolicy', 'kept', 'metadata.labels'],
-  ...['spec.instances', 'spec.storage', 'spec.ha', 'spec.imageName', 'spec.postgresql.version'],
+  ...[
+    'spec.replicas',
+    'spec.instances',
+    'spec.storage',
+    'spec.ha',
+    'spec.imageName',
+    'spec.postgresql.version',
+  ],
   ...['spec.secretStoreRef', 'spec.secretStoreRefs', 'spec.selector', 'spec.refreshInterval'],
   ...['spec.managementPolicies', 'spec.providerConfigRef', 'spec.credentials.secretRef'],
   `metadata.annotations.${ALLOWED_NAMESPACES}`,

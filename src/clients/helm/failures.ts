@@ -4,7 +4,7 @@ import type { GuardResult } from './protocol.ts';
 
 const CAUSE_LIMIT = 1500;
 const BAD_VALUES =
-  /execution error|parse error|template: |values don't meet|requires kubeVersion|error converting YAML/;
+  /execution error|parse error|template: |values don't meet|requires kubeVersion|error converting YAML|executing ".*" at </;
 
 /** Helm's error on one line, without its warnings. It is not scrubbed, and so not shortened. */
 export function causeIn(output: string): string {

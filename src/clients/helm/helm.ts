@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { execa, type Result } from 'execa';
 import { LRUCache } from 'lru-cache';
 import type { ChartFacts, ChartWish } from '../../api/authstack/release.ts';
+import { digest } from '../../api/fingerprint.ts';
 import { Problem, messageOf, retry } from '../../api/problem.ts';
 import { yamlSafeJson } from '../json.ts';
 import type { Kube } from '../kube/kube.ts';
@@ -57,6 +58,7 @@ export class Helm {
   /** No command of ours outlives this. */
   readonly deadlineMs: number;
   private knownVersion?: string;
+  private readonly renderings = new LRUCache<string, string>({ max: 20, ttl: FACTS_KEPT_MS });
   /** Plans that ask at once share one fetch. */
   private readonly facts = new LRUCache<string, ChartFacts>({
     max: 100,
@@ -64,9 +66,7 @@ export class Helm {
     fetchMethod: (version) => this.fetchFacts(version),
   });
 
-  constructor(
-    private readonly settings: ChartSource & { helmTimeout: number; helmSkipSchemaValidation: boolean },
-  ) {
+  constructor(readonly settings: ChartSource & { helmTimeout: number; helmSkipSchemaValidation: boolean }) {
     this.deadlineMs = WAITS * settings.helmTimeout + OVERHEAD_MS;
   }
 
@@ -101,12 +101,19 @@ export class Helm {
     throw shown.timedOut ? SILENT : new Error(causeIn(shown.stderr));
   }
 
-  /** Renders the chart without a cluster, and throws what `upgrade` would for values that it refuses. */
-  async checkValues({ name, namespace }: Release, wish: ChartWish, kubeVersion: string): Promise<void> {
-    await this.version();
+  /** The chart's objects and hooks as YAML, made without a cluster. Throws what `upgrade` would for values that it refuses. */
+  async render({ name, namespace }: Release, wish: ChartWish, kubeVersion: string): Promise<string> {
     const args = ['template', name, `--namespace=${namespace}`, `--kube-version=${kubeVersion}`];
+    const key = digest([args, wish]);
+    const known = this.renderings.get(key);
+    if (known) return known;
+    await this.version();
+    // A repository that is down is told as such, and holds up no more than its share of the worker.
+    await this.chartFacts(wish.chartVersion);
     const rendered = await unguarded([...args, ...this.wishArgs(wish)], yamlSafeJson(wish.values));
     if (rendered.failed) throw refusalOf({ succeeded: false, errors: rendered.stderr }, name);
+    this.renderings.set(key, rendered.stdout);
+    return rendered.stdout;
   }
 
   async upgrade(release: Release, wish: ChartWish & { labels: object; wait: boolean }): Promise<HelmRun> {

@@ -1,10 +1,11 @@
 // Helm keeps each revision in a Secret. Reading them needs no process, and Helm has no verb to unlock one.
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { LRUCache } from 'lru-cache';
 import { parseAllDocuments } from 'yaml';
 import { isPending, type Revision } from '../../api/authstack/release.ts';
 import { SECRET, type Secret } from '../../api/builtin.ts';
 import { stall } from '../../api/problem.ts';
-import { describe, type Manifest } from '../../api/resource.ts';
+import { describe, lastWriteOf, type Manifest } from '../../api/resource.ts';
 import { untracked } from '../kube/tracking.ts';
 import { upgradeFailureIn } from './failures.ts';
 import type { Release } from './helm.ts';
@@ -38,6 +39,7 @@ function revisionOf(secret: Secret): Revision {
     number: version,
     status: info.status,
     startedAt: info.last_deployed,
+    finishedAt: new Date(lastWriteOf(secret)).toISOString(),
     labels: secret.metadata.labels ?? {},
     failure: upgradeFailureIn(info.description),
     chart: chart.metadata,
@@ -68,7 +70,15 @@ export async function markFailed({ kube, name, namespace }: Release, revision: n
   });
 }
 
-export const objectsIn = (manifests: string): Manifest[] =>
-  parseAllDocuments(manifests, { version: '1.1', uniqueKeys: false, logLevel: 'silent' })
-    .map((document) => document.toJS() as Manifest | null)
-    .filter((object): object is Manifest => Boolean(object?.metadata));
+// Every pass asks for the same few, and YAML is slow to parse.
+const parsed = new LRUCache<string, Manifest[]>({
+  maxSize: 4_000_000,
+  sizeCalculation: (_objects, text) => text.length + 1,
+  memoMethod: (text) =>
+    parseAllDocuments(text, { version: '1.1', uniqueKeys: false, logLevel: 'silent' })
+      .map((document) => document.toJS() as Manifest | null)
+      .filter((object): object is Manifest => Boolean(object?.metadata)),
+});
+
+/** Callers share the objects, and so must not change them. */
+export const objectsIn = (manifests: string): Manifest[] => parsed.memo(manifests);

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
-import { CRD } from '../../api/builtin.ts';
+import { CRD, POD } from '../../api/builtin.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { stall } from '../../api/problem.ts';
 import {
@@ -24,6 +24,7 @@ const REQUEST_TIMEOUT_MS = 20_000;
 // An API server that restarts or sheds load is back within this time.
 const PATIENCE_MS = 3000;
 const PAGE_SIZE = '500';
+const ANY_TEXT = '*/*';
 export const FIELD_MANAGER = 'authloom';
 
 export interface Selection {
@@ -154,6 +155,23 @@ export class Kube {
     return this.onObject('patch', type, name, { method: 'PATCH', query, headers, body: patch }, subresource);
   }
 
+  /** Writes the object's fields over the live ones as Helm does: a built-in kind keeps what others added to its lists. */
+  async merge(type: Resource, object: Manifest, { dryRun = false } = {}): Promise<KubeObject> {
+    const isBuiltIn = !type.group.includes('.') || /^[a-z]+(\.authorization)?\.k8s\.io$/.test(type.group);
+    return this.onObject('patch', type, object.metadata, {
+      method: 'PATCH',
+      query: { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined },
+      headers: { 'content-type': `application/${isBuiltIn ? 'strategic-' : ''}merge-patch+json` },
+      body: object,
+    });
+  }
+
+  /** The end of a container's log. */
+  async log(pod: Name, container: string): Promise<string> {
+    const query = { container, tailLines: '50', limitBytes: '100000' };
+    return this.onObject('get', POD, pod, { method: 'GET', query, headers: { accept: ANY_TEXT } }, 'log');
+  }
+
   /** Succeeds if the object is already gone. With a UID, a namesake is never deleted. */
   async delete(type: Resource, name: Name & { uid?: string }, resourceVersion?: string): Promise<void> {
     const body = { propagationPolicy: 'Background', preconditions: { uid: name.uid, resourceVersion } };
@@ -187,7 +205,7 @@ export class Kube {
     const code = response.statusCode ?? 0;
     if (code < 200 || code > 299)
       throw kubeError(code, body, attempt, retryAfterMs(response.headers['retry-after']));
-    const reply = parseJson(body);
+    const reply = request.headers?.accept === ANY_TEXT ? body : parseJson(body);
     if (reply === undefined) throw this.transport.unreachable('its reply was not JSON');
     return reply as T;
   }

@@ -18,22 +18,23 @@ export function accessOf(stack: Stack, ca?: string): Record<string, unknown> {
     insecure,
     // Zitadel picks the instance by host, and the dialled one is not its domain.
     ...(providerConfig?.url && { transport_headers: { 'x-zitadel-instance-host': domain } }),
+    ...(stack.skipsTlsVerify && { insecure_skip_verify_tls: true }),
     ...(ca && { ca_certificate: ca }),
   };
 }
 
-/** A stack that never has its domain dialled is reached through its release's Service. */
-export function throughService(stack: Stack, objects: Manifest[]): Stack {
-  const { providerConfig, smtp } = stack.spec;
+/** Unless the spec gives an address. The domain may have no DNS record or certificate yet. */
+export function throughService(stack: Stack, objects: Manifest[], { tls = false } = {}): Stack {
+  const { providerConfig } = stack.spec;
   // The admin's PAT goes there, so it must be the one that selects Zitadel's own pods.
   const pods = { [RELEASE_LABEL]: stack.release, 'app.kubernetes.io/component': 'start' };
   const service = objects.find(
     (object) => object.kind === SERVICE.kind && holds(valueAt(object, 'spec.selector'), pods),
   );
-  if (!service || providerConfig?.url || providerConfig?.create || smtp?.enabled) return stack;
+  if (!service || providerConfig?.url) return stack;
   const port = Number(valueAt(listAt(service, 'spec.ports')[0], 'port'));
-  const url = `http://${service.metadata.name}.${stack.namespace}.svc:${port}`;
-  return { ...stack, spec: { ...stack.spec, providerConfig: { url } } };
+  const url = `${tls ? 'https' : 'http'}://${service.metadata.name}.${stack.namespace}.svc:${port}`;
+  return { ...stack, skipsTlsVerify: tls, spec: { ...stack.spec, providerConfig: { url } } };
 }
 
 /** Only these go into an ExternalSecret's spec, whatever else the text holds. */

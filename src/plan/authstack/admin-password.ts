@@ -1,5 +1,4 @@
 // Sees to it that Zitadel's first human admin has a private password.
-import type { Values } from '../../api/authstack/release.ts';
 import type { Plan } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
 import { allows } from '../../api/provider/kinds.ts';
@@ -9,30 +8,31 @@ import { neededValue, secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
 import { PUBLISHED_PASSWORD, isPrivate } from './password.ts';
 import { PASSWORD_CHECKED } from './present.ts';
-import { withAdminPassword, withImageCheck } from './safeguards.ts';
 import { PASSWORD_SETTING, settingOf } from './settings.ts';
 import { ADMIN_PASSWORD_SECRET } from './stack.ts';
-import { inputSecretsOf, variableIn } from './value-facts.ts';
+import { variableIn } from './value-facts.ts';
 import { ADMIN_PASSWORD_VARIABLE, valueAt } from './values.ts';
+import { inputSecretsOf } from './wish.ts';
 
-const makesInstance = (seen: Observation): boolean =>
+export const makesInstance = (seen: Observation): boolean =>
   settingOf(seen, 'FirstInstance.Skip')?.toLowerCase() !== 'true';
 
-const lacksPassword = (seen: Observation): boolean =>
+export const lacksPassword = (seen: Observation): boolean =>
   !variableIn(seen.values, ADMIN_PASSWORD_VARIABLE) && !isPrivate(settingOf(seen, PASSWORD_SETTING));
 
 /** Whether the next run of Helm may make an instance. */
-const meetsNewDatabase = (seen: Observation): boolean =>
+export const meetsNewDatabase = (seen: Observation): boolean =>
   makesInstance(seen) && (!databaseRecordOf(seen) || moveOf(seen) !== undefined);
 
-/** Not while a Secret is missing that may hold the user's own. */
-export function needsGeneratedPassword(seen: Observation): boolean {
-  const isKnown = inputSecretsOf(seen.values).every(({ name, key }) => key ?? secretNamed(seen, name));
-  return isKnown && lacksPassword(seen) && meetsNewDatabase(seen);
-}
+/** A Secret that is read whole may hold the user's own password. */
+const awaitsSettings = (seen: Observation): boolean =>
+  inputSecretsOf(seen).some(({ name, key }) => !key && !secretNamed(seen, name));
+
+export const needsGeneratedPassword = (seen: Observation): boolean =>
+  lacksPassword(seen) && meetsNewDatabase(seen) && !awaitsSettings(seen);
 
 export function checkAdminPassword(seen: Observation): void {
-  if (!meetsNewDatabase(seen)) return;
+  if (!meetsNewDatabase(seen) || awaitsSettings(seen)) return;
   const ours = { name: ADMIN_PASSWORD_SECRET, key: 'password', purpose: "the admin's first password" };
   const password = lacksPassword(seen) ? neededValue(seen, ours) : settingOf(seen, PASSWORD_SETTING);
   // A Secret that the chart or the store is to fill cannot be read yet.
@@ -42,13 +42,6 @@ export function checkAdminPassword(seen: Observation): void {
     'InvalidSpec',
     `The admin would get Zitadel's published password, since the variable ${ADMIN_PASSWORD_VARIABLE} or the Secret ${seen.stack.namespace}/${ours.name} ${password === PUBLISHED_PASSWORD ? 'holds it' : 'is empty'}. Choose another, or remove it.`,
   );
-}
-
-/** The values that Helm gets. */
-export function safeguardedValues(seen: Observation): Values {
-  if (!makesInstance(seen)) return seen.values;
-  const withPassword = lacksPassword(seen) ? withAdminPassword(seen.values) : seen.values;
-  return withImageCheck(withPassword, seen.clusterVersion());
 }
 
 /** Once for each instance, since a wrong password counts towards a lockout. */

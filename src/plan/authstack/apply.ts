@@ -2,6 +2,7 @@
 import { AUTH_STACK } from '../../api/authstack/kinds.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan, Step } from '../../api/plan.ts';
+import { tried, unlessProblem } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
 import { planPasswordCheck } from './admin-password.ts';
 import { checkStack } from './checks.ts';
@@ -9,18 +10,23 @@ import { checkInputSecrets } from './inputs.ts';
 import { planDatabaseGuard } from './keep-database.ts';
 import type { Observation } from './observation.ts';
 import { ownershipIn } from './ownership.ts';
-import { asJob, asPart, expected, finished, inTurn, isOpen, step, together, toldIn } from './parts.ts';
+import { asJob, asPart, expected, finished, inTurn, isDue, isOpen, step, together, toldIn } from './parts.ts';
+import { planPatCheck } from './pat-check.ts';
 import { patEntryStatus } from './pat-entry.ts';
 import { permissionIn } from './permission.ts';
 import { RELEASE_READY } from './present.ts';
 import { planAccess } from './provider-configs.ts';
 import { planRelease } from './release.ts';
+import { planReleaseDrift } from './release-drift.ts';
+import { secretsStoredBy } from './rendered.ts';
+import { lastGood } from './revisions.ts';
 import { checkPublishedId, planCredentials, planDiscovery, planSmtp } from './services.ts';
 import { checkServes } from './serving.ts';
 import { planClaim } from './site.ts';
-import { declaredStatus, releasePathOf, stackOf } from './stack.ts';
+import { declaredStatus, loginHasPat, releasePathOf, stackOf } from './stack.ts';
 import { planStage } from './stage-plan.ts';
 import { kubeconfigOf } from './target.ts';
+import { objectsWithHooks } from './wish.ts';
 
 const READY = { reason: 'Reconciled', message: 'Zitadel serves, and everything is as the spec asks.' };
 
@@ -38,21 +44,31 @@ function planParts(seen: Observation): Plan {
   const credentials = asPart('credentials', planCredentials(seen));
   const serves = expected(() => checkServes(seen));
   const serving = toldIn(seen, RELEASE_READY, serves);
+  // Helm is about to change both. And a Zitadel that hangs must not keep access from ending.
+  const isChanging = [release, together(() => planAccess(seen))].some(({ steps }) => steps?.some(isDue));
+  const drift = !isChanging && asPart('drift', () => planReleaseDrift(seen));
+  const pat = expected(() => (!isChanging && !isOpen(serving) ? planPatCheck(seen) : {}));
   const services = together(
-    !isOpen(serving) && asPart('password', () => planPasswordCheck(seen)),
     asPart('discovery', () => planDiscovery(seen)),
     asPart('smtp', () => planSmtp(seen)),
+    asPart('admin', pat, !isOpen(serving) && (() => planPasswordCheck(seen))),
   );
   // Once it is installed, trouble with one part holds up no other.
-  if (seen.object.status?.installed) return together(release, credentials, serving, services);
+  if (seen.object.status?.installed) return together(release, drift, credentials, serving, services);
   // With the bootstrap off, a PAT may never come, so nothing else waits for it.
   const { bootstraps } = seen.stack;
   const installed = { now: { status: { installed: true } } };
   return inTurn(
     release,
-    together(bootstraps && credentials, serving),
+    together(drift, bootstraps && credentials, serving),
     together(installed, !bootstraps && credentials, services),
   );
+}
+
+function storesLoginPat(seen: Observation): boolean {
+  const good = lastGood(unlessProblem(tried(() => seen.revisions())) ?? []);
+  const stored = good && unlessProblem(tried(() => objectsWithHooks(seen, good).flatMap(secretsStoredBy)));
+  return stored?.includes(seen.stack.loginSecret) ?? loginHasPat(seen.stack.spec.version);
 }
 
 function planAtSite(seen: Observation, claim: Plan): Plan {
@@ -61,7 +77,7 @@ function planAtSite(seen: Observation, claim: Plan): Plan {
   // Helm's records are read only if need be, so that trouble with them holds up no other part.
   const isOwn = object.status?.ownedRelease === release || ownershipIn(seen).release;
   const status = {
-    ...declaredStatus(stack, stack.spec.version || object.status?.release?.chartVersion),
+    ...declaredStatus(stack, { storesLoginPat: storesLoginPat(seen) }),
     ownedRelease: isOwn ? release : '',
   };
   const plan = claim.problems?.length ? inTurn(claim, planParts(seen)) : together(claim, planParts(seen));

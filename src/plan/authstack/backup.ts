@@ -1,13 +1,16 @@
 // On an empty database, the chart's setup overwrites the bootstrap Secrets, which may be another's only credentials.
-import { SECRET } from '../../api/builtin.ts';
+import { EXPIRES_AT } from '../../api/authstack/kinds.ts';
+import { SECRET, type Secret } from '../../api/builtin.ts';
+import { digest } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
-import { describe } from '../../api/resource.ts';
+import { describe, manifest, type Manifest } from '../../api/resource.ts';
 import { event } from '../plan.ts';
+import { holds } from './children.ts';
 import { compareUnparsed, databaseIn } from './database-address.ts';
 import { databaseRecordOf, type DatabaseRecord } from './database-record.ts';
-import { secretNamed, type Observation } from './observation.ts';
+import { onTarget, secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
-import { bootstrapSecretsOf } from './stack.ts';
+import { bootstrapSecretsOf, type Stack } from './stack.ts';
 
 export interface Backup {
   secret: string;
@@ -17,6 +20,16 @@ export interface Backup {
   record?: DatabaseRecord;
 }
 
+/** `of` is a database's digest, or says why the copy was made. */
+export const backupNameOf = ({ release }: Stack, of: string): string => `${release}-credentials-${of}`;
+
+export const backupKey = (secret: string, key: string): string => `${secret}_${key}`;
+
+export const backupsIn = (seen: Observation): Secret[] =>
+  seen
+    .list<Secret>({ type: SECRET, ...onTarget(seen.stack), quiet: true })
+    .filter(({ metadata }) => metadata.name.startsWith(backupNameOf(seen.stack, '')));
+
 /** Set if the spec names another database than the one on record. */
 export function moveOf(seen: Observation): Backup | undefined {
   const record = databaseRecordOf(seen);
@@ -25,25 +38,61 @@ export function moveOf(seen: Observation): Backup | undefined {
   const found = record.parsed ? undefined : compareUnparsed(seen, record.database);
   if (found === 'same' || record.database === database) return undefined;
   return {
-    secret: `${seen.stack.release}-credentials-${record.database}`,
+    secret: backupNameOf(seen.stack, record.database),
     precaution: found === 'unsure',
     record: { ...record, database, parsed: true },
   };
 }
 
-/** Undefined if that Secret exists. One from an earlier visit to a database is the better copy. */
-export function copyFor(seen: Observation, secret: string): Record<string, string> | undefined {
-  const entries = bootstrapSecretsOf(seen.stack).flatMap((name) =>
-    Object.entries(secretNamed(seen, name)?.data ?? {}).map(([key, value]) => [`${name}_${key}`, value]),
+const credentialsInUse = (seen: Observation): [key: string, value: string][] =>
+  bootstrapSecretsOf(seen.stack).flatMap((name) =>
+    Object.entries(secretNamed(seen, name)?.data ?? {}).map(([key, value]): [string, string] => [
+      backupKey(name, key),
+      value,
+    ]),
   );
-  return secretNamed(seen, secret) ? undefined : Object.fromEntries(entries);
+
+/** A copy from an earlier visit gives way to a renewed credential, but not to one that is another database's. */
+export function copyFor(seen: Observation, name: string): Manifest {
+  const { namespace, patSecret } = seen.stack;
+  const earlier = secretNamed(seen, name)?.data ?? {};
+  const others = backupsIn(seen).filter(({ metadata }) => metadata.name !== name);
+  const isForeign = (key: string, value: string): boolean => others.some(({ data }) => data?.[key] === value);
+  const own = credentialsInUse(seen).filter(([key, value]) => !earlier[key] || !isForeign(key, value));
+  const hasPat = own.some(([key]) => key === backupKey(patSecret, 'pat'));
+  const expiry = secretNamed(seen, hasPat ? patSecret : name)?.metadata.annotations?.[EXPIRES_AT];
+  const metadata = { name, namespace, annotations: expiry ? { [EXPIRES_AT]: expiry } : undefined };
+  return manifest(SECRET, metadata, { data: { ...earlier, ...Object.fromEntries(own) } });
+}
+
+/** Before credentials are replaced: a copy of them, unless one exists. */
+export function lastCopyOf(seen: Observation): Manifest | undefined {
+  const inUse = credentialsInUse(seen);
+  const isKept = inUse.every(([key, value]) => backupsIn(seen).some(({ data }) => data?.[key] === value));
+  return isKept ? undefined : copyFor(seen, backupNameOf(seen.stack, `refused-${digest(inUse)}`));
+}
+
+/** The bootstrap Secrets as that copy has them, where they differ. An empty expiry replaces another PAT's. */
+export function restoredFrom(seen: Observation, backup: string): Manifest[] {
+  const { namespace, patSecret } = seen.stack;
+  const copy = secretNamed(seen, backup);
+  return bootstrapSecretsOf(seen.stack).flatMap((name) => {
+    const prefix = backupKey(name, '');
+    const entries = Object.entries(copy?.data ?? {}).filter(([key]) => key.startsWith(prefix));
+    const data = Object.fromEntries(entries.map(([key, value]) => [key.slice(prefix.length), value]));
+    if (holds(secretNamed(seen, name)?.data, data)) return [];
+    const annotations = { [EXPIRES_AT]: copy?.metadata.annotations?.[EXPIRES_AT] ?? '' };
+    return manifest(SECRET, { name, namespace, ...(name === patSecret && { annotations }) }, { data });
+  });
 }
 
 /** Before Helm runs on another database, or for the first time beside Secrets that someone supplied. */
 export function backupOf(seen: Observation): Backup | undefined {
   if (databaseRecordOf(seen)) return moveOf(seen);
-  const secret = `${seen.stack.release}-credentials-found`;
-  return Object.keys(copyFor(seen, secret) ?? {}).length > 0 ? { secret, precaution: true } : undefined;
+  const secret = backupNameOf(seen.stack, 'found');
+  return credentialsInUse(seen).length > 0 && !secretNamed(seen, secret)
+    ? { secret, precaution: true }
+    : undefined;
 }
 
 export function planBackup(seen: Observation): Plan {

@@ -1,5 +1,5 @@
 import { stall } from '../../api/problem.ts';
-import { ADMIN_PASSWORD_SECRET, LOGIN_SECRET, inputSecretNames, type Stack } from './stack.ts';
+import { ADMIN_PASSWORD_SECRET, inputSecretNames, overridesAll, type Stack } from './stack.ts';
 import { textAt } from './values.ts';
 
 const LABEL = '[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?';
@@ -43,9 +43,15 @@ function checkFormats({ spec }: Stack): void {
   }
 }
 
-function checkBootstrap({ spec }: Stack): void {
+function checkBootstrap({ spec, bootstraps, admin, loginSecret }: Stack): void {
+  const misnamed = bootstraps && [admin, loginSecret].find((name) => !OBJECT_NAME.test(name));
+  if (misnamed)
+    refuse(
+      overridesAll(spec) ? 'overrideAllValues' : 'chartValues',
+      `has the chart store credentials in ${JSON.stringify(misnamed)}, which is no name for a Secret. Use lower-case letters, digits, dashes and dots`,
+    );
   const { firstInstance: first } = spec;
-  if (!first && Object.keys(spec.overrideAllValues ?? {}).length === 0)
+  if (!first && !overridesAll(spec))
     refuse(
       'firstInstance.masterkey',
       'is missing. Set secretRef.name or inline, also with the bootstrap off',
@@ -58,10 +64,10 @@ function checkBootstrap({ spec }: Stack): void {
 }
 
 function checkSmtpSecret(stack: Stack): void {
-  const { masterkeySecret, admin, patSecret, spec } = stack;
+  const { masterkeySecret, admin, patSecret, loginSecret, spec } = stack;
   const inputs = [masterkeySecret, ADMIN_PASSWORD_SECRET, ...Object.values(inputSecretNames(stack))];
   const database = [`${stack.name}-pg-app`, spec.database.external?.dsnSecretRef.name];
-  const taken = [...inputs, ...database, admin, patSecret, LOGIN_SECRET];
+  const taken = [...inputs, ...database, admin, patSecret, loginSecret];
   if (spec.smtp?.enabled && taken.includes(spec.smtp.smtpSecretName || 'zitadel-smtp'))
     refuse('smtp.smtpSecretName', 'names a Secret that this stack needs for something else. Choose another');
 }

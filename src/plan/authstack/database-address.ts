@@ -1,12 +1,12 @@
 // Tells one database from another.
 import type { Revision } from '../../api/authstack/release.ts';
-import type { Secret } from '../../api/builtin.ts';
 import { digest } from '../../api/fingerprint.ts';
+import { lastWriteOf } from '../../api/resource.ts';
 import { addressIn, addressOf, keepsAddress, unparsedAddressIn } from './dsn.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { settingOf } from './settings.ts';
-import { inputSecretsOf } from './value-facts.ts';
-import { DSN_VARIABLE, textAt } from './values.ts';
+import { variableIn } from './value-facts.ts';
+import { DSN_VARIABLE, textAt, valueAt } from './values.ts';
 
 type Comparison = 'same' | 'other' | 'unsure';
 
@@ -19,21 +19,15 @@ export function databaseIn(seen: Observation, values = seen.values): string {
   return address ? digest(address) : seen.fingerprint(dsn.trim(), seen.stack.release);
 }
 
-function lastWriteOf({ metadata: { creationTimestamp, managedFields = [] } }: Secret): number {
-  const times = [creationTimestamp, ...managedFields.flatMap(({ time }) => time ?? [])];
-  return Math.max(...times.map((time) => Date.parse(time)));
-}
-
 /**
  * Compares the values with a digest that was taken without parsing, which two databases may share.
  * A `run` of Helm with them settles that, unless the DSN has been written since.
  */
 export function compareUnparsed(seen: Observation, recorded: string, run?: Revision): Comparison {
   const { values = seen.values, startedAt: usedAt = '' } = run ?? {};
-  const { name, key = '' } =
-    inputSecretsOf(values).find(({ purpose }) => purpose === `for ${DSN_VARIABLE}`) ?? {};
-  const secret = secretNamed(seen, name);
-  const dsn = seen.valueIn(secret, key);
+  const ref = valueAt(variableIn(values, DSN_VARIABLE), 'valueFrom.secretKeyRef');
+  const secret = secretNamed(seen, textAt(ref, 'name'));
+  const dsn = seen.valueIn(secret, textAt(ref, 'key') ?? '');
   const settings = ['Host', 'Database'].map((field) =>
     textAt(values, `zitadel.configmapConfig.Database.Postgres.${field}`),
   );

@@ -83,7 +83,8 @@ export function databaseChildren(stack: Stack, operator: 'psql' | 'cnpg'): Child
   const login = externalSecret(secret.name, onTarget(stack), {
     store: { name: secretStore.name, kind: secretStore.kind },
     data: { username: { key, property: 'username' }, password: { key, property: 'password' } },
-    template: { type: 'kubernetes.io/basic-auth' },
+    // CloudNativePG follows a changed password only in a Secret with this label.
+    template: { type: 'kubernetes.io/basic-auth', metadata: { labels: { 'cnpg.io/reload': 'true' } } },
   });
   return [login, cluster];
 }

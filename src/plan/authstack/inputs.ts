@@ -16,8 +16,8 @@ import { together } from './parts.ts';
 import { passwordSecret } from './password.ts';
 import { ADMIN_PASSWORD_SECRET, inputSecretNames, type Stack } from './stack.ts';
 import { checkEntryName, readerRef, storeOf, type RemoteRef } from './stores.ts';
-import { inputSecretsOf } from './value-facts.ts';
 import { inlineMasterkeyOf } from './values.ts';
+import { inputSecretsOf } from './wish.ts';
 
 // Zitadel's default policy wants digits and symbols in a password, and 32 bytes in a masterkey.
 const GENERATED = {
@@ -139,5 +139,10 @@ export const checkInputSecrets = (seen: Observation): Plan =>
   together(
     () => checkMasterkey(seen),
     () => checkStoreAgrees(seen),
-    ...inputSecretsOf(seen.values).map((input) => (): void => void neededSecret(seen, input)),
+    () =>
+      together(
+        ...inputSecretsOf(seen)
+          .filter(({ key }) => key !== 'masterkey')
+          .map((input) => (): void => void neededSecret(seen, input)),
+      ),
   );

@@ -5,6 +5,7 @@ import { databaseRecordOf, masterkeyFingerprint, recordNameOf } from './database
 import { fetcherOf } from './external-secrets.ts';
 import { neededValue, type Observation } from './observation.ts';
 import { inlineMasterkeyOf, textAt } from './values.ts';
+import { comesWithRelease, plannedValue } from './wish.ts';
 
 const MASTERKEY_BYTES = 32;
 
@@ -55,5 +56,8 @@ export function checkMasterkey(seen: Observation): void {
   if (!name) return inValues ? requireSameMasterkey(seen, inValues, 'the Helm values') : undefined;
   const purpose = 'spec.firstInstance.masterkey';
   const origin = `${describe(SECRET, { name, namespace: seen.stack.namespace })} (${purpose})`;
-  requireSameMasterkey(seen, neededValue(seen, { name, key: 'masterkey', purpose }), origin);
+  const masterkey = comesWithRelease(seen, name)
+    ? plannedValue(seen, name, 'masterkey')
+    : neededValue(seen, { name, key: 'masterkey', purpose });
+  if (masterkey) requireSameMasterkey(seen, masterkey, origin);
 }

@@ -37,7 +37,7 @@ export interface Observation {
   now: number;
   /** For a Secret that has none yet. */
   newPassword: string;
-  settings: { stackNamespaces?: string[]; helmDeadlineMs: number };
+  settings: { stackNamespaces?: string[]; helmDeadlineMs: number; helmTimeoutMs: number };
   /** The same moment, with the stack at another site than the one in its status. */
   at(site: Pick<Site, 'namespace' | 'kubeconfig'>): Observation;
   get<T extends KubeObject = KubeObject>(where: Located): T | undefined;
@@ -45,20 +45,27 @@ export interface Observation {
   list<T extends KubeObject = KubeObject>(query: Source & Query): T[];
   /** Oldest first. */
   revisions(): Revision[];
-  objectsOf(revision: Revision): Manifest[];
+  /** Of a revision without its hooks, or of one hook. */
+  objectsOf(part: Pick<Revision, 'manifest'>): Manifest[];
   /** The revision that a dead Helm of ours was writing. It throws a wait while one may be alive. */
   lastLockedRevision(): number | undefined;
   /** Set if `--chart` is a folder. */
   onlyChart(): ChartFacts | undefined;
   chart(version: string): ChartFacts;
-  /** Throws if the chart refuses them. A run leaves that to Helm's own run, which comes next. */
-  checkValues(wish: ReleaseWish): void;
+  /** With the hooks. It throws if the chart refuses the values. */
+  render(wish: ReleaseWish): Manifest[];
+  /** The object as it would be with these fields written over it. Undefined where a command may not ask. */
+  previewMerge(where: Located, object: Manifest): KubeObject | undefined;
+  /** The end of a container's log, on the target. It is not scrubbed. */
+  logOf(pod: Name, container: string): string;
+  /** `access` is a ProviderConfig's JSON. A command never asks: its files could send the PAT anywhere. */
+  refusesPat(access: object, pat: string): boolean;
   clusterVersion(): string;
   heldSecrets(wanted: Name[]): Plan;
   fingerprint(secret: string, salt: string): string;
   /** A Secret's value, which `scrub` hides from then on. */
   valueIn(secret: Secret | undefined, key: string): string | undefined;
-  scrub(text: string): string;
+  scrub(text: string, alsoHide?: string[]): string;
 }
 
 export const onTarget = ({ namespace }: Stack): Place => ({ namespace, onTarget: true });

@@ -9,7 +9,7 @@ export const SYNCED_BEFORE = 'authloom.io/synced-before';
 
 export type ChildObject = KubeObject<
   { refreshPolicy?: string } | undefined,
-  { ready?: boolean; syncedResourceVersion?: string }
+  { ready?: boolean; readyInstances?: number; syncedResourceVersion?: string }
 >;
 
 export function awaitsSync({ metadata, spec, status }: ChildObject): boolean {
@@ -28,9 +28,13 @@ function syncDoubt(found: ChildObject): string | undefined {
     : 'External Secrets has not synced it yet.';
 }
 
+/** CloudNativePG calls a Cluster ready only with all its instances, but it serves with one. */
+export const hasReadyInstance = (cluster?: ChildObject): boolean =>
+  (cluster?.status?.readyInstances ?? 0) > 0;
+
 function databaseDoubt(found: ChildObject): string | undefined {
   const ready = conditionOf(found, 'Ready');
-  if (found.status?.ready ?? ready?.status === 'True') return undefined;
+  if (hasReadyInstance(found) || (found.status?.ready ?? ready?.status === 'True')) return undefined;
   return ready?.message || 'Its operator has not reported it ready yet.';
 }
 

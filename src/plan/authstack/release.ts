@@ -1,5 +1,5 @@
 // What Helm has to do.
-import { ALLOW_DOWNGRADE, LEASE, RELEASE_LABEL } from '../../api/authstack/kinds.ts';
+import { LEASE, RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import { INPUT_LABEL, UPGRADE_FAILED, isPending, type ReleaseWish } from '../../api/authstack/release.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { canonical, objectKey } from '../../api/fingerprint.ts';
@@ -9,27 +9,21 @@ import { Problem, factsOf, stall, tried, unlessProblem, waitFor } from '../../ap
 import { allows } from '../../api/provider/kinds.ts';
 import { describe } from '../../api/resource.ts';
 import { blockedBy, changesOf, event } from '../plan.ts';
-import { checkAdminPassword, safeguardedValues } from './admin-password.ts';
+import { checkAdminPassword } from './admin-password.ts';
 import { planBackup } from './backup.ts';
 import { databaseRecordOf, planRecord } from './database-record.ts';
+import { checkChart } from './helm-input.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { checkUpgradeOnlyAdds, ownershipIn } from './ownership.ts';
 import { actionsOf, expected, inTurn, later, step, together } from './parts.ts';
 import { releaseThatMade } from './pat.ts';
-import {
-  DEFAULT_CHART_VERSION,
-  checkNoDowngrade,
-  isAsWished,
-  lastGood,
-  releaseAction,
-  rollbackTarget,
-  sameVersion,
-  versionIn,
-} from './revisions.ts';
-import { withoutSafeguards } from './safeguards.ts';
+import { changedSecrets } from './pod-secrets.ts';
+import { isAsWished, lastGood, releaseAction, rollbackTarget, versionIn } from './revisions.ts';
+import { withJobDeadlines, withoutSafeguards } from './safeguards.ts';
 import { POD_POLL_MS, requireIdleHooks } from './serving.ts';
 import { bootstrapSecretsOf, releasePathOf } from './stack.ts';
-import { changedPaths, inputSecretsOf, zitadelVersionOf } from './value-facts.ts';
+import { changedPaths, zitadelVersionOf } from './value-facts.ts';
+import { inputSecretsOf, wishOf } from './wish.ts';
 
 // The sweep passes over a stalled object, and the rest of the stack still needs looking after.
 const STALLED_POLL_MS = 120_000;
@@ -47,14 +41,6 @@ export function abandonedRevision(seen: Observation): number | undefined {
   throw waitFor(objectKey(LEASE, { name: `${release}-helm`, namespace }), 'HelmBusy', message, POD_POLL_MS);
 }
 
-/** A new default never moves an existing install. */
-function wishOf(seen: Observation): ReleaseWish {
-  const { stack } = seen;
-  const named = stack.spec.version || lastGood(seen.revisions())?.chart.version;
-  const chartVersion = named || seen.onlyChart()?.version || DEFAULT_CHART_VERSION;
-  return { release: releasePathOf(stack), chartVersion, values: seen.values };
-}
-
 /** Values are only named. A chart that cannot be fetched is a problem only once Helm is to run. */
 function changesFor(seen: Observation, { chartVersion, values }: ReleaseWish): Change[] {
   const good = lastGood(seen.revisions());
@@ -64,22 +50,9 @@ function changesFor(seen: Observation, { chartVersion, values }: ReleaseWish): C
   );
   const before = { zitadelVersion: good && versionIn(good), chartVersion: good?.chart.version };
   const paths = good ? changedPaths(withoutSafeguards(good.values), withoutSafeguards(values)) : [];
-  const named = paths.map((path) => ({ field: `values.${path}` }));
+  const secrets = (unlessProblem(tried(() => changedSecrets(seen))) ?? []).map((name) => `Secret ${name}`);
+  const named = [...paths.map((path) => `values.${path}`), ...secrets].map((field) => ({ field }));
   return [...changesOf({ zitadelVersion, chartVersion }, before), ...named];
-}
-
-function checkChart(seen: Observation, wish: ReleaseWish): void {
-  const { version, appVersion } = seen.chart(wish.chartVersion);
-  if (!sameVersion(version, wish.chartVersion)) {
-    throw stall(
-      'ChartVersionUnavailable',
-      `This stack needs chart ${wish.chartVersion}, but --chart has only ${version}. Set spec.version to ${version}, or point --chart at a repository.`,
-    );
-  }
-  const allowed = seen.object.metadata.annotations?.[ALLOW_DOWNGRADE];
-  const migratedBy = databaseRecordOf(seen)?.zitadelVersion;
-  checkNoDowngrade(zitadelVersionOf(wish.values, appVersion), migratedBy, allowed);
-  seen.checkValues({ ...wish, values: safeguardedValues(seen) });
 }
 
 /** The chart's setup would overwrite them, and another database's only credentials would be lost. */
@@ -160,8 +133,9 @@ function failureOf(seen: Observation, wish: ReleaseWish, input: string): string 
 function planUpgrade(seen: Observation, wish: ReleaseWish, mayBegin: boolean): Plan {
   const { metadata, status } = seen.object;
   const { release, chartVersion, values } = wish;
-  const secrets = inputSecretsOf(values).map(({ name }) => secretNamed(seen, name)?.metadata.resourceVersion);
-  const asked = [chartVersion, values, secrets, metadata.annotations?.[RECONCILE_AT]];
+  const secrets = inputSecretsOf(seen).map(({ name }) => secretNamed(seen, name)?.metadata.resourceVersion);
+  const timed = withJobDeadlines(values, seen.settings.helmTimeoutMs);
+  const asked = [chartVersion, timed, secrets, metadata.annotations?.[RECONCILE_AT]];
   const input = seen.fingerprint(canonical(asked), metadata.uid);
   const message = failureOf(seen, wish, input);
   const now = { status: { failedUpgrade: { input, message } } };
@@ -181,7 +155,7 @@ function planHelm(seen: Observation, revision: number | undefined, mayUpgrade: b
   const heldBack = (verb: Verb): Plan => ({
     heldBack: [{ verb, system: 'Helm', target: `release ${wish.release}`, changes: changesFor(seen, wish) }],
   });
-  const needed = releaseAction(wish, revisions);
+  const needed = releaseAction(wish, revisions) ?? (changedSecrets(seen).length > 0 ? 'upgrade' : undefined);
   if (needed === 'install' && !may('Create')) {
     const message = `The Helm release ${wish.release} is not installed, and spec.managementPolicies has no Create. Add it.`;
     const missing = waitFor(`HelmRelease/${wish.release}`, 'ReleaseMissing', message, OUTSIDE_POLL_MS);

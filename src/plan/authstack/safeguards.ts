@@ -1,5 +1,5 @@
-// What is added to any values, the user's own too, so that the chart's setup loses and publishes nothing.
-// Only a new database needs them, so they alone never cause an upgrade.
+// What is added to any values, the user's own too, so that the chart's setup loses and publishes nothing, and pods
+// follow their Secrets. These are left out when values are compared, so they alone never cause an upgrade.
 import type { Values } from '../../api/authstack/release.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { isMap } from '../status.ts';
@@ -49,11 +49,38 @@ export function withImageCheck(values: Values, clusterVersion: string): Values {
   });
 }
 
-/** For comparing: the two lists are there afterwards, also if they were not before. */
+const CHART_DEADLINE_S = 300;
+const JOBS = ['initJob', 'setupJob'];
+
+/** Kubernetes would otherwise end a long migration while Helm still waits for it. */
+export function withJobDeadlines(values: Values, helmTimeoutMs: number): Values {
+  const activeDeadlineSeconds = Math.ceil(helmTimeoutMs / 1000);
+  const unset = JOBS.filter((job) => !valueAt(values, `${job}.activeDeadlineSeconds`));
+  const longer = activeDeadlineSeconds > CHART_DEADLINE_S ? unset : [];
+  return merge(values, ...longer.map((job) => ({ [job]: { activeDeadlineSeconds } })));
+}
+
+const SECRET_VERSIONS = 'authloom.io/secrets';
+
+function withPodAnnotation(values: Values, text: string | undefined): Values {
+  const podAnnotations = { [SECRET_VERSIONS]: text };
+  return merge(values, { podAnnotations, login: { podAnnotations } });
+}
+
+export const withSecretVersions = (values: Values, versions: Map<string, string>): Values =>
+  withPodAnnotation(values, [...versions].map((entry) => entry.join('=')).join(' '));
+
+export function secretVersionsIn({ podAnnotations }: Values): Map<string, string> {
+  const text = isMap(podAnnotations) ? String(podAnnotations[SECRET_VERSIONS]) : '';
+  return new Map([...text.matchAll(/(\S+)=(\S+)/g)].map(([, name = '', version = '']) => [name, version]));
+}
+
+/** For comparing: the lists and maps are there afterwards, also if they were not before. */
 export function withoutSafeguards(values: Values): Values {
   const env = listAt(values, 'env').filter((entry) => canonical(entry) !== canonical(PASSWORD));
   const initContainers = listAt(values, 'setupJob.initContainers').filter(
     (container) => textAt(container, 'name') !== IMAGE_CHECK,
   );
-  return merge(values, { env, setupJob: { initContainers } });
+  const deadlines = JOBS.map((job) => ({ [job]: { activeDeadlineSeconds: undefined } }));
+  return merge(withPodAnnotation(values, undefined), { env, setupJob: { initContainers } }, ...deadlines);
 }

@@ -5,6 +5,7 @@ import { isMap } from '../status.ts';
 import { installedValue, type Observation } from './observation.ts';
 import { variableIn } from './value-facts.ts';
 import { textAt, valueAt } from './values.ts';
+import { plannedValue } from './wish.ts';
 
 export const PASSWORD_SETTING = 'FirstInstance.Org.Human.Password';
 
@@ -16,11 +17,15 @@ function settingIn(settings: unknown, path: string): string | undefined {
   return ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : undefined;
 }
 
+/** The spec's values may bring their Secrets with them. A revision's have done so already. */
+const secretValue = (seen: Observation, values: Values, name?: string, key?: string): string | undefined =>
+  (values === seen.values ? plannedValue : installedValue)(seen, name, key);
+
 function variableOf(seen: Observation, values: Values, name: string): string | undefined {
   const entry = variableIn(values, name);
-  if (!entry) return installedValue(seen, textAt(values, 'envVarsSecret'), name);
+  if (!entry) return secretValue(seen, values, textAt(values, 'envVarsSecret'), name);
   const ref = valueAt(entry, 'valueFrom.secretKeyRef');
-  return textAt(entry, 'value') ?? installedValue(seen, textAt(ref, 'name'), textAt(ref, 'key'));
+  return textAt(entry, 'value') ?? secretValue(seen, values, textAt(ref, 'name'), textAt(ref, 'key'));
 }
 
 /** `settingOf(seen, 'Database.Postgres.Host')`. A variable wins over the files, and a later file over an earlier. */
@@ -28,7 +33,9 @@ export function settingOf(seen: Observation, path: string, values = seen.values)
   const variable = variableOf(seen, values, `ZITADEL_${path.replaceAll('.', '_').toUpperCase()}`);
   if (variable) return variable;
   const key = textAt(values, 'zitadel.configSecretKey') ?? 'config-yaml';
-  const file = parseDocument(installedValue(seen, textAt(values, 'zitadel.configSecretName'), key) ?? '');
+  const file = parseDocument(
+    secretValue(seen, values, textAt(values, 'zitadel.configSecretName'), key) ?? '',
+  );
   const files: unknown[] = [
     file.errors.length > 0 ? undefined : file.toJS(),
     valueAt(values, 'zitadel.secretConfig'),

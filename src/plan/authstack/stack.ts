@@ -7,7 +7,7 @@ export const DEFAULT_STORE = 'hops-aws-secrets-manager';
 export const DEFAULT_EXPIRY = '2029-01-01T00:00:00Z';
 export const ADMIN_PASSWORD_SECRET = 'zitadel-admin-password';
 export const PAT_PUSH = 'zitadel-iam-admin-pat';
-export const LOGIN_SECRET = 'login-client';
+const LOGIN_SECRET = 'login-client';
 
 /** An AuthStack with its defaults and the names that follow from it. */
 export interface Stack {
@@ -23,6 +23,7 @@ export interface Stack {
   bootstraps: boolean;
   admin: string;
   patSecret: string;
+  loginSecret: string;
   masterkeySecret: string;
   store: string;
   /** The entry that holds the masterkey and the admin's password, if External Secrets fetches them. */
@@ -32,7 +33,32 @@ export interface Stack {
   adopts: boolean;
   /** For the ClusterProviderConfig that it builds. */
   allowedNamespaces?: string;
+  /** Its Zitadel is dialled by a Service's name, which its certificate does not have. */
+  skipsTlsVerify?: boolean;
 }
+
+/** The user's Helm values that the chart names the bootstrap Secrets after. The plan holds the chart to them. */
+interface NamingValues {
+  login?: { loginClientSecretPrefix?: unknown };
+  zitadel?: {
+    configmapConfig?: { FirstInstance?: { Org?: { Machine?: { Machine?: { Username?: unknown } } } } };
+  };
+}
+
+export const overridesAll = (spec: AuthStackSpec): boolean =>
+  Object.keys(spec.overrideAllValues ?? {}).length > 0;
+
+function bootstrapNamesOf(spec: AuthStackSpec): Pick<Stack, 'admin' | 'patSecret' | 'loginSecret'> {
+  const given: NamingValues | undefined = overridesAll(spec) ? spec.overrideAllValues : spec.chartValues;
+  const text = (value: unknown): string => (typeof value === 'string' ? value : '');
+  const named = text(given?.zitadel?.configmapConfig?.FirstInstance?.Org?.Machine?.Machine?.Username);
+  const admin = named || spec.firstInstance?.iamAdmin?.username || 'iam-admin';
+  const loginSecret = text(given?.login?.loginClientSecretPrefix) + LOGIN_SECRET;
+  return { admin, patSecret: `${admin}-pat`, loginSecret };
+}
+
+/** From chart 10 on, the login has a key pair in place of a PAT. */
+export const loginHasPat = (chartVersion = ''): boolean => !/^v?\d{2,}\./.test(chartVersion);
 
 export function stackOf(object: AuthStack): Stack {
   const { metadata, spec } = object;
@@ -41,7 +67,6 @@ export function stackOf(object: AuthStack): Stack {
   const pushSpec = externalSecrets?.pushCredentials;
   const pushes = spec.smtp?.enabled || (pushSpec?.enabled ?? externalSecrets?.enabled);
   const release = `${name}-zitadel`;
-  const admin = firstInstance?.iamAdmin?.username || 'iam-admin';
   return {
     name,
     home,
@@ -50,8 +75,7 @@ export function stackOf(object: AuthStack): Stack {
     spec,
     marks: { [MANAGED_LABEL]: 'true', [STACK_LABEL]: name },
     bootstraps: firstInstance?.enabled ?? true,
-    admin,
-    patSecret: `${admin}-pat`,
+    ...bootstrapNamesOf(spec),
     masterkeySecret: firstInstance?.masterkey.secretRef?.name || `${release}-masterkey`,
     store: externalSecrets?.secretStoreName || DEFAULT_STORE,
     inputPath: (externalSecrets?.enabled && externalSecrets.secretPath) || undefined,
@@ -71,8 +95,8 @@ export const releasePathOf = ({ namespace, release }: Stack): string => `${names
 export const usesPat = ({ push, spec }: Stack): boolean => Boolean(push ?? spec.providerConfig?.create);
 
 /** The Secrets that the chart's setup writes. */
-export const bootstrapSecretsOf = ({ bootstraps, admin, patSecret }: Stack): string[] =>
-  bootstraps ? [admin, patSecret, LOGIN_SECRET] : [];
+export const bootstrapSecretsOf = ({ bootstraps, admin, patSecret, loginSecret }: Stack): string[] =>
+  bootstraps ? [admin, patSecret, loginSecret] : [];
 
 /** What the generator made, what is pushed in its place, and what the store holds. */
 export const inputSecretNames = ({ release }: Stack): Record<'generated' | 'inUse' | 'stored', string> => ({
@@ -92,18 +116,16 @@ export const observerOf = ({ name, home }: Stack): { name: string; namespace: st
 type StatusChanges = { [Field in keyof AuthStackStatus]?: AuthStackStatus[Field] | null };
 
 /** The part of status that follows from the spec alone. */
-export function declaredStatus(stack: Stack, chartVersion = stack.spec.version ?? ''): StatusChanges {
-  const { namespace, admin } = stack;
+export function declaredStatus(stack: Stack, { storesLoginPat = true } = {}): StatusChanges {
+  const { namespace, admin, loginSecret } = stack;
   const issuerURL = issuerOf(stack);
-  // From chart 10 on, the login has a key pair in place of a PAT.
-  const loginHasPat = !/^v?\d{2,}\./.test(chartVersion);
   return {
     oidc: { issuerURL, discoveryURL: `${issuerURL}/.well-known/openid-configuration` },
     bootstrap: stack.bootstraps
       ? {
           iamAdminPatSecretRef: { name: stack.patSecret, namespace, key: 'pat' },
           iamAdminKeySecretRef: { name: admin, namespace, key: `${admin}.json` },
-          ...(loginHasPat && { loginClientPatSecretRef: { name: LOGIN_SECRET, namespace, key: 'pat' } }),
+          ...(storesLoginPat && { loginClientPatSecretRef: { name: loginSecret, namespace, key: 'pat' } }),
         }
       : null,
   };

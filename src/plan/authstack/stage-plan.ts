@@ -1,5 +1,5 @@
 // The steps that bring a stage's children into line.
-import { EXTERNAL_SECRET, PUSH_SECRET } from '../../api/authstack/kinds.ts';
+import { CNPG_CLUSTER, EXTERNAL_SECRET, PSQL_CLUSTER, PUSH_SECRET } from '../../api/authstack/kinds.ts';
 import { CHILD_NOUNS, type ChildRef, type Stage } from '../../api/authstack/steps.ts';
 import { NAMESPACE, SECRET } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
@@ -12,11 +12,11 @@ import { takeoverRefusal } from '../ownership.ts';
 import { blockedBy } from '../plan.ts';
 import { APPLIED, actionFor, changesTo, checkFetchTarget, manifestOf, type Child } from './children.ts';
 import { builtConfigOf } from './credentials.ts';
-import type { Located, Observation } from './observation.ts';
+import { ifServed, onTarget, type Located, type Observation } from './observation.ts';
 import { DATA_STAGES, checkDatabaseChange, mayGiveUp, ownershipIn, ownsChild } from './ownership.ts';
 import { inTurn, together } from './parts.ts';
 import { requirePat } from './pat.ts';
-import { SYNCED_BEFORE, unreadiness, type ChildObject } from './readiness.ts';
+import { SYNCED_BEFORE, hasReadyInstance, unreadiness, type ChildObject } from './readiness.ts';
 import { childrenOf, existingIn, type Existing } from './stages.ts';
 
 export const isNamed = (child: Located, { kind, ...name }: Omit<ChildRef, 'stage'>): boolean =>
@@ -105,6 +105,11 @@ export function childWrite(
   return { child, found, wanted };
 }
 
+/** A PSQLCluster says only whether all of the Cluster that it stands for is ready. */
+const servesInPart = (seen: Observation, { type, name }: Child): boolean =>
+  type === PSQL_CLUSTER &&
+  hasReadyInstance(ifServed(() => seen.get({ type: CNPG_CLUSTER, name, ...onTarget(seen.stack) })));
+
 /** `refused` if the write would overwrite what is not the stack's. */
 function planChild(seen: Observation, stage: Stage, child: Child): Plan & { refused?: true } {
   const { stack } = seen;
@@ -127,7 +132,7 @@ function planChild(seen: Observation, stage: Stage, child: Child): Plan & { refu
   const unready = unreadiness(child, found);
   const fails = !found || (child.type === EXTERNAL_SECRET && conditionOf(found, 'Ready')?.status === 'False');
   return {
-    problems: unready && [unready.facts],
+    problems: unready && !(found && servesInPart(seen, child)) ? [unready.facts] : undefined,
     heldBack: withheld && [stepFor(withheld)],
     makes: fails ? [] : makes,
   };

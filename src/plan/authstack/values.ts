@@ -1,6 +1,6 @@
 import type { Values } from '../../api/authstack/release.ts';
 import { isMap } from '../status.ts';
-import { ADMIN_PASSWORD_SECRET, DEFAULT_EXPIRY, type Stack } from './stack.ts';
+import { ADMIN_PASSWORD_SECRET, DEFAULT_EXPIRY, loginHasPat, overridesAll, type Stack } from './stack.ts';
 
 /** Maps merge; anything else, lists included, replaces. */
 export function merge(base: Values, ...layers: (Values | undefined)[]): Values {
@@ -39,9 +39,13 @@ interface Section {
   env?: Values[];
 }
 
-function bootstrap(stack: Stack): Section {
+function bootstrap(stack: Stack, chartVersion?: string): Section {
   const first = stack.spec.firstInstance;
   const adminExpiry = first?.iamAdmin?.patExpiration || DEFAULT_EXPIRY;
+  const LoginClient = {
+    Machine: { Username: first?.loginClient?.username || 'login-client' },
+    Pat: { ExpirationDate: first?.loginClient?.patExpiration || DEFAULT_EXPIRY },
+  };
   const Org = {
     Name: first?.org || 'ZITADEL',
     Machine: {
@@ -49,10 +53,7 @@ function bootstrap(stack: Stack): Section {
       MachineKey: { ExpirationDate: adminExpiry, Type: 1 },
       Pat: { ExpirationDate: adminExpiry },
     },
-    LoginClient: {
-      Machine: { Username: first?.loginClient?.username || 'login-client' },
-      Pat: { ExpirationDate: first?.loginClient?.patExpiration || DEFAULT_EXPIRY },
-    },
+    ...(loginHasPat(chartVersion) && { LoginClient }),
   };
   return { values: config({ FirstInstance: { Skip: !stack.bootstraps, Org } }) };
 }
@@ -137,14 +138,13 @@ function systemApi({ spec: { systemAPIUsers: users = [] } }: Stack): Section {
   };
 }
 
-const overridesAll = ({ spec }: Stack): boolean => Object.keys(spec.overrideAllValues ?? {}).length > 0;
-
 export const inlineMasterkeyOf = (stack: Stack): string | undefined =>
-  (!overridesAll(stack) && stack.spec.firstInstance?.masterkey.inline) || undefined;
+  (!overridesAll(stack.spec) && stack.spec.firstInstance?.masterkey.inline) || undefined;
 
 /** An inline masterkey goes through a Secret too, since the chart would put it into YAML unquoted. */
-export function ownValues(stack: Stack): Values {
-  const sections = [bootstrap, database, humanAdmin, gateway, systemApi].map((section) => section(stack));
+export function ownValues(stack: Stack, chartVersion?: string): Values {
+  const others = [database, humanAdmin, gateway, systemApi].map((section) => section(stack));
+  const sections = [bootstrap(stack, chartVersion), ...others];
   return merge(
     config({ ExternalDomain: stack.spec.domain, ExternalSecure: stack.spec.externalSecure }),
     { zitadel: { masterkeySecretName: stack.masterkeySecret } },
@@ -153,7 +153,20 @@ export function ownValues(stack: Stack): Values {
   );
 }
 
-export const helmValues = (stack: Stack): Values =>
-  overridesAll(stack)
-    ? merge({}, stack.spec.overrideAllValues)
-    : merge(ownValues(stack), stack.spec.chartValues);
+/** The lists that hold entries of ours, each with the field that tells its entries apart. */
+const SHARED_LISTS = { env: 'name', extraVolumes: 'name', extraVolumeMounts: 'mountPath' };
+
+/** In those lists, the user's entries come after ours, and replace only their namesakes. */
+export function helmValues(stack: Stack, chartVersion?: string): Values {
+  const { chartValues, overrideAllValues } = stack.spec;
+  if (overridesAll(stack.spec)) return merge({}, overrideAllValues);
+  const own = ownValues(stack, chartVersion);
+  const lists = Object.entries(SHARED_LISTS).flatMap(([list, field]): Values[] => {
+    const theirs = chartValues?.[list] ?? [];
+    if (!(list in own) || !Array.isArray(theirs)) return [];
+    const taken = theirs.map((entry) => textAt(entry, field));
+    const ours = listAt(own, list).filter((entry) => !taken.includes(textAt(entry, field)));
+    return [{ [list]: ours.concat(theirs) }];
+  });
+  return merge(own, chartValues, ...lists);
+}

@@ -10,7 +10,7 @@ interface ContainerStatus {
 }
 
 export type Pod = KubeObject<
-  unknown,
+  { initContainers?: { name: string; restartPolicy?: string }[] } | undefined,
   { phase?: string; containerStatuses?: ContainerStatus[]; initContainerStatuses?: ContainerStatus[] }
 >;
 export type Deployment = KubeObject<
@@ -33,15 +33,23 @@ const containersOf = ({ status }: Pod): ContainerStatus[] => [
   ...(status?.containerStatuses ?? []),
 ];
 
-function containerTrouble({ name, state }: ContainerStatus): string | undefined {
-  const { waiting, terminated } = state ?? {};
-  if (waiting?.reason && !STARTING.includes(waiting.reason))
-    return `${waiting.reason}${waiting.message ? ` (${waiting.message})` : ''}`;
-  return terminated?.exitCode ? `${name} ended with exit code ${terminated.exitCode}` : undefined;
+/** A native sidecar is stopped by a signal once the pod's work is done. */
+export function hasFailed({ spec }: Pod, { name, state }: ContainerStatus): boolean {
+  const isSidecar = spec?.initContainers?.some((one) => one.name === name && one.restartPolicy === 'Always');
+  return state?.waiting?.reason === 'CrashLoopBackOff' || (!isSidecar && !!state?.terminated?.exitCode);
 }
 
-/** Why a pod is not getting anywhere, if it is not. */
-export function podTrouble(pod: Pod): string | undefined {
+function containerTrouble(pod: Pod, container: ContainerStatus): string | undefined {
+  const { waiting, terminated } = container.state ?? {};
+  if (waiting?.reason && !STARTING.includes(waiting.reason))
+    return `${waiting.reason}${waiting.message ? ` (${waiting.message})` : ''}`;
+  return hasFailed(pod, container)
+    ? `${container.name} ended with exit code ${terminated?.exitCode}`
+    : undefined;
+}
+
+/** Why a pod is not getting anywhere, if it is not. `logCause` is what its log adds. */
+export function podTrouble(pod: Pod, logCause?: string): string | undefined {
   const scheduled = conditionOf(pod, 'PodScheduled');
   const slow =
     pod.status?.phase === 'Pending' && isOverdue(pod)
@@ -50,10 +58,13 @@ export function podTrouble(pod: Pod): string | undefined {
   const trouble =
     scheduled?.status === 'False'
       ? `${scheduled.reason} (${scheduled.message})`
-      : (containersOf(pod).map(containerTrouble).find(Boolean) ?? slow);
+      : (containersOf(pod)
+          .map((one) => containerTrouble(pod, one))
+          .find(Boolean) ?? slow);
   const { name, namespace, deletionTimestamp, ownerReferences: [owner] = [] } = pod.metadata;
-  if (!trouble || deletionTimestamp) return undefined;
-  return `Pod ${namespace}/${name}${owner?.kind === 'Job' ? ` of Job ${owner.name}` : ''} is stuck: ${trouble}.`;
+  if (!(trouble ?? logCause) || deletionTimestamp || pod.status?.phase === 'Succeeded') return undefined;
+  const subject = `Pod ${namespace}/${name}${owner?.kind === 'Job' ? ` of Job ${owner.name}` : ''}`;
+  return `${subject} is stuck${trouble ? `: ${trouble}` : ''}. ${logCause ?? ''}`.trim();
 }
 
 const isOwnedBy = (pod: Pod, owner: KubeObject): boolean =>
@@ -83,11 +94,12 @@ export function isAtWork(job: KubeObject, pods: Pod[]): boolean {
   return own.length === 0 ? !isOverdue(job) : own.some(progresses);
 }
 
-export function isRolledOut({ metadata, spec, status }: Deployment): boolean {
-  const { observedGeneration = 0, updatedReplicas = 0, availableReplicas = 0 } = status ?? {};
-  const replicas = spec.replicas ?? 1;
-  return (
-    observedGeneration >= (metadata.generation ?? 0) &&
-    Math.min(updatedReplicas, availableReplicas) >= Math.min(replicas, 1)
-  );
+export const hasStalled = (deployment: Deployment): boolean =>
+  conditionOf(deployment, 'Progressing')?.reason === 'ProgressDeadlineExceeded';
+
+/** Whether it serves, and its pods are not stuck half-way to a new template. */
+export function isRolledOut(deployment: Deployment): boolean {
+  const { observedGeneration = 0, updatedReplicas = 0, availableReplicas = 0 } = deployment.status ?? {};
+  const isCurrent = observedGeneration >= (deployment.metadata.generation ?? 0) && !hasStalled(deployment);
+  return isCurrent && Math.min(updatedReplicas, availableReplicas, deployment.spec.replicas ?? 1) > 0;
 }

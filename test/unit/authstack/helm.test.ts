@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { upgradeFailureIn } from '../../../src/clients/helm/failures.ts';
+import { refusalOf, upgradeFailureIn } from '../../../src/clients/helm/failures.ts';
 
 const ATTEMPT = `
 import { existsSync } from 'node:fs';
@@ -46,4 +46,19 @@ test.each([
   ['Abandoned while pending-upgrade', undefined],
 ])('a revision that says %j is an upgrade that failed by itself: %s', (description, failure) => {
   expect(upgradeFailureIn(description)).toBe(failure);
+});
+
+test.each([
+  [
+    'Error: template: zitadel/templates/a.yaml:3:3: executing "a.yaml" at <.Values.x>: nil pointer',
+    'ValuesRefused',
+  ],
+  [
+    'Error: zitadel/templates/a.yaml:16:33\n  executing "a.yaml" at <.Values.x>:\n    nil pointer',
+    'ValuesRefused',
+  ],
+  ['Error: YAML parse error on zitadel/templates/a.yaml: error unmarshaling JSON', 'ValuesRefused'],
+  ['Error: Kubernetes cluster unreachable', 'HelmFailed'],
+])('%j is %s', (errors, reason) => {
+  expect(refusalOf({ succeeded: false, errors }, 'r').reason).toBe(reason);
 });

@@ -1,65 +1,14 @@
 import { expect, test } from '@jest/globals';
-import type { Plan } from '../../../src/api/plan.ts';
 import { stall, wait } from '../../../src/api/problem.ts';
 import { WRITTEN_BY } from '../../../src/api/zitadel/kinds.ts';
 import { planStack } from '../../../src/plan/authstack/apply.ts';
 import { selectorOf } from '../../../src/plan/authstack/children.ts';
-import { claimsOf } from '../../../src/plan/authstack/claims.ts';
-import {
-  credentialsDigest,
-  databaseRecordOf,
-  recordSecret,
-} from '../../../src/plan/authstack/database-record.ts';
 import { planRevocation } from '../../../src/plan/authstack/provider-configs.ts';
 import { planRemoval, planTeardown } from '../../../src/plan/authstack/removal.ts';
 import { planClaim } from '../../../src/plan/authstack/site.ts';
 import { helmValues, merge } from '../../../src/plan/authstack/values.ts';
+import { brief, deployed, failed, inputs, installed, stack } from './installed.ts';
 import { observed, secret, stackWith, type World } from './support.ts';
-
-const stack = stackWith();
-const bootstrap = {
-  metadata: {
-    labels: { 'app.kubernetes.io/managed-by': 'Zitadel', 'app.kubernetes.io/instance': stack.release },
-  },
-};
-const deployed = {
-  number: 1,
-  status: 'deployed',
-  startedAt: '2030-01-01T00:00:00Z',
-  labels: stack.marks,
-  chart: { name: 'zitadel', version: '9.34.1', appVersion: 'v4.34.0' },
-  values: helmValues(stack),
-  hooks: [],
-};
-const failed = { ...deployed, number: 2, status: 'failed' };
-const inputs: World = {
-  'Namespace kube-system': {},
-  'Namespace zitadel': {},
-  'Secret zitadel/key': secret({ masterkey: 'k'.repeat(32) }),
-  'Secret zitadel/db': secret({ dsn: 'postgres://z@a/z' }),
-  'Secret zitadel/other': secret({ dsn: 'postgres://z@b/z' }),
-};
-const running: World = {
-  ...inputs,
-  'Secret zitadel/iam-admin-pat': { ...secret({ pat: 'p' }), ...bootstrap },
-};
-const atFirst = observed({}, running, [deployed]);
-const record = { ...databaseRecordOf(atFirst)!, passwordChecked: credentialsDigest(atFirst) };
-running['Secret zitadel/identity-zitadel-authloom'] = recordSecret(stack, record);
-
-function installed(changes: any = {}, world: World = {}, revisions: object[] = [deployed]) {
-  const site = { cluster: 'u', namespace: 'zitadel', claims: claimsOf(stackWith(changes.spec), 'u') };
-  const status = { installed: true, ownedRelease: 'zitadel/identity-zitadel', site };
-  return observed(merge({ status }, changes), { ...running, ...world }, revisions);
-}
-
-/** Its steps, `!` before each reason, and `-` before what is held back. */
-const brief = ({ steps = [], problems = [], heldBack = [] }: Plan) =>
-  [
-    ...steps.map(({ activity }) => activity),
-    ...new Set(problems.map(({ reason }) => `!${reason}`)),
-    ...heldBack.map(({ verb, target }) => `-${verb} ${target.split(' ')[0]}`),
-  ].join(' ');
 
 const pushing = { externalSecrets: { pushCredentials: { enabled: true } } };
 const forbidden = wait('Forbidden', 'No.');
@@ -190,7 +139,7 @@ test.each<[string, object, object, string]>([
 
 test('values that the chart refuses are a problem of a new stack and of an edit', () => {
   for (const seen of [observed({}, inputs), installed({ spec: { chartValues: { replicaCount: 2 } } })]) {
-    seen.checkValues = () => {
+    seen.render = () => {
       throw stall('ValuesRefused', 'No.');
     };
     expect(brief(planStack(seen))).toContain('!ValuesRefused');

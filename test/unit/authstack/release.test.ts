@@ -121,3 +121,27 @@ test.each<[object, boolean]>([
 ])('a Deployment with %j serves: %s', (status, serves) => {
   expect(isRolledOut({ metadata: { generation: 2 }, spec: { replicas: 3 }, status } as any)).toBe(serves);
 });
+
+test('a Deployment does not serve with no replica, or once its rollout has passed its deadline', () => {
+  const status = { updatedReplicas: 1, availableReplicas: 1 };
+  const conditions = [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }];
+  const serves = (fields: object) => isRolledOut({ metadata: {}, spec: {}, status, ...fields } as any);
+  expect([{}, { spec: { replicas: 0 } }, { status: { ...status, conditions } }].map(serves)).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
+
+test.each<[string, number, string | undefined]>([
+  ['Succeeded', 0, undefined],
+  ['Running', 0, undefined],
+  ['Failed', 1, 'Pod n/p of Job r-setup is stuck: c ended with exit code 1.'],
+])('a pod that is %s is not blamed on a native sidecar that was stopped', (phase, exitCode, trouble) => {
+  const { metadata, status } = pod({ terminated: { exitCode } });
+  const initContainerStatuses = [{ name: 'proxy', state: { terminated: { exitCode: 143 } } }];
+  const spec = { initContainers: [{ name: 'proxy', restartPolicy: 'Always' }] };
+  expect(podTrouble({ metadata, spec, status: { ...status, phase, initContainerStatuses } } as any)).toBe(
+    trouble,
+  );
+});

@@ -1,6 +1,7 @@
 import { definition } from '../../../src/api/authstack/schema.ts';
 import { digest } from '../../../src/api/fingerprint.ts';
 import { describe, matchesLabels } from '../../../src/api/resource.ts';
+import { scrub } from '../../../src/clients/secrecy.ts';
 import type { Located, Observation } from '../../../src/plan/authstack/observation.ts';
 import { stackOf } from '../../../src/plan/authstack/stack.ts';
 import { helmValues, merge } from '../../../src/plan/authstack/values.ts';
@@ -42,6 +43,24 @@ export const secret = (values: Record<string, string>) => ({
   data: Object.fromEntries(Object.entries(values).map(([key, value]) => [key, btoa(value)])),
 });
 
+export const workload = (kind: string, name: string, pod: object, metadata: object = {}): any => ({
+  apiVersion: kind === 'Job' ? 'batch/v1' : 'apps/v1',
+  kind,
+  metadata: { name, ...metadata },
+  spec: { template: { spec: pod } },
+});
+
+/** A stand-in for the chart: a setup that stores the credentials and reads the values' Secrets, and `extraManifests`. */
+export function chartObjects(values: any, stored = ['iam-admin', 'iam-admin-pat', 'login-client']): any[] {
+  const envFrom = values.envVarsSecret && [{ secretRef: { name: values.envVarsSecret } }];
+  const writers = stored.map((name) => ({
+    command: ['sh', '-c', `kubectl create secret generic ${name} \\`],
+  }));
+  const pod = { containers: [{ env: values.env, envFrom }, ...writers], volumes: values.extraVolumes };
+  const annotations = { 'helm.sh/hook': 'pre-install,pre-upgrade' };
+  return [workload('Job', 'setup', pod, { annotations }), ...(values.extraManifests ?? [])];
+}
+
 /** The stack platform/identity with these changes, among these objects and revisions. */
 export function observed(changes: any, world: World, revisions: object[] = []): Observation {
   const metadata = {
@@ -69,7 +88,7 @@ export function observed(changes: any, world: World, revisions: object[] = []): 
     remote: false,
     now: Date.parse('2028-01-01T00:00:00Z'),
     newPassword: 'New-1',
-    settings: { stackNamespaces: ['platform'], helmDeadlineMs: 0 },
+    settings: { stackNamespaces: ['platform'], helmDeadlineMs: 0, helmTimeoutMs: 300_000 },
     at: () => seen,
     get,
     list: ({ type, namespace, labels }) =>
@@ -83,16 +102,19 @@ export function observed(changes: any, world: World, revisions: object[] = []): 
         .map(([name, home]) => get({ type, name: name!, namespace: home, onTarget: false }))
         .filter((one) => one && matchesLabels(one.metadata.labels, labels)),
     revisions: () => revisions as any,
-    objectsOf: () => [],
+    objectsOf: ({ manifest }) => JSON.parse(manifest ?? '[]'),
     lastLockedRevision: () => undefined,
     onlyChart: () => undefined,
     chart: (version) => ({ version, appVersion: `v4.${version.split('.')[1]}.0` }),
-    checkValues: () => undefined,
+    render: ({ values }) => chartObjects(values),
+    previewMerge: (where, wanted) => merge(get(where), wanted) as any,
+    logOf: () => '',
+    refusesPat: () => false,
     clusterVersion: () => '1.34.0',
     heldSecrets: () => ({}),
     fingerprint: (text) => digest(text),
     valueIn: (found, key) => found?.data?.[key] && atob(found.data[key]),
-    scrub: (text) => text,
+    scrub,
   };
   return seen;
 }

@@ -2,14 +2,12 @@ import { describe, expect, test } from '@jest/globals';
 import { accessOf, certificatesIn, throughService } from '../../../src/plan/authstack/access.ts';
 import { checkStack } from '../../../src/plan/authstack/checks.ts';
 import { declaredStatus } from '../../../src/plan/authstack/stack.ts';
-import { changedPaths, inputSecretsOf, sensitiveValuesOf } from '../../../src/plan/authstack/value-facts.ts';
+import { changedPaths, sensitiveValuesOf } from '../../../src/plan/authstack/value-facts.ts';
 import { helmValues, valueAt } from '../../../src/plan/authstack/values.ts';
 import { problemOf, stackWith } from './support.ts';
 
 const C = 'zitadel.configmapConfig';
 const noDsn = { external: undefined };
-const secretsOf = (changes: object) =>
-  inputSecretsOf(helmValues(stackWith(changes))).map(({ name, key }) => `${name}/${key}`);
 
 describe('Helm values', () => {
   test.each<[string, object, string, unknown]>([
@@ -84,7 +82,6 @@ describe('Helm values', () => {
       `${C}.ExternalDomain`,
       'auth.example.com',
     ],
-    ['chartValues in place of lists', { chartValues: { env: [{ name: 'A' }] } }, 'env', [{ name: 'A' }]],
     ['an empty override ignored', { overrideAllValues: {} }, 'zitadel.masterkeySecretName', 'key'],
   ])('have %s', (_what, changes, path, value) => {
     expect(valueAt(helmValues(stackWith(changes)), path)).toEqual(value);
@@ -94,15 +91,37 @@ describe('Helm values', () => {
     expect(helmValues(stackWith({ chartValues: { a: 1 }, overrideAllValues: { b: 2 } }))).toEqual({ b: 2 });
   });
 
-  test('name the Secrets to wait for, and no optional one', () => {
-    expect(secretsOf({ externalSecrets: { secretPath: 'p' } })).toEqual([
-      'db/dsn',
-      'zitadel-admin-password/password',
-    ]);
-    const optional = { name: 'A', valueFrom: { secretKeyRef: { name: 'a', key: 'a', optional: true } } };
-    expect(secretsOf({ chartValues: { env: [optional] } })).toEqual([]);
-    const extraManifests = [{ kind: 'Secret', metadata: { name: 'db' } }];
-    expect(secretsOf({ chartValues: { extraManifests, envVarsSecret: 'all' } })).toEqual(['all/undefined']);
+  const own = {
+    name: 'ZITADEL_DATABASE_POSTGRES_DSN',
+    valueFrom: { secretKeyRef: { name: 'db', key: 'dsn' } },
+  };
+  test.each<[string, unknown, unknown[]]>([
+    ['adds to ours', [{ name: 'A' }], [own, { name: 'A' }]],
+    ['replaces a namesake', [{ name: own.name, value: '' }], [{ name: own.name, value: '' }]],
+    ['stays as it is if it repeats ours', [{ name: 'A' }, own], [{ name: 'A' }, own]],
+    ['takes nothing away if it is empty', [], [own]],
+    ['takes nothing away if it is null', null, [own]],
+  ])("have a user's env that %s", (_what, env, wanted) => {
+    expect(helmValues(stackWith({ chartValues: { env } })).env).toEqual(wanted);
+  });
+
+  test("keep a system API user's key mounted beside the user's volumes", () => {
+    const systemAPIUsers = [{ id: 'ops', publicKeySecretRef: { name: 's', key: 'k' } }];
+    const chartValues = {
+      extraVolumes: [{ name: 'a' }],
+      extraVolumeMounts: [{ name: 'a', mountPath: '/a' }],
+    };
+    const both = [{ name: 'system-api-user-0' }, { name: 'a' }];
+    expect(helmValues(stackWith({ systemAPIUsers, chartValues }))).toMatchObject({
+      extraVolumes: both,
+      extraVolumeMounts: both,
+    });
+  });
+
+  test('ask chart 10 for no PAT of the login', () => {
+    const asks = (version: string) =>
+      !!valueAt(helmValues(stackWith(), version), `${C}.FirstInstance.Org.LoginClient`);
+    expect([asks('9.34.1'), asks('10.0.0')]).toEqual([true, false]);
   });
 
   test("count as secret where they are the user's own, apart from images and names", () => {
@@ -132,6 +151,7 @@ test.each<[string, object]>([
     'spec.firstInstance.iamAdmin.patExpiration',
     { firstInstance: { iamAdmin: { patExpiration: '2029-01-01' } } },
   ],
+  ['spec.chartValues', { chartValues: { login: { loginClientSecretPrefix: 'Blue_' } } }],
   ['spec.labels["team"]', { labels: { team: 'two words' } }],
   ['spec.managementPolicies', { managementPolicies: ['Remove'] }],
   ['spec.smtp.smtpSecretName', { smtp: { enabled: true, smtpSecretName: 'key' } }],
@@ -155,7 +175,24 @@ describe('status', () => {
       iamAdminKeySecretRef: { name: 'root', key: 'root.json' },
       loginClientPatSecretRef: { name: 'login-client' },
     });
-    expect(declaredStatus(stack, '10.3.0').bootstrap).not.toHaveProperty('loginClientPatSecretRef');
+    expect(declaredStatus(stack, { storesLoginPat: false }).bootstrap).not.toHaveProperty(
+      'loginClientPatSecretRef',
+    );
+  });
+
+  test('names the Secrets that the Helm values rename, and hides neither name', () => {
+    const FirstInstance = { Org: { Machine: { Machine: { Username: 'infra-robot' } } } };
+    const values = {
+      zitadel: { configmapConfig: { FirstInstance } },
+      login: { loginClientSecretPrefix: 'blue-' },
+    };
+    for (const stack of [stackWith({ chartValues: values }), stackWith({ overrideAllValues: values })]) {
+      expect(declaredStatus(stack).bootstrap).toMatchObject({
+        iamAdminPatSecretRef: { name: 'infra-robot-pat' },
+        loginClientPatSecretRef: { name: 'blue-login-client' },
+      });
+      expect(sensitiveValuesOf(stack)).toEqual([]);
+    }
   });
 
   test('has the push path when SMTP forces the push', () => {
@@ -185,9 +222,9 @@ test.each<[object, object]>([
 
 test.each<[object, object]>([
   [{}, { domain: 'id.zitadel.svc', port: '8080', insecure: true }],
-  [{ providerConfig: { create: true } }, { domain: 'auth.example.com', insecure: false }],
+  [{ providerConfig: { create: true } }, { domain: 'id.zitadel.svc' }],
   [{ providerConfig: { url: 'https://z.example.com' } }, { domain: 'z.example.com', insecure: false }],
-])("with %j, the admin's password is checked at %j", (changes, access) => {
+])("with %j, the admin's PAT and password are tried at %j", (changes, access) => {
   const service = (name: string, port: number, component: string, release = 'identity-zitadel'): any => ({
     kind: 'Service',
     metadata: { name },

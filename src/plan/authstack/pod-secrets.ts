@@ -1,0 +1,62 @@
+// Pods read their Secrets once. So an annotation on them follows those Secrets, and a change is an upgrade like any other.
+import type { Revision } from '../../api/authstack/release.ts';
+import { DEPLOYMENT } from '../../api/builtin.ts';
+import { canonical } from '../../api/fingerprint.ts';
+import { lastWriteOf } from '../../api/resource.ts';
+import { secretNamed, type Observation } from './observation.ts';
+import { mayMake, secretsReadBy } from './rendered.ts';
+import { lastGood } from './revisions.ts';
+import { secretVersionsIn } from './safeguards.ts';
+import { releasePathOf } from './stack.ts';
+import { ADMIN_PASSWORD_VARIABLE, listAt } from './values.ts';
+import { wantedObjects } from './wish.ts';
+
+// The first never changes, and only the setup reads the second.
+const UNFOLLOWED = ['ZITADEL_MASTERKEY', ADMIN_PASSWORD_VARIABLE];
+
+interface Followed {
+  name: string;
+  version?: string;
+  changed: boolean;
+}
+
+/** Not with `valueIn`, which would hide a username such as "zitadel" in every message. */
+function fingerprintOf(seen: Observation, name: string, keys: (string | undefined)[]): string {
+  const entries = Object.entries(secretNamed(seen, name)?.data ?? {});
+  const read = entries.filter(([key]) => keys.includes(key) || keys.includes(undefined));
+  return seen.fingerprint(canonical(Object.fromEntries(read)), releasePathOf(seen.stack));
+}
+
+function followedSecrets(seen: Observation, good?: Revision): Followed[] {
+  const objects = wantedObjects(seen);
+  const uses = objects
+    .filter(({ kind }) => kind === DEPLOYMENT.kind)
+    .flatMap(secretsReadBy)
+    .filter(({ variable = '' }) => !UNFOLLOWED.includes(variable));
+  const before = secretVersionsIn(good?.values ?? {});
+  return [...new Set(uses.map(({ name }) => name))].sort().map((name) => {
+    const [secret, had] = [secretNamed(seen, name), before.get(name)];
+    const isNewer = !!good && !!secret && lastWriteOf(secret) > Date.parse(good.finishedAt);
+    // What the release itself makes is not known before Helm runs, so only a later write tells a change.
+    if (objects.some((object) => mayMake(object, name)))
+      return { name, version: isNewer ? secret.metadata.resourceVersion : had, changed: isNewer };
+    const keys = uses.filter((use) => use.name === name).map(({ key }) => key);
+    const version = fingerprintOf(seen, name, keys);
+    return { name, version, changed: had ? had !== version : isNewer };
+  });
+}
+
+/** The Secrets that have changed since the pods of the last good revision read them. */
+export function changedSecrets(seen: Observation): string[] {
+  const good = lastGood(seen.revisions());
+  return good ? followedSecrets(seen, good).flatMap(({ name, changed }) => (changed ? name : [])) : [];
+}
+
+/** For the next revision's pods. */
+export function secretVersions(seen: Observation): Map<string, string> {
+  const followed = followedSecrets(seen, lastGood(seen.revisions()));
+  const versions = new Map(followed.flatMap(({ name, version }) => (version ? [[name, version]] : [])));
+  const extra = listAt(seen.values, 'extraManifests').filter((one) => canonical(one).includes('Secret'));
+  if (extra.length === 0) return versions;
+  return versions.set('extraManifests', seen.fingerprint(canonical(extra), releasePathOf(seen.stack)));
+}
