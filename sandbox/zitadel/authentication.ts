@@ -8,6 +8,7 @@ import { unauthenticated } from './errors.ts';
 import {
   digestOf,
   hasPassed,
+  isActive,
   MEMBERSHIPS,
   TOKENS,
   USERS,
@@ -85,7 +86,7 @@ export function tokenHolder(visit: Visit): { token: Token; user: User } | undefi
   const digest = digestOf(visit.store, bearerOf(visit));
   const token = visit.store.rows(TOKENS).find((row) => row.digest === digest && !hasPassed(row.expiresAt));
   const user = visit.store.rows(USERS).find(({ id }) => id === token?.userId);
-  return token && user && { token, user };
+  return token && isActive(token) && user ? { token, user } : undefined;
 }
 
 export function authenticate(visit: Visit): Caller {

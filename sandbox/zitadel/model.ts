@@ -7,6 +7,8 @@ export interface Row {
   createdAt: string;
   /** Unset until someone turns it off. */
   state?: number;
+  /** Any change moves it in Zitadel. Here only a new state or secret does. */
+  sequence?: number;
 }
 
 export const [ACTIVE, INACTIVE, LOCKED] = [1, 2, 4];

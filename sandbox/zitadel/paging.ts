@@ -39,7 +39,7 @@ export function search<T>(
 export function detailsOf(
   resourceOwner: string,
   row?: Row,
-): { resourceOwner: string; creationDate: Date; changeDate: Date } {
+): { resourceOwner: string; creationDate: Date; changeDate: Date; sequence?: number } {
   const date = row ? new Date(row.createdAt) : new Date();
-  return { resourceOwner, creationDate: date, changeDate: date };
+  return { resourceOwner, creationDate: date, changeDate: date, sequence: row?.sequence };
 }

@@ -18,8 +18,6 @@ export interface App extends Row {
   name: string;
   clientId: string;
   secretDigest?: string;
-  /** Stands for its sequence, which any change moves in Zitadel. */
-  secretsIssued?: number;
   /** As the first version of the API gives it, with the clock skew in seconds. */
   config: Partial<Omit<OIDCConfig, 'clockSkew'>> & { clockSkew: { seconds: number } };
 }

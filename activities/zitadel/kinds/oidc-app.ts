@@ -16,12 +16,12 @@ import * as plan from '../../../src/plan/zitadel/oidc-app.ts';
 import { distinct, waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { hasClientSecret } from '../../../src/plan/zitadel/layout.ts';
 import { requireWritable } from '../../../src/plan/zitadel/secret-writes.ts';
-import { verdictOn } from '../client-secret.ts';
 import { owned } from '../owned.ts';
 import { observeProject } from '../parents.ts';
 import { addressOf, appOf, appsOf } from '../in-project.ts';
 import { readSecrets, storeIssued, withdrawKeys, writeSecret } from '../secret.ts';
 import { IGNORE_CASE, present, type Session } from '../session.ts';
+import { clientSecretVerdict } from '../verdicts.ts';
 
 function foundIn({ projectId, orgId }: Ids, app?: App): plan.FoundApp | undefined {
   if (!app) return undefined;
@@ -108,7 +108,7 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
   async plan(session, app, seen) {
     const secrets =
       plan.isConfidential(app) || app.status?.secret ? await readSecrets(session, app) : undefined;
-    const verdict = secrets && (await tried(() => verdictOn(session, secrets, seen)));
+    const verdict = secrets && (await tried(() => clientSecretVerdict(session, secrets, seen)));
     const doubt = verdict === 'unserved';
     const project = await observeProject(session, app, seen.parent, { doubt });
     return combine(
@@ -147,7 +147,7 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
       // An earlier try of this very step has stored one, or someone has put the right one there.
       if (plan.clientSecretIn(stored, { clientId: id, origin: app.status?.origin })) {
         const seen = { found: foundIn(ids, await appOf(session, ids)), origin: app.status?.origin };
-        if ((await verdictOn(session, stored, seen)) !== 'refused') throw superseded();
+        if ((await clientSecretVerdict(session, stored, seen)) !== 'refused') throw superseded();
       }
       // A new secret ends the one before, so after someone else's write in between, the last word must be a new one too.
       return retryOnConflict(async () => {

@@ -1,33 +1,32 @@
 import { PersonalAccessTokenFieldName } from '@zitadel/node/dist/api/generated/zitadel/user/v2/pat.js';
-import { retry } from '../../../src/api/problem.ts';
+import { factsOf, tried } from '../../../src/api/problem.ts';
 import { MACHINE_USER, PERSONAL_ACCESS_TOKEN } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, PersonalAccessToken } from '../../../src/api/zitadel/schema.ts';
-import { request } from '../../../src/clients/zitadel/endpoint.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
+import { subjectOf } from '../../../src/clients/zitadel/verdicts.ts';
+import { combine } from '../../../src/plan/plan.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import { invalidSpec } from '../../../src/plan/zitadel/steps.ts';
-import { identifyToken, planTokenRemoval, tokenOnRecord } from '../../../src/plan/zitadel/token.ts';
-import { fieldOf, type Listed } from '../credentials.ts';
+import {
+  identifyToken,
+  keepsToken,
+  planRefusedToken,
+  planTokenRemoval,
+  tokenOnRecord,
+} from '../../../src/plan/zitadel/token.ts';
+import type { Listed } from '../credentials.ts';
 import type { Handler } from '../handler.ts';
 import { idsNamedBy } from '../names.ts';
 import { readSecrets, withdrawKeys } from '../secret.ts';
 import type { Session } from '../session.ts';
 import { standalone } from '../standalone.ts';
 import { userMissing, userWithId } from '../users.ts';
+import { tokenVerdict } from '../verdicts.ts';
 
 function tokensOf({ users }: Session, { userId }: Ids): Promise<Listed[]> {
   const filters = userId ? [{ userIdFilter: { id: userId } }] : [];
   const sortingColumn = PersonalAccessTokenFieldName.PERSONAL_ACCESS_TOKEN_FIELD_NAME_ID;
   return listed((pagination) => users.listPersonalAccessTokens({ pagination, sortingColumn, filters }));
-}
-
-/** The user whom a token authenticates, if any. */
-async function subjectOf({ zitadel: { endpoint } }: Session, token: string): Promise<string | undefined> {
-  if (!/^[!-~]+$/.test(token)) return undefined;
-  const headers = { authorization: `Bearer ${token}` };
-  const { status, body } = await request(endpoint, '/oidc/v1/userinfo', { headers });
-  if (status === 200 || status === 401) return fieldOf(body, 'sub');
-  throw retry('ZitadelUnavailable', `Checking the Secret's token at ${endpoint.url} failed: HTTP ${status}.`);
 }
 
 const handler = standalone<PersonalAccessToken>({
@@ -42,7 +41,7 @@ const handler = standalone<PersonalAccessToken>({
   async identify(session, token, stored, { userId }) {
     const known = tokenOnRecord(token, stored);
     if (known) return known.id;
-    const subject = await subjectOf(session, stored.secret.trim());
+    const subject = await subjectOf(session.zitadel.endpoint, stored.secret.trim());
     const tokens = subject === userId ? await tokensOf(session, { userId }) : [];
     return identifyToken(token, { userId, subject, tokenIds: tokens.map(({ id }) => id) });
   },
@@ -66,9 +65,16 @@ const handler = standalone<PersonalAccessToken>({
   revoke: ({ users }, { userId }, tokenId) => users.removePersonalAccessToken({ userId, tokenId }),
 });
 
-// Its Secret is taken from the status, since the spec may have been edited into something invalid.
 export const personalAccessToken: Handler<PersonalAccessToken> = {
   ...handler,
+  async observe(session, token) {
+    const plan = await handler.observe(session, token);
+    if (!keepsToken(plan)) return plan;
+    const secrets = await readSecrets(session, token);
+    const verdict = await tried(() => tokenVerdict(session, secrets, plan.ids?.userId));
+    return combine(plan, verdict === 'refused' && planRefusedToken(secrets), { problems: factsOf(verdict) });
+  },
+  // Its Secret is taken from the status, since the spec may have been edited into something invalid.
   async remains(session, token) {
     const secrets = await readSecrets(session, token, token.status?.secret);
     return planTokenRemoval(secrets, await handler.remains(session, token));

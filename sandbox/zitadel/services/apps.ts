@@ -36,11 +36,11 @@ function writableApp(
   return app;
 }
 
-const shown = ({ id, name, clientId, config, state = ACTIVE, secretsIssued = 0 }: App): object => ({
+const shown = ({ id, name, clientId, config, state = ACTIVE, sequence = 0 }: App): object => ({
   id,
   name,
   state,
-  details: { sequence: secretsIssued },
+  details: { sequence },
   oidcConfig: { ...config, ...complianceOf(config), clientId },
 });
 
@@ -86,7 +86,7 @@ function configOf(request: Partial<CreateOIDCApplicationRequest>, current?: App[
 function newSecret({ store }: Call, app: App): string {
   const secret = randomBytes(32).toString('hex');
   app.secretDigest = digestOf(store, secret);
-  app.secretsIssued = (app.secretsIssued ?? 0) + 1;
+  app.sequence = (app.sequence ?? 0) + 1;
   return secret;
 }
 

@@ -1,7 +1,7 @@
 // The console's buttons that turn a thing off and on again.
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { found, notFound } from '../errors.ts';
-import { ACTIVE, INACTIVE, LOCKED, ORGS, USERS, type Row } from '../model.ts';
+import { ACTIVE, INACTIVE, LOCKED, ORGS, TOKENS, USERS, type Row } from '../model.ts';
 import { permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
 import type { Table } from '../store.ts';
@@ -9,8 +9,14 @@ import { APPS, PROJECT_GRANTS, PROJECTS, USER_GRANTS } from '../tenant-model.ts'
 
 function set(call: Call, from: Table<Row>, id: string, state: number): object {
   permit(call, 'org.write');
-  const row = call.store.rows(from).find((one) => one.id === id);
-  found(row, notFound('', 'Not found')).state = state;
+  const row = found(
+    call.store.rows(from).find((one) => one.id === id),
+    notFound('', 'Not found'),
+  );
+  Object.assign(row, { state, sequence: (row.sequence ?? 0) + 1 });
+  // A user's tokens stay listed, and do not come back with it.
+  if (state !== ACTIVE)
+    for (const token of call.store.rows(TOKENS)) if (token.userId === id) token.state = INACTIVE;
   return {};
 }
 

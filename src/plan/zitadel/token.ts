@@ -2,7 +2,7 @@ import type { Plan } from '../../api/plan.ts';
 import { adopts } from '../../api/kind.ts';
 import type { Managed } from '../../api/zitadel/schema.ts';
 import { leftBehind } from '../ownership.ts';
-import { combine } from '../plan.ts';
+import { blockedBy, combine } from '../plan.ts';
 import { titleOfSecret } from './secret-writes.ts';
 import { holdsOurKeys, type Secrets, type Stored } from './secret.ts';
 import { clusterStep, waitInZitadel } from './steps.ts';
@@ -25,6 +25,16 @@ export function identifyToken(
   const remedy = `Delete the Secret to get a new one, or make it this resource's own: kubectl patch personalaccesstoken ${metadata.name} --subresource status --type merge -p '{"status":{"tokenId":"ID"}}'`;
   const cause = `The Secret holds one of the ${tokenIds.length} tokens of user ${userId}, and Zitadel does not say which.`;
   throw waitInZitadel('Ambiguous', `${cause} ${remedy}`);
+}
+
+/** Whether a plan leaves the stored token in use, and knows nothing against it. */
+export const keepsToken = ({ steps = [], problems = [] }: Plan): boolean =>
+  problems.length === 0 && !steps.some(({ activity }) => activity.startsWith('issue'));
+
+/** It is not replaced unasked: someone may have meant to end it, and Zitadel also refuses one that it failed to look up. */
+export function planRefusedToken({ layout }: Secrets): Plan {
+  const message = `Zitadel refuses the token in Secret ${layout.name}, as it does for good once its user has been deactivated or locked. Delete the Secret to have it replaced.`;
+  return blockedBy(waitInZitadel('CredentialRefused', message));
 }
 
 /** The one kind whose Secret goes with it. */

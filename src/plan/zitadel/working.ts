@@ -6,7 +6,13 @@ import type { Managed } from '../../api/zitadel/schema.ts';
 import { blockedBy } from '../plan.ts';
 import { ZITADEL_POLL_MS } from './steps.ts';
 
-const NOT_WORKING = ['Deactivated', 'RedirectUriRefused', 'CredentialExpired', 'AppNotServed'];
+const NOT_WORKING = [
+  'Deactivated',
+  'RedirectUriRefused',
+  'CredentialExpired',
+  'CredentialRefused',
+  'AppNotServed',
+];
 
 /** Whether Zitadel is as the spec asks once the steps have run. */
 export const isApplied = ({ problems = [] }: Plan): boolean =>

@@ -3,7 +3,7 @@ import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { SignJWT } from 'jose';
-import { tryClientSecret } from '../../../src/clients/zitadel/client-secret.ts';
+import { tryClientSecret } from '../../../src/clients/zitadel/verdicts.ts';
 import { request, serverAt } from '../../../src/clients/zitadel/endpoint.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { rateAt, rateKeyOf, setZitadelRate, withinRate } from '../../../src/clients/zitadel/rate.ts';

@@ -133,7 +133,7 @@ suite('what works', () => {
   });
 
   testSlow(
-    'whatever else is deactivated or locked is reported, also by what needs it, and nothing is written',
+    'whatever else is deactivated is reported, also by what needs it, and nothing is written',
     async () => {
       const org = thing(kinds.ORGANIZATION, { displayName: `off-${tenant.namespace}` });
       const home = thing(kinds.PROJECT, { organizationRef: org.name.name, roles: ['a'] });
@@ -143,16 +143,12 @@ suite('what works', () => {
         tenant.app(projectRef, { authMethod: 'private_key_jwt' }),
         tenant.machine({ projectRef }),
       ];
-      const [key, token] = [
-        tenant.appKey({ projectRef, appRef: keyed.name.name }),
-        tenant.token({ userRef: user.name.name }),
-      ];
+      const key = tenant.appKey({ projectRef, appRef: keyed.name.name });
       const grant = tenant.thing(kinds.USER_GRANT, { projectRef, userRef: user.name.name, roleKeys: ['a'] });
       const shared = tenant.thing(kinds.PROJECT_GRANT, { projectRef, grantedOrgId: project.orgId });
-      const all = [org, home, app, keyed, user, key, token, grant, shared];
+      const all = [org, home, app, keyed, user, key, grant, shared];
       await Promise.all(all.map((each) => each.sync()));
       const { orgId, projectId } = await home.status();
-      const { userId } = await user.status();
       const management: any = api.management(orgId);
       const inProject = [home, app, keyed, key, grant, shared];
       const switches: [string, string, object, Thing[]][] = [
@@ -160,7 +156,6 @@ suite('what works', () => {
         ['deactivateApp', 'reactivateApp', await keyed.status(), [keyed, key]],
         ['deactivateUserGrant', 'reactivateUserGrant', await grant.status(), [grant]],
         ['deactivateProjectGrant', 'reactivateProjectGrant', await shared.status(), [shared]],
-        ['lockUser', 'unlockUser', { id: userId }, [user, token]],
         ['deactivateProject', 'reactivateProject', { id: projectId }, inProject],
         ['deactivateOrg', 'reactivateOrg', {}, [org, ...inProject]],
       ];
@@ -185,6 +180,30 @@ suite('what works', () => {
       expect(proxy.writes()).toEqual([]);
     },
   );
+
+  testSlow.each([
+    ['deactivateUser', 'reactivateUser'],
+    ['lockUser', 'unlockUser'],
+  ] as const)('a token that %s has ended says so, also once its user is back', async (off, on) => {
+    const user = tenant.machine();
+    const token = tenant.token({ userRef: user.name.name });
+    const [{ userId: id, orgId }] = await Promise.all([user.sync(), token.sync()]);
+    const works = async () => api.tokenWorks((await token.secret()).token);
+    await token.reconcile();
+    await api.management(orgId)[off]({ id });
+    await api.management(orgId)[on]({ id });
+    await api.soon(works, false);
+    await api.users.getUserByID({ userId: id });
+    await worker.sweep();
+    await token.is('Waiting', 'CredentialRefused');
+
+    await api.management(orgId)[off]({ id });
+    for (const each of [user, token]) await deactivated(each);
+    await api.management(orgId)[on]({ id });
+    await cluster.kube.delete(SECRET, token.secretName());
+    await api.soon(works, true);
+    await token.ready();
+  });
 
   testSlow('a key that has expired says so, until its Secret is deleted', async () => {
     const { userId, userName: username } = await api.handMadeMachine(project.orgId);

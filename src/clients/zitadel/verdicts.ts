@@ -1,4 +1,4 @@
-// Asks Zitadel about an app's client secret, by requests that issue and revoke nothing.
+// Asks Zitadel whether a client secret or a token works, by requests that issue and revoke nothing.
 import { z } from 'zod';
 import { retry } from '../../api/problem.ts';
 import { parseJson } from '../json.ts';
@@ -28,4 +28,14 @@ export async function tryClientSecret(
   if (error === 'invalid_client' && cause.includes('client not found')) return 'unserved';
   const message = `Checking the client secret at ${endpoint.url} failed with HTTP ${status}. Check that the worker can reach Zitadel's /oauth/v2 paths.`;
   throw retry('ZitadelUnavailable', message, retryAfterMs);
+}
+
+/** The user whom a token authenticates, if any. */
+export async function subjectOf(endpoint: Endpoint, token: string): Promise<string | undefined> {
+  if (!/^[!-~]+$/.test(token)) return undefined;
+  const headers = { authorization: `Bearer ${token}` };
+  const { status, body } = await request(endpoint, '/oidc/v1/userinfo', { headers });
+  if (status === 200 || status === 401)
+    return z.object({ sub: z.string() }).safeParse(parseJson(body)).data?.sub;
+  throw retry('ZitadelUnavailable', `Checking the Secret's token at ${endpoint.url} failed: HTTP ${status}.`);
 }
