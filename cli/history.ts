@@ -99,7 +99,7 @@ export async function history(words: string[], flags: Flags): Promise<number> {
   const [target, extra] = targetsOf(words, session.namespace);
   if (!target || extra) throw new UsageError('Name one object, as KIND/NAME.');
 
-  const temporal = await session.runs();
+  const temporal = await session.runs(target);
   // Before a very long ID was shortened, its runs had the whole one.
   const ids = [
     temporal.idOf(target.kind, target.name),

@@ -29,6 +29,16 @@ export const explain = (error: unknown): string =>
     ? messageOf(error).replace('The worker may not', 'You may not').replace('Grant it', 'You need')
     : messageOf(error);
 
+/** Makes a few calls to Temporal, and says what to do if it does not answer. */
+async function ask<T>(runs: Runs, calls: (runs: Runs) => Promise<T>): Promise<T> {
+  try {
+    return await runs.inTime(() => calls(runs));
+  } catch (error) {
+    const { temporalTrouble } = await import('../../src/clients/temporal/connect.ts');
+    throw new UsageError(temporalTrouble(runs.client, error));
+  }
+}
+
 /** One command's connections, as the user's own kubeconfig and TEMPORAL_* settings give them. */
 export class Session {
   readonly kube: Kube;
@@ -57,32 +67,38 @@ export class Session {
     return Promise.all(targetsOf(words, this.namespace).map((target) => this.require(target)));
   }
 
-  runs(): Promise<Runs> {
-    return (this.connecting ??= this.connect());
+  /** With an object, its runs can tell the cluster's name to someone who may not read kube-system. */
+  runs(of?: Target): Promise<Runs> {
+    return (this.connecting ??= this.connect(of));
   }
 
-  private async connect(): Promise<Runs> {
+  private async connect(of?: Target): Promise<Runs> {
     const { temporalClient, temporalConfig } = await import('../../src/clients/temporal/connect.ts');
     const { Runs } = await import('../../src/clients/temporal/runs.ts');
+    const client = temporalClient(temporalConfig());
     const cluster =
       parseSettings(temporalSettings, this.flags).clusterName ??
       (await defaultClusterName(this.kube).catch((error: unknown) => {
-        throw hasReason(error, 'Forbidden')
-          ? new UsageError(`${explain(error)} Or give --cluster-name.`)
-          : error;
+        if (!hasReason(error, 'Forbidden')) throw error;
+        if (of) return this.clusterOf(new Runs(client, ''), of);
+        throw new UsageError(`${explain(error)} Or give --cluster-name.`);
       }));
-    return new Runs(temporalClient(temporalConfig()), cluster);
+    return new Runs(client, cluster);
   }
 
-  /** Makes a few calls to Temporal, and says what to do if it does not answer. */
+  private async clusterOf(runs: Runs, target: Target): Promise<string> {
+    const { clusterOf } = await import('../../src/clients/temporal/cluster-of.ts');
+    const { kind, name, object } = await this.require(target);
+    const cluster = await ask(runs, ({ client }) => clusterOf(client, kind, object.metadata));
+    if (cluster) return cluster;
+    throw new UsageError(
+      `Temporal lists no run of ${describe(kind, name)}. Its runs may be older than the retention. If not, ` +
+        "check that TEMPORAL_NAMESPACE is the worker's, or give --cluster-name.",
+    );
+  }
+
   async askTemporal<T>(calls: (runs: Runs) => Promise<T>): Promise<T> {
-    const runs = await this.runs();
-    try {
-      return await runs.inTime(() => calls(runs));
-    } catch (error) {
-      const { temporalTrouble } = await import('../../src/clients/temporal/connect.ts');
-      throw new UsageError(temporalTrouble(runs.client, error));
-    }
+    return ask(await this.runs(), calls);
   }
 
   /** The address of a page of Temporal's UI, if --temporal-ui-url is set. */

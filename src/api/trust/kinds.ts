@@ -15,6 +15,25 @@ export const showsFailure = (object: KubeObject): boolean =>
   !showsTrust(object) && !!conditionOf(object, NOT_TRUSTED_CONDITION);
 const seemsTrusted = (object: ControlPlane): boolean => !!object.status?.oidcIssuer || showsTrust(object);
 
+/** The API server refuses our status until the ControlPlane's own controller has written one. */
+export const hasStatus = ({ status }: ControlPlane): boolean =>
+  status?.phase !== undefined && status.observedGeneration !== undefined;
+
+/** What the ControlPlane is to say of an annotation that is neither `true` nor `false`. */
+export function annotationSlip(object: ControlPlane): string | undefined {
+  const { annotations, deletionTimestamp } = object.metadata;
+  const value = annotations?.[TRUSTED] ?? 'false';
+  if (value === 'true' || value === 'false' || deletionTimestamp || !hasStatus(object)) return undefined;
+  const found = /^[\w '"-]{0,12}$/.test(value) ? `is ${JSON.stringify(value)}` : 'has another value';
+  return `Only the exact value "true" grants trust, and the annotation ${TRUSTED} ${found}. Correct it, or remove it.`;
+}
+
+/** For a ControlPlane that does not ask for trust. */
+function showsTheWrongThing(object: ControlPlane): boolean {
+  const [shown, slip] = [conditionOf(object, NOT_TRUSTED_CONDITION), annotationSlip(object)];
+  return seemsTrusted(object) || (slip ? shown?.message !== slip : !!shown);
+}
+
 export const CONTROL_PLANE: Kind = {
   ...resource('core.open-control-plane.io/v2alpha1', 'ControlPlane'),
   finalizer: 'authloom.io/trust',
@@ -23,7 +42,7 @@ export const CONTROL_PLANE: Kind = {
   removesWhilePaused: true,
   wanted: ({ metadata }) => metadata.annotations?.[TRUSTED] === 'true',
   // `kubectl replace` drops the annotation and the finalizer in one write.
-  showsOurWork: (object) => seemsTrusted(object) || showsFailure(object),
+  showsOurWork: showsTheWrongThing,
   // A tenant can pause its own ControlPlane.
   ignoresPause: seemsTrusted,
 };

@@ -3,7 +3,7 @@ import type { Action, Plan, StepOf, Verb } from '../../api/plan.ts';
 import { retry, wait, waitFor, type Problem } from '../../api/problem.ts';
 import { conditionOf } from '../../api/resource.ts';
 import { CONTROL_PLANE, RETRY_AT, TRUSTED_CONDITION, type ControlPlane } from '../../api/trust/kinds.ts';
-import { showsFailure, showsTrust } from '../../api/trust/kinds.ts';
+import { hasStatus, showsFailure, showsTrust } from '../../api/trust/kinds.ts';
 import type { IssuerRegistration, PublicIssuer } from '../../api/trust/schema.ts';
 import type { ControlPlaneSteps, Grant } from '../../api/trust/steps.ts';
 import { blockedBy, combine, event } from '../plan.ts';
@@ -32,11 +32,10 @@ export interface Observed {
   now: number;
 }
 
-/** The API server refuses our status until the ControlPlane's own controller has written one. */
-export function waitForStatus({ metadata, status }: ControlPlane): Plan | undefined {
-  const hasStatus = status?.phase !== undefined && status.observedGeneration !== undefined;
+export function waitForStatus(object: ControlPlane): Plan | undefined {
+  const { metadata } = object;
   // Without a version, it is a manifest that has yet to be applied.
-  if (hasStatus || !metadata.resourceVersion) return undefined;
+  if (hasStatus(object) || !metadata.resourceVersion) return undefined;
   const key = objectKey(CONTROL_PLANE, metadata);
   const message = "The ControlPlane's own controller has not written its status yet.";
   return { ...blockedBy(waitFor(key, 'Pending', message)), makes: [key] };

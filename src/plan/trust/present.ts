@@ -3,6 +3,7 @@ import type { Refusal } from '../../api/trust/backend.ts';
 import * as kinds from '../../api/trust/kinds.ts';
 import type { IssuerRegistration } from '../../api/trust/schema.ts';
 import { condition } from '../conditions.ts';
+import { event } from '../plan.ts';
 
 const VERDICTS = [
   'ControlPlaneUnreachable',
@@ -47,3 +48,8 @@ export const NOTHING_SHOWN: Findings = {
   conditions: NEITHER,
   annotations: { [kinds.RETRY_AT]: null },
 };
+
+export const mistyped = (message: string): Findings => ({
+  conditions: { [kinds.NOT_TRUSTED_CONDITION]: condition(true, 'InvalidAnnotation', message) },
+  ...event('Warning', 'InvalidAnnotation', message),
+});

@@ -1,10 +1,10 @@
 import type { Action, Plan, StepOf, Verb } from '../../api/plan.ts';
 import type { Contents, Reloads } from '../../api/trust/backend.ts';
-import { idOf, ownerOf, prefixOf, type ControlPlane } from '../../api/trust/kinds.ts';
+import { annotationSlip, idOf, ownerOf, prefixOf, type ControlPlane } from '../../api/trust/kinds.ts';
 import type { IssuerRegistration } from '../../api/trust/schema.ts';
 import type { ControlPlaneSteps } from '../../api/trust/steps.ts';
 import { event, mergeFindings } from '../plan.ts';
-import { NOTHING_SHOWN } from './present.ts';
+import { NOTHING_SHOWN, mistyped } from './present.ts';
 
 export const [RECORD, ENTRY] = ['its IssuerRegistration', 'its entry in the registrar'];
 export const action = (verb: Verb, target: string): Action => ({ verb, system: 'Kubernetes', target });
@@ -31,10 +31,12 @@ export function planRevocation(
   const handMade = held?.foreign.find((entry) => entry.handMade?.id === id);
   const leftBehind = `The entry for ${handMade?.issuerURL} was made by hand, so it stays and its tokens work. The platform can remove it.`;
   const background = 'Trust is never left behind: it is revoked in the background.';
+  const slip = annotationSlip(object);
   return {
     steps: issuerURL ? [step] : [],
     afterwards: mergeFindings(
       NOTHING_SHOWN,
+      slip ? mistyped(slip) : undefined,
       handMade && event('Warning', 'LeftBehind', leftBehind),
       waits ? undefined : event('Normal', 'Withdrawing', background),
     ),

@@ -303,8 +303,10 @@ describe('revoking while another trusted issuer is down', () => {
     await cluster.annotate(CONTROL_PLANE, plane, { [RECONCILE_AT]: 'now' });
     await eventually(() => expect(tenant.requests).toBeGreaterThan(requests));
     await cluster.annotate(CONTROL_PLANE, plane, { [TRUSTED]: 'True', [PAUSED]: 'true' });
-    await released(plane);
+    await notTrusted(plane, 'InvalidAnnotation', 'is "True"');
     await refused(() => tenant.token());
+    await annotate(plane, null);
+    await released(plane);
   });
 
   test.concurrent('by deletion', async () => {

@@ -477,8 +477,11 @@ describe('Gardener', () => {
           { step: 'revokeTrust', verb: 'delete', values: [{ field: 'issuer', from: url }] },
         ]);
         await annotate(plane, off);
+        if (off !== 'false') await notTrusted(plane, 'InvalidAnnotation');
+        await annotate(plane, 'false');
         await released(plane);
-        expect([await objectOf(plane), (await plans.of(revocation)).objects]).toEqual([undefined, []]);
+        const again = manifest(CONTROL_PLANE, metadata({ [TRUSTED]: 'false' }) as any, fields);
+        expect([await objectOf(plane), (await plans.of(again)).objects]).toEqual([undefined, []]);
       }
 
       const unreachable = await planeIn({});

@@ -6,6 +6,7 @@ import { mintToken } from '../../../sandbox/trust/control-plane.ts';
 import { POD, SERVICE_ACCOUNT } from '../../../src/api/builtin.ts';
 import { ADOPT, PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
 import { CONTROL_PLANE, TRUSTED } from '../../../src/api/trust/kinds.ts';
+import { authloom } from '../../support/cli.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -28,6 +29,7 @@ import {
   refused,
   registrationOf,
   released,
+  runsEnd,
   trusted,
   userOf,
   writeConfig,
@@ -90,6 +92,25 @@ test.concurrent('by default the API server reads the mirror, and calls no tenant
   established = await Promise.all([red, red, blue, blue, blue].map(grant));
   expect(established.filter(({ tenant }) => tenant.otherRequests > 0)).toEqual([]);
   await publisherSays('Mirrored');
+});
+
+test.concurrent('a workspace admin is told of a mistyped value, and can read the history', async () => {
+  const { plane, annotate } = await planeOf(red);
+  await annotate({ [TRUSTED]: 'True' });
+  await notTrusted(plane, 'InvalidAnnotation', 'is "True"');
+  await runsEnd(worker, plane);
+  expect((await cluster.get(CONTROL_PLANE, plane)).metadata.finalizers).toBeUndefined();
+
+  const env = { ...sandbox.env, KUBECONFIG: red.kubeconfig, AUTHLOOM_CLUSTER_NAME: undefined };
+  const history = await authloom(
+    ['history', `controlplane/${plane.name}`, '-n', red.home, '-o', 'json'],
+    env,
+  );
+  expect([history.stderr, history.code]).toEqual(['', 0]);
+  expect(history.json().workflowId).toBe(worker.idOf(CONTROL_PLANE, plane));
+
+  await annotate({ [TRUSTED]: null });
+  await released(plane);
 });
 
 async function withdrawKeyWhileDown(annotations: Record<string, string>) {

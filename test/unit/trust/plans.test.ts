@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { retry, stall, wait } from '../../../src/api/problem.ts';
-import { RETRY_AT } from '../../../src/api/trust/kinds.ts';
+import { needsUs } from '../../../src/api/kind.ts';
+import { CONTROL_PLANE, RETRY_AT, TRUSTED } from '../../../src/api/trust/kinds.ts';
 import { planTrust, waitForRetry } from '../../../src/plan/trust/control-plane.ts';
 import { planIsolation } from '../../../src/plan/trust/failed-reload.ts';
 import { followReload, planPublication, planWrite } from '../../../src/plan/trust/publication.ts';
@@ -96,6 +97,30 @@ describe('a ControlPlane', () => {
   ])('revokes %s', (_case, seen, revokes) => {
     const step = { activity: 'revokeTrust', revokes: true, changes: [{ field: 'issuer', from: URL }] };
     expect(planRevocation(shown, seen, { waits: true }).steps).toMatchObject(revokes ? [step] : []);
+  });
+});
+
+describe('an annotation that grants nothing', () => {
+  const started = { phase: 'Ready', observedGeneration: 1 };
+  const withValue = (value?: string, status: object = started) =>
+    planeWith(undefined, status, { [TRUSTED]: value });
+
+  test.each(['True', 'yes', '', 'true ', 'x'.repeat(5000)])(
+    'says so once, and until it goes: case %#',
+    (value) => {
+      expect(needsUs(CONTROL_PLANE, withValue(value))).toBe(true);
+      const { steps, afterwards } = planRevocation(withValue(value), {}, { waits: true });
+      const shown = { type: 'OIDCIssuerNotTrusted', ...afterwards!.conditions!.OIDCIssuerNotTrusted };
+      expect([steps, shown]).toMatchObject([[], { status: 'True', reason: 'InvalidAnnotation' }]);
+      const needs = (later?: string) =>
+        needsUs(CONTROL_PLANE, withValue(later, { ...started, conditions: [shown] }));
+      expect([value, 'TRUE', 'false', undefined].map(needs)).toEqual([false, true, true, true]);
+    },
+  );
+
+  test('is passed over if it is false, or no status can be written yet', () => {
+    const planes = [withValue('false'), withValue('True', {})];
+    expect(planes.map((plane) => needsUs(CONTROL_PLANE, plane))).toEqual([false, false]);
   });
 });
 
