@@ -22,9 +22,10 @@ export function parseExternalName(name: string | undefined): Domain | undefined 
 const boundDomainOf = ({ metadata }: TrustedDomain): Domain | undefined =>
   parseExternalName(metadata.annotations?.[EXTERNAL_NAME]);
 
+/** Zitadel compares the name exactly, and a browser sends it in lower case. */
 export function domainOf(object: TrustedDomain): string {
   const { domain = boundDomainOf(object)?.domain } = parametersOf(object);
-  if (domain) return domain;
+  if (domain) return domain.toLowerCase();
   const message = 'spec.forProvider.domain is not set. Set it, or the external name INSTANCE/DOMAIN.';
   throw stall('InvalidSpec', message);
 }
@@ -54,7 +55,10 @@ export function claimantsOf(
     const bound = boundDomainOf(other);
     const { domain = bound?.domain, instanceId } = parametersOf(other);
     const instance = instanceId || bound?.instanceId;
-    return domain === wanted.domain && (instance ? instance === wanted.instanceId : sameConfig(other));
+    return (
+      domain?.toLowerCase() === wanted.domain &&
+      (instance ? instance === wanted.instanceId : sameConfig(other))
+    );
   });
   return { neighbour: others.find((one) => one.metadata.namespace === namespace && sameConfig(one)), others };
 }

@@ -59,7 +59,8 @@ function planStaying({ status }: TrustedDomain, givenUp: GivenUp[], wanted?: Dom
   );
   const id = status?.atProvider?.id;
   const found =
-    ![...givenUp, wanted].some((one) => one && externalNameOf(one) === id) && parseExternalName(id);
+    ![...givenUp, wanted].some((one) => one && externalNameOf(one).toLowerCase() === id?.toLowerCase()) &&
+    parseExternalName(id);
   if (!found) return { steps };
   return { steps, afterwards: leftBehind(`${found.domain} stays trusted: this object did not add it.`) };
 }
@@ -104,11 +105,11 @@ export function planTrustedDomain(object: TrustedDomain, seen: DomainObservation
     const message = `Instance ${instanceId} does not trust ${domain}, and managementPolicies has no Create. Add either.`;
     return { ...blockedBy(wait('NotInZitadel', message, OUTSIDE_POLL_MS)), heldBack: [add] };
   }
-  const namesake = trusted.find((other) => other.toLowerCase() === domain.toLowerCase());
+  const namesake = trusted.find((other) => other.toLowerCase() === domain);
   if (namesake === undefined) return combine(base, { steps: [add] }, removals);
   if (removals.steps && obsolete.some((one) => one.domain === namesake))
     return combine(base, removals, { steps: [add] });
-  const message = `The instance already trusts ${namesake}, which differs from ${domain} only in case. Use that spelling, or remove it in Zitadel.`;
+  const message = `The instance trusts ${namesake}, which no browser sends, and takes no ${domain} beside it. Remove it in Zitadel.`;
   throw wait('DomainConflict', message, OUTSIDE_POLL_MS);
 }
 

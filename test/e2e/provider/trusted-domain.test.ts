@@ -238,17 +238,25 @@ describe('changes', () => {
     await becomesUntrusted(made.domain);
   });
 
-  test.concurrent('a change of letter case is a replacement, but never of a stranger', async () => {
+  test.concurrent('capitals are served as a browser sends them, also after an earlier release', async () => {
     const { namespace } = await tenant();
-    const made = await established(namespace);
-    await edit(made, { domain: made.domain.toUpperCase() });
-    await becomesTrusted(made.domain.toUpperCase());
-    await cluster.reaches(
-      TRUSTED_DOMAIN,
-      await trust(namespace, { domain: made.domain }),
-      'Waiting',
-      'DomainConflict',
-    );
+    const domain = newDomain();
+    const capitals = domain.toUpperCase();
+    await api().addTrustedDomain({ trustedDomain: capitals });
+    await becomesTrusted(capitals);
+    const made = await trust(namespace, { domain: capitals });
+    await cluster.reaches(TRUSTED_DOMAIN, made, 'Waiting', 'DomainConflict');
+
+    const atProvider = { id: `${await instanceIdOf(ownZitadel())}/${capitals}` };
+    await sandbox.kube.patch(TRUSTED_DOMAIN, made, { status: { atProvider } }, 'status');
+    await cluster.reconcile(TRUSTED_DOMAIN, made);
+    await eventually(async () => {
+      const headers = { 'x-zitadel-public-host': domain };
+      const response = await fetch(`${ownZitadel().url}/.well-known/openid-configuration`, { headers });
+      expect((await response.json()).issuer).toContain(domain);
+    });
+    await cluster.remove(TRUSTED_DOMAIN, made);
+    await becomesUntrusted(domain);
   });
 
   test.concurrent('moved to another Zitadel, it says what it left behind', async () => {

@@ -7,7 +7,7 @@ import { INSTANCE, PROVIDER_CONFIG, TRUSTED_DOMAIN, observedId } from '../../../
 import { RECORD_FORMAT } from '../../../src/api/record.ts';
 import { RECORD } from '../../../src/api/run.ts';
 import { blockedBy, mergeFindings, orBlocked } from '../../../src/plan/plan.ts';
-import { givenUpBy, nextOwnerOf } from '../../../src/plan/provider/domain-owners.ts';
+import { claimantsOf, domainOf, givenUpBy, nextOwnerOf } from '../../../src/plan/provider/domain-owners.ts';
 import { configMissing } from '../../../src/plan/provider/managed.ts';
 import { madeDomains } from '../../../src/plan/provider/ownership.ts';
 import { lookupOf, resolveInstance } from '../../../src/plan/provider/references.ts';
@@ -146,13 +146,13 @@ describe('what a stack in the same files makes', () => {
   });
 });
 
-test('an instance trusts the last TrustedDomain, and never two that differ only in case', () => {
+test('an instance trusts the last TrustedDomain, in lower case', () => {
   const edits = fc.array(fc.constantFrom('a.example', 'A.example', 'b.example'), { minLength: 1 });
   const property = fc.property(edits, (domains) => {
     const object = domainWith({});
     let trusted = ['foreign.example'];
     for (const domain of domains) {
-      const wanted = { instanceId: '1', domain };
+      const wanted = { instanceId: '1', domain: domainOf(domainWith({ domain })) };
       const plan = () =>
         planTrustedDomain(object, { wanted, trusted, givenUp: givenUpBy(object, undefined, wanted) });
       const { steps, afterwards } = plan();
@@ -164,7 +164,7 @@ test('an instance trusts the last TrustedDomain, and never two that differ only 
       object.status = mergeFindings(afterwards).status;
       expect(plan().steps).toEqual([]);
     }
-    expect(trusted).toEqual(['foreign.example', domains.at(-1)]);
+    expect(trusted).toEqual(['foreign.example', domains.at(-1)!.toLowerCase()]);
   });
   fc.assert(property, { seed: SEED, numRuns: 100 });
 });
@@ -239,6 +239,12 @@ describe('a domain that others ask for too', () => {
     ['does not wait for one that never had it', [answer(false), failed], {}, undefined],
     ['goes unchecked if its owner says so', [failed, failed], { [DELETION_POLICY]: 'delete' }, undefined],
   ])('%s', (_, checks, annotations, next) => expect(nextOf(checks, annotations)).toBe(next));
+
+  test('is asked for in any case, and never with capitals', () => {
+    const neighbour = domainWith({ domain: 'A.com' }, { uid: 'other' });
+    const claimed = (domain: string) => claimantsOf(domainWith({}), { instanceId: '1', domain }, [neighbour]);
+    expect([claimed('a.com').neighbour, claimed('A.com').neighbour]).toEqual([neighbour, undefined]);
+  });
 
   test('stays while one that has it cannot be checked', () =>
     expect(() => nextOf([failed, answer(false)])).toThrow(
