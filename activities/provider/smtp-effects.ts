@@ -1,27 +1,28 @@
 import type { Ref } from '../../src/api/kind.ts';
 import type { Findings } from '../../src/api/plan.ts';
-import { retry, wait } from '../../src/api/problem.ts';
+import { retry } from '../../src/api/problem.ts';
 import { SMTP_CONFIG } from '../../src/api/provider/kinds.ts';
-import type { SmtpProviderRef, SmtpSettings, SmtpSwitch } from '../../src/api/provider/steps.ts';
+import type { LoginResult, SmtpProviderRef, SmtpSettings, SmtpSwitch } from '../../src/api/provider/steps.ts';
 import { superseded } from '../../src/api/run.ts';
 import { checkLogin } from '../../src/clients/smtp/login.ts';
 import { unlessGone } from '../../src/clients/zitadel/errors.ts';
+import { sendTestMail } from '../../src/clients/zitadel/smtp-test.ts';
 import { activateProvider, listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
-import { event } from '../../src/plan/plan.ts';
 import { markedBy } from '../../src/plan/provider/ownership.ts';
+import { needsTest, requireWorking, testRecipientsOf } from '../../src/plan/provider/smtp-verdict.ts';
 import { isAsWanted } from '../../src/plan/provider/smtp.ts';
 import { load } from '../core/module.ts';
 import type { Services } from './connection.ts';
 import { readPassword } from './smtp-password.ts';
 
-// The mail server may take a while to learn a new password, and would not like being hammered.
-const REFUSED_POLL_MS = 30_000;
-
 type Wanted = Pick<SmtpSwitch, 'via' | 'wanted'>;
+type Trial = Pick<SmtpSwitch, 'via' | 'wanted' | 'change'>;
 
 export type SmtpEffects = {
-  trySmtpLogin(ref: Ref, wanted: SmtpSettings): Promise<Findings>;
+  /** Without a password, Zitadel tests only a provider that it has: the worker's `login` is then handed on. */
+  trySmtpLogin(ref: Ref, args: Trial): Promise<Findings & { login?: LoginResult }>;
+  testSmtpProvider(ref: Ref, args: Trial & { id: string; login: LoginResult }): Promise<Findings>;
   addSmtpProvider(ref: Ref, args: Wanted): Promise<string>;
   activateSmtpProvider(ref: Ref, args: SmtpProviderRef): Promise<void>;
   /** Fails until Zitadel's list shows the provider, and so every earlier write. Gives all that have our mark. */
@@ -48,13 +49,24 @@ export function smtpEffects(services: Services): SmtpEffects {
   }
 
   return {
-    async trySmtpLogin(ref, wanted) {
-      const { host, user } = wanted;
-      const result = await checkLogin({ ...wanted, password: await passwordFor(ref, wanted) });
-      const refused = `${host} refuses the password for ${user}, so the active provider stays. Correct the user or the password.`;
-      if (result === 'refused') throw wait('SmtpLoginRefused', refused, REFUSED_POLL_MS);
-      const untried = `The worker cannot log in at ${host}, so the credentials were not tried.`;
-      return result === 'unreachable' ? event('Normal', 'LoginNotTried', untried) : {};
+    async trySmtpLogin(ref, { via, wanted, change }) {
+      const password = await passwordFor(ref, wanted);
+      const login = await checkLogin({ ...wanted, password });
+      if (!needsTest(change, login)) return requireWorking(wanted, change, { login });
+      if (!password) return { login };
+      const admin = await connector.admin(via, ref);
+      const test = await sendTestMail(testRecipientsOf(wanted), (receiverAddress) =>
+        admin.testSMTPConfig({ ...wanted, password, receiverAddress }),
+      );
+      return requireWorking(wanted, change, { login, test });
+    },
+
+    async testSmtpProvider(ref, { via, wanted, change, id, login }) {
+      const admin = await connector.admin(via, ref);
+      const test = await sendTestMail(testRecipientsOf(wanted), (receiverAddress) =>
+        admin.testSMTPConfigById({ id, receiverAddress }),
+      );
+      return requireWorking(wanted, change, { login, test });
     },
 
     async addSmtpProvider(ref, { via, wanted }) {

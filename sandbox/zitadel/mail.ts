@@ -1,5 +1,6 @@
 import { createTransport } from 'nodemailer';
-import { internal } from './errors.ts';
+import type { SMTPConnectionCustomAuthContext as AuthContext } from 'nodemailer/lib/smtp-connection';
+import { internal, unknown } from './errors.ts';
 
 export interface MailSettings {
   senderAddress: string;
@@ -12,15 +13,44 @@ export interface MailSettings {
   password: string;
 }
 
-const FAILURES: Record<string, [string, string]> = {
-  EAUTH: ['EMAIL-s9kfs', 'Errors.SMTP.CouldNotAuth'],
-  ETLS: ['EMAIL-guvsQ', 'Errors.SMTP.CouldNotStartTLS'],
-  EENVELOPE: ['EMAIL-s5is5', 'Errors.SMTP.CouldNotSetSender'],
-};
+const LOOPBACK = ['127.0.0.1', '::1', 'localhost'];
 
 export function splitHost(address: string): { host: string; port: number } | undefined {
   const [, bracketed, plain, port] = /^(?:\[(.*)\]|([^:]*)):([^:]*)$/.exec(address) ?? [];
   return port === undefined ? undefined : { host: bracketed ?? plain ?? '', port: Number(port) };
+}
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+/** As in Zitadel, a name in ASCII is not quoted, whatever it holds. */
+function textOf(settings: MailSettings, to: string, subject: string, body: string): string {
+  const { senderName, senderAddress, replyToAddress } = settings;
+  const name = /[^\t -~]/.test(senderName) ? `=?UTF-8?b?${base64(senderName)}?=` : senderName;
+  const replyTo = replyToAddress ? [`Reply-to: ${replyToAddress}`] : [];
+  const head = [`From: ${name} <${senderAddress}>`, ...replyTo, `To: ${to}`, `Subject: ${subject}`];
+  return [...head, '', body].join('\r\n');
+}
+
+/** As in Zitadel, it does not matter whether the server offers a login. */
+function authOf({ user, password }: MailSettings): object {
+  async function logIn(server: AuthContext): Promise<void> {
+    const lines = server.authMethods.includes('PLAIN')
+      ? [`AUTH PLAIN ${base64(`\0${user}\0${password}`)}`]
+      : ['AUTH LOGIN', base64(user), base64(password)];
+    for (const line of lines)
+      if (!/^[23]/.test((await server.sendCommand(line)).response)) throw new Error('Refused');
+  }
+  const auth = { type: 'custom', method: 'ZITADEL' };
+  return user || password ? { forceAuth: true, auth, customAuth: { ZITADEL: logIn } } : {};
+}
+
+/** Undefined where the connection itself failed. */
+function refusalOf(error: unknown): Error | undefined {
+  const { code, command, response = '' } = error as Record<string, string | undefined>;
+  if (code === 'EAUTH') return internal('EMAIL-s9kfs', 'Errors.SMTP.CouldNotAuth');
+  if (command === 'MAIL FROM') return internal('EMAIL-s5is5', 'Errors.SMTP.CouldNotSetSender');
+  if (command === 'RCPT TO') return internal('EMAIL-s6is6', 'Errors.SMTP.CouldNotSetRecipient');
+  return command === 'DATA' ? unknown('', response) : undefined;
 }
 
 export async function sendMail(
@@ -29,26 +59,26 @@ export async function sendMail(
   subject: string,
   text: string,
 ): Promise<void> {
-  const { tls, user, password, senderName, senderAddress, replyToAddress } = settings;
   const server = splitHost(settings.host);
   if (!server) throw internal('EMAIL-spR56', 'Errors.SMTP.CouldNotSplit');
-  const unreachable: [string, string] = tls
-    ? ['EMAIL-sl39s', 'Errors.SMTP.CouldNotDialTLS']
-    : ['EMAIL-skwos', 'Errors.SMTP.CouldNotDial'];
+  const unreachable = settings.tls
+    ? internal('EMAIL-sl39s', 'Errors.SMTP.CouldNotDialTLS')
+    : internal('EMAIL-skwos', 'Errors.SMTP.CouldNotDial');
   // The sandbox calls nothing outside, so any other mail server is out of reach.
-  if (!['127.0.0.1', '::1', 'localhost'].includes(server.host) || !server.port)
-    throw internal(...unreachable);
-  const transport = createTransport({
-    host: server.host === 'localhost' ? '127.0.0.1' : server.host,
-    port: server.port,
-    requireTLS: tls,
-    ignoreTLS: !tls,
-    auth: user ? { user, pass: password } : undefined,
-  });
+  if (!LOOPBACK.includes(server.host) || !server.port) throw unreachable;
+
+  const address = { ...server, host: server.host === 'localhost' ? '127.0.0.1' : server.host };
+  const mail = { envelope: { from: settings.senderAddress, to }, raw: textOf(settings, to, subject, text) };
+  const send = (security: object): Promise<unknown> =>
+    createTransport({ name: 'localhost', ...address, ...authOf(settings), ...security }).sendMail(mail);
   try {
-    const from = { name: senderName, address: senderAddress };
-    await transport.sendMail({ from, to, replyTo: replyToAddress || undefined, subject, text });
+    await send(settings.tls ? { secure: true } : { secure: false, ignoreTLS: true });
   } catch (error) {
-    throw internal(...(FAILURES[(error as { code?: string }).code ?? ''] ?? unreachable));
+    // Zitadel turns to STARTTLS only when the server greets in plaintext.
+    if (!settings.tls || !String(error).includes('wrong version number'))
+      throw refusalOf(error) ?? unreachable;
+    await send({ secure: false, requireTLS: true }).catch((later: unknown) => {
+      throw refusalOf(later) ?? internal('EMAIL-guvsQ', 'Errors.SMTP.CouldNotStartTLS');
+    });
   }
 }

@@ -9,8 +9,14 @@ import type { Pass } from '../core/pass.ts';
 import { saga } from '../core/saga.ts';
 import { effects } from '../core/steps.ts';
 
-const { trySmtpLogin, addSmtpProvider, activateSmtpProvider, listSmtpProviders, removeSmtpProvider } =
-  effects<SmtpEffects>();
+const {
+  trySmtpLogin,
+  testSmtpProvider,
+  addSmtpProvider,
+  activateSmtpProvider,
+  listSmtpProviders,
+  removeSmtpProvider,
+} = effects<SmtpEffects>();
 // Zitadel's list trails its writes, which is no reason to undo them.
 const { confirmSmtpProvider } = effects<SmtpEffects>({
   retry: { initialInterval: '200 milliseconds', maximumInterval: '3 seconds', maximumAttempts: 10 },
@@ -28,18 +34,23 @@ async function switchBack(ref: Ref, plan: SmtpSwitch, id: string | undefined): P
   }
 }
 
-/** Add, activate, remove: at no moment is there no active provider, and a later pass can go on from any of them. */
+/** Try, add, activate, remove: at no moment is there no active provider, and a later pass can go on from any of them. */
 async function switchProvider(pass: Pass, plan: SmtpSwitch): Promise<StepResult> {
   const { ref } = pass;
-  const { via, wanted, active } = plan;
-  if (plan.tryLogin) pass.note(await trySmtpLogin(`Try the new credentials at ${wanted.host}`, ref, wanted));
-  pass.note({ annotations: { [DISPLACED]: plan.displaced } });
+  const { via, wanted, active, change } = plan;
+  const trial = { via, wanted, change };
+  const { login, ...found } = plan.tryLogin
+    ? await trySmtpLogin(`Try the new settings at ${wanted.host}`, ref, trial)
+    : {};
+  pass.note(found, { annotations: { [DISPLACED]: plan.displaced } });
   await pass.progress('Switching', `Setting up the provider for ${wanted.host}.`);
 
   return saga(async ({ undoWith, commit }) => {
     let id = plan.keep;
     undoWith(() => switchBack(ref, plan, id));
     id ??= await addSmtpProvider(`Add a provider for ${wanted.host}`, ref, { via, wanted });
+    if (login)
+      pass.note(await testSmtpProvider(`Have Zitadel test provider ${id}`, ref, { ...trial, id, login }));
     // The list may be stale, so the provider to keep is activated even if it seems active.
     if (active) await activateSmtpProvider(`Send through provider ${id}`, ref, { via, id });
     const shown = { via, id, active };

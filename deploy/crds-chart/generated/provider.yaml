@@ -541,7 +541,7 @@ spec:
                   description: What Zitadel should hold.
                   properties:
                     domain:
-                      description: The host name to trust. Letter case matters.
+                      description: The host name to trust. Zitadel gets it in lower case, as browsers send it.
                       type: string
                       maxLength: 253
                       pattern: ^[A-Za-z0-9.-]+$
@@ -615,7 +615,7 @@ spec:
                   type: object
                   properties:
                     domain:
-                      description: The host name to trust. Letter case matters.
+                      description: The host name to trust. Zitadel gets it in lower case, as browsers send it.
                       type: string
                       maxLength: 253
                       pattern: ^[A-Za-z0-9.-]+$
@@ -882,7 +882,7 @@ spec:
                       description: The From address.
                       type: string
                     senderName:
-                      description: The From name.
+                      description: The From name. Zitadel gets it in quotes where a mail header needs them.
                       type: string
                     replyToAddress:
                       description: The Reply-To address.
@@ -925,7 +925,7 @@ spec:
                       description: The From address.
                       type: string
                     senderName:
-                      description: The From name.
+                      description: The From name. Zitadel gets it in quotes where a mail header needs them.
                       type: string
                     replyToAddress:
                       description: The Reply-To address.
@@ -1015,7 +1015,7 @@ spec:
                       description: The From address.
                       type: string
                     senderName:
-                      description: The From name.
+                      description: The From name. Zitadel gets it in quotes where a mail header needs them.
                       type: string
                     replyToAddress:
                       description: The Reply-To address.

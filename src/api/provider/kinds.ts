@@ -9,6 +9,8 @@ export const SERVER_REMOVED = 'authloom.io/server-removed';
 export const DISPLACED = 'authloom.io/displaced-provider';
 /** A condition, since Crossplane's CRDs would drop a status field of ours. It is there only while False. */
 export const OWNED = 'Owned';
+/** On a Config: whether its provider has been shown to work. */
+export const VERIFIED = 'Verified';
 
 export const allows = (policies: readonly string[], policy: Policy): boolean =>
   policies.includes('*') || policies.includes(policy);

@@ -115,7 +115,7 @@ const domainParameters = z.object({
     .max(253)
     .regex(/^[A-Za-z0-9.-]+$/)
     .optional()
-    .describe('The host name to trust. Letter case matters.'),
+    .describe('The host name to trust. Zitadel gets it in lower case, as browsers send it.'),
   instanceId: optional(
     'The instance. Filled in from a reference; with neither, it is the one that the credentials reach.',
   ),
@@ -164,7 +164,7 @@ const smtpSettings = z.object({
   host: optional('The mail server, as HOST:PORT.'),
   user: optional('The user name at the mail server.'),
   senderAddress: optional('The From address.'),
-  senderName: optional('The From name.'),
+  senderName: optional('The From name. Zitadel gets it in quotes where a mail header needs them.'),
   replyToAddress: optional('The Reply-To address.'),
   tls: flag('Connect with TLS or STARTTLS. If left out: wherever the server offers it.'),
   setActive: flag('Make it the provider that Zitadel sends through.'),

@@ -21,6 +21,23 @@ export interface DomainSteps {
 /** What a mail server shows the worker. `untrusted` is TLS with a certificate that the worker cannot verify. */
 export type TlsOffer = 'tls' | 'untrusted' | 'none' | 'unreachable';
 
+/** How the worker's own login went. `needsTls`: the server takes none in plaintext. */
+export type LoginResult = 'accepted' | 'refused' | 'noTls' | 'needsTls' | 'untrusted' | 'unreachable';
+
+/** How Zitadel's test mail went. `untested`: Zitadel would not try. */
+export type TestResult =
+  | 'sent'
+  | 'noConnection'
+  | 'tlsFailed'
+  | 'refused'
+  | 'senderRefused'
+  | 'recipientRefused'
+  | 'mailRefused'
+  | 'untested';
+
+/** What a switch does to the mail. An account is a host with its `tls`, a user and a sender address. */
+export type SmtpChange = 'inactive' | 'first' | 'sameAccount' | 'otherAccount';
+
 /** The description ends in a mark of its owner and its password, since Zitadel shows no password and takes no chosen ID. */
 export type SmtpSettings = Required<Omit<SmtpParameters, 'setActive' | 'passwordSecretRef'>>;
 export type SmtpProvider = SmtpSettings & { id: string; active: boolean; ours: boolean };
@@ -42,7 +59,9 @@ export interface SmtpSwitch {
   keep?: string;
   /** Whether that one is to send the mail. */
   active: boolean;
+  /** False where only old providers are left to remove. */
   tryLogin: boolean;
+  change: SmtpChange;
   /** For the annotation. Empty if ours displaces none. */
   displaced: string;
 }

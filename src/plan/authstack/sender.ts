@@ -10,11 +10,12 @@ import {
   type Problem,
   type ProblemFacts,
 } from '../../api/problem.ts';
-import { describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
+import { VERIFIED } from '../../api/provider/kinds.ts';
+import { conditionOf, describe, pathOf, type KubeObject, type Name } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
 import type { Observation } from './observation.ts';
-import { checkSmtpSpec } from './smtp.ts';
+import { checkSmtpSpec, smtpConfigOf } from './smtp.ts';
 import type { Stack } from './stack.ts';
 
 const SUBMISSION_PORT = 587;
@@ -66,6 +67,8 @@ export interface SenderReading {
   /** What is wrong with `spec.smtp`. */
   fault?: ProblemFacts;
   exists: boolean;
+  /** Why the Config's provider has not been shown to work. */
+  unverified?: string;
 }
 
 export function readSender(seen: Observation): SenderReading {
@@ -78,13 +81,17 @@ export function readSender(seen: Observation): SenderReading {
   const found = unlessProblem(tried(look));
   const declared = { domain: found?.spec?.domain, sourceSmtpSender: pathOf(name) };
   const fault = problemIn(tried(() => checkSmtpSpec(seen.stack, sender ?? declared)))?.facts;
-  return { sender: fault ? (lastGood ?? sender) : sender, missed, fault, exists: !!found };
+  const config = unlessProblem(tried(() => seen.get(smtpConfigOf(seen.stack, seen.remote))));
+  const verdict = config && conditionOf(config, VERIFIED);
+  const unverified = verdict?.status === 'False' ? verdict.message : undefined;
+  return { sender: fault ? (lastGood ?? sender) : sender, missed, fault, exists: !!found, unverified };
 }
 
-export function senderCondition({ sender, missed }: SenderReading): ConditionFacts {
+export function senderCondition({ sender, missed, unverified }: SenderReading): ConditionFacts {
   const name = `SMTPSender ${sender?.sourceSmtpSender}`;
   const kept = sender ? ` The last good values of ${name} stay in use.` : '';
   if (missed) return condition(false, missed.reason, missed.message + kept);
+  if (unverified) return condition(false, 'SmtpUnverified', unverified);
   if (sender?.dkimVerified) return condition(true, 'Available', `Read ${name}.`);
   const message = `The DKIM of ${name} is not verified. Mail is sent, but may be refused or taken for spam.`;
   return condition(false, 'DkimUnverified', message);

@@ -2,11 +2,11 @@ import type { Sender } from '../../api/authstack/status.schema.ts';
 import { digest } from '../../api/fingerprint.ts';
 import { stall } from '../../api/problem.ts';
 import { PROVIDER_CONFIG, SMTP_CONFIG } from '../../api/provider/kinds.ts';
-import { checkHeaderField } from '../provider/smtp.ts';
+import { checkHeaderField, checkSenderName } from '../provider/smtp.ts';
 import type { Child } from './children.ts';
 import { providerConfigFields } from './credentials.ts';
 import { clusterStore, credentialsFromStore, externalSecret } from './external-secrets.ts';
-import { atHome, onTarget, type Place } from './observation.ts';
+import { atHome, onTarget, type Located, type Place } from './observation.ts';
 import { DEFAULT_STORE, type Stack } from './stack.ts';
 import type { RemoteRef } from './stores.ts';
 
@@ -22,7 +22,7 @@ export function checkSmtpSpec({ spec: { smtp } }: Stack, sender?: Sender): void 
     throw stall('InvalidSpec', 'spec.smtp.fromAddress is missing. Set it; the mail keeps going as before.');
   checkHeaderField('spec.smtp.fromAddress', fromAddress, { address: true });
   checkHeaderField('spec.smtp.replyToAddress', replyToAddress, { address: true });
-  checkHeaderField('spec.smtp.fromName', fromName);
+  checkSenderName('spec.smtp.fromName', fromName);
 
   const domain = sender?.domain?.toLowerCase().replace(/\.$/, '');
   const from = fromAddress.slice(fromAddress.indexOf('@') + 1).toLowerCase();
@@ -36,6 +36,12 @@ export function checkSmtpSpec({ spec: { smtp } }: Stack, sender?: Sender): void 
 /** Beside Zitadel, unless that is in a cluster where the provider's kinds are not watched. */
 export const smtpPlaceOf = (stack: Stack, remote: boolean): Place =>
   remote ? atHome(stack) : onTarget(stack);
+
+export const smtpConfigOf = (stack: Stack, remote: boolean): Located => ({
+  type: SMTP_CONFIG,
+  name: `${stack.name}-smtp`,
+  ...smtpPlaceOf(stack, remote),
+});
 
 export interface SmtpFacts {
   /** Its last good values, if it has ever had any. */
@@ -57,7 +63,8 @@ export function smtpChildren(
   const { smtp, domain, managementPolicies } = stack.spec;
   if (!smtp?.enabled) return [];
   const place = smtpPlaceOf(stack, remote);
-  const name = `${stack.name}-smtp`;
+  const config = smtpConfigOf(stack, remote);
+  const { name } = config;
   // Several stacks with remote targets may share one namespace.
   const prefix = remote ? stack.release : 'zitadel';
 
@@ -87,5 +94,5 @@ export function smtpChildren(
   };
   const spec = { managementPolicies, providerConfigRef: { name, kind: PROVIDER_CONFIG.kind }, forProvider };
   const pause = switching && { first: true, annotations: SWITCHING };
-  return [...wiring, { type: SMTP_CONFIG, name, ...place, fields: { spec }, unpoliced: true, ...pause }];
+  return [...wiring, { ...config, fields: { spec }, unpoliced: true, ...pause }];
 }

@@ -1,6 +1,6 @@
 // How SMTP providers go, with their Config or with its namespace's consent.
 import type { Plan, StepOf } from '../../api/plan.ts';
-import { DISPLACED, EXTERNAL_NAME } from '../../api/provider/kinds.ts';
+import { DISPLACED, EXTERNAL_NAME, VERIFIED } from '../../api/provider/kinds.ts';
 import type { ConfigRef, SmtpConfig } from '../../api/provider/schema.ts';
 import type { SmtpProvider, SmtpSteps } from '../../api/provider/steps.ts';
 import { inZitadel } from './managed.ts';
@@ -48,6 +48,7 @@ export function planSmtpWithdrawal(config: SmtpConfig, providers: SmtpProvider[]
   const afterwards = {
     annotations: { [EXTERNAL_NAME]: null, [DISPLACED]: null },
     status: { atProvider: null },
+    conditions: { [VERIFIED]: null },
   };
   return { ...planSmtpRemoval(config, providers, true), afterwards };
 }

@@ -11,6 +11,7 @@ import { OUTSIDE_POLL_MS, inZitadel, parametersOf } from './managed.ts';
 import { madeId, ownerIn } from './ownership.ts';
 import { readyWith, smtpFindings } from './present.ts';
 import { ACTIVATION, removal } from './smtp-cleanup.ts';
+import { changeTo } from './smtp-verdict.ts';
 import { isAsWanted, smtpChanges } from './smtp.ts';
 
 export interface SmtpObservation {
@@ -40,7 +41,8 @@ function switchOf(config: SmtpConfig, wanted: SmtpSettings, providers: SmtpProvi
     obsolete: ours.filter((provider) => provider !== keep).map(({ id }) => id),
     keep: keep?.id,
     active,
-    tryLogin: active && previous !== undefined && previous !== keep && wanted.user !== '',
+    tryLogin: !keep || (active && previous !== keep),
+    change: active ? changeTo(wanted, previous) : 'inactive',
     displaced: (previous && !previous.ours ? previous.id : config.metadata.annotations?.[DISPLACED]) ?? '',
   };
 }

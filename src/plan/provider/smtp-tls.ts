@@ -3,7 +3,7 @@ import { wait } from '../../api/problem.ts';
 import type { SmtpConfig } from '../../api/provider/schema.ts';
 import type { SmtpProvider, TlsOffer } from '../../api/provider/steps.ts';
 import { OUTSIDE_POLL_MS, parametersOf } from './managed.ts';
-import { mayWrite } from './smtp.ts';
+import { mayWrite, sameName } from './smtp.ts';
 
 const CAUSES = {
   untrusted: 'offers TLS with a certificate that the worker cannot verify',
@@ -18,7 +18,7 @@ type TlsFacts = Question & { offer: TlsOffer; hasPassword: boolean };
 /** Undefined where the mail server need not be asked. Once our provider for a host has TLS, no later look takes it away. */
 export function openTlsQuestion(config: SmtpConfig, providers: SmtpProvider[]): Question | undefined {
   const { host = '', tls } = parametersOf(config);
-  const inUse = providers.filter((provider) => provider.ours && provider.host === host);
+  const inUse = providers.filter((provider) => provider.ours && sameName(provider.host, host));
   if (tls !== undefined || !mayWrite(config) || inUse.some((provider) => provider.tls)) return undefined;
   return { host, plaintextInUse: inUse.length > 0 };
 }

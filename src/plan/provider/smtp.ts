@@ -11,7 +11,16 @@ import { MARK } from './ownership.ts';
 const REQUIRED = ['host', 'senderAddress', 'senderName'] as const;
 const FIELD_LIMIT = 200;
 const DESCRIPTION_LIMIT = 150;
-export const ADDRESS = /^[^\s@<>,;"]+@[^\s@<>,;"]+$/;
+export const ADDRESS = /^[^\s@<>,;"()\\:[\]]+@[^\s@<>,;"()\\]+$/;
+const QUOTED = /^"([^"\\]|\\.)*"$/;
+
+export const sameName = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
+
+/** Zitadel encodes a name that is not ASCII, and puts any other into the From header as it is. */
+export function displayName(name: string): string {
+  const isSound = /[^ -~]/.test(name) || QUOTED.test(name) || !/[()<>[\]:;@\\,"]|^ *\./.test(name);
+  return isSound ? name : `"${name.replace(/["\\]/g, '\\$&')}"`;
+}
 
 export const mayWrite = ({ spec }: SmtpConfig): boolean =>
   allows(spec.managementPolicies, 'Create') || allows(spec.managementPolicies, 'Update');
@@ -27,15 +36,20 @@ export function checkHeaderField(field: string, value: string | undefined, { add
   if (address && !ADDRESS.test(value)) refuse('is not a plain address such as no-reply@example.com');
 }
 
+export function checkSenderName(field: string, name = ''): void {
+  checkHeaderField(field, name);
+  checkHeaderField(`${field} in the quotes that it needs`, displayName(name));
+}
+
 export function checkSmtpParameters(parameters: SmtpParameters): void {
   const { host, user, senderAddress, senderName, replyToAddress } = parameters;
   const missing = REQUIRED.find((field) => !parameters[field]?.trim());
   if (missing) throw stall('InvalidSpec', `spec.forProvider.${missing} is empty. Set it.`);
-  if (!/^(\[[0-9a-fA-F:]+]|[\w.-]+):\d{1,5}$/.test(host ?? ''))
+  if (!/^(\[[0-9a-fA-F:]+]|[\w.-]+):\d{1,5}$/.test(host ?? '') || !URL.canParse(`smtp://${host}`))
     throw stall('InvalidSpec', 'spec.forProvider.host is not HOST:PORT. Correct it.');
   checkHeaderField('spec.forProvider.senderAddress', senderAddress, { address: true });
   checkHeaderField('spec.forProvider.replyToAddress', replyToAddress, { address: true });
-  checkHeaderField('spec.forProvider.senderName', senderName);
+  checkSenderName('spec.forProvider.senderName', senderName);
   checkHeaderField('spec.forProvider.user', user);
 }
 
@@ -45,7 +59,8 @@ export const isAsWanted = (one: SmtpSettings, wanted: SmtpSettings): boolean =>
 /** `tls` is for a spec that leaves it out. */
 export function settingsOf(config: SmtpConfig, { mark, tls }: { mark: string; tls: boolean }): SmtpSettings {
   const asked = parametersOf(config);
-  const { host = '', user = '', senderAddress = '', senderName = '', replyToAddress = '' } = asked;
+  const { host = '', user = '', senderAddress = '', replyToAddress = '' } = asked;
+  const senderName = displayName(asked.senderName ?? '');
   const description = `${[...(asked.description ?? '')].slice(0, DESCRIPTION_LIMIT).join('')} ${mark}`.trim();
   return { host, user, senderAddress, senderName, replyToAddress, tls: asked.tls ?? tls, description };
 }

@@ -10,6 +10,7 @@ import { manifest } from '../../../src/api/resource.ts';
 import { urlPath } from '../../../src/clients/kube/kube.ts';
 import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
+import { mailServer } from '../../support/mail-server.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { leaked } from '../../support/worker.ts';
 import { zitadelClient } from '../../support/zitadel.ts';
@@ -192,7 +193,7 @@ test.concurrent('history shows attempts, errors and undo steps, and the metrics 
   const { namespace, proxy } = await tenant();
   proxy.fate = (method) => (method === 'ActivateSMTPConfig' ? 'refuse' : 'pass');
   const forProvider = {
-    host: sandbox.env.MAILPIT_SMTP,
+    host: (await mailServer()).host,
     senderAddress: 'a@example.com',
     senderName: 'A',
     setActive: true,

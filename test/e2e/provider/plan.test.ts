@@ -10,6 +10,7 @@ import { SHARE } from '../../../src/clients/servers.ts';
 import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Plans, sample } from '../../support/plans.ts';
+import { mailServer } from '../../support/mail-server.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { testSlow } from '../../support/slow.ts';
 import { leaked } from '../../support/worker.ts';
@@ -43,8 +44,8 @@ beforeAll(async () => {
 });
 
 const admin = () => zitadelClient(AdminServiceDefinition, ownZitadel());
-// With no user, and with `tls` given, nothing dials this host.
-const smtp = { host: '127.0.0.1:1', tls: false, senderAddress: 'a@example.com', senderName: 'Ops' };
+const smtp = { host: '', tls: false, senderAddress: 'a@example.com', senderName: 'Ops' };
+beforeAll(async () => void (smtp.host = (await mailServer()).host));
 const passwordSecretRef = { name: 'mail', key: 'password' };
 
 describe('the printed plan is what runs, and the next one is empty', () => {

@@ -1,18 +1,17 @@
-import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
+import { createServer } from 'node:net';
 import { afterEach, expect, test } from '@jest/globals';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
-import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import { Mailbox, writeLogins } from '../../../sandbox/mail/mailbox.ts';
 import { mailpit } from '../../../sandbox/mail/parts.ts';
 import { EXTERNAL_NAME, SMTP_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
-import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { listening } from '../../support/mail-server.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { testSlow } from '../../support/slow.ts';
 import { leaked } from '../../support/worker.ts';
 import { zitadelClient } from '../../support/zitadel.ts';
+import { verificationMail } from './mail.ts';
 import {
   KINDS,
   attemptAt,
@@ -46,18 +45,6 @@ async function acceptOnly(password: string) {
   if (mailbox.logins().ops === password) return;
   writeLogins(servers.dir, { ops: password });
   await servers.restart('mailpit');
-}
-
-/** Has Zitadel send a verification mail through its active provider, and gives the mail once it has arrived. */
-async function verificationMail() {
-  const email = `${unique('reader')}@example.com`;
-  const profile = { givenName: 'A', familyName: 'Reader' };
-  await zitadelClient(UserServiceDefinition, ownZitadel()).addHumanUser({ profile, email: { email } });
-  return eventually(async () => {
-    const [mail] = await mailbox.messages({ to: email });
-    expect(mail).toBeDefined();
-    return mail;
-  });
 }
 
 const settings = () => ({
@@ -124,13 +111,14 @@ afterEach(async () => {
 
 test('mail arrives before and after a rotation, and a provider is active throughout', async () => {
   const { name, proxy, first, setPassword, replaced } = await configure({
+    senderName: 'Widgets, Ltd',
     replyToAddress: 'help@ops.example.com',
   });
   const object = await cluster.ready(SMTP_CONFIG, name);
   expect(object.metadata.annotations[EXTERNAL_NAME]).toBe(first);
   expect((await planOf(SMTP_CONFIG, object)).steps).toEqual([]);
   expect(await verificationMail()).toMatchObject({
-    From: { Name: 'Ops', Address: 'no-reply@ops.example.com' },
+    From: { Name: 'Widgets, Ltd', Address: 'no-reply@ops.example.com' },
     ReplyTo: [{ Address: 'help@ops.example.com' }],
   });
 
@@ -251,19 +239,25 @@ test('a password that the mail server refuses never reaches Zitadel', async () =
   expect(writes(proxy)).toEqual([]);
 });
 
-test('a mail server that the worker cannot reach blocks nothing', async () => {
-  const { name, edit, replaced } = await configure();
-  const hangsUp = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
-  await once(hangsUp, 'listening');
-  try {
-    await edit({ host: `127.0.0.1:${(hangsUp.address() as AddressInfo).port}` });
-    await listed([{ id: await replaced(), active: true }]);
-    await eventually(async () =>
-      expect((await cluster.events(name)).map(({ reason }) => reason)).toContain('LoginNotTried'),
-    );
-  } finally {
-    hangsUp.close();
-  }
+test('the provider stays where TLS fails, and where the mail server is away', async () => {
+  const { name, proxy, edit } = await configure();
+  await edit({ tls: true });
+  await cluster.reaches(SMTP_CONFIG, name, 'Waiting', 'SmtpTlsFailed');
+  await edit({ host: await listening(createServer((socket) => socket.destroy())) });
+  await cluster.reaches(SMTP_CONFIG, name, 'Waiting', 'SmtpUnreachable');
+  expect(new Set(writes(proxy))).toEqual(new Set(['TestSMTPConfig']));
+  await verificationMail();
+});
+
+test("the first provider's login is tried too", async () => {
+  const name = { namespace: (await tenant()).namespace, name: 'mail' };
+  await cluster.putSecret(name, { password: WRONG });
+  const passwordSecretRef = { name: name.name, key: 'password' };
+  const forProvider = { ...settings(), passwordSecretRef, setActive: true };
+  await put(SMTP_CONFIG, name, { providerConfigRef, forProvider });
+  await cluster.reaches(SMTP_CONFIG, name, 'Waiting', 'SmtpLoginRefused');
+  expect(await providers()).toEqual([]);
+  await cluster.remove(SMTP_CONFIG, name);
 });
 
 test('bad input and a missing password are named, and the live provider stays', async () => {

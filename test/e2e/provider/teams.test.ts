@@ -3,13 +3,8 @@ import { connect, createServer, type AddressInfo } from 'node:net';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
-import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
-import { certificateFiles } from '../../../sandbox/certificates.ts';
 import { database } from '../../../sandbox/database/part.ts';
 import { Mailbox } from '../../../sandbox/mail/mailbox.ts';
-import { mailpit } from '../../../sandbox/mail/parts.ts';
-import type { Part } from '../../../sandbox/part.ts';
-import { zitadel } from '../../../sandbox/zitadel/part.ts';
 import { ADOPT, ALLOWED_NAMESPACES, DELETION_POLICY, PAUSED } from '../../../src/api/kind.ts';
 import {
   CLUSTER_PROVIDER_CONFIG,
@@ -29,6 +24,7 @@ import { sandbox } from '../../support/sandbox.ts';
 import { describeSlow } from '../../support/slow.ts';
 import { Team } from '../../support/teams.ts';
 import { zitadelClient } from '../../support/zitadel.ts';
+import { mailpitWithTls, trustsSandbox, verificationMail, zitadelWithTls } from './mail.ts';
 import {
   cluster,
   credentialsFor,
@@ -43,22 +39,7 @@ import {
   worker,
 } from './support.ts';
 
-const { caFile, certFile, keyFile } = certificateFiles(sandbox.dir);
-const trustsSandbox = { NODE_EXTRA_CA_CERTS: caFile, SSL_CERT_FILE: caFile };
-const withTls = (part: Part, args: string[] = []): Part => ({
-  ...part,
-  start: (context) =>
-    part.start({
-      ...context,
-      run: (spec) =>
-        context.run({ ...spec, args: [...spec.args!, ...args], env: { ...spec.env, ...trustsSandbox } }),
-    }),
-});
-useProviderServers(
-  database,
-  withTls(zitadel),
-  withTls(mailpit, [`--smtp-tls-cert=${certFile}`, `--smtp-tls-key=${keyFile}`]),
-);
+useProviderServers(database, zitadelWithTls, mailpitWithTls);
 worker.env = trustsSandbox;
 
 const mailbox = new Mailbox(servers.dir);
@@ -100,13 +81,7 @@ const mailSettings = (senderName: string) => ({
   senderName,
 });
 
-/** Has Zitadel mail a new user, and gives the name that the mail came from. */
-async function whoSendsTheMail() {
-  const email = `${unique('reader')}@example.com`;
-  const profile = { givenName: 'A', familyName: 'Reader' };
-  await zitadelClient(UserServiceDefinition, ownZitadel()).addHumanUser({ profile, email: { email } });
-  return eventually(async () => (await mailbox.messages({ to: email }))[0].From.Name);
-}
+const whoSendsTheMail = async () => (await verificationMail()).From.Name;
 
 async function mailByHand() {
   const { id } = await admin().addSMTPConfig({

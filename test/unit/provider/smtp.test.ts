@@ -4,7 +4,7 @@ import { DISPLACED, EXTERNAL_NAME } from '../../../src/api/provider/kinds.ts';
 import { planSmtpRemoval, planSmtpWithdrawal } from '../../../src/plan/provider/smtp-cleanup.ts';
 import { planSmtp } from '../../../src/plan/provider/smtp-config.ts';
 import { chooseTls } from '../../../src/plan/provider/smtp-tls.ts';
-import { checkSmtpParameters, smtpChanges } from '../../../src/plan/provider/smtp.ts';
+import { checkSmtpParameters, displayName, smtpChanges } from '../../../src/plan/provider/smtp.ts';
 import { SEED } from '../../faults/support/seed.ts';
 
 const wanted = {
@@ -72,6 +72,17 @@ describe('the plan', () => {
       'AdoptionRequired',
       'adopt',
     ]);
+  });
+
+  test.each<[string, object, string | false]>([
+    ['', {}, 'first'],
+    ['old*', {}, 'sameAccount'],
+    ['new theirs*', {}, 'sameAccount'],
+    ['theirs*', { setActive: false }, 'inactive'],
+    ['old new*', {}, false],
+  ])('given %j and %j, tries the settings as: %s', (list, options, change) => {
+    const { args }: any = plan(list, options).steps![0];
+    expect(args.tryLogin && args.change).toBe(change);
   });
 
   test('records that it may have providers also when it displaces none', () => {
@@ -142,6 +153,9 @@ describe('the parameters', () => {
     ['senderName', ' '],
     ['senderName', 'Ops\nBcc: all@example.com'],
     ['senderName', 'x'.repeat(201)],
+    ['senderName', ','.repeat(199)],
+    ['host', 'mail.example.com:99999'],
+    ['senderAddress', 'ops(eu)@example.com'],
     ['senderAddress', 'Ops <ops@example.com>'],
     ['senderAddress', 'a@example.com, b@example.com'],
     ['replyToAddress', 'a@example.com\r\n'],
@@ -155,6 +169,16 @@ describe('the parameters', () => {
     );
   });
 });
+
+test.each([
+  ['Widgets, Ltd', '"Widgets, Ltd"'],
+  ['Ops <EU>', '"Ops <EU>"'],
+  ['The "Shop" \\ Co', '"The \\"Shop\\" \\\\ Co"'],
+  ['"A" and "B"', '"\\"A\\" and \\"B\\""'],
+  ['"Widgets, Ltd"', '"Widgets, Ltd"'],
+  ['Zoë, Ltd', 'Zoë, Ltd'],
+  ['auth.example.com', 'auth.example.com'],
+])('Zitadel gets the sender name %s as %s', (name, sent) => expect(displayName(name)).toBe(sent));
 
 describe('with tls left out', () => {
   const choose = (host: string, offer: any, facts = {}) =>
