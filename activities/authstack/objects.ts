@@ -11,13 +11,7 @@ import { SERVER_REMOVED } from '../../src/api/provider/kinds.ts';
 import { describe, matchesLabels } from '../../src/api/resource.ts';
 import { unless } from '../../src/clients/kube/errors.ts';
 import { patchMetadata, retryOnConflict } from '../../src/clients/kube/update.ts';
-import {
-  backupNameOf,
-  backupOf,
-  copyFor,
-  lastCopyOf,
-  restoredFrom,
-} from '../../src/plan/authstack/backup.ts';
+import { backupOf, copyFor, restoredFrom, returnBackupOf } from '../../src/plan/authstack/backup.ts';
 import { databaseRecordOf, recordSecret } from '../../src/plan/authstack/database-record.ts';
 import { guardOf } from '../../src/plan/authstack/keep-database.ts';
 import { leftoversToRemove } from '../../src/plan/authstack/legacy.ts';
@@ -55,8 +49,14 @@ async function deleteChild(at: Installation, ref: ChildRef): Promise<void> {
   await at.clusterOf(child).delete(child.type, child.object.metadata);
 }
 
-async function putBackCredentials({ ask, target }: Installation, backup: string): Promise<void> {
-  for (const secret of await ask((seen) => restoredFrom(seen, backup))) await target.apply(SECRET, secret);
+async function copyCredentials({ ask, target }: Installation, name?: string): Promise<void> {
+  const copy = await ask((seen) => copyFor(seen, name));
+  if (copy) await target.create(SECRET, copy);
+}
+
+async function putBackCredentials(at: Installation, backup: string, onlyPat = false): Promise<void> {
+  for (const secret of await at.ask((seen) => restoredFrom(seen, backup, { onlyPat })))
+    await at.target.apply(SECRET, secret);
 }
 
 const childWorks = Object.fromEntries(
@@ -83,18 +83,16 @@ export const objectWorks: Works<ObjectSteps> = {
   // The login's pods would not start on a database that was used before, without its PAT.
   async backUpCredentials(at) {
     const { ask, target, stack } = at;
-    const backup = await ask(backupOf);
+    const [backup, earlier] = await ask((seen) => [backupOf(seen), returnBackupOf(seen)] as const);
     if (!backup) return;
-    await target.apply(SECRET, await ask((seen) => copyFor(seen, backup.secret)));
-    if (!backup.record) return;
-    await putBackCredentials(at, backupNameOf(stack, backup.record.database));
-    await target.apply(SECRET, recordSecret(stack, backup.record));
+    await copyCredentials(at, backup.secret);
+    if (earlier) await putBackCredentials(at, earlier);
+    if (backup.record) await target.apply(SECRET, recordSecret(stack, backup.record));
   },
 
-  async restoreCredentials(at, { secret }) {
-    const copy = await at.ask(lastCopyOf);
-    if (copy) await at.target.apply(SECRET, copy);
-    await putBackCredentials(at, secret);
+  async restoreCredentials(at, { secret, onlyPat }) {
+    await copyCredentials(at);
+    await putBackCredentials(at, secret, onlyPat);
   },
 
   async restoreReleaseObject(at, { target }) {

@@ -19,8 +19,6 @@ export interface Revision {
   number: number;
   status: string;
   startedAt: string;
-  /** When Helm last wrote this record, in whole seconds. */
-  finishedAt: string;
   /** Helm's reason, if this is an upgrade that failed without being stopped. */
   failure?: string;
   labels: Record<string, string>;

@@ -48,7 +48,7 @@ export interface ObjectSteps extends Record<ChildStep, ChildRef> {
   guardDatabase: { target: string };
   recordDatabaseFacts: undefined;
   backUpCredentials: { secret: string };
-  restoreCredentials: { secret: string };
+  restoreCredentials: { secret: string; onlyPat: boolean };
   restoreReleaseObject: { target: string };
   refreshPatReaders: { push: string };
   removeEarlierDiscovery: undefined;

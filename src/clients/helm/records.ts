@@ -5,7 +5,7 @@ import { parseAllDocuments } from 'yaml';
 import { isPending, type Revision } from '../../api/authstack/release.ts';
 import { SECRET, type Secret } from '../../api/builtin.ts';
 import { stall } from '../../api/problem.ts';
-import { describe, lastWriteOf, type Manifest } from '../../api/resource.ts';
+import { describe, type Manifest } from '../../api/resource.ts';
 import { untracked } from '../kube/tracking.ts';
 import { upgradeFailureIn } from './failures.ts';
 import type { Release } from './helm.ts';
@@ -39,7 +39,6 @@ function revisionOf(secret: Secret): Revision {
     number: version,
     status: info.status,
     startedAt: info.last_deployed,
-    finishedAt: new Date(lastWriteOf(secret)).toISOString(),
     labels: secret.metadata.labels ?? {},
     failure: upgradeFailureIn(info.description),
     chart: chart.metadata,
@@ -77,6 +76,7 @@ const parsed = new LRUCache<string, Manifest[]>({
   memoMethod: (text) =>
     parseAllDocuments(text, { version: '1.1', uniqueKeys: false, logLevel: 'silent' })
       .map((document) => document.toJS() as Manifest | null)
+      .flatMap((object) => (object?.kind === 'List' ? (object.items as Manifest[]) : object))
       .filter((object): object is Manifest => Boolean(object?.metadata)),
 });
 

@@ -23,15 +23,15 @@ export function accessOf(stack: Stack, ca?: string): Record<string, unknown> {
   };
 }
 
-/** Unless the spec gives an address. The domain may have no DNS record or certificate yet. */
+/** A stack that never has its domain dialled is reached through its release's Service. */
 export function throughService(stack: Stack, objects: Manifest[], { tls = false } = {}): Stack {
-  const { providerConfig } = stack.spec;
+  const { providerConfig, smtp } = stack.spec;
   // The admin's PAT goes there, so it must be the one that selects Zitadel's own pods.
   const pods = { [RELEASE_LABEL]: stack.release, 'app.kubernetes.io/component': 'start' };
   const service = objects.find(
     (object) => object.kind === SERVICE.kind && holds(valueAt(object, 'spec.selector'), pods),
   );
-  if (!service || providerConfig?.url) return stack;
+  if (!service || providerConfig?.url || providerConfig?.create || smtp?.enabled) return stack;
   const port = Number(valueAt(listAt(service, 'spec.ports')[0], 'port'));
   const url = `${tls ? 'https' : 'http'}://${service.metadata.name}.${stack.namespace}.svc:${port}`;
   return { ...stack, skipsTlsVerify: tls, spec: { ...stack.spec, providerConfig: { url } } };

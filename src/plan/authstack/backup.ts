@@ -10,7 +10,11 @@ import { compareUnparsed, databaseIn } from './database-address.ts';
 import { databaseRecordOf, type DatabaseRecord } from './database-record.ts';
 import { onTarget, secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
+import { changedSecrets } from './pod-secrets.ts';
+import { lastGood } from './revisions.ts';
 import { bootstrapSecretsOf, type Stack } from './stack.ts';
+
+const SPARE = 'spare-';
 
 export interface Backup {
   secret: string;
@@ -52,31 +56,35 @@ const credentialsInUse = (seen: Observation): [key: string, value: string][] =>
     ]),
   );
 
-/** A copy from an earlier visit gives way to a renewed credential, but not to one that is another database's. */
-export function copyFor(seen: Observation, name: string): Manifest {
+function copyAs(seen: Observation, name: string): Manifest {
   const { namespace, patSecret } = seen.stack;
-  const earlier = secretNamed(seen, name)?.data ?? {};
-  const others = backupsIn(seen).filter(({ metadata }) => metadata.name !== name);
-  const isForeign = (key: string, value: string): boolean => others.some(({ data }) => data?.[key] === value);
-  const own = credentialsInUse(seen).filter(([key, value]) => !earlier[key] || !isForeign(key, value));
-  const hasPat = own.some(([key]) => key === backupKey(patSecret, 'pat'));
-  const expiry = secretNamed(seen, hasPat ? patSecret : name)?.metadata.annotations?.[EXPIRES_AT];
+  const expiry = secretNamed(seen, patSecret)?.metadata.annotations?.[EXPIRES_AT];
   const metadata = { name, namespace, annotations: expiry ? { [EXPIRES_AT]: expiry } : undefined };
-  return manifest(SECRET, metadata, { data: { ...earlier, ...Object.fromEntries(own) } });
+  return manifest(SECRET, metadata, { data: Object.fromEntries(credentialsInUse(seen)) });
 }
 
-/** Before credentials are replaced: a copy of them, unless one exists. */
-export function lastCopyOf(seen: Observation): Manifest | undefined {
+/** Named after the credentials in use. Undefined if a copy has them all. */
+function spareNameOf(seen: Observation): string | undefined {
   const inUse = credentialsInUse(seen);
   const isKept = inUse.every(([key, value]) => backupsIn(seen).some(({ data }) => data?.[key] === value));
-  return isKept ? undefined : copyFor(seen, backupNameOf(seen.stack, `refused-${digest(inUse)}`));
+  return isKept ? undefined : backupNameOf(seen.stack, `${SPARE}${digest(inUse)}`);
 }
 
+/** The copy to make before the credentials may be replaced. None is ever overwritten, so a taken name gives way. */
+export function copyFor(seen: Observation, wanted?: string): Manifest | undefined {
+  const name = wanted && !secretNamed(seen, wanted) ? wanted : spareNameOf(seen);
+  return name ? copyAs(seen, name) : undefined;
+}
+
+/** Those that were made only in case, and so go with the stack's data. */
+export const spareCopiesIn = (seen: Observation): Secret[] =>
+  backupsIn(seen).filter(({ metadata }) => metadata.name.startsWith(backupNameOf(seen.stack, SPARE)));
+
 /** The bootstrap Secrets as that copy has them, where they differ. An empty expiry replaces another PAT's. */
-export function restoredFrom(seen: Observation, backup: string): Manifest[] {
+export function restoredFrom(seen: Observation, backup: string, { onlyPat = false } = {}): Manifest[] {
   const { namespace, patSecret } = seen.stack;
   const copy = secretNamed(seen, backup);
-  return bootstrapSecretsOf(seen.stack).flatMap((name) => {
+  return (onlyPat ? [patSecret] : bootstrapSecretsOf(seen.stack)).flatMap((name) => {
     const prefix = backupKey(name, '');
     const entries = Object.entries(copy?.data ?? {}).filter(([key]) => key.startsWith(prefix));
     const data = Object.fromEntries(entries.map(([key, value]) => [key.slice(prefix.length), value]));
@@ -86,9 +94,22 @@ export function restoredFrom(seen: Observation, backup: string): Manifest[] {
   });
 }
 
-/** Before Helm runs on another database, or for the first time beside Secrets that someone supplied. */
+/** The copy from an earlier visit to the database that the stack moves to, unless its pods have never left that. */
+export function returnBackupOf(seen: Observation): string | undefined {
+  const [database, good] = [moveOf(seen)?.record?.database, lastGood(seen.revisions())];
+  const isThere = good && databaseIn(seen, good.values) === database && changedSecrets(seen).length === 0;
+  return database && !isThere ? backupNameOf(seen.stack, database) : undefined;
+}
+
+/** A new password may be that of a database which was made anew at the same address. */
+function afterSecretChange(seen: Observation): Backup | undefined {
+  const secret = changedSecrets(seen).length > 0 ? spareNameOf(seen) : undefined;
+  return secret ? { secret, precaution: true } : undefined;
+}
+
+/** Before Helm runs on what may be another database, or for the first time beside Secrets that someone supplied. */
 export function backupOf(seen: Observation): Backup | undefined {
-  if (databaseRecordOf(seen)) return moveOf(seen);
+  if (databaseRecordOf(seen)) return moveOf(seen) ?? afterSecretChange(seen);
   const secret = backupNameOf(seen.stack, 'found');
   return credentialsInUse(seen).length > 0 && !secretNamed(seen, secret)
     ? { secret, precaution: true }

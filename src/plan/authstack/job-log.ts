@@ -1,7 +1,6 @@
 // Why one of the chart's Jobs fails or hangs, from Zitadel's log.
 import { parseDocument } from 'yaml';
 import { tried, unlessProblem } from '../../api/problem.ts';
-import type { Manifest } from '../../api/resource.ts';
 import { isMap } from '../status.ts';
 import { secretNamed, type Observation } from './observation.ts';
 import { secretsReadBy } from './rendered.ts';
@@ -34,7 +33,7 @@ function secretLeavesOf(value: unknown, key = ''): string[] {
 
 /** All that the pod has from Secrets, apart from usernames, and the secret parts of a settings file or a DSN. */
 function secretsKnownTo(seen: Observation, pod: Pod): string[] {
-  return secretsReadBy(pod as unknown as Manifest).flatMap(({ name, key }) =>
+  return secretsReadBy(pod).flatMap(({ name, key }) =>
     Object.entries(secretNamed(seen, name)?.data ?? {})
       .filter(([found]) => (key ?? found) === found && !/user(name)?$/i.test(found))
       .flatMap(([, base64]) => {

@@ -1,4 +1,5 @@
 // A stack is Ready only with an admin PAT that its Zitadel accepts.
+import { isPending } from '../../api/authstack/release.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
@@ -8,12 +9,18 @@ import { describe } from '../../api/resource.ts';
 import { event } from '../plan.ts';
 import { accessOf, caOf } from './access.ts';
 import { backupKey, backupsIn } from './backup.ts';
-import type { Observation } from './observation.ts';
+import { installedValue, secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
 import { patOf } from './pat.ts';
-import { isSettled } from './release-drift.ts';
 import { POD_POLL_MS, reachableStack } from './serving.ts';
 import { usesPat } from './stack.ts';
+
+/** Not in a Secret that a controller writes, nor while the chart's setup may be writing it. */
+function mayRestore(seen: Observation): boolean {
+  const { patSecret, spec } = seen.stack;
+  const isOwned = secretNamed(seen, patSecret)?.metadata.ownerReferences?.length;
+  return allows(spec.managementPolicies, 'Update') && !isOwned && !seen.revisions().slice(-1).some(isPending);
+}
 
 export function planPatCheck(seen: Observation): Plan {
   const { stack } = seen;
@@ -36,17 +43,23 @@ export function planPatCheck(seen: Observation): Plan {
     return copy && !isRefused(copy);
   })?.metadata.name;
   const refusal = `Zitadel refuses the PAT in ${describe(SECRET, secret)}.`;
-  if (working && isSettled(seen) && allows(stack.spec.managementPolicies, 'Update'))
-    return step('restoreCredentials', 'update', `the bootstrap credentials, from Secret ${working}`, {
-      args: { secret: working },
-      afterwards: event(
-        'Warning',
-        'CredentialsRestored',
-        `${refusal} Those in Secret ${working} are back in use.`,
-      ),
-    });
-  const next = working
-    ? `It accepts the one in Secret ${working}: copy that, or add Update to spec.managementPolicies.`
-    : `It has expired, was removed, or is another database's. Run "authloom pat renew ${stack.home}/${stack.name}", or put a PAT of an IAM_OWNER there.`;
-  throw waiting('PatRefused', `${refusal} ${next}`);
+  if (!working) {
+    const next = `Run "authloom pat renew ${stack.home}/${stack.name}", or put a PAT of an IAM_OWNER there.`;
+    throw waiting('PatRefused', `${refusal} It has expired, was removed, or is another database's. ${next}`);
+  }
+  if (!mayRestore(seen))
+    throw waiting('PatRefused', `${refusal} It accepts the one in Secret ${working}: supply that one.`);
+
+  // If the login's PAT works, the database is the same, and the other credentials may be newer than their copies.
+  const loginPat = installedValue(seen, stack.loginSecret, 'pat')?.trim();
+  const onlyPat = !!loginPat && tried(() => seen.refusesPat(access, loginPat)) !== true;
+  const what = onlyPat ? 'the admin PAT' : 'the bootstrap credentials';
+  return step('restoreCredentials', 'update', `${what}, from Secret ${working}`, {
+    args: { secret: working, onlyPat },
+    afterwards: event(
+      'Warning',
+      'CredentialsRestored',
+      `${refusal} Put back ${what} from Secret ${working}.`,
+    ),
+  });
 }

@@ -1,15 +1,17 @@
 // Pods read their Secrets once. So an annotation on them follows those Secrets, and a change is an upgrade like any other.
+import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import type { Revision } from '../../api/authstack/release.ts';
-import { DEPLOYMENT } from '../../api/builtin.ts';
+import { DEPLOYMENT, POD, SECRET, type Secret } from '../../api/builtin.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { lastWriteOf } from '../../api/resource.ts';
-import { secretNamed, type Observation } from './observation.ts';
+import { onTarget, secretNamed, type Observation } from './observation.ts';
 import { mayMake, secretsReadBy } from './rendered.ts';
 import { lastGood } from './revisions.ts';
 import { secretVersionsIn } from './safeguards.ts';
 import { releasePathOf } from './stack.ts';
 import { ADMIN_PASSWORD_VARIABLE, listAt } from './values.ts';
 import { wantedObjects } from './wish.ts';
+import { isOfJob, runsSince, type Pod } from './workloads.ts';
 
 // The first never changes, and only the setup reads the second.
 const UNFOLLOWED = ['ZITADEL_MASTERKEY', ADMIN_PASSWORD_VARIABLE];
@@ -27,22 +29,34 @@ function fingerprintOf(seen: Observation, name: string, keys: (string | undefine
   return seen.fingerprint(canonical(Object.fromEntries(read)), releasePathOf(seen.stack));
 }
 
+/** Whether a pod runs that read the Secret before its last write. */
+function hasOlderReader(seen: Observation, secret: Secret): boolean {
+  const labels = { [RELEASE_LABEL]: seen.stack.release };
+  return seen
+    .list<Pod>({ type: POD, ...onTarget(seen.stack), labels, quiet: true })
+    .filter((pod) => !isOfJob(pod) && secretsReadBy(pod).some(({ name }) => name === secret.metadata.name))
+    .some((pod) => runsSince(pod) < lastWriteOf(secret));
+}
+
+/** Not those that the chart renders, which change only with the values. */
 function followedSecrets(seen: Observation, good?: Revision): Followed[] {
   const objects = wantedObjects(seen);
+  const rendered = objects.flatMap(({ kind, metadata }) => (kind === SECRET.kind ? metadata.name : []));
   const uses = objects
     .filter(({ kind }) => kind === DEPLOYMENT.kind)
     .flatMap(secretsReadBy)
-    .filter(({ variable = '' }) => !UNFOLLOWED.includes(variable));
+    .filter(({ name, variable = '' }) => !UNFOLLOWED.includes(variable) && !rendered.includes(name));
   const before = secretVersionsIn(good?.values ?? {});
   return [...new Set(uses.map(({ name }) => name))].sort().map((name) => {
     const [secret, had] = [secretNamed(seen, name), before.get(name)];
-    const isNewer = !!good && !!secret && lastWriteOf(secret) > Date.parse(good.finishedAt);
-    // What the release itself makes is not known before Helm runs, so only a later write tells a change.
+    const written = secret?.metadata.resourceVersion;
+    const isNewer = (): boolean => !!secret && written !== had && hasOlderReader(seen, secret);
+    // What a Job or a controller makes is not known before Helm runs, so only the time tells a change.
     if (objects.some((object) => mayMake(object, name)))
-      return { name, version: isNewer ? secret.metadata.resourceVersion : had, changed: isNewer };
+      return isNewer() ? { name, version: written, changed: true } : { name, version: had, changed: false };
     const keys = uses.filter((use) => use.name === name).map(({ key }) => key);
     const version = fingerprintOf(seen, name, keys);
-    return { name, version, changed: had ? had !== version : isNewer };
+    return { name, version, changed: had ? had !== version : isNewer() };
   });
 }
 

@@ -29,7 +29,7 @@ export interface Repair extends Kept {
 }
 
 /** Whether Helm's last run went well, and none is under way. */
-export const isSettled = (seen: Observation): boolean =>
+const isSettled = (seen: Observation): boolean =>
   seen.revisions().at(-1)?.status === 'deployed' && !problemIn(tried(() => seen.lastLockedRevision()));
 
 /** The chart keeps Zitadel's settings and its account in hooks, which stay and which each upgrade writes anew. */

@@ -7,6 +7,7 @@ import { allows } from '../../api/provider/kinds.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
 import { leftBehind } from '../ownership.ts';
 import { event } from '../plan.ts';
+import { spareCopiesIn } from './backup.ts';
 import { planRecord, recordNameOf, storedRecord } from './database-record.ts';
 import { planDatabaseGuard } from './keep-database.ts';
 import { secretNamed, type Observation } from './observation.ts';
@@ -43,7 +44,11 @@ function planUninstall(seen: Observation): Plan {
 export function credentialsToDelete(seen: Observation): KubeObject[] {
   const ownership = ownershipIn(seen);
   if (!ownership.release || (!seen.stack.adopts && storedRecord(seen)?.adopted !== false)) return [];
-  return [...bootstrapSecretsIn(seen), secretNamed(seen, recordNameOf(seen.stack).name)]
+  return [
+    ...bootstrapSecretsIn(seen),
+    ...spareCopiesIn(seen),
+    secretNamed(seen, recordNameOf(seen.stack).name),
+  ]
     .filter((secret) => secret !== undefined)
     .filter(
       (secret) => !secret.metadata.deletionTimestamp && (ownership.inherits || !predates(ownership, secret)),

@@ -2,10 +2,12 @@
 import { chartKindOf } from '../../api/authstack/kinds.ts';
 import { SECRET } from '../../api/builtin.ts';
 import { canonical } from '../../api/fingerprint.ts';
-import type { Manifest } from '../../api/resource.ts';
+import type { KubeObject, Manifest } from '../../api/resource.ts';
 import { isMap } from '../status.ts';
 import type { InputSecret } from './observation.ts';
 import { listAt, textAt, valueAt } from './values.ts';
+
+const CHART_JOBS = ['init', 'setup', 'cleanup'];
 
 export const hooksOf = ({ metadata }: Manifest): string[] =>
   metadata.annotations?.['helm.sh/hook']?.split(',').map((hook) => hook.trim()) ?? [];
@@ -13,10 +15,12 @@ export const hooksOf = ({ metadata }: Manifest): string[] =>
 export const isAppliedIn = (object: Manifest, run: 'install' | 'upgrade'): boolean =>
   hooksOf(object).length === 0 || hooksOf(object).some((hook) => hook.endsWith(`-${run}`));
 
-const podSpecOf = (object: Manifest): unknown =>
-  valueAt(object, object.kind === 'Pod' ? 'spec' : 'spec.template.spec');
+type Workload = Manifest | KubeObject;
 
-const containersOf = (object: Manifest): unknown[] =>
+const podSpecOf = (object: Workload): unknown =>
+  valueAt(object, 'spec.template.spec') ?? (valueAt(object, 'spec.containers') ? object.spec : undefined);
+
+const containersOf = (object: Workload): unknown[] =>
   ['initContainers', 'containers'].flatMap((list) => listAt(podSpecOf(object), list));
 
 export interface SecretUse extends InputSecret {
@@ -34,7 +38,7 @@ function usesOf(ref: unknown, purpose: string, variable?: string): SecretUse[] {
 }
 
 /** The Secrets that a pod, or a workload's pods, read at their start. */
-export function secretsReadBy(object: Manifest): SecretUse[] {
+export function secretsReadBy(object: Workload): SecretUse[] {
   const each = (list: string): unknown[] => containersOf(object).flatMap((one) => listAt(one, list));
   const variables = each('env').flatMap((entry) => {
     const variable = textAt(entry, 'name');
@@ -63,6 +67,9 @@ export const secretsStoredBy = (object: Manifest): string[] =>
 export function mayMake(object: Manifest, secret: string): boolean {
   const { kind, metadata, spec } = object;
   if (kind === SECRET.kind) return metadata.name === secret;
+  // Only the chart's own Jobs are known to do no more than their commands say.
+  if (kind === 'Job' && !CHART_JOBS.includes(metadata.labels?.['app.kubernetes.io/component'] ?? ''))
+    return true;
   if (podSpecOf(object)) return secretsStoredBy(object).includes(secret);
   if (chartKindOf(object)) return listAt(spec, 'tls').some((tls) => textAt(tls, 'secretName') === secret);
   return secret.startsWith(metadata.name) || canonical(spec).includes(JSON.stringify(secret));

@@ -17,6 +17,7 @@ import { valueAt } from './values.ts';
 import {
   hasStalled,
   isAtWork,
+  isOfJob,
   isRolledOut,
   jobTrouble,
   podTrouble,
@@ -31,8 +32,6 @@ function ofRelease<T extends KubeObject>(seen: Observation, type: Resource): T[]
   const labels = { [RELEASE_LABEL]: seen.stack.release };
   return seen.list<T>({ type, ...onTarget(seen.stack), labels, quiet: true });
 }
-
-const isOfJob = ({ metadata }: Pod): boolean => metadata.ownerReferences?.[0]?.kind === JOB.kind;
 
 /** The newest pod's, since a Job leaves one behind for each attempt. */
 function troubleAmong(seen: Observation, pods: Pod[]): string | undefined {
@@ -109,7 +108,8 @@ export function checkServes(seen: Observation): Plan {
     const { name, namespace: own } = rendered.metadata;
     const where = { type, name, namespace: own || namespace, onTarget: true, quiet: type === SERVICE };
     const found = seen.get<Deployment>(where);
-    const deleted = 'It was deleted, and comes back if spec.managementPolicies has Update.';
+    const deleted =
+      "It was deleted. It comes back once Helm's last run is a good one, if spec.managementPolicies has Update.";
     const doubt = !found ? deleted : type === DEPLOYMENT ? doubtAbout(seen, found, rendered) : undefined;
     if (doubt !== undefined) throw notReady(name, `Waiting for ${describe(type, where)}. ${doubt}`.trim());
   }

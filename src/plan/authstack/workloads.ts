@@ -3,7 +3,7 @@ import { conditionOf, type KubeObject } from '../../api/resource.ts';
 interface ContainerStatus {
   name: string;
   state?: {
-    running?: object;
+    running?: { startedAt?: string };
     waiting?: { reason?: string; message?: string };
     terminated?: { exitCode: number; reason?: string };
   };
@@ -32,6 +32,14 @@ const containersOf = ({ status }: Pod): ContainerStatus[] => [
   ...(status?.initContainerStatuses ?? []),
   ...(status?.containerStatuses ?? []),
 ];
+
+export const isOfJob = ({ metadata }: Pod): boolean => metadata.ownerReferences?.[0]?.kind === 'Job';
+
+/** When its oldest running container started. Infinity if none runs, or if the pod is going. */
+export function runsSince({ metadata, status }: Pod): number {
+  const starts = (status?.containerStatuses ?? []).flatMap(({ state }) => state?.running?.startedAt ?? []);
+  return metadata.deletionTimestamp ? Infinity : Math.min(...starts.map(Date.parse));
+}
 
 /** A native sidecar is stopped by a signal once the pod's work is done. */
 export function hasFailed({ spec }: Pod, { name, state }: ContainerStatus): boolean {

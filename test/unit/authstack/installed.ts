@@ -22,7 +22,6 @@ export const deployed = {
   labels: stack.marks,
   chart: { name: 'zitadel', version: '9.34.1', appVersion: 'v4.34.0' },
   values: helmValues(stack),
-  finishedAt: '2030-01-01T00:01:00Z',
   manifest: JSON.stringify(chartObjects(helmValues(stack))),
   hooks: [],
 };

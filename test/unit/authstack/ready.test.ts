@@ -2,9 +2,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { retry, stall } from '../../../src/api/problem.ts';
 import { planStack } from '../../../src/plan/authstack/apply.ts';
-import { backupOf, copyFor, lastCopyOf, restoredFrom } from '../../../src/plan/authstack/backup.ts';
+import { backupOf, copyFor, restoredFrom, returnBackupOf } from '../../../src/plan/authstack/backup.ts';
 import { manifestOf } from '../../../src/plan/authstack/children.ts';
 import { databaseChildren } from '../../../src/plan/authstack/database.ts';
+import { databaseRecordOf, recordSecret } from '../../../src/plan/authstack/database-record.ts';
 import { safeguardedValues } from '../../../src/plan/authstack/helm-input.ts';
 import { logCauseOf } from '../../../src/plan/authstack/job-log.ts';
 import { planStage } from '../../../src/plan/authstack/stage-plan.ts';
@@ -49,6 +50,11 @@ describe('the chart', () => {
     [
       "a Certificate's Secret",
       { envVarsSecret: 'a', extraManifests: [custom('Certificate', 'c', { secretName: 'a' })] },
+      [],
+    ],
+    [
+      'a Job that may write any Secret',
+      { envVarsSecret: 'a', extraManifests: [workload('Job', 'j', {})] },
       [],
     ],
     ["a database's Secret", { env: [variable('pg-app')], extraManifests: [custom('Cluster', 'pg')] }, []],
@@ -156,10 +162,18 @@ const release = {
   hooks: [{ manifest: JSON.stringify([settings, ...chartObjects(deployed.values)]) }],
 };
 const live = merge(server, { status: { updatedReplicas: 2, availableReplicas: 2 } });
+const startedAt = (time: string) => ({
+  'Pod zitadel/z-1': {
+    metadata: { labels: { 'app.kubernetes.io/instance': stack.release } },
+    spec: pod,
+    status: { containerStatuses: [{ state: { running: { startedAt: time } } }] },
+  },
+});
 const serving: World = {
   'Deployment zitadel/z': live,
   'Service zitadel/z': merge(service, { metadata: { annotations: {} }, spec: { clusterIP: '10.0.0.1' } }),
   'ConfigMap zitadel/c': settings,
+  ...startedAt('2030-01-01T00:01:00Z'),
   'Secret zitadel/login-client': secret({ pat: 'l' }),
 };
 const served = (changes: object = {}, world: World = {}, revisions: object[] = [release]) =>
@@ -214,18 +228,21 @@ describe('a Secret that pods read', () => {
     ['was made by the setup, and replaced since', login, annotated, true],
     ['is older than a revision that does not name it', {}, release, false],
     ['is newer than a revision that does not name it', dsn(':new'), release, true],
+    ['they have read since', { ...dsn(':new'), ...startedAt('2030-01-03T00:00:00Z') }, release, false],
   ])('and that %s restarts them or not', (_what, world, revision: any, restarts) => {
     const seen = served({}, world, [revision]);
-    expect(brief(planStack(seen))).toBe(restarts ? 'upgradeAuthStack' : '');
+    expect(brief(planStack(seen))).toBe(restarts ? 'backUpCredentials upgradeAuthStack' : '');
     const values = safeguardedValues(seen) as any;
     if (restarts) expect(values.login.podAnnotations).not.toEqual(revision.values.login?.podAnnotations);
-    const after = { ...release, values, finishedAt: '2030-01-03T00:00:00Z' };
+    const after = { ...release, values };
     expect(brief(planStack(served({}, world, [after])))).toBe('');
   });
 
   test('restarts none while the masterkey is another', () => {
     const world = { ...dsn(':new'), 'Secret zitadel/key': secret({ masterkey: 'n'.repeat(32) }) };
-    expect(brief(planStack(served({}, world, [annotated])))).toBe('!MasterkeyChanged -update release');
+    expect(brief(planStack(served({}, world, [annotated])))).toBe(
+      '!MasterkeyChanged -create Secret -update release',
+    );
   });
 });
 
@@ -246,6 +263,16 @@ describe('the admin PAT', () => {
       'restoreCredentials',
     ],
     ['is refused, without Update', observing, copy(b, 'good'), 'good', '!PatRefused'],
+    [
+      'is refused in a Secret that a controller writes',
+      {},
+      {
+        ...copy(b, 'good'),
+        'Secret zitadel/iam-admin-pat': { ...secret({ pat: 'p' }), metadata: { ownerReferences: [{}] } },
+      },
+      'good',
+      '!PatRefused',
+    ],
     ['cannot be tried', {}, {}, retry('ZitadelUnavailable', 'No.'), '!PatUnverified'],
     [
       'is not used',
@@ -263,17 +290,32 @@ describe('the admin PAT', () => {
     expect(brief(planStack(seen))).toBe(wanted);
   });
 
-  test.each<[string, World, string]>([
-    ['a renewed one replaces an earlier copy', copy(a, 'old'), 'p'],
-    ["another database's does not", { ...copy(a, 'old'), ...copy(b, 'p') }, 'old'],
-  ])('is copied: %s', (_what, world, kept) => {
-    expect(copyFor(installed({}, world), a).data).toEqual(secret({ 'iam-admin-pat_pat': kept }).data);
+  test("is put back by itself if the login's PAT works", () => {
+    const onlyPat = (...accepted: string[]) => {
+      const seen = served({}, copy(b, 'good'));
+      seen.refusesPat = (_access, pat) => !accepted.includes(pat);
+      return (planStack(seen).steps![0]!.args as any).onlyPat;
+    };
+    expect([onlyPat('good'), onlyPat('good', 'l')]).toEqual([false, true]);
   });
 
-  test('is replaced only once there is a copy of it', () => {
+  test('stays after a move that failed and was taken back', () => {
+    const record = recordSecret(stack, { ...databaseRecordOf(installed())!, database: 'b' });
+    const world = { 'Secret zitadel/identity-zitadel-authloom': record };
+    const moving = { spec: { database: { external: { dsnSecretRef: { name: 'other' } } } } };
+    expect([returnBackupOf(served({}, world)), returnBackupOf(served(moving))]).toEqual([
+      undefined,
+      expect.any(String),
+    ]);
+  });
+
+  test('is replaced only once there is a copy of it, and no copy is overwritten', () => {
     const seen = installed({}, copy(a, 'old'));
-    expect(lastCopyOf(seen)!.data).toEqual(secret({ 'iam-admin-pat_pat': 'p' }).data);
-    expect(lastCopyOf(installed({}, copy(b, 'p')))).toBeUndefined();
+    expect(copyFor(seen, a)).toMatchObject({
+      metadata: { name: expect.stringContaining('-spare-') },
+      ...secret({ 'iam-admin-pat_pat': 'p' }),
+    });
+    expect(copyFor(installed({}, copy(b, 'p')))).toBeUndefined();
     expect(restoredFrom(seen, a)).toMatchObject([
       { metadata: { name: stack.patSecret }, ...secret({ pat: 'old' }) },
     ]);

@@ -58,7 +58,10 @@ export function chartObjects(values: any, stored = ['iam-admin', 'iam-admin-pat'
   }));
   const pod = { containers: [{ env: values.env, envFrom }, ...writers], volumes: values.extraVolumes };
   const annotations = { 'helm.sh/hook': 'pre-install,pre-upgrade' };
-  return [workload('Job', 'setup', pod, { annotations }), ...(values.extraManifests ?? [])];
+  return [
+    workload('Job', 'setup', pod, { annotations, labels: { 'app.kubernetes.io/component': 'setup' } }),
+    ...(values.extraManifests ?? []),
+  ];
 }
 
 /** The stack platform/identity with these changes, among these objects and revisions. */

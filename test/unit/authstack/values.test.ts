@@ -222,7 +222,7 @@ test.each<[object, object]>([
 
 test.each<[object, object]>([
   [{}, { domain: 'id.zitadel.svc', port: '8080', insecure: true }],
-  [{ providerConfig: { create: true } }, { domain: 'id.zitadel.svc' }],
+  [{ providerConfig: { create: true } }, { domain: 'auth.example.com', insecure: false }],
   [{ providerConfig: { url: 'https://z.example.com' } }, { domain: 'z.example.com', insecure: false }],
 ])("with %j, the admin's PAT and password are tried at %j", (changes, access) => {
   const service = (name: string, port: number, component: string, release = 'identity-zitadel'): any => ({
