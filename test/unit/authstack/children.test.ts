@@ -3,7 +3,7 @@ import { actionFor, manifestOf } from '../../../src/plan/authstack/children.ts';
 import { pushChildren } from '../../../src/plan/authstack/credentials.ts';
 import { databaseChildren } from '../../../src/plan/authstack/database.ts';
 import { unreadiness } from '../../../src/plan/authstack/readiness.ts';
-import { senderFrom } from '../../../src/plan/authstack/sender.ts';
+import { senderCondition, senderFrom } from '../../../src/plan/authstack/sender.ts';
 import { checkSmtpSpec, smtpChildren } from '../../../src/plan/authstack/smtp.ts';
 import { merge } from '../../../src/plan/authstack/values.ts';
 import { problemOf, stackWith } from './support.ts';
@@ -126,5 +126,14 @@ describe('SMTP', () => {
     const children = smtpChildren(stack, { sound: true, remote: false, pat });
     const left: any = { metadata: { labels: stack.marks }, spec: { data: [{ remoteRef: { key: 'p' } }] } };
     expect([children.length, actionFor(stack, 'smtp', children[0]!, left)]).toEqual([3, undefined]);
+  });
+});
+
+test('the stack says so if its mail settings could not be tested', () => {
+  const reading: any = { sender: { dkimVerified: true }, exists: true, unverified: 'Not tested.' };
+  expect(senderCondition(reading)).toEqual({
+    status: 'False',
+    reason: 'SmtpUnverified',
+    message: 'Not tested.',
   });
 });
