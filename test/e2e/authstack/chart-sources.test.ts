@@ -44,6 +44,8 @@ describeSlow.each([
     const found = await doctor({});
     expect(found).toContain(helm.replace(' ', ' v'));
     expect(found).toContain('Chart 9.34.1 can be fetched');
+    // Helm 3.16 tries loopback without TLS by itself.
+    if (bundle === 'helm3') return;
     expect(await doctor({ AUTHLOOM_CHART_PLAIN_HTTP: 'false' })).toContain('set --chart-plain-http');
   });
 
