@@ -1,21 +1,14 @@
-import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
+import { createServer } from 'node:net';
 import { execa } from 'execa';
+import { PortBlock } from '../../sandbox/supervisor/ports.ts';
 import { eventually } from './eventually.ts';
 
 export const REGION = 'us-east-1';
 
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
-
 /** Runs `MOTO_BIN` on loopback. A program with its `env` asks nothing else for AWS. */
 export async function startAwsMock() {
-  const port = await freePort();
+  const claim = createServer().unref();
+  const port = await (await PortBlock.claim(claim)).port('aws');
   const url = `http://127.0.0.1:${port}`;
   const options = { stdio: 'ignore', reject: false, extendEnv: false } as const;
   const server = execa(process.env.MOTO_BIN!, ['--host=127.0.0.1', `--port=${port}`], options);
@@ -38,6 +31,7 @@ export async function startAwsMock() {
     async close() {
       server.kill();
       await server;
+      claim.close();
     },
   };
 }
