@@ -1,5 +1,6 @@
 import { DEPLOYMENT } from '../../src/api/builtin.ts';
 import { Front } from './front.ts';
+import { reportReplicaSet } from './replica-set.ts';
 import { Replica } from './replica.ts';
 import { inBackground, now, persistently, sleep } from './tasks.ts';
 import type { Host } from './host.ts';
@@ -79,7 +80,8 @@ export class Rollout {
   private async report(): Promise<void> {
     this.deleted.signal.throwIfAborted();
     // Read before any await, so that no state is reported ahead of its address.
-    const { metadata, spec } = this.deployment;
+    const { deployment } = this;
+    const { metadata, spec } = deployment;
     const replicas = spec.replicas ?? 1;
     const available = this.serving?.ready ? replicas : 0;
     const rolling = this.next !== undefined;
@@ -117,6 +119,10 @@ export class Rollout {
     };
     await persistently(
       () => this.host.kube.patch(DEPLOYMENT, metadata, patch, 'status'),
+      this.deleted.signal,
+    );
+    await persistently(
+      () => reportReplicaSet(this.host.kube, deployment, rolling ? 0 : available),
       this.deleted.signal,
     );
     this.reported = summary;

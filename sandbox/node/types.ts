@@ -37,6 +37,6 @@ export type Job = KubeObject<
   { startTime?: string; failed?: number }
 >;
 
-export type Deployment = KubeObject<{ template: PodTemplate; replicas?: number }>;
+export type Deployment = KubeObject<{ template: PodTemplate; selector: object; replicas?: number }>;
 
 export type Service = KubeObject<{ selector?: Record<string, string>; ports?: { port: number }[] }>;
