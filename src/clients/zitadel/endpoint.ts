@@ -5,12 +5,12 @@ import https from 'node:https';
 import { isIP } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { digest } from '../../api/fingerprint.ts';
-import { messageOf, retry, type Problem } from '../../api/problem.ts';
+import { messageOf } from '../../api/problem.ts';
 import { retryAfterMs } from '../retry-after.ts';
 import { callServer, type OutsideServer } from '../servers.ts';
 import { withDeadline } from '../step.ts';
 import { ZitadelError, unanswered } from './errors.ts';
-import { isHeldByRate, rateAt, withinRate } from './rate.ts';
+import { withinRate } from './rate.ts';
 
 export const INSTANCE_HOST = 'x-zitadel-instance-host';
 export const CALL_TIMEOUT_MS = 15_000;
@@ -49,24 +49,23 @@ async function askHealth({ url, ca, skipTlsVerify }: Endpoint, signal: AbortSign
     .finally(() => session.destroy());
 }
 
-function problemAt(url: string, error: unknown): Problem {
-  if (error instanceof ZitadelError) return error;
-  if (!isHeldByRate(url)) return unanswered(url, messageOf(error));
-  const message = `Calls to Zitadel at ${url} are kept to ${rateAt(url)} a second, and others came first. Wait, or raise --zitadel-rate.`;
-  return retry('ZitadelRateLimited', message);
-}
-
 /** Every account and instance at one address has the same share of the worker. */
 export const serverAt = ({ url, ca, skipTlsVerify }: Endpoint): OutsideServer => ({
   key: `zitadel ${url} ${digest({ ca, skipTlsVerify })}`,
   probe: () => withDeadline(PROBE_TIMEOUT_MS, (signal) => askHealth({ url, ca, skipTlsVerify }, signal)),
   isUnanswered: (error) => error instanceof ZitadelError && !error.answered,
-  problemOf: (error) => problemAt(url, error),
+  problemOf: (error) => (error instanceof ZitadelError ? error : unanswered(url, messageOf(error))),
 });
+
+/** Makes one call, within the server's rate and its share. */
+export async function callZitadel<T>(endpoint: Endpoint, call: () => Promise<T>): Promise<T> {
+  await withinRate(endpoint.url);
+  return callServer(serverAt(endpoint), call);
+}
 
 /** HTTP on the same port as gRPC. It follows no redirect, so credentials go to this origin alone. */
 export const request = (endpoint: Endpoint, path: string, options: Request = {}): Promise<Reply> =>
-  callServer(serverAt(endpoint), () => send(endpoint, path, options));
+  callZitadel(endpoint, () => send(endpoint, path, options));
 
 function send(endpoint: Endpoint, path: string, { form, headers }: Request): Promise<Reply> {
   const url = new URL(path, endpoint.url);
@@ -84,7 +83,6 @@ function send(endpoint: Endpoint, path: string, { form, headers }: Request): Pro
   };
   return withDeadline(CALL_TIMEOUT_MS, async (signal) => {
     try {
-      await withinRate(endpoint.url, signal);
       const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
         (url.protocol === 'https:' ? https : http)
           .request(url, { ...options, signal }, resolve)

@@ -15,11 +15,9 @@ import {
 import pRetry from 'p-retry';
 import { digest } from '../../api/fingerprint.ts';
 import { retryAfterMs } from '../retry-after.ts';
-import { callServer } from '../servers.ts';
 import { outsideStep, withDeadline } from '../step.ts';
-import { CALL_TIMEOUT_MS, serverAt, type Endpoint } from './endpoint.ts';
+import { CALL_TIMEOUT_MS, callZitadel, type Endpoint } from './endpoint.ts';
 import { collided, hasCode, zitadelError } from './errors.ts';
-import { withinRate } from './rate.ts';
 import { TokenSource, type Credential } from './tokens.ts';
 
 export interface ZitadelCallOptions {
@@ -88,7 +86,7 @@ export class Zitadel {
         ...(orgId && { 'x-zitadel-orgid': orgId }),
         authorization: `Bearer ${await this.tokens.token()}`,
       });
-      return callServer(serverAt(this.endpoint), () => this.send(call, metadata));
+      return callZitadel(this.endpoint, () => this.send(call, metadata));
     };
     let renewals = 0;
     return await pRetry(attempt, {
@@ -106,7 +104,6 @@ export class Zitadel {
     const keep = (reply: Metadata): void => void replies.push(reply);
     return withDeadline(CALL_TIMEOUT_MS, async (signal) => {
       try {
-        await withinRate(this.endpoint.url, signal);
         const options = { signal, metadata, onHeader: keep, onTrailer: keep };
         return (await call.next(call.request, options).next()).value as Response;
       } catch (error) {

@@ -4,14 +4,13 @@ import type { AddressInfo } from 'node:net';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { SignJWT } from 'jose';
 import { tryClientSecret } from '../../../src/clients/zitadel/verdicts.ts';
-import { request, serverAt } from '../../../src/clients/zitadel/endpoint.ts';
+import { request } from '../../../src/clients/zitadel/endpoint.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { rateAt, rateKeyOf, setZitadelRate, withinRate } from '../../../src/clients/zitadel/rate.ts';
 import { TokenSource } from '../../../src/clients/zitadel/tokens.ts';
 import { Zitadel } from '../../../src/clients/zitadel/zitadel.ts';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { inStep } from '../../../src/clients/step.ts';
-import { eventually } from '../../support/eventually.ts';
 
 const opened: { close(): unknown }[] = [];
 afterEach(() => {
@@ -19,6 +18,12 @@ afterEach(() => {
   jest.useRealTimers();
   setZitadelRate();
 });
+
+function step<T>(work: () => Promise<T>) {
+  const over = new AbortController();
+  const running = { workflowId: 'run', signal: () => over.signal, report() {}, async wake() {} };
+  return { result: inStep(running, work), end: () => over.abort(new Error('given up')) };
+}
 
 /** A server that gives these answers in turn. */
 async function answering(...answers: [number, object?][]) {
@@ -85,16 +90,30 @@ describe('the rate', () => {
     jest.useFakeTimers();
     setZitadelRate(rate);
     let sent = 0;
-    const over = new AbortController();
     const caller = async () => {
-      for (; ; sent++) await withinRate('http://127.0.0.1:1', over.signal);
+      for (; ; sent++) await withinRate('http://127.0.0.1:1');
     };
-    const callers = Promise.allSettled([caller(), caller()]);
+    const { result, end } = step(() => Promise.allSettled([caller(), caller()]));
     await jest.advanceTimersByTimeAsync(9999);
-    over.abort();
-    await callers;
+    end();
+    await result;
     expect(sent).toBeGreaterThanOrEqual(10 * rate);
     expect(sent).toBeLessThanOrEqual(10 * rate + 1);
+  });
+
+  test('lets a step that has begun go first, but not for ever', async () => {
+    jest.useFakeTimers();
+    setZitadelRate(1);
+    const order: string[] = [];
+    const calls = (name: string, times: number) => async () => {
+      for (let made = 0; made < times; made++)
+        await withinRate('http://127.0.0.1:1').then(() => order.push(name));
+    };
+    step(calls('old', 10));
+    await jest.advanceTimersByTimeAsync(1500);
+    step(calls('new', 1));
+    await jest.advanceTimersByTimeAsync(20_000);
+    expect(order.indexOf('new')).toBe(8);
   });
 
   test.each<[string, (url: string) => Promise<unknown>]>([
@@ -107,22 +126,15 @@ describe('the rate', () => {
         return zitadel.service(AdminServiceDefinition).getMyInstance({});
       },
     ],
-  ])('holds %s back until its step ends, and tells those who are turned away', async (_, call) => {
-    const { url } = await answering();
+  ])('counts %s, and a call that waits behind it ends with its step', async (_, call) => {
+    const { url } = await answering([200]);
     setZitadelRate(1);
-    const over = new AbortController();
-    // Its timer is never run, so the one place stays taken.
-    jest.useFakeTimers();
-    await withinRate(url, over.signal);
-    jest.useRealTimers();
-    const result = inStep(
-      { workflowId: 'run', signal: () => over.signal, report() {}, async wake() {} },
-      () => call(url),
-    );
-    await eventually(() =>
-      expect(serverAt({ url }).problemOf(new Error('full')).reason).toBe('ZitadelRateLimited'),
-    );
-    over.abort(new Error('given up'));
+    // The place is given back by a timer, which is never run.
+    jest.useFakeTimers({ doNotFake: ['nextTick', 'setImmediate'] });
+    await call(url).catch(() => undefined);
+    const { result, end } = step(() => withinRate(url));
+    await new Promise(setImmediate);
+    end();
     await expect(result).rejects.toThrow('given up');
   });
 });
