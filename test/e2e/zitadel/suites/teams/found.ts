@@ -3,7 +3,6 @@ import * as kinds from '../../../../../src/api/zitadel/kinds.ts';
 import { unique } from '../../../../support/cluster.ts';
 import * as api from '../../api.ts';
 import { cluster, thing } from '../../harness.ts';
-import { refusal } from '../../proxy.ts';
 import { proxy, trusted } from '../shared.ts';
 import { red, blue, orgId, open, declared, newUser, applyAll, secretWorks } from './setup.ts';
 
