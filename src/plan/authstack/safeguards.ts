@@ -1,7 +1,6 @@
 // What is added to any values, the user's own too, so that the chart's setup loses and publishes nothing, and pods
 // follow their Secrets. These are left out when values are compared, so they alone never cause an upgrade.
 import type { Values } from '../../api/authstack/release.ts';
-import { canonical } from '../../api/fingerprint.ts';
 import { isMap } from '../status.ts';
 import { ADMIN_PASSWORD_SECRET } from './stack.ts';
 import { ADMIN_PASSWORD_VARIABLE, listAt, merge, textAt, valueAt } from './values.ts';
@@ -11,6 +10,11 @@ const PASSWORD = {
   name: ADMIN_PASSWORD_VARIABLE,
   valueFrom: { secretKeyRef: { name: ADMIN_PASSWORD_SECRET, key: 'password', optional: true } },
 };
+
+/** Also where the spec asks for it: only a new database reads it. */
+const isOurPassword = (entry: unknown): boolean =>
+  textAt(entry, 'name') === PASSWORD.name &&
+  textAt(entry, 'valueFrom.secretKeyRef.name') === ADMIN_PASSWORD_SECRET;
 
 export const withAdminPassword = (values: Values): Values =>
   merge(values, { env: [...listAt(values, 'env'), PASSWORD] });
@@ -77,7 +81,7 @@ export function secretVersionsIn({ podAnnotations }: Values): Map<string, string
 
 /** For comparing: the lists and maps are there afterwards, also if they were not before. */
 export function withoutSafeguards(values: Values): Values {
-  const env = listAt(values, 'env').filter((entry) => canonical(entry) !== canonical(PASSWORD));
+  const env = listAt(values, 'env').filter((entry) => !isOurPassword(entry));
   const initContainers = listAt(values, 'setupJob.initContainers').filter(
     (container) => textAt(container, 'name') !== IMAGE_CHECK,
   );
