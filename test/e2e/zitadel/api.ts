@@ -169,6 +169,9 @@ export async function rememberInstancePolicies() {
     Promise.allSettled([
       admin.updateLoginPolicy(login!),
       ...login!.secondFactors.map((type) => admin.addSecondFactorToLoginPolicy({ type })),
+      ...[1, 2, 3, 4]
+        .filter((type) => !login!.secondFactors.includes(type))
+        .map((type) => admin.removeSecondFactorFromLoginPolicy({ type })),
       admin.updatePasswordComplexityPolicy({ ...complexity, minLength: complexity!.minLength.toNumber() }),
       admin.updateLockoutPolicy({
         maxPasswordAttempts: lockout!.maxPasswordAttempts.toNumber(),
