@@ -10,7 +10,7 @@ import { secretsStoredBy } from './rendered.ts';
 import { checkNoDowngrade, sameVersion } from './revisions.ts';
 import { withAdminPassword, withImageCheck, withJobDeadlines, withSecretVersions } from './safeguards.ts';
 import { zitadelVersionOf } from './value-facts.ts';
-import { FIRST_INSTANCE, valueAt } from './values.ts';
+import { FIRST_INSTANCE, textAt, valueAt } from './values.ts';
 import { wantedObjects, wishOf } from './wish.ts';
 
 export function safeguardedValues(seen: Observation): Values {
@@ -36,6 +36,23 @@ function checkStoresCredentials(seen: Observation, { chartVersion, values }: Rel
   }
 }
 
+/** Only a new database reads these dates, so one that has passed since stops no upgrade. */
+function checkExpiries(seen: Observation, { values }: ReleaseWish): void {
+  const fields = {
+    'Machine.Pat': 'iamAdmin',
+    'Machine.MachineKey': 'iamAdmin',
+    'LoginClient.Pat': 'loginClient',
+  };
+  for (const [setting, user] of Object.entries(fields)) {
+    const expiry = Date.parse(textAt(values, `${FIRST_INSTANCE}.Org.${setting}.ExpirationDate`) ?? '');
+    if (!(expiry <= seen.now) || !meetsNewDatabase(seen)) continue;
+    throw stall(
+      'InvalidSpec',
+      `A new database's first credentials would expire at ${new Date(expiry).toISOString()}, which has passed. Set a later spec.firstInstance.${user}.patExpiration, or the Helm value ${FIRST_INSTANCE}.Org.${setting}.ExpirationDate.`,
+    );
+  }
+}
+
 export function checkChart(seen: Observation, wish: ReleaseWish): void {
   const { version, appVersion } = seen.chart(wish.chartVersion);
   if (!sameVersion(version, wish.chartVersion)) {
@@ -47,5 +64,6 @@ export function checkChart(seen: Observation, wish: ReleaseWish): void {
   const allowed = seen.object.metadata.annotations?.[ALLOW_DOWNGRADE];
   const migratedBy = databaseRecordOf(seen)?.zitadelVersion;
   checkNoDowngrade(zitadelVersionOf(wish.values, appVersion), migratedBy, allowed);
+  checkExpiries(seen, wish);
   checkStoresCredentials(seen, wish);
 }

@@ -40,7 +40,7 @@ afterAll(async () => {
   await cluster.gone(NAMESPACE, { name: team.home }).finally(() => worker.close());
 });
 
-test("the admin has a generated password, although the user's env replaces Authloom's", async () => {
+test("the admin has a generated password, also beside an env of the user's own", async () => {
   const password = await platform.adminPassword();
   expect([await platform.signsIn(password), await platform.signsIn(PUBLISHED_PASSWORD)]).toEqual([
     true,

@@ -246,6 +246,14 @@ describe('a Secret that pods read', () => {
   });
 });
 
+test('an expiry in the past is refused for a new database, and stops no upgrade', () => {
+  const spec = { firstInstance: { loginClient: { patExpiration: '2027-01-01T00:00:00Z' } } };
+  expect([reasonsOf(observed({ spec }, inputs)), reasonsOf(installed({ spec }))]).toEqual([
+    ['InvalidSpec'],
+    [],
+  ]);
+});
+
 describe('the admin PAT', () => {
   const [a, b] = ['identity-zitadel-credentials-a', 'identity-zitadel-credentials-b'];
   const copy = (name: string, pat: string) => ({
