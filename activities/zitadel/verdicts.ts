@@ -9,9 +9,15 @@ import { storedIn, type Secrets } from '../../src/plan/zitadel/secret.ts';
 import type { Session } from './session.ts';
 import { userWithId } from './users.ts';
 
-const accepted = new LRUCache<string, true>({ maxSize: 50_000, sizeCalculation: () => 1 });
+// Not for ever: Zitadel also answers 200 when it could not look the client up.
+const REMEMBERED_MS = 3_600_000;
+const accepted = new LRUCache<string, true>({
+  ttl: REMEMBERED_MS,
+  maxSize: 50_000,
+  sizeCalculation: () => 1,
+});
 
-/** What ends a credential moves the sequence of its app or user, so a sweep asks again only once that or the value has changed. */
+/** What ends a credential moves the sequence of its app or user, so a sweep asks again early only once that or the value has changed. */
 async function remembered(
   { instanceId }: Session,
   facts: unknown[],

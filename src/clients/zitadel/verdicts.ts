@@ -35,7 +35,9 @@ export async function subjectOf(endpoint: Endpoint, token: string): Promise<stri
   if (!/^[!-~]+$/.test(token)) return undefined;
   const headers = { authorization: `Bearer ${token}` };
   const { status, body } = await request(endpoint, '/oidc/v1/userinfo', { headers });
-  if (status === 200 || status === 401)
-    return z.object({ sub: z.string() }).safeParse(parseJson(body)).data?.sub;
+  // A proxy in front of Zitadel has its own 401 and its own login page.
+  const subject = status === 200 && z.object({ sub: z.string() }).safeParse(parseJson(body)).data?.sub;
+  if (subject) return subject;
+  if (status === 401 && /access token invalid|no active user/.test(body)) return undefined;
   throw retry('ZitadelUnavailable', `Checking the Secret's token at ${endpoint.url} failed: HTTP ${status}.`);
 }

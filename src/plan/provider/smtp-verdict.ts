@@ -18,6 +18,8 @@ import { isAsWanted, sameName } from './smtp.ts';
 
 // The mail server may take a while to learn a new password, and would not like being hammered.
 const FAILED_POLL_MS = 30_000;
+// Where each try is a mail, or a failed login to the account that sends now.
+const COSTLY_POLL_MS = 900_000;
 const UNVERIFIED = 'Unverified';
 
 export interface Evidence {
@@ -97,8 +99,9 @@ export function requireWorking(wanted: SmtpSettings, change: SmtpChange, evidenc
   if (status === 'True') return found;
 
   const replaces = change === 'sameAccount' || change === 'otherAccount';
+  const pollMs = reason === 'SmtpMailRefused' ? COSTLY_POLL_MS : FAILED_POLL_MS;
   if (reason !== UNVERIFIED)
-    throw wait(reason, replaces ? `${message} The active provider stays.` : message, FAILED_POLL_MS);
+    throw wait(reason, replaces ? `${message} The active provider stays.` : message, pollMs);
   if (!replaces) return mergeFindings(found, event('Normal', 'LoginNotTried', message));
   const held = `Neither the worker nor Zitadel can test ${wanted.host}, so the settings are unverified and the active provider stays. To switch all the same, deactivate it in Zitadel.`;
   throw wait('SmtpUnverified', held, FAILED_POLL_MS);
@@ -121,5 +124,5 @@ export function planVerification(config: SmtpConfig, provider: SmtpSettings, log
   const verdict = stands ? condition(false, stands, last.message) : found;
   const now = { conditions: { [VERIFIED]: verdict } };
   if (verdict.status === 'True' || verdict.reason === UNVERIFIED) return { now };
-  return { now, ...blockedBy(wait(verdict.reason, verdict.message ?? '', FAILED_POLL_MS)) };
+  return { now, ...blockedBy(wait(verdict.reason, verdict.message ?? '', COSTLY_POLL_MS)) };
 }

@@ -3,7 +3,7 @@ import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { SignJWT } from 'jose';
-import { tryClientSecret } from '../../../src/clients/zitadel/verdicts.ts';
+import { subjectOf, tryClientSecret } from '../../../src/clients/zitadel/verdicts.ts';
 import { request } from '../../../src/clients/zitadel/endpoint.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { rateAt, rateKeyOf, setZitadelRate, withinRate } from '../../../src/clients/zitadel/rate.ts';
@@ -175,4 +175,16 @@ test.each([
     'the test',
   );
   await expect(tokens.token()).rejects.toMatchObject({ reason });
+});
+
+test("a token is refused only by Zitadel's own answer", async () => {
+  const ask = async (...answer: [number, object?]) =>
+    subjectOf(await answering(answer), 'token').catch(({ reason }) => reason);
+  const refusal = { error: 'access_denied', error_description: 'access token invalid' };
+  expect([await ask(200, { sub: '1' }), await ask(401, refusal), await ask(401), await ask(200)]).toEqual([
+    '1',
+    undefined,
+    'ZitadelUnavailable',
+    'ZitadelUnavailable',
+  ]);
 });
