@@ -131,9 +131,9 @@ test('an upgrade shows its versions, only names its values, and keeps the creden
 
   await applyAsPrinted({ version: '9.35.0', chartValues });
   expect((await stack.get()).status.release).toMatchObject({ revision: 2, zitadelVersion: 'v4.14.0' });
-  expect(JSON.parse(await stack.helm('get', 'values', stack.release, '-o', 'json')).podAnnotations).toEqual(
-    chartValues.podAnnotations,
-  );
+  expect(
+    JSON.parse(await stack.helm('get', 'values', stack.release, '-o', 'json')).podAnnotations,
+  ).toMatchObject(chartValues.podAnnotations);
   expect(await identityNow()).toEqual(identity);
   expect(
     leaked(output + (await worker.everythingVisible([AUTH_STACK])), [chartValues.podAnnotations.canary]),

@@ -63,7 +63,7 @@ test.concurrent('a stack outside --stack-namespaces makes nothing', async () => 
   expect(await cluster.get(NAMESPACE, { name: outsider.namespace })).toBeUndefined();
 });
 
-test.concurrent(
+testSlow(
   'generated secrets and an embedded database need no input, and deleteData removes them',
   async () => {
     const stack = generated;
@@ -124,7 +124,7 @@ test.concurrent(
   },
 );
 
-test.concurrent('a shared database, a system API user and management policies', async () => {
+testSlow('a shared database, a system API user and management policies', async () => {
   const stack = shared!;
   const keys = generateKeyPairSync('rsa', { modulusLength: 2048 });
   await cluster.putSecret(stack.named('operator'), {
@@ -308,8 +308,9 @@ async function expectSilentTargetHoldsUpNobody(count: number) {
   }
 }
 
-test('a target cluster that never answers holds up no other stack', () =>
-  expectSilentTargetHoldsUpNobody(40));
+testSlow('a target cluster that never answers holds up no other stack', () =>
+  expectSilentTargetHoldsUpNobody(40),
+);
 testSlow('nor does it with 250 stacks', () => expectSilentTargetHoldsUpNobody(250));
 
 // By itself, since it takes a CRD away.

@@ -188,7 +188,7 @@ test.concurrent.each(['orphan', 'delete'])(
     expect(await team.account('shop', { natsClusterRef })).not.toBe(id);
 
     await team.restore(backup);
-    await team.patch(ACCOUNT, 'shop', { metadata: { labels: { 'account.nauth.io/id': id } } });
+    await team.relabel(ACCOUNT, 'shop', { 'account.nauth.io/id': id });
     await eventually(async () => expect((await team.get(ACCOUNT, 'shop')).status.managedID).toBe(id));
     expect([
       await server.admits(await team.user('new', { accountName })),

@@ -12,7 +12,7 @@ import { inStep } from '../../../src/clients/step.ts';
 import { unique } from '../../support/cluster.ts';
 import { KubeProxy, silentServer } from '../../support/proxies.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { testSlow } from '../../support/slow.ts';
+import { describeSlow, testSlow } from '../../support/slow.ts';
 import { TestWorker } from '../../support/worker.ts';
 import { Server, Space, cleanUp, cluster, range } from './support.ts';
 
@@ -57,67 +57,69 @@ async function besideSilentAccounts(count: number) {
   for (const name of names) await cluster.ready(ACCOUNT, other.at(name));
 }
 
-test.concurrent("40 Accounts on a server that never answers wait, and another's User is revoked", () =>
-  besideSilentAccounts(40),
-);
-testSlow('so do 250', () => besideSilentAccounts(250), 900_000);
+describeSlow('isolation', () => {
+  test.concurrent("40 Accounts on a server that never answers wait, and another's User is revoked", () =>
+    besideSilentAccounts(40),
+  );
+  testSlow('so do 250', () => besideSilentAccounts(250), 900_000);
 
-test.concurrent(
-  'a push whose step is over is not sent, and one that is under way loses its connection',
-  async () => {
-    const [{ id }, gate] = await Promise.all([shop(), server.gate()]);
-    const [jwt, claims] = [await server.jwt(id), await server.claims(id)];
-    const pool = new NatsPool();
-    const systemUser = parseCreds(server.operator.systemCreds)!;
-    const client = new NatsServer(pool, {
-      name: 'main',
-      url: gate.url,
-      operatorKey: server.signer,
-      systemUser,
-    });
-    await client.check();
-    const connection = await [...pool.open.values()][0]!;
-    const over = new AbortController();
-    const step: any = { workflowId: 'push', signal: () => over.signal };
-    const push = () => inStep(step, () => client.putAccount({ ...claims, name: 'late' }));
+  test.concurrent(
+    'a push whose step is over is not sent, and one that is under way loses its connection',
+    async () => {
+      const [{ id }, gate] = await Promise.all([shop(), server.gate()]);
+      const [jwt, claims] = [await server.jwt(id), await server.claims(id)];
+      const pool = new NatsPool();
+      const systemUser = parseCreds(server.operator.systemCreds)!;
+      const client = new NatsServer(pool, {
+        name: 'main',
+        url: gate.url,
+        operatorKey: server.signer,
+        systemUser,
+      });
+      await client.check();
+      const connection = await [...pool.open.values()][0]!;
+      const over = new AbortController();
+      const step: any = { workflowId: 'push', signal: () => over.signal };
+      const push = () => inStep(step, () => client.putAccount({ ...claims, name: 'late' }));
 
-    const sending = gate.holdAt(/CLAIMS\.UPDATE/);
-    const underWay = push().catch((error) => error);
-    await sending;
-    over.abort(retry('StepInterrupted', ''));
-    expect([await underWay, connection.isClosed()]).toEqual([expect.any(Error), true]);
-    await expect(push()).rejects.toMatchObject({ reason: 'StepInterrupted' });
-    expect([await server.jwt(id), pool.open.size]).toEqual([jwt, 0]);
-  },
-);
+      const sending = gate.holdAt(/CLAIMS\.UPDATE/);
+      const underWay = push().catch((error) => error);
+      await sending;
+      over.abort(retry('StepInterrupted', ''));
+      expect([await underWay, connection.isClosed()]).toEqual([expect.any(Error), true]);
+      await expect(push()).rejects.toMatchObject({ reason: 'StepInterrupted' });
+      expect([await server.jwt(id), pool.open.size]).toEqual([jwt, 0]);
+    },
+  );
 
-test.concurrent('an Account has 1,000 exports, and is refused 2,000', async () => {
-  const space = await Space.create();
-  const exports = range(1, 2000).map((number) => ({
-    subject: `orders.${number}.*`,
-    type: number % 2 ? 'stream' : 'service',
-  }));
-  const id = await space.account('wide', { natsClusterRef, exports: exports.slice(1000) });
-  await space.patch(ACCOUNT, 'wide', { spec: { exports } });
-  expect(await space.says(ACCOUNT, 'wide', 'Stalled', 'LimitExceeded')).toContain('spec.exports');
-  expect((await server.claims(id)).nats.exports).toHaveLength(1000);
+  test.concurrent('an Account has 1,000 exports, and is refused 2,000', async () => {
+    const space = await Space.create();
+    const exports = range(1, 2000).map((number) => ({
+      subject: `orders.${number}.*`,
+      type: number % 2 ? 'stream' : 'service',
+    }));
+    const id = await space.account('wide', { natsClusterRef, exports: exports.slice(1000) });
+    await space.patch(ACCOUNT, 'wide', { spec: { exports } });
+    expect(await space.says(ACCOUNT, 'wide', 'Stalled', 'LimitExceeded')).toContain('spec.exports');
+    expect((await server.claims(id)).nats.exports).toHaveLength(1000);
+  });
+
+  test.concurrent(
+    'an API server that answers 503 for longer than retrySeconds rolls no migration back',
+    async () => {
+      const [{ space, creds }, target] = await Promise.all([shop(), new Server().start()]);
+      const gate = await target.gate();
+      const { ref: to } = await space.system('target', target, { url: gate.url });
+      const pushing = gate.holdAt(/CLAIMS\.UPDATE/);
+      await space.apply(MIGRATION, 'move', { accounts: ['shop'], to, retrySeconds: 1 });
+      const release = await pushing;
+      proxy.intercept = ({ pathname }) =>
+        pathname.endsWith(`/${space.namespace}/accounts/shop`) ? 503 : undefined;
+      release();
+      expect(await space.says(MIGRATION, 'move', 'Retrying', 'KubernetesUnavailable')).toContain('503');
+      proxy.intercept = () => undefined;
+      await space.rests('move', 'Succeeded');
+      expect(await target.admits(creds)).toBe(true);
+    },
+  );
 });
-
-test.concurrent(
-  'an API server that answers 503 for longer than retrySeconds rolls no migration back',
-  async () => {
-    const [{ space, creds }, target] = await Promise.all([shop(), new Server().start()]);
-    const gate = await target.gate();
-    const { ref: to } = await space.system('target', target, { url: gate.url });
-    const pushing = gate.holdAt(/CLAIMS\.UPDATE/);
-    await space.apply(MIGRATION, 'move', { accounts: ['shop'], to, retrySeconds: 1 });
-    const release = await pushing;
-    proxy.intercept = ({ pathname }) =>
-      pathname.endsWith(`/${space.namespace}/accounts/shop`) ? 503 : undefined;
-    release();
-    expect(await space.says(MIGRATION, 'move', 'Retrying', 'KubernetesUnavailable')).toContain('503');
-    proxy.intercept = () => undefined;
-    await space.rests('move', 'Succeeded');
-    expect(await target.admits(creds)).toBe(true);
-  },
-);

@@ -60,7 +60,7 @@ describeSlow('with other settings', () => {
     await space.apply(ACCOUNT, 'stray', { natsClusterRef: first.ref });
     await space.says(ACCOUNT, 'stray', 'Stalled', 'ClusterNotAllowed');
     await space.migrate('out', { accounts: ['plain'], to: first.ref }, 'Failed', 'ClusterNotAllowed');
-    await space.patch(ACCOUNT, 'plain', { metadata: { labels: { [BINDING]: first.uid } } });
+    await space.relabel(ACCOUNT, 'plain', { [BINDING]: first.uid });
     await space.says(ACCOUNT, 'plain', 'Stalled', 'ClusterNotAllowed');
     expect(await alpha.accounts()).not.toContain(id);
   });

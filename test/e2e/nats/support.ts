@@ -13,8 +13,11 @@ import { findNatsServer } from '../../../sandbox/nats/program.ts';
 import { isReady } from '../../../sandbox/readiness.ts';
 import { SECRET } from '../../../src/api/builtin.ts';
 import { kindsOf } from '../../../src/api/module.ts';
+import { fingerprintOf } from '../../../src/api/fingerprint.ts';
+import type { Kind } from '../../../src/api/kind.ts';
 import { ACCOUNT, ACCOUNT_ID, MIGRATION, NATS_CLUSTER, USER } from '../../../src/api/nats/kinds.ts';
 import { natsModule } from '../../../src/api/nats/module.ts';
+import { recordOf } from '../../../src/api/record.ts';
 import type { Name, Resource } from '../../../src/api/resource.ts';
 import { dial } from '../../../src/clients/nats/connection.ts';
 import { decodeJwt, formatCreds, issueCreds, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
@@ -194,6 +197,14 @@ export class Space {
 
   patch(kind: Resource, name: string, patch: object) {
     return this.writer.kube.patch(kind, this.at(name), patch);
+  }
+
+  /** Until a pass has seen the labels, since one that is just ending may write its own once more. */
+  relabel(kind: Kind, name: string, labels: Record<string, string>) {
+    return eventually(async () => {
+      const object = await this.patch(kind, name, { metadata: { labels } });
+      expect(recordOf(object)?.self).toBe(fingerprintOf(kind, object));
+    });
   }
 
   delete(kind: Resource, name: string) {

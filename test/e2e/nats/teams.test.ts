@@ -98,7 +98,7 @@ test.concurrent(
     await team.apply(ACCOUNT, 'by-system', { systemRef: platform.at('private') });
     await team.apply(ACCOUNT, 'labelled', { natsClusterRef }, { labels: { [BINDING]: uid } });
     await Promise.all(['relabelled', 'mover'].map((name) => team.account(name, { natsClusterRef })));
-    await team.patch(ACCOUNT, 'relabelled', { metadata: { labels: { [BINDING]: uid } } });
+    await team.relabel(ACCOUNT, 'relabelled', { [BINDING]: uid });
     await team.apply(MIGRATION, 'move', { accounts: ['mover'], to: ref });
     for (const name of ['by-system', 'labelled', 'relabelled']) await refused(team, ACCOUNT, name);
     await refused(team, MIGRATION, 'move');

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { SECRET } from '../../../src/api/builtin.ts';
 import {
   CLUSTER_PROVIDER_CONFIG,
@@ -12,6 +12,7 @@ import {
 import { conditionOf } from '../../../src/api/resource.ts';
 import { unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { describeSlow } from '../../support/slow.ts';
 import { leaked } from '../../support/worker.ts';
 import { sandboxZitadel } from '../../support/zitadel.ts';
 import {
@@ -58,7 +59,7 @@ async function expectUnavailable(name, state, reason) {
   return instance;
 }
 
-describe('credentials', () => {
+describeSlow('credentials', () => {
   const methods: [string, () => object][] = [
     [
       'a token with the line break that the chart leaves',
@@ -172,7 +173,7 @@ describe('credentials', () => {
   });
 });
 
-describe('an Instance', () => {
+describeSlow('an Instance', () => {
   test.concurrent('shows what Zitadel says, binds the ID and only reads', async () => {
     const { namespace, proxy } = await tenant();
     const id = await instanceIdOf(ownZitadel());
@@ -274,7 +275,7 @@ describe('an Instance', () => {
   });
 });
 
-describe('afterwards', () => {
+describeSlow('afterwards', () => {
   test('no credential is in any history, log, status or Event', async () => {
     const keyLine = (pem: string) => pem.split('\n')[2];
     const keys = [JSON.parse(fileOf('ZITADEL_KEY_FILE')).key, fileOf('ZITADEL_SYSTEM_KEY_FILE')].map(keyLine);

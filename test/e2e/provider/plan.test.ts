@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
 import fc from 'fast-check';
@@ -12,7 +12,7 @@ import { eventually } from '../../support/eventually.ts';
 import { Plans, sample } from '../../support/plans.ts';
 import { mailServer } from '../../support/mail-server.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { testSlow } from '../../support/slow.ts';
+import { describeSlow, testSlow } from '../../support/slow.ts';
 import { leaked } from '../../support/worker.ts';
 import { zitadelClient } from '../../support/zitadel.ts';
 import {
@@ -48,7 +48,7 @@ const smtp = { host: '', tls: false, senderAddress: 'a@example.com', senderName:
 beforeAll(async () => void (smtp.host = (await mailServer()).host));
 const passwordSecretRef = { name: 'mail', key: 'password' };
 
-describe('the printed plan is what runs, and the next one is empty', () => {
+describeSlow('the printed plan is what runs, and the next one is empty', () => {
   async function expectEachAsPrinted(kind: Kind, metadata: any, specs: object[]) {
     removeAfterwards(kind, metadata);
     const changes = [];
@@ -100,7 +100,7 @@ describe('the printed plan is what runs, and the next one is empty', () => {
   });
 });
 
-describe('authloom plan', () => {
+describeSlow('authloom plan', () => {
   async function printed(...manifests: any[]) {
     const report = await plans.of(...manifests);
     const text = linesOf(report).join('\n');
@@ -167,7 +167,7 @@ describe('authloom plan', () => {
   });
 });
 
-describe('a Zitadel that never answers', () => {
+describeSlow('a Zitadel that never answers', () => {
   async function holdsUpNoOther(count: number) {
     const { namespace, proxy } = await tenant();
     const names = Array.from({ length: count }, (_, index) => ({ namespace, name: `silent-${index}` }));
