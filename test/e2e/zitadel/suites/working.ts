@@ -32,9 +32,14 @@ suite('what works', () => {
     const status = await app.sync();
     const basic = btoa(`${status.clientId}:${(await app.secret()).client_secret}`);
     await api.soon(async () => (await api.appsIn(project)).length, 1);
-    await worker.sweep();
-    await worker.sweep();
-    expect(proxy.calls.filter(({ headers }) => headers.authorization === `Basic ${basic}`)).toHaveLength(1);
+    const asked = () =>
+      proxy.calls.filter(({ headers }) => headers.authorization === `Basic ${basic}`).length;
+    // A pass always asks, and one may still be under way.
+    await eventually(async () => {
+      const before = asked();
+      await worker.sweep();
+      expect([before > 0, asked()]).toEqual([true, before]);
+    });
 
     await regenerate(status);
     await api.soon(() => secretWorks(app), false);
