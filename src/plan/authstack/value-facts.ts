@@ -2,7 +2,7 @@
 import type { Values } from '../../api/authstack/release.ts';
 import { isMap, mergePatch } from '../status.ts';
 import type { Stack } from './stack.ts';
-import { listAt, ownValues, textAt, valueAt } from './values.ts';
+import { listAt, ownValues, textAt } from './values.ts';
 
 /** Its entry in `env`. The last one counts. */
 export const variableIn = (values: Values, name: string): unknown =>
