@@ -5,7 +5,8 @@ import { Problem, problemIn, tried, unlessProblem } from '../../src/api/problem.
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import type { Key } from '../../src/clients/nats/keys.ts';
-import type { Provider, Stream } from '../../src/clients/nats/provider.ts';
+import type { Provider } from '../../src/clients/nats/provider.ts';
+import type { Stream } from '../../src/clients/nats/traffic-types.ts';
 import { provenId } from '../../src/plan/nats/account-id.ts';
 import {
   inUse,
@@ -23,9 +24,9 @@ import type { Services } from './services.ts';
 
 /** JetStream's own list knows of streams whose server is down. The system's report needs no login. */
 export async function allStreams(provider: Provider, id: string, root?: Key): Promise<Stream[]> {
-  const listed = root && (await tried(() => provider.withStreams(root, (streams) => streams.list())));
+  const listed = root && (await tried(() => provider.traffic.withStreams(root, (streams) => streams.list())));
   if (listed instanceof Problem && listed.reason === 'JetStreamRefused') throw listed;
-  return Array.isArray(listed) ? listed : provider.listStreams(id);
+  return Array.isArray(listed) ? listed : provider.traffic.listStreams(id);
 }
 
 export const rootKeyOf = async (services: Services, account: Account): Promise<Key | undefined> =>
@@ -39,7 +40,7 @@ export async function removeStreams(
   streams: Stream[],
 ): Promise<void> {
   if (!root || streams.length === 0 || isLockedOut(await provider.getAccount(id))) return;
-  await provider.withStreams(root, async (admin) => {
+  await provider.traffic.withStreams(root, async (admin) => {
     for (const { name } of streams) await admin.remove(name);
   });
 }

@@ -137,7 +137,12 @@ function accountEffects(services: Services): Activities {
       // Deleting an account leaves its streams' files.
       if (isForced(account)) {
         await provider.checkRemoval();
-        await removeStreams(provider, id, await rootKeyOf(services, account), await provider.listStreams(id));
+        await removeStreams(
+          provider,
+          id,
+          await rootKeyOf(services, account),
+          await provider.traffic.listStreams(id),
+        );
       }
       await provider.removeAccount(id);
     },

@@ -19,10 +19,15 @@ export interface Operator {
   systemCreds: string;
 }
 
-export function createOperator(name: string): Operator {
+/** A strict operator takes nothing that is signed with an identity key: its own, or an account's root key. */
+export function createOperator(name: string, { strict = false } = {}): Operator {
   const [identity, first, second] = [createKey('operator'), createKey('operator'), createKey('operator')];
   const system = createKey('account');
-  const operator = { signing_keys: [first.publicKey, second.publicKey], system_account: system.publicKey };
+  const operator = {
+    signing_keys: [first.publicKey, second.publicKey],
+    system_account: system.publicKey,
+    strict_signing_key_usage: strict || undefined,
+  };
   const account = {
     sub: system.publicKey,
     name: 'SYS',
@@ -40,17 +45,27 @@ export function createOperator(name: string): Operator {
   };
 }
 
+export interface ServerOptions {
+  port: number;
+  dir: string;
+  allowDelete?: boolean;
+  /** Merged into the `jetstream` block. False leaves JetStream off. */
+  jetstream?: object | false;
+  /** Merged into the `resolver` block. */
+  resolver?: object;
+}
+
 /** nats-server reads JSON as its own format. */
 export function serverConfig(
   operator: Operator,
-  { port, dir, allowDelete = true }: { port: number; dir: string; allowDelete?: boolean },
+  { port, dir, allowDelete = true, jetstream = {}, resolver }: ServerOptions,
 ): string {
   const config = {
     listen: `127.0.0.1:${port}`,
     operator: operator.jwt,
     system_account: operator.systemAccount,
-    jetstream: { store_dir: dir },
-    resolver: { type: 'full', dir: join(dir, 'jwt'), allow_delete: allowDelete },
+    jetstream: jetstream && { store_dir: dir, ...jetstream },
+    resolver: { type: 'full', dir: join(dir, 'jwt'), allow_delete: allowDelete, ...resolver },
     resolver_preload: { [operator.systemAccount]: operator.systemAccountJwt },
   };
   return Object.entries(config)

@@ -65,8 +65,14 @@ export async function checkMigration(
     const { source, same } = from;
     const live = await source.getAccount(id);
     if (!live || same) return { same, missing: !live };
-    const streamsOnTarget = (await target.getAccount(id)) && (await target.listStreams(id)).length > 0;
-    return { same, lockedOut: isLockedOut(live), streams: await source.listStreams(id), streamsOnTarget };
+    const streamsOnTarget =
+      (await target.getAccount(id)) && (await target.traffic.listStreams(id)).length > 0;
+    return {
+      same,
+      lockedOut: isLockedOut(live),
+      streams: await source.traffic.listStreams(id),
+      streamsOnTarget,
+    };
   }
   const moves = await mapSome([...chosen.entries()], async ([at, account]) => ({
     account,

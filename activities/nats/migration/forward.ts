@@ -1,7 +1,8 @@
 import { proofOf } from '../../../src/api/nats/claims.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
 import { retry, stall, tried, unlessProblem } from '../../../src/api/problem.ts';
-import type { Provider, Stream, Streams } from '../../../src/clients/nats/provider.ts';
+import type { Provider } from '../../../src/clients/nats/provider.ts';
+import type { Stream, Streams } from '../../../src/clients/nats/traffic-types.ts';
 import { fenced, unfenced, withBody, withRevocations } from '../../../src/plan/nats/account.ts';
 import { differences, isSame } from '../../../src/plan/nats/compare.ts';
 import { importCheck } from '../../../src/plan/nats/imports.ts';
@@ -75,9 +76,9 @@ export async function mirror(context: MigrationContext, move: Move, { fence = fa
 export async function prove(context: MigrationContext, move: Move): Promise<void> {
   const keys = await requireKeys(context.services, await context.held(move));
   const target = await context.provider();
-  await target.proveAccount(keys);
+  await target.traffic.proveAccount(keys);
   // Deleting an account leaves its streams' files, which come back with it.
-  const found = someOf((await target.listStreams(move.id)).map(({ name }) => name));
+  const found = someOf((await target.traffic.listStreams(move.id)).map(({ name }) => name));
   const message = `The target has streams of ${move.name} already: ${found}. Delete them there.`;
   if (found) throw stall('StreamsOnTarget', message);
 }
@@ -108,13 +109,15 @@ export async function copy(context: MigrationContext, move: Move): Promise<Parti
   }
   const { root } = await requireKeys(context.services, await context.held(move));
   const [source, target] = await Promise.all([context.provider(move.from), context.provider()]);
-  return source.withStreams(root, (from) => target.withStreams(root, (to) => copyAll(from, to)));
+  return source.traffic.withStreams(root, (from) =>
+    target.traffic.withStreams(root, (to) => copyAll(from, to)),
+  );
 }
 
 /** The last look before the point of no return. */
 export async function verify(context: MigrationContext, move: Move): Promise<void> {
   const isAsCopied = async (provider: Provider): Promise<boolean> =>
-    isSame(positionsOf(await provider.listStreams(move.id)), move.streams);
+    isSame(positionsOf(await provider.traffic.listStreams(move.id)), move.streams);
   await mirror(context, move, { fence: move.fence });
   if (!(await isAsCopied(await context.provider(move.from))))
     throw stall('StreamsChanged', streamsChanged(move));

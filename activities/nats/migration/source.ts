@@ -21,7 +21,7 @@ async function livesOnSource(context: MigrationContext, move: Move, account?: Ac
 }
 
 export async function clientsAtSource(context: MigrationContext, move: Move): Promise<number> {
-  const clients = await (await context.provider(move.from)).countClients(move.id);
+  const clients = await (await context.provider(move.from)).traffic.countClients(move.id);
   return clients > 0 && (await livesOnSource(context, move, await context.accountUnderAnyName(move)))
     ? 0
     : clients;

@@ -36,7 +36,7 @@ export async function cleanTarget(context: MigrationContext, move: Move): Promis
     const keys = hold.copying ? await tryKeys(services, account) : undefined;
     const root = (account.metadata.deletionTimestamp ? unlessProblem(keys) : required(keys))?.root;
     if (root) {
-      await target.withStreams(root, async (streams) => {
+      await target.traffic.withStreams(root, async (streams) => {
         for (const { name } of await streams.list()) await streams.remove(name);
       });
     }

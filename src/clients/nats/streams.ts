@@ -2,7 +2,7 @@ import { createInbox, type Msg, type NatsConnection } from '@nats-io/transport-n
 import { retry } from '../../api/problem.ts';
 import { throwIfAborted } from '../step.ts';
 import { REQUEST_TIMEOUT_MS, isNoResponders, natsProblem, type Endpoint } from './connection.ts';
-import type { Snapshot, Stream, Streams } from './provider.ts';
+import type { Snapshot, Stream, Streams } from './traffic-types.ts';
 
 const NOT_ENABLED = [10039, 10076];
 const NO_SUCH_STREAM = 10059;

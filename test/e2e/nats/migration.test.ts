@@ -349,7 +349,7 @@ test.concurrent(
   'refuses a target that could not be rolled back, and says so through the command',
   async () => {
     const { space } = await shop();
-    const stubborn = await new Server(undefined, false).start();
+    const stubborn = await new Server(undefined, { allowDelete: false }).start();
     await space.system('stubborn', stubborn);
     await space.migrate(
       'move',

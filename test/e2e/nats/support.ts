@@ -1,16 +1,7 @@
-import { spawn, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { expect } from '@jest/globals';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
-import getPort from 'get-port';
-import { Gate } from '../../../sandbox/nats/gate.ts';
-import { clusterManifests, createOperator, serverConfig } from '../../../sandbox/nats/operator.ts';
-import { findNatsServer } from '../../../sandbox/nats/program.ts';
-import { isReady } from '../../../sandbox/readiness.ts';
+import { clusterManifests } from '../../../sandbox/nats/operator.ts';
 import { SECRET } from '../../../src/api/builtin.ts';
 import { kindsOf } from '../../../src/api/module.ts';
 import { fingerprintOf } from '../../../src/api/fingerprint.ts';
@@ -19,23 +10,22 @@ import { ACCOUNT, ACCOUNT_ID, MIGRATION, NATS_CLUSTER, USER } from '../../../src
 import { natsModule } from '../../../src/api/nats/module.ts';
 import { recordOf } from '../../../src/api/record.ts';
 import type { Name, Resource } from '../../../src/api/resource.ts';
-import { dial } from '../../../src/clients/nats/connection.ts';
-import { decodeJwt, formatCreds, issueCreds, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
+import { formatCreds, issueCreds } from '../../../src/clients/nats/jwt.ts';
 import { createKey, parseKey } from '../../../src/clients/nats/keys.ts';
 import type { Cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { Server, ServerCluster, stopServers } from '../../support/nats-servers.ts';
 import { cluster, sandbox } from '../../support/sandbox.ts';
 import { Team } from '../../support/teams.ts';
 
-export { cluster };
+export { cluster, Server, ServerCluster };
 export const KINDS = kindsOf(natsModule);
 
-const cleanups: (() => unknown)[] = [];
 const namespaces: string[] = [];
 
 /** For afterAll, once the worker has stopped. The namespaces stay: deleting one takes the API server 200 calls. */
 export async function cleanUp() {
-  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  await stopServers();
   const ours = new Set(namespaces.splice(0));
   for (const kind of [...KINDS, SECRET]) {
     const objects = (await sandbox.kube.list(kind)).filter(({ metadata }) => ours.has(metadata.namespace!));
@@ -43,123 +33,6 @@ export async function cleanUp() {
       if (metadata.finalizers) await sandbox.kube.patch(kind, metadata, { metadata: { finalizers: null } });
       if (kind !== SECRET) await sandbox.kube.delete(kind, metadata);
     }
-  }
-}
-
-/** A real nats-server of this test's own, which it may stop. */
-export class Server {
-  url = '';
-  private child?: ChildProcess;
-  private readonly dir = mkdtempSync(join(tmpdir(), 'authloom-nats-'));
-
-  constructor(
-    readonly operator = createOperator('test'),
-    private readonly allowDelete = true,
-  ) {
-    cleanups.push(() => this.stop().then(() => rmSync(this.dir, { recursive: true, force: true })));
-  }
-
-  async start() {
-    this.url ||= `nats://127.0.0.1:${await getPort()}`;
-    const port = Number(new URL(this.url).port);
-    const config = join(this.dir, 'server.conf');
-    writeFileSync(
-      config,
-      serverConfig(this.operator, { port, dir: this.dir, allowDelete: this.allowDelete }),
-    );
-    this.child = spawn(await findNatsServer(), ['--config', config], { stdio: 'ignore' });
-    await eventually(async () => expect(await isReady({ port })).toBe(true));
-    return this;
-  }
-
-  async stop() {
-    const { child } = this;
-    if (!child || child.exitCode !== null || child.signalCode !== null) return;
-    child.kill('SIGKILL');
-    await once(child, 'exit');
-  }
-
-  async gate() {
-    const gate = await new Gate(this.url).open();
-    cleanups.push(() => gate.close());
-    return gate;
-  }
-
-  async connect(creds: string, attempts = 3): Promise<NatsConnection> {
-    // Under Jest the client library's own signing takes longer than a server waits for a login.
-    const connection = await dial({ name: 'the server', url: this.url }, parseCreds(creds)!).catch(
-      (error) => {
-        // On a busy machine a login can outlast the client's limit, which says nothing about the creds.
-        if (error.name !== 'TimeoutError' || attempts === 1) throw error;
-        return this.connect(creds, attempts - 1);
-      },
-    );
-    cleanups.push(() => connection.close());
-    return connection;
-  }
-
-  async as<T>(creds: string, work: (connection: NatsConnection) => Promise<T>) {
-    const connection = await this.connect(creds);
-    return work(connection).finally(() => connection.close());
-  }
-
-  admits(creds: string) {
-    return this.as(creds, async () => true).catch((error) => {
-      if (!/authoriz|authentication/i.test(String(error))) throw error;
-      return false;
-    });
-  }
-
-  /** Waits until the creds are refused. */
-  refuses(creds: string) {
-    return eventually(async () => expect(await this.admits(creds)).toBe(false));
-  }
-
-  /** Whether a message on the subject reaches the reader. The server handles each connection's input in order. */
-  carries(sender: string, reader: string, subject: string) {
-    return this.as(reader, async (to) => {
-      const messages = to.subscribe(subject);
-      await to.flush();
-      await this.as(sender, (from) => (from.publish(subject), from.flush()));
-      await to.flush();
-      return messages.getReceived() > 0;
-    });
-  }
-
-  private ask(subject: string, body = '') {
-    return this.as(this.operator.systemCreds, (system) =>
-      system.request(`$SYS.REQ.${subject}`, body, { timeout: 20_000 }),
-    );
-  }
-
-  async accounts(): Promise<string[]> {
-    return (await this.ask('CLAIMS.LIST'))
-      .json<any>()
-      .data.filter((id: string) => id !== this.operator.systemAccount);
-  }
-
-  async jwt(id: string) {
-    return (await this.ask(`ACCOUNT.${id}.CLAIMS.LOOKUP`)).string();
-  }
-
-  async claims(id: string): Promise<any> {
-    return decodeJwt(await this.jwt(id));
-  }
-
-  get signer() {
-    return parseKey(this.operator.signingSeeds[0], 'operator')!;
-  }
-
-  /** Behind Authloom's back, as nsc would. */
-  async push(claims: any) {
-    expect(
-      (await this.ask('CLAIMS.UPDATE', signJwt('account', claims, this.signer))).json<any>().error,
-    ).toBeUndefined();
-  }
-
-  async delete(id: string) {
-    const request = signJwt('generic', { sub: this.signer.publicKey, nats: { accounts: [id] } }, this.signer);
-    expect((await this.ask('CLAIMS.DELETE', request)).json<any>().error).toBeUndefined();
   }
 }
 
@@ -222,7 +95,7 @@ export class Space {
   }
 
   /** A Ready NatsCluster, open to every namespace unless the options say otherwise. */
-  async system(name: string, { operator, url }: Server, options: object = {}) {
+  async system(name: string, { operator, url }: Server | ServerCluster, options: object = {}) {
     await sandbox.apply(clusterManifests(this.at(name), { operator, url, allowed: '*', ...options }));
     const { metadata } = await cluster.ready(NATS_CLUSTER, this.at(name));
     return { ref: this.at(name), uid: metadata.uid as string };

@@ -161,8 +161,9 @@ test('a copy that has been overtaken removes no stream', async () => {
   const { move, context } = migration();
   await hold(context, move);
   const removed: string[] = [];
-  alpha.withStreams = (_: unknown, work: any) => work({ list: async () => [{ name: 'S', lastSequence: 1 }] });
-  beta.withStreams = (_: unknown, work: any) =>
+  alpha.traffic.withStreams = (_: unknown, work: any) =>
+    work({ list: async () => [{ name: 'S', lastSequence: 1 }] });
+  beta.traffic.withStreams = (_: unknown, work: any) =>
     work({ list: async () => [], remove: (name: string) => removed.push(name) });
   move.state = 'Verified';
   await expect(copy(context, move)).rejects.toMatchObject({ reason: SUPERSEDED });

@@ -49,8 +49,10 @@ export function standIn(name: string) {
     putAccount: async (claims: any) => void jwts.set(claims.sub, claims),
     removeAccount: async (sub: string) => void jwts.delete(sub),
     issueUser: async (template: any, key: any, signer: any) => issueCreds(template, key, signer),
-    listStreams: async () => [],
-    withStreams: async (_: unknown, work: any) => work({ list: async () => [] }),
+    traffic: {
+      listStreams: async () => [],
+      withStreams: async (_: unknown, work: any) => work({ list: async () => [] }),
+    },
   };
 }
 
