@@ -16,6 +16,7 @@ import {
 } from '../../sandbox/nats/operator.ts';
 import { findNatsServer } from '../../sandbox/nats/program.ts';
 import { isReady } from '../../sandbox/readiness.ts';
+import type { NodeRecord } from '../../src/api/nats/nodes.ts';
 import { NatsPool, dial, type Endpoint } from '../../src/clients/nats/connection.ts';
 import { decodeJwt, parseCreds, signJwt } from '../../src/clients/nats/jwt.ts';
 import { parseKey } from '../../src/clients/nats/keys.ts';
@@ -37,11 +38,12 @@ export interface Settings extends Omit<ServerOptions, 'port' | 'dir'> {
 }
 
 /** The worker's client, as after a restart: it shares nothing with another. */
-function providerOf(operator: Operator, endpoint: Endpoint) {
+function providerOf(operator: Operator, endpoint: Endpoint, nodes?: NodeRecord) {
   const pool = new NatsPool();
   cleanups.push(() => pool.open.clear());
   return new NatsServer(pool, {
     ...endpoint,
+    nodes,
     operatorKey: parseKey(operator.signingSeeds[0], 'operator')!,
     systemUser: parseCreds(operator.systemCreds)!,
   });
@@ -241,10 +243,11 @@ export class ServerCluster {
   /** Waits until the running nodes all hear each other and, if they are a majority, have one JetStream leader. */
   async formed() {
     const running = this.nodes.filter((node) => node.isRunning);
+    const filter = JSON.stringify({ cluster: this.shape.name ?? 'main' });
     const canLead = 2 * running.length > this.nodes.length;
     await eventually(async () => {
       for (const node of running) {
-        const replies = await node.askEvery('SERVER.PING.JSZ', running.length);
+        const replies = await node.askEvery('SERVER.PING.JSZ', running.length, filter);
         expect(replies).toHaveLength(running.length);
         if (!canLead || node.settings.jetstream === false) continue;
         const leader = replies.find(({ server, data }) => data.meta_cluster?.leader === server.name);
@@ -255,7 +258,7 @@ export class ServerCluster {
     return this;
   }
 
-  provider() {
-    return providerOf(this.operator, { name: 'the cluster', url: this.url });
+  provider(nodes?: NodeRecord) {
+    return providerOf(this.operator, { name: 'the cluster', url: this.url }, nodes);
   }
 }

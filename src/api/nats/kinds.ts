@@ -54,6 +54,10 @@ export const MANAGEMENT_POLICY = 'nauth.io/management-policy';
 
 /** On an Account: JSON from a user's public key to the time up to which its JWTs are refused. */
 export const REVOKED_USERS = 'authloom.io/revoked-users';
+/** On an Account: JSON from a revoked key to its time in that record, and the time at which its creds expire. */
+export const REVOCATION_EXPIRIES = 'authloom.io/revocation-expiries';
+/** On a NatsCluster or System: the nodes for which nothing waits any more, separated by commas. */
+export const GONE_NODES = 'authloom.io/gone-nodes';
 /** On an Account: its own UID, once its record has taken in the server's revocations. */
 export const REVOCATIONS_MERGED = 'authloom.io/revocations-merged';
 /** On an Account: the migration that holds it. Only that migration writes it. */
@@ -74,6 +78,10 @@ export const CREATED_FOR = 'authloom.io/created-for';
 export const LEGACY = 'legacy';
 /** The condition of an Account whose system has withdrawn its consent. */
 export const LOCKED_OUT = 'LockedOut';
+/** The condition of an Account whose latest JWT a node lacks. */
+export const REPLICATED = 'Replicated';
+/** The condition of an Account whose oldest revocations will soon be folded into one. */
+export const REVOCATIONS_CROWDED = 'RevocationsCrowded';
 export const DEFAULT_KEY = 'default';
 export const CREDS_KEY = 'user.creds';
 

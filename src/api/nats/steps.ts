@@ -79,7 +79,10 @@ export type MigrationEffects = {
 
 export type NatsSteps = AccountSteps & UserSteps & SigningKeySteps & MigrationSteps & MigrationJobs;
 
-export const ACCOUNT_SHOWS = ['name', 'iss', 'limits', 'signing_keys', 'exports', 'imports', 'revocations'];
+export const ACCOUNT_SHOWS =
+  'name iss limits signing_keys exports imports revocations default_permissions mappings authorization'.split(
+    ' ',
+  );
 /** A user's name may be a person's. */
 export const USER_SHOWS =
   'iss issuer_account exp pub sub resp src times times_location subs data payload'.split(' ');

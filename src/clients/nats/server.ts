@@ -1,17 +1,17 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import type { AccountClaims, UserClaims } from '../../api/nats/claims.ts';
+import { requireKnown, type Copies, type Roster } from '../../api/nats/nodes.ts';
 import { retry, stall, wait } from '../../api/problem.ts';
 import { sharedRead } from '../shared-reads.ts';
 import { poll } from '../step.ts';
-import { REQUEST_TIMEOUT_MS, closingOnAbort, isNoResponders, type NatsPool } from './connection.ts';
-import { decodeJwt, issueCreds, signJwt, type Creds } from './jwt.ts';
+import { AccountStore, copiesIn, roomOn } from './account-store.ts';
+import { isNoResponders, type NatsPool } from './connection.ts';
+import { issueCreds, nowInSeconds, signJwt, type Creds } from './jwt.ts';
 import type { Key } from './keys.ts';
-import type { Provider } from './provider.ts';
+import { Peers } from './peers.ts';
+import type { NodeWatch, Provider } from './provider.ts';
 import { CONFIGURATION_POLL_MS, SystemAccount, request, type SystemAccess } from './system-account.ts';
 import { ServerTraffic } from './traffic.ts';
 
-const LOOKUP_PATIENCE_MS = 150;
 const SPREAD_MS = 2000;
 
 export interface ServerAccess extends SystemAccess {
@@ -23,6 +23,7 @@ export class NatsServer implements Provider {
   readonly issuer: string;
   readonly traffic: ServerTraffic;
   private readonly system: SystemAccount;
+  private readonly store: AccountStore;
 
   constructor(
     pool: NatsPool,
@@ -30,6 +31,7 @@ export class NatsServer implements Provider {
   ) {
     this.issuer = access.operatorKey.publicKey;
     this.system = new SystemAccount(pool, access);
+    this.store = new AccountStore(this.system);
     this.traffic = new ServerTraffic(this.system);
   }
 
@@ -66,22 +68,49 @@ export class NatsServer implements Provider {
     );
   }
 
-  listAccounts = (): Promise<string[]> => this.system.connected((connection) => this.list(connection));
+  version = (): Promise<string> => this.system.version();
+  roster = (watch?: NodeWatch): Promise<Roster | undefined> => this.system.roster(watch);
+  listAccounts = (): Promise<string[]> => this.store.list();
 
-  async getAccount(id: string): Promise<AccountClaims | undefined> {
+  async copiesOf(id: string): Promise<Copies> {
     if (!/^A[A-Z2-7]{55}$/.test(id)) throw stall('InvalidId', `"${id}" is no account ID. Correct the label.`);
-    const jwt = await sharedRead(`${this.system.key}/${id}`, () => this.lookUp(id));
-    if (!jwt) return undefined;
-    // Whoever writes a NatsCluster chooses the server, and with it the answer.
-    const claims = decodeJwt<AccountClaims>(jwt);
-    return claims?.sub === id ? claims : { sub: id, nats: {} };
+    // Two objects for the same servers may remember different nodes.
+    const key = `${this.system.key}/${this.access.name}/${id}`;
+    return copiesIn(await sharedRead(key, () => this.store.lookUp(id)), id, this.access.name);
+  }
+
+  getAccount = async (id: string): Promise<AccountClaims | undefined> =>
+    requireKnown(await this.copiesOf(id), id);
+
+  async nodesLacking(id: string, isRight: (claims?: AccountClaims) => boolean): Promise<string[]> {
+    const { all, silent } = await this.copiesOf(id);
+    // A node that has no copy asks the others.
+    const areRight = all.length > 0 ? all.every((claims) => isRight(claims)) : isRight(undefined);
+    return areRight ? silent : [...silent, 'one that answers'];
   }
 
   async putAccount(claims: AccountClaims): Promise<void> {
-    const jwt = signJwt('account', claims, this.access.operatorKey);
+    const { room, isCluster } = await this.system.connected(async (connection) => ({
+      room: roomOn(connection),
+      isCluster: !!Peers.of(connection),
+    }));
+    // Of two JWTs from the same second, nodes keep whichever they hear of last.
+    const before = isCluster ? (await this.copiesOf(claims.sub)).merged?.iat : undefined;
+    const jwt = signJwt(
+      'account',
+      claims,
+      this.access.operatorKey,
+      Math.max(nowInSeconds(), (before ?? 0) + 1),
+    );
+    if (jwt.length > room) {
+      const message = `The JWT of ${claims.sub} is larger than the ${room} bytes that ${this.access.name} takes. Shorten the spec, or raise max_payload, which helps up to 1 MB.`;
+      throw wait('LimitExceeded', message, CONFIGURATION_POLL_MS);
+    }
     await this.write('CLAIMS.UPDATE', jwt);
     // An earlier push that was still on its way may have landed on top of this one.
-    if (await poll(async () => (await this.lookUp(claims.sub)) === jwt, { timeoutMs: SPREAD_MS })) return;
+    const isEverywhere = async (): Promise<boolean> =>
+      (await this.store.lookUp(claims.sub)).jwts.join() === jwt;
+    if (await poll(isEverywhere, { timeoutMs: SPREAD_MS })) return;
     throw retry(
       'NotConverging',
       `${this.access.name} took the JWT of ${claims.sub}, but has another. Look for another writer.`,
@@ -108,23 +137,6 @@ export class NatsServer implements Provider {
   private async write(subject: string, jwt: string): Promise<void> {
     // The server would store an untrusted JWT, and lock the account out at its next restart.
     await this.requireTrust();
-    await this.system.connected(async (connection) => {
-      const send = (): Promise<Msg> => request(connection, subject, jwt, 2 * REQUEST_TIMEOUT_MS);
-      this.system.dataIn(await closingOnAbort(connection, REQUEST_TIMEOUT_MS, send));
-    });
-  }
-
-  /** Empty if there is no such account. */
-  private lookUp(id: string): Promise<string> {
-    return this.system.connected(async (connection) => {
-      const lookup = request(connection, `ACCOUNT.${id}.CLAIMS.LOOKUP`);
-      // Before 2.10 a server says nothing about an unknown account, so only its list can tell.
-      const prompt = await Promise.race([lookup, delay(LOOKUP_PATIENCE_MS)]);
-      return prompt || (await this.list(connection)).includes(id) ? (await lookup).string() : '';
-    });
-  }
-
-  private async list(connection: NatsConnection): Promise<string[]> {
-    return this.system.dataIn<string[]>(await request(connection, 'CLAIMS.LIST')) ?? [];
+    await this.store.write(subject, jwt);
   }
 }

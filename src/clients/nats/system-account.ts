@@ -1,5 +1,6 @@
 import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import { proofOf } from '../../api/nats/claims.ts';
+import type { NodeRecord, Roster } from '../../api/nats/nodes.ts';
 import { retry, stall, wait } from '../../api/problem.ts';
 import { callServer, type OutsideServer } from '../servers.ts';
 import {
@@ -11,12 +12,12 @@ import {
   type NatsPool,
 } from './connection.ts';
 import type { Creds } from './jwt.ts';
+import { Peers, senderOf, type NodeListener } from './peers.ts';
+import { rosterOf, type Node } from './roster.ts';
 
 export const CONFIGURATION_POLL_MS = 30_000;
-const OTHER_SERVERS_MS = 500;
 
 interface Reply<Data> {
-  server?: { name: string };
   data?: Data;
   error?: { description: string };
 }
@@ -26,7 +27,7 @@ export interface Varz {
   max_payload?: number;
   server_id?: string;
   system_account?: string;
-  gateway?: { name?: string };
+  version?: string;
   trusted_operators_claim?: {
     sub: string;
     nats: { signing_keys?: string[]; strict_signing_key_usage?: boolean };
@@ -47,6 +48,7 @@ const askVarz = (connection: NatsConnection): Promise<Msg> =>
 
 export interface SystemAccess extends Endpoint {
   systemUser: Creds;
+  nodes?: NodeRecord;
 }
 
 export interface Answers<Data> {
@@ -54,10 +56,6 @@ export interface Answers<Data> {
   answers: { node: string; data?: Data }[];
   /** The names of the nodes that belong to the system and did not answer. */
   silent: string[];
-}
-
-interface JetStreamz {
-  meta_cluster?: { replicas?: { name: string }[] };
 }
 
 /** Requests to the servers of one system, as a user of its system account. */
@@ -84,18 +82,41 @@ export class SystemAccount {
 
   /** Asks under `$SYS.REQ.`. Throws for a node's error, unless its description matches `tolerated`. */
   async askEvery<Data>(subject: string, options: object = {}, tolerated?: RegExp): Promise<Answers<Data>> {
-    const [replies, peers] = await Promise.all([
-      this.gather<Data>(subject, options),
-      this.gather<JetStreamz>('SERVER.PING.JSZ', {}),
-    ]);
-    const failed = replies.find(({ error }) => error && !tolerated?.test(error.description));
-    if (failed?.error) throw this.refusal(failed.error.description);
-    const answers = replies.map(({ server, data }) => ({ node: server?.name ?? '', data }));
-    const known = peers.flatMap(({ server, data }) =>
-      [server ?? [], data?.meta_cluster?.replicas ?? []].flat(),
-    );
-    const silent = known.map(({ name }) => name).filter((name) => !answers.some(({ node }) => node === name));
-    return { answers, silent: [...new Set(silent)].sort() };
+    const body = JSON.stringify(options);
+    return this.connected(async (connection) => {
+      const peers = Peers.of(connection);
+      if (!peers) {
+        const reply = await request(connection, subject, body);
+        return {
+          answers: [{ node: senderOf(reply), data: this.dataIn<Data>(reply, tolerated) }],
+          silent: [],
+        };
+      }
+      const nodes = await peers.ping();
+      const answers = this.dataInEach<Data>(await peers.askEach(nodes, subject, body), tolerated);
+      const late = nodes.map(({ name }) => name).filter((name) => !answers.some(({ node }) => node === name));
+      return { answers, silent: [...(await this.rosterWith(peers, nodes)).silent, ...late].sort() };
+    });
+  }
+
+  async rosterWith(peers: Peers, answering: Node[]): Promise<Roster> {
+    return rosterOf(answering, await peers.configured(answering), this.access.nodes);
+  }
+
+  /** Undefined for a single server. */
+  roster(watch?: { key: string; listener: NodeListener }): Promise<Roster | undefined> {
+    return this.connected(async (connection) => {
+      const peers = Peers.of(connection);
+      if (watch) peers?.watch(watch.key, watch.listener);
+      return peers && this.rosterWith(peers, await peers.ping());
+    });
+  }
+
+  /** Of the oldest node that has answered lately. */
+  async version(): Promise<string> {
+    const nodes = await this.connected(async (connection) => Peers.of(connection)?.lastHeard());
+    const versions = nodes?.map(({ version }) => version) ?? [(await this.varz()).version ?? ''];
+    return versions.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))[0] ?? '';
   }
 
   /** Of the one node that the connection leads to. */
@@ -123,37 +144,37 @@ export class SystemAccount {
       return await callServer(this.share, async () => work(await this.connection()));
     } catch (error) {
       if (!isNoResponders(error)) throw natsProblem(error, this.access);
-      throw wait(
-        'NotSystemUser',
-        `${this.access.name} does not answer system requests. Its creds must be those of a system account user, and the server needs a resolver of type full.`,
-        CONFIGURATION_POLL_MS,
-      );
+      throw this.notSystemUser();
     }
   }
 
-  dataIn<Data>(reply: Msg): Data | undefined {
+  notSystemUser(): Error {
+    return wait(
+      'NotSystemUser',
+      `${this.access.name} does not answer system requests. Its creds must be those of a system account user, and the server needs a resolver of type full.`,
+      CONFIGURATION_POLL_MS,
+    );
+  }
+
+  dataIn<Data>(reply: Msg, tolerated?: RegExp, who = this.access.name): Data | undefined {
     const { data, error } = reply.json<Reply<Data>>();
-    if (error) throw this.refusal(error.description);
+    if (error && !tolerated?.test(error.description)) throw this.refusal(who, error.description);
     return data;
   }
 
-  private async gather<Data>(subject: string, options: object): Promise<Reply<Data>[]> {
-    const { gateway } = await this.varz();
-    return this.connected(async (connection) => {
-      const alone = !connection.info?.cluster && !gateway?.name;
-      const messages = await connection.requestMany(`$SYS.REQ.${subject}`, JSON.stringify(options), {
-        maxWait: REQUEST_TIMEOUT_MS,
-        ...(alone ? { strategy: 'count', maxMessages: 1 } : { strategy: 'stall', stall: OTHER_SERVERS_MS }),
-      });
-      const gathered: Reply<Data>[] = [];
-      for await (const message of messages) gathered.push(message.json());
-      if (gathered.length === 0) throw new Error('timeout');
-      return gathered;
-    });
+  /** In the order of the names, so that a message is the same whichever node was quickest. */
+  dataInEach<Data>(replies: Msg[], tolerated?: RegExp): Answers<Data>['answers'] {
+    return replies
+      .map((reply) => ({ node: senderOf(reply), reply }))
+      .sort((a, b) => (a.node < b.node ? -1 : 1))
+      .map(({ node, reply }) => ({
+        node,
+        data: this.dataIn<Data>(reply, tolerated, `Node ${node} of ${this.access.name}`),
+      }));
   }
 
-  private refusal(description: string): Error {
-    const said = `${this.access.name} refused: ${description}.`;
+  private refusal(who: string, description: string): Error {
+    const said = `${who} refused: ${description}.`;
     if (description.includes('delete must be enabled'))
       return wait('DeleteNotAllowed', `${said} Set allow_delete in its resolver.`, CONFIGURATION_POLL_MS);
     return description.includes('validation failed')

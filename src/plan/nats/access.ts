@@ -86,7 +86,9 @@ export function restricted(copy: SeenCopy, account: Account): AccountClaims {
   const refused = new Set<unknown>(isObserved(account) ? [] : own?.refused);
   for (const key of others.flatMap((keys) => keys.allowed)) refused.delete(key);
   const claims = withBody(allowed, {
-    signing_keys: allowed.nats.signing_keys?.filter((key) => !refused.has(key)),
+    signing_keys: allowed.nats.signing_keys?.filter(
+      (key) => !refused.has(typeof key === 'string' ? key : key.key),
+    ),
   });
   return withRevocationsKeptClosed(claims, mergeRevocations(claims.nats.revocations, recordedOn(account)));
 }

@@ -7,7 +7,7 @@ import { Server } from '../../e2e/nats/support.ts';
 export function natsAt({ dir, env }: Sandbox, name: 'alpha' | 'beta') {
   const operator = JSON.parse(readFileSync(join(dir, 'state', 'nats', name, 'operator.json'), 'utf8'));
   const url = name === 'alpha' ? env.NATS_URL : env.NATS_BETA_URL;
-  const server: Server = Object.assign(Object.create(Server.prototype), { operator, url });
+  const server: Server = Object.assign(Object.create(Server.prototype), { operator, url, settings: {} });
   return Object.assign(server, { ref: { namespace: 'nats', name } });
 }
 

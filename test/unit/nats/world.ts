@@ -34,7 +34,7 @@ export const [leaver, banned] = [createKey('user').publicKey, createKey('user').
 
 /** A stand-in for a server under the one operator. */
 export function standIn(name: string) {
-  const jwts = new Map<string, any>();
+  const [jwts, stale] = [new Map<string, any>(), new Map<string, any>()];
   return {
     jwts,
     issuer: operator.publicKey,
@@ -44,10 +44,24 @@ export function standIn(name: string) {
     systemAccount: async () => 'SYS',
     serverId: async () => name,
     reaches: async (other: string) => other === name,
+    version: async () => '2.14.0',
+    roster: async () => undefined,
+    /** The nodes that are down, and the JWTs of one that is behind. */
+    silent: [] as string[],
+    stale,
+    room: 1024 * 1024,
+    async copiesOf(sub: string) {
+      const all = [await this.getAccount(sub), this.stale.get(sub)].filter(Boolean);
+      const { silent, room } = this;
+      return { system: name, all, merged: all[0], differ: this.stale.has(sub), silent, room };
+    },
+    async nodesLacking(sub: string, isRight: (claims: any) => boolean) {
+      return isRight(await this.getAccount(sub)) ? this.silent : [...this.silent, name];
+    },
     listAccounts: async () => [...jwts.keys()],
     getAccount: async (sub: string) => jwts.get(sub),
-    putAccount: async (claims: any) => void jwts.set(claims.sub, claims),
-    removeAccount: async (sub: string) => void jwts.delete(sub),
+    putAccount: async (claims: any) => void (jwts.set(claims.sub, claims), stale.delete(claims.sub)),
+    removeAccount: async (sub: string) => void (jwts.delete(sub), stale.delete(sub)),
     issueUser: async (template: any, key: any, signer: any) => issueCreds(template, key, signer),
     traffic: {
       listStreams: async () => [],
