@@ -7,7 +7,7 @@ import { SHOWN } from '../../src/api/zitadel/steps.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
-import { keepingReady, leftInOtherInstance, planMove, wasServed } from '../../src/plan/zitadel/binding.ts';
+import { leftInOtherInstance, planMove, wasServed } from '../../src/plan/zitadel/binding.ts';
 import { heldProject } from '../../src/plan/zitadel/consent.ts';
 import { TakeoverRefused } from '../../src/plan/zitadel/takeover.ts';
 import { afterRevocations, inInstance, presentSynced, whilePaused } from '../../src/plan/zitadel/whole.ts';
@@ -75,21 +75,18 @@ export function plannerOf(handler: Handler, open: Open): Planner<Managed> {
       if (plan.problems?.some(({ reason }) => HELD_BY_CONNECTION.includes(reason))) await open(kind);
       return inInstance(session.instanceId, plan);
     });
-  const kept = (object: Managed): Plan => ({ now: { status: keepingReady(object) } });
 
   return {
     kind,
     shows: SHOWN,
     present: presentSynced,
-    apply: async (object) =>
-      combine(kept(object), await look((session) => planApply(session, handler, object))),
+    apply: (object) => look((session) => planApply(session, handler, object)),
 
     async revoke(object) {
       const mayEnd = isPaused(object)
         ? PROJECT_USERS.includes(kind) && heldProject(object)
         : (PROJECT_USERS.includes(kind) || handler.revocations) && wasServed(object);
-      // A pause keeps `ready`, which must not come to stand for a spec that is edited meanwhile.
-      if (!mayEnd) return kept(object);
+      if (!mayEnd) return {};
       return look(async (session) =>
         planRevocations(session, handler, (await inReach(session, handler, object))[0]),
       );

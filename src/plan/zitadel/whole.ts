@@ -1,8 +1,10 @@
 // How the parts of one resource's plan are put together and told.
 import type { Plan, Step } from '../../api/plan.ts';
+import type { Managed } from '../../api/zitadel/schema.ts';
 import type { StepArgs } from '../../api/zitadel/steps.ts';
 import { condition, kstatus, type Presenter } from '../conditions.ts';
 import { combine, summaryOf } from '../plan.ts';
+import { keepingReady } from './binding.ts';
 import { within } from './ids.ts';
 
 /** What no manifest makes, so that `authloom plan` does not take the wait for one that the files will end. */
@@ -42,8 +44,14 @@ export const inInstance = (instanceId: string | undefined, plan: Plan): Plan => 
   problems: plan.problems?.map((problem) => ({ ...problem, awaits: problem.awaits ?? BY_HAND })),
 });
 
-/** kstatus, and the `ready` field. A deletion leaves that alone: it may be the only sign of an inherited object. */
-export const presentSynced: Presenter = (outcome, { removing }) => ({
-  conditions: kstatus(outcome),
-  status: removing || outcome.state === 'Paused' ? {} : { ready: outcome.state === 'Ready' },
-});
+/**
+ * kstatus, and the `ready` field. That may be the only sign of an inherited object, so a deletion leaves it alone, and
+ * every other pass records what it stood for, however the pass has ended.
+ */
+export const presentSynced: Presenter = (outcome, { draft, removing, object }) => {
+  const conditions = kstatus(outcome);
+  if (removing) return { conditions };
+  const kept = 'servedGeneration' in draft.status ? {} : keepingReady(object as Managed);
+  const ready = outcome.state === 'Paused' ? {} : { ready: outcome.state === 'Ready' };
+  return { conditions, status: { ...kept, ...ready } };
+};

@@ -1,7 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { consentTo } from '../../../src/plan/consent.ts';
 import { PROJECT } from '../../../src/api/zitadel/kinds.ts';
-import { keepingReady, servedAsItIs } from '../../../src/plan/zitadel/binding.ts';
+import { mergeFindings } from '../../../src/plan/plan.ts';
+import { servedAsItIs } from '../../../src/plan/zitadel/binding.ts';
+import { presentSynced } from '../../../src/plan/zitadel/whole.ts';
 import { organizationContents, requireEmpty } from '../../../src/plan/zitadel/contents.ts';
 import { isFound } from '../../../src/plan/zitadel/credential.ts';
 import { addressee } from '../../../src/plan/zitadel/email.ts';
@@ -108,15 +110,20 @@ test.each([
   );
 });
 
-test('what an earlier controller left ready outlives a failed pass, but not an edit', () => {
-  const failed = { ready: false, ...keepingReady(object({ ready: true, observedGeneration: -1 })) };
-  const at = (metadata: object) => servedAsItIs({ ...object(failed), metadata });
-  expect([
-    at({ generation: 3 }),
-    at({ generation: 4, deletionTimestamp: 'now' }),
-    at({ generation: 4 }),
-  ]).toEqual([true, true, false]);
-});
+test.each<any>(['Retrying', 'Paused'])(
+  'what was left ready outlives a pass that ends %s with no plan, but not an edit',
+  (state) => {
+    const left = { ready: true, observedGeneration: -1 };
+    const context = { draft: mergeFindings(), removing: false, object: object(left) };
+    const failed = { ...left, ...presentSynced({ state, reason: 'Away', message: '' }, context).status };
+    const at = (metadata: object) => servedAsItIs({ ...object(failed), metadata });
+    expect([
+      at({ generation: 3 }),
+      at({ generation: 4, deletionTimestamp: 'now' }),
+      at({ generation: 4 }),
+    ]).toEqual([true, true, false]);
+  },
+);
 
 describe('an email address', () => {
   const [holder, twin, claimant] = [
