@@ -4,6 +4,7 @@ import type { SmtpConfig } from '../../src/api/provider/schema.ts';
 import type { SmtpProvider } from '../../src/api/provider/steps.ts';
 import { sharedRead } from '../../src/clients/shared-reads.ts';
 import { checkLogin, tlsOfferOf } from '../../src/clients/smtp/login.ts';
+import { runningStep } from '../../src/clients/step.ts';
 import { listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { refusalOf, type Use } from '../../src/plan/consent.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
@@ -13,7 +14,7 @@ import * as marks from '../../src/plan/provider/ownership.ts';
 import { planSmtpRemoval, planSmtpWithdrawal } from '../../src/plan/provider/smtp-cleanup.ts';
 import { planSmtp } from '../../src/plan/provider/smtp-config.ts';
 import { chooseTls, openTlsQuestion } from '../../src/plan/provider/smtp-tls.ts';
-import { planVerification, unverifiedIn } from '../../src/plan/provider/smtp-verdict.ts';
+import { inPlaceAmong, planVerification } from '../../src/plan/provider/smtp-verdict.ts';
 import { checkSmtpParameters, mayWrite, settingsOf } from '../../src/plan/provider/smtp.ts';
 import { mayUse } from '../core/consent.ts';
 import type { Planner } from '../core/module.ts';
@@ -67,10 +68,10 @@ export function smtpPlanner(services: Services): Planner {
       const tls = offer ? chooseTls({ ...question, offer, hasPassword: password !== '' }) : true;
       const wanted = settingsOf(config, { mark, tls });
       const plan = planSmtp(config, { wanted, providers, sender: await senderOf(config, providers) });
-      const unverified = !plan.steps && unverifiedIn(config, wanted, providers);
-      if (!unverified) return plan;
-      const login = await checkLogin({ ...unverified, password });
-      return combine(plan, planVerification(config, unverified, login));
+      const inPlace = !plan.steps && inPlaceAmong(providers, wanted);
+      // What a command's machine can reach says nothing of the worker's network.
+      if (!inPlace || !runningStep()) return plan;
+      return combine(plan, planVerification(config, inPlace, await checkLogin({ ...inPlace, password })));
     },
     revoke,
     async remove(config, via) {

@@ -1,5 +1,5 @@
 import type { Ref } from '../../src/api/kind.ts';
-import type { Findings } from '../../src/api/plan.ts';
+import type { Findings, StepResult } from '../../src/api/plan.ts';
 import { retry } from '../../src/api/problem.ts';
 import { SMTP_CONFIG } from '../../src/api/provider/kinds.ts';
 import type { LoginResult, SmtpProviderRef, SmtpSettings, SmtpSwitch } from '../../src/api/provider/steps.ts';
@@ -22,7 +22,7 @@ type Trial = Pick<SmtpSwitch, 'via' | 'wanted' | 'change'>;
 export type SmtpEffects = {
   /** Without a password, Zitadel tests only a provider that it has: the worker's `login` is then handed on. */
   trySmtpLogin(ref: Ref, args: Trial): Promise<Findings & { login?: LoginResult }>;
-  testSmtpProvider(ref: Ref, args: Trial & { id: string; login: LoginResult }): Promise<Findings>;
+  testSmtpProvider(ref: Ref, args: Trial & { id: string; login: LoginResult }): Promise<StepResult>;
   addSmtpProvider(ref: Ref, args: Wanted): Promise<string>;
   activateSmtpProvider(ref: Ref, args: SmtpProviderRef): Promise<void>;
   /** Fails until Zitadel's list shows the provider, and so every earlier write. Gives all that have our mark. */
@@ -53,7 +53,7 @@ export function smtpEffects(services: Services): SmtpEffects {
       const password = await passwordFor(ref, wanted);
       const login = await checkLogin({ ...wanted, password });
       if (!needsTest(change, login)) return requireWorking(wanted, change, { login });
-      if (!password) return { login };
+      if (!password) return login === 'refused' ? requireWorking(wanted, change, { login }) : { login };
       const admin = await connector.admin(via, ref);
       const test = await sendTestMail(testRecipientsOf(wanted), (receiverAddress) =>
         admin.testSMTPConfig({ ...wanted, password, receiverAddress }),
@@ -66,7 +66,7 @@ export function smtpEffects(services: Services): SmtpEffects {
       const test = await sendTestMail(testRecipientsOf(wanted), (receiverAddress) =>
         admin.testSMTPConfigById({ id, receiverAddress }),
       );
-      return requireWorking(wanted, change, { login, test });
+      return { now: requireWorking(wanted, change, { login, test }) };
     },
 
     async addSmtpProvider(ref, { via, wanted }) {

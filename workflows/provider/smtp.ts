@@ -50,7 +50,9 @@ async function switchProvider(pass: Pass, plan: SmtpSwitch): Promise<StepResult>
     undoWith(() => switchBack(ref, plan, id));
     id ??= await addSmtpProvider(`Add a provider for ${wanted.host}`, ref, { via, wanted });
     if (login)
-      pass.note(await testSmtpProvider(`Have Zitadel test provider ${id}`, ref, { ...trial, id, login }));
+      pass.note(
+        (await testSmtpProvider(`Have Zitadel test provider ${id}`, ref, { ...trial, id, login })).now,
+      );
     // The list may be stale, so the provider to keep is activated even if it seems active.
     if (active) await activateSmtpProvider(`Send through provider ${id}`, ref, { via, id });
     const shown = { via, id, active };

@@ -35,8 +35,8 @@ export type TestResult =
   | 'mailRefused'
   | 'untested';
 
-/** What a switch does to the mail. An account is a host with its `tls`, a user and a sender address. */
-export type SmtpChange = 'inactive' | 'first' | 'sameAccount' | 'otherAccount';
+/** What a switch does to the mail, or `none` for a provider in place. An account is a host with its `tls`, a user and a sender address. */
+export type SmtpChange = 'none' | 'inactive' | 'first' | 'sameAccount' | 'otherAccount';
 
 /** The description ends in a mark of its owner and its password, since Zitadel shows no password and takes no chosen ID. */
 export type SmtpSettings = Required<Omit<SmtpParameters, 'setActive' | 'passwordSecretRef'>>;

@@ -13,7 +13,8 @@ import type {
 import { conditionOf } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
-import { blockedBy, event, mergeFindings } from '../plan.ts';
+import { event, mergeFindings } from '../plan.ts';
+import { inZitadel } from './managed.ts';
 import { isAsWanted, sameName } from './smtp.ts';
 
 // The mail server may take a while to learn a new password, and would not like being hammered.
@@ -21,6 +22,9 @@ const FAILED_POLL_MS = 30_000;
 // Where each try is a mail, or a failed login to the account that sends now.
 const COSTLY_POLL_MS = 900_000;
 const UNVERIFIED = 'Unverified';
+// Both sides have been let in, or Zitadel alone.
+const TEST_MAIL_SENT = 'TestMailSent';
+const ZITADEL_ACCEPTED = 'ZitadelAccepted';
 
 export interface Evidence {
   login: LoginResult;
@@ -28,16 +32,19 @@ export interface Evidence {
   test?: TestResult;
 }
 
-export function changeTo(wanted: SmtpSettings, sending?: SmtpSettings): Exclude<SmtpChange, 'inactive'> {
+export function changeTo(wanted: SmtpSettings, sending?: SmtpSettings): SmtpChange {
   if (!sending) return 'first';
   const same = (['tls', 'user', 'senderAddress'] as const).every((field) => sending[field] === wanted[field]);
   return same && sameName(sending.host, wanted.host) ? 'sameAccount' : 'otherAccount';
 }
 
-/** Zitadel has its own network and trusted authorities, so the worker's login is enough only for the account in use. */
+/**
+ * Zitadel has its own network and trusted authorities, so the worker's login is enough only for the account in use. A mail
+ * server may also take logins from some addresses only.
+ */
 export const needsTest = (change: SmtpChange, login: LoginResult): boolean =>
   change !== 'inactive' &&
-  (login === 'accepted' ? change !== 'sameAccount' : login === 'unreachable' || login === 'untrusted');
+  (login === 'accepted' ? change !== 'sameAccount' : login !== 'noTls' && login !== 'needsTls');
 
 /** A sender often has no mailbox, and every mail domain must have a postmaster. */
 export const testRecipientsOf = ({ senderAddress, replyToAddress }: SmtpSettings): string[] =>
@@ -73,14 +80,15 @@ function failureOf(wanted: SmtpSettings, { login, test }: Evidence): Failure | u
       `${host} refuses Zitadel's test mail from ${senderAddress}. See the mail server's log, and whether it has verified that sender.`,
     ],
   };
-  return failures[test ?? login];
+  return failures[test && test !== 'untested' ? test : login];
 }
 
 function verdictOn(wanted: SmtpSettings, evidence: Evidence): ConditionFacts {
   const [{ host }, { login, test }] = [wanted, evidence];
   const failure = failureOf(wanted, evidence);
   if (failure) return condition(false, ...failure);
-  if (test === 'sent') return condition(true, 'TestMailSent', `${host} accepted a test mail from Zitadel.`);
+  const reason = login === 'accepted' ? TEST_MAIL_SENT : ZITADEL_ACCEPTED;
+  if (test === 'sent') return condition(true, reason, `${host} accepted a test mail from Zitadel.`);
   if (login === 'accepted') return condition(true, 'WorkerAccepted', `${host} let the worker in.`);
   const cause = login === 'untrusted' ? 'verify the certificate of' : 'reach';
   const message = `The settings are unverified: the worker cannot ${cause} ${host}, and Zitadel has not tested them. Send a test mail from Zitadel's console.`;
@@ -90,16 +98,17 @@ function verdictOn(wanted: SmtpSettings, evidence: Evidence): ConditionFacts {
 /** Throws unless the switch may go on. */
 export function requireWorking(wanted: SmtpSettings, change: SmtpChange, evidence: Evidence): Findings {
   // Zitadel names a recipient only after its login, which is all that is new here.
-  const loggedIn = change === 'sameAccount' && evidence.test === 'recipientRefused';
+  const loggedIn = (change === 'sameAccount' || change === 'none') && evidence.test === 'recipientRefused';
   const verdict = loggedIn
-    ? condition(true, 'ZitadelAccepted', `${wanted.host} let Zitadel in.`)
+    ? condition(true, ZITADEL_ACCEPTED, `${wanted.host} let Zitadel in.`)
     : verdictOn(wanted, evidence);
   const { status, reason, message = '' } = verdict;
   const found = { conditions: { [VERIFIED]: verdict } };
   if (status === 'True') return found;
 
   const replaces = change === 'sameAccount' || change === 'otherAccount';
-  const pollMs = reason === 'SmtpMailRefused' ? COSTLY_POLL_MS : FAILED_POLL_MS;
+  const isCostly = reason === 'SmtpMailRefused' || (change === 'none' && reason === 'SmtpLoginRefused');
+  const pollMs = isCostly ? COSTLY_POLL_MS : FAILED_POLL_MS;
   if (reason !== UNVERIFIED)
     throw wait(reason, replaces ? `${message} The active provider stays.` : message, pollMs);
   if (!replaces) return mergeFindings(found, event('Normal', 'LoginNotTried', message));
@@ -107,22 +116,28 @@ export function requireWorking(wanted: SmtpSettings, change: SmtpChange, evidenc
   throw wait('SmtpUnverified', held, FAILED_POLL_MS);
 }
 
-/** Ours, as wanted and not yet shown to work, such as one that an earlier release set up. */
-export function unverifiedIn(
-  config: SmtpConfig,
-  wanted: SmtpSettings,
-  providers: SmtpProvider[],
-): SmtpProvider | undefined {
-  if (conditionOf(config, VERIFIED)?.status === 'True') return undefined;
-  return providers.find((provider) => provider.ours && isAsWanted(provider, wanted));
-}
+export const inPlaceAmong = (providers: SmtpProvider[], wanted: SmtpSettings): SmtpProvider | undefined =>
+  providers.find((provider) => provider.ours && isAsWanted(provider, wanted));
 
-/** For a provider that is in place. A failure stands while the mail server is away. */
-export function planVerification(config: SmtpConfig, provider: SmtpSettings, login: LoginResult): Plan {
+/** For a provider that is in place. Zitadel's test is a mail, so it is made only when there is a doubt. */
+export function planVerification(config: SmtpConfig, provider: SmtpProvider, login: LoginResult): Plan {
   const [found, last] = [verdictOn(provider, { login }), conditionOf(config, VERIFIED)];
-  const stands = found.reason === UNVERIFIED && last?.status === 'False' && last.reason;
-  const verdict = stands ? condition(false, stands, last.message) : found;
-  const now = { conditions: { [VERIFIED]: verdict } };
-  if (verdict.status === 'True' || verdict.reason === UNVERIFIED) return { now };
-  return { now, ...blockedBy(wait(verdict.reason, verdict.message ?? '', COSTLY_POLL_MS)) };
+  const hasFailed = last?.status === 'False' && last.reason !== UNVERIFIED;
+  if (login === 'accepted' && !hasFailed)
+    return last?.reason === TEST_MAIL_SENT ? {} : { now: { conditions: { [VERIFIED]: found } } };
+  const nothingNew = last?.reason === UNVERIFIED && found.reason === UNVERIFIED;
+  if (nothingNew || last?.reason === ZITADEL_ACCEPTED) return {};
+
+  const { id, active: _active, ours: _ours, ...wanted } = provider;
+  const doubt = condition(
+    false,
+    'TestNotPassed',
+    `The provider for ${wanted.host} has not passed its last test.`,
+  );
+  const test = {
+    ...inZitadel('create', `test mail through SMTP provider ${id}`, `Have Zitadel test provider ${id}`),
+    activity: 'testSmtpProvider',
+    args: { via: config.spec.providerConfigRef, wanted, change: 'none', id, login },
+  };
+  return { steps: [test], now: { conditions: { [VERIFIED]: doubt } } };
 }

@@ -76,7 +76,8 @@ describeSlow('a working provider', () => {
     await edit({ ...settings, senderName });
     const object = await cluster.ready(SMTP_CONFIG, name);
     expect(object.status.atProvider.tls).toBe('tls' in settings);
-    expect(conditionOf(object, 'Verified')).toMatchObject({ status: 'True', reason: 'TestMailSent' });
+    const reason = senderName.includes('only Zitadel') ? 'ZitadelAccepted' : 'TestMailSent';
+    expect(conditionOf(object, 'Verified')).toMatchObject({ status: 'True', reason });
     expect((await verificationMail()).From.Name).toBe(senderName);
   });
 
@@ -145,7 +146,30 @@ describeSlow('a working provider', () => {
     },
   );
 
-  test('is tried once if nothing says that it works', async () => {
+  test('is not Ready while the mail server has withdrawn its password', async () => {
+    let withdrawn = false;
+    const reply = (line: string) => (withdrawn && line.startsWith('AUTH') ? '535 5.7.8 No' : undefined);
+    const { host, heard } = await mailServer({ reply });
+    const mails = () => heard.filter((line) => line === '.').length;
+    await edit({ host });
+    const { id } = (await cluster.ready(SMTP_CONFIG, name)).status.atProvider;
+    await worker.sweep();
+    await cluster.reconcile(SMTP_CONFIG, name);
+    expect(mails()).toBe(1);
+
+    withdrawn = true;
+    await worker.sweep();
+    await cluster.reaches(SMTP_CONFIG, name, 'Waiting', 'SmtpLoginRefused');
+    withdrawn = false;
+    expect([(await cluster.reconcile(SMTP_CONFIG, name)).status.atProvider.id, mails()]).toEqual([id, 2]);
+  });
+
+  test.each([
+    ['the worker', async () => servers.env.MAILPIT_SMTP],
+    ['Zitadel', onlyForZitadel],
+  ])('is tried by %s if nothing says that it works', async (_, host) => {
+    await edit({ host: await host() });
+    await cluster.ready(SMTP_CONFIG, name);
     await sandbox.kube.patch(SMTP_CONFIG, name, { status: { conditions: null } }, 'status');
     const { id } = (await cluster.get(SMTP_CONFIG, name)).status.atProvider;
     const object = await cluster.reconcile(SMTP_CONFIG, name);

@@ -81,6 +81,14 @@ export const provider: Scenario = {
     }
     await run.chapter('undo a switch', failOnce, prove(['Third', 'By hand'], [`b.${tag}.example`]));
 
+    async function doubt() {
+      const failed = { type: kinds.VERIFIED, status: 'False', reason: 'TestNotPassed', message: '' };
+      const conditions = [{ ...failed, lastTransitionTime: '2020-01-01T00:00:00Z' }];
+      await site.kube.patch(SMTP_CONFIG, run.at('mail'), { status: { conditions } }, 'status');
+      await run.cluster.annotate(SMTP_CONFIG, run.at('mail'), { [RECONCILE_AT]: 'doubt' });
+    }
+    await run.chapter('test again', doubt, prove(['Third', 'By hand'], [`b.${tag}.example`]));
+
     async function handOver() {
       const providerConfigRef = { kind: 'ProviderConfig', name: 'zitadel' };
       await run.apply(TRUSTED_DOMAIN, 'twin', {

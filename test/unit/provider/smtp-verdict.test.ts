@@ -120,21 +120,23 @@ test.each<[object, string]>([
 // `-`: Zitadel is not asked.
 test.each<any>([
   ['sameAccount', 'accepted', '-', 'goes on: WorkerAccepted'],
-  ['sameAccount', 'refused', '-', 'SmtpLoginRefused'],
+  ['sameAccount', 'refused', 'refused', 'SmtpLoginRefused'],
+  ['sameAccount', 'refused', 'sent', 'goes on: ZitadelAccepted'],
+  ['sameAccount', 'refused', 'noConnection', 'SmtpUnreachable'],
   ['sameAccount', 'unreachable', 'noConnection', 'SmtpUnreachable'],
   ['sameAccount', 'unreachable', 'refused', 'SmtpLoginRefused'],
   ['sameAccount', 'unreachable', 'untested', 'SmtpUnverified'],
   ['sameAccount', 'unreachable', 'recipientRefused', 'goes on: ZitadelAccepted'],
   ['otherAccount', 'noTls', '-', 'SmtpTlsFailed'],
   ['otherAccount', 'needsTls', '-', 'SmtpTlsFailed'],
-  ['otherAccount', 'untrusted', 'sent', 'goes on: TestMailSent'],
+  ['otherAccount', 'untrusted', 'sent', 'goes on: ZitadelAccepted'],
   ['otherAccount', 'untrusted', 'noConnection', 'SmtpTlsFailed'],
   ['otherAccount', 'accepted', 'tlsFailed', 'SmtpTlsFailed'],
   ['otherAccount', 'accepted', 'noConnection', 'SmtpUnreachable'],
   ['otherAccount', 'accepted', 'senderRefused', 'SmtpMailRefused'],
   ['otherAccount', 'accepted', 'recipientRefused', 'SmtpMailRefused'],
   ['otherAccount', 'accepted', 'mailRefused', 'SmtpMailRefused'],
-  ['first', 'refused', '-', 'SmtpLoginRefused'],
+  ['first', 'refused', 'untested', 'SmtpLoginRefused'],
   ['first', 'accepted', 'sent', 'goes on: TestMailSent'],
   ['first', 'unreachable', 'noConnection', 'SmtpUnreachable'],
   ['first', 'unreachable', 'untested', 'goes on: Unverified'],
@@ -147,24 +149,26 @@ test.each<any>([
   expect(problemIn(found)?.reason ?? `goes on: ${found.conditions.Verified.reason}`).toBe(outcome);
 });
 
-describe('a provider that is in place', () => {
-  const config = (status?: string, reason?: string): any => ({
-    status: { conditions: status ? [{ type: 'Verified', status, reason }] : [] },
-  });
-
-  test('is tried only until it has been shown to work', () => {
-    const providers = [false, true].map((ours) => ({ ...wanted, id: String(ours), active: !ours, ours }));
-    const tries = (status?: string) => verdicts.unverifiedIn(config(status), wanted, providers)?.id;
-    expect([tries(), tries('False'), tries('True')]).toEqual(['true', 'true', undefined]);
-  });
-
-  test.each<[any, string | undefined, string, boolean]>([
-    ['accepted', 'SmtpLoginRefused', 'WorkerAccepted', true],
-    ['noTls', undefined, 'SmtpTlsFailed', false],
-    ['unreachable', undefined, 'Unverified', true],
-    ['unreachable', 'SmtpLoginRefused', 'SmtpLoginRefused', false],
-  ])('with the login %s after %s is %s', (login, last, reason, ready) => {
-    const { now, problems } = verdicts.planVerification(config(last && 'False', last), wanted, login);
-    expect([now!.conditions!.Verified!.reason, !problems]).toEqual([reason, ready]);
-  });
+test.each<[any, string, string]>([
+  ['accepted', '', 'WorkerAccepted'],
+  ['accepted', 'True TestMailSent', 'stays'],
+  ['accepted', 'True ZitadelAccepted', 'WorkerAccepted'],
+  ['accepted', 'False Unverified', 'WorkerAccepted'],
+  ['accepted', 'False TestNotPassed', 'tested'],
+  ['refused', 'True TestMailSent', 'tested'],
+  ['refused', 'True ZitadelAccepted', 'stays'],
+  ['refused', 'False Unverified', 'tested'],
+  ['unreachable', '', 'tested'],
+  ['unreachable', 'True WorkerAccepted', 'tested'],
+  ['unreachable', 'True ZitadelAccepted', 'stays'],
+  ['unreachable', 'False Unverified', 'stays'],
+])('a provider in place, with the login %s after "%s": %s', (login, last, outcome) => {
+  const [status, reason] = last.split(' ');
+  const config: any = {
+    spec: {},
+    status: { conditions: last ? [{ type: 'Verified', status, reason }] : [] },
+  };
+  const provider = { ...wanted, id: '1', active: true, ours: true };
+  const { now, steps } = verdicts.planVerification(config, provider, login);
+  expect(steps ? 'tested' : (now?.conditions!.Verified!.reason ?? 'stays')).toBe(outcome);
 });
