@@ -1,3 +1,4 @@
+import type { AddGoogleProviderResponse } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { ProviderType, type Provider } from '@zitadel/node/dist/api/generated/zitadel/idp.js';
 import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.ts';
 import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
@@ -76,9 +77,10 @@ async function write(session: Session, object: IdentityProvider, current?: Provi
     metadataUrl: object.spec.saml?.metadataUrl || undefined,
   };
   const name = API_NAMES[object.spec.type];
-  if (current) await admin[`update${name}Provider`](request).catch(retryFetch);
-  const idpId = current?.id ?? (await admin[`add${name}Provider`](request).catch(retryFetch)).id;
-  return { ids: { idpId }, now: { status: { sourceFingerprint: fingerprint } } };
+  const { id: idpId = current?.id, details }: Partial<AddGoogleProviderResponse> =
+    await admin[`${current ? 'update' : 'add'}${name}Provider`](request).catch(retryFetch);
+  const status = { sourceFingerprint: fingerprint, sequence: details?.sequence.toString() };
+  return { ids: { idpId }, now: { status } };
 }
 
 async function observeLogin(session: Session, object: IdentityProvider, idpId = ''): Promise<ProviderLogin> {
@@ -109,7 +111,8 @@ export const identityProvider = owned<IdentityProvider, Found & Provider>({
   async plan(session, object, { found, keepsFound = false }) {
     const { settings: wanted, fingerprint } = await wantedBy(session, object, found);
     const login = object.spec.loginPolicy && (await observeLogin(session, object, found?.id));
-    const seen = { wanted, fingerprint, found: found && settingsOf(found), keepsFound, login };
+    const sequence = found?.details?.sequence.toString();
+    const seen = { wanted, fingerprint, found: found && settingsOf(found), sequence, keepsFound, login };
     return plan.planProvider(object, seen);
   },
 

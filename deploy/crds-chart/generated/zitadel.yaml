@@ -589,6 +589,9 @@ spec:
                 sourceFingerprint:
                   description: Tells when the client secret or metadata URL changes. It is a salted hash.
                   type: string
+                sequence:
+                  description: Zitadel's number of the last change by Authloom. A later one may have replaced the client secret.
+                  type: string
                 origin:
                   description: "How this resource came by its object. Adopted: it was found. Inherited: an earlier controller left it."
                   type: string

@@ -48,11 +48,11 @@ function saml({
   return { name, options: providerOptions, saml: { metadata, binding, withSignedRequest } };
 }
 
-function add(call: Call, type: ProviderType, settings: Settings): { id: string } {
+function add(call: Call, type: ProviderType, settings: Settings): object {
   permit(call, 'iam.idp.write');
-  const provider = { ...newRow(), type, ...settings };
+  const provider = { ...newRow(), sequence: 1, type, ...settings };
   call.store.rows(PROVIDERS).push(provider);
-  return { id: provider.id };
+  return { id: provider.id, details: { sequence: provider.sequence } };
 }
 
 function update(call: Call, type: ProviderType, id: string, settings: Settings): object {
@@ -60,15 +60,14 @@ function update(call: Call, type: ProviderType, id: string, settings: Settings):
   const provider = call.store.rows(PROVIDERS).find((row) => row.id === id && row.type === type);
   // An empty list of scopes changes nothing.
   if (settings.oauth?.scopes.length === 0) settings.oauth.scopes = provider?.oauth?.scopes ?? [];
-  Object.assign(
-    found(provider, notFound('INST-D3r1s', "Identity Provider Configuration doesn't exist")),
-    settings,
-  );
-  return {};
+  const row = found(provider, notFound('INST-D3r1s', "Identity Provider Configuration doesn't exist"));
+  const { sequence } = Object.assign(row, settings, { sequence: (row.sequence ?? 0) + 1 });
+  return { details: { sequence } };
 }
 
-const shown = ({ id, name, type, options, oauth, saml }: Provider): object => ({
+const shown = ({ id, name, type, options, oauth, saml, sequence }: Provider): object => ({
   id,
+  details: { sequence },
   name,
   type,
   config: {

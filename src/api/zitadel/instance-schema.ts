@@ -143,7 +143,7 @@ export const instanceDefinitions: Definition[] = [
     kind: kinds.IDENTITY_PROVIDER,
     description: 'An identity provider of the instance, named as this resource is.',
     spec: identityProvider,
-    status: statusWith('idpId', 'sourceFingerprint', ...OWNED),
+    status: statusWith('idpId', 'sourceFingerprint', 'sequence', ...OWNED),
     columns: [column('Type', '.spec.type')],
   },
   {

@@ -58,6 +58,9 @@ const fields = ids.extend({
   ),
   idpIds: z.array(z.string()).optional().describe('The providers that spec.idpProviders last held.'),
   ownedProjectId: optional('The project that the user was made an owner of.'),
+  sequence: optional(
+    "Zitadel's number of the last change by Authloom. A later one may have replaced the client secret.",
+  ),
   sourceFingerprint: optional('Tells when the client secret or metadata URL changes. It is a salted hash.'),
 
   keyId: optional('ID of the key in the Secret.'),

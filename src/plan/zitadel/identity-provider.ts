@@ -68,14 +68,18 @@ export interface SeenProvider {
   /** Of the client secret or the metadata URL, which Zitadel never shows again. */
   fingerprint: string;
   found?: Partial<ProviderSettings>;
+  /** Zitadel's number of the provider's last change. */
+  sequence?: string;
   keepsFound: boolean;
   login?: ProviderLogin;
 }
 
 export function planProvider(object: IdentityProvider, seen: SeenProvider): Plan {
-  const { wanted, fingerprint, found, keepsFound, login } = seen;
+  const { wanted, fingerprint, found, sequence, keepsFound, login } = seen;
   const title = `identity provider ${wanted.name}`;
-  const hasOtherSource = !!found && fingerprint !== object.status?.sourceFingerprint;
+  const { sourceFingerprint, sequence: written = sequence } = object.status ?? {};
+  const wasEdited = object.spec.type !== 'saml' && Number(sequence) > Number(written);
+  const hasOtherSource = !!found && (wasEdited || fingerprint !== sourceFingerprint);
   const changes = found ? differences(wanted, found) : [];
   if (hasOtherSource) changes.push({ field: object.spec.type === 'saml' ? 'metadata' : 'clientSecret' });
   // Zitadel does not show the secret that an update replaces, so no takeover is known to lose nothing.
@@ -88,7 +92,7 @@ export function planProvider(object: IdentityProvider, seen: SeenProvider): Plan
     now: {
       ...refusing([...unusedFields(object), ...(login?.refused ?? [])]),
       // If the update fails, it is not known which source Zitadel has.
-      status: hasOtherSource ? { sourceFingerprint: null } : {},
+      status: hasOtherSource ? { sourceFingerprint: null } : { sequence: written },
     },
   };
 }

@@ -380,7 +380,7 @@ suite('fields', () => {
       await api.soon(holders, []);
     });
 
-    test.concurrent('IdentityProvider, whose client secret is sent only when it changes', async () => {
+    test.concurrent('IdentityProvider, whose client secret is sent when either side changes', async () => {
       const provider = await tenant.provider({ scopes: ['openid'] });
       const { idpId } = await provider.sync();
       const { name } = provider.name;
@@ -409,6 +409,14 @@ suite('fields', () => {
 
       await cluster.putSecret(provider.spec.clientIdFromSecret, { id: 'the-id', secret: `${name}-rotated` });
       await api.soon(async () => proxy.writes(`${name}-rotated`), ['UpdateGoogleProvider']);
+      await provider.reconcile();
+      await api.admin.updateGoogleProvider({
+        ...{ id: idpId, name, clientId: 'the-id', clientSecret: 'by-hand' },
+        providerOptions: options(true),
+      });
+      await provider.reconcile();
+      await provider.reconcile();
+      expect(proxy.writes(`${name}-rotated`)).toHaveLength(2);
       expect(await read(await provider.sync({ type: 'github' }))).toMatchObject({
         github: { clientId: 'the-id' },
       });
