@@ -13,6 +13,7 @@ import { FIELD_MANAGER, type Kube } from '../../src/clients/kube/kube.ts';
 import { TrackedKube } from '../../src/clients/kube/tracking.ts';
 import { Transport, type KubeRequest } from '../../src/clients/kube/transport.ts';
 import { parseJson } from '../../src/clients/json.ts';
+import { dataOf } from '../../src/plan/authstack/rendered.ts';
 import { isMap } from '../../src/plan/status.ts';
 
 /** Plan and doctor promise to write nothing, and this holds the modules to it. */
@@ -34,14 +35,6 @@ function withOwnedFields(wanted: unknown, live: unknown, owned: unknown): unknow
     .map((name) => [name, withOwnedFields(wanted[name], live[name], owned[`f:${name}`])])
     .filter(([, value]) => value !== undefined);
   return Object.fromEntries(fields);
-}
-
-function secretFields({ stringData, data }: Manifest): object {
-  const encoded = Object.entries(isMap(stringData) ? stringData : {}).map(([key, value]) => [
-    key,
-    Buffer.from(String(value)).toString('base64'),
-  ]);
-  return { stringData: undefined, data: { ...(isMap(data) && data), ...Object.fromEntries(encoded) } };
 }
 
 /** The labels or annotations that stay whatever the manifest says: those that its earlier version did not set. */
@@ -66,7 +59,7 @@ export function applied(manifest: Manifest, name: Name, live: KubeObject | undef
   const edited = canonical(spec) !== canonical(live?.spec);
   return {
     ...manifest,
-    ...(manifest.kind === SECRET.kind && secretFields(manifest)),
+    ...(manifest.kind === SECRET.kind && { stringData: undefined, data: dataOf(manifest) }),
     metadata: {
       uid: '00000000-0000-0000-0000-000000000000',
       resourceVersion: '',

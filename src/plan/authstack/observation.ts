@@ -1,4 +1,5 @@
 // All that the planners know of the world.
+import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import type { ChartFacts, ReleaseWish, Revision, Values } from '../../api/authstack/release.ts';
 import type { AuthStack } from '../../api/authstack/schema.ts';
 import type { Site } from '../../api/authstack/status.schema.ts';
@@ -79,6 +80,11 @@ export function ifServed<T>(look: () => T): T | undefined {
     if (error instanceof Problem && error.reason === 'CrdMissing') return undefined;
     throw error;
   }
+}
+
+export function ofRelease<T extends KubeObject>(seen: Observation, type: Resource): T[] {
+  const labels = { [RELEASE_LABEL]: seen.stack.release };
+  return seen.list<T>({ type, ...onTarget(seen.stack), labels, quiet: true });
 }
 
 /** From the install namespace. */

@@ -1,10 +1,9 @@
 // Pods read their Secrets once. So an annotation on them follows those Secrets, and a change is an upgrade like any other.
-import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import type { Revision } from '../../api/authstack/release.ts';
 import { DEPLOYMENT, POD, SECRET, type Secret } from '../../api/builtin.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { lastWriteOf } from '../../api/resource.ts';
-import { onTarget, secretNamed, type Observation } from './observation.ts';
+import { ofRelease, secretNamed, type Observation } from './observation.ts';
 import { mayMake, secretsReadBy } from './rendered.ts';
 import { lastGood } from './revisions.ts';
 import { secretVersionsIn } from './safeguards.ts';
@@ -31,9 +30,7 @@ function fingerprintOf(seen: Observation, name: string, keys: (string | undefine
 
 /** Whether a pod runs that read the Secret before its last write. */
 function hasOlderReader(seen: Observation, secret: Secret): boolean {
-  const labels = { [RELEASE_LABEL]: seen.stack.release };
-  return seen
-    .list<Pod>({ type: POD, ...onTarget(seen.stack), labels, quiet: true })
+  return ofRelease<Pod>(seen, POD)
     .filter((pod) => !isOfJob(pod) && secretsReadBy(pod).some(({ name }) => name === secret.metadata.name))
     .some((pod) => runsSince(pod) < lastWriteOf(secret));
 }

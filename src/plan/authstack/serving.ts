@@ -1,14 +1,13 @@
 // What the Jobs, pods and Deployments of a release are doing.
-import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import { DEPLOYMENT, JOB, POD, SECRET, SERVICE } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
 import { waitFor, type Problem } from '../../api/problem.ts';
-import { describe, type KubeObject, type Manifest, type Resource } from '../../api/resource.ts';
+import { describe, type KubeObject, type Manifest } from '../../api/resource.ts';
 import { condition } from '../conditions.ts';
 import { throughService } from './access.ts';
 import { logCauseOf } from './job-log.ts';
-import { onTarget, secretNamed, type Observation } from './observation.ts';
+import { ofRelease, secretNamed, type Observation } from './observation.ts';
 import { RELEASE_READY } from './present.ts';
 import { lastGood } from './revisions.ts';
 import { settingOf } from './settings.ts';
@@ -27,11 +26,6 @@ import {
 
 export const POD_POLL_MS = 5000;
 const HOOK_POLL_MS = 2000;
-
-function ofRelease<T extends KubeObject>(seen: Observation, type: Resource): T[] {
-  const labels = { [RELEASE_LABEL]: seen.stack.release };
-  return seen.list<T>({ type, ...onTarget(seen.stack), labels, quiet: true });
-}
 
 /** The newest pod's, since a Job leaves one behind for each attempt. */
 function troubleAmong(seen: Observation, pods: Pod[]): string | undefined {

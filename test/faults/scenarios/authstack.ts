@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect } from '@jest/globals';
 import { SENDER } from '../../../sandbox/mail/sender.ts';
 import { AUTH_STACK, LEASE, PSQL_CLUSTER, PUSH_SECRET } from '../../../src/api/authstack/kinds.ts';
-import { CONFIG_MAP, DEPLOYMENT, NAMESPACE, ROLE, SECRET } from '../../../src/api/builtin.ts';
+import { CONFIG_MAP, DEPLOYMENT, NAMESPACE, ROLE, SECRET, SERVICE } from '../../../src/api/builtin.ts';
 import { RECONCILE_AT } from '../../../src/api/kind.ts';
 import { INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { taskQueueOf } from '../../../src/api/run.ts';
@@ -150,6 +150,14 @@ export const authstack: Scenario = {
     await run.chapter('sweep', drift, async () =>
       expect(await (await stack.prove()).smtpProviders()).toMatchObject([{ active: true }]),
     );
+
+    async function damage() {
+      const pat = inInstall(run, 'iam-admin-pat');
+      await run.cluster.remove(SERVICE, inInstall(run, RELEASE));
+      await run.cluster.putSecret(pat, { pat: newSecret() });
+      await run.cluster.annotate(AUTH_STACK, run.at('identity'), { [RECONCILE_AT]: 'damaged' });
+    }
+    await run.chapter('put back the Service and the PAT', damage, async () => void (await stack.prove()));
     await uninstall(run);
   },
 };
