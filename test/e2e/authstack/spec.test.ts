@@ -215,7 +215,8 @@ test.concurrent('takes over what Crossplane left, and moves from the earlier dis
   await sandbox.helm(install, { input: JSON.stringify(values) });
   const [id, credentials] = [await stack.instanceId(), await stack.credentials()];
 
-  expect(await stack.signsIn(PUBLISHED_PASSWORD)).toBe(true);
+  // Just after its start, Zitadel's REST gateway may not have reached its own gRPC port yet.
+  expect(await eventually(() => stack.signsIn(PUBLISHED_PASSWORD))).toBe(true);
 
   const ours = { ...stack.named('identity-instance-discovery'), labels: MARKS };
   const pod = { restartPolicy: 'Never', containers: [{ name: 'discover', image: 'discover' }] };
