@@ -1,6 +1,7 @@
 // Reads what goes into an account's JWT beside its spec.
 import type { Kind } from '../../src/api/kind.ts';
 import type { Account, ExportRule, ImportRule, SigningKey } from '../../src/api/nats/account-schema.ts';
+import type { AccountClaims } from '../../src/api/nats/claims.ts';
 import {
   ACCOUNT,
   ACCOUNT_EXPORT,
@@ -8,16 +9,20 @@ import {
   EXPORT_ACCOUNT_ID,
   IMPORT_ACCOUNT_ID,
   SIGNING_KEY,
+  USER,
   beside,
   labelledId,
 } from '../../src/api/nats/kinds.ts';
-import { pathOf, type Name } from '../../src/api/resource.ts';
+import type { User } from '../../src/api/nats/user-schema.ts';
+import { pathOf, type KubeObject, type Name } from '../../src/api/resource.ts';
 import { unless } from '../../src/clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
-import { consentTo, type Use } from '../../src/plan/consent.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
+import { consentTo } from '../../src/plan/consent.ts';
 import type { SeenRules } from '../../src/plan/nats/account-survey.ts';
 import { checkAccount } from '../../src/plan/nats/account.ts';
-import type { ImportUses } from '../../src/plan/nats/imports.ts';
+import type { SeenCallout } from '../../src/plan/nats/callout.ts';
+import type { ImportUse, ImportUses } from '../../src/plan/nats/imports.ts';
 import { MOST_RULES } from '../../src/plan/nats/limits.ts';
 import {
   listedKeyOf,
@@ -28,6 +33,7 @@ import {
 import type { Child } from '../../src/plan/nats/rules.ts';
 import { mayUse } from '../core/consent.ts';
 import { ownersOf } from './account-owners.ts';
+import { observeTokens } from './activations.ts';
 import { homeOf } from './home.ts';
 import { byKey, withAccountId, type Services } from './services.ts';
 
@@ -54,8 +60,8 @@ export function importUsesOf(
   exporterIds: (string | undefined)[],
 ): Promise<ImportUses> {
   const shown = new Set(importer.status?.claims?.imports?.map(({ account }) => account));
-  async function useOf(owner: Account, exporterId: string): Promise<Use> {
-    const use = { user: importer, type: ACCOUNT, shared: owner.metadata, served: false };
+  async function useOf(owner: Account, exporterId: string): Promise<ImportUse> {
+    const use = { user: importer, type: ACCOUNT, shared: owner.metadata, served: false, owner };
     // A team that runs a server of its own can put anything in its status, so the exporter's server must confirm it.
     if (shown.has(exporterId) && consentTo(use) !== consentTo({ ...use, served: true })) {
       const there = await (await homeOf(services, owner)).provider.getAccount(id);
@@ -71,7 +77,38 @@ export function importUsesOf(
   });
 }
 
-export async function observeRules(services: Services, account: Account, id = ''): Promise<SeenRules> {
+async function observeCallout(kube: Kube, account: Account): Promise<SeenCallout> {
+  const read = <T extends KubeObject>(kind: Kind, refs: Name[] = []): Promise<Map<string, T | undefined>> =>
+    byKey(
+      refs.map(({ name }) => name),
+      (name) => kube.get<T>(kind, beside(account, { name })),
+    );
+  const { authUserRefs, allowedAccountRefs } = account.spec.authorization ?? {};
+  return {
+    users: await read<User>(USER, authUserRefs),
+    accounts: await read<Account>(ACCOUNT, allowedAccountRefs),
+  };
+}
+
+async function strangersIn(
+  services: Services,
+  live: AccountClaims | undefined,
+  known: ImportUses,
+): Promise<string[]> {
+  const ids = live?.nats.imports?.slice(0, MOST_RULES).map(({ account }) => account) ?? [];
+  const owners = await byKey<unknown[]>(
+    ids,
+    async (id) => known.get(id) ?? untracked(() => ownersOf(services, id)),
+  );
+  return [...owners].flatMap(([id, all]) => (all.length === 0 ? id : []));
+}
+
+export async function observeRules(
+  services: Services,
+  account: Account,
+  id = '',
+  live?: AccountClaims,
+): Promise<SeenRules> {
   // Before anything is read for a spec that is past the limits.
   checkAccount(account);
   const { namespace } = account.metadata;
@@ -86,10 +123,23 @@ export async function observeRules(services: Services, account: Account, id = ''
       return services.kube.get<Account>(ACCOUNT, { namespace, name: name.join('/') });
     }),
   ]);
-  const exporterIds = [
-    ...[...exporters.values()].map((exporter) => labelledId(exporter)),
-    ...importChildren.map(({ status }) => status?.desiredClaim?.rules[0]?.account),
+  const rules = [
+    ...(account.spec.imports ?? []).map(({ accountRef, ...rule }) => ({
+      ...rule,
+      account: labelledId(exporters.get(pathOf(beside(account, accountRef)))),
+    })),
+    ...importChildren.flatMap(({ status }) => status?.desiredClaim?.rules ?? []),
   ];
-  const uses = await importUsesOf(services, account, id, exporterIds);
-  return { exporters, exportChildren, importChildren, uses };
+  const uses = await importUsesOf(
+    services,
+    account,
+    id,
+    rules.map((rule) => rule.account),
+  );
+  const [tokens, callout, strangers] = await Promise.all([
+    observeTokens(services, account, { id, rules, uses, live }),
+    observeCallout(services.kube, account),
+    strangersIn(services, account.status?.kept?.sub === id ? undefined : live, uses),
+  ]);
+  return { exporters, exportChildren, importChildren, uses, tokens, callout, strangers };
 }

@@ -18,7 +18,7 @@ import { NO_RECORD, isRekeyed, provenId, withRecordOf } from '../../src/plan/nat
 import { lackingRevocations, needsPush, planServing } from '../../src/plan/nats/account-plan.ts';
 import { isForced } from '../../src/plan/nats/account-removal.ts';
 import { surveyAccount, type SeenAccount } from '../../src/plan/nats/account-survey.ts';
-import { isLockedOut } from '../../src/plan/nats/account.ts';
+import { fenced, isLockedOut } from '../../src/plan/nats/account.ts';
 import { adviceOn } from '../../src/plan/nats/home.ts';
 import { formerSystemsOf, holdOf, revocationMarks } from '../../src/plan/nats/marks.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
@@ -33,6 +33,7 @@ import { createKeys, findKeys, labelKeys, removeKeys, requireKeys } from './acco
 import { twinsOf } from './account-owners.ts';
 import { findUse, planRemoval, removeStreams, rootKeyOf } from './account-removal.ts';
 import { planSeedHolds } from './account-seeds.ts';
+import { recordActivations } from './activations.ts';
 import { homeOf, systemRefusal, type Home } from './home.ts';
 import { effectsOn, mapAll, type Services } from './services.ts';
 
@@ -58,10 +59,15 @@ async function observeAccount(
   if (refusal && !live) throw refusal;
   const only = adviceOn(home) && resolver.onlyTarget;
   const isAllowed = !only || (await resolver.lookUp(only))?.uid === system.uid;
-  const readRules = (): ReturnType<typeof observeRules> => observeRules(services, account, id);
+  const readRules = (): ReturnType<typeof observeRules> => observeRules(services, account, id, live);
   return {
     ...{ account, id, keys, home, live, refusal, now: nowInSeconds() },
-    server: { issuer: provider.issuer, systemAccount: await provider.systemAccount(), isAllowed },
+    server: {
+      issuer: provider.issuer,
+      systemAccount: await provider.systemAccount(),
+      isAllowed,
+      version: await provider.version(),
+    },
     twins: !id || isNew || observed ? { here: [], all: [] } : await twinsOf(services, account, id, system),
     unusable: await system.refusal?.(),
     signingKeys: refusal ?? (await tried(() => signingKeysFor(kube, account))),
@@ -120,6 +126,7 @@ function accountEffects(services: Services): Activities {
       if (!seen.id || !survey.wanted || !needsPush(seen, survey)) return;
       // Once it is pushed, the JWT would look as if it had been found too.
       if (survey.found === 'Keys') await recordStatus(kube, ACCOUNT, account, { found: survey.found });
+      await recordActivations(services, survey);
       await pushJwt(services, seen.home.provider, survey.wanted, account);
     },
 
@@ -137,6 +144,9 @@ function accountEffects(services: Services): Activities {
       // Deleting an account leaves its streams' files.
       if (isForced(account)) {
         await provider.checkRemoval();
+        // The auth service would refuse the worker's login.
+        const live = await provider.getAccount(id);
+        if (live?.nats.authorization?.auth_users?.length) await pushJwt(services, provider, fenced(live));
         await removeStreams(
           provider,
           id,

@@ -339,7 +339,7 @@ spec:
                   description: The name in the JWT. NAMESPACE/NAME by default.
                   type: string
                 jetStreamEnabled:
-                  description: By default JetStream is on, unless both storage limits are 0.
+                  description: By default a new account has JetStream, unless both storage limits are 0. One that is taken over keeps what it has.
                   type: boolean
                 accountLimits:
                   description: Limits on the account.
@@ -369,6 +369,9 @@ spec:
                       description: Leaf node connections. -1 is no limit.
                       type: integer
                       format: int64
+                    disallowBearer:
+                      description: Refuse users whose JWT is a bearer token.
+                      type: boolean
                 natsLimits:
                   description: Limits on each connection.
                   type: object
@@ -393,44 +396,180 @@ spec:
                   type: object
                   properties:
                     memStorage:
-                      default: -1
-                      description: Bytes in memory. -1 is no limit.
+                      description: Bytes in memory. -1, the default, is no limit.
                       type: integer
                       format: int64
                     diskStorage:
-                      default: -1
-                      description: Bytes on disk. -1 is no limit.
+                      description: Bytes on disk. -1, the default, is no limit.
                       type: integer
                       format: int64
                     streams:
-                      default: -1
-                      description: Streams. -1 is no limit.
+                      description: Streams. -1, the default, is no limit.
                       type: integer
                       format: int64
                     consumer:
-                      default: -1
-                      description: Consumers. -1 is no limit.
+                      description: Consumers. -1, the default, is no limit.
                       type: integer
                       format: int64
                     maxAckPending:
-                      default: -1
-                      description: A consumer's unacknowledged messages. -1 is no limit.
+                      description: A consumer's unacknowledged messages. -1, the default, is no limit.
                       type: integer
                       format: int64
                     memMaxStreamBytes:
-                      default: -1
-                      description: Bytes of one stream in memory. -1 is no limit.
+                      description: Bytes of one stream in memory. -1, the default, is no limit.
                       type: integer
                       format: int64
                     diskMaxStreamBytes:
-                      default: -1
-                      description: Bytes of one stream on disk. -1 is no limit.
+                      description: Bytes of one stream on disk. -1, the default, is no limit.
                       type: integer
                       format: int64
                     maxBytesRequired:
-                      default: false
                       description: Every stream must set its size.
                       type: boolean
+                tieredLimits:
+                  description: "In place of jetStreamLimits: limits by a stream's replicas, under R1, R3 or R5."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      memStorage:
+                        description: Bytes in memory. -1, the default, is no limit.
+                        type: integer
+                        format: int64
+                      diskStorage:
+                        description: Bytes on disk. -1, the default, is no limit.
+                        type: integer
+                        format: int64
+                      streams:
+                        description: Streams. -1, the default, is no limit.
+                        type: integer
+                        format: int64
+                      consumer:
+                        description: Consumers. -1, the default, is no limit.
+                        type: integer
+                        format: int64
+                      maxAckPending:
+                        description: A consumer's unacknowledged messages. -1, the default, is no limit.
+                        type: integer
+                        format: int64
+                      memMaxStreamBytes:
+                        description: Bytes of one stream in memory. -1, the default, is no limit.
+                        type: integer
+                        format: int64
+                      diskMaxStreamBytes:
+                        description: Bytes of one stream on disk. -1, the default, is no limit.
+                        type: integer
+                        format: int64
+                      maxBytesRequired:
+                        description: Every stream must set its size.
+                        type: boolean
+                defaultPermissions:
+                  description: For the users that have no permissions of their own.
+                  type: object
+                  properties:
+                    pub:
+                      description: Publishing.
+                      type: object
+                      properties:
+                        allow:
+                          description: Subjects that are allowed. If none is given, all are.
+                          type: array
+                          items:
+                            type: string
+                        deny:
+                          description: Subjects that are refused.
+                          type: array
+                          items:
+                            type: string
+                    sub:
+                      description: Subscribing. A subject may be followed by a space and a queue.
+                      type: object
+                      properties:
+                        allow:
+                          description: Subjects that are allowed. If none is given, all are.
+                          type: array
+                          items:
+                            type: string
+                        deny:
+                          description: Subjects that are refused.
+                          type: array
+                          items:
+                            type: string
+                    resp:
+                      description: Lets it reply to requests, and publish nowhere else unless pub.allow says so.
+                      type: object
+                      properties:
+                        max:
+                          description: Replies to one request.
+                          type: integer
+                        ttl:
+                          description: For how long, in nanoseconds.
+                          type: integer
+                          format: int64
+                mappings:
+                  description: By subject, where the messages that are published to it go.
+                  type: object
+                  additionalProperties:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - subject
+                      properties:
+                        subject:
+                          type: string
+                          description: Where it goes. {{wildcard(1)}} stands for the first * of the source.
+                        weight:
+                          description: Percent of the messages, from 1 to 100. All by default.
+                          type: integer
+                        cluster:
+                          description: Only for messages that are published in this NATS cluster.
+                          type: string
+                authorization:
+                  description: "Auth callout: a service decides on each login. It needs nats-server 2.10."
+                  type: object
+                  properties:
+                    authUsers:
+                      description: Public keys of the auth service's own users, who log in without a callout.
+                      type: array
+                      items:
+                        type: string
+                    allowedAccounts:
+                      description: IDs of the other accounts in which the service may place a client, or * alone for all.
+                      type: array
+                      items:
+                        type: string
+                    xkey:
+                      description: The service's public curve key (X...), for which requests are encrypted.
+                      type: string
+                    authUserRefs:
+                      description: Users of this Account that join authUsers.
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: Name of the User, in this namespace.
+                    allowedAccountRefs:
+                      description: Accounts that join allowedAccounts.
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: Name of the Account, in this namespace.
                 exports:
                   description: What other accounts may import.
                   type: array
@@ -483,10 +622,25 @@ spec:
                         description: Let message traces enter this account. For services only.
                         type: boolean
                       tokenReq:
-                        description: Importers need an activation token.
+                        description: Makes it private. Authloom issues an activation token to each Account that may import it.
                         type: boolean
+                      importers:
+                        type: array
+                        description: With tokenReq, the only Accounts that get a token. Another namespace still needs consent.
+                        items:
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                              description: Name of the Account.
+                            namespace:
+                              default: ""
+                              description: Its namespace. Empty means that of this object.
+                              type: string
                       revocations:
-                        description: Importers whose tokens are revoked, each with a time in Unix seconds.
+                        description: "By account ID, or * for all: the Unix time up to which its tokens are revoked."
                         type: object
                         additionalProperties:
                           type: integer
@@ -623,7 +777,7 @@ spec:
                       description: The name in the JWT. NAMESPACE/NAME by default.
                       type: string
                     jetStreamEnabled:
-                      description: By default JetStream is on, unless both storage limits are 0.
+                      description: By default a new account has JetStream, unless both storage limits are 0. One that is taken over keeps what it has.
                       type: boolean
                     accountLimits:
                       description: Limits on the account.
@@ -653,6 +807,9 @@ spec:
                           description: Leaf node connections. -1 is no limit.
                           type: integer
                           format: int64
+                        disallowBearer:
+                          description: Refuse users whose JWT is a bearer token.
+                          type: boolean
                     natsLimits:
                       description: Limits on each connection.
                       type: object
@@ -677,44 +834,150 @@ spec:
                       type: object
                       properties:
                         memStorage:
-                          default: -1
-                          description: Bytes in memory. -1 is no limit.
+                          description: Bytes in memory. -1, the default, is no limit.
                           type: integer
                           format: int64
                         diskStorage:
-                          default: -1
-                          description: Bytes on disk. -1 is no limit.
+                          description: Bytes on disk. -1, the default, is no limit.
                           type: integer
                           format: int64
                         streams:
-                          default: -1
-                          description: Streams. -1 is no limit.
+                          description: Streams. -1, the default, is no limit.
                           type: integer
                           format: int64
                         consumer:
-                          default: -1
-                          description: Consumers. -1 is no limit.
+                          description: Consumers. -1, the default, is no limit.
                           type: integer
                           format: int64
                         maxAckPending:
-                          default: -1
-                          description: A consumer's unacknowledged messages. -1 is no limit.
+                          description: A consumer's unacknowledged messages. -1, the default, is no limit.
                           type: integer
                           format: int64
                         memMaxStreamBytes:
-                          default: -1
-                          description: Bytes of one stream in memory. -1 is no limit.
+                          description: Bytes of one stream in memory. -1, the default, is no limit.
                           type: integer
                           format: int64
                         diskMaxStreamBytes:
-                          default: -1
-                          description: Bytes of one stream on disk. -1 is no limit.
+                          description: Bytes of one stream on disk. -1, the default, is no limit.
                           type: integer
                           format: int64
                         maxBytesRequired:
-                          default: false
                           description: Every stream must set its size.
                           type: boolean
+                    tieredLimits:
+                      description: "In place of jetStreamLimits: limits by a stream's replicas, under R1, R3 or R5."
+                      type: object
+                      additionalProperties:
+                        type: object
+                        properties:
+                          memStorage:
+                            description: Bytes in memory. -1, the default, is no limit.
+                            type: integer
+                            format: int64
+                          diskStorage:
+                            description: Bytes on disk. -1, the default, is no limit.
+                            type: integer
+                            format: int64
+                          streams:
+                            description: Streams. -1, the default, is no limit.
+                            type: integer
+                            format: int64
+                          consumer:
+                            description: Consumers. -1, the default, is no limit.
+                            type: integer
+                            format: int64
+                          maxAckPending:
+                            description: A consumer's unacknowledged messages. -1, the default, is no limit.
+                            type: integer
+                            format: int64
+                          memMaxStreamBytes:
+                            description: Bytes of one stream in memory. -1, the default, is no limit.
+                            type: integer
+                            format: int64
+                          diskMaxStreamBytes:
+                            description: Bytes of one stream on disk. -1, the default, is no limit.
+                            type: integer
+                            format: int64
+                          maxBytesRequired:
+                            description: Every stream must set its size.
+                            type: boolean
+                    defaultPermissions:
+                      description: For the users that have no permissions of their own.
+                      type: object
+                      properties:
+                        pub:
+                          description: Publishing.
+                          type: object
+                          properties:
+                            allow:
+                              description: Subjects that are allowed. If none is given, all are.
+                              type: array
+                              items:
+                                type: string
+                            deny:
+                              description: Subjects that are refused.
+                              type: array
+                              items:
+                                type: string
+                        sub:
+                          description: Subscribing. A subject may be followed by a space and a queue.
+                          type: object
+                          properties:
+                            allow:
+                              description: Subjects that are allowed. If none is given, all are.
+                              type: array
+                              items:
+                                type: string
+                            deny:
+                              description: Subjects that are refused.
+                              type: array
+                              items:
+                                type: string
+                        resp:
+                          description: Lets it reply to requests, and publish nowhere else unless pub.allow says so.
+                          type: object
+                          properties:
+                            max:
+                              description: Replies to one request.
+                              type: integer
+                            ttl:
+                              description: For how long, in nanoseconds.
+                              type: integer
+                              format: int64
+                    mappings:
+                      description: By subject, where the messages that are published to it go.
+                      type: object
+                      additionalProperties:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            subject:
+                              type: string
+                              description: Where it goes. {{wildcard(1)}} stands for the first * of the source.
+                            weight:
+                              description: Percent of the messages, from 1 to 100. All by default.
+                              type: integer
+                            cluster:
+                              description: Only for messages that are published in this NATS cluster.
+                              type: string
+                    authorization:
+                      description: Auth callout.
+                      type: object
+                      properties:
+                        authUsers:
+                          description: Public keys of the auth service's own users, who log in without a callout.
+                          type: array
+                          items:
+                            type: string
+                        allowedAccounts:
+                          description: IDs of the other accounts in which the service may place a client, or * alone for all.
+                          type: array
+                          items:
+                            type: string
+                        xkey:
+                          description: The service's public curve key (X...), for which requests are encrypted.
+                          type: string
                     exports:
                       description: What other accounts may import.
                       type: array
@@ -757,10 +1020,23 @@ spec:
                             description: Let message traces enter this account. For services only.
                             type: boolean
                           tokenReq:
-                            description: Importers need an activation token.
+                            description: Makes it private. Authloom issues an activation token to each Account that may import it.
                             type: boolean
+                          importers:
+                            type: array
+                            description: With tokenReq, the only Accounts that get a token. Another namespace still needs consent.
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: Name of the Account.
+                                namespace:
+                                  default: ""
+                                  description: Its namespace. Empty means that of this object.
+                                  type: string
                           revocations:
-                            description: Importers whose tokens are revoked, each with a time in Unix seconds.
+                            description: "By account ID, or * for all: the Unix time up to which its tokens are revoked."
                             type: object
                             additionalProperties:
                               type: integer
@@ -812,6 +1088,114 @@ spec:
                           key:
                             description: A public key.
                             type: string
+                          scope:
+                            description: Its scope.
+                            type: object
+                            properties:
+                              role:
+                                description: A name for people and for nsc.
+                                type: string
+                              description:
+                                description: What the key is for.
+                                type: string
+                              template:
+                                description: The rights of every user that it signs. A subject may have {{name()}}, {{subject()}}, {{tag(NAME)}}, {{account-name()}}, {{account-subject()}} and {{account-tag(NAME)}}.
+                                type: object
+                                properties:
+                                  permissions:
+                                    description: What the user may do. By default, what its account's defaultPermissions allow, or everything.
+                                    type: object
+                                    properties:
+                                      pub:
+                                        description: Publishing.
+                                        type: object
+                                        properties:
+                                          allow:
+                                            description: Subjects that are allowed. If none is given, all are.
+                                            type: array
+                                            items:
+                                              type: string
+                                          deny:
+                                            description: Subjects that are refused.
+                                            type: array
+                                            items:
+                                              type: string
+                                      sub:
+                                        description: Subscribing. A subject may be followed by a space and a queue.
+                                        type: object
+                                        properties:
+                                          allow:
+                                            description: Subjects that are allowed. If none is given, all are.
+                                            type: array
+                                            items:
+                                              type: string
+                                          deny:
+                                            description: Subjects that are refused.
+                                            type: array
+                                            items:
+                                              type: string
+                                      resp:
+                                        description: Lets it reply to requests, and publish nowhere else unless pub.allow says so.
+                                        type: object
+                                        properties:
+                                          max:
+                                            description: Replies to one request.
+                                            type: integer
+                                          ttl:
+                                            description: For how long, in nanoseconds.
+                                            type: integer
+                                            format: int64
+                                  userLimits:
+                                    description: From where and when it may connect.
+                                    type: object
+                                    properties:
+                                      src:
+                                        description: The networks that it may connect from, as CIDR.
+                                        type: array
+                                        items:
+                                          type: string
+                                      times:
+                                        description: The times of day at which it may be connected.
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            start:
+                                              description: HH:MM:SS.
+                                              type: string
+                                            end:
+                                              description: HH:MM:SS.
+                                              type: string
+                                      timesLocation:
+                                        description: The time zone of those times, such as Europe/Stockholm.
+                                        type: string
+                                  natsLimits:
+                                    description: Limits on each connection.
+                                    type: object
+                                    properties:
+                                      subs:
+                                        default: -1
+                                        description: Subscriptions. -1 is no limit.
+                                        type: integer
+                                        format: int64
+                                      data:
+                                        default: -1
+                                        description: Bytes. -1 is no limit.
+                                        type: integer
+                                        format: int64
+                                      payload:
+                                        default: -1
+                                        description: Bytes in one message. -1 is no limit.
+                                        type: integer
+                                        format: int64
+                                  bearerToken:
+                                    description: The JWT alone lets a client in, without the seed.
+                                    type: boolean
+                                  allowedConnectionTypes:
+                                    description: How it may connect. By default, in every way.
+                                    type: array
+                                    items:
+                                      type: string
                 claimsHash:
                   description: Changes whenever the JWT does. Opaque.
                   type: string
@@ -821,6 +1205,61 @@ spec:
                 found:
                   description: What was there before this object, and stays when it is deleted unless it is adopted.
                   type: string
+                kept:
+                  description: What the JWT has beyond the spec, and keeps. It is in the JWT's own spelling.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                privateExports:
+                  description: The exports that name their importers.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: A stream of messages, or a service that answers requests.
+                      subject:
+                        type: string
+                        description: The subject in the exporter's account. It may have wildcards.
+                      importers:
+                        type: array
+                        description: With tokenReq, the only Accounts that get a token. Another namespace still needs consent.
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              description: Name of the Account.
+                            namespace:
+                              default: ""
+                              description: Its namespace. Empty means that of this object.
+                              type: string
+                activations:
+                  description: The activation tokens that importers have been given.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: A stream of messages, or a service that answers requests.
+                      subject:
+                        type: string
+                        description: The subject in the exporter's account. It may have wildcards.
+                      account:
+                        type: string
+                        description: The importer's ID.
+                      accountRef:
+                        type: object
+                        description: The Account that asked.
+                        properties:
+                          name:
+                            type: string
+                            description: Name of the Account.
+                          namespace:
+                            default: ""
+                            description: Its namespace. Empty means that of this object.
+                            type: string
                 adoptions:
                   description: What became of the objects that add rules to this account.
                   type: object
@@ -840,7 +1279,7 @@ spec:
                           observedGeneration:
                             type: integer
                             format: int64
-                            description: Its generation.
+                            description: Its generation when its rules were last valid.
                           status:
                             type: object
                             description: The outcome.
@@ -850,7 +1289,7 @@ spec:
                                 description: Whether its rules are in the JWT.
                               reason:
                                 type: string
-                                description: OK, Conflict, NamespaceNotAllowed, ExporterMissing, or NOK while it has no valid rules.
+                                description: OK, Conflict, NamespaceNotAllowed, ImportNotAllowed, ExporterMissing, or NOK while it has no valid rules.
                               message:
                                 description: Why not.
                                 type: string
@@ -873,7 +1312,7 @@ spec:
                           observedGeneration:
                             type: integer
                             format: int64
-                            description: Its generation.
+                            description: Its generation when its rules were last valid.
                           status:
                             type: object
                             description: The outcome.
@@ -883,7 +1322,7 @@ spec:
                                 description: Whether its rules are in the JWT.
                               reason:
                                 type: string
-                                description: OK, Conflict, NamespaceNotAllowed, ExporterMissing, or NOK while it has no valid rules.
+                                description: OK, Conflict, NamespaceNotAllowed, ImportNotAllowed, ExporterMissing, or NOK while it has no valid rules.
                               message:
                                 description: Why not.
                                 type: string
@@ -984,6 +1423,122 @@ spec:
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: secretName is immutable
+                scope:
+                  description: Gives the users that it signs their rights, so that they have none of their own.
+                  type: object
+                  properties:
+                    role:
+                      description: A name for people and for nsc.
+                      type: string
+                    description:
+                      description: What the key is for.
+                      type: string
+                    template:
+                      description: The rights of every user that it signs. A subject may have {{name()}}, {{subject()}}, {{tag(NAME)}}, {{account-name()}}, {{account-subject()}} and {{account-tag(NAME)}}.
+                      type: object
+                      properties:
+                        permissions:
+                          description: What the user may do. By default, what its account's defaultPermissions allow, or everything.
+                          type: object
+                          properties:
+                            pub:
+                              description: Publishing.
+                              type: object
+                              properties:
+                                allow:
+                                  description: Subjects that are allowed. If none is given, all are.
+                                  type: array
+                                  items:
+                                    type: string
+                                deny:
+                                  description: Subjects that are refused.
+                                  type: array
+                                  items:
+                                    type: string
+                            sub:
+                              description: Subscribing. A subject may be followed by a space and a queue.
+                              type: object
+                              properties:
+                                allow:
+                                  description: Subjects that are allowed. If none is given, all are.
+                                  type: array
+                                  items:
+                                    type: string
+                                deny:
+                                  description: Subjects that are refused.
+                                  type: array
+                                  items:
+                                    type: string
+                            resp:
+                              description: Lets it reply to requests, and publish nowhere else unless pub.allow says so.
+                              type: object
+                              properties:
+                                max:
+                                  description: Replies to one request.
+                                  type: integer
+                                ttl:
+                                  description: For how long, in nanoseconds.
+                                  type: integer
+                                  format: int64
+                        userLimits:
+                          description: From where and when it may connect.
+                          type: object
+                          properties:
+                            src:
+                              description: The networks that it may connect from, as CIDR.
+                              type: array
+                              items:
+                                type: string
+                            times:
+                              description: The times of day at which it may be connected.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  start:
+                                    description: HH:MM:SS.
+                                    type: string
+                                  end:
+                                    description: HH:MM:SS.
+                                    type: string
+                            timesLocation:
+                              description: The time zone of those times, such as Europe/Stockholm.
+                              type: string
+                        natsLimits:
+                          description: Limits on each connection.
+                          type: object
+                          properties:
+                            subs:
+                              default: -1
+                              description: Subscriptions. -1 is no limit.
+                              type: integer
+                              format: int64
+                            data:
+                              default: -1
+                              description: Bytes. -1 is no limit.
+                              type: integer
+                              format: int64
+                            payload:
+                              default: -1
+                              description: Bytes in one message. -1 is no limit.
+                              type: integer
+                              format: int64
+                        bearerToken:
+                          description: The JWT alone lets a client in, without the seed.
+                          type: boolean
+                        allowedConnectionTypes:
+                          description: How it may connect. By default, in every way.
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - STANDARD
+                              - WEBSOCKET
+                              - LEAFNODE
+                              - LEAFNODE_WS
+                              - MQTT
+                              - MQTT_WS
+                              - IN_PROCESS
               default: {}
             status:
               type: object
@@ -1004,6 +1559,114 @@ spec:
                 managementPolicy:
                   description: '"observe" if the Secret is only read.'
                   type: string
+                scope:
+                  description: The last valid scope, which Accounts take into their JWTs.
+                  type: object
+                  properties:
+                    role:
+                      description: A name for people and for nsc.
+                      type: string
+                    description:
+                      description: What the key is for.
+                      type: string
+                    template:
+                      description: The rights of every user that it signs. A subject may have {{name()}}, {{subject()}}, {{tag(NAME)}}, {{account-name()}}, {{account-subject()}} and {{account-tag(NAME)}}.
+                      type: object
+                      properties:
+                        permissions:
+                          description: What the user may do. By default, what its account's defaultPermissions allow, or everything.
+                          type: object
+                          properties:
+                            pub:
+                              description: Publishing.
+                              type: object
+                              properties:
+                                allow:
+                                  description: Subjects that are allowed. If none is given, all are.
+                                  type: array
+                                  items:
+                                    type: string
+                                deny:
+                                  description: Subjects that are refused.
+                                  type: array
+                                  items:
+                                    type: string
+                            sub:
+                              description: Subscribing. A subject may be followed by a space and a queue.
+                              type: object
+                              properties:
+                                allow:
+                                  description: Subjects that are allowed. If none is given, all are.
+                                  type: array
+                                  items:
+                                    type: string
+                                deny:
+                                  description: Subjects that are refused.
+                                  type: array
+                                  items:
+                                    type: string
+                            resp:
+                              description: Lets it reply to requests, and publish nowhere else unless pub.allow says so.
+                              type: object
+                              properties:
+                                max:
+                                  description: Replies to one request.
+                                  type: integer
+                                ttl:
+                                  description: For how long, in nanoseconds.
+                                  type: integer
+                                  format: int64
+                        userLimits:
+                          description: From where and when it may connect.
+                          type: object
+                          properties:
+                            src:
+                              description: The networks that it may connect from, as CIDR.
+                              type: array
+                              items:
+                                type: string
+                            times:
+                              description: The times of day at which it may be connected.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  start:
+                                    description: HH:MM:SS.
+                                    type: string
+                                  end:
+                                    description: HH:MM:SS.
+                                    type: string
+                            timesLocation:
+                              description: The time zone of those times, such as Europe/Stockholm.
+                              type: string
+                        natsLimits:
+                          description: Limits on each connection.
+                          type: object
+                          properties:
+                            subs:
+                              default: -1
+                              description: Subscriptions. -1 is no limit.
+                              type: integer
+                              format: int64
+                            data:
+                              default: -1
+                              description: Bytes. -1 is no limit.
+                              type: integer
+                              format: int64
+                            payload:
+                              default: -1
+                              description: Bytes in one message. -1 is no limit.
+                              type: integer
+                              format: int64
+                        bearerToken:
+                          description: The JWT alone lets a client in, without the seed.
+                          type: boolean
+                        allowedConnectionTypes:
+                          description: How it may connect. By default, in every way.
+                          type: array
+                          items:
+                            type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -1105,7 +1768,7 @@ spec:
                   type: string
                   format: date-time
                 permissions:
-                  description: What the user may do. By default, everything in its account.
+                  description: What the user may do. By default, what its account's defaultPermissions allow, or everything.
                   type: object
                   properties:
                     pub:
@@ -1190,6 +1853,27 @@ spec:
                       description: Bytes in one message. -1 is no limit.
                       type: integer
                       format: int64
+                bearerToken:
+                  description: The JWT alone lets a client in, without the seed.
+                  type: boolean
+                allowedConnectionTypes:
+                  description: How it may connect. By default, in every way.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - STANDARD
+                      - WEBSOCKET
+                      - LEAFNODE
+                      - LEAFNODE_WS
+                      - MQTT
+                      - MQTT_WS
+                      - IN_PROCESS
+                tags:
+                  description: Such as team:blue, which a signing key's scope reads as {{tag(team)}}. They are put in lower case.
+                  type: array
+                  items:
+                    type: string
                 signingKeyRef:
                   description: One of the Account's signingKeyRefs. By default, the Account's own signing key.
                   type: object
@@ -1237,7 +1921,7 @@ spec:
                       type: string
                       format: date-time
                     permissions:
-                      description: What the user may do. By default, everything in its account.
+                      description: What the user may do. By default, what its account's defaultPermissions allow, or everything.
                       type: object
                       properties:
                         pub:
@@ -1322,6 +2006,19 @@ spec:
                           description: Bytes in one message. -1 is no limit.
                           type: integer
                           format: int64
+                    bearerToken:
+                      description: The JWT alone lets a client in, without the seed.
+                      type: boolean
+                    allowedConnectionTypes:
+                      description: How it may connect. By default, in every way.
+                      type: array
+                      items:
+                        type: string
+                    tags:
+                      description: Such as team:blue, which a signing key's scope reads as {{tag(team)}}. They are put in lower case.
+                      type: array
+                      items:
+                        type: string
                 earlierCreds:
                   description: Creds that have been replaced and are not revoked yet.
                   type: array
@@ -1490,6 +2187,30 @@ spec:
                       allowTrace:
                         description: Let message traces enter this account. For services only.
                         type: boolean
+                      tokenReq:
+                        description: Makes it private. Authloom issues an activation token to each Account that may import it.
+                        type: boolean
+                      importers:
+                        type: array
+                        description: With tokenReq, the only Accounts that get a token. Another namespace still needs consent.
+                        items:
+                          type: object
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                              description: Name of the Account.
+                            namespace:
+                              default: ""
+                              description: Its namespace. Empty means that of this object.
+                              type: string
+                      revocations:
+                        description: "By account ID, or * for all: the Unix time up to which its tokens are revoked."
+                        type: object
+                        additionalProperties:
+                          type: integer
+                          format: int64
             status:
               type: object
               properties:
@@ -1552,6 +2273,28 @@ spec:
                           allowTrace:
                             description: Let message traces enter this account. For services only.
                             type: boolean
+                          tokenReq:
+                            description: Makes it private. Authloom issues an activation token to each Account that may import it.
+                            type: boolean
+                          importers:
+                            type: array
+                            description: With tokenReq, the only Accounts that get a token. Another namespace still needs consent.
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: Name of the Account.
+                                namespace:
+                                  default: ""
+                                  description: Its namespace. Empty means that of this object.
+                                  type: string
+                          revocations:
+                            description: "By account ID, or * for all: the Unix time up to which its tokens are revoked."
+                            type: object
+                            additionalProperties:
+                              type: integer
+                              format: int64
                 conditions:
                   type: array
                   x-kubernetes-list-type: map

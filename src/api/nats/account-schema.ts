@@ -1,17 +1,12 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { flag, objectName, optional, rules, type Definition } from '../schema.ts';
+import { flag, freeObject, objectName, optional, rules, section, type Definition } from '../schema.ts';
 import { ACCOUNT, SIGNING_KEY } from './kinds.ts';
-import { accountRef, exportRule, importRule } from './rule-schema.ts';
+import { permissions, scope } from './rights-schema.ts';
+import { accountRef, exportRule, importRule, importers } from './rule-schema.ts';
 import { int64, limit, natsLimits, operatorStatus, signingKeyRef, systemRef } from './shared-schema.ts';
 
-const inlineExport = exportRule.partial({ subject: true, type: true }).extend({
-  tokenReq: flag('Importers need an activation token.'),
-  revocations: z
-    .record(z.string(), int64)
-    .optional()
-    .describe('Importers whose tokens are revoked, each with a time in Unix seconds.'),
-});
+const inlineExport = exportRule.partial({ subject: true, type: true });
 export type ExportRule = z.infer<typeof inlineExport>;
 
 const inlineImport = importRule.partial({ subject: true, type: true }).extend({
@@ -20,9 +15,48 @@ const inlineImport = importRule.partial({ subject: true, type: true }).extend({
 });
 export type ImportRule = Omit<z.infer<typeof inlineImport>, 'accountRef'>;
 
+// The CRD fills nothing in here, since a limit that is left out is not one of -1: it turns no JetStream on.
+const quota = (what: string): z.ZodOptional<z.ZodInt> =>
+  int64.optional().describe(`${what} -1, the default, is no limit.`);
+
+const jetStreamLimits = z.object({
+  memStorage: quota('Bytes in memory.'),
+  diskStorage: quota('Bytes on disk.'),
+  streams: quota('Streams.'),
+  consumer: quota('Consumers.'),
+  maxAckPending: quota("A consumer's unacknowledged messages."),
+  memMaxStreamBytes: quota('Bytes of one stream in memory.'),
+  diskMaxStreamBytes: quota('Bytes of one stream on disk.'),
+  maxBytesRequired: flag('Every stream must set its size.'),
+});
+export type JetStreamLimits = z.infer<typeof jetStreamLimits>;
+
+const destination = z.object({
+  subject: z.string().describe('Where it goes. {{wildcard(1)}} stands for the first * of the source.'),
+  weight: z.int().optional().describe('Percent of the messages, from 1 to 100. All by default.'),
+  cluster: optional('Only for messages that are published in this NATS cluster.'),
+});
+
+const authorization = z.object({
+  authUsers: z
+    .array(z.string())
+    .optional()
+    .describe("Public keys of the auth service's own users, who log in without a callout."),
+  allowedAccounts: z
+    .array(z.string())
+    .optional()
+    .describe('IDs of the other accounts in which the service may place a client, or * alone for all.'),
+  xkey: optional("The service's public curve key (X...), for which requests are encrypted."),
+});
+
+const neighbours = (kind: string): z.ZodArray<z.ZodObject<{ name: typeof objectName }>> =>
+  z.array(z.object({ name: objectName.describe(`Name of the ${kind}, in this namespace.`) })).max(64);
+
 const claims = z.object({
   displayName: optional('The name in the JWT. NAMESPACE/NAME by default.'),
-  jetStreamEnabled: flag('By default JetStream is on, unless both storage limits are 0.'),
+  jetStreamEnabled: flag(
+    'By default a new account has JetStream, unless both storage limits are 0. One that is taken over keeps what it has.',
+  ),
   accountLimits: z
     .object({
       imports: limit('Imports.'),
@@ -30,28 +64,32 @@ const claims = z.object({
       wildcards: z.boolean().default(true).describe('Whether exports may have wildcards.'),
       conn: limit('Client connections.'),
       leaf: limit('Leaf node connections.'),
+      disallowBearer: flag('Refuse users whose JWT is a bearer token.'),
     })
     .optional()
     .describe('Limits on the account.'),
   natsLimits: natsLimits.optional().describe('Limits on each connection.'),
-  jetStreamLimits: z
-    .object({
-      memStorage: limit('Bytes in memory.'),
-      diskStorage: limit('Bytes on disk.'),
-      streams: limit('Streams.'),
-      consumer: limit('Consumers.'),
-      maxAckPending: limit("A consumer's unacknowledged messages."),
-      memMaxStreamBytes: limit('Bytes of one stream in memory.'),
-      diskMaxStreamBytes: limit('Bytes of one stream on disk.'),
-      maxBytesRequired: z.boolean().default(false).describe('Every stream must set its size.'),
-    })
+  jetStreamLimits: jetStreamLimits.optional().describe('Limits on JetStream.'),
+  tieredLimits: z
+    .record(z.string(), jetStreamLimits)
     .optional()
-    .describe('Limits on JetStream.'),
+    .describe("In place of jetStreamLimits: limits by a stream's replicas, under R1, R3 or R5."),
+  defaultPermissions: permissions.optional().describe('For the users that have no permissions of their own.'),
+  mappings: z
+    .record(z.string(), z.array(destination))
+    .optional()
+    .describe('By subject, where the messages that are published to it go.'),
+  authorization: authorization.optional().describe('Auth callout.'),
   exports: z.array(inlineExport).optional().describe('What other accounts may import.'),
   imports: z.array(inlineImport).optional().describe('What this account takes from others.'),
 });
 
 const accountSpec = claims.extend({
+  authorization: section('Auth callout: a service decides on each login. It needs nats-server 2.10.', {
+    ...authorization.shape,
+    authUserRefs: neighbours('User').optional().describe('Users of this Account that join authUsers.'),
+    allowedAccountRefs: neighbours('Account').optional().describe('Accounts that join allowedAccounts.'),
+  }),
   natsClusterRef: systemRef
     .optional()
     .describe('The NatsCluster of a new account. Without a reference: the default cluster, else NATS_URL.'),
@@ -67,13 +105,15 @@ const accountSpec = claims.extend({
 const adoption = z.object({
   name: z.string().describe('Name of the object.'),
   uid: z.string().describe('Its UID.'),
-  observedGeneration: int64.describe('Its generation.'),
+  observedGeneration: int64.describe('Its generation when its rules were last valid.'),
   status: z
     .object({
       status: z.enum(['True', 'False', 'Unknown']).describe('Whether its rules are in the JWT.'),
       reason: z
         .string()
-        .describe('OK, Conflict, NamespaceNotAllowed, ExporterMissing, or NOK while it has no valid rules.'),
+        .describe(
+          'OK, Conflict, NamespaceNotAllowed, ImportNotAllowed, ExporterMissing, or NOK while it has no valid rules.',
+        ),
       message: optional('Why not.'),
       desiredClaimObservedGeneration: int64
         .optional()
@@ -85,11 +125,19 @@ export type Adoption = z.infer<typeof adoption>;
 
 const shownClaims = claims.extend({
   signingKeys: z
-    .array(z.object({ key: optional('A public key.') }))
+    .array(z.object({ key: optional('A public key.'), scope: scope.optional().describe('Its scope.') }))
     .optional()
     .describe('The keys that may sign users.'),
 });
 export type ShownClaims = z.infer<typeof shownClaims>;
+
+const ruleName = exportRule.pick({ type: true, subject: true }).partial();
+
+const activation = ruleName.extend({
+  account: z.string().describe("The importer's ID."),
+  accountRef: accountRef.describe('The Account that asked.'),
+});
+export type Activation = z.infer<typeof activation>;
 
 const accountStatus = z.object({
   ...operatorStatus,
@@ -100,6 +148,17 @@ const accountStatus = z.object({
     .enum(['Account', 'Keys'])
     .optional()
     .describe('What was there before this object, and stays when it is deleted unless it is adopted.'),
+  kept: freeObject
+    .optional()
+    .describe("What the JWT has beyond the spec, and keeps. It is in the JWT's own spelling."),
+  privateExports: z
+    .array(ruleName.extend({ importers }))
+    .optional()
+    .describe('The exports that name their importers.'),
+  activations: z
+    .array(activation)
+    .optional()
+    .describe('The activation tokens that importers have been given.'),
   adoptions: z
     .object({
       exports: z.array(adoption).optional().describe('Each AccountExport.'),
@@ -116,12 +175,16 @@ const signingKeySpec = z.object({
     .meta(rules({ rule: 'self == oldSelf', message: 'secretName is immutable' }))
     .optional()
     .describe('The Secret that holds the seed. NAME-ac-sign by default.'),
+  scope: scope
+    .optional()
+    .describe('Gives the users that it signs their rights, so that they have none of their own.'),
 });
 const signingKeyStatus = z.object({
   ...operatorStatus,
   publicKey: optional('The public key.'),
   secretName: optional('The Secret that holds the seed.'),
   managementPolicy: optional('"observe" if the Secret is only read.'),
+  scope: scope.optional().describe('The last valid scope, which Accounts take into their JWTs.'),
 });
 export type SigningKey = KubeObject<z.infer<typeof signingKeySpec>, z.infer<typeof signingKeyStatus>>;
 

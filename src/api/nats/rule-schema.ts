@@ -10,6 +10,15 @@ const rule = {
   type: z.enum(['stream', 'service']).describe('A stream of messages, or a service that answers requests.'),
 };
 
+export const accountRef = z.object({
+  name: z.string().describe('Name of the Account.'),
+  namespace: z.string().default('').describe('Its namespace. Empty means that of this object.'),
+});
+
+export const importers = z
+  .array(accountRef)
+  .describe('With tokenReq, the only Accounts that get a token. Another namespace still needs consent.');
+
 export const exportRule = z.object({
   ...rule,
   responseType: z
@@ -30,6 +39,12 @@ export const exportRule = z.object({
     .describe("The position, from 1, of a * in the subject that must be the importer's account ID."),
   advertise: flag('List the export publicly.'),
   allowTrace: flag('Let message traces enter this account. For services only.'),
+  tokenReq: flag('Makes it private. Authloom issues an activation token to each Account that may import it.'),
+  importers: importers.optional(),
+  revocations: z
+    .record(z.string(), int64)
+    .optional()
+    .describe('By account ID, or * for all: the Unix time up to which its tokens are revoked.'),
 });
 
 export const importRule = z.object({
@@ -37,11 +52,6 @@ export const importRule = z.object({
   localSubject: optional('The subject in this account, if it differs.'),
   share: flag("Tell a service about the client's connection. For services only."),
   allowTrace: flag('Let message traces enter this account. For streams only.'),
-});
-
-export const accountRef = z.object({
-  name: z.string().describe('Name of the Account.'),
-  namespace: z.string().default('').describe('Its namespace. Empty means that of this object.'),
 });
 
 const accountName = text.describe('An Account in this namespace.');

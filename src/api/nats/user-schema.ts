@@ -2,43 +2,20 @@ import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
 import { optional, text, type Definition } from '../schema.ts';
 import { USER } from './kinds.ts';
-import { dateTime, int64, natsLimits, operatorStatus, signingKeyRef } from './shared-schema.ts';
-
-const permission = z.object({
-  allow: z.array(z.string()).optional().describe('Subjects that are allowed. If none is given, all are.'),
-  deny: z.array(z.string()).optional().describe('Subjects that are refused.'),
-});
+import { rights } from './rights-schema.ts';
+import { dateTime, operatorStatus, signingKeyRef } from './shared-schema.ts';
 
 const claims = z.object({
   accountName: text.describe('An Account in this namespace.'),
   displayName: optional('The name in the JWT. NAMESPACE/NAME by default.'),
   expiresAt: dateTime.optional().describe('When the creds stop working.'),
-  permissions: z
-    .object({
-      pub: permission.optional().describe('Publishing.'),
-      sub: permission.optional().describe('Subscribing. A subject may be followed by a space and a queue.'),
-      resp: z
-        .object({
-          max: z.int().optional().describe('Replies to one request.'),
-          ttl: int64.optional().describe('For how long, in nanoseconds.'),
-        })
-        .optional()
-        .describe('Lets it reply to requests, and publish nowhere else unless pub.allow says so.'),
-    })
+  ...rights.shape,
+  tags: z
+    .array(z.string())
     .optional()
-    .describe('What the user may do. By default, everything in its account.'),
-  userLimits: z
-    .object({
-      src: z.array(z.string()).optional().describe('The networks that it may connect from, as CIDR.'),
-      times: z
-        .array(z.object({ start: optional('HH:MM:SS.'), end: optional('HH:MM:SS.') }))
-        .optional()
-        .describe('The times of day at which it may be connected.'),
-      timesLocation: optional('The time zone of those times, such as Europe/Stockholm.'),
-    })
-    .optional()
-    .describe('From where and when it may connect.'),
-  natsLimits: natsLimits.optional().describe('Limits on each connection.'),
+    .describe(
+      "Such as team:blue, which a signing key's scope reads as {{tag(team)}}. They are put in lower case.",
+    ),
 });
 
 const userSpec = claims.extend({

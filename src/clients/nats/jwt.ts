@@ -1,5 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { LOCKED_UNTIL, type Claims, type UserClaims } from '../../api/nats/claims.ts';
+import {
+  LOCKED_UNTIL,
+  proofOf,
+  type ActivationClaims,
+  type Claims,
+  type UserClaims,
+} from '../../api/nats/claims.ts';
 import { parseKey, type Key } from './keys.ts';
 
 // JavaScript has no number for the largest int64, and the nearest is too large for the server.
@@ -12,6 +18,13 @@ const HEADER = encode({ typ: 'JWT', alg: 'ed25519-nkey' });
 
 export const nowInSeconds = (): number => Math.floor(Date.now() / 1000);
 
+function signed(type: string, claims: Claims<object>, signer: Key): string {
+  const nats = { ...claims.nats, type, version: 2 };
+  const body = encode({ ...claims, iss: signer.publicKey, nats });
+  const signature = Buffer.from(signer.sign(Buffer.from(`${HEADER}.${body}`))).toString('base64url');
+  return `${HEADER}.${body}.${signature}`;
+}
+
 /** No two are the same: a server keeps a deleted account locked out if it is given the same JWT again. */
 export function signJwt<Body extends object>(
   type: 'operator' | 'account' | 'user' | 'generic',
@@ -19,11 +32,12 @@ export function signJwt<Body extends object>(
   signer: Key,
   iat = nowInSeconds(),
 ): string {
-  const nats = { ...claims.nats, type, version: 2 };
-  const body = encode({ ...claims, jti: randomUUID(), iat, iss: signer.publicKey, nats });
-  const signature = Buffer.from(signer.sign(Buffer.from(`${HEADER}.${body}`))).toString('base64url');
-  return `${HEADER}.${body}.${signature}`;
+  return signed(type, { ...claims, jti: randomUUID(), iat }, signer);
 }
+
+/** The same claims give the same token. */
+export const signActivation = (claims: ActivationClaims, signer: Key): string =>
+  signed('activation', { ...claims, jti: proofOf(claims) }, signer);
 
 /** Reads the claims without checking the signature, which is the server's job. */
 export function decodeJwt<T extends Claims<object>>(jwt: string): T | undefined {

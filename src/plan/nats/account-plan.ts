@@ -17,9 +17,10 @@ import { factsOf, unlessProblem } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
 import { adoption } from '../ownership.ts';
 import { READY, combine } from '../plan.ts';
+import { mergePatch } from '../status.ts';
 import { planAccess, restricted, type SeenAccess } from './access.ts';
 import { claimsHashOf, isRekeyed } from './account-id.ts';
-import { surveyAccount, type SeenAccount, type Survey } from './account-survey.ts';
+import { recordOf, surveyAccount, type SeenAccount, type Survey } from './account-survey.ts';
 import { isFenced, isLockedOut, shownClaimsOf, withRevocations } from './account.ts';
 import { claimChanges, differences, isSame } from './compare.ts';
 import { adviceOn, jwtOn } from './home.ts';
@@ -62,10 +63,14 @@ function stepsOf(object: Account, seen: SeenAccount, survey: Survey): Step[] {
   }
   if (!wanted || !needsPush(seen, survey)) return steps;
   const adopts = found === 'Account' && managed && !hasManaged(account, wanted.sub);
+  const record = recordOf(account, survey);
+  const isRecorded = mergePatch(account.status ?? {}, { ...account.status, ...record }) === undefined;
   const push = inNats('pushNatsAccount', !live ? 'create' : adopts ? 'adopt' : 'update', jwtOn(home.system), {
     args: { claims: digest(wanted) },
     summary: `Push the JWT to ${home.system.name}`,
     changes: live && claimChanges(live, wanted),
+    // Once it is pushed, what the spec declares would look as if it had been found.
+    before: isRecorded ? undefined : { status: record },
   });
   return [...steps, push];
 }
@@ -83,11 +88,8 @@ function labelsOf({ account, home: { system, hold }, id, live, refusal }: SeenAc
   return Object.fromEntries(labels.filter(([key, value]) => labelOf(account, key) !== value));
 }
 
-function findingsOf(
-  seen: SeenAccount,
-  { plan, found, managed, revocations }: Survey,
-  operatorVersion?: string,
-): Findings {
+function findingsOf(seen: SeenAccount, survey: Survey, operatorVersion?: string): Findings {
+  const { plan, found, managed, revocations } = survey;
   const { account, home, id, live, refusal } = seen;
   const advice = adviceOn(home);
   const lockout = `${home.system.name} does not allow this namespace, so no client can connect. The streams are kept.`;
@@ -100,6 +102,7 @@ function findingsOf(
     // Status is what a fence is taken down from.
     claims: live && !isFenced(live) ? shownClaimsOf(live) : undefined,
     adoptions: plan && (plan.adoptions ?? null),
+    ...recordOf(account, survey),
   };
   return {
     ...announced(account, plan?.warning),

@@ -11,6 +11,7 @@ import {
   labelledId,
 } from '../../api/nats/kinds.ts';
 import {
+  problemIn,
   problemsAmong,
   required,
   stall,
@@ -23,7 +24,16 @@ import {
 import { describe, pathOf } from '../../api/resource.ts';
 import { isOlder, takeoverRefusal } from '../ownership.ts';
 import type { SeenKeys } from './account-keys.ts';
-import { fenced, planAccount, unfenced, withRevocations, type AccountPlan } from './account.ts';
+import {
+  fenced,
+  planAccount,
+  unfenced,
+  withRevocations,
+  withRulesBeforeLockout,
+  type AccountPlan,
+} from './account.ts';
+import { ruleKeyOf, type TokenPlan } from './activations.ts';
+import { planCallout, type SeenCallout } from './callout.ts';
 import { differences } from './compare.ts';
 import type { SeenHome } from './home.ts';
 import { importCheck, importWarning, type ImportUses } from './imports.ts';
@@ -39,9 +49,12 @@ import {
   type Origin,
 } from './ownership.ts';
 import type { Child } from './rules.ts';
+import { serverTooOld } from './server-version.ts';
 import { stamped } from './stamp.ts';
 
 const OBSERVE_POLL_MS = 30_000;
+
+export type SeenToken = Pick<TokenPlan, 'grant'> & { token?: string };
 
 export interface SeenRules {
   /** Those that the spec imports from, by NAMESPACE/NAME. */
@@ -49,6 +62,11 @@ export interface SeenRules {
   exportChildren: Child<ExportRule>[];
   importChildren: Child<ImportRule>[];
   uses: ImportUses;
+  /** For each import by `ruleKeyOf`: its activation token, if it has one, or why it gets none. */
+  tokens: Map<string, SeenToken | Problem>;
+  /** The exporters in its JWT whose keys no Account holds. Read only for a takeover. */
+  strangers: string[];
+  callout: SeenCallout;
 }
 
 export interface SeenAccount {
@@ -58,7 +76,7 @@ export interface SeenAccount {
   id?: string;
   keys?: SeenKeys | Problem;
   home: SeenHome;
-  server: { issuer: string; systemAccount: string; isAllowed: boolean };
+  server: { issuer: string; systemAccount: string; isAllowed: boolean; version?: string };
   live?: AccountClaims;
   /** The other Accounts of its ID. Those `here` would push the same JWT, and `all` share their revocations. */
   twins: { here: Account[]; all: Account[] };
@@ -70,8 +88,13 @@ export interface SeenAccount {
   now: number;
 }
 
-/** `refusal` says why an import of the spec has been left out. */
-type SpecPlan = AccountPlan & { warning: string; refusal?: Problem };
+type SpecPlan = AccountPlan & {
+  warning: string;
+  /** Why a part of the spec has been left out, or has no effect. */
+  refusal?: Problem;
+  /** What exporters must have on record before the JWT is pushed. */
+  grants: NonNullable<TokenPlan['grant']>[];
+};
 
 export interface Survey {
   /** What the server should have. Absent when nothing may be pushed. */
@@ -87,10 +110,14 @@ export interface Survey {
   problem?: Problem;
 }
 
-function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount): SpecPlan {
-  const signingKeys = required(seen.signingKeys);
-  const { exporters, uses, exportChildren, importChildren } = required(seen.rules);
-  const check = importCheck(account, uses, live?.nats.imports);
+function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount, origin: Origin): SpecPlan {
+  const { allowed, scoped = [] } = required(seen.signingKeys);
+  const { exporters, uses, exportChildren, importChildren, tokens, strangers, ...rules } = required(
+    seen.rules,
+  );
+  const consent = importCheck(account, uses, live?.nats.imports);
+  const check = (rule: ImportRule): Problem | undefined =>
+    consent(rule) ?? problemIn(tokens.get(ruleKeyOf(rule)));
   const inline = (account.spec.imports ?? []).map(({ accountRef, ...given }) => {
     const name = beside(account, accountRef);
     const exporter = exporters.get(pathOf(name));
@@ -103,18 +130,43 @@ function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount): SpecP
     throw waitFor(objectKey(ACCOUNT, name), 'ExporterMissing', message);
   });
   const imports = inline.filter(({ refusal }) => !refusal);
+  const callout = planCallout(account, rules.callout);
   const plan = planAccount(account, {
     id,
-    signingKeys: [required(keys)?.sign.publicKey ?? [], signingKeys.allowed].flat(),
+    signingKeys: [required(keys)?.sign.publicKey ?? [], allowed, scoped].flat(),
     imports: imports.map(({ rule }) => rule),
     exportChildren,
     importChildren: importChildren.map((child) => ({
       ...child,
       refusal: child.status?.desiredClaim?.rules.map(check).find(Boolean),
     })),
+    tokens: new Map([...tokens].map(([key, one]) => [key, unlessProblem(one)?.token])),
+    authorization: callout.authorization,
+    earlier: {
+      live: live && withRulesBeforeLockout(unfenced(live, account.status?.claims)),
+      isOurs: origin.madeHere || foundOf(account, origin) === 'Keys',
+      named: [
+        ...inline.map(({ rule }) => rule),
+        ...importChildren.flatMap(({ status }) => status?.desiredClaim?.rules ?? []),
+      ],
+      strangers,
+    },
   });
-  const { refusal } = inline.find((one) => one.refusal) ?? {};
-  return { ...plan, warning: importWarning(account, imports), refusal };
+  const [refusal] = problemsAmong(
+    ...inline.map((one) => one.refusal),
+    serverTooOld(account, seen.home.system.name, seen.server.version),
+    callout.problem,
+  );
+  const grants = (plan.claims.nats.imports ?? []).flatMap(
+    (rule) => unlessProblem(tokens.get(ruleKeyOf(rule)))?.grant ?? [],
+  );
+  return { ...plan, warning: importWarning(account, imports), refusal, grants };
+}
+
+/** What status must say before the JWT is pushed, and afterwards. An observed JWT is taken over afresh. */
+export function recordOf(account: Account, { plan, managed }: Survey): Record<string, unknown> {
+  if (isObserved(account)) return { kept: null };
+  return plan ? { ...(managed && { kept: plan.kept }), privateExports: plan.privateExports ?? null } : {};
 }
 
 /** What the JWT should say, apart from revocations and a fence. `leftAlone`: it is still its maker's. */
@@ -126,7 +178,7 @@ function chooseClaims(
   const live = seen.live && unfenced(seen.live, account.status?.claims);
   const held = home.hold !== undefined && home.hold.stage !== 'returned';
   const setAside = seen.unusable ?? (held ? live : account.metadata.deletionTimestamp);
-  const planned = setAside ? undefined : tried(() => planSpec(seen));
+  const planned = setAside ? undefined : tried(() => planSpec(seen, origin));
   const plan = unlessProblem(planned);
   const [problem] = problemsAmong(signingKeys, planned, plan?.refusal, unlessProblem(signingKeys)?.refusal);
   if (!live) return { claims: plan?.claims, plan, problem };
@@ -162,7 +214,7 @@ function requireManageable({ id, home: { system }, server, live, unusable, rules
   required(rules);
 }
 
-function surveyObserved(seen: SeenAccount): Pick<Survey, 'heldBack' | 'problem'> {
+function surveyObserved(seen: SeenAccount, origin: Origin): Pick<Survey, 'heldBack' | 'problem'> {
   const { id, home, live, refusal, unusable, signingKeys } = seen;
   if (!id)
     throw wait(
@@ -178,7 +230,7 @@ function surveyObserved(seen: SeenAccount): Pick<Survey, 'heldBack' | 'problem'>
     );
   // Its Users may be signed with these keys.
   const [problem] = problemsAmong(home.wanted, required(signingKeys).refusal);
-  return { problem, heldBack: unlessProblem(tried(() => planSpec(seen)))?.claims };
+  return { problem, heldBack: unlessProblem(tried(() => planSpec(seen, origin)))?.claims };
 }
 
 /** Whatever is wrong with the spec or the keys, revocations and a fence are still wanted. */
@@ -188,7 +240,7 @@ export function surveyAccount(seen: SeenAccount): Survey {
   const origin = { madeHere: unlessProblem(keys)?.madeHere ?? !id, live, twins: twins.all };
   const revocations = knownRevocations(account, origin, seen.now);
   const survey = { revocations, found: foundOf(account, origin) };
-  if (isObserved(account)) return { ...survey, ...surveyObserved(seen) };
+  if (isObserved(account)) return { ...survey, ...surveyObserved(seen, origin) };
   requireManageable(seen);
   // The lockout is a matter of taking access away, and nothing else is pushed meanwhile.
   if (refusal) return { ...survey, managed: hasManaged(account, id), problem: refusal };

@@ -9,63 +9,67 @@ import {
   FENCED_UNTIL,
   LOCKED_UNTIL,
   NO_NATS_LIMITS,
+  publicKeyOf,
+  type AccountBody,
   type AccountClaims,
   type ExportClaim,
   type ImportClaim,
   type Limits,
   type Revocations,
+  type SigningKeyClaim,
 } from '../../api/nats/claims.ts';
 import { stall } from '../../api/problem.ts';
 import { pathOf } from '../../api/resource.ts';
-import { checkSize, limitsOf, shownLimits, snakeCase } from './limits.ts';
+import { ruleKeyOf, withTokensRevoked } from './activations.ts';
+import { checkCallout } from './callout.ts';
+import { byText, normalForm } from './compare.ts';
+import { EXPORT_FIELDS, IMPORT_FIELDS, withKept, type Earlier, type Kept } from './kept.ts';
+import { MOST_CLAIM_BYTES, bytesOf, checkSize, limitsOf, shownLimits } from './limits.ts';
+import { checkMappings } from './mappings.ts';
 import { serverRevocationsOf } from './marks.ts';
+import { checkPermissions, permissionsClaimOf, shownPermissions, shownScope } from './rights.ts';
 import { EXPORTS, IMPORTS, RuleSet, adopt, type Child, type RuleBook } from './rules.ts';
+import { camelCased, only, snakeCased, unlessEmpty } from './spelling.ts';
 
 const FENCED = 'authloom-fenced';
 
-/** Zero values are left out, as NATS's own tools do. */
-function renamed<To>(from: object, rename: (name: string) => string): To {
-  const fields = Object.entries(from).filter(([, value]) => value);
-  return Object.fromEntries(fields.map(([name, value]) => [rename(name), value])) as To;
-}
-const snakeCased = <To>(from: object): To => renamed(from, snakeCase);
-const camelCased = <To>(from: object): To =>
-  renamed(from, (name) => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()));
-const unlessEmpty = <T>(list: T[] = []): T[] | undefined => (list.length > 0 ? list : undefined);
-
-function exportClaimOf({ serviceLatency: latency, ...rule }: ExportRule): ExportClaim {
+function exportClaimOf({ serviceLatency: latency, importers, ...rule }: ExportRule): ExportClaim {
   return snakeCased({
     ...rule,
     serviceLatency: latency && { ...latency, sampling: latency.sampling || 'headers' },
   });
 }
 
-/** Other tools write fields that status has no place for. */
-function only<T extends object>(from: T, fields: (keyof T)[]): Partial<T> {
-  return Object.fromEntries(fields.map((field) => [field, from[field]])) as Partial<T>;
-}
-
-function exportRuleOf({ service_latency: latency, ...claim }: ExportClaim): ExportRule {
+function exportRuleOf(claim: ExportClaim): ExportRule {
+  const { service_latency: latency } = claim;
   return camelCased({
-    ...only(claim, ['name', 'subject', 'type', 'token_req', 'revocations', 'advertise', 'allow_trace']),
-    ...only(claim, ['response_type', 'response_threshold', 'account_token_position']),
+    ...only(claim, EXPORT_FIELDS),
     service_latency: latency && { results: latency.results, sampling: Number(latency.sampling) || 0 },
   });
 }
 
-const importRuleOf = (claim: ImportClaim): ImportRule =>
-  camelCased(only(claim, ['name', 'subject', 'type', 'account', 'local_subject', 'share', 'allow_trace']));
+const importRuleOf = (claim: ImportClaim): ImportRule => camelCased(only(claim, IMPORT_FIELDS));
 
-const signingKeysOf = ({ nats }: AccountClaims): string[] =>
-  (nats.signing_keys ?? []).map((entry) => (typeof entry === 'string' ? entry : entry.key)).sort();
+const byKey = (a: SigningKeyClaim, b: SigningKeyClaim): number => byText(publicKeyOf(a), publicKeyOf(b));
 
 /** A JWT as `status.claims` shows it. */
 export function shownClaimsOf(claims: AccountClaims): ShownClaims {
-  const { limits, exports = [], imports = [] } = claims.nats;
+  const { limits, signing_keys: keys, exports = [], imports = [], authorization } = claims.nats;
+  const mappings = Object.entries(claims.nats.mappings ?? {}).map(([source, destinations]) => [
+    source,
+    destinations.map((destination) => only(destination, ['subject', 'weight', 'cluster'])),
+  ]);
+  const callout = camelCased(only(authorization ?? {}, ['auth_users', 'allowed_accounts', 'xkey']));
   return {
     displayName: claims.name,
     ...shownLimits(limits),
-    signingKeys: unlessEmpty(signingKeysOf(claims).map((key) => ({ key }))),
+    ...(normalForm({ mappings: Object.fromEntries(mappings), authorization: callout }) as ShownClaims),
+    defaultPermissions: shownPermissions(claims.nats.default_permissions),
+    signingKeys: unlessEmpty(
+      keys
+        ?.toSorted(byKey)
+        .map((key) => (typeof key === 'string' ? { key } : { key: key.key, scope: shownScope(key) })),
+    ),
     exports: unlessEmpty(exports.map(exportRuleOf)),
     imports: unlessEmpty(
       imports.map((claim) => ({ ...importRuleOf(claim), accountRef: { name: '', namespace: '' } })),
@@ -87,6 +91,9 @@ function inline<Rule extends { subject?: string }>(
 /** Throws for whatever is wrong in the spec by itself, so that no key is made for it. */
 export function checkAccount({ spec, metadata }: Account): void {
   checkSize(spec);
+  checkPermissions('defaultPermissions', spec.defaultPermissions);
+  checkMappings(spec.mappings);
+  checkCallout(spec.authorization);
   const limits = limitsOf(spec);
   inline(EXPORTS, spec.exports ?? [], limits);
   const imports = (spec.imports ?? []).map(({ accountRef: { name, namespace }, ...rule }) => ({
@@ -98,35 +105,65 @@ export function checkAccount({ spec, metadata }: Account): void {
 
 export interface AccountInputs {
   id: string;
-  signingKeys: string[];
+  signingKeys: SigningKeyClaim[];
   /** The spec's imports, each with its exporter's ID. */
   imports: ImportRule[];
   exportChildren: Child<ExportRule>[];
   importChildren: Child<ImportRule>[];
+  /** Activation tokens, by `ruleKeyOf`. */
+  tokens?: Map<string, string | undefined>;
+  authorization?: AccountBody['authorization'];
+  earlier?: Earlier;
 }
 
 export interface AccountPlan {
   claims: AccountClaims;
   adoptions: AccountStatus['adoptions'];
+  kept: Kept | null;
+  privateExports: AccountStatus['privateExports'];
 }
 
-export function planAccount({ spec, metadata }: Account, inputs: AccountInputs): AccountPlan {
+/** Of one key that is given twice, the scoped entry counts, since it allows less. */
+function distinct(keys: SigningKeyClaim[]): SigningKeyClaim[] {
+  const scopedLast = keys.toSorted((a, b) => Number(typeof a !== 'string') - Number(typeof b !== 'string'));
+  return [...new Map(scopedLast.map((entry) => [publicKeyOf(entry), entry])).values()].sort(byKey);
+}
+
+export function planAccount(account: Account, inputs: AccountInputs): AccountPlan {
+  const { spec, metadata } = account;
+  const { id, tokens, authorization, earlier = { isOurs: true, named: [], strangers: [] } } = inputs;
   const limits = limitsOf(spec);
   const exports = adopt(inline(EXPORTS, spec.exports ?? [], limits), inputs.exportChildren);
   const imports = adopt(inline(IMPORTS, inputs.imports, limits), inputs.importChildren);
+  const importClaimOf = (rule: ImportRule): ImportClaim =>
+    snakeCased({ ...rule, token: tokens?.get(ruleKeyOf(rule)) });
+  const nats = {
+    limits,
+    signing_keys: distinct(inputs.signingKeys),
+    exports: exports.rules.map(exportClaimOf),
+    imports: imports.rules.map(importClaimOf),
+    default_permissions: spec.defaultPermissions && permissionsClaimOf(spec.defaultPermissions),
+    mappings: spec.mappings,
+    authorization,
+  };
+  const declared = { sub: id, name: spec.displayName || pathOf(metadata), nats };
+  const { claims, kept } = withKept(account, declared, earlier);
+  if (bytesOf(claims) > MOST_CLAIM_BYTES) {
+    const message = `With its rules, tokens, mappings and scopes, the JWT has more than ${MOST_CLAIM_BYTES} bytes. Shorten them.`;
+    throw stall('LimitExceeded', message);
+  }
   const adoptions = { exports: unlessEmpty(exports.adoptions), imports: unlessEmpty(imports.adoptions) };
   return {
+    kept,
     adoptions: adoptions.exports || adoptions.imports ? adoptions : undefined,
-    claims: {
-      sub: inputs.id,
-      name: spec.displayName || pathOf(metadata),
-      nats: {
-        limits,
-        signing_keys: [...new Set(inputs.signingKeys)].sort(),
-        exports: unlessEmpty(exports.rules.map(exportClaimOf)),
-        imports: unlessEmpty(imports.rules.map((rule) => snakeCased<ImportClaim>(rule))),
-      },
-    },
+    claims: withBody(claims, {
+      exports: claims.nats.exports && withTokensRevoked(account, exports.rules, claims.nats.exports),
+    }),
+    privateExports: unlessEmpty(
+      exports.rules.flatMap(({ type, subject, importers }) =>
+        importers ? { type, subject, importers } : [],
+      ),
+    ),
   };
 }
 
@@ -147,33 +184,65 @@ export function withRevocationsKeptClosed(claims: AccountClaims, revocations: Re
 export const isLockedOut = (claims?: AccountClaims): boolean =>
   claims?.nats.revocations?.['*'] === LOCKED_UNTIL;
 
+type Aside = keyof NonNullable<AccountBody['authloom_set_aside']>;
+
+/** The JWT itself carries what is taken out, since neither the spec nor status has all of it. */
+function setAside(claims: AccountClaims, fields: Aside[]): AccountClaims {
+  const present = fields.filter((field) => claims.nats[field]);
+  return withBody(claims, {
+    ...only<AccountBody>({}, fields),
+    authloom_set_aside: { ...claims.nats.authloom_set_aside, ...only(claims.nats, present) },
+  });
+}
+
+function putBack(claims: AccountClaims, fields: Aside[]): AccountClaims {
+  const { authloom_set_aside: aside = {} } = claims.nats;
+  const rest = { ...aside, ...only<AccountBody>({}, fields) };
+  return withBody(claims, {
+    ...only(
+      aside,
+      fields.filter((field) => !claims.nats[field]),
+    ),
+    authloom_set_aside: Object.values(rest).some(Boolean) ? rest : undefined,
+  });
+}
+
 /** No client gets in and no message crosses. The streams stay, and the next ordinary JWT undoes it. */
 export const lockedOut = (claims: AccountClaims): AccountClaims =>
-  withBody(claims, {
+  withBody(setAside(claims, ['imports', 'exports']), {
     revocations: { ...claims.nats.revocations, '*': LOCKED_UNTIL },
-    imports: undefined,
-    exports: undefined,
   });
+
+/** For reading what stays. Whether an import may come back is for its exporter to say. */
+export const withRulesBeforeLockout = (claims: AccountClaims): AccountClaims =>
+  putBack(claims, ['imports', 'exports']);
+
+/** Whether the worker can log in to an account that is not fenced, with a user that this key signs. */
+export const admitsVisitor = ({ nats }: AccountClaims, signer: string): boolean =>
+  !nats.authorization?.auth_users?.length &&
+  !nats.signing_keys?.some((entry) => typeof entry !== 'string' && entry.key === signer);
 
 export const isFenced = ({ nats }: AccountClaims): boolean => nats.tags?.includes(FENCED) ?? false;
 
 /**
- * Locks out every user but the worker's own, and lifts the limits that a stream's snapshot
- * would run into. A connection limit of 0 would lock out too, but leaves streams deaf until a restart.
+ * Locks out every user but the worker's own, and lifts the auth callout and the limits that a stream's
+ * snapshot would run into. A connection limit of 0 would lock out too, but leaves streams deaf until a restart.
  */
 export function fenced(claims: AccountClaims): AccountClaims {
   const limits = { ...claims.nats.limits, ...NO_NATS_LIMITS, conn: -1 };
   const revocations = { ...claims.nats.revocations, '*': FENCED_UNTIL };
-  return withBody(claims, { signing_keys: undefined, tags: [FENCED], limits, revocations });
+  const tags = [...new Set([...(claims.nats.tags ?? []), FENCED])];
+  return withBody(setAside(claims, ['authorization']), { tags, limits, revocations });
 }
 
 /** Takes a fence down again, from what status showed before it went up. */
 export function unfenced(claims: AccountClaims, before: ShownClaims = {}): AccountClaims {
   if (!isFenced(claims)) return claims;
-  return withBody(claims, {
-    tags: undefined,
+  return withBody(putBack(claims, ['authorization']), {
+    tags: unlessEmpty(claims.nats.tags?.filter((tag) => tag !== FENCED)),
     revocations: serverRevocationsOf(claims),
-    signing_keys: before.signingKeys?.flatMap(({ key }) => key ?? []),
+    // The fence of release 0.1.0 took the signing keys out.
+    signing_keys: claims.nats.signing_keys ?? before.signingKeys?.flatMap(({ key }) => key ?? []),
     limits: { ...claims.nats.limits, ...before.natsLimits, conn: before.accountLimits?.conn ?? -1 },
   });
 }

@@ -1,4 +1,4 @@
-import type { Claims } from '../../api/nats/claims.ts';
+import type { AccountClaims, Claims } from '../../api/nats/claims.ts';
 import type { Change } from '../../api/plan.ts';
 import { isMap } from '../status.ts';
 import { withoutStamp } from './stamp.ts';
@@ -31,7 +31,7 @@ export const isSame = (a: unknown, b: unknown): boolean =>
 /** The fields of a JWT that decide something, in one flat map. */
 export function contentOf(claims: Claims<object>): Record<string, unknown> {
   const { iat, jti, aud, nats, sub, ...outer } = claims as Claims<object> & { aud?: string };
-  const { type, version, tags, ...inner } = nats as typeof nats & { tags?: unknown };
+  const { type, version, tags, authloom_set_aside, ...inner } = nats as AccountClaims['nats'];
   return { ...inner, ...outer, tags: withoutStamp(tags), id: sub };
 }
 
@@ -43,9 +43,10 @@ export function differences(live: Claims<object>, wanted: Claims<object>): strin
     .sort();
 }
 
-/** Limits and revocations by name, and rules by subject. An import's token is a secret. */
+/** Limits and revocations by name, and mappings and rules by subject. An import's token is a secret. */
 function partsOf(field: string, value: unknown = {}): Record<string, unknown> {
-  if (!['limits', 'revocations', 'exports', 'imports'].includes(field)) return { [field]: normalForm(value) };
+  if (!['limits', 'revocations', 'mappings', 'exports', 'imports'].includes(field))
+    return { [field]: normalForm(value) };
   const parts = Array.isArray(value)
     ? value.filter(isMap).map(({ subject, token, ...rule }) => [subject, normalForm(rule)])
     : Object.entries(value ?? {});

@@ -12,8 +12,10 @@ const WARNINGS_SHOWN = 5;
 
 type Import = Pick<ImportRule, 'account' | 'type' | 'subject'>;
 
+export type ImportUse = Use & { owner: Account };
+
 /** By exporter's ID, which is all that the server looks at: the uses of the Accounts that hold its keys. */
-export type ImportUses = Map<string, Use[]>;
+export type ImportUses = Map<string, ImportUse[]>;
 
 /** Tells why an import must stay out of a JWT, if it must. `live` are those that its server has already. */
 export function importCheck(
@@ -43,17 +45,21 @@ export function importCheck(
 
 const exportTrees = new WeakMap<ExportRule[], SubjectTree<ExportRule>>();
 
+/** The export that covers an import. */
+export function exportFor(rule: ImportRule, exports: ExportRule[] = []): ExportRule | undefined {
+  const tree = exportTrees.get(exports) ?? new SubjectTree(exports, placeOf);
+  exportTrees.set(exports, tree);
+  return tree.containing(placeOf(rule));
+}
+
 /** Why the server will not connect an import to the exporter's rules, if it will not. */
 export function whyUnmatched(
   rule: ImportRule,
   importerId: string,
   exports: ExportRule[],
 ): string | undefined {
-  const tree = exportTrees.get(exports) ?? new SubjectTree(exports, placeOf);
-  exportTrees.set(exports, tree);
-  const match = tree.containing(placeOf(rule));
+  const match = exportFor(rule, exports);
   if (!match) return `has no ${rule.type} export that covers it`;
-  if (match.tokenReq) return 'requires an activation token for it';
   const position = match.accountTokenPosition;
   if (position && tokensOf(rule.subject)[position - 1] !== importerId)
     return `requires the importer's ID as part ${position} of the subject`;

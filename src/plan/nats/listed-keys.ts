@@ -1,12 +1,14 @@
 // The AccountSigningKeys that an Account lists, and that its Users may name.
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Account, SigningKey } from '../../api/nats/account-schema.ts';
+import type { ScopedKey } from '../../api/nats/claims.ts';
 import { ACCOUNT, SIGNING_KEY, beside } from '../../api/nats/kinds.ts';
 import { waitFor, type Problem } from '../../api/problem.ts';
 import { conditionOf, describe, pathOf, type Name } from '../../api/resource.ts';
 import { consentTo, refusalOf, type Use } from '../consent.ts';
 import { isHandedOver } from './ownership.ts';
-import { NOT_READY } from './present.ts';
+import { INVALID_SCOPE, NOT_READY } from './present.ts';
+import { scopedKeyOf } from './rights.ts';
 import { secretOf } from './secrets.ts';
 
 export interface ListedKey {
@@ -20,13 +22,18 @@ export interface ListedKey {
 export interface SigningKeys {
   allowed: string[];
   refused: string[];
+  /** Those of the allowed that have a scope. */
+  scoped?: ScopedKey[];
   refusal?: Problem;
 }
 
 export function listedKeyOf(user: Account, name: Name, found?: SigningKey): ListedKey {
   const publicKey = found?.status?.publicKey;
   const served = isHandedOver(user) && jwtListsKey(user, publicKey);
-  const isReady = conditionOf(found, 'Ready')?.status === 'True' && !found?.metadata.deletionTimestamp;
+  const { status, reason } = conditionOf(found, 'Ready') ?? {};
+  // A mistyped scope leaves the last valid one in force, and cuts no client.
+  const isUsable = status === 'True' || (reason === INVALID_SCOPE && publicKey !== undefined);
+  const isReady = isUsable && !found?.metadata.deletionTimestamp;
   const use = { user, type: SIGNING_KEY, shared: found?.metadata ?? name, served };
   return { use, publicKey, ready: isReady ? found : undefined };
 }
@@ -36,9 +43,13 @@ export const jwtListsKey = ({ status }: Account, publicKey?: string): boolean =>
 
 export function signingKeysAmong(listed: ListedKey[]): SigningKeys {
   const refused = listed.filter(({ use, publicKey }) => publicKey && consentTo(use) === 'Refused');
-  const allowed = listed.flatMap((key) => (key.ready && !refused.includes(key) && key.publicKey) || []);
+  const usable = listed.filter((key) => key.ready && !refused.includes(key));
+  const allowed = usable.flatMap(({ publicKey }) => publicKey ?? []);
   return {
     allowed,
+    scoped: usable.flatMap(({ publicKey, ready }) =>
+      publicKey && ready?.status?.scope ? scopedKeyOf(publicKey, ready.status.scope) : [],
+    ),
     refused: refused.flatMap(({ publicKey = '' }) => (allowed.includes(publicKey) ? [] : publicKey)),
     refusal: refused[0] && refusalOf(refused[0].use),
   };

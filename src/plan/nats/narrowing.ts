@@ -1,5 +1,7 @@
+import type { Account } from '../../api/nats/account-schema.ts';
 import type { UserClaims } from '../../api/nats/claims.ts';
 import { differences } from './compare.ts';
+import { permissionsClaimOf, shownPermissions } from './rights.ts';
 import { SubjectTree, tokensOf } from './subjects.ts';
 import type { UserTemplate } from './user.ts';
 
@@ -23,13 +25,23 @@ function keepsSubjects(verb: 'pub' | 'sub', old: UserTemplate, next: UserTemplat
 
 const ceiling = (limit = 0): number => (limit < 0 ? Infinity : limit);
 
+/** Creds with no permissions have their account's default ones. */
+function inEffect<T extends UserTemplate>(claims: T, account?: Account): T {
+  const defaults = account?.status?.claims?.defaultPermissions;
+  if (!defaults || shownPermissions(claims.nats)) return claims;
+  return { ...claims, nats: { ...claims.nats, ...permissionsClaimOf(defaults) } };
+}
+
 /** Whether the old creds allow anything that the next do not. In doubt, they do. */
-export function isNarrowed(old: UserClaims, next: UserTemplate): boolean {
+export function isNarrowed(before: UserClaims, after: UserTemplate, account?: Account): boolean {
+  const [old, next] = [inEffect(before, account), inEffect(after, account)];
+  // A scope may make subjects of the user's name.
+  const isScoped = next.nats.subs === undefined;
   return differences(old, { ...next, sub: old.sub }).some((field) => {
     if (field === 'exp') return (old.exp || Infinity) > (next.exp || Infinity);
     if (field === 'pub' || field === 'sub') return !keepsSubjects(field, old, next);
     if (field === 'subs' || field === 'data' || field === 'payload')
       return ceiling(old.nats[field]) > ceiling(next.nats[field]);
-    return field !== 'name';
+    return isScoped || (field !== 'name' && field !== 'tags');
   });
 }

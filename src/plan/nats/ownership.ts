@@ -2,6 +2,7 @@ import { adopts } from '../../api/kind.ts';
 import type { Account, AccountStatus } from '../../api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
 import { REVOCATIONS_MERGED, annotationOf, isObserved } from '../../api/nats/kinds.ts';
+import { isMap } from '../status.ts';
 import { contentOf, differences, isSame, normalForm } from './compare.ts';
 import { hasAllRevocations, mergeRevocations, revocationsOf } from './marks.ts';
 
@@ -33,6 +34,12 @@ export function foundOf(account: Account, { madeHere, live, twins: [twin] }: Ori
   return live ? 'Account' : 'Keys';
 }
 
+const OPEN_AT_ZERO = /^(streams|consumer|max_ack_pending|.*_max_stream_bytes)$/;
+
+/** A token is replaced only by one that works. */
+const textOf = (item: unknown): string =>
+  JSON.stringify(normalForm(isMap(item) ? { ...item, token: undefined } : item));
+
 function loses(field: string, had: unknown, wanted: unknown): boolean {
   if (field === 'limits') {
     const next = (wanted ?? {}) as Record<string, unknown>;
@@ -40,12 +47,14 @@ function loses(field: string, had: unknown, wanted: unknown): boolean {
       name === 'wildcards' ? !value : Boolean(value) && value !== -1;
     // A limit of 0 switches a thing off, JetStream for one.
     const changes = ([name, value]: [string, unknown]): boolean =>
-      isSet([name, value]) ? !isSame(value, next[name]) : value === -1 && !next[name];
+      isSet([name, value])
+        ? !isSame(value, next[name])
+        : value === -1 && !next[name] && !OPEN_AT_ZERO.test(name);
     return Object.entries(had ?? {}).some(changes);
   }
   if (!Array.isArray(had)) return normalForm(had) !== undefined;
-  const kept = new Set((Array.isArray(wanted) ? wanted : []).map((item) => JSON.stringify(normalForm(item))));
-  return had.some((item) => !kept.has(JSON.stringify(normalForm(item))));
+  const kept = new Set((Array.isArray(wanted) ? wanted : []).map(textOf));
+  return had.some((item) => !kept.has(textOf(item)));
 }
 
 /** The fields in which the spec would take something away from a JWT. */

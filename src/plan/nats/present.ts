@@ -7,6 +7,9 @@ import { event } from '../plan.ts';
 /** A User's reason for waiting on its Account or signing key, which nauth shows as it is. */
 export const NOT_READY = 'NotReady';
 
+/** A signing key with this reason still signs, under its last valid scope. */
+export const INVALID_SCOPE = 'InvalidScope';
+
 export const NOT_ALLOWED = 'NamespaceNotAllowed';
 
 /** nauth's tools compare whole lists of conditions, so kstatus's are left out. The exact reason is in the Event. */
@@ -34,7 +37,7 @@ export const presentNauth: Presenter = (outcome, context) => {
 
 export const presentSigningKey = withReady(({ state, reason }) => {
   if (state === 'Ready') return 'Reconciled';
-  return ['Conflict', 'NotFound', 'Invalid'].includes(reason) ? reason : 'Failed';
+  return ['Conflict', 'NotFound', 'Invalid', INVALID_SCOPE].includes(reason) ? reason : 'Failed';
 });
 
 export const presentExport = withReady(({ state }) => (state === 'Ready' ? 'OK' : 'Reconciling'));

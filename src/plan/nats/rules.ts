@@ -26,6 +26,8 @@ function exportFault(rule: ExportRule): string | undefined {
     return 'serviceLatency.results must be a subject without wildcards';
   if (position && tokensOf(subject)[position - 1] !== '*')
     return 'accountTokenPosition must point at a * in the subject';
+  if (rule.importers && (!rule.tokenReq || position))
+    return 'importers needs tokenReq, and no accountTokenPosition';
   return subjectFault(subject);
 }
 
@@ -97,7 +99,10 @@ export class RuleSet<Rule extends { subject?: string }> {
   /** Adds all or none, and gives the fault. Identical rules collapse. */
   add(offered: Rule[]): string | undefined {
     const { book, limits, occupied } = this;
-    const keyed = offered.map((rule) => [JSON.stringify(normalForm(rule) ?? {}), rule] as const);
+    // An empty list of importers admits nobody, so it is not the same as none.
+    const keyed = offered.map(
+      (rule) => [JSON.stringify([normalForm(rule), 'importers' in rule]), rule] as const,
+    );
     const added = new Map(keyed.filter(([key]) => !this.rules.has(key)));
     const [count, bytes] = [this.rules.size + added.size, this.bytes + bytesOf([...added.values()])];
     const most = Number(limits[`${book.noun}s`] ?? -1);
@@ -156,7 +161,9 @@ export function adopt<Rule extends { subject?: string }>(
   };
   const adoptions = inOrder.map((child) => {
     const { name, uid, generation = 0 } = child.metadata;
-    return { name, uid, observedGeneration: generation, status: offer(child) };
+    // As in nauth, an invalid edit does not count.
+    const observedGeneration = child.status?.desiredClaim?.observedGeneration ?? generation;
+    return { name, uid, observedGeneration, status: offer(child) };
   });
   return { rules: [...valid.rules.values()].sort((a, b) => byText(a.subject, b.subject)), adoptions };
 }

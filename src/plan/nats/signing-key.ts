@@ -4,11 +4,22 @@ import { ADOPT } from '../../api/kind.ts';
 import type { SigningKey } from '../../api/nats/account-schema.ts';
 import { SIGNING_KEY, isObserved } from '../../api/nats/kinds.ts';
 import type { Plan } from '../../api/plan.ts';
-import { required, stall, wait, waitFor, type Problem } from '../../api/problem.ts';
+import {
+  factsOf,
+  problemIn,
+  required,
+  stall,
+  tried,
+  wait,
+  waitFor,
+  type Problem,
+} from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import { owns } from '../ownership.ts';
 import { READY, event } from '../plan.ts';
 import { requireNoOtherModule } from '../secret-owners.ts';
+import { INVALID_SCOPE } from './present.ts';
+import { checkScope } from './rights.ts';
 import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
 import { inKubernetes } from './steps.ts';
 
@@ -36,13 +47,18 @@ export function planSigningKey(key: SigningKey, seen: SeenSeed | undefined, oper
   const [publicKey, previous] = [required(seen.publicKey), key.status?.publicKey];
   const replaced = `The Secret no longer holds ${previous}, so its users get new creds.`;
   const unmarked = (!observed || made) && !isFullyOwnedBy(key, seen.secret);
+  const { scope } = key.spec ?? {};
+  const fault = scope && problemIn(tried(() => checkScope(scope)));
   return {
+    problems: factsOf(fault && stall(INVALID_SCOPE, fault.message)),
     steps: unmarked ? [inKubernetes('adoptNatsSigningKey', 'adopt', `${named} as it is`)] : [],
     afterwards: {
       ...(previous && previous !== publicKey && event('Warning', 'KeyReplaced', replaced)),
       status: {
         secretName: name.name,
-        publicKey,
+        // A key that has never had a valid scope must not be listed without one.
+        publicKey: fault && !previous ? undefined : publicKey,
+        scope: fault ? undefined : (scope ?? null),
         managementPolicy: observed ? 'observe' : null,
         operatorVersion,
       },

@@ -32,7 +32,7 @@ import { NOT_READY } from './present.ts';
 import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
 import { inKubernetes } from './steps.ts';
 import type { EarlierPlan } from './user-revocation.ts';
-import { lockoutOf, planCreds, userClaimsOf, type CredsPlan, type UserTemplate } from './user.ts';
+import { lockoutOf, planCreds, signedBy, userClaimsOf, type CredsPlan, type UserTemplate } from './user.ts';
 
 export interface SeenUser {
   account?: Account;
@@ -74,7 +74,7 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
       `${named} has no creds file under "${CREDS_KEY}". Restore it, or delete it to get a new key.`,
     );
 
-  const wanted = { ...template, iss };
+  const wanted = signedBy(template, account, iss);
   const moment = { revocations: revocationsOf(account), now };
   const creds = planCreds(current, wanted, moment);
   const made = !secret || isOwnedBy(user, secret) || labelOf(user, USER_ID) !== undefined;
@@ -87,11 +87,11 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
 /** The record of earlier creds that must be written before the Secret is, which has the only trace of those in it. */
 export function recordBeforeIssue(
   user: User,
-  { current, now }: SeenUser,
+  { account, current, now }: SeenUser,
   { wanted, creds }: UserSurvey,
 ): string | undefined {
   if (!current || creds.action === 'keep') return undefined;
-  const ends = !creds.keepKey || isNarrowed(current, wanted);
+  const ends = !creds.keepKey || isNarrowed(current, wanted, account);
   const replaced = { ...keyOf(current), issuedUpTo: creds.keepKey ? current.iat : undefined };
   const record = JSON.stringify(withEarlier(earlierCredsOf(user, current, now), ends ? [replaced] : [], now));
   return record === annotationOf(user, EARLIER_KEYS) ? undefined : record;
@@ -101,7 +101,7 @@ export function recordBeforeIssue(
 export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, operatorVersion?: string): Plan {
   const survey = tried(() => surveyUser(user, seen));
   if (survey instanceof Problem) return combine(blockedBy(survey), earlier);
-  const { secret, current, now } = seen;
+  const { account, secret, current, now } = seen;
   const { wanted, creds, lockout, refusal } = survey;
   const target = describe(SECRET, secretOf(user));
   const changes = current && claimChanges(current, { ...wanted, sub: current.sub });
@@ -130,7 +130,7 @@ export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, opera
   if (creds.action === 'keep') return combine(served, !isMarked && { steps: [adopt] });
 
   const first = !current && !labelOf(user, USER_ID);
-  const ends = current ? !creds.keepKey || isNarrowed(current, wanted) : !first;
+  const ends = current ? !creds.keepKey || isNarrowed(current, wanted, account) : !first;
   const what = ends ? `${target}, whose present creds end after the overlap` : target;
   const summary = `Issue creds for ${creds.keepKey ? 'the same' : 'a new'} key into ${target}`;
   const issue = inKubernetes('issueNatsCreds', secret ? 'update' : 'create', what, {

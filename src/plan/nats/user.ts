@@ -1,54 +1,20 @@
-import ipaddr from 'ipaddr.js';
-import { NO_NATS_LIMITS, type Revocations, type UserClaims } from '../../api/nats/claims.ts';
+import type { Account } from '../../api/nats/account-schema.ts';
+import type { Revocations, UserClaims } from '../../api/nats/claims.ts';
 import { secondsOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import { stall, wait, type Problem } from '../../api/problem.ts';
 import { pathOf } from '../../api/resource.ts';
-import { differences } from './compare.ts';
-import { MOST_RULE_BYTES, bytesOf, checkLimits, checkSize } from './limits.ts';
+import { differences, isSame } from './compare.ts';
+import { MOST_RULE_BYTES, bytesOf, checkSize, invalid } from './limits.ts';
 import { NOT_READY } from './present.ts';
-import { fitsInt64 } from './rules.ts';
-import { subjectFault } from './subjects.ts';
+import { checkRights, rightsClaimOf } from './rights.ts';
+import { unlessEmpty } from './spelling.ts';
 
-const TIME_OF_DAY = /^([01]?\d|2[0-3]):[0-5]\d:[0-5]\d$/;
-
-const invalid = (field: string, fault: string): Error =>
-  stall('InvalidSpec', `spec.${field} is invalid: ${fault}. Correct it.`);
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return timeZone === 'Local' || Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
-
-const isNetwork = (cidr: string): boolean =>
-  ipaddr.IPv6.isValidCIDR(cidr) || ipaddr.IPv4.isValidCIDRFourPartDecimal(cidr);
-
-/** The server would only refuse the connection, without saying why. */
 function checkUser({ spec }: User): void {
-  const { permissions = {}, userLimits = {}, natsLimits } = spec;
   checkSize(spec);
   if (bytesOf(spec) > MOST_RULE_BYTES)
     throw stall('LimitExceeded', `The spec has more than ${MOST_RULE_BYTES} bytes. Shorten it.`);
-  checkLimits({ natsLimits });
-  for (const verb of ['pub', 'sub'] as const) {
-    const { allow = [], deny = [] } = permissions[verb] ?? {};
-    for (const entry of [...allow, ...deny]) {
-      const fault = subjectFault(verb === 'sub' ? entry.replace(/ \S+$/, '') : entry);
-      if (fault) throw invalid(`permissions.${verb}`, fault);
-    }
-  }
-  if (![permissions.resp?.max, permissions.resp?.ttl].every(fitsInt64))
-    throw invalid('permissions.resp', 'a number is too large');
-  const { src = [], times = [], timesLocation } = userLimits;
-  const network = src.find((cidr) => !isNetwork(cidr));
-  if (network !== undefined) throw invalid('userLimits.src', `"${network}" is no network such as 10.0.0.0/8`);
-  if (!times.every(({ start = '', end = '' }) => TIME_OF_DAY.test(start) && TIME_OF_DAY.test(end)))
-    throw invalid('userLimits.times', 'each needs a start and an end as HH:MM:SS');
-  if (timesLocation && !isTimeZone(timesLocation))
-    throw invalid('userLimits.timesLocation', `"${timesLocation}" is no time zone`);
+  checkRights(spec);
 }
 
 function expiryOf(expiresAt: string): number {
@@ -62,22 +28,34 @@ export type UserTemplate = Omit<UserClaims, 'sub'>;
 
 export function userClaimsOf(user: User, accountId: string): UserTemplate {
   checkUser(user);
-  const { displayName, expiresAt, permissions: { pub, sub, resp } = {}, userLimits, natsLimits } = user.spec;
+  const { displayName, expiresAt, tags } = user.spec;
   return {
     name: displayName || pathOf(user.metadata),
     exp: expiresAt === undefined ? undefined : expiryOf(expiresAt),
     nats: {
       issuer_account: accountId,
-      pub,
-      sub,
-      resp: resp && { max: resp.max ?? 0, ttl: resp.ttl ?? 0 },
-      src: userLimits?.src,
-      times: userLimits?.times,
-      times_location: userLimits?.timesLocation,
-      ...NO_NATS_LIMITS,
-      ...natsLimits,
+      ...rightsClaimOf(user.spec),
+      tags: unlessEmpty([...new Set(tags?.map((tag) => tag.toLowerCase()))]),
     },
   };
+}
+
+/** The claims as this key of the account may sign them. The server refuses a scoped key's user that has any right of its own. */
+export function signedBy(template: UserTemplate, account: Account, iss?: string): UserTemplate {
+  const { signingKeys, accountLimits } = account.status?.claims ?? {};
+  const { issuer_account, tags, ...rights } = template.nats;
+  const { scope } = signingKeys?.find(({ key }) => key === iss) ?? {};
+  if (accountLimits?.disallowBearer && (scope ? scope.template?.bearerToken : rights.bearer_token))
+    throw stall(
+      'InvalidSpec',
+      'Its Account has accountLimits.disallowBearer, and refuses a user with bearerToken. Remove one of the two.',
+    );
+  if (!scope) return { ...template, iss };
+  if (isSame(rights, rightsClaimOf())) return { ...template, iss, nats: { issuer_account, tags } };
+  throw stall(
+    'InvalidSpec',
+    `Its signing key ${iss} is scoped, and gives it all its rights. Remove the User's own permissions and limits, or name another key.`,
+  );
 }
 
 export type CredsPlan = { action: 'keep' } | { action: 'issue'; keepKey: boolean; fields: string[] };

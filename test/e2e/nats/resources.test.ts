@@ -203,7 +203,7 @@ test.concurrent(
     await space.apply(ACCOUNT, 'shop', {
       natsClusterRef,
       jetStreamEnabled: false,
-      jetStreamLimits: { streams: 1 },
+      jetStreamLimits: { memStorage: 1 },
     });
     expect(await space.says(ACCOUNT, 'shop', 'Stalled', 'InvalidLimits')).toContain(
       'spec.jetStreamEnabled is false',

@@ -142,7 +142,7 @@ describe('an account', () => {
 
   test('comes out of a fence as it went in', () => {
     const { claims } = plan({ natsLimits: { payload: 9 }, accountLimits: { conn: 0 } });
-    expect(fenced(claims).nats).toMatchObject({ signing_keys: undefined, limits: { payload: -1, conn: -1 } });
+    expect(fenced(claims).nats).toMatchObject({ limits: { payload: -1, conn: -1 } });
     expect(differences(unfenced(fenced(claims), shownClaimsOf(claims)), claims)).toEqual([]);
   });
 
@@ -197,7 +197,6 @@ test.each([
   [stream('a.A1'), undefined],
   [stream('a.*', { accountTokenPosition: 2 }), undefined],
   [service('a.A1'), 'no stream export'],
-  [stream('a.>', { tokenReq: true }), 'activation token'],
   [stream('*.*', { accountTokenPosition: 1 }), "importer's ID"],
 ])('an import of a.A1 against the export %j: %s', (rule, why) => {
   expect(whyUnmatched(stream('a.A1'), 'A1', [rule])).toEqual(why && expect.stringContaining(why));
