@@ -1,13 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { UsageError, parseSettings } from '../worker/settings.ts';
+import { fingerprintOf } from '../src/api/fingerprint.ts';
 import { RECONCILE_AT } from '../src/api/kind.ts';
-import { MIGRATION } from '../src/api/nats/kinds.ts';
+import type { Account } from '../src/api/nats/account-schema.ts';
+import { ACCOUNT, MIGRATION } from '../src/api/nats/kinds.ts';
 import type { Migration, Move, Selector } from '../src/api/nats/migration-schema.ts';
 import { conditionOf, describe, manifest, type Manifest, type Name } from '../src/api/resource.ts';
 import { recordOf } from '../src/api/record.ts';
 import { durationSetting } from '../src/api/schema.ts';
 import type { Kube } from '../src/clients/kube/kube.ts';
+import { finishedMove } from '../src/plan/nats/migration-source.ts';
+import { sizeOf } from '../src/plan/nats/migration-streams.ts';
 import type { Flags } from './cluster/session.ts';
 import type { Command } from './command.ts';
 import { duration, finish, oneLine, print, table } from './output.ts';
@@ -69,13 +73,44 @@ export function migrationOf(accounts: string[], flags: MigrateFlags, namespace: 
   return manifest(MIGRATION, { name, namespace, annotations }, { spec });
 }
 
-const rowOf = ({ name, action, state, streams = [], fence }: Move): string[] => [
-  name,
-  action,
-  state,
-  streams.map((stream) => oneLine(stream.name)).join() || '-',
-  fence ? 'yes' : 'no',
-];
+function tablesOf(moves: Move[] = []): string[] {
+  const rows = moves.map(({ name, action, state, streams = [], fence, clients }) => [
+    name,
+    action,
+    state,
+    streams.map((stream) => oneLine(stream.name)).join() || '-',
+    streams.length > 0 ? sizeOf(streams.reduce((sum, { bytes = 0 }) => sum + bytes, 0)) : '-',
+    fence ? 'yes' : 'no',
+    String(clients ?? '-'),
+  ]);
+  const clients = moves.flatMap(({ name: account, connections = [] }) =>
+    connections.map(({ name, address, user }) =>
+      [account, name, address, user].map((cell) => oneLine(cell ?? '') || '-'),
+    ),
+  );
+  const titles = ['ACCOUNT', 'ACTION', 'STATE', 'STREAMS', 'SIZE', 'FENCE', 'CLIENTS'];
+  return [
+    ...(rows.length > 0 ? table([titles, ...rows]) : []),
+    ...(clients.length > 0 ? ['', ...table([['ACCOUNT', 'CLIENT', 'ADDRESS', 'USER'], ...clients])] : []),
+  ];
+}
+
+/** Asks the migration that has made this very move to remove its source, or else creates one. */
+async function begin(kube: Kube, wanted: Manifest, flags: MigrateFlags): Promise<[Migration, string]> {
+  const query = { namespace: wanted.metadata.namespace };
+  const earlier = flags.removeSource && !flags.dryRun ? await kube.list<Migration>(MIGRATION, query) : [];
+  const candidates = earlier.filter(({ metadata }) => !flags.name || metadata.name === flags.name);
+  const finished =
+    candidates.length > 0 &&
+    finishedMove(wanted as Manifest & Migration, candidates, await kube.list<Account>(ACCOUNT, query));
+  if (finished) {
+    const asked = await kube.patch<Migration>(MIGRATION, finished.metadata, { spec: { removeSource: true } });
+    return [asked, `${describe(MIGRATION, asked.metadata)} has moved them, and now removes the source.`];
+  }
+  const created = await kube.create<Migration>(MIGRATION, wanted);
+  const advice = flags.dryRun ? '' : ' Deleting it before the switch rolls it back.';
+  return [created, `Created ${describe(MIGRATION, created.metadata)}.${advice}`];
+}
 
 /** Prints each change until the migration has come to rest. Undefined if it has not in time. */
 async function follow(
@@ -93,7 +128,9 @@ async function follow(
     const ready = conditionOf(migration, 'Ready');
     const line = oneLine(`${migration.status?.phase ?? 'Checking'}: ${ready?.message}`);
     if (ready && line !== said) say((said = line));
-    const { state = '', reason } = recordOf(migration) ?? {};
+    const { state = '', reason, self } = recordOf(migration) ?? {};
+    // Until a pass has seen the request to remove the source, the record is that of the move.
+    if (self !== fingerprintOf(MIGRATION, migration)) return undefined;
     return ['Ready', 'Stalled'].includes(state) || reason === 'CleanupPending' ? migration : undefined;
   });
 }
@@ -104,11 +141,12 @@ async function migrate(accounts: string[], flags: MigrateFlags): Promise<number>
   const { kube, namespace } = new Session(flags);
   const say = flags.output ? console.error : console.log;
 
-  const created = await kube
-    .create<Migration>(MIGRATION, migrationOf(accounts, flags, namespace))
-    .catch((error: unknown) => Promise.reject(new UsageError(explain(error))));
+  const wanted = migrationOf(accounts, flags, namespace);
+  const [created, news] = await begin(kube, wanted, flags).catch((error: unknown) =>
+    Promise.reject(new UsageError(explain(error))),
+  );
   const named = describe(MIGRATION, created.metadata);
-  say(`Created ${named}.${flags.dryRun ? '' : ' Deleting it before the switch rolls it back.'}`);
+  say(news);
   if (!flags.wait) {
     print(flags.output, created, () => []);
     return 0;
@@ -123,10 +161,7 @@ async function migrate(accounts: string[], flags: MigrateFlags): Promise<number>
     );
     return 1;
   }
-  const rows = ended.status?.accounts?.map(rowOf) ?? [];
-  print(flags.output, ended, () =>
-    rows.length > 0 ? table([['ACCOUNT', 'ACTION', 'STATE', 'STREAMS', 'FENCE'], ...rows]) : [],
-  );
+  print(flags.output, ended, () => tablesOf(ended.status?.accounts));
   return conditionOf(ended, 'Ready')?.status === 'True' ? 0 : 1;
 }
 
@@ -141,7 +176,10 @@ export function addMigrateCommand(program: Command): void {
     .option('--name <name>', "the SystemMigration's name (default: made up)")
     .option('--dry-run', 'only run the checks and print the plan')
     .option('--copy-streams', 'copy streams with their consumers, locking their clients out meanwhile')
-    .option('--remove-source', 'remove the accounts at the source once their clients have left')
+    .option(
+      '--remove-source',
+      'remove the accounts at the source once their clients have left, also after a finished move',
+    )
     .option('--allow-split-imports', 'move accounts although their import partners stay behind')
     .option('--create-target', 'make the target a NatsCluster over the legacy URL and Secrets')
     .option('--no-wait', 'return once it is created')

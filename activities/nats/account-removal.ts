@@ -4,9 +4,7 @@ import type { Plan } from '../../src/api/plan.ts';
 import { Problem, problemIn, tried, unlessProblem } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
-import type { Key } from '../../src/clients/nats/keys.ts';
-import type { Provider } from '../../src/clients/nats/provider.ts';
-import type { Stream } from '../../src/clients/nats/traffic-types.ts';
+import type { AccountKeys } from '../../src/clients/nats/provider.ts';
 import { provenId } from '../../src/plan/nats/account-id.ts';
 import {
   inUse,
@@ -15,35 +13,14 @@ import {
   planHandOver,
   type SeenRemoval,
 } from '../../src/plan/nats/account-removal.ts';
-import { isLockedOut } from '../../src/plan/nats/account.ts';
 import { tryKeys } from './account-keys.ts';
 import { labelledWith } from './account-owners.ts';
 import { isNamespaceGoing } from './account-seeds.ts';
 import { activeHold, homeOf } from './home.ts';
 import type { Services } from './services.ts';
+import { allStreams } from './streams.ts';
 
-/** JetStream's own list knows of streams whose server is down. The system's report needs no login. */
-export async function allStreams(provider: Provider, id: string, root?: Key): Promise<Stream[]> {
-  const listed = root && (await tried(() => provider.traffic.withStreams(root, (streams) => streams.list())));
-  if (listed instanceof Problem && listed.reason === 'JetStreamRefused') throw listed;
-  return Array.isArray(listed) ? listed : provider.traffic.listStreams(id);
-}
-
-export const rootKeyOf = async (services: Services, account: Account): Promise<Key | undefined> =>
-  unlessProblem(await tryKeys(services, account))?.root;
-
-/** A lockout admits no login, and must not hold up a clean-up. The streams' files then stay on the server. */
-export async function removeStreams(
-  provider: Provider,
-  id: string,
-  root: Key | undefined,
-  streams: Stream[],
-): Promise<void> {
-  if (!root || streams.length === 0 || isLockedOut(await provider.getAccount(id))) return;
-  await provider.traffic.withStreams(root, async (admin) => {
-    for (const { name } of streams) await admin.remove(name);
-  });
-}
+export { keysIfAny as rootKeyOf, removeStreams } from './streams.ts';
 
 export async function findUse(services: Services, account: Account): Promise<Problem | undefined> {
   const id = labelledId(account);
@@ -58,7 +35,7 @@ async function observeServed(
   services: Services,
   account: Account,
   id: string,
-  root?: Key,
+  keys?: AccountKeys,
 ): Promise<SeenRemoval['served']> {
   const home = await tried(() => homeOf(services, account));
   // One that has never been pushed needs no server to go.
@@ -70,7 +47,9 @@ async function observeServed(
     system: system.name,
     live,
     isSystemAccount: id === (await provider.systemAccount()),
-    streams: await tried(async () => (await allStreams(provider, id, root)).map(({ name }) => name)),
+    streams: await tried(async () =>
+      (await allStreams(provider, id, keys, { ofEveryNode: false })).map(({ name }) => name),
+    ),
     refusal: problemIn(await tried(() => provider.checkRemoval())),
   };
 }
@@ -87,7 +66,7 @@ export async function planRemoval(services: Services, account: Account): Promise
       id,
       madeHere: keys?.madeHere ?? false,
       namespaceGoing: await isNamespaceGoing(services.kube, account),
-      served: await observeServed(services, account, id, keys?.root),
+      served: await observeServed(services, account, id, keys),
     })
   );
 }

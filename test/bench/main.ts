@@ -8,6 +8,7 @@ import { messageOf } from '../../src/api/problem.ts';
 import { CONTENDERS, type ContenderName } from './contenders.ts';
 import { report } from './report.ts';
 import { crowd, measure } from './scenarios.ts';
+import { moveStreams } from './stream.ts';
 import { SUITES, type ModuleName } from './suites.ts';
 import type { Measured, Results } from './targets.ts';
 import { Trial } from './trial.ts';
@@ -20,6 +21,7 @@ interface Options {
   parents: number;
   samples: number;
   users: number;
+  stream: number;
   sandbox?: string;
   profile?: string;
   json?: string;
@@ -54,6 +56,7 @@ function parseOptions() {
     .option('--parents <n>', 'projects, with 10 apps each, and Accounts, with 9 Users each', atLeast(1), 100)
     .option('--samples <n>', 'samples for a median', atLeast(1), 20)
     .option('--users <n>', 'Users for the last memory row; 0 leaves it out', atLeast(0), 10_000)
+    .option('--stream <MB>', 'the size of the stream that is migrated; 0 leaves it out', atLeast(0), 1000)
     .option('--sandbox <dir>', 'use a running sandbox, in which no worker serves these modules')
     .option('--profile <dir>', "write the worker's CPU profiles here, which slows it")
     .option('--json <file>', 'write every measurement here as it is made')
@@ -66,7 +69,7 @@ function parseOptions() {
 }
 
 async function measureAll(sandbox: Sandbox, options: Options, measured: Measured) {
-  const { modules, contenders, against, againstModule, users, profile, json } = options;
+  const { modules, contenders, against, againstModule, users, stream, profile, json } = options;
   const setting = { sandbox, shared: Boolean(options.sandbox), against, profile };
   const interrupted = new Promise<never>((_, reject) => {
     for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => reject(new Error('Interrupted.')));
@@ -84,6 +87,12 @@ async function measureAll(sandbox: Sandbox, options: Options, measured: Measured
       results[name] = await trial.run(() => Promise.race([interrupted, measure(trial, options)]));
       save();
     }
+  }
+  if (stream > 0 && modules.includes('nats')) {
+    announce(`nats: a stream of ${stream} MB`);
+    const trial = new Trial(SUITES.nats, 'authloom', setting);
+    measured.streams = await trial.run(() => Promise.race([interrupted, moveStreams(trial, stream)]));
+    save();
   }
   if (users === 0 || !modules.includes('nats')) return;
   announce(`nats: ${users} Users`);

@@ -76,5 +76,14 @@ export function report(measured: Measured) {
   });
   const judged =
     rows.length > 0 ? [table([['Work', 'Authloom', 'Target', 'Limit', 'Verdict'], ...rows])] : [];
-  return [...suites, ...judged].join('\n\n');
+  const moves = measured.streams?.map(({ megabytes, seconds, before, peak }) => [
+    megabytes,
+    seconds,
+    before,
+    peak,
+  ]);
+  const moved = moves
+    ? [table([['Stream, MB', 'Migration, s', 'Memory before, MB', 'Peak, MB'], ...moves])]
+    : [];
+  return [...suites, ...moved, ...judged].join('\n\n');
 }

@@ -1,6 +1,7 @@
 import type { ContenderName } from './contenders.ts';
 import type { Counts } from './counts.ts';
 import type { Batch, Crowd, Result } from './scenarios.ts';
+import type { Moved } from './stream.ts';
 import { SUITES, type ModuleName, type Suite } from './suites.ts';
 import type { Cost } from './trial.ts';
 import { sum } from './usage.ts';
@@ -10,6 +11,7 @@ export type Results = Partial<Record<ContenderName, Result>>;
 export interface Measured {
   suites: Partial<Record<ModuleName, Results>>;
   crowd?: Crowd;
+  streams?: [small: Moved, large: Moved];
 }
 
 export interface Row {
@@ -72,10 +74,16 @@ function rowsOf(suite: Suite, results: Results): Row[] {
   return rows;
 }
 
-export function targets({ suites, crowd }: Measured): Row[] {
+export function targets({ suites, crowd, streams }: Measured): Row[] {
   const rows = Object.entries(suites).flatMap(([name, results]) =>
     rowsOf(SUITES[name as ModuleName], results),
   );
+  if (streams) {
+    const [small, large] = streams;
+    const work = `Peak memory, moving a stream of ${large.megabytes} MB`;
+    const target = `that for ${small.megabytes} MB, and a tenth`;
+    rows.push({ work, measured: large.peak, unit: 'MB', target, limit: 1.1 * small.peak });
+  }
   if (!crowd) return rows;
   const work = `Peak memory, ${crowd.users} Users`;
   return [...rows, { work, measured: crowd.peakMemory, unit: 'MB', target: 'fixed', limit: 600 }];

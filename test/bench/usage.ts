@@ -37,8 +37,12 @@ export function cpuSeconds(pid: number) {
   return sum(ticks) / TICKS_A_SECOND;
 }
 
-/** The most that has been resident since the process began, in MB. */
-export function peakMemory(pid: number) {
-  const peaks = family(pid).map((member) => /VmHWM:\s*(\d+)/.exec(read(`/proc/${member}/status`))?.[1] ?? 0);
-  return (sum(peaks.map(Number)) * 1024) / 1e6;
+function megabytes(pid: number, field: RegExp) {
+  const sizes = family(pid).map((member) => field.exec(read(`/proc/${member}/status`))?.[1] ?? 0);
+  return (sum(sizes.map(Number)) * 1024) / 1e6;
 }
+
+/** The most that has been resident since the process began, in MB. */
+export const peakMemory = (pid: number) => megabytes(pid, /VmHWM:\s*(\d+)/);
+
+export const residentMemory = (pid: number) => megabytes(pid, /VmRSS:\s*(\d+)/);

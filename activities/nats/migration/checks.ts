@@ -2,7 +2,7 @@ import type { Account } from '../../../src/api/nats/account-schema.ts';
 import { ACCOUNT, MIGRATION, labelledId } from '../../../src/api/nats/kinds.ts';
 import type { Migration } from '../../../src/api/nats/migration-schema.ts';
 import { required, tried, unlessProblem } from '../../../src/api/problem.ts';
-import { isLockedOut } from '../../../src/plan/nats/account.ts';
+import { admitsVisitor, fenced, isLockedOut } from '../../../src/plan/nats/account.ts';
 import { bindingOf } from '../../../src/plan/nats/marks.ts';
 import {
   chooseAccounts,
@@ -14,6 +14,7 @@ import {
 import { areSameServers } from '../home.ts';
 import { nameOf } from '../resolver.ts';
 import { byKey, mapSome, type Services } from '../services.ts';
+import { allStreams, keysIfAny } from '../streams.ts';
 import { findTarget, targetRefusal } from './target.ts';
 
 export async function findRepeat(services: Services, migration: Migration): Promise<Checked | undefined> {
@@ -56,27 +57,37 @@ export async function checkMigration(
     // The target must allow it for the sake of a rollback.
     if (!same)
       await Promise.all([target.checkRemoval(), migration.spec.removeSource && source.checkRemoval()]);
-    return { source, same };
+    return { source, same, capacity: same ? undefined : await source.traffic.capacity() };
   });
 
   async function observeMove(account: Account, at: number): Promise<SeenMove | undefined> {
     const [id, from] = [labelledId(account) ?? '', sources.get(bindingOf(account))];
     if (!from || at >= most) return from;
-    const { source, same } = from;
+    const { source, same, capacity } = from;
     const live = await source.getAccount(id);
     if (!live || same) return { same, missing: !live };
-    const streamsOnTarget =
-      (await target.getAccount(id)) && (await target.traffic.listStreams(id)).length > 0;
+    const clients = await source.traffic.clients(id);
+    const keys = await keysIfAny(services, account);
+    const streams = await allStreams(source, id, keys);
     return {
       same,
+      capacity,
       lockedOut: isLockedOut(live),
-      streams: await source.traffic.listStreams(id),
-      streamsOnTarget,
+      signerScoped: keys && !admitsVisitor(fenced(live), keys.sign.publicKey),
+      admitsRootSigned: await source.traffic.admitsRootSigned(),
+      clients,
+      streams,
+      consumers: streams.length > 0 ? await source.traffic.listConsumers(id) : [],
+      streamsOnTarget: (await target.getAccount(id)) && (await target.traffic.listStreams(id)).length > 0,
     };
   }
   const moves = await mapSome([...chosen.entries()], async ([at, account]) => ({
     account,
     seen: await observeMove(account, at),
   }));
-  return planMoves(migration, { uid: system.uid, name: system.name }, moves, all);
+  const [capacity, admitsRootSigned] = await Promise.all([
+    target.traffic.capacity(),
+    target.traffic.admitsRootSigned(),
+  ]);
+  return planMoves(migration, { uid: system.uid, name: system.name, capacity, admitsRootSigned }, moves, all);
 }

@@ -1,9 +1,11 @@
 import { refOf } from '../../../src/api/kind.ts';
 import type { Account } from '../../../src/api/nats/account-schema.ts';
+import type { AccountClaims } from '../../../src/api/nats/claims.ts';
 import { ACCOUNT, MIGRATION, beside, labelledId } from '../../../src/api/nats/kinds.ts';
 import type { Migration, MigrationStatus, Move } from '../../../src/api/nats/migration-schema.ts';
+import { nodeUnavailable } from '../../../src/api/nats/nodes.ts';
 import type { MigrationProgress, MoveStep } from '../../../src/api/nats/steps.ts';
-import { required, wait, type Problem } from '../../../src/api/problem.ts';
+import { required, retry, wait, type Problem } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
@@ -17,6 +19,7 @@ import {
   type Marks,
 } from '../../../src/plan/nats/migration-moves.ts';
 import { countsOf, dueFor, progressOf } from '../../../src/plan/nats/migration.ts';
+import { someOf } from '../../../src/plan/plan.ts';
 import { mergePatch } from '../../../src/plan/status.ts';
 import { load } from '../../core/module.ts';
 import { activeHold } from '../home.ts';
@@ -99,6 +102,23 @@ export class MigrationContext {
     const other = await activeHold(this.services, account);
     if (other)
       throw problem('AccountHeld', `SystemMigration ${other.migration} holds ${name}. Let it finish first.`);
+  }
+
+  /** A node that does not answer fails the test too. */
+  async requireOnEveryNode(
+    uid: string,
+    { id, name }: Move,
+    what: string,
+    test: (claims?: AccountClaims) => boolean,
+  ): Promise<void> {
+    const provider = await this.provider(uid);
+    const lacking = await provider.nodesLacking(id, test);
+    if (lacking.length === 0) return;
+    const { system, silent } = await provider.traffic.capacity();
+    if (silent.length > 0)
+      throw nodeUnavailable(system, silent, `${what} of ${name} is not known to be there`);
+    const message = `Node ${someOf(lacking)} of ${system} lacks ${what} of ${name}. Look for another writer.`;
+    throw retry('NotConverging', message);
   }
 
   /** Changes status, unless the migration has been edited or deleted since the pass began. */

@@ -1,10 +1,14 @@
 import { proofOf } from '../../../src/api/nats/claims.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
 import { retry, stall, tried, unlessProblem } from '../../../src/api/problem.ts';
-import type { Provider } from '../../../src/clients/nats/provider.ts';
-import type { Stream, Streams } from '../../../src/clients/nats/traffic-types.ts';
-import { fenced, unfenced, withBody, withRevocations } from '../../../src/plan/nats/account.ts';
-import { differences, isSame } from '../../../src/plan/nats/compare.ts';
+import {
+  admitsVisitor,
+  fenced,
+  unfenced,
+  withBody,
+  withRevocations,
+} from '../../../src/plan/nats/account.ts';
+import { differences } from '../../../src/plan/nats/compare.ts';
 import { importCheck } from '../../../src/plan/nats/imports.ts';
 import { holdOf, revocationsOf } from '../../../src/plan/nats/marks.ts';
 import {
@@ -21,14 +25,10 @@ import { someOf } from '../../../src/plan/plan.ts';
 import { pushJwt } from '../access.ts';
 import { importUsesOf } from '../account-inputs.ts';
 import { requireKeys } from '../account-keys.ts';
+import { allStreams, keysIfAny } from '../streams.ts';
 import type { MigrationContext } from './context.ts';
+import { copyStreams, isAsCopied, streamsChanged } from './copy.ts';
 import { acknowledged } from './waiting.ts';
-
-const positionsOf = (streams: Stream[]): NonNullable<Move['streams']> =>
-  streams.map(({ name, lastSequence }) => ({ name, lastSequence }));
-
-const streamsChanged = ({ name }: Move): string =>
-  `The streams of ${name} changed at the source during the migration. Stop whatever writes to them, and run it again.`;
 
 export async function hold(context: MigrationContext, move: Move): Promise<Partial<Move>> {
   const { migration } = context;
@@ -76,7 +76,9 @@ export async function mirror(context: MigrationContext, move: Move, { fence = fa
 export async function prove(context: MigrationContext, move: Move): Promise<void> {
   const keys = await requireKeys(context.services, await context.held(move));
   const target = await context.provider();
-  await target.traffic.proveAccount(keys);
+  const pushed = await target.getAccount(move.id);
+  // Where the worker cannot log in, the push's own read-back is the proof.
+  if (!pushed || admitsVisitor(pushed, keys.sign.publicKey)) await target.traffic.proveAccount(keys);
   // Deleting an account leaves its streams' files, which come back with it.
   const found = someOf((await target.traffic.listStreams(move.id)).map(({ name }) => name));
   const message = `The target has streams of ${move.name} already: ${found}. Delete them there.`;
@@ -93,36 +95,19 @@ export async function fence(context: MigrationContext, move: Move): Promise<void
 }
 
 export async function copy(context: MigrationContext, move: Move): Promise<Partial<Move>> {
-  async function copyAll(from: Streams, to: Streams): Promise<Partial<Move>> {
-    const [originals, copies] = await Promise.all([from.list(), to.list()]);
-    for (const { name, lastSequence } of originals) {
-      if (copies.some((copy) => copy.name === name && copy.lastSequence === lastSequence)) continue;
-      // Between streams is where a deletion of the migration is noticed, or that the copies have gone live.
-      await context.requireDue(move, 'copyNatsStreams');
-      await context.held(move);
-      await to.remove(name);
-      await to.restore(name, await from.snapshot(name));
-    }
-    const [now, copied] = await Promise.all([from.list(), to.list()]);
-    if (!isSame(positionsOf(now), positionsOf(copied))) throw retry('StreamsChanged', streamsChanged(move));
-    return { streams: now.length > 0 ? positionsOf(now) : undefined };
-  }
-  const { root } = await requireKeys(context.services, await context.held(move));
-  const [source, target] = await Promise.all([context.provider(move.from), context.provider()]);
-  return source.traffic.withStreams(root, (from) =>
-    target.traffic.withStreams(root, (to) => copyAll(from, to)),
-  );
+  const streams = await copyStreams(context, move, 'copyNatsStreams');
+  const copied = streams.map(({ name, lastSequence, bytes }) => ({ name, lastSequence, bytes }));
+  return { streams: copied.length > 0 ? copied : undefined };
 }
 
-/** The last look before the point of no return. */
+/** The last look before the point of no return. What the target has lost since the copy is copied again. */
 export async function verify(context: MigrationContext, move: Move): Promise<void> {
-  const isAsCopied = async (provider: Provider): Promise<boolean> =>
-    isSame(positionsOf(await provider.traffic.listStreams(move.id)), move.streams);
   await mirror(context, move, { fence: move.fence });
-  if (!(await isAsCopied(await context.provider(move.from))))
-    throw stall('StreamsChanged', streamsChanged(move));
-  if (await isAsCopied(await context.provider())) return;
-  throw retry('StreamsChanged', `The target no longer has the streams of ${move.name} as they were copied.`);
+  const keys = await keysIfAny(context.services, await context.held(move));
+  const streams = move.fence
+    ? await copyStreams(context, move, 'verifyNatsAccounts')
+    : await allStreams(await context.provider(move.from), move.id, keys);
+  if (!isAsCopied(streams, move.streams)) throw stall('StreamsChanged', streamsChanged(move));
 }
 
 export async function switchOver(context: MigrationContext, move: Move): Promise<void> {

@@ -1,12 +1,12 @@
 import type { Account } from '../../../src/api/nats/account-schema.ts';
-import { FORMER_SYSTEMS } from '../../../src/api/nats/kinds.ts';
-import type { Move } from '../../../src/api/nats/migration-schema.ts';
-import { wait } from '../../../src/api/problem.ts';
+import { FORMER_SYSTEMS, MIGRATION } from '../../../src/api/nats/kinds.ts';
+import type { Migration, Move } from '../../../src/api/nats/migration-schema.ts';
+import { required } from '../../../src/api/problem.ts';
 import { bindingOf, formerSystemsOf } from '../../../src/plan/nats/marks.ts';
-import { someOf } from '../../../src/plan/plan.ts';
+import { copiedMark, sourceRefusal } from '../../../src/plan/nats/migration-source.ts';
 import { withJwtLock } from '../access.ts';
-import { allStreams, removeStreams, rootKeyOf } from '../account-removal.ts';
 import { areSameServers } from '../home.ts';
+import { allStreams, keysIfAny, removeStreams } from '../streams.ts';
 import type { MigrationContext } from './context.ts';
 import { awaitAccount, lastPassOf } from './waiting.ts';
 
@@ -21,33 +21,33 @@ async function livesOnSource(context: MigrationContext, move: Move, account?: Ac
 }
 
 export async function clientsAtSource(context: MigrationContext, move: Move): Promise<number> {
-  const clients = await (await context.provider(move.from)).traffic.countClients(move.id);
+  const clients = (await (await context.provider(move.from)).traffic.clients(move.id)).count;
   return clients > 0 && (await livesOnSource(context, move, await context.accountUnderAnyName(move)))
     ? 0
     : clients;
 }
 
 export async function removeAtSource(context: MigrationContext, move: Move): Promise<Partial<Move>> {
+  const { services, migration } = context;
   const account = await context.accountUnderAnyName(move);
   if (await livesOnSource(context, move, account)) return { action: 'None', clients: undefined };
 
   const source = await context.provider(move.from);
   if (await source.getAccount(move.id)) {
     await source.checkRemoval();
-    const root = account && (await rootKeyOf(context.services, account));
-    const streams = await allStreams(source, move.id, root);
-    const copied = new Map(move.streams?.map(({ name, lastSequence }) => [name, lastSequence]));
-    const uncopied = streams.filter(({ name, lastSequence }) => copied.get(name) !== lastSequence);
-    if (uncopied.length > 0) {
-      const message = `At the source, ${move.name} has messages that were not copied, in ${someOf(uncopied.map(({ name }) => name))}. Save them and delete those streams.`;
-      throw wait('StreamsExist', message);
-    }
-    await removeStreams(source, move.id, root, streams);
+    const keys = account && (await keysIfAny(services, account));
+    const streams = await allStreams(source, move.id, keys);
+    const query = { namespace: migration.metadata.namespace };
+    const migrations = streams.length > 0 ? await services.kube.list<Migration>(MIGRATION, query) : [];
+    required(sourceRefusal(migration, move, { account, streams, migrations }));
+    await removeStreams(source, move.id, keys, streams);
     await withJwtLock(move.from, move.id, () => source.removeAccount(move.id));
   }
+  // A node that has missed the removal would spread the JWT again, and by then nobody would pass revocations on to it.
+  await context.requireOnEveryNode(move.from, move, 'the removal', (claims) => !claims);
   await context.edit(move, async (current) => {
     const former = formerSystemsOf(current).filter((uid) => uid !== move.from);
-    return { annotations: { [FORMER_SYSTEMS]: former.join() || null } };
+    return { annotations: { [FORMER_SYSTEMS]: former.join() || null, ...copiedMark(current, move.from) } };
   });
   return { state: 'SourceRemoved', clients: undefined };
 }

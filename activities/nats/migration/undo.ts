@@ -1,8 +1,10 @@
+import type { AccountClaims } from '../../../src/api/nats/claims.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
 import { required, unlessProblem } from '../../../src/api/problem.ts';
 import { bindingOf } from '../../../src/plan/nats/marks.ts';
 import { jwtToRestore, marking, ownHold, targetUidOf } from '../../../src/plan/nats/migration-moves.ts';
 import { tryKeys } from '../account-keys.ts';
+import { allStreams, removeStreams } from '../streams.ts';
 import type { MigrationContext } from './context.ts';
 import { acknowledged } from './waiting.ts';
 
@@ -31,16 +33,15 @@ export async function cleanTarget(context: MigrationContext, move: Move): Promis
   if (!account || !hold) return;
 
   const target = await context.provider();
-  if (bindingOf(account) !== targetUidOf(migration) && (await target.getAccount(move.id))) {
+  const isServedThere = bindingOf(account) === targetUidOf(migration);
+  if (!isServedThere && (await target.getAccount(move.id))) {
     const before = jwtToRestore(move, account, hold);
-    const keys = hold.copying ? await tryKeys(services, account) : undefined;
-    const root = (account.metadata.deletionTimestamp ? unlessProblem(keys) : required(keys))?.root;
-    if (root) {
-      await target.traffic.withStreams(root, async (streams) => {
-        for (const { name } of await streams.list()) await streams.remove(name);
-      });
-    }
+    const found = hold.copying ? await tryKeys(services, account) : undefined;
+    const keys = account.metadata.deletionTimestamp ? unlessProblem(found) : required(found);
+    if (keys) await removeStreams(target, move.id, keys, await allStreams(target, move.id, keys));
     await (before ? target.putAccount(before) : target.removeAccount(move.id));
   }
+  const isClean = (claims?: AccountClaims): boolean => move.beforeDigest !== undefined || !claims;
+  if (!isServedThere) await context.requireOnEveryNode(targetUidOf(migration), move, 'the rollback', isClean);
   await context.edit(move, async (current) => ownHold(migration, current) && marking(null));
 }

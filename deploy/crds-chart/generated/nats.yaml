@@ -2773,9 +2773,28 @@ spec:
                               description: Its last message when it was copied.
                               type: integer
                               format: int64
+                            bytes:
+                              description: The size of its messages.
+                              type: integer
+                              format: int64
                       clients:
-                        description: Connections left at the source, while removal waits for them.
+                        description: Connections at the source, in a dry run and while removal waits for them.
                         type: integer
+                      connections:
+                        description: Up to 20 of those clients, in a dry run.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              description: The name that the client gives itself.
+                              type: string
+                            address:
+                              type: string
+                              description: Its IP address.
+                            user:
+                              description: Its user's public key.
+                              type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map

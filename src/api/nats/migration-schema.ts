@@ -7,6 +7,9 @@ import { int64, systemRef } from './shared-schema.ts';
 /** Progress for each account has to fit in one Kubernetes object. */
 export const MOST_ACCOUNTS = 2000;
 
+/** On an Account: for each system that it has left, the last message of each stream that was copied from there. */
+export const COPIED_STREAMS = 'authloom.io/copied-streams';
+
 const selector = z.object({
   matchLabels: stringMap.optional().describe('Labels that an Account must have.'),
   matchExpressions: z
@@ -95,11 +98,25 @@ const account = z.object({
       z.object({
         name: z.string().describe('Name of the stream.'),
         lastSequence: int64.optional().describe('Its last message when it was copied.'),
+        bytes: int64.optional().describe('The size of its messages.'),
       }),
     )
     .optional()
     .describe('The streams that move with it.'),
-  clients: z.int().optional().describe('Connections left at the source, while removal waits for them.'),
+  clients: z
+    .int()
+    .optional()
+    .describe('Connections at the source, in a dry run and while removal waits for them.'),
+  connections: z
+    .array(
+      z.object({
+        name: optional('The name that the client gives itself.'),
+        address: z.string().describe('Its IP address.'),
+        user: optional("Its user's public key."),
+      }),
+    )
+    .optional()
+    .describe('Up to 20 of those clients, in a dry run.'),
 });
 export type Move = z.infer<typeof account>;
 

@@ -11,11 +11,15 @@ import {
   labelledId,
 } from '../../api/nats/kinds.ts';
 import { MOST_ACCOUNTS, type Migration, type Move } from '../../api/nats/migration-schema.ts';
+import { nodeUnavailable } from '../../api/nats/nodes.ts';
+import type { Capacity, Clients, Consumer, Stream } from '../../api/nats/traffic.ts';
 import { stall, wait, waitFor } from '../../api/problem.ts';
 import type { KubeObject } from '../../api/resource.ts';
 import { someOf } from '../plan.ts';
 import { servedId } from './account-id.ts';
+import { byText } from './compare.ts';
 import { bindingOf, formerSystemsOf, holdOf, migrationsDoneOf } from './marks.ts';
+import { placementFaults, streamFaults, type StreamFault } from './migration-streams.ts';
 import { identityOf } from './migration.ts';
 import { arrange, isSelected, linksAmong, splitLinks } from './selection.ts';
 
@@ -28,9 +32,22 @@ export interface SeenMove {
   same: boolean;
   missing?: boolean;
   lockedOut?: boolean;
-  streams?: { name: string; inMemory: boolean }[];
+  /** The account's own signing key has a scope. */
+  signerScoped?: boolean;
+  /** Both of the source. */
+  admitsRootSigned?: boolean;
+  capacity?: Capacity;
+  clients?: Clients;
+  streams?: Stream[];
+  consumers?: Consumer[];
   streamsOnTarget?: boolean;
 }
+
+export type SeenTarget = Target & { capacity: Capacity; admitsRootSigned: boolean };
+
+/** In a dry run's status, which has to fit in one Kubernetes object. */
+const CLIENTS_LISTED = { each: 20, inAll: 300 };
+const LONGEST_CLIENT_NAME = 64;
 
 /** What is wrong with the accounts or streams that a check names, and the next move. */
 const REFUSALS = {
@@ -39,17 +56,37 @@ const REFUSALS = {
   AccountPaused: 'Paused or being deleted: NAMES. Resume them, or leave them out.',
   AccountRestored:
     'The keys of NAMES are older than the Account, which may have been through this migration before a restore. If it has, delete the migration.',
+  ClientsRootSigned:
+    "The target's operator has strict signing key usage, and would refuse the clients of NAMES whose creds the account's root key has signed. Give them Users first.",
+  ConsumersBusy:
+    'No snapshot has these consumers, and they cannot be made again while they are in the middle of their work: NAMES. Stop the publishers and let them catch up, or keep them on disk with as many replicas as their stream.',
+  ConsumersNotPortable:
+    'No snapshot has these consumers, and the target cannot make them again at their position: NAMES. Keep them on disk with as many replicas as their stream, or delete them.',
   NamespaceNotAllowed:
     'Locked out at the source, so no stream can be copied: NAMES. Have the namespace allowed there until they have moved.',
+  NoJetStream: 'The target does not run JetStream, which these streams need: NAMES. Turn it on there.',
+  SigningKeyScoped:
+    'Under strict signing key usage, streams are copied with the signing key, which has a scope for NAMES. Put an unscoped key of the account in its Secret.',
   StreamsExist: 'These streams would stay behind: NAMES. Set spec.streams to Copy, or delete them.',
   StreamsInMemory: 'NATS takes no snapshot of a stream in memory: NAMES. Delete it, or move it by hand.',
   StreamsOnTarget: 'The target has streams of NAMES already. Delete them there.',
+  TargetTooSmall:
+    "The target has no place for these streams: NAMES. Add that to the target, or change the streams' settings.",
+  WorkQueueBusy:
+    'A copy of NAMES would take acknowledged messages from its sources again. Let its jobs finish, or take its sources off for the move.',
   PartnerLeftBehind:
     'An import works within one system only: NAMES. Move both, or set spec.allowSplitImports.',
 };
 
 function refuse(reason: keyof typeof REFUSALS, names: string[]): void {
   if (names.length > 0) throw stall(reason, REFUSALS[reason].split('NAMES').join(someOf(names)));
+}
+
+/** Refuses for the first reason, with all that have it. */
+export function refuseFaults(faults: StreamFault[]): void {
+  const [first] = faults.map(({ reason }) => reason).sort();
+  const paths = faults.filter(({ reason }) => reason === first).map(({ path }) => path);
+  if (first) refuse(first, paths.sort());
 }
 
 function awaitAccounts(migration: Migration, names: string[], reason: string, why: string): void {
@@ -114,35 +151,91 @@ export function chooseAccounts(migration: Migration, seen: SeenAccounts): Accoun
   return chosen;
 }
 
-/** `seen` is absent for an account that is on the target. `all` are the cluster's, among which are its partners. */
+interface Chosen {
+  account: Account;
+  /** Absent for an account that is on the target. */
+  seen?: SeenMove;
+}
+
+function checkStreams({ spec }: Migration, { capacity: { nodes } }: SeenTarget, chosen: Chosen[]): void {
+  const streams = chosen.flatMap(({ account, seen }) =>
+    (seen?.streams ?? []).map((stream) => ({ path: `${nameOf(account)}/${stream.name}`, stream })),
+  );
+  const paths = streams.map(({ path }) => path).sort();
+  if (spec.streams !== 'Copy') refuse('StreamsExist', paths);
+  if (nodes.length === 0) refuse('NoJetStream', paths);
+  refuseFaults(
+    chosen.flatMap(({ account, seen }) =>
+      streamFaults(nameOf(account), seen?.streams ?? [], seen?.consumers ?? [], nodes),
+    ),
+  );
+  refuseFaults(placementFaults(streams, nodes));
+}
+
+/** Every node of both systems must take a fence. */
+function checkNodes({ capacity }: SeenTarget, chosen: Chosen[]): void {
+  const fenced = chosen.filter(({ seen }) => seen?.streams?.length);
+  if (fenced.length === 0) return;
+  const down = [...fenced.map(({ seen }) => seen?.capacity), capacity].find((one) => one?.silent.length);
+  if (down) throw nodeUnavailable(down.system, down.silent, 'no fence would hold there');
+}
+
+function clientsShown({ count, some }: Clients, most: number): Pick<Move, 'clients' | 'connections'> {
+  const connections = some
+    .map(({ name, address, user }) => ({ name: name?.slice(0, LONGEST_CLIENT_NAME), address, user }))
+    .sort((a, b) => byText(a.name, b.name) || byText(a.address, b.address))
+    .slice(0, most);
+  return { clients: count, connections: connections.length > 0 ? connections : undefined };
+}
+
+function movesOf({ spec }: Migration, target: Target, chosen: Chosen[]): Move[] {
+  let room = CLIENTS_LISTED.inAll;
+  return chosen.map(({ account, seen }): Move => {
+    const move = staying(account, target.uid);
+    if (!seen) return move;
+    const streams = seen.streams?.map(({ name, bytes }) => ({ name, bytes }));
+    const clients =
+      spec.dryRun && seen.clients ? clientsShown(seen.clients, Math.min(room, CLIENTS_LISTED.each)) : {};
+    room -= clients.connections?.length ?? 0;
+    return {
+      ...move,
+      ...clients,
+      action: seen.same ? 'Relabel' : 'Move',
+      state: 'Planned',
+      streams: streams?.length ? streams.sort((a, b) => byText(a.name, b.name)) : undefined,
+    };
+  });
+}
+
+/** `all` are the cluster's Accounts, among which are the partners of those chosen. */
 export function planMoves(
   migration: Migration,
-  target: Target,
-  chosen: { account: Account; seen?: SeenMove }[],
+  target: SeenTarget,
+  chosen: Chosen[],
   all: Account[],
 ): Checked {
-  const those = (test: (seen: SeenMove) => unknown): string[] =>
-    chosen.filter(({ seen }) => seen && test(seen)).map(({ account }) => nameOf(account));
+  const those = (test: (seen: SeenMove, id?: string) => unknown): string[] =>
+    chosen
+      .filter(({ account, seen }) => seen && test(seen, labelledId(account)))
+      .map(({ account }) => nameOf(account));
   const missing = those((seen) => seen.missing);
   const locked = those((seen) => seen.lockedOut && seen.streams?.length);
   const occupied = those((seen) => seen.streamsOnTarget);
-  const streams = chosen.flatMap(({ account, seen }) =>
-    (seen?.streams ?? []).map(({ name, inMemory }) => ({ path: `${nameOf(account)}/${name}`, inMemory })),
+  const rootSigned = those((seen, id) => seen.clients?.some.some(({ signer }) => signer === id));
+  const scoped = those(
+    (seen) =>
+      seen.signerScoped && seen.streams?.length && !(seen.admitsRootSigned && target.admitsRootSigned),
   );
-  const pathsOf = (some: typeof streams): string[] => some.map(({ path }) => path).sort();
   awaitAccounts(migration, missing, 'AccountNotReady', 'is not on its source. See its conditions');
   refuse('NamespaceNotAllowed', locked);
-  if (migration.spec.streams !== 'Copy') refuse('StreamsExist', pathsOf(streams));
-  refuse('StreamsInMemory', pathsOf(streams.filter(({ inMemory }) => inMemory)));
+  if (migration.spec.streams === 'Copy') checkNodes(target, chosen);
+  checkStreams(migration, target, chosen);
   refuse('StreamsOnTarget', occupied);
+  refuse('SigningKeyScoped', scoped);
+  if (!target.admitsRootSigned) refuse('ClientsRootSigned', rootSigned);
 
-  const moves = chosen.map(({ account, seen }): Move => {
-    const move = staying(account, target.uid);
-    const names = seen?.streams?.map(({ name }) => name).sort();
-    const streams = names?.length ? names.map((name) => ({ name })) : undefined;
-    return seen ? { ...move, action: seen.same ? 'Relabel' : 'Move', state: 'Planned', streams } : move;
-  });
+  const moves = movesOf(migration, target, chosen);
   const links = linksAmong(all.filter(servedId));
   if (!migration.spec.allowSplitImports) refuse('PartnerLeftBehind', splitLinks(moves, links, target.uid));
-  return { target, accounts: arrange(moves, links) };
+  return { target: { uid: target.uid, name: target.name }, accounts: arrange(moves, links) };
 }

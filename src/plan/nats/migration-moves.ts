@@ -14,6 +14,7 @@ import {
   revocationsOf,
   type Hold,
 } from './marks.ts';
+import { copiedMark } from './migration-source.ts';
 import { identityOf } from './migration.ts';
 
 export type Marks = Partial<Record<'labels' | 'annotations', Record<string, string | null | undefined>>>;
@@ -61,6 +62,7 @@ export function switchMarks(
       [HOLD]: null,
       [FORMER_SYSTEMS]: [...former].join() || null,
       ...doneMark(migration, account),
+      ...copiedMark(account, targetUidOf(migration), move),
     },
   };
 }

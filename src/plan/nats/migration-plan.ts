@@ -4,6 +4,7 @@ import type { Action, Plan, Step } from '../../api/plan.ts';
 import { factsOf, stall, unlessProblem, type Problem } from '../../api/problem.ts';
 import { blockedBy, someOf } from '../plan.ts';
 import type { Checked } from './migration-checks.ts';
+import { sizeOf } from './migration-streams.ts';
 import { attemptOf, progressOf } from './migration.ts';
 import { inKubernetes, inNats } from './steps.ts';
 
@@ -11,6 +12,14 @@ const REPEATED =
   'Nothing is moved: the accounts have been through this migration. To move them again, use another name.';
 
 const counted = (moves: Move[] = []): string => `${moves.length} account${moves.length === 1 ? '' : 's'}`;
+
+const bytesOf = (moves: Move[]): number =>
+  moves.flatMap(({ streams = [] }) => streams).reduce((sum, { bytes = 0 }) => sum + bytes, 0);
+
+function loadOf(moves: Move[] = []): string {
+  const clients = moves.reduce((sum, move) => sum + (move.clients ?? 0), 0);
+  return `${clients} connected client${clients === 1 ? '' : 's'} and ${sizeOf(bytesOf(moves))} to copy`;
+}
 
 /** One line of a job, unless it is about nothing. */
 function about(things: { name: string }[], verb: Action['verb'], what: string, rest: string): Action[] {
@@ -74,7 +83,7 @@ export function planMigration(migration: Migration, madeTarget: boolean, checked
     return { steps: [forward(migration, predicted), ...later], problems: factsOf(checked), again: true };
   }
   if (stage === 'planning') {
-    const message = `${counted(accounts)} can move to ${target}. See status.accounts, and unset spec.dryRun to begin.`;
+    const message = `${counted(accounts)} can move to ${target}, with ${loadOf(accounts)}. See status.accounts, and unset spec.dryRun to begin.`;
     return { ready: { reason: 'Planned', message: repeated ? REPEATED : message } };
   }
   if (stage === 'rollingBack' || stage === 'ended') {

@@ -104,8 +104,9 @@ export function needsSystem({ spec, status = {} }: Migration, uid: string): bool
   });
 }
 
+export const targetPathOf = ({ metadata, spec: { to } }: Migration): string =>
+  `${to.kind || NATS_CLUSTER.kind}/${to.namespace || metadata.namespace}/${to.name}`;
+
 /** What stays the same when Git or a restore applies a migration again. */
-export function identityOf({ metadata, spec: { to } }: Migration): string {
-  const target = `${to.kind || NATS_CLUSTER.kind}/${to.namespace || metadata.namespace}/${to.name}`;
-  return `${metadata.name}>${target}`;
-}
+export const identityOf = (migration: Migration): string =>
+  `${migration.metadata.name}>${targetPathOf(migration)}`;

@@ -22,6 +22,7 @@ import {
 import { wait } from '../../../src/api/problem.ts';
 import { RECORD, SUPERSEDED, superseded } from '../../../src/api/run.ts';
 import { kubeError } from '../../../src/clients/kube/errors.ts';
+import { fenced } from '../../../src/plan/nats/account.ts';
 import { stampOf, stamped } from '../../../src/plan/nats/stamp.ts';
 import { id, leaver, victim, world } from './world.ts';
 
@@ -161,8 +162,12 @@ test('a copy that has been overtaken removes no stream', async () => {
   const { move, context } = migration();
   await hold(context, move);
   const removed: string[] = [];
+  for (const server of [alpha, beta]) server.jwts.set(id, fenced({ sub: id, nats: {} }));
   alpha.traffic.withStreams = (_: unknown, work: any) =>
-    work({ list: async () => [{ name: 'S', lastSequence: 1 }] });
+    work({
+      list: async () => [{ name: 'S', lastSequence: 1, sources: [] }],
+      consumers: { list: async () => [] },
+    });
   beta.traffic.withStreams = (_: unknown, work: any) =>
     work({ list: async () => [], remove: (name: string) => removed.push(name) });
   move.state = 'Verified';
