@@ -65,6 +65,7 @@ export async function mirror(context: MigrationContext, move: Move, { fence = fa
   const refusalFor = importCheck(account, uses, there?.nats.imports);
   const claims = withBody(unfenced(live, account.status?.claims), {
     imports: imports.filter((rule) => !refusalFor(rule)),
+    authloom_set_aside: undefined,
   });
   const open = withRevocations(claims, revocationsOf(account, live));
   const stamp = { namespace: account.metadata.namespace, system: targetUidOf(context.migration) };

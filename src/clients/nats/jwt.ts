@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import {
   LOCKED_UNTIL,
   proofOf,
+  type AccountBody,
   type ActivationClaims,
   type Claims,
   type UserClaims,
@@ -39,11 +40,31 @@ export function signJwt<Body extends object>(
 export const signActivation = (claims: ActivationClaims, signer: Key): string =>
   signed('activation', { ...claims, jti: proofOf(claims) }, signer);
 
+const DECIDING_FIELDS = new Set(
+  'sub iss iat type nats limits signing_keys exports imports revocations tags account subject token'.split(
+    ' ',
+  ),
+);
+
+/**
+ * A server reads "Sub" or "IMPORTS" as the fields that Authloom has checked, and whoever runs a server chooses what
+ * its JWTs say. So such a field must not be signed again as one that is merely unknown.
+ */
+function withoutLookalikes<T>(part: T): T {
+  if (typeof part !== 'object' || part === null) return part;
+  const isLookalike = (name: string): boolean =>
+    !DECIDING_FIELDS.has(name) && DECIDING_FIELDS.has(name.toUpperCase().toLowerCase());
+  return Object.fromEntries(Object.entries(part).filter(([name]) => !isLookalike(name))) as T;
+}
+
 /** Reads the claims without checking the signature, which is the server's job. */
 export function decodeJwt<T extends Claims<object>>(jwt: string): T | undefined {
   try {
     const claims = JSON.parse(Buffer.from(jwt.split('.')[1] ?? '', 'base64url').toString()) as T;
-    return typeof claims.sub === 'string' && claims.nats ? claims : undefined;
+    if (typeof claims.sub !== 'string' || !claims.nats) return undefined;
+    const nats = withoutLookalikes(claims.nats as AccountBody);
+    if (Array.isArray(nats.imports)) nats.imports = nats.imports.map(withoutLookalikes);
+    return { ...withoutLookalikes(claims), nats };
   } catch {
     return undefined;
   }

@@ -34,10 +34,12 @@ import { camelCased, only, snakeCased, unlessEmpty } from './spelling.ts';
 const FENCED = 'authloom-fenced';
 
 function exportClaimOf({ serviceLatency: latency, importers, ...rule }: ExportRule): ExportClaim {
-  return snakeCased({
+  const claim = snakeCased<ExportClaim>({
     ...rule,
     serviceLatency: latency && { ...latency, sampling: latency.sampling || 'headers' },
   });
+  // Only this makes an export public that was found private.
+  return rule.tokenReq === false ? { ...claim, token_req: false } : claim;
 }
 
 function exportRuleOf(claim: ExportClaim): ExportRule {

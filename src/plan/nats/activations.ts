@@ -105,7 +105,12 @@ export function withTokensRevoked(
   rules: ExportRule[],
   exports: ExportClaim[],
 ): ExportClaim[] {
-  const tree = new SubjectTree(rules.filter(isPrivate), placeOf);
+  // One that was found private is so whether or not the spec says it.
+  const needToken = new Set(exports.filter((claim) => claim.token_req).map(ruleKeyOf));
+  const tree = new SubjectTree(
+    rules.filter((rule) => needToken.has(ruleKeyOf(rule))),
+    placeOf,
+  );
   const verdicts = new Map<string, Map<string, boolean>>();
   for (const activation of exporter.status?.activations ?? []) {
     const { account, accountRef } = activation;

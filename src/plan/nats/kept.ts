@@ -129,6 +129,7 @@ function keptOfExport(
   const kept = {
     ...without(present, EXPORT_FIELDS),
     ...(!isOurs && nscDefaultsOf(present)),
+    ...(found?.token_req && present.token_req && { token_req: true }),
     ...(keepsRevocations && { revocations: Object.fromEntries(entries) }),
   };
   return without(kept, Object.keys(rule));
@@ -174,7 +175,8 @@ export function withKept(
   }));
   const [foundImports, presentImports] = [byRule(found.nats.imports), byRule(present.nats.imports)];
   const asked = new SubjectTree(named, (rule) => placeOf(rule, rule.account));
-  const otherImports = (present.nats.imports ?? []).filter(
+  // Never from the record, which may come from another server, where no exporter was asked.
+  const otherImports = (live?.nats.imports ?? []).filter(
     (rule) => foundImports.has(ruleKeyOf(rule)) && !asked.overlapping(placeOf(rule, rule.account)),
   );
   const imports = (declared.nats.imports ?? []).map((rule) => ({
@@ -218,7 +220,7 @@ export function withKept(
           unlessBlank(rest) ? { type, subject, ...rest } : [],
         ),
       ),
-      imports: unlessEmpty(otherImports.map(({ token, ...rule }) => rule)),
+      imports: unlessEmpty(otherImports.map((rule) => only(rule, ['account', 'type', 'subject']))),
     },
   });
   return { claims, kept: isOurs && isSame(kept, blank) ? null : kept };

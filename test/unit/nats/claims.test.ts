@@ -138,6 +138,8 @@ describe('an account', () => {
       'a Conflict',
       'n NOK',
     ]);
+    // An invalid edit has made generation 2 of each.
+    expect(adoptions?.exports?.map(({ observedGeneration }) => observedGeneration)).toEqual([1, 1, 2]);
   });
 
   test('comes out of a fence as it went in', () => {

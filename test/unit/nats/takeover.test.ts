@@ -1,13 +1,15 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { hold, mirror } from '../../../activities/nats/migration/forward.ts';
 import { ADOPT } from '../../../src/api/kind.ts';
 import { MANAGEMENT_POLICY, SIGNING_KEY } from '../../../src/api/nats/kinds.ts';
-import { signActivation } from '../../../src/clients/nats/jwt.ts';
+import { decodeJwt, signActivation, signJwt } from '../../../src/clients/nats/jwt.ts';
 import { createKey } from '../../../src/clients/nats/keys.ts';
 import { fenced, lockedOut, planAccount, unfenced } from '../../../src/plan/nats/account.ts';
 import { differences, normalForm } from '../../../src/plan/nats/compare.ts';
 import { limitsOf } from '../../../src/plan/nats/limits.ts';
 import { Server, stopServers } from '../../support/nats-servers.ts';
 import { arrives, credsOf, liveWorld, storageOf } from './live-world.ts';
+import { victim, world } from './world.ts';
 
 const server = new Server();
 beforeAll(() => server.start());
@@ -30,7 +32,15 @@ async function madeWithNsc(more: object = {}) {
   const nats = {
     limits: { ...open, disallow_bearer: true, invented_limit: 3 },
     signing_keys: [sign.publicKey, { kind: 'user_scope', key: scoped.publicKey, role: 'device', template }],
-    exports: [{ ...news, name: 'news', description: 'Daily', revocations: { [partner.publicKey]: 7 } }],
+    exports: [
+      {
+        ...news,
+        name: 'news',
+        description: 'Daily',
+        token_req: true,
+        revocations: { [partner.publicKey]: 7 },
+      },
+    ],
     imports: [{ ...prices, name: 'prices', account: partner.publicKey, token }],
     default_permissions: { pub: { deny: ['secret'] }, sub: {} },
     mappings: { old: [{ subject: 'new', weight: 100 }] },
@@ -83,7 +93,7 @@ test('what was found goes once the spec has declared it and dropped it, and an o
   const labels = { [MANAGEMENT_POLICY]: 'observe' };
   await serve(add(SIGNING_KEY, 'device', { labels }, { spec: { secretName: 'seed' } }));
   await serve(shop, {
-    exports: [{ ...news, revocations: {} }],
+    exports: [{ ...news, revocations: {}, tokenReq: false }],
     signingKeyRefs: [{ name: 'device' }],
     accountLimits: { disallowBearer: true },
     defaultPermissions: { pub: { deny: ['other'] } },
@@ -101,6 +111,7 @@ test('what was found goes once the spec has declared it and dropped it, and an o
 
   await serve(shop, { exports: [news] });
   const after = await server.claims(id);
+  expect(after.nats.exports).toEqual([{ ...news, name: 'news', description: 'Daily' }]);
   expect(differences(before, after)).toEqual([
     'default_permissions',
     'exports',
@@ -128,8 +139,9 @@ test('what was found outlasts a lockout, and the loss of the JWT', async () => {
 
   await server.delete(id);
   await serve(shop);
-  // Status holds no token.
-  expect(differences(before, await server.claims(id))).toEqual(['imports']);
+  const restored = await server.claims(id);
+  // Status may be from another server, so it is no exporter's consent.
+  expect([differences(before, restored), restored.nats.imports]).toEqual([['imports'], undefined]);
 });
 
 test('a spec that would change what was found stalls, and names it', async () => {
@@ -137,6 +149,27 @@ test('a spec that would change what was found stalls, and names it', async () =>
   const { reason, message } = await pass(found('store', keys, { exports: [news], mappings: {} }));
   expect([reason, message]).toEqual(['AdoptionRequired', expect.stringContaining('take away: mappings.')]);
   expect(await server.claims(id)).toEqual(before);
+});
+
+test('a field that a server would read as a known one is not kept as an unknown one', () => {
+  const nats = { Imports: [news], imports: [{ ...news, ACCOUNT: 'A2' }], laterField: 1 };
+  const claims = decodeJwt(
+    signJwt('account', { sub: 'A1', ſub: 'A2', Nats: {}, nats } as any, server.signer),
+  )!;
+  expect(Object.keys(claims).sort()).toEqual(['iat', 'iss', 'jti', 'nats', 'sub']);
+  expect(claims.nats).toEqual({ imports: [news], laterField: 1, type: 'account', version: 2 });
+});
+
+test("imports that a source's JWT has set aside do not reach a migration's target unasked", async () => {
+  const { alpha, beta, migration } = world();
+  const { context, move } = migration();
+  alpha.jwts.set(move.id, {
+    sub: move.id,
+    nats: { authloom_set_aside: { imports: [{ ...news, account: victim }] } },
+  });
+  await hold(context, move);
+  await mirror(context, move);
+  expect(JSON.stringify(beta.jwts.get(move.id))).not.toContain(victim);
 });
 
 test('a fence lifts auth callout, and gives everything back', async () => {
