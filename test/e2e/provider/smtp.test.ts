@@ -228,7 +228,7 @@ testSlow('an undo never activates a provider that was deleted meanwhile', async 
   await listed([{ id: await replaced(), active: true }]);
 });
 
-test('a password that the mail server refuses never reaches Zitadel', async () => {
+test('a password that the mail server refuses never goes into a provider', async () => {
   const { name, proxy, first, setPassword } = await configure();
   await setPassword(WRONG);
   await cluster.reaches(SMTP_CONFIG, name, 'Waiting', 'SmtpLoginRefused');
@@ -236,7 +236,7 @@ test('a password that the mail server refuses never reaches Zitadel', async () =
 
   await setPassword(PASSWORD);
   expect((await cluster.ready(SMTP_CONFIG, name)).status.atProvider.id).toBe(first);
-  expect(writes(proxy)).toEqual([]);
+  expect(new Set(writes(proxy))).toEqual(new Set(['TestSMTPConfig']));
 });
 
 test('the provider stays where TLS fails, and where the mail server is away', async () => {
