@@ -23,6 +23,7 @@ import { adviceOn } from '../../src/plan/nats/home.ts';
 import { formerSystemsOf, holdOf, revocationMarks } from '../../src/plan/nats/marks.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
 import { besideServing } from '../../src/plan/nats/seed-holds.ts';
+import { linksAmong, needsView, type SeenServer } from '../../src/plan/nats/server-view.ts';
 import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
 import { planner, type Activities, type ModuleActivities } from '../core/module.ts';
@@ -34,6 +35,7 @@ import { twinsOf } from './account-owners.ts';
 import { findUse, planRemoval, removeStreams, rootKeyOf } from './account-removal.ts';
 import { planSeedHolds } from './account-seeds.ts';
 import { recordActivations } from './activations.ts';
+import { observePendingExport, observeShortfall } from './applied.ts';
 import { homeOf, systemRefusal, type Home } from './home.ts';
 import { effectsOn, mapAll, type Services } from './services.ts';
 
@@ -73,6 +75,26 @@ async function observeAccount(
     signingKeys: refusal ?? (await tried(() => signingKeysFor(kube, account))),
     // An observed Account uses no exporter. Its rules only show what it holds back.
     rules: refusal ?? (await tried(observed ? () => untracked(readRules) : readRules)),
+  };
+}
+
+/** For a server that has the JWT as it should be. */
+async function observeServer({ kube }: Services, seen: SeenAccount & { home: Home }): Promise<SeenServer> {
+  const {
+    account,
+    live,
+    refusal,
+    unusable,
+    home: { system, provider },
+  } = seen;
+  if (!live || refusal || unusable) return {};
+  const shortfall = needsView(seen) ? await tried(() => observeShortfall(provider, live)) : undefined;
+  const links = linksAmong(seen, unlessProblem(shortfall)?.unserved);
+  return {
+    shortfall,
+    pending: await observePendingExport(kube, account, links),
+    url: await system.clientUrl?.(account),
+    maxControlLine: await provider.view.maxControlLine(),
   };
 }
 
@@ -120,10 +142,11 @@ function accountEffects(services: Services): Activities {
       }
     },
 
-    async pushNatsAccount(account) {
+    async pushNatsAccount(account, { since }) {
       const seen = await observeAccount(services, account, { pushing: true });
       const survey = surveyAccount(seen);
-      if (!seen.id || !survey.wanted || !needsPush(seen, survey)) return;
+      const isRetry = since !== undefined && since === seen.live?.iat;
+      if (!seen.id || !survey.wanted || !(isRetry || needsPush(seen, survey))) return;
       // Once it is pushed, the JWT would look as if it had been found too.
       if (survey.found === 'Keys') await recordStatus(kube, ACCOUNT, account, { found: survey.found });
       await recordActivations(services, survey);
@@ -167,7 +190,11 @@ export function accountActivities(services: Services): ModuleActivities {
 
   async function apply(account: Account): Promise<Plan> {
     const seen = await observeAccount(services, account);
-    const plan = planServing(account, seen, await observeAccess(services, account), operatorVersion);
+    const access = await observeAccess(services, account);
+    const planWith = (server: SeenServer): Plan =>
+      planServing(account, { ...seen, ...server }, access, operatorVersion);
+    const first = planWith({});
+    const plan = first.again ? first : planWith(await observeServer(services, seen));
     if (plan.again) await seen.home.provider.check();
     if (!seen.id) return plan;
     const holds = await orBlocked(() => planSeedHolds(kube, account, unlessProblem(seen.keys)?.secrets));

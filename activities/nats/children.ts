@@ -9,6 +9,7 @@ import { planExport, planImport, type Parent } from '../../src/plan/nats/childre
 import { presentExport, presentImport } from '../../src/plan/nats/present.ts';
 import { planner, type Planner } from '../core/module.ts';
 import { importUsesOf } from './account-inputs.ts';
+import { asServed } from './applied.ts';
 import type { Services } from './services.ts';
 
 export function childPlanners(services: Services): Planner[] {
@@ -27,7 +28,8 @@ export function childPlanners(services: Services): Planner[] {
     // The use is the Account's, which records the answer.
     const uses =
       account && (await tried(() => untracked(() => importUsesOf(services, account, id, [exporterId]))));
-    return planImport(child, parent, from, unlessProblem(uses));
+    const plan = planImport(child, parent, from, unlessProblem(uses));
+    return asServed(services.kube, child, plan, [account, from.account]);
   }
 
   return [

@@ -1,17 +1,18 @@
-import { CONFIG_MAP, SECRET, type ConfigMap } from '../../src/api/builtin.ts';
-import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE, SYSTEM, beside } from '../../src/api/nats/kinds.ts';
+import { SECRET } from '../../src/api/builtin.ts';
+import { DEFAULT_KEY, NATS_CLUSTER, SECRET_TYPE, SYSTEM } from '../../src/api/nats/kinds.ts';
 import type { NatsCluster } from '../../src/api/nats/system-schema.ts';
-import { required, wait, type Problem } from '../../src/api/problem.ts';
+import { wait, type Problem } from '../../src/api/problem.ts';
 import { describe, type KubeObject, type Resource } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import type { NatsPool } from '../../src/clients/nats/connection.ts';
+import { bareUrlOf } from '../../src/clients/nats/endpoint.ts';
 import { parseCreds } from '../../src/clients/nats/jwt.ts';
 import { parseKey } from '../../src/clients/nats/keys.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { NatsServer, type ServerAccess } from '../../src/clients/nats/server.ts';
-import { consentTo, refusalOf, type Use } from '../../src/plan/consent.ts';
-import { foreignUrlSourceOf } from '../../src/plan/nats/system.ts';
+import { urlWithheldFrom } from '../../src/plan/nats/system.ts';
+import { endpointRefusal, tlsOf, urlOf, urlSourceOf } from './endpoint.ts';
 
 /** One back end: the kind that a reference names, and how an object of that kind becomes a provider. */
 export interface ProviderFactory {
@@ -19,11 +20,14 @@ export interface ProviderFactory {
   build(object: KubeObject): Promise<Provider>;
   /** Why the object may only be used to take access away, if so. */
   refusal?(object: KubeObject): Promise<Problem | undefined>;
+  /** The URL for the clients in a namespace, or why that namespace may not learn it. */
+  clientUrl?(object: KubeObject, user: KubeObject): Promise<string | Problem>;
 }
 
 export interface Backends {
   factories: ProviderFactory[];
   buildLegacy(): Promise<Provider>;
+  legacyClientUrl?(): Promise<string>;
 }
 
 /** The system at NATS_URL, and the namespace of its labelled Secrets. */
@@ -36,34 +40,6 @@ type Spec = NatsCluster['spec'];
 type SecretRef = Spec['operatorSigningKeySecretRef'];
 
 export const LEGACY_NAME = 'the legacy system at NATS_URL';
-
-/** A cluster's use of another namespace's Secret or ConfigMap, if it has one. */
-export async function urlUseOf(kube: Kube, cluster: NatsCluster): Promise<Use | undefined> {
-  const source = foreignUrlSourceOf(cluster);
-  if (!source) return undefined;
-  const { type, name, reached } = source;
-  // An inherited use is that of one key, not of the others beside it.
-  const user = reached ? cluster : { ...cluster, status: undefined };
-  return { user, type, shared: (await kube.get(type, name))?.metadata ?? name, served: reached };
-}
-
-async function urlRefusal(kube: Kube, cluster: NatsCluster): Promise<Problem | undefined> {
-  const use = await urlUseOf(kube, cluster);
-  return use && consentTo(use) === 'Refused' ? refusalOf(use) : undefined;
-}
-
-async function urlOf(kube: Kube, cluster: NatsCluster): Promise<string> {
-  const { url = '', urlFrom } = cluster.spec;
-  if (!urlFrom) return url;
-  // Revocations and clean-up must still reach a server that has been in use.
-  if (!foreignUrlSourceOf(cluster)?.reached) required(await urlRefusal(kube, cluster));
-  const where = { ...urlFrom, ...beside(cluster, urlFrom) };
-  if (urlFrom.kind === 'Secret') return requireSecret(kube, where, 'spec.urlFrom');
-  const found = (await kube.get<ConfigMap>(CONFIG_MAP, where))?.data?.[where.key];
-  if (found) return found;
-  const named = `${describe(CONFIG_MAP, where)} (spec.urlFrom)`;
-  throw wait('UrlMissing', `${named} has no value for the key "${where.key}". Add it.`);
-}
 
 function legacyUrl({ url }: Legacy, needer: string): string {
   if (url) return url;
@@ -106,19 +82,29 @@ async function accessOf(kube: Kube, name: string, spec: Spec, namespace?: string
 
 /** The three ways to describe a nats-server: a NatsCluster, a System, and labelled Secrets. */
 export function serverBackends(kube: Kube, pool: NatsPool, legacy: Legacy): Backends {
-  const open = async (name: string, spec: Spec, namespace?: string): Promise<Provider> =>
-    new NatsServer(pool, await accessOf(kube, name, spec, namespace));
+  const addressOf = async (kind: Resource, cluster: NatsCluster): Promise<{ name: string; url: string }> => {
+    const name = describe(kind, cluster.metadata);
+    return { name, url: kind === SYSTEM ? legacyUrl(legacy, name) : await urlOf(kube, cluster) };
+  };
   const factories = [NATS_CLUSTER, SYSTEM].map((kind) => ({
     kind,
     async build(cluster: NatsCluster) {
-      const name = describe(kind, cluster.metadata);
-      const url = kind === SYSTEM ? legacyUrl(legacy, name) : await urlOf(kube, cluster);
-      return open(name, { ...cluster.spec, url }, cluster.metadata.namespace);
+      const { name, url } = await addressOf(kind, cluster);
+      const access = await accessOf(kube, name, { ...cluster.spec, url }, cluster.metadata.namespace);
+      return new NatsServer(pool, { ...access, tls: await tlsOf(kube, cluster) });
     },
-    refusal: (cluster: NatsCluster) => urlRefusal(kube, cluster),
+    refusal: (cluster: NatsCluster) => endpointRefusal(kube, cluster),
+    clientUrl: async (cluster: NatsCluster, user: KubeObject) =>
+      urlWithheldFrom(user, cluster, await urlSourceOf(kube, cluster)) ??
+      bareUrlOf({ ...(await addressOf(kind, cluster)), tls: cluster.spec.tls && {} }),
   }));
   return {
     factories,
-    buildLegacy: async () => open(LEGACY_NAME, await legacySpec(kube, legacy), legacy.namespace),
+    buildLegacy: async () =>
+      new NatsServer(
+        pool,
+        await accessOf(kube, LEGACY_NAME, await legacySpec(kube, legacy), legacy.namespace),
+      ),
+    legacyClientUrl: async () => bareUrlOf({ name: LEGACY_NAME, url: legacyUrl(legacy, LEGACY_NAME) }),
   };
 }

@@ -29,10 +29,10 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
     url: settings.natsUrl,
     namespace: settings.natsOperatorNamespace ?? namespace ?? podNamespace(),
   };
-  const { factories, buildLegacy } = serverBackends(kube, pool, legacy);
+  const backends = serverBackends(kube, pool, legacy);
   const resolver = new Resolver(kube, {
-    factories: [...factories, ...moreFactories],
-    buildLegacy,
+    ...backends,
+    factories: [...backends.factories, ...moreFactories],
     defaultCluster: settings.natsClusterRef,
     othersAllowed: settings.natsClusterRefOptional,
   });

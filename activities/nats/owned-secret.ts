@@ -20,7 +20,7 @@ const otherOwners = (owner: KubeObject, secret?: Secret): OwnerReference[] =>
   );
 
 /**
- * Writes a Secret that its owner's clean-up deletes. Fails if the Secret is no longer as `found`.
+ * Writes a Secret that its owner's clean-up deletes. Fails if the Secret is no longer as `found`. Null removes a key.
  * nauth's tools expect the owner's reference. The Namespace's keeps the garbage collector away, which in a
  * foreground deletion would take the Secret before the owner could orphan it.
  */
@@ -28,7 +28,7 @@ export async function writeOwned(
   kube: Kube,
   owner: SecretOwner,
   found?: Secret,
-  values: Record<string, string> = {},
+  values: Record<string, string | null> = {},
 ): Promise<Secret> {
   const name = secretOf(owner);
   const namespace = await kube.get(NAMESPACE, { name: name.namespace ?? '' });
@@ -44,7 +44,11 @@ export async function writeOwned(
     ],
     resourceVersion: found?.metadata.resourceVersion,
   };
-  const secret = manifest(SECRET, metadata, { data: secretData(values) });
+  const data = Object.entries(values).flatMap(([key, value]): [string, string | null][] => {
+    if (value !== null) return Object.entries(secretData({ [key]: value }));
+    return found ? [[key, null]] : [];
+  });
+  const secret = manifest(SECRET, metadata, { data: Object.fromEntries(data) });
   return found ? kube.patch<Secret>(SECRET, name, secret) : kube.create<Secret>(SECRET, secret);
 }
 

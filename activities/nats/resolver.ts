@@ -22,6 +22,8 @@ export interface System extends SeenSystem {
   open(): Promise<Provider>;
   /** Why it may only be used to take access away, if so. */
   refusal?(): Promise<Problem | undefined>;
+  /** The URL for the clients in this object's namespace, or why that namespace may not learn it. */
+  clientUrl?(user: KubeObject): Promise<string | Problem | undefined>;
 }
 
 /** A reference with its defaults filled in. */
@@ -50,7 +52,8 @@ export class Resolver {
     private readonly kube: TrackedKube,
     private readonly options: ResolverOptions,
   ) {
-    this.legacy = { uid: LEGACY, name: LEGACY_NAME, deleting: false, open: options.buildLegacy };
+    const { buildLegacy: open, legacyClientUrl: clientUrl } = options;
+    this.legacy = { uid: LEGACY, name: LEGACY_NAME, deleting: false, open, clientUrl };
     const [namespace, name] = options.defaultCluster?.split('/') ?? [];
     this.defaultTarget = name ? this.targetOf({ name, namespace }) : undefined;
     this.onlyTarget = options.othersAllowed ? undefined : this.defaultTarget;
@@ -145,6 +148,7 @@ export class Resolver {
       sharing: { type: factory.kind, shared: metadata, allowedByDefault },
       open: () => factory.build(object),
       refusal: async () => factory.refusal?.(object),
+      clientUrl: async (user) => factory.clientUrl?.(object, user),
     };
   }
 }

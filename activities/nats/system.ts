@@ -7,13 +7,18 @@ import type { Plan } from '../../src/api/plan.ts';
 import { required } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
-import { presentNauth } from '../../src/plan/nats/present.ts';
-import { admittedAmong, foreignUrlSourceOf, secretsToHold, systemInUse } from '../../src/plan/nats/system.ts';
-import { READY, blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
+import { presentSystem } from '../../src/plan/nats/present.ts';
+import {
+  admittedAmong,
+  foreignUrlSourceOf,
+  planWaitForUsers,
+  secretsToHold,
+} from '../../src/plan/nats/system.ts';
+import { READY, combine, orBlocked } from '../../src/plan/plan.ts';
 import { mayUse } from '../core/consent.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
 import { planner, type Planner } from '../core/module.ts';
-import { urlUseOf } from './factories.ts';
+import { lastReadOf, urlUseOf } from './endpoint.ts';
 import type { System } from './resolver.ts';
 import type { Services } from './services.ts';
 
@@ -47,7 +52,8 @@ export function systemPlanners({ kube, resolver, operatorVersion }: Services): P
     const cleanupPending = accounts.some(({ metadata }) => metadata.deletionTimestamp);
     const checked = await orBlocked(async () => {
       const message = `The server answers, and trusts the operator key ${(await checkSystem(system)).issuer}.`;
-      const status = { operatorVersion, urlSource: foreignUrlSourceOf(cluster)?.key };
+      const lastRead = await lastReadOf(kube, cluster);
+      const status = { operatorVersion, urlSource: foreignUrlSourceOf(cluster)?.key, lastRead };
       return { now: { status }, ready: { ...READY, message } };
     });
     const holds = await planHeldSecrets(kube, cluster, secrets, { cleanupPending });
@@ -57,14 +63,14 @@ export function systemPlanners({ kube, resolver, operatorVersion }: Services): P
   async function remove(cluster: NatsCluster): Promise<Plan> {
     const system = await systemOf(cluster);
     const migrations = await unlessUnserved(kube.list<Migration>(MIGRATION));
-    const use = systemInUse(system.uid, await accountsOn(system), migrations ?? []);
+    const use = planWaitForUsers(system.uid, await accountsOn(system), migrations ?? []);
     const kept = use ? secretsToHold(cluster) : [];
     const holds = await planHeldSecrets(kube, cluster, kept, { cleanupPending: true });
-    return combine(await urlFindings(cluster), holds, use && blockedBy(use));
+    return combine(await urlFindings(cluster), holds, use);
   }
 
   const orphan = (cluster: NatsCluster): Promise<Plan> => planHeldSecrets(kube, cluster, []);
   return [NATS_CLUSTER, SYSTEM].map((kind) =>
-    planner({ kind, apply, remove, orphan, present: presentNauth }),
+    planner({ kind, apply, remove, orphan, present: presentSystem }),
   );
 }

@@ -1,12 +1,20 @@
 import { SECRET, type Secret } from '../../src/api/builtin.ts';
-import { objectKey, versionOf } from '../../src/api/fingerprint.ts';
+import { digest, objectKey, versionOf } from '../../src/api/fingerprint.ts';
 import { deletionPolicyOf, isPaused } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { ACCOUNT, CREDS_KEY, EARLIER_KEYS, USER, USER_ID, beside } from '../../src/api/nats/kinds.ts';
+import {
+  ACCOUNT,
+  CREDS_KEY,
+  EARLIER_KEYS,
+  URL_KEY,
+  USER,
+  USER_ID,
+  beside,
+} from '../../src/api/nats/kinds.ts';
 import { USER_SHOWS, type Revocation, type UserSteps } from '../../src/api/nats/steps.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
 import type { Plan, StepResult } from '../../src/api/plan.ts';
-import { Problem, required, tried, unlessProblem } from '../../src/api/problem.ts';
+import { Problem, required, tried, unlessProblem, wait } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import { secretValue } from '../../src/clients/kube/secrets.ts';
@@ -15,7 +23,8 @@ import { formatCreds, nowInSeconds, parseCreds, type Creds } from '../../src/cli
 import { createKey, type Key } from '../../src/clients/nats/keys.ts';
 import { servedId } from '../../src/plan/nats/account-id.ts';
 import { keyNotReady, signerSecretOf } from '../../src/plan/nats/listed-keys.ts';
-import { presentNauth } from '../../src/plan/nats/present.ts';
+import { LOGIN_TOO_LONG } from '../../src/plan/nats/login-size.ts';
+import { NOT_READY, presentNauth } from '../../src/plan/nats/present.ts';
 import { isOwnedBy, secretOf } from '../../src/plan/nats/secrets.ts';
 import { inKubernetes } from '../../src/plan/nats/steps.ts';
 import { planUser, recordBeforeIssue, surveyUser, type SeenUser } from '../../src/plan/nats/user-plan.ts';
@@ -32,7 +41,7 @@ import { planner, type Activities, type ModuleActivities } from '../core/module.
 import { goesWithItsCrd } from '../core/subject.ts';
 import { observeListedKey } from './account-inputs.ts';
 import { keyIn, requireKeys } from './account-keys.ts';
-import { homeOf } from './home.ts';
+import { homeOf, type Home } from './home.ts';
 import { disown, ownSecret, removeOwned, writeOwned } from './owned-secret.ts';
 import { effectsOn, mapAll, type Services } from './services.ts';
 import { observeRecords, recordRevocation } from './user-revocation.ts';
@@ -60,7 +69,20 @@ async function observeUser(
   ]);
   const signer = account && (await tried(() => signerOf(services, user, account)));
   const creds = credsIn(secret);
-  return { account, signer, secret, creds, current: creds?.claims, now: nowInSeconds() };
+  const url = secretValue(secret, URL_KEY);
+  const stored = { current: creds?.claims, jwtLength: creds?.jwt.length, urlDigest: url && digest(url) };
+  return { account, signer, secret, creds, ...stored, now: nowInSeconds() };
+}
+
+/**
+ * The Secret's key for the URL at which the Account has been served. Empty while the system has another: a mistyped
+ * address must not restart every client, and anyone can point the Account's label at a system.
+ */
+async function urlEntryOf(account: Account, { system }: Home): Promise<Record<string, string | null>> {
+  const { server } = account.status ?? {};
+  if (!server?.urlDigest) return server ? { [URL_KEY]: null } : {};
+  const url = unlessProblem(await system.clientUrl?.(account));
+  return url && digest(url) === server.urlDigest ? { [URL_KEY]: url } : {};
 }
 
 function userEffects(services: Services): Activities {
@@ -80,14 +102,15 @@ function userEffects(services: Services): Activities {
       // The plan rested on there being nothing to replace.
       if (!account || !signer || refusal || (first && secret)) throw superseded();
       if (creds.action === 'keep') return undefined;
-      const { provider } = await homeOf(services, account);
+      const home = await homeOf(services, account);
       const record = recordBeforeIssue(user, seen, survey);
       if (record) await patchMetadata(kube, USER, user, { annotations: { [EARLIER_KEYS]: record } });
       // A revocation tells two JWTs of one key apart by their times alone.
       const iat = Math.max(now, creds.keepKey ? (old?.claims.iat ?? 0) + 1 : 0);
       const key = creds.keepKey && old ? old.key : createKey('user');
-      const issued = await provider.issueUser({ ...wanted, iat }, key, signer);
-      const saved = await writeOwned(kube, user, secret, { [CREDS_KEY]: formatCreds(issued) });
+      const issued = await home.provider.issueUser({ ...wanted, iat }, key, signer);
+      const values = { [CREDS_KEY]: formatCreds(issued), ...(await urlEntryOf(account, home)) };
+      const saved = await writeOwned(kube, user, secret, values);
       // Until the next plan has recorded a replaced key, only the label knows of it.
       return first ? told(saved) : undefined;
     },
@@ -96,6 +119,18 @@ function userEffects(services: Services): Activities {
       const seen = await observeUser(services, user);
       if (!seen.secret || surveyUser(user, seen).creds.action !== 'keep') throw superseded();
       return told(await writeOwned(kube, user, seen.secret));
+    },
+
+    async storeNatsUrl(user, { url }) {
+      const { account, secret } = await observeUser(services, user);
+      if (!account || !secret || !isOwnedBy(user, secret) || account.status?.server?.urlDigest !== url)
+        throw superseded();
+      const entry = await urlEntryOf(account, await homeOf(services, account));
+      if (URL_KEY in entry) return { written: told(await writeOwned(kube, user, secret, entry)).written };
+      throw wait(
+        NOT_READY,
+        `${describe(ACCOUNT, account.metadata)} has not reached its server at the present URL. See its conditions.`,
+      );
     },
 
     revokeNatsUser: revoke,
@@ -124,7 +159,14 @@ export function userActivities(services: Services): ModuleActivities {
     const isOwn = secret && (isOwnedBy(user, secret) || unlessProblem(tried(() => surveyUser(user, seen))));
     const endings = earlierEndings(user, isOwn ? current : undefined, now);
     const earlier = planEarlierCreds(user, endings, await observeRecords(services, user, endings), now);
-    return planUser(user, seen, earlier, operatorVersion);
+    const plan = planUser(user, seen, earlier, operatorVersion);
+    const { account } = seen;
+    if (!account || !plan.problems?.some(({ reason }) => reason === LOGIN_TOO_LONG)) return plan;
+    // The Account would learn of a raised limit only at the next sweep.
+    const limit = await tried(async () =>
+      (await homeOf(services, account)).provider.view.maxControlLine({ fresh: true }),
+    );
+    return planUser(user, { ...seen, maxControlLine: unlessProblem(limit) }, earlier, operatorVersion);
   }
 
   async function revoke(user: User): Promise<Plan> {

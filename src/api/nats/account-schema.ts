@@ -4,7 +4,7 @@ import { flag, freeObject, objectName, optional, rules, section, type Definition
 import { ACCOUNT, SIGNING_KEY } from './kinds.ts';
 import { permissions, scope } from './rights-schema.ts';
 import { accountRef, exportRule, importRule, importers } from './rule-schema.ts';
-import { int64, limit, natsLimits, operatorStatus, signingKeyRef, systemRef } from './shared-schema.ts';
+import { int64, limit, natsLimits, operatorStatus, serverView, signingKeyRef, systemRef } from './shared-schema.ts';
 
 const inlineExport = exportRule.partial({ subject: true, type: true });
 export type ExportRule = z.infer<typeof inlineExport>;
@@ -141,6 +141,7 @@ export type Activation = z.infer<typeof activation>;
 
 const accountStatus = z.object({
   ...operatorStatus,
+  server: serverView,
   claims: shownClaims.optional().describe('What the JWT on the server says.'),
   claimsHash: optional('Changes whenever the JWT does. Opaque.'),
   managedID: optional('The account ID, once Authloom manages its JWT.'),

@@ -84,6 +84,7 @@ export const REPLICATED = 'Replicated';
 export const REVOCATIONS_CROWDED = 'RevocationsCrowded';
 export const DEFAULT_KEY = 'default';
 export const CREDS_KEY = 'user.creds';
+export const URL_KEY = 'url';
 
 export const labelOf = (object: KubeObject | undefined, label: string): string | undefined =>
   object?.metadata.labels?.[label] || undefined;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { optional, text } from '../schema.ts';
+import { optional, section, text } from '../schema.ts';
 
 export const int64 = z.int().meta({ format: 'int64' });
 export const dateTime = z.string().meta({ format: 'date-time' });
@@ -10,6 +10,18 @@ export const operatorStatus = {
   operatorVersion: optional('The value of --nats-operator-version.'),
   reconcileTimestamp: dateTime.optional().describe('When status last changed.'),
 };
+
+export const serverView = section('What its Users and AccountImports need to know of the server.', {
+  urlDigest: optional(
+    "A digest of the URL for its Users' Secrets. Absent if this namespace may not read it.",
+  ),
+  maxControlLine: int64.optional().describe("The server's max_control_line, in which a login has to fit."),
+  droppedImports: z
+    .array(z.string())
+    .optional()
+    .describe('A digest of each import that the server has left out although it is exported.'),
+});
+export type ServerStatus = NonNullable<z.infer<typeof serverView>>;
 
 export const natsLimits = z.object({
   subs: limit('Subscriptions.'),

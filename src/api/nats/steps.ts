@@ -8,7 +8,8 @@ export interface AccountSteps {
   forgetFormerNatsAccountId: undefined;
   releaseStaleNatsSeedHolds: { marks: string[] };
   keepNatsRevocations: { claims: string };
-  pushNatsAccount: { claims: string };
+  /** `since`: the server has this JWT from that time, and is to weigh it again. */
+  pushNatsAccount: { claims: string; since?: number };
   revokeNatsAccess: { id: string; system: string; claims: string };
   revokeOnFormerNatsSystems: { id: string };
   removeNatsAccount: { id: string };
@@ -32,6 +33,7 @@ export interface Revocation {
 export interface UserSteps {
   issueNatsCreds: { first: boolean };
   adoptNatsCreds: undefined;
+  storeNatsUrl: { url?: string };
   revokeNatsUser: Revocation;
   revokeEarlierNatsCreds: Revocation;
   removeNatsCreds: undefined;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
-import { optional, rules, text, type Definition } from '../schema.ts';
+import { flag, objectName, optional, rules, section, text, type Definition } from '../schema.ts';
 import { NATS_CLUSTER, SYSTEM } from './kinds.ts';
 import { operatorStatus } from './shared-schema.ts';
 
@@ -9,11 +9,26 @@ const secretRef = z.object({
   key: optional('The key in it. "default" by default.'),
 });
 
+const sourceKind = z.enum(['ConfigMap', 'Secret']).describe('ConfigMap or Secret.');
+
+const tls = section('Demands TLS, even if it is empty.', {
+  caRef: section("The only authorities to trust. By default, the worker's.", {
+    kind: sourceKind,
+    name: objectName.describe('Its name, in this namespace.'),
+    key: optional('The key that holds the PEM certificates. "ca.crt" by default.'),
+  }),
+  clientCertSecretRef: section('The certificate that the worker shows to the server.', {
+    name: objectName.describe('A Secret in this namespace, with tls.crt and tls.key.'),
+  }),
+  handshakeFirst: flag('Begin with the TLS handshake, for a server with handshake_first.'),
+});
+
 const systemSpec = z.object({
   operatorSigningKeySecretRef: secretRef.describe(
     'The seed of an operator signing key that the server trusts.',
   ),
   systemAccountUserCredsSecretRef: secretRef.describe('The creds file of a user of the system account.'),
+  tls,
 });
 
 const clusterSpec = systemSpec
@@ -21,7 +36,7 @@ const clusterSpec = systemSpec
     url: optional('The address of the server, or several separated by commas.'),
     urlFrom: z
       .object({
-        kind: z.enum(['ConfigMap', 'Secret']).describe('ConfigMap or Secret.'),
+        kind: sourceKind,
         name: text.describe('Its name.'),
         key: text.describe('The key that holds the address.'),
         namespace: optional('Its namespace. By default, that of this object.'),
@@ -36,7 +51,23 @@ const clusterSpec = systemSpec
     }),
   );
 
-const status = z.object(operatorStatus);
+const lastRead = z.object({
+  source: text.describe('The ConfigMap and its key.'),
+  value: text.describe('What it held.'),
+});
+export type LastRead = z.infer<typeof lastRead>;
+
+const status = z.object({
+  ...operatorStatus,
+  lastRead: section(
+    'What ConfigMaps held when the server last answered. Clean-up uses it once they are gone.',
+    {
+      url: lastRead.optional().describe('The address, with no login.'),
+      ca: lastRead.optional().describe('The authorities.'),
+    },
+  ),
+  blockedBy: optional('The Accounts for which its deletion waits.'),
+});
 const clusterStatus = status.extend({
   urlSource: optional('The key in another namespace through which the server has been reached.'),
 });

@@ -3,31 +3,15 @@ import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
 import { connect, errors, type ConnectionOptions, type NatsConnection } from '@nats-io/transport-node';
 import { LRUCache } from 'lru-cache';
-import { Problem, messageOf, retry, stall } from '../../api/problem.ts';
+import { Problem, messageOf, retry } from '../../api/problem.ts';
 import { outsideStep, withDeadline } from '../step.ts';
+import { demandsTls, hostsOf, type Endpoint } from './endpoint.ts';
 import type { Creds } from './jwt.ts';
+import { checkCertificates, tlsProblem } from './tls.ts';
+
+export type { Endpoint };
 
 export const REQUEST_TIMEOUT_MS = 5000;
-const SCHEMES = ['nats:', 'tls:'];
-
-export interface Endpoint {
-  /** How messages name the system. */
-  name: string;
-  /** One address, or several separated by commas. */
-  url: string;
-}
-
-function addressesOf({ name, url }: Endpoint): URL[] {
-  return url.split(',').map((entry) => {
-    const text = entry.includes('://') ? entry.trim() : `nats://${entry.trim()}`;
-    const address = URL.canParse(text) ? new URL(text) : undefined;
-    if (address?.hostname && SCHEMES.includes(address.protocol)) return address;
-    throw stall(
-      'InvalidUrl',
-      `The URL of ${name} is not like nats://HOST:PORT or tls://HOST:PORT. Correct it.`,
-    );
-  });
-}
 
 export const isNoResponders = (error: unknown): boolean =>
   error instanceof errors.NoRespondersError ||
@@ -40,9 +24,13 @@ function codeOf(error: unknown): string | undefined {
   return cause ? codeOf(cause) : undefined;
 }
 
+/** For the error of a dial that a server had accepted: the server's first words, which are empty if it said none. */
+const greetings = new WeakMap<object, string>();
+
 /** Classifies whatever a connection or a request threw. */
-export function natsProblem(error: unknown, { name }: Endpoint): Problem {
+export function natsProblem(error: unknown, endpoint: Endpoint): Problem {
   if (error instanceof Problem) return error;
+  const { name, tls } = endpoint;
   // The library's words for a connection that the other side closes at once.
   const cause =
     codeOf(error) ?? messageOf(error).replace(/^$|.*provided an undefined error.*/, 'connection closed');
@@ -51,20 +39,55 @@ export function natsProblem(error: unknown, { name }: Endpoint): Problem {
       'NatsRefused',
       `${name} refused the login (${cause}). Check the creds and the server's operator.`,
     );
-  return retry('NatsUnavailable', `${name} does not answer (${cause}). Check the server and its URL.`);
+  const greeting = greetings.get(error ?? {});
+  // Such a server waits for the client, which waits for its greeting.
+  const mayAwaitHandshake = greeting === '' && !tls?.handshakeFirst;
+  const hint = mayAwaitHandshake ? ' If it has handshake_first, set spec.tls.handshakeFirst.' : '';
+  return (
+    tlsProblem(cause, endpoint, greeting) ??
+    retry('NatsUnavailable', `${name} does not answer (${cause}). Check the server and its URL.${hint}`)
+  );
 }
 
-// The library gives up on a server that never greets it, but leaves the socket open.
-const dialled = new AsyncLocalStorage<Socket[]>();
-subscribe('net.client.socket', (message) => dialled.getStore()?.push((message as { socket: Socket }).socket));
+const dialled = new AsyncLocalStorage<(socket: Socket) => void>();
+subscribe('net.client.socket', (message) => dialled.getStore()?.((message as { socket: Socket }).socket));
+
+/** Connects, and makes up for what the library leaves undone on its sockets. */
+async function open(options: ConnectionOptions): Promise<NatsConnection> {
+  const sockets: Socket[] = [];
+  let greeting: string | undefined;
+  function watch(socket: Socket & { _host?: string }): void {
+    sockets.push(socket);
+    greeting = undefined;
+    socket.once('connect', () => {
+      greeting = '';
+      // After the library has cleared the listeners.
+      queueMicrotask(() => socket.once('data', (data) => (greeting = String(data))));
+      // The library gives TLS no name for an IP address, and Node would then look for "localhost" in the certificate.
+      socket._host ??= socket.remoteAddress;
+    });
+  }
+  // Node 20 does not announce a socket that begins with TLS.
+  const failed = new AbortController();
+  const tls = options.tls && { ...options.tls, ...(options.tls.handshakeFirst && { signal: failed.signal }) };
+  return dialled.run(watch, connect, { ...options, tls }).catch((error: object) => {
+    if (greeting !== undefined) greetings.set(error, greeting);
+    // It gives up on a server that never greets it, but leaves the socket open.
+    for (const socket of sockets) socket.destroy();
+    failed.abort();
+    throw error;
+  });
+}
 
 /** Throws the library's own errors. It never reconnects: a failed step is retried as a whole. */
 export async function dial(endpoint: Endpoint, { jwt, key }: Creds): Promise<NatsConnection> {
-  const addresses = addressesOf(endpoint);
-  const options: ConnectionOptions = {
+  checkCertificates(endpoint);
+  return open({
     name: 'authloom',
-    servers: addresses.map(({ host }) => host),
-    tls: addresses.some(({ protocol }) => protocol === 'tls:') ? {} : undefined,
+    servers: hostsOf(endpoint),
+    // Or a failed login would go on to the addresses that the server names.
+    ignoreClusterUpdates: true,
+    tls: demandsTls(endpoint) ? { ...endpoint.tls } : undefined,
     timeout: REQUEST_TIMEOUT_MS,
     reconnect: false,
     pingInterval: 15_000,
@@ -74,11 +97,6 @@ export async function dial(endpoint: Endpoint, { jwt, key }: Creds): Promise<Nat
       nkey: key.publicKey,
       sig: Buffer.from(key.sign(Buffer.from(nonce))).toString('base64url'),
     }),
-  };
-  const sockets: Socket[] = [];
-  return dialled.run(sockets, connect, options).catch((error: unknown) => {
-    for (const socket of sockets) socket.destroy();
-    throw error;
   });
 }
 

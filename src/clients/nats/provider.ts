@@ -4,6 +4,7 @@ import type { Creds } from './jwt.ts';
 import type { Key } from './keys.ts';
 import type { NodeListener } from './peers.ts';
 import type { Traffic } from './traffic-types.ts';
+import type { View } from './view.ts';
 
 export interface AccountKeys {
   root: Key;
@@ -21,6 +22,7 @@ export interface Provider {
   /** The public key with which it signs accounts. */
   readonly issuer: string;
   readonly traffic: Traffic;
+  readonly view: View;
   /** Throws unless the system answers and trusts the issuer. */
   check(): Promise<void>;
   /** Throws unless the system lets accounts be deleted. */

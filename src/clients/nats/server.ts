@@ -11,6 +11,7 @@ import { Peers } from './peers.ts';
 import type { NodeWatch, Provider } from './provider.ts';
 import { CONFIGURATION_POLL_MS, SystemAccount, request, type SystemAccess } from './system-account.ts';
 import { ServerTraffic } from './traffic.ts';
+import { ServerView } from './view.ts';
 
 const SPREAD_MS = 2000;
 
@@ -22,6 +23,7 @@ export interface ServerAccess extends SystemAccess {
 export class NatsServer implements Provider {
   readonly issuer: string;
   readonly traffic: ServerTraffic;
+  readonly view: ServerView;
   private readonly system: SystemAccount;
   private readonly store: AccountStore;
 
@@ -33,6 +35,7 @@ export class NatsServer implements Provider {
     this.system = new SystemAccount(pool, access);
     this.store = new AccountStore(this.system);
     this.traffic = new ServerTraffic(this.system);
+    this.view = new ServerView(this.system);
   }
 
   async check(): Promise<void> {

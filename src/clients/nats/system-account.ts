@@ -28,6 +28,9 @@ export interface Varz {
   server_id?: string;
   system_account?: string;
   version?: string;
+  gateway?: { name?: string };
+  cluster?: { name?: string };
+  jetstream?: { config?: object; meta?: object };
   trusted_operators_claim?: {
     sub: string;
     nats: { signing_keys?: string[]; strict_signing_key_usage?: boolean };
@@ -68,7 +71,7 @@ export class SystemAccount {
   ) {
     this.share = {
       // With the creds, so that one team's bad ones do not mark the server as down for others.
-      key: proofOf([access.url, access.systemUser.jwt]),
+      key: proofOf([access.url, access.tls, access.systemUser.jwt]),
       probe: async () => askVarz(await this.connection()),
       isUnanswered: (error) =>
         !isNoResponders(error) && natsProblem(error, access).reason === 'NatsUnavailable',

@@ -13,7 +13,7 @@ import {
   labelledId,
 } from '../../api/nats/kinds.ts';
 import type { Action, Findings, Plan, Step } from '../../api/plan.ts';
-import { factsOf, unlessProblem } from '../../api/problem.ts';
+import { factsOf, problemIn, unlessProblem } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
 import { adoption } from '../ownership.ts';
 import { READY, combine } from '../plan.ts';
@@ -28,11 +28,14 @@ import { announced } from './imports.ts';
 import { covers, hasAllRevocations, revocationMarks, revocationsOf } from './marks.ts';
 import { hasManaged } from './ownership.ts';
 import { NOT_ALLOWED } from './present.ts';
+import { planShortfall, serverStatusOf, warningOf, type SeenServer } from './server-view.ts';
 import { stampOf } from './stamp.ts';
 import { inKubernetes, inNats } from './steps.ts';
 
 export const KEY_SECRETS = "the Secrets with the account's two keys";
 const FORMER_RECORD = 'the record of the account whose seeds were replaced';
+
+export type SeenServing = SeenAccount & SeenServer;
 
 export function needsPush({ live, twins }: SeenAccount, { wanted, found }: Survey): boolean {
   if (!wanted || !live) return wanted !== undefined;
@@ -88,7 +91,7 @@ function labelsOf({ account, home: { system, hold }, id, live, refusal }: SeenAc
   return Object.fromEntries(labels.filter(([key, value]) => labelOf(account, key) !== value));
 }
 
-function findingsOf(seen: SeenAccount, survey: Survey, operatorVersion?: string): Findings {
+function findingsOf(seen: SeenServing, survey: Survey, operatorVersion?: string): Findings {
   const { plan, found, managed, revocations } = survey;
   const { account, home, id, live, refusal } = seen;
   const advice = adviceOn(home);
@@ -101,11 +104,12 @@ function findingsOf(seen: SeenAccount, survey: Survey, operatorVersion?: string)
     claimsHash: live && claimsHashOf(live),
     // Status is what a fence is taken down from.
     claims: live && !isFenced(live) ? shownClaimsOf(live) : undefined,
+    server: serverStatusOf(seen),
     adoptions: plan && (plan.adoptions ?? null),
     ...recordOf(account, survey),
   };
   return {
-    ...announced(account, plan?.warning),
+    ...announced(account, warningOf(seen, plan?.warning)),
     labels: labelsOf(seen),
     annotations: {
       [HOLD_ACKNOWLEDGED]: home.hold ? digest(home.hold) : null,
@@ -121,12 +125,18 @@ function findingsOf(seen: SeenAccount, survey: Survey, operatorVersion?: string)
   };
 }
 
-function messageOf({ account, home: { system, hold } }: SeenAccount, { plan }: Survey): string {
+function messageOf(seen: SeenServing, { plan }: Survey): string {
+  const {
+    account,
+    home: { system, hold },
+  } = seen;
+  const withheld = problemIn(seen.url);
   const sentences = [
     `${isObserved(account) ? 'Observed' : 'Served'} on ${system.name}.`,
     hold && hold.stage !== 'returned' && `SystemMigration ${hold.migration} holds it: edits wait.`,
     hold?.stage === 'fenced' && 'Its clients are locked out while its streams are copied.',
-    plan?.warning,
+    warningOf(seen, plan?.warning),
+    withheld && `Its Users' Secrets hold no URL. ${withheld.message}`,
   ];
   return sentences.filter(Boolean).join(' ');
 }
@@ -144,7 +154,7 @@ function heldBackOf(
 /** Status tells only what the server has been seen to hold, so a plan with steps leaves that to the next. */
 export function planServing(
   object: Account,
-  seenBefore: SeenAccount,
+  seenBefore: SeenServing,
   access?: SeenAccess,
   operatorVersion?: string,
 ): Plan {
@@ -155,7 +165,8 @@ export function planServing(
   const seen = allowed && restricts ? { ...seenBefore, live: allowed } : seenBefore;
   const survey = surveyAccount(seen);
   const steps = stepsOf(object, seen, survey);
-  const again = restricts || steps.length > 0;
+  const shortfall = planShortfall(seen, survey);
+  const again = restricts || steps.length > 0 || !!shortfall.again;
   const serving: Plan = {
     steps,
     again,
@@ -164,5 +175,5 @@ export function planServing(
     ready: { ...READY, message: messageOf(seen, survey) },
     heldBack: heldBackOf(seen, survey),
   };
-  return combine(serving, planAccess(object, access, { isRefused: !!seen.refusal }));
+  return combine(serving, shortfall, planAccess(object, access, { isRefused: !!seen.refusal }));
 }

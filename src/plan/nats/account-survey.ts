@@ -48,6 +48,7 @@ import {
   type Found,
   type Origin,
 } from './ownership.ts';
+import { EXPORTER_PENDING } from './present.ts';
 import type { Child } from './rules.ts';
 import { serverTooOld } from './server-version.ts';
 import { stamped } from './stamp.ts';
@@ -127,7 +128,7 @@ function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount, origin
       ? 'has no ID yet. See its conditions'
       : 'does not exist. Create it, or remove the import';
     const message = `${describe(ACCOUNT, name)}, from which "${rule.subject}" is imported, ${why}.`;
-    throw waitFor(objectKey(ACCOUNT, name), 'ExporterMissing', message);
+    throw waitFor(objectKey(ACCOUNT, name), exporter ? EXPORTER_PENDING : 'ExporterMissing', message);
   });
   const imports = inline.filter(({ refusal }) => !refusal);
   const callout = planCallout(account, rules.callout);

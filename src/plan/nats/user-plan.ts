@@ -26,6 +26,7 @@ import { READY, blockedBy, combine } from '../plan.ts';
 import { claimChanges } from './compare.ts';
 import { earlierCredsOf, keyOf, withEarlier } from './earlier-creds.ts';
 import { jwtListsKey } from './listed-keys.ts';
+import { jwtLengthOf, loginTooLong } from './login-size.ts';
 import { revocationsOf } from './marks.ts';
 import { isNarrowed } from './narrowing.ts';
 import { NOT_READY } from './present.ts';
@@ -41,6 +42,11 @@ export interface SeenUser {
   secret?: Secret;
   /** What the creds in the Secret say. */
   current?: UserClaims;
+  jwtLength?: number;
+  /** Of the URL in the Secret. */
+  urlDigest?: string;
+  /** From the server itself, where it has been asked. */
+  maxControlLine?: number;
   now: number;
 }
 
@@ -97,10 +103,33 @@ export function recordBeforeIssue(
   return record === annotationOf(user, EARLIER_KEYS) ? undefined : record;
 }
 
+/** The creds in the Secret go on working whatever is wrong with the spec, so their clients are told where to go. */
+function planUrl(
+  user: User,
+  { account, secret, current, urlDigest }: SeenUser,
+  { adopting = false } = {},
+): Plan {
+  const server = account?.status?.server;
+  const isOurs =
+    secret && (adopting || isOwnedBy(user, secret)) && current?.nats.issuer_account === labelledId(account);
+  if (!server || !isOurs || server.urlDigest === urlDigest) return {};
+  const target = `the server's URL in ${describe(SECRET, secret.metadata)}`;
+  const verb = server.urlDigest ? 'update' : 'delete';
+  return { steps: [inKubernetes('storeNatsUrl', verb, target, { args: { url: server.urlDigest } })] };
+}
+
+function tooLongOf(
+  { account, jwtLength = 0, maxControlLine }: SeenUser,
+  { wanted, creds }: UserSurvey,
+): Problem | undefined {
+  const length = creds.action === 'keep' ? jwtLength : jwtLengthOf(wanted);
+  return loginTooLong(length, maxControlLine ?? account?.status?.server?.maxControlLine);
+}
+
 /** Earlier creds end whatever keeps the User from getting new ones. */
 export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, operatorVersion?: string): Plan {
   const survey = tried(() => surveyUser(user, seen));
-  if (survey instanceof Problem) return combine(blockedBy(survey), earlier);
+  if (survey instanceof Problem) return combine(blockedBy(survey), earlier, planUrl(user, seen));
   const { account, secret, current, now } = seen;
   const { wanted, creds, lockout, refusal } = survey;
   const target = describe(SECRET, secretOf(user));
@@ -109,6 +138,10 @@ export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, opera
     return combine(blockedBy(refusal), earlier, {
       heldBack: [adoption('Kubernetes', target, changes ?? [])],
     });
+
+  // Creds that work are not replaced by ones that cannot.
+  const tooLong = tooLongOf(seen, survey);
+  if (tooLong && creds.action === 'issue') return combine(blockedBy(tooLong), earlier, planUrl(user, seen));
 
   const { expiresAt, signingKeyRef, ...claims } = user.spec;
   const expired = (wanted.exp ?? Infinity) <= now ? ` They expired at ${expiresAt}.` : '';
@@ -122,12 +155,13 @@ export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, opera
       },
       status: { operatorVersion, claims },
     },
-    problems: factsOf(lockout),
+    problems: factsOf(lockout, tooLong),
     ready: { ...READY, message: `The creds are in ${target}.${expired}${overlap}` },
   });
   const isMarked = secret && isFullyOwnedBy(user, secret);
   const adopt = inKubernetes('adoptNatsCreds', 'adopt', `${target} as it is`);
-  if (creds.action === 'keep') return combine(served, !isMarked && { steps: [adopt] });
+  if (creds.action === 'keep')
+    return combine(served, !isMarked && { steps: [adopt] }, planUrl(user, seen, { adopting: true }));
 
   const first = !current && !labelOf(user, USER_ID);
   const ends = current ? !creds.keepKey || isNarrowed(current, wanted, account) : !first;

@@ -39,6 +39,7 @@ export function standIn(name: string) {
     jwts,
     issuer: operator.publicKey,
     check: async () => undefined,
+    view: { maxControlLine: async () => 4096, applied: async () => [] },
     checkRemoval: async () => undefined,
     trusts: async () => true,
     systemAccount: async () => 'SYS',
