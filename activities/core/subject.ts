@@ -85,7 +85,9 @@ export function subjectActivities(kube: Kube, planners: Planner[]): SubjectActiv
         announced = true;
         // Our own writes must not look like a change, and anyone else's must.
         const undisturbed = fingerprintOf(kind, found) === fingerprint;
-        const object = await patchStatus(kube, kind, found, report);
+        const labelled = await labelBeforeReady(kube, kind, found, report);
+        if (undisturbed) fingerprint = fingerprintOf(kind, labelled);
+        const object = await patchStatus(kube, kind, labelled, report);
         if (undisturbed) fingerprint = fingerprintOf(kind, object);
         const marked = withMarks(object, report.draft);
         const self = undisturbed ? fingerprintOf(kind, marked) : fingerprint;
@@ -96,6 +98,20 @@ export function subjectActivities(kube: Kube, planners: Planner[]): SubjectActiv
       });
     },
   };
+}
+
+/** Whoever waits for Ready reads an object's ID from its labels next. */
+async function labelBeforeReady(
+  kube: Kube,
+  kind: Kind,
+  object: KubeObject,
+  { outcome, draft }: Report,
+): Promise<KubeObject> {
+  const { labels = {}, annotations = {} } = object.metadata;
+  const { metadata } = withMarks(object, draft);
+  if (outcome?.state !== 'Ready' || !mergePatch(labels, metadata.labels)) return object;
+  const marks = { labels: metadata.labels, annotations: metadata.annotations };
+  return patchMetadata(kube, kind, object, mergePatch({ labels, annotations }, marks) as object);
 }
 
 async function patchStatus(kube: Kube, kind: Kind, object: KubeObject, report: Report): Promise<KubeObject> {

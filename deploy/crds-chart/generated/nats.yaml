@@ -85,6 +85,45 @@ spec:
                     key:
                       description: The key in it. "default" by default.
                       type: string
+                tls:
+                  description: Demands TLS, even if it is empty.
+                  type: object
+                  properties:
+                    caRef:
+                      description: The only authorities to trust. By default, the worker's.
+                      type: object
+                      required:
+                        - kind
+                        - name
+                      properties:
+                        kind:
+                          type: string
+                          enum:
+                            - ConfigMap
+                            - Secret
+                          description: ConfigMap or Secret.
+                        name:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: Its name, in this namespace.
+                        key:
+                          description: The key that holds the PEM certificates. "ca.crt" by default.
+                          type: string
+                    clientCertSecretRef:
+                      description: The certificate that the worker shows to the server.
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: A Secret in this namespace, with tls.crt and tls.key.
+                    handshakeFirst:
+                      description: Begin with the TLS handshake, for a server with handshake_first.
+                      type: boolean
                 url:
                   description: The address of the server, or several separated by commas.
                   type: string
@@ -123,6 +162,33 @@ spec:
                   description: When status last changed.
                   type: string
                   format: date-time
+                lastRead:
+                  description: What ConfigMaps held when the server last answered. Clean-up uses it once they are gone.
+                  type: object
+                  properties:
+                    url:
+                      description: The address, with no login.
+                      type: object
+                      properties:
+                        source:
+                          type: string
+                          description: The ConfigMap and its key.
+                        value:
+                          type: string
+                          description: What it held.
+                    ca:
+                      description: The authorities.
+                      type: object
+                      properties:
+                        source:
+                          type: string
+                          description: The ConfigMap and its key.
+                        value:
+                          type: string
+                          description: What it held.
+                blockedBy:
+                  description: The Accounts for which its deletion waits.
+                  type: string
                 urlSource:
                   description: The key in another namespace through which the server has been reached.
                   type: string
@@ -239,6 +305,45 @@ spec:
                     key:
                       description: The key in it. "default" by default.
                       type: string
+                tls:
+                  description: Demands TLS, even if it is empty.
+                  type: object
+                  properties:
+                    caRef:
+                      description: The only authorities to trust. By default, the worker's.
+                      type: object
+                      required:
+                        - kind
+                        - name
+                      properties:
+                        kind:
+                          type: string
+                          enum:
+                            - ConfigMap
+                            - Secret
+                          description: ConfigMap or Secret.
+                        name:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: Its name, in this namespace.
+                        key:
+                          description: The key that holds the PEM certificates. "ca.crt" by default.
+                          type: string
+                    clientCertSecretRef:
+                      description: The certificate that the worker shows to the server.
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: A Secret in this namespace, with tls.crt and tls.key.
+                    handshakeFirst:
+                      description: Begin with the TLS handshake, for a server with handshake_first.
+                      type: boolean
             status:
               type: object
               properties:
@@ -249,6 +354,33 @@ spec:
                   description: When status last changed.
                   type: string
                   format: date-time
+                lastRead:
+                  description: What ConfigMaps held when the server last answered. Clean-up uses it once they are gone.
+                  type: object
+                  properties:
+                    url:
+                      description: The address, with no login.
+                      type: object
+                      properties:
+                        source:
+                          type: string
+                          description: The ConfigMap and its key.
+                        value:
+                          type: string
+                          description: What it held.
+                    ca:
+                      description: The authorities.
+                      type: object
+                      properties:
+                        source:
+                          type: string
+                          description: The ConfigMap and its key.
+                        value:
+                          type: string
+                          description: What it held.
+                blockedBy:
+                  description: The Accounts for which its deletion waits.
+                  type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map
@@ -769,6 +901,22 @@ spec:
                   description: When status last changed.
                   type: string
                   format: date-time
+                server:
+                  description: What its Users and AccountImports need to know of the server.
+                  type: object
+                  properties:
+                    urlDigest:
+                      description: A digest of the URL for its Users' Secrets. Absent if this namespace may not read it.
+                      type: string
+                    maxControlLine:
+                      description: The server's max_control_line, in which a login has to fit.
+                      type: integer
+                      format: int64
+                    droppedImports:
+                      description: A digest of each import that the server has left out although it is exported.
+                      type: array
+                      items:
+                        type: string
                 claims:
                   description: What the JWT on the server says.
                   type: object

@@ -4,7 +4,15 @@ import { flag, freeObject, objectName, optional, rules, section, type Definition
 import { ACCOUNT, SIGNING_KEY } from './kinds.ts';
 import { permissions, scope } from './rights-schema.ts';
 import { accountRef, exportRule, importRule, importers } from './rule-schema.ts';
-import { int64, limit, natsLimits, operatorStatus, serverView, signingKeyRef, systemRef } from './shared-schema.ts';
+import {
+  int64,
+  limit,
+  natsLimits,
+  operatorStatus,
+  serverView,
+  signingKeyRef,
+  systemRef,
+} from './shared-schema.ts';
 
 const inlineExport = exportRule.partial({ subject: true, type: true });
 export type ExportRule = z.infer<typeof inlineExport>;

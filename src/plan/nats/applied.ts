@@ -27,7 +27,9 @@ export const NO_SHORTFALL: Shortfall = { unserved: [], dropped: [], quotaRefused
 export const importDigest = ({ account, type, subject }: Import): string => digest([account, type, subject]);
 
 const storageOf = ({ nats: { limits = {} } }: AccountClaims): number[] =>
-  [limits, ...Object.values(tiersOf(limits))].flatMap((one) => [one.disk_storage ?? 0, one.mem_storage ?? 0].map(Number));
+  [limits, ...Object.values(tiersOf(limits))].flatMap((one) =>
+    [one.disk_storage ?? 0, one.mem_storage ?? 0].map(Number),
+  );
 
 const hasQuota = (live: AccountClaims): boolean => storageOf(live).some((bytes) => bytes > 0);
 

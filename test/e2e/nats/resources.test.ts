@@ -419,9 +419,10 @@ test.concurrent(
       space.delete(ACCOUNT, 'shop'),
       space.delete(SECRET, 'own-operator-key'),
     ]);
-    expect(await space.says(NATS_CLUSTER, 'own', 'Waiting', 'InUse')).toContain(
+    expect(await space.says(NATS_CLUSTER, 'own', 'Waiting', 'InUse')).toBe(
       'delete blocked, found 1 account bindings',
     );
+    expect((await space.get(NATS_CLUSTER, 'own')).status.blockedBy).toBe(`Account ${space.namespace}/shop`);
     expect(await space.says(ACCOUNT, 'shop', 'Waiting', 'InUse')).toContain(`User ${space.namespace}/app`);
     await cluster.annotate(USER, space.at('app'), { [DELETION_POLICY]: 'orphan' });
     await cluster.remove(USER, space.at('app'));
