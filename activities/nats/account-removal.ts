@@ -20,8 +20,6 @@ import { activeHold, homeOf } from './home.ts';
 import type { Services } from './services.ts';
 import { allStreams } from './streams.ts';
 
-export { keysIfAny as rootKeyOf, removeStreams } from './streams.ts';
-
 export async function findUse(services: Services, account: Account): Promise<Problem | undefined> {
   const id = labelledId(account);
   const lists = (id ? DEPENDANTS : []).map(async ([kind, label]) => {

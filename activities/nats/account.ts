@@ -32,12 +32,13 @@ import { observeAccess, pushJwt, restrict } from './access.ts';
 import { observeRules, signingKeysFor } from './account-inputs.ts';
 import { createKeys, findKeys, labelKeys, removeKeys, requireKeys } from './account-keys.ts';
 import { twinsOf } from './account-owners.ts';
-import { findUse, planRemoval, removeStreams, rootKeyOf } from './account-removal.ts';
+import { findUse, planRemoval } from './account-removal.ts';
 import { planSeedHolds } from './account-seeds.ts';
 import { recordActivations } from './activations.ts';
 import { observePendingExport, observeShortfall } from './applied.ts';
 import { homeOf, systemRefusal, type Home } from './home.ts';
 import { effectsOn, mapAll, type Services } from './services.ts';
+import { keysIfAny, removeStreams } from './streams.ts';
 
 async function observeAccount(
   services: Services,
@@ -173,7 +174,7 @@ function accountEffects(services: Services): Activities {
         await removeStreams(
           provider,
           id,
-          await rootKeyOf(services, account),
+          await keysIfAny(services, account),
           await provider.traffic.listStreams(id),
         );
       }

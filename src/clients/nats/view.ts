@@ -55,7 +55,7 @@ export class ServerView implements View {
 
   async applied(id: string): Promise<(AppliedAccount | undefined)[]> {
     const { answers } = await this.system.askEvery<AccountInfo>(`ACCOUNT.${id}.INFO`, {}, NOT_LOADED);
-    const nodes = answers.map(({ data }) => data && appliedOf(data));
+    const nodes = answers.map(({ data }) => (data ? appliedOf(data) : undefined));
     const [only, ...more] = nodes;
     return only && !only.complete && more.length === 0
       ? [{ ...only, reserved: await this.reserved(id) }]

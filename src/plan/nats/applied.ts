@@ -40,19 +40,15 @@ export const runsAll = (node?: AppliedAccount): boolean => !!node?.complete && !
 
 function lackedBy(node: AppliedAccount, { nats: { imports = [] } }: AccountClaims): ImportClaim[] {
   if (runsAll(node)) return [];
-  const key = (rule: Import, ...subjects: unknown[]): string =>
-    [rule.account, rule.type, ...subjects].join(' ');
-  const inForce = new Set(
-    node.imports.flatMap(({ subjects, ...rule }) =>
-      subjects.flatMap((one) => [key(rule, one), ...subjects.map((other) => key(rule, one, other))]),
-    ),
-  );
+  const key = ({ account, type }: Import, subjects: string[]): string =>
+    [account, type, ...[...new Set(subjects)].sort()].join(' ');
+  const inForce = new Set(node.imports.map((rule) => key(rule, rule.subjects)));
   return imports.filter((rule) => {
-    const { subject = '', local_subject: local } = rule;
-    // The server fills in functions, so those subjects cannot be looked for.
-    if (subject.includes('{{')) return false;
-    const plain = local && !local.includes('{{') ? [local.replace(/(?<=^|\.)\$\d+(?=\.|$)/g, '*')] : [];
-    return !inForce.has(key(rule, subject, ...plain));
+    const { subject = '', local_subject: local = subject } = rule;
+    // The server rewrites functions and the old field `to`, so such an import is known only by its exporter.
+    if ('to' in rule || (subject + local).includes('{{'))
+      return !node.imports.some(({ account, type }) => account === rule.account && type === rule.type);
+    return !inForce.has(key(rule, [subject, local.replace(/(?<=^|\.)\$\d+(?=\.|$)/g, '*')]));
   });
 }
 
@@ -95,7 +91,7 @@ export function importDropped(rules: Import[], pollMs?: number): Problem {
   const named = someOf([...new Set(rules.map(({ subject }) => `"${subject}"`))]);
   return wait(
     'ImportDropped',
-    `The server has dropped the import of ${named}, as it does for a cycle of imports or a revoked activation token. To break a cycle, remove an import or give each a localSubject that is not exported.`,
+    `The server has dropped the import of ${named}, as it does for a cycle of imports or a revoked activation token. To break a cycle, remove an import, or let each account export subjects of its own.`,
     pollMs,
   );
 }

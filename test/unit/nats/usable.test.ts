@@ -65,13 +65,13 @@ describe('what a real server makes of a JWT', () => {
   test('only the import that closes a cycle is dropped', async () => {
     const [north, south] = [newId(), newId()];
     const jobs = { type: 'stream', subject: 'job.*' };
-    const exports = [jobs, { type: 'service', subject: 'ask.*.*' }];
+    const exports = [jobs, { type: 'stream', subject: 'news.*' }, { type: 'service', subject: 'ask.*.*' }];
     await pushed(south, { exports });
     const first = await pushed(north, { exports, imports: [{ ...jobs, account: south }] });
     expect((await observeShortfall(provider(), first)).unserved).toEqual([]);
     const imports = [
       { ...jobs, account: north },
-      { ...jobs, account: north, local_subject: 'north.$1' },
+      { type: 'stream', subject: 'news.*', account: north, local_subject: 'north.$1' },
       { type: 'service', subject: 'ask.*.*', account: north, local_subject: 'there.$2.$1' },
     ];
     const { dropped } = await observeShortfall(provider(), await pushed(south, { exports, imports }));
