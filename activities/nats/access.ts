@@ -1,7 +1,7 @@
-import type { Cause } from '../../src/api/cause.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import type { AccountClaims, ImportClaim } from '../../src/api/nats/claims.ts';
 import { ACCOUNT, isObserved } from '../../src/api/nats/kinds.ts';
+import { timeOf } from '../../src/api/nats/time.ts';
 import { messageOf, tried, unlessProblem } from '../../src/api/problem.ts';
 import { typeOf } from '../../src/api/resource.ts';
 import { INTERRUPTED } from '../../src/api/run.ts';
@@ -9,6 +9,7 @@ import { hasReason, unless } from '../../src/clients/kube/errors.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { log } from '../../src/clients/log.ts';
+import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { TurnedAway } from '../../src/clients/servers.ts';
 import { withSharedReads } from '../../src/clients/shared-reads.ts';
@@ -16,6 +17,7 @@ import { exclusively, outsideStep } from '../../src/clients/step.ts';
 import { allowedNamespacesOf } from '../../src/plan/consent.ts';
 import {
   importsRefusedOn,
+  isBehind,
   restricted,
   restrictedOrphan,
   systemsOf,
@@ -27,6 +29,7 @@ import { servedId } from '../../src/plan/nats/account-id.ts';
 import { differences } from '../../src/plan/nats/compare.ts';
 import type { SigningKeys } from '../../src/plan/nats/listed-keys.ts';
 import { bindingOf } from '../../src/plan/nats/marks.ts';
+import { newestFor } from '../../src/plan/nats/nodes.ts';
 import { hasManaged } from '../../src/plan/nats/ownership.ts';
 import { mayUse } from '../core/consent.ts';
 import { signingKeysFor } from './account-inputs.ts';
@@ -34,9 +37,6 @@ import { idOf, isAdmittedOn, labelledWith, servedUnder } from './account-owners.
 import { homeOf } from './home.ts';
 import type { System } from './resolver.ts';
 import { byKey, mapSome, type Services } from './services.ts';
-
-const LATE_PUSH: Cause = { type: 'Due', detail: 'a push may have arrived late' };
-const LATE_PUSH_SECONDS = [5, 15, 30, 60, 120];
 
 function exportersOf(services: Services, imports: ImportClaim[] = []): Promise<Map<string, Account[]>> {
   const ids = imports.map(({ account }) => account);
@@ -58,7 +58,8 @@ async function observeCopy(
   account?: Account,
 ): Promise<SeenCopy | undefined> {
   const provider = await system.open();
-  const live = await provider.getAccount(id);
+  const copies = await provider.copiesOf(id);
+  const live = newestFor(account, copies);
   if (!live || id === (await provider.systemAccount())) return undefined;
   const [served, exporters] = await Promise.all([
     servedUnder(services, id),
@@ -73,7 +74,16 @@ async function observeCopy(
   // One that only observes does not keep open what another manages.
   const users = account && !isObserved(account) ? owners.filter((owner) => !isObserved(owner)) : owners;
   const admitted = (await mapSome(users, (owner) => isAdmittedOn(services, owner, system))).includes(true);
-  return { system, live, exporters, owners, admitted, signingKeys: unlessProblem(keys) };
+  return {
+    system,
+    live,
+    copies,
+    now: nowInSeconds(),
+    exporters,
+    owners,
+    admitted,
+    signingKeys: unlessProblem(keys),
+  };
 }
 
 /** Its team can edit its labels, so the record of its uses counts too. */
@@ -121,18 +131,10 @@ export async function observeAccess(services: Services, account: Account): Promi
 export const withJwtLock = <T>(system: string, id: string, work: () => Promise<T>): Promise<T> =>
   exclusively(`nats/${system}/${id}`, work);
 
-/** By an Account's UID. Further pushes only put this look off, so that one which keeps failing keeps its backoff. */
-const lastLooks = new Map<string, NodeJS.Timeout>();
-
-/** An unanswered push may yet land, on top of a later revocation. So its Account looks again while TCP may deliver it. */
-function lookAgainLater({ runs }: Services, { metadata }: Account): void {
-  if (lastLooks.get(metadata.uid)?.refresh()) return;
-  const look = (seconds: number): void => {
-    if (seconds === LATE_PUSH_SECONDS.at(-1)) lastLooks.delete(metadata.uid);
-    runs.wake(ACCOUNT, metadata, LATE_PUSH).catch(() => undefined);
-  };
-  for (const seconds of LATE_PUSH_SECONDS)
-    lastLooks.set(metadata.uid, setTimeout(look, seconds * 1000, seconds).unref());
+/** For `planLatePush`. The step may be over, and the push's own failure is the one to report. */
+async function noteUnanswered({ kube }: Services, { metadata }: Account): Promise<void> {
+  const status = { unansweredPushAt: timeOf(nowInSeconds()) };
+  await tried(() => outsideStep(() => kube.patch(ACCOUNT, metadata, { status }, 'status')));
 }
 
 export async function pushJwt(
@@ -145,7 +147,7 @@ export async function pushJwt(
     await to.putAccount(claims);
   } catch (error) {
     if (account && hasReason(error, 'NatsUnavailable', INTERRUPTED) && !(error instanceof TurnedAway))
-      outsideStep(() => lookAgainLater(services, account));
+      await noteUnanswered(services, account);
     throw error;
   }
 }
@@ -156,7 +158,7 @@ export function restrict(services: Services, system: System, id: string, account
     const copy = await observeCopy(services, system, id, account);
     if (!copy) return;
     const allowed = account ? restricted(copy, account) : restrictedOrphan(copy, services.namespace);
-    if (differences(copy.live, allowed).length > 0)
+    if (differences(copy.live, allowed).length > 0 || (account && isBehind(copy, account)))
       await pushJwt(services, await system.open(), allowed, account);
   });
 }

@@ -4,8 +4,8 @@ import {
   ACCOUNT,
   FORMER_SYSTEMS,
   REVOCATIONS_MERGED,
-  REVOKED_USERS,
   isObserved,
+  labelledId,
 } from '../../src/api/nats/kinds.ts';
 import { ACCOUNT_SHOWS, type AccountSteps } from '../../src/api/nats/steps.ts';
 import type { Plan } from '../../src/api/plan.ts';
@@ -13,15 +13,20 @@ import { Problem, tried, unlessProblem, wait } from '../../src/api/problem.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
 import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
-import { planAccess } from '../../src/plan/nats/access.ts';
+import type { Provider } from '../../src/clients/nats/provider.ts';
+import { planAccess, requirePassedOn } from '../../src/plan/nats/access.ts';
 import { NO_RECORD, isRekeyed, provenId, withRecordOf } from '../../src/plan/nats/account-id.ts';
 import { lackingRevocations, needsPush, planServing } from '../../src/plan/nats/account-plan.ts';
 import { isForced } from '../../src/plan/nats/account-removal.ts';
 import { surveyAccount, type SeenAccount } from '../../src/plan/nats/account-survey.ts';
 import { fenced, isLockedOut } from '../../src/plan/nats/account.ts';
 import { adviceOn } from '../../src/plan/nats/home.ts';
-import { formerSystemsOf, holdOf, revocationMarks } from '../../src/plan/nats/marks.ts';
+import { planLatePush } from '../../src/plan/nats/late-push.ts';
+import { formerSystemsOf, holdOf } from '../../src/plan/nats/marks.ts';
+import { liveFor } from '../../src/plan/nats/nodes.ts';
 import { presentNauth } from '../../src/plan/nats/present.ts';
+import { folded, revocationRecordOf, withKnown } from '../../src/plan/nats/revocation-record.ts';
+import { planTidying } from '../../src/plan/nats/revocation-room.ts';
 import { besideServing } from '../../src/plan/nats/seed-holds.ts';
 import { linksAmong, needsView, type SeenServer } from '../../src/plan/nats/server-view.ts';
 import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
@@ -32,11 +37,12 @@ import { observeAccess, pushJwt, restrict } from './access.ts';
 import { observeRules, signingKeysFor } from './account-inputs.ts';
 import { createKeys, findKeys, labelKeys, removeKeys, requireKeys } from './account-keys.ts';
 import { twinsOf } from './account-owners.ts';
-import { findUse, planRemoval } from './account-removal.ts';
+import { findUse, planRemoval, removeEverywhere } from './account-removal.ts';
 import { planSeedHolds } from './account-seeds.ts';
 import { recordActivations } from './activations.ts';
 import { observePendingExport, observeShortfall } from './applied.ts';
 import { homeOf, systemRefusal, type Home } from './home.ts';
+import { saveRecord, tidyRecords } from './revocation-record.ts';
 import { effectsOn, mapAll, type Services } from './services.ts';
 import { keysIfAny, removeStreams } from './streams.ts';
 
@@ -55,7 +61,10 @@ async function observeAccount(
   const account = withRecordOf(object, id);
   const isNew = !observed && unlessProblem(keys)?.unused;
   // A first push has nothing to keep, and an old server must list all its accounts to say that it lacks one.
-  const live = !id || (isNew && pushing) ? undefined : await provider.getAccount(id);
+  const live =
+    !id || (isNew && pushing)
+      ? undefined
+      : liveFor(account, id, await provider.copiesOf(id), unlessProblem(keys));
   // The binding is a label, so only the server can tell that the account has been served there.
   const wasServed = Boolean(account.status?.claimsHash && live && !isLockedOut(live));
   const refusal = systemRefusal(account, system, wasServed);
@@ -101,17 +110,28 @@ async function observeServer({ kube }: Services, seen: SeenAccount & { home: Hom
 
 function accountEffects(services: Services): Activities {
   const { kube, resolver } = services;
-  async function revokeOn(account: Account, id: string, uid: string): Promise<void> {
+  async function revokeOn(account: Account, id: string, uid: string): Promise<Provider> {
     const system = await resolver.withUid(uid);
     if (!system) throw wait('SystemMissing', `No object describes the system with the UID ${uid} any more.`);
     await restrict(services, system, id, account);
+    return system.open();
   }
 
   return effectsOn<Account, AccountSteps>(kube, ACCOUNT, {
     createNatsAccountKeys: (account) => createKeys(services, account),
     labelNatsAccountKeys: (account) => labelKeys(services, account),
     removeNatsAccountKeys: (account, { id }) => removeKeys(services, account, id),
-    revokeNatsAccess: (account, { id, system }) => revokeOn(account, id, system),
+    revokeNatsAccess: async (account, { id, system }) => void (await revokeOn(account, id, system)),
+
+    async foldNatsRevocations(account, { id, upTo }) {
+      if (labelledId(account) === id)
+        await saveRecord(kube, account, folded(revocationRecordOf(account), upTo));
+    },
+
+    async tidyNatsRevocations(account) {
+      const { twins, now } = await observeAccount(services, account);
+      await tidyRecords(kube, account, twins.all, now);
+    },
 
     async forgetFormerNatsAccountId(account) {
       if (!isRekeyed(account, (await requireKeys(services, account)).root.publicKey)) return;
@@ -137,9 +157,8 @@ function accountEffects(services: Services): Activities {
       const seen = await observeAccount(services, account);
       const survey = surveyAccount(seen);
       for (const one of lackingRevocations(seen, survey)) {
-        const marks = revocationMarks(one, survey.revocations);
-        const annotations = one === seen.account ? marks : { [REVOKED_USERS]: marks[REVOKED_USERS] };
-        await patchMetadata(kube, ACCOUNT, one, { annotations });
+        const record = withKnown(revocationRecordOf(one), survey.revocations);
+        await saveRecord(kube, one, record, { isWhole: one === seen.account });
       }
     },
 
@@ -156,7 +175,9 @@ function accountEffects(services: Services): Activities {
 
     async revokeOnFormerNatsSystems(account, { id }) {
       const failure = await tried(() =>
-        mapAll(formerSystemsOf(account), (uid) => revokeOn(account, id, uid)),
+        mapAll(formerSystemsOf(account), async (uid) =>
+          requirePassedOn(account, await (await revokeOn(account, id, uid)).copiesOf(id)),
+        ),
       );
       if (!(failure instanceof Problem)) return;
       const message = `Revoked users may still be admitted where the account was migrated from. ${failure.message} If that system is gone, remove the annotation ${FORMER_SYSTEMS}.`;
@@ -178,7 +199,7 @@ function accountEffects(services: Services): Activities {
           await provider.traffic.listStreams(id),
         );
       }
-      await provider.removeAccount(id);
+      await removeEverywhere(provider, id);
     },
   });
 }
@@ -199,7 +220,12 @@ export function accountActivities(services: Services): ModuleActivities {
     if (plan.again) await seen.home.provider.check();
     if (!seen.id) return plan;
     const holds = await orBlocked(() => planSeedHolds(kube, account, unlessProblem(seen.keys)?.secrets));
-    return combine(besideServing(holds), plan);
+    return combine(
+      besideServing(holds),
+      planTidying(account, seen.now),
+      plan,
+      planLatePush(account, seen.now),
+    );
   }
 
   async function remove(account: Account): Promise<Plan> {

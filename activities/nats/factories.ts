@@ -11,6 +11,7 @@ import { parseCreds } from '../../src/clients/nats/jwt.ts';
 import { parseKey } from '../../src/clients/nats/keys.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
 import { NatsServer, type ServerAccess } from '../../src/clients/nats/server.ts';
+import { nodeRecordOf } from '../../src/plan/nats/nodes.ts';
 import { urlWithheldFrom } from '../../src/plan/nats/system.ts';
 import { endpointRefusal, tlsOf, urlOf, urlSourceOf } from './endpoint.ts';
 
@@ -91,7 +92,11 @@ export function serverBackends(kube: Kube, pool: NatsPool, legacy: Legacy): Back
     async build(cluster: NatsCluster) {
       const { name, url } = await addressOf(kind, cluster);
       const access = await accessOf(kube, name, { ...cluster.spec, url }, cluster.metadata.namespace);
-      return new NatsServer(pool, { ...access, tls: await tlsOf(kube, cluster) });
+      return new NatsServer(pool, {
+        ...access,
+        tls: await tlsOf(kube, cluster),
+        nodes: nodeRecordOf(cluster),
+      });
     },
     refusal: (cluster: NatsCluster) => endpointRefusal(kube, cluster),
     clientUrl: async (cluster: NatsCluster, user: KubeObject) =>

@@ -9,6 +9,7 @@ import { childPlanners } from './children.ts';
 import { serverBackends, type ProviderFactory } from './factories.ts';
 import { examine } from './inspection.ts';
 import { migrationActivities } from './migration/index.ts';
+import { NodeWatcher } from './node-watch.ts';
 import { Resolver } from './resolver.ts';
 import { signingKeyActivities } from './signing-key.ts';
 import { systemPlanners } from './system.ts';
@@ -36,7 +37,8 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
     defaultCluster: settings.natsClusterRef,
     othersAllowed: settings.natsClusterRefOptional,
   });
-  const services = { kube, runs, resolver, legacy, operatorVersion, namespace };
+  const nodes = new NodeWatcher({ kube, runs, resolver, namespace });
+  const services = { kube, runs, resolver, legacy, nodes, operatorVersion, namespace };
 
   const kinds = [accountActivities, userActivities, signingKeyActivities, migrationActivities].map((build) =>
     build(services),
@@ -48,8 +50,15 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
       ...kinds.flatMap(({ planners = [] }) => planners),
     ],
     effects: Object.assign({}, ...kinds.map(({ effects }) => effects)),
-    sweepOrphans: () => endUsesOfOrphans(services),
+    sweepOrphans() {
+      nodes.renewLegacy();
+      return endUsesOfOrphans(services);
+    },
+    started: async () => nodes.start(),
     examine: () => examine(services),
-    close: async () => pool.open.clear(),
+    async close() {
+      nodes.stop();
+      pool.open.clear();
+    },
   };
 }

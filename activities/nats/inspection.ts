@@ -1,5 +1,6 @@
 import { ACCOUNT } from '../../src/api/nats/kinds.ts';
-import { Problem, tried } from '../../src/api/problem.ts';
+import { nodeUnavailable } from '../../src/api/nats/nodes.ts';
+import { Problem, tried, unlessProblem } from '../../src/api/problem.ts';
 import { conditionOf, describe } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
@@ -12,6 +13,9 @@ async function examineSystem(system: System): Promise<Finding> {
   const provider = await tried(() => checkSystem(system));
   if (provider instanceof Problem)
     return (provider.reason === 'NoSystem' ? warning : error)(provider.message);
+  const { silent = [] } = unlessProblem(await tried(() => provider.roster())) ?? {};
+  if (silent.length > 0)
+    return warning(nodeUnavailable(system.name, silent, 'revocations and deletions stay open').message);
   const removal = await tried(() => provider.checkRemoval());
   return removal instanceof Problem
     ? warning(`${removal.message} Until then, no Account there can be deleted.`)

@@ -10,6 +10,7 @@ import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { load, type Activities } from '../core/module.ts';
 import type { Legacy } from './factories.ts';
+import type { NodeWatcher } from './node-watch.ts';
 import type { Resolver } from './resolver.ts';
 
 const AT_ONCE = 8;
@@ -20,6 +21,7 @@ export interface Services {
   runs: Runs;
   resolver: Resolver;
   legacy: Legacy;
+  nodes: NodeWatcher;
   operatorVersion?: string;
   /** The one namespace that the worker serves, if it has been limited to one. */
   namespace?: string;

@@ -4,9 +4,10 @@ import { ACCOUNT, BINDING, MIGRATION, NATS_CLUSTER, SYSTEM } from '../../src/api
 import type { Migration } from '../../src/api/nats/migration-schema.ts';
 import type { NatsCluster } from '../../src/api/nats/system-schema.ts';
 import type { Plan } from '../../src/api/plan.ts';
-import { required } from '../../src/api/problem.ts';
+import { required, tried, unlessProblem } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
+import { planRoster } from '../../src/plan/nats/nodes.ts';
 import { presentSystem } from '../../src/plan/nats/present.ts';
 import {
   admittedAmong,
@@ -29,7 +30,7 @@ export async function checkSystem(system: System): Promise<Provider> {
   return provider;
 }
 
-export function systemPlanners({ kube, resolver, operatorVersion }: Services): Planner[] {
+export function systemPlanners({ kube, resolver, operatorVersion, nodes }: Services): Planner[] {
   const systemOf = ({ kind, metadata }: NatsCluster): Promise<System> =>
     resolver.find(resolver.targetOf({ ...metadata, kind }));
   async function accountsOn(system: System): Promise<Account[]> {
@@ -54,7 +55,10 @@ export function systemPlanners({ kube, resolver, operatorVersion }: Services): P
       const message = `The server answers, and trusts the operator key ${(await checkSystem(system)).issuer}.`;
       const lastRead = await lastReadOf(kube, cluster);
       const status = { operatorVersion, urlSource: foreignUrlSourceOf(cluster)?.key, lastRead };
-      return { now: { status }, ready: { ...READY, message } };
+      return combine(
+        { now: { status } },
+        planRoster(cluster, await nodes.follow(system), { ...READY, message }),
+      );
     });
     const holds = await planHeldSecrets(kube, cluster, secrets, { cleanupPending });
     return combine(await urlFindings(cluster), holds, checked);
@@ -66,7 +70,10 @@ export function systemPlanners({ kube, resolver, operatorVersion }: Services): P
     const use = planWaitForUsers(system.uid, await accountsOn(system), migrations ?? []);
     const kept = use ? secretsToHold(cluster) : [];
     const holds = await planHeldSecrets(kube, cluster, kept, { cleanupPending: true });
-    return combine(await urlFindings(cluster), holds, use);
+    // Its Accounts may be waiting for a node.
+    const roster =
+      use && unlessProblem(await tried(async () => planRoster(cluster, await nodes.follow(system))));
+    return combine(await urlFindings(cluster), holds, roster, use);
   }
 
   const orphan = (cluster: NatsCluster): Promise<Plan> => planHeldSecrets(kube, cluster, []);

@@ -262,3 +262,12 @@ export class ServerCluster {
     return providerOf(this.operator, { name: 'the cluster', url: this.url }, nodes);
   }
 }
+
+/** Revocations of users that never were, each a second later than the one before. */
+export function fillers(from: number, to: number, firstTime = 1_700_000_000): Record<string, number> {
+  const keyOf = (at: number) =>
+    `U${`${at}`.replace(/\d/g, (digit) => 'BCDEFGHIJK'[Number(digit)]!).padStart(55, 'A')}`;
+  return Object.fromEntries(
+    Array.from({ length: to - from }, (_, at) => [keyOf(from + at), firstTime + from + at]),
+  );
+}

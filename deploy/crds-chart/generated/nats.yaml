@@ -162,6 +162,24 @@ spec:
                   description: When status last changed.
                   type: string
                   format: date-time
+                nodes:
+                  description: The servers that a revocation must reach. Absent for a single server.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: Its server_name.
+                      cluster:
+                        description: The name of its cluster.
+                        type: string
+                      id:
+                        description: The server ID that it last had, which changes at each start.
+                        type: string
+                      answers:
+                        type: boolean
+                        description: Whether it answers.
                 lastRead:
                   description: What ConfigMaps held when the server last answered. Clean-up uses it once they are gone.
                   type: object
@@ -354,6 +372,24 @@ spec:
                   description: When status last changed.
                   type: string
                   format: date-time
+                nodes:
+                  description: The servers that a revocation must reach. Absent for a single server.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: Its server_name.
+                      cluster:
+                        description: The name of its cluster.
+                        type: string
+                      id:
+                        description: The server ID that it last had, which changes at each start.
+                        type: string
+                      answers:
+                        type: boolean
+                        description: Whether it answers.
                 lastRead:
                   description: What ConfigMaps held when the server last answered. Clean-up uses it once they are gone.
                   type: object
@@ -1349,6 +1385,12 @@ spec:
                   type: string
                 managedID:
                   description: The account ID, once Authloom manages its JWT.
+                  type: string
+                revocations:
+                  description: The revocations for which the annotation has no room. Opaque.
+                  type: string
+                unansweredPushAt:
+                  description: When a push last got no answer, for as long as it may still arrive.
                   type: string
                 found:
                   description: What was there before this object, and stays when it is deleted unless it is adopted.

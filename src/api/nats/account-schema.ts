@@ -153,6 +153,8 @@ const accountStatus = z.object({
   claims: shownClaims.optional().describe('What the JWT on the server says.'),
   claimsHash: optional('Changes whenever the JWT does. Opaque.'),
   managedID: optional('The account ID, once Authloom manages its JWT.'),
+  revocations: optional('The revocations for which the annotation has no room. Opaque.'),
+  unansweredPushAt: optional('When a push last got no answer, for as long as it may still arrive.'),
   found: z
     .enum(['Account', 'Keys'])
     .optional()

@@ -8,6 +8,8 @@ export interface AccountSteps {
   forgetFormerNatsAccountId: undefined;
   releaseStaleNatsSeedHolds: { marks: string[] };
   keepNatsRevocations: { claims: string };
+  tidyNatsRevocations: { claims: string };
+  foldNatsRevocations: { id: string; upTo: number };
   /** `since`: the server has this JWT from that time, and is to weigh it again. */
   pushNatsAccount: { claims: string; since?: number };
   revokeNatsAccess: { id: string; system: string; claims: string };
@@ -21,6 +23,8 @@ export interface EndingCreds {
   key: string;
   upTo: number;
   wholeKey: boolean;
+  /** When the last of them expires, if all are known to. */
+  expiresAt?: number;
 }
 
 /** What is to be recorded on one Account of the User's namespace. */

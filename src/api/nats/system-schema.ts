@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { KubeObject } from '../resource.ts';
 import { flag, objectName, optional, rules, section, text, type Definition } from '../schema.ts';
 import { NATS_CLUSTER, SYSTEM } from './kinds.ts';
+import { nodesStatus } from './nodes.ts';
 import { operatorStatus } from './shared-schema.ts';
 
 const secretRef = z.object({
@@ -59,6 +60,7 @@ export type LastRead = z.infer<typeof lastRead>;
 
 const status = z.object({
   ...operatorStatus,
+  ...nodesStatus,
   lastRead: section(
     'What ConfigMaps held when the server last answered. Clean-up uses it once they are gone.',
     {

@@ -1,4 +1,4 @@
-import type { AccountClaims, UserClaims } from '../../api/nats/claims.ts';
+import { LOCKED_UNTIL, type AccountClaims, type UserClaims } from '../../api/nats/claims.ts';
 import { requireKnown, type Copies, type Roster } from '../../api/nats/nodes.ts';
 import { retry, stall, wait } from '../../api/problem.ts';
 import { sharedRead } from '../shared-reads.ts';
@@ -14,6 +14,8 @@ import { ServerTraffic } from './traffic.ts';
 import { ServerView } from './view.ts';
 
 const SPREAD_MS = 2000;
+// No team may fill its JWT so far that it cannot be locked out.
+const LOCKOUT_BYTES = 64;
 
 export interface ServerAccess extends SystemAccess {
   operatorKey: Key;
@@ -105,7 +107,8 @@ export class NatsServer implements Provider {
       this.access.operatorKey,
       Math.max(nowInSeconds(), (before ?? 0) + 1),
     );
-    if (jwt.length > room) {
+    const isLockout = claims.nats.revocations?.['*'] === LOCKED_UNTIL;
+    if (jwt.length > room - (isLockout ? 0 : LOCKOUT_BYTES)) {
       const message = `The JWT of ${claims.sub} is larger than the ${room} bytes that ${this.access.name} takes. Shorten the spec, or raise max_payload, which helps up to 1 MB.`;
       throw wait('LimitExceeded', message, CONFIGURATION_POLL_MS);
     }

@@ -2,17 +2,27 @@
 import { digest } from '../../api/fingerprint.ts';
 import type { Account } from '../../api/nats/account-schema.ts';
 import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
-import { ACCOUNT, FORMER_SYSTEMS_SYNCED, annotationOf, isObserved } from '../../api/nats/kinds.ts';
-import type { Plan, Step } from '../../api/plan.ts';
-import { factsOf, problemsAmong, unlessProblem, type Problem } from '../../api/problem.ts';
-import type { KubeObject } from '../../api/resource.ts';
+import {
+  ACCOUNT,
+  FORMER_SYSTEMS_SYNCED,
+  REPLICATED,
+  annotationOf,
+  isObserved,
+} from '../../api/nats/kinds.ts';
+import { nodeUnavailable, type Copies } from '../../api/nats/nodes.ts';
+import type { Findings, Plan, Step } from '../../api/plan.ts';
+import { type Problem, factsOf, problemsAmong, retry, unlessProblem } from '../../api/problem.ts';
+import { conditionOf, type KubeObject } from '../../api/resource.ts';
+import { condition } from '../conditions.ts';
+import { combine } from '../plan.ts';
 import { claimsHashOf, servedId } from './account-id.ts';
 import { lockedOut, withBody, withRevocationsKeptClosed } from './account.ts';
-import { claimChanges } from './compare.ts';
+import { claimChanges, differences } from './compare.ts';
 import { isWithdrawn, jwtOn, type SeenSystem } from './home.ts';
 import type { SigningKeys } from './listed-keys.ts';
-import { bindingOf, formerSystemsOf, mergeRevocations, revocationsOf } from './marks.ts';
+import { bindingOf, covers, formerSystemsOf, mergeRevocations, revocationsOf } from './marks.ts';
 import { hasManaged } from './ownership.ts';
+import { crowding, fitted, planFold } from './revocation-room.ts';
 import { stampOf } from './stamp.ts';
 import { inNats } from './steps.ts';
 
@@ -20,6 +30,8 @@ import { inNats } from './steps.ts';
 export interface SeenCopy {
   system: SeenSystem;
   live: AccountClaims;
+  copies: Copies;
+  now: number;
   /** By ID, the Accounts that it imports from. */
   exporters: Map<string, Account[]>;
   /** The Accounts of its own ID, and whether any is still allowed on these servers. */
@@ -79,8 +91,7 @@ export function restrictedOrphan(copy: SeenCopy, served?: string): AccountClaims
 
 const recordedOn = (account: Account): Revocations => (isObserved(account) ? {} : revocationsOf(account));
 
-/** It only ever takes away, so it is safe whatever else is under way. */
-export function restricted(copy: SeenCopy, account: Account): AccountClaims {
+function fullyRestricted(copy: SeenCopy, account: Account): AccountClaims {
   const { live, signingKeys: [own, ...others] = [] } = copy;
   const allowed = hasManaged(account, live.sub) ? withoutWithdrawn(copy, account) : live;
   const refused = new Set<unknown>(isObserved(account) ? [] : own?.refused);
@@ -93,22 +104,62 @@ export function restricted(copy: SeenCopy, account: Account): AccountClaims {
   return withRevocationsKeptClosed(claims, mergeRevocations(claims.nats.revocations, recordedOn(account)));
 }
 
-function restriction(account: Account, copy: SeenCopy, isHome: boolean): Step[] {
-  const { system, live } = copy;
-  const allowed = restricted(copy, account);
+/** It only ever takes away, so it is safe whatever else is under way. */
+export const restricted = (copy: SeenCopy, account: Account): AccountClaims =>
+  fitted(fullyRestricted(copy, account), copy.live, copy.copies.room);
+
+/** A system that the account has left must have its revocations on every node. */
+export function requirePassedOn(account: Account, { system, all, silent }: Copies): void {
+  if (silent.length > 0) throw nodeUnavailable(system, silent, 'the revocations are not on every node');
+  if (all.every(({ nats }) => covers(nats.revocations, recordedOn(account)))) return;
+  throw retry(
+    'LimitExceeded',
+    `The JWT on ${system} has no room for all revocations. Raise its max_payload.`,
+  );
+}
+
+/** Whether a node that answers is to be sent the JWT again. A deleted Account's is not put back where it has gone. */
+export function isBehind({ live, copies }: SeenCopy, account: Account): boolean {
+  const isOlder = copies.all.length > 1 || (copies.differ && !account.metadata.deletionTimestamp);
+  return isOlder && (hasManaged(account, live.sub) || Object.keys(recordedOn(account)).length > 0);
+}
+
+/** It stands from a change that a node has missed until that node has it. */
+function replication(account: Account, { live, copies }: SeenCopy, isChanging: boolean): Findings {
+  const isOpen = conditionOf(account, REPLICATED);
+  if (copies.silent.length === 0 || isObserved(account))
+    return isOpen ? { conditions: { [REPLICATED]: null } } : {};
+  if (!isOpen && !isChanging && claimsHashOf(live) === account.status?.claimsHash) return {};
+  const { reason, message } = nodeUnavailable(
+    copies.system,
+    copies.silent,
+    'the latest JWT is not on every node',
+  );
+  return { conditions: { [REPLICATED]: condition(false, reason, message) } };
+}
+
+function restriction(account: Account, copy: SeenCopy, isHome: boolean): Plan {
+  const { system, live, copies, now } = copy;
+  const due = fullyRestricted(copy, account);
+  const mayFold = !isObserved(account) && differences(live, due).length > 0;
+  const folding = mayFold ? planFold(due, { ...copies, now }) : undefined;
+  const [fold, problems] = [unlessProblem(folding), factsOf(folding)];
+  const allowed = fold ? due : fitted(due, live, copies.room);
   const changes = claimChanges(live, allowed);
+  const isChanging = changes.length > 0;
+  const told = isHome ? replication(account, copy, isChanging) : {};
+  if (!isChanging && !isBehind(copy, account)) return { now: told, problems };
+  const isServed = isHome && !fold && servedId(account) === live.sub;
   const step = inNats('revokeNatsAccess', 'update', jwtOn(system), {
     args: { id: live.sub, system: system.uid, claims: digest(allowed) },
-    summary: `Take access away on ${system.name}`,
+    summary: isChanging ? `Take access away on ${system.name}` : `Bring a node of ${system.name} up to date`,
     changes,
     revokes: true,
     part: system.uid,
     // This wakes the Users that wait for it, even if the rest of the pass comes to nothing.
-    afterwards: {
-      status: { claimsHash: isHome && servedId(account) === live.sub ? claimsHashOf(allowed) : undefined },
-    },
+    afterwards: { ...told, status: { claimsHash: isServed ? claimsHashOf(allowed) : undefined } },
   });
-  return changes.length > 0 ? [step] : [];
+  return { steps: fold ? [fold, step] : [step], problems };
 }
 
 /** Clients stay on a migration's source until they are told otherwise, so a revocation must reach it too. */
@@ -135,12 +186,11 @@ export function planAccess(account: Account, seen?: SeenAccess, { isRefused = fa
   const passing = problemsAmong(seen.home).filter(
     ({ handling, reason }) => handling === 'retry' || reason === 'NatsUnavailable',
   );
-  return {
-    steps: [
-      ...(home ? restriction(account, home, true) : []),
-      ...passingOn(account, id),
-      ...others.flatMap((copy) => restriction(account, copy, false)),
-    ],
-    problems: isRefused || Object.keys(recordedOn(account)).length > 0 ? factsOf(...passing) : [],
-  };
+  return combine(
+    home && restriction(account, home, true),
+    home && !isObserved(account) && { now: crowding(account, home.live, home.copies.room) },
+    { steps: passingOn(account, id) },
+    ...others.map((copy) => restriction(account, copy, false)),
+    { problems: isRefused || Object.keys(recordedOn(account)).length > 0 ? factsOf(...passing) : [] },
+  );
 }

@@ -9,7 +9,6 @@ const UNLIMITED = -1;
 export const MOST_RULES = 1000;
 // With these, a JWT fits into one NATS message and its claims into one Kubernetes object.
 export const MOST_RULE_BYTES = 200_000;
-export const MOST_REVOCATIONS = 3500;
 export const MOST_CLAIM_BYTES = 450_000;
 const LONGEST_TEXT = 1024;
 

@@ -16,12 +16,15 @@ import { stall, type Problem } from '../../api/problem.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
 import type { Draft } from '../../api/run.ts';
 import { isMap } from '../status.ts';
+import { archiveOf, timesOf } from './revocation-archive.ts';
 
 const MOST_FORMER_SYSTEMS = 100;
+/** So many fit into the annotation, whatever others the Account has. */
+export const FEW_REVOCATIONS = 100;
 
 export const isUserKey = (key: string): boolean => /^U[A-Z2-7]{55}$/.test(key);
 
-function jsonIn(text: string): unknown {
+export function jsonIn(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -34,11 +37,17 @@ function damaged(object: KubeObject, key: string, shape: string): Problem {
   return stall('InvalidAnnotation', `${annotation} must be JSON like ${shape}. Correct it.`);
 }
 
-/** For each key, the latest time. */
+/** The time up to which every user is revoked for good. A fence or a lockout will be lifted. */
+function everyoneIn({ '*': time = -Infinity }: Revocations = {}): number {
+  return time < FENCED_UNTIL ? time : -Infinity;
+}
+
+/** For each key, the latest time, unless a revocation of everyone says as much. */
 export function mergeRevocations(...lists: (Revocations | undefined)[]): Revocations {
+  const everyone = Math.max(...lists.map((list) => everyoneIn(list)));
   const merged: Revocations = {};
   for (const [key, time] of lists.flatMap((list) => Object.entries(list ?? {})))
-    merged[key] = Math.max(merged[key] ?? time, time);
+    if (key === '*' || time > everyone) merged[key] = Math.max(merged[key] ?? time, time);
   return merged;
 }
 
@@ -72,21 +81,30 @@ export function serverRevocationsOf(live?: AccountClaims): Revocations {
 }
 
 export const covers = (recorded: Revocations = {}, needed: Revocations): boolean =>
-  Object.entries(needed).every(([key, time]) => (recorded[key] ?? -Infinity) >= time);
+  Object.entries(needed).every(
+    ([key, time]) => Math.max(recorded[key] ?? -Infinity, everyoneIn(recorded)) >= time,
+  );
 
-/** The annotation is the record. Until it is known to be whole, what the server says counts too. */
+export const annotatedRevocationsOf = (account: KubeObject): Revocations =>
+  Object.fromEntries(recordEntriesOf(account).filter(isRevocation)) as Revocations;
+
+/** The annotation and the archive are the record. Until it is known to be whole, what the server says counts too. */
 export function revocationsOf(account: KubeObject, live?: AccountClaims): Revocations {
-  const recorded = Object.fromEntries(recordEntriesOf(account).filter(isRevocation)) as Revocations;
-  return mergeRevocations(hasAllRevocations(account) ? undefined : serverRevocationsOf(live), recorded);
+  const served = !live || hasAllRevocations(account) ? undefined : serverRevocationsOf(live);
+  return mergeRevocations(served, timesOf(archiveOf(account)), annotatedRevocationsOf(account));
 }
 
 /** Damaged entries stay, for the Account's owner to correct. */
-export function revocationMarks(account: KubeObject, revocations: Revocations): Draft['annotations'] {
+export function revocationText(account: KubeObject, revocations: Revocations): string {
   const kept = Object.fromEntries(recordEntriesOf(account).filter((entry) => !isRevocation(entry)));
-  return {
-    [REVOKED_USERS]: JSON.stringify({ ...kept, ...revocations }),
-    [REVOCATIONS_MERGED]: isObserved(account) ? null : account.metadata.uid,
-  };
+  return JSON.stringify({ ...kept, ...revocations });
+}
+
+/** An Account's first record. One with many entries is left to a step, which can archive them. */
+export function revocationMarks(account: KubeObject, revocations: Revocations): Draft['annotations'] {
+  const all = { ...annotatedRevocationsOf(account), ...revocations };
+  if (Object.keys(all).length > FEW_REVOCATIONS) return {};
+  return { [REVOKED_USERS]: revocationText(account, all), [REVOCATIONS_MERGED]: account.metadata.uid };
 }
 
 export interface Hold {
@@ -121,6 +139,8 @@ export const migrationsDoneOf = (account: KubeObject): string[] =>
 export interface IssuedKey {
   key: string;
   accountId: string;
+  /** When the last of these JWTs expires, if all are known to. */
+  expiresAt?: number;
 }
 
 export interface EarlierKey extends IssuedKey {
@@ -132,7 +152,7 @@ export interface EarlierKey extends IssuedKey {
 const isEarlierKey = (entry: unknown): boolean =>
   isMap(entry) &&
   isUserKey(String(entry.key)) &&
-  [entry.issuedUpTo, entry.replacedAt].every(
+  [entry.issuedUpTo, entry.replacedAt, entry.expiresAt].every(
     (time = 0) => Number.isInteger(time) && Number(time) >= 0 && Number(time) < FENCED_UNTIL,
   );
 

@@ -30,6 +30,7 @@ import { jwtLengthOf, loginTooLong } from './login-size.ts';
 import { revocationsOf } from './marks.ts';
 import { isNarrowed } from './narrowing.ts';
 import { NOT_READY } from './present.ts';
+import { renewalTimeOf } from './revocation-room.ts';
 import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
 import { inKubernetes } from './steps.ts';
 import type { EarlierPlan } from './user-revocation.ts';
@@ -81,7 +82,7 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
     );
 
   const wanted = signedBy(template, account, iss);
-  const moment = { revocations: revocationsOf(account), now };
+  const moment = { revocations: revocationsOf(account), now, renewUpTo: renewalTimeOf(account) };
   const creds = planCreds(current, wanted, moment);
   const made = !secret || isOwnedBy(user, secret) || labelOf(user, USER_ID) !== undefined;
   const replacesFound =

@@ -1,28 +1,36 @@
 // A User ends creds by recording them on its Accounts, whose own runs push the revocation.
 import type { Account } from '../../api/nats/account-schema.ts';
-import type { AccountClaims, Revocations, UserClaims } from '../../api/nats/claims.ts';
+import type { AccountClaims, UserClaims } from '../../api/nats/claims.ts';
 import {
   ACCOUNT,
   EARLIER_KEYS,
-  REVOKED_USERS,
   USER_ACCOUNT_ID,
   USER_ID,
   isObserved,
   labelOf,
 } from '../../api/nats/kinds.ts';
+import { nodeUnavailable, type Copies } from '../../api/nats/nodes.ts';
 import type { EndingCreds, Revocation } from '../../api/nats/steps.ts';
 import { timeOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import type { Findings, Plan, Step } from '../../api/plan.ts';
-import { Problem, factsOf, stall, wait } from '../../api/problem.ts';
+import { Problem, factsOf, wait } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import { overlapOf } from '../../api/rotation.ts';
 import { event, mergeFindings } from '../plan.ts';
-import { earlierCredsOf, endOf, keyOf, type EarlierCreds } from './earlier-creds.ts';
-import { MOST_REVOCATIONS } from './limits.ts';
-import { covers, earlierKeysOf, isUserKey } from './marks.ts';
+import { earlierCredsOf, endOf, keyOf, mayHaveOlderJwts, type EarlierCreds } from './earlier-creds.ts';
+import { covers, earlierKeysOf, isUserKey, type IssuedKey } from './marks.ts';
 import { knownRevocations } from './ownership.ts';
 import { NOT_READY } from './present.ts';
+import {
+  hasExpired,
+  isOnRecord,
+  mergeEntries,
+  revocationRecordOf,
+  withEntries,
+  withKnown,
+  type RevocationRecord,
+} from './revocation-record.ts';
 import { inKubernetes, inNats } from './steps.ts';
 
 // The Account's status wakes a User once the JWT is pushed. This covers a push by anyone else.
@@ -34,16 +42,17 @@ export type Ending = EndingCreds & { accountId: string; end: number; entry?: Ear
 
 export interface SeenRecord {
   account: Account;
-  recorded: Revocations;
-  /** Those of its server. Absent if that lacks the account, or has not been asked since nothing is recorded. */
-  enforced?: Revocations | Problem;
+  recorded: RevocationRecord;
+  now: number;
+  /** Absent if its server has not been asked, since nothing is recorded. */
+  copies?: Copies | Problem;
 }
 
 /** By ID, the Accounts in the User's namespace. */
 export type SeenRecords = Map<string, SeenRecord[]>;
 
-export const isCovered = (revocations: Revocations | undefined, { key, upTo }: EndingCreds): boolean =>
-  covers(revocations, { [key]: upTo });
+export const isRecorded = (record: RevocationRecord, creds: EndingCreds): boolean =>
+  isOnRecord(record, creds.key, creds);
 
 /** An Account's record with these creds added. */
 export function withRevoked(
@@ -51,21 +60,28 @@ export function withRevoked(
   creds: EndingCreds[],
   now: number,
   live?: AccountClaims,
-): Revocations {
-  const all = knownRevocations(account, { madeHere: false, live, twins: [] }, now);
-  for (const { key, upTo, wholeKey } of creds)
-    all[key] = Math.max(all[key] ?? 0, wholeKey ? Math.max(upTo, now) + CLOCK_SLACK_SECONDS : upTo);
-  if (Object.keys(all).length <= MOST_REVOCATIONS) return all;
-  const message = `${describe(ACCOUNT, account.metadata)} has room for ${MOST_REVOCATIONS} revocations. Remove those of expired creds from its annotation ${REVOKED_USERS}.`;
-  throw stall('LimitExceeded', message);
+): RevocationRecord {
+  const known = knownRevocations(account, { madeHere: false, live, twins: [] }, now);
+  const added = creds.map(({ key, upTo, wholeKey, expiresAt }) => ({
+    [key]: { upTo: wholeKey ? Math.max(upTo, now) + CLOCK_SLACK_SECONDS : upTo, expiresAt },
+  }));
+  return withEntries(withKnown(revocationRecordOf(account), known), mergeEntries(...added));
 }
 
 export function earlierEndings(user: User, current: UserClaims | undefined, now: number): Ending[] {
   const { overlapMs } = overlapOf(user);
   return earlierCredsOf(user, current, now).map((entry) => {
-    const { key, accountId, issuedUpTo, replacedAt } = entry;
+    const { key, accountId, issuedUpTo, replacedAt, expiresAt } = entry;
     const end = endOf(entry, user, overlapMs);
-    return { key, accountId, upTo: issuedUpTo ?? replacedAt, wholeKey: issuedUpTo === undefined, end, entry };
+    return {
+      key,
+      accountId,
+      upTo: issuedUpTo ?? replacedAt,
+      wholeKey: issuedUpTo === undefined,
+      expiresAt,
+      end,
+      entry,
+    };
   });
 }
 
@@ -74,18 +90,24 @@ export function allEndings(user: User, current: UserClaims | undefined): Ending[
   const deletedAt = Math.floor(Date.parse(user.metadata.deletionTimestamp ?? '') / 1000);
   const upTo = Math.max(deletedAt, current?.iat ?? 0);
   const labelled = { key: labelOf(user, USER_ID) ?? '', accountId: labelOf(user, USER_ACCOUNT_ID) ?? '' };
-  return [...earlierKeysOf(user), labelled, ...(current ? [keyOf(current)] : [])]
+  const held = current && {
+    ...keyOf(current),
+    ...(mayHaveOlderJwts(user, current) && { expiresAt: undefined }),
+  };
+  const isHeld = held?.key === labelled.key && held.accountId === labelled.accountId;
+  const keys: IssuedKey[] = [...earlierKeysOf(user), ...(isHeld ? [] : [labelled]), ...(held ? [held] : [])];
+  return keys
     .filter(({ key, accountId }) => accountId && isUserKey(key))
-    .map(({ key, accountId }) => ({ key, accountId, upTo, wholeKey: true, end: 0 }));
+    .map(({ key, accountId, expiresAt }) => ({ key, accountId, upTo, wholeKey: true, expiresAt, end: 0 }));
 }
 
 /** What each Account has yet to record of these. */
 export function unrecorded(endings: Ending[], records: SeenRecords): Revocation[] {
   return [...records].flatMap(([id, all]) =>
-    all.flatMap(({ account, recorded }) => {
+    all.flatMap(({ account, recorded, now }) => {
       const creds = endings
-        .filter((one) => one.accountId === id && !isCovered(recorded, one))
-        .map(({ key, upTo, wholeKey }) => ({ key, upTo, wholeKey }));
+        .filter((one) => one.accountId === id && !hasExpired(one, now) && !isRecorded(recorded, one))
+        .map(({ key, upTo, wholeKey, expiresAt }) => ({ key, upTo, wholeKey, expiresAt }));
       return creds.length > 0 ? { account: account.metadata.name, id, creds } : [];
     }),
   );
@@ -105,12 +127,16 @@ type State = 'unreachable' | 'unrecorded' | 'observed' | 'enforced' | Problem;
 /** `unreachable`: no Account has its ID. `observed`: recorded only where someone else pushes the JWT. */
 function stateOf(ending: Ending, records: SeenRecords): State {
   const all = records.get(ending.accountId) ?? [];
-  for (const { account, recorded, enforced } of all) {
-    if (!isCovered(recorded, ending)) return 'unrecorded';
-    if (enforced instanceof Problem) return enforced;
-    if (!enforced || isCovered(enforced, ending)) continue;
-    const message = `Waiting for ${describe(ACCOUNT, account.metadata)} to push the revocation. If this lasts, see its conditions.`;
-    return wait(NOT_READY, message, REVOCATION_POLL_MS);
+  for (const { account, recorded, now, copies } of all) {
+    if (hasExpired(ending, now)) return 'enforced';
+    if (!isRecorded(recorded, ending)) return 'unrecorded';
+    if (copies instanceof Problem) return copies;
+    if (copies?.all.some(({ nats }) => !covers(nats.revocations, { [ending.key]: ending.upTo }))) {
+      const message = `Waiting for ${describe(ACCOUNT, account.metadata)} to push the revocation. If this lasts, see its conditions.`;
+      return wait(NOT_READY, message, REVOCATION_POLL_MS);
+    }
+    if (copies?.silent.length)
+      return nodeUnavailable(copies.system, copies.silent, 'the revocation is not on every node');
   }
   if (all.length === 0) return 'unreachable';
   return all.every(({ account }) => isObserved(account)) ? 'observed' : 'enforced';

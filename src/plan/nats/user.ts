@@ -65,6 +65,8 @@ const LONGEST_LOCKOUT_POLL_SECONDS = 300;
 interface Moment {
   revocations: Revocations;
   now: number;
+  /** Creds from before this time are issued again, and go on working. */
+  renewUpTo?: number;
 }
 
 /** A revocation of everyone that has yet to pass. No object changes when it does, so it takes a timer. */
@@ -79,7 +81,7 @@ export function lockoutOf({ revocations, now }: Moment): Problem | undefined {
 export function planCreds(
   current: UserClaims | undefined,
   wanted: UserTemplate,
-  { revocations, now }: Moment,
+  { revocations, now, renewUpTo = 0 }: Moment,
 ): CredsPlan {
   if (!current) return { action: 'issue', keepKey: false, fields: [] };
   const everyone = revocations['*'] ?? 0;
@@ -89,6 +91,6 @@ export function planCreds(
     return { action: 'issue', keepKey: false, fields: ['revoked'] };
 
   const fields = differences(current, { ...wanted, sub: current.sub });
-  if (fields.length === 0) return { action: 'keep' };
+  if (fields.length === 0 && (current.iat ?? 0) >= renewUpTo) return { action: 'keep' };
   return { action: 'issue', keepKey: !fields.includes('iss') && !fields.includes('issuer_account'), fields };
 }

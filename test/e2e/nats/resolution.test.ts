@@ -74,6 +74,10 @@ describeSlow('with other settings', () => {
       check: async () => undefined,
       systemAccount: async () => '',
       getAccount: async (id: string) => stored.get(id),
+      copiesOf: async (id: string) => {
+        const all = stored.has(id) ? [stored.get(id)] : [];
+        return { all, merged: all[0], differ: false, silent: [], room: Infinity };
+      },
       putAccount: async (claims: any) => void stored.set(claims.sub, claims),
     };
     const CLOUD = resource('backend.example.com/v1', 'Cloud');

@@ -54,7 +54,14 @@ test.each<[string, object, object, string[]]>([
     name: 'old',
     nats: { imports, signing_keys: ['A3'], revocations: { [banned]: 1 } },
   };
-  const copy: any = { system: {}, live, exporters: new Map(), owners: [], ...facts };
+  const copy: any = {
+    system: {},
+    live,
+    copies: { room: Infinity },
+    exporters: new Map(),
+    owners: [],
+    ...facts,
+  };
   expect(claimChanges(live, restricted(copy, object(metadata))).map(({ field }) => field)).toEqual(fields);
 });
 

@@ -1,4 +1,4 @@
-import { expect, jest, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import {
   ACCOUNT,
   BINDING,
@@ -48,15 +48,6 @@ test.each<[string, (account: any) => void]>([
     name: 'n/shop',
     nats: { revocations: { [leaver]: expect.any(Number) } },
   });
-});
-
-test('an Account has room for 3,500 revocations', async () => {
-  const { account, pass, deletedUser } = world();
-  const keyOf = (at: number) =>
-    `U${`${at}`.replace(/\d/g, (digit) => 'BCDEFGHIJK'[Number(digit)]!).padStart(55, 'A')}`;
-  const full = Object.fromEntries(Array.from({ length: 3500 }, (_, at) => [keyOf(at), 1]));
-  account.metadata.annotations[REVOKED_USERS] = JSON.stringify(full);
-  await expect(pass(deletedUser(), 'remove')).rejects.toMatchObject({ reason: 'LimitExceeded' });
 });
 
 test('a User remembers an earlier key that has an old revocation', async () => {
@@ -140,27 +131,26 @@ test.each([
 });
 
 test('an unanswered push that lands on top of a revocation is repaired with no sweep', async () => {
-  const { alpha, account, services, serve, pass, deletedUser } = world();
+  const { alpha, account, plan, serve, pass, deletedUser } = world();
   await serve();
   const { putAccount } = alpha;
   let late;
   alpha.putAccount = (claims: any) => ((late = claims), Promise.reject(retry('NatsUnavailable', '')));
   account.spec.displayName = 'edited';
-  services.runs = { wake: jest.fn(async () => undefined) };
-  jest.useFakeTimers({ doNotFake: ['Date', 'nextTick', 'setImmediate', 'queueMicrotask'] });
-  try {
-    // The second adds no looks, which would cut its backoff short.
-    for (let attempt = 0; attempt < 2; attempt++)
-      await expect(serve()).rejects.toMatchObject({ reason: 'NatsUnavailable' });
-    alpha.putAccount = putAccount;
-    await pass(deletedUser(), 'remove');
-    await serve();
-    await putAccount(late);
-    jest.advanceTimersByTime(5000);
-  } finally {
-    jest.useRealTimers();
-  }
-  expect(services.runs.wake.mock.calls).toMatchObject([[ACCOUNT, { name: 'shop' }, { type: 'Due' }]]);
+  await expect(serve()).rejects.toMatchObject({ reason: 'NatsUnavailable' });
+  alpha.putAccount = putAccount;
+  await pass(deletedUser(), 'remove');
+  await serve();
+  await putAccount(late);
+  const sentAt = Date.parse(account.status.unansweredPushAt);
+  expect(Date.parse((await plan(account)).nextCheckAt!)).toBeLessThanOrEqual(sentAt + 120_000);
   await serve();
   expect(alpha.jwts.get(id).nats.revocations).toHaveProperty(leaver);
+
+  account.status.unansweredPushAt = new Date(sentAt - 120_000).toISOString();
+  await serve();
+  expect([account.status.unansweredPushAt, (await plan(account)).nextCheckAt]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });

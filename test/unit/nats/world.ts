@@ -13,7 +13,6 @@ import {
   MANAGED,
   MIGRATION,
   NATS_CLUSTER,
-  REVOKED_USERS,
   SECRET_TYPE,
   USER,
   USER_ACCOUNT_ID,
@@ -25,6 +24,7 @@ import { issueCreds } from '../../../src/clients/nats/jwt.ts';
 import { createKey } from '../../../src/clients/nats/keys.ts';
 import { claimsHashOf } from '../../../src/plan/nats/account-id.ts';
 import { mergeFindings } from '../../../src/plan/plan.ts';
+import { mergeConditions } from '../../../src/plan/status.ts';
 
 export const operator = createKey('operator');
 export const [root, sign] = [createKey('account'), createKey('account')];
@@ -104,9 +104,10 @@ export function world() {
       ),
     create: async (_: unknown, object: any) => objects[objects.push(object) - 1],
     patch: async (type: any, name: any, patch: object) => merge(find(type, name), patch),
-    send: async (_: unknown, { path, body: [, { value }] }: any) => {
-      find(ACCOUNT, { name: path.split('/').at(-1), namespace: 'n' }).metadata.annotations[REVOKED_USERS] =
-        value;
+    send: async (_: unknown, { path, body: [, ...changes] }: any) => {
+      const { annotations } = find(ACCOUNT, { name: path.split('/').at(-1), namespace: 'n' }).metadata;
+      for (const { path, value = null } of changes)
+        merge(annotations, { [path.split('/').at(-1).replace('~1', '/')]: value });
     },
     delete: async (type: any, name: any) => void objects.splice(objects.indexOf(find(type, name)), 1),
   };
@@ -147,6 +148,7 @@ export function world() {
   async function pass(object: any, purpose = 'apply') {
     const ran: string[] = [];
     for (;;) {
+      if (ran.length > 30) throw new Error(`The pass does not end: ${ran.join()}`);
       const { steps = [], now, afterwards, again, problems } = await plan(object, purpose);
       const findings = [now, afterwards];
       for (const step of steps) {
@@ -154,9 +156,13 @@ export function world() {
         findings.push(step.afterwards, result?.afterwards);
         ran.push(step.activity);
       }
-      const { status, labels, annotations } = mergeFindings(...findings);
+      const { status, labels, annotations, conditions } = mergeFindings(...findings);
       merge(object, { status, metadata: { labels, annotations } });
-      if (!again || steps.length === 0) return { ran, reason: problems?.[0]?.reason };
+      const told = { generation: object.metadata.generation, now: new Date().toISOString() };
+      object.status.conditions = mergeConditions(object.status.conditions ?? [], conditions, told);
+      // The core's own steps have no effect here.
+      if (!again || steps.every(({ activity }) => !modules[object.kind].effects[activity]))
+        return { ran, reason: problems?.[0]?.reason };
     }
   }
 
