@@ -206,8 +206,10 @@ describe('a private export', () => {
 
       await pass(buyer);
       seller.metadata.annotations[ALLOWED_NAMESPACES] = 'other';
-      await serve(buyer);
+      // In this order, the server drops the import until the exporter has lifted the revocation.
+      await pass(buyer);
       await serve(seller);
+      await serve(buyer);
       expect(await flows()).toBe(true);
     },
   );
