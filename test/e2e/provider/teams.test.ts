@@ -201,8 +201,8 @@ describeSlow('after an upgrade', () =>
       await worker.upgrade();
       expect((await cluster.ready(SMTP_CONFIG, config)).status.atProvider).toEqual(before);
       expect((await cluster.ready(SMTP_CONFIG, implied)).status.atProvider.tls).toBe(true);
-      await red.kube.patch(SMTP_CONFIG, config, { spec: { forProvider: { senderName: 'Red, later' } } });
-      await senders('Green', 'Red, later', 'Spare');
+      await red.kube.patch(SMTP_CONFIG, config, { spec: { forProvider: { senderName: 'Red later' } } });
+      await senders('Green', 'Red later', 'Spare');
       await refusal(SMTP_CONFIG, await mail(blue, 'Blue', ref));
 
       const given = await advice();
