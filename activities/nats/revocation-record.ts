@@ -55,6 +55,10 @@ async function replaceAnnotations(
 
 async function write(kube: Kube, found: Account, record: RevocationRecord, isWhole: boolean): Promise<void> {
   const { annotations, archive } = storedForm(found, record);
+  const wasWhole = hasAllRevocations(found);
+  // A record that may lack some must not come to look whole.
+  if (!wasWhole && annotationOf(found, REVOCATIONS_MERGED) === found.metadata.uid)
+    annotations[REVOCATIONS_MERGED] = null;
   let account = found;
   // Status goes first, so that an entry on its way there is never in neither place.
   if (archive !== (found.status?.revocations ?? null)) {
@@ -67,7 +71,7 @@ async function write(kube: Kube, found: Account, record: RevocationRecord, isWho
     );
     if (archive && !account.status?.revocations) throw crdOutdated(ACCOUNT);
   }
-  if (hasAllRevocations(account)) return replaceAnnotations(kube, account, annotations);
+  if (wasWhole) return replaceAnnotations(kube, account, annotations);
   const merged = isWhole && { [REVOCATIONS_MERGED]: isObserved(account) ? null : account.metadata.uid };
   await patchMetadata(kube, ACCOUNT, account, { annotations: { ...annotations, ...merged } });
 }

@@ -56,6 +56,8 @@ export const MANAGEMENT_POLICY = 'nauth.io/management-policy';
 export const REVOKED_USERS = 'authloom.io/revoked-users';
 /** On an Account: JSON from a revoked key to its time in that record, and the time at which its creds expire. */
 export const REVOCATION_EXPIRIES = 'authloom.io/revocation-expiries';
+/** On an Account: part of that record is in its status. */
+export const REVOCATIONS_ARCHIVED = 'authloom.io/revocations-archived';
 /** On a NatsCluster or System: the nodes for which nothing waits any more, separated by commas. */
 export const GONE_NODES = 'authloom.io/gone-nodes';
 /** On an Account: its own UID, once its record has taken in the server's revocations. */

@@ -102,7 +102,11 @@ export class Peers {
       return awaited.every((link) => this.mute.has(link)) ? PATIENCE_MS.again : PATIENCE_MS.usual;
     });
     const { nodes, awaited } = reached();
-    if (nodes.length === 0) throw new errors.TimeoutError();
+    if (nodes.length === 0) {
+      // A node whose machine has gone closes no connection. The next call dials again, and may reach another.
+      void this.connection.close();
+      throw new errors.TimeoutError();
+    }
     const before = this.answering;
     [this.answering, this.mute] = [nodes, new Set(awaited)];
     if (before && idsOf(before) !== idsOf(nodes)) this.tell('changed');

@@ -6,6 +6,7 @@ import {
   HOLD,
   LEGACY,
   MIGRATIONS_DONE,
+  REVOCATIONS_ARCHIVED,
   REVOCATIONS_MERGED,
   REVOKED_USERS,
   annotationOf,
@@ -16,7 +17,7 @@ import { stall, type Problem } from '../../api/problem.ts';
 import { describe, type KubeObject } from '../../api/resource.ts';
 import type { Draft } from '../../api/run.ts';
 import { isMap } from '../status.ts';
-import { archiveOf, timesOf } from './revocation-archive.ts';
+import { archiveOf, archiveTextOf, timesOf } from './revocation-archive.ts';
 
 const MOST_FORMER_SYSTEMS = 100;
 /** So many fit into the annotation, whatever others the Account has. */
@@ -67,9 +68,14 @@ export function requireIntactRecord(account: KubeObject): void {
     throw damaged(account, REVOKED_USERS, '{"USER_PUBLIC_KEY": UNIX_SECONDS}');
 }
 
+/** A CRD that lacks the field takes it out of status. */
+const hasLostArchive = (account: KubeObject): boolean =>
+  annotationOf(account, REVOCATIONS_ARCHIVED) !== undefined && !archiveTextOf(account);
+
 /** An annotation that is damaged, was copied from another object or was written while observing may lack some. */
 export const hasAllRevocations = (account: KubeObject): boolean =>
   !isObserved(account) &&
+  !hasLostArchive(account) &&
   annotationOf(account, REVOKED_USERS) !== undefined &&
   annotationOf(account, REVOCATIONS_MERGED) === account.metadata.uid &&
   recordEntriesOf(account).every(isRevocation);

@@ -20,9 +20,12 @@ export const archiveText = (entries: Entries): string =>
     .map(([key, { upTo, expiresAt }]) => [key, upTo, expiresAt ?? []].flat().join(' '))
     .join('\n');
 
-export function archiveOf({ status }: KubeObject): Entries {
+export const archiveTextOf = ({ status }: KubeObject): string =>
+  (status as AccountStatus | undefined)?.revocations ?? '';
+
+export function archiveOf(account: KubeObject): Entries {
   const entries: Entries = {};
-  const text = (status as AccountStatus | undefined)?.revocations ?? '';
+  const text = archiveTextOf(account);
   for (const [, key = '', upTo, expiresAt] of text.matchAll(/^(\*|U\w+) (-?\d+)(?: (\d+))?$/gm))
     entries[key] = { upTo: Number(upTo), expiresAt: expiresAt ? Number(expiresAt) : undefined };
   return entries;

@@ -1,7 +1,12 @@
 // How an Account's record of revocations changes. New entries go to its annotation, and from there to its status.
 import type { Account } from '../../api/nats/account-schema.ts';
 import type { Revocations } from '../../api/nats/claims.ts';
-import { REVOCATION_EXPIRIES, REVOKED_USERS, annotationOf } from '../../api/nats/kinds.ts';
+import {
+  REVOCATIONS_ARCHIVED,
+  REVOCATION_EXPIRIES,
+  REVOKED_USERS,
+  annotationOf,
+} from '../../api/nats/kinds.ts';
 import { isMap } from '../status.ts';
 import { FEW_REVOCATIONS, annotatedRevocationsOf, jsonIn, revocationText } from './marks.ts';
 import { archiveOf, archiveText, timesOf, type Entries, type Entry } from './revocation-archive.ts';
@@ -96,6 +101,7 @@ export function storedForm(
   const annotations = {
     [REVOKED_USERS]: revocationText(account, timesOf(annotated)),
     [REVOCATION_EXPIRIES]: expiries.length > 0 ? JSON.stringify(Object.fromEntries(expiries)) : null,
+    [REVOCATIONS_ARCHIVED]: Object.keys(archived).length > 0 ? 'true' : null,
   };
   return { annotations, archive: archiveText(archived) || null };
 }

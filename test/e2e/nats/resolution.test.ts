@@ -74,6 +74,8 @@ describeSlow('with other settings', () => {
       check: async () => undefined,
       systemAccount: async () => '',
       getAccount: async (id: string) => stored.get(id),
+      version: async () => '2.14.0',
+      view: { applied: async () => [], maxControlLine: async () => undefined },
       copiesOf: async (id: string) => {
         const all = stored.has(id) ? [stored.get(id)] : [];
         return { all, merged: all[0], differ: false, silent: [], room: Infinity };

@@ -96,6 +96,16 @@ describeSlow('a cluster', () => {
     expect((await cluster.provider({ known }).roster())?.silent).toEqual(['n3']);
   });
 
+  test('is reached through another node when the connected one freezes', async () => {
+    const cluster = await new ServerCluster(undefined, plain).start();
+    const provider = cluster.provider();
+    const serverId = await provider.serverId();
+    const { name } = (await provider.roster())!.nodes.find((node) => node.id === serverId)!;
+    cluster.nodes[Number(name.slice(1)) - 1]!.signal('SIGSTOP');
+    await expect(provider.copiesOf(id)).rejects.toMatchObject({ reason: 'NatsUnavailable' });
+    await eventually(async () => expect((await provider.copiesOf(id)).silent).toEqual([name]), 25_000);
+  });
+
   test('takes a node with a cache for up to date, and names one that refuses', async () => {
     const cluster = await new ServerCluster(undefined, (index) => ({
       jetstream: false,

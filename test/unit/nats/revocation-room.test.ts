@@ -51,6 +51,15 @@ test('entries for which the annotation has no room go to status, and all still c
   expect((await serve()).ran.join()).not.toContain('Nats');
 });
 
+test('entries that status has lost are taken back from the server', async () => {
+  const { account, serve, revoked } = await shop();
+  account.metadata.annotations[REVOKED_USERS] = JSON.stringify(fillers(0, 3000));
+  await serve();
+  delete account.status.revocations;
+  await serve();
+  expect(Object.keys(revoked())).toHaveLength(3000);
+});
+
 test('a takeover keeps more revocations than an annotation holds', async () => {
   const { alpha, account, serve } = world();
   alpha.jwts.get(id).nats.revocations = fillers(0, 5000);
