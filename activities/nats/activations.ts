@@ -8,7 +8,7 @@ import { decodeJwt, nowInSeconds, signActivation } from '../../src/clients/nats/
 import type { Key } from '../../src/clients/nats/keys.ts';
 import type { SeenRules, SeenToken, Survey } from '../../src/plan/nats/account-survey.ts';
 import { withRulesBeforeLockout } from '../../src/plan/nats/account.ts';
-import { isSameActivation, planToken, ruleKeyOf } from '../../src/plan/nats/activations.ts';
+import { planToken, ruleKeyOf } from '../../src/plan/nats/activations.ts';
 import type { ImportUses } from '../../src/plan/nats/imports.ts';
 import { MOST_RULES } from '../../src/plan/nats/limits.ts';
 import { placeOf } from '../../src/plan/nats/rules.ts';
@@ -75,10 +75,7 @@ export async function recordActivations(services: Services, { plan }: Survey): P
   const grants = plan?.grants ?? [];
   for (const exporter of new Set(grants.map((grant) => grant.exporter))) {
     const known = exporter.status?.activations ?? [];
-    const added = grants
-      .flatMap((grant) => (grant.exporter === exporter ? grant.activation : []))
-      .filter((activation) => !known.some((other) => isSameActivation(activation, other)));
-    if (added.length === 0) continue;
+    const added = grants.flatMap((grant) => (grant.exporter === exporter ? grant.activation : []));
     const status = { activations: await withRoom(services, exporter, [...known, ...added]) };
     // With its version, so that this fails if the exporter has withdrawn its consent meanwhile.
     const { resourceVersion } = exporter.metadata;
@@ -88,8 +85,12 @@ export async function recordActivations(services: Services, { plan }: Survey): P
       { metadata: { resourceVersion }, status },
       'status',
     );
-    // It may be revoking this ID for an Account that had it before.
-    if (added.some(({ account }) => known.some((other) => other.account === account)))
+    // It may be revoking this ID for an Account that had it before, or from a record that it has lost.
+    const revoked = exporter.status?.claims?.exports?.flatMap(({ revocations = {} }) =>
+      Object.keys(revocations),
+    );
+    const ids = new Set([...known.map(({ account }) => account), ...(revoked ?? [])]);
+    if (added.some(({ account }) => ids.has(account)))
       await services.runs.wake(ACCOUNT, exporter.metadata, {
         type: 'Dependency',
         detail: 'an activation token',

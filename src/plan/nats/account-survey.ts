@@ -32,7 +32,7 @@ import {
   withRulesBeforeLockout,
   type AccountPlan,
 } from './account.ts';
-import { ruleKeyOf, type TokenPlan } from './activations.ts';
+import { ruleKeyOf, unrecorded, type Grant, type TokenPlan } from './activations.ts';
 import { planCallout, type SeenCallout } from './callout.ts';
 import { differences } from './compare.ts';
 import type { SeenHome } from './home.ts';
@@ -93,8 +93,8 @@ type SpecPlan = AccountPlan & {
   warning: string;
   /** Why a part of the spec has been left out, or has no effect. */
   refusal?: Problem;
-  /** What exporters must have on record before the JWT is pushed. */
-  grants: NonNullable<TokenPlan['grant']>[];
+  /** What exporters must have on record before the JWT is pushed, and lack. */
+  grants: Grant[];
 };
 
 export interface Survey {
@@ -161,7 +161,7 @@ function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount, origin
   const grants = (plan.claims.nats.imports ?? []).flatMap(
     (rule) => unlessProblem(tokens.get(ruleKeyOf(rule)))?.grant ?? [],
   );
-  return { ...plan, warning: importWarning(account, imports), refusal, grants };
+  return { ...plan, warning: importWarning(account, imports), refusal, grants: unrecorded(grants) };
 }
 
 /** What status must say before the JWT is pushed, and afterwards. An observed JWT is taken over afresh. */

@@ -159,7 +159,9 @@ export function planAccount(account: Account, inputs: AccountInputs): AccountPla
     kept,
     adoptions: adoptions.exports || adoptions.imports ? adoptions : undefined,
     claims: withBody(claims, {
-      exports: claims.nats.exports && withTokensRevoked(account, exports.rules, claims.nats.exports),
+      exports:
+        claims.nats.exports &&
+        withTokensRevoked(account, exports.rules, claims.nats.exports, earlier.live?.nats.exports),
     }),
     privateExports: unlessEmpty(
       exports.rules.flatMap(({ type, subject, importers }) =>

@@ -35,11 +35,16 @@ export interface TokenRequest {
   now: number;
 }
 
+export interface Grant {
+  exporter: Account;
+  activation: Activation;
+}
+
 export interface TokenPlan {
   /** Absent if the import stays as it is, with the token that it has or with none. */
   issue?: ActivationClaims;
   /** Absent if the token is not Authloom's to revoke. */
-  grant?: { exporter: Account; activation: Activation };
+  grant?: Grant;
 }
 
 function worksUntil({ id, rule, held }: TokenRequest, exporter: Account, revokedUpTo: number): number {
@@ -96,14 +101,25 @@ export function planToken(request: TokenRequest): TokenPlan {
   return { grant, issue: { sub: id, name: subject, iat, nats: { subject, kind: type } } };
 }
 
-export const isSameActivation = (a: Activation, b: Activation): boolean =>
+const isSameActivation = (a: Activation, b: Activation): boolean =>
   ruleKeyOf(a) === ruleKeyOf(b) && pathOf(a.accountRef) === pathOf(b.accountRef);
 
-/** Revokes the tokens of those who may import no longer. `rules` are the exports as the spec has them. */
+/** The grants that their exporters have no record of, and so could not revoke. */
+export const unrecorded = (grants: Grant[] = []): Grant[] =>
+  grants.filter(
+    ({ exporter, activation }) =>
+      !exporter.status?.activations?.some((other) => isSameActivation(activation, other)),
+  );
+
+/**
+ * Revokes the tokens of those who may import no longer. `rules` are the exports as the spec has them. One that the `live`
+ * exports revoke stays revoked until it is on record as allowed, since a restore loses the record.
+ */
 export function withTokensRevoked(
   exporter: Account,
   rules: ExportRule[],
   exports: ExportClaim[],
+  live: ExportClaim[] = [],
 ): ExportClaim[] {
   // One that was found private is so whether or not the spec says it.
   const needToken = new Set(exports.filter((claim) => claim.token_req).map(ruleKeyOf));
@@ -124,8 +140,13 @@ export function withTokensRevoked(
     // Several Accounts may have one ID.
     verdicts.set(ruleKeyOf(rule), byId.set(account, mayHold || (byId.get(account) ?? false)));
   }
+  const before = new Map(live.map((claim) => [ruleKeyOf(claim), claim.revocations]));
   return exports.map((claim) => {
-    const refused = [...(verdicts.get(ruleKeyOf(claim)) ?? [])].filter(([, mayHold]) => !mayHold);
+    const earlier = Object.entries((claim.token_req && before.get(ruleKeyOf(claim))) || {})
+      .filter(([, time]) => time === WHILE_REFUSED)
+      .map(([id]): [string, boolean] => [id, false]);
+    const all = new Map([...earlier, ...(verdicts.get(ruleKeyOf(claim)) ?? [])]);
+    const refused = [...all].filter(([, mayHold]) => !mayHold);
     const revocations = Object.fromEntries(refused.map(([id]) => [id, WHILE_REFUSED]));
     return refused.length > 0 ? { ...claim, revocations: { ...claim.revocations, ...revocations } } : claim;
   });

@@ -9,6 +9,7 @@ import {
   type ExportClaim,
   type ImportClaim,
   type Limits,
+  type Revocations,
   type ScopedKey,
 } from '../../api/nats/claims.ts';
 import { WHILE_REFUSED, ruleKeyOf } from './activations.ts';
@@ -50,6 +51,8 @@ export interface Earlier {
 }
 
 const isSet = (value: unknown): boolean => normalForm(value) !== undefined;
+const unlessBlank = <T extends object>(value: T): T | undefined =>
+  Object.keys(value).length > 0 ? value : undefined;
 const scopedKeysOf = ({ nats }: AccountClaims): ScopedKey[] =>
   nats.signing_keys?.filter((entry) => typeof entry !== 'string') ?? [];
 const byRule = <Rule extends ImportClaim>(rules: Rule[] = []): Map<string, Rule> =>
@@ -118,22 +121,40 @@ const nscDefaultsOf = ({ name, subject, response_type }: ExportClaim): ExportCla
   ...(response_type === 'Singleton' && { response_type }),
 });
 
+/** One by one, so that a spec which revokes one more importer lets no other back in. An empty map drops them all. */
+function keptRevocations(rule: ExportClaim, found: ExportClaim, present: ExportClaim): Revocations {
+  if (rule.revocations && !unlessBlank(rule.revocations)) return {};
+  const entries = Object.entries(found.revocations ?? {}).flatMap(([id, earlier]) => {
+    const now = present.revocations?.[id];
+    const time = now === WHILE_REFUSED ? earlier : now;
+    return time && time !== WHILE_REFUSED && rule.revocations?.[id] === undefined
+      ? [[id, time] as const]
+      : [];
+  });
+  return Object.fromEntries(entries);
+}
+
 function keptOfExport(
   rule: ExportClaim,
   isOurs: boolean,
-  found?: ExportClaim,
-  present: ExportClaim = {},
+  found: ExportClaim = {},
+  // An export that was out of the JWT for a while must not come back public.
+  present: ExportClaim = found,
 ): ExportClaim {
-  const entries = Object.entries(present.revocations ?? {}).filter(([, time]) => time !== WHILE_REFUSED);
-  const keepsRevocations = found?.revocations && entries.length > 0;
   const kept = {
     ...without(present, EXPORT_FIELDS),
     ...(!isOurs && nscDefaultsOf(present)),
-    ...(found?.token_req && present.token_req && { token_req: true }),
-    ...(keepsRevocations && { revocations: Object.fromEntries(entries) }),
+    ...(found.token_req && present.token_req && { token_req: true }),
   };
-  return without(kept, Object.keys(rule));
+  const revocations = unlessBlank(keptRevocations(rule, found, present));
+  return { ...without(kept, Object.keys(rule)), ...(revocations && { revocations }) };
 }
+
+const exportWith = (rule: ExportClaim, rest: ExportClaim): ExportClaim => ({
+  ...rule,
+  ...rest,
+  ...(rest.revocations && { revocations: { ...rest.revocations, ...rule.revocations } }),
+});
 
 function keptOfImport(rule: ImportClaim, isOurs: boolean, present: ImportClaim = {}): ImportClaim {
   const kept = { ...without(present, [...IMPORT_FIELDS, 'token']), ...(!isOurs && nscDefaultsOf(present)) };
@@ -143,8 +164,6 @@ function keptOfImport(rule: ImportClaim, isOurs: boolean, present: ImportClaim =
 /** The API server would drop a null from status. */
 const withoutNulls = <T>(value: T): T =>
   JSON.parse(JSON.stringify(value, (_, field: unknown) => field ?? undefined)) as T;
-const unlessBlank = <T extends object>(value: T): T | undefined =>
-  Object.keys(value).length > 0 ? value : undefined;
 
 /** Adds to what the spec declares all that stays. `kept` is for status, and null where there is nothing to remember. */
 export function withKept(
@@ -173,6 +192,13 @@ export function withKept(
     rule,
     rest: keptOfExport(rule, isOurs, foundExports.get(ruleKeyOf(rule)), presentExports.get(ruleKeyOf(rule))),
   }));
+  const declaredExports = byRule(declared.nats.exports);
+  const absent = [...foundExports]
+    .filter(([key, { token_req }]) => token_req && !declaredExports.has(key))
+    .map(([, one]) => {
+      const rule = only(one, ['type', 'subject']);
+      return { rule, rest: keptOfExport(rule, isOurs, one) };
+    });
   const [foundImports, presentImports] = [byRule(found.nats.imports), byRule(present.nats.imports)];
   const asked = new SubjectTree(named, (rule) => placeOf(rule, rule.account));
   // Never from the record, which may come from another server, where no exporter was asked.
@@ -203,7 +229,7 @@ export function withKept(
       ...inner,
       limits: { ...declared.nats.limits, ...limits },
       signing_keys: keys,
-      exports: unlessEmpty(exports.map(({ rule, rest }) => ({ ...rule, ...rest }))),
+      exports: unlessEmpty(exports.map(({ rule, rest }) => exportWith(rule, rest))),
       imports: unlessEmpty([...imports, ...otherImports]),
     },
   };
@@ -216,7 +242,7 @@ export function withKept(
       limits: unlessBlank(limits),
       signing_keys: unlessEmpty(unlisted),
       exports: unlessEmpty(
-        exports.flatMap(({ rule: { type, subject }, rest }) =>
+        [...exports, ...absent].flatMap(({ rule: { type, subject }, rest }) =>
           unlessBlank(rest) ? { type, subject, ...rest } : [],
         ),
       ),

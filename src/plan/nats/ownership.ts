@@ -1,6 +1,6 @@
 import { adopts } from '../../api/kind.ts';
 import type { Account, AccountStatus } from '../../api/nats/account-schema.ts';
-import type { AccountClaims, Revocations } from '../../api/nats/claims.ts';
+import type { AccountClaims, Limits, Revocations } from '../../api/nats/claims.ts';
 import { REVOCATIONS_MERGED, annotationOf, isObserved } from '../../api/nats/kinds.ts';
 import { isMap } from '../status.ts';
 import { contentOf, differences, isSame, normalForm } from './compare.ts';
@@ -34,6 +34,8 @@ export function foundOf(account: Account, { madeHere, live, twins: [twin] }: Ori
   return live ? 'Account' : 'Keys';
 }
 
+/** A JWT leaves out a limit of 0, which for these allows nothing. */
+const CLOSED_AT_ZERO = ['conn', 'leaf', 'imports', 'exports', 'wildcards', 'subs', 'data', 'payload'];
 const OPEN_AT_ZERO = /^(streams|consumer|max_ack_pending|.*_max_stream_bytes)$/;
 
 /** A token is replaced only by one that works. */
@@ -50,7 +52,8 @@ function loses(field: string, had: unknown, wanted: unknown): boolean {
       isSet([name, value])
         ? !isSame(value, next[name])
         : value === -1 && !next[name] && !OPEN_AT_ZERO.test(name);
-    return Object.entries(had ?? {}).some(changes);
+    const lifts = (name: string): boolean => !(had as Limits | undefined)?.[name] && Boolean(next[name]);
+    return Object.entries(had ?? {}).some(changes) || CLOSED_AT_ZERO.some(lifts);
   }
   if (!Array.isArray(had)) return normalForm(had) !== undefined;
   const kept = new Set((Array.isArray(wanted) ? wanted : []).map(textOf));

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { jetstreamManager } from '@nats-io/jetstream';
+import { nkeys } from '@nats-io/transport-node';
 import { execaSync } from 'execa';
 import { findNatsServer } from '../../../sandbox/nats/program.ts';
 import { SECRET } from '../../../src/api/builtin.ts';
@@ -7,12 +8,14 @@ import { ALLOWED_NAMESPACES } from '../../../src/api/kind.ts';
 import { NO_NATS_LIMITS } from '../../../src/api/nats/claims.ts';
 import { SIGNING_KEY, USER } from '../../../src/api/nats/kinds.ts';
 import { secretValue } from '../../../src/clients/kube/secrets.ts';
+import { dial } from '../../../src/clients/nats/connection.ts';
 import { decodeJwt, parseCreds, signJwt } from '../../../src/clients/nats/jwt.ts';
 import { createKey, parseKey } from '../../../src/clients/nats/keys.ts';
 import { checkAccount } from '../../../src/plan/nats/account.ts';
 import { isNarrowed } from '../../../src/plan/nats/narrowing.ts';
 import { serverTooOld } from '../../../src/plan/nats/server-version.ts';
 import { Server, stopServers } from '../../support/nats-servers.ts';
+import { describeSlow, testSlow } from '../../support/slow.ts';
 import { arrives, liveWorld } from './live-world.ts';
 
 const server = new Server();
@@ -64,7 +67,7 @@ describe('a scoped signing key', () => {
   });
 });
 
-test('default permissions bind the Users that have none, until they leave the spec', async () => {
+testSlow('default permissions bind the Users that have none, until they leave the spec', async () => {
   const { account, user, serve } = await liveWorld(server);
   const shop = await account('store', { defaultPermissions: publishing('a') });
   const [plain, own] = [await user(shop), await user(shop, { permissions: publishing('b') })];
@@ -78,7 +81,7 @@ test('default permissions bind the Users that have none, until they leave the sp
   expect(await carried(plain, own, 'b')).toEqual([true]);
 });
 
-test.each([
+testSlow.each([
   ['a', 'b', 'a', 'b'],
   ['a.*.*', 'b.{{wildcard(2)}}.$1', 'a.x.y', 'b.y.x'],
   ['a.*', 'b.{{partition(1,1)}}.{{wildcard(1)}}', 'a.x', 'b.0.x'],
@@ -100,7 +103,7 @@ test.each([
   },
 );
 
-test('tiered limits bind a stream by its replicas', async () => {
+testSlow('tiered limits bind a stream by its replicas', async () => {
   const { account, user, serve } = await liveWorld(server);
   const shop = await account('store', {
     tieredLimits: { R1: { streams: 1, diskStorage: 1_000_000, memStorage: 0 } },
@@ -116,15 +119,50 @@ test('tiered limits bind a stream by its replicas', async () => {
   });
 });
 
+describeSlow('a User', () => {
+  /** With a key that is not the user's, which proves nothing. */
+  const admitsJwtAlone = (creds: string) =>
+    dial(server.endpoint, { ...parseCreds(creds)!, key: createKey('user') }).then(
+      (connection) => connection.close().then(() => true),
+      (error) => (/authoriz/i.test(String(error)) ? false : Promise.reject(error)),
+    );
+
+  test('with bearerToken needs no seed, until its Account disallows that', async () => {
+    const { account, user, serve, pass, add } = await liveWorld(server);
+    const shop = await account('store');
+    const [bearer, plain] = [await user(shop, { bearerToken: true }), await user(shop)];
+    expect([await admitsJwtAlone(bearer), await admitsJwtAlone(plain)]).toEqual([true, false]);
+
+    const connection = await server.connect(bearer);
+    await serve(shop, { accountLimits: { disallowBearer: true } });
+    await connection.closed();
+    expect([await server.admits(bearer), await server.admits(plain)]).toEqual([false, true]);
+    const another = add(USER, 'another', {}, { spec: { accountName: 'store', bearerToken: true } });
+    expect((await pass(another)).message).toContain('disallowBearer');
+
+    await serve(shop, {});
+    expect(await admitsJwtAlone(bearer)).toBe(true);
+  });
+
+  test('with allowedConnectionTypes is admitted over those alone', async () => {
+    const { account, user } = await liveWorld(server);
+    const shop = await account('store');
+    const admits = async (...allowedConnectionTypes: string[]) =>
+      server.admits(await user(shop, { allowedConnectionTypes }));
+    expect([await admits('WEBSOCKET'), await admits('WEBSOCKET', 'STANDARD')]).toEqual([false, true]);
+  });
+});
+
 describe('auth callout', () => {
   const authorization = { authUserRefs: [{ name: 'service' }], allowedAccountRefs: [{ name: 'apps' }] };
 
-  (hasCallout ? test : test.skip)(
-    'lets a service place clients in another account (needs nats-server 2.10)',
-    async () => {
+  (hasCallout ? testSlow : test.skip).each(['in the clear', 'encrypted'])(
+    'lets a service that is asked %s place clients in another account (needs nats-server 2.10)',
+    async (how) => {
+      const curve = how === 'encrypted' ? nkeys.createCurve() : undefined;
       const { account, declare, user, serve, pass, add, creds, kube, idOf } = await liveWorld(server);
       const apps = await account('apps');
-      const auth = declare('auth', { authorization });
+      const auth = declare('auth', { authorization: { ...authorization, xkey: curve?.getPublicKey() } });
       expect(await pass(auth)).toMatchObject({ reason: 'CalloutIncomplete' });
       const [alice, mallory] = [await user(auth, { displayName: 'alice' }), await user(auth)];
       expect((await server.claims(idOf(auth))).nats.authorization.auth_users).toHaveLength(1);
@@ -139,11 +177,12 @@ describe('auth callout', () => {
       const connection = await server.connect(await creds(service));
       connection.subscribe('$SYS.REQ.USER.AUTH', {
         callback(_, message) {
+          const request = curve?.open(message.data, message.headers!.get('Nats-Server-Xkey')) ?? message.data;
           const {
             user_nkey: sub,
             server_id: origin,
             connect_opts: login,
-          } = decodeJwt<any>(message.string()).nats;
+          } = decodeJwt<any>(Buffer.from(request).toString()).nats;
           const jwt = signJwt(
             'user',
             { sub, nats: { ...NO_NATS_LIMITS, issuer_account: idOf(apps) } },
@@ -188,7 +227,7 @@ describe('a private export', () => {
     return { ...live, seller, buyer, exporting, imports, flows: () => server.carries(...ends, 'prices.tea') };
   }
 
-  test.each(['stream', 'service'])(
+  testSlow.each(['stream', 'service'])(
     'of a %s flows while the namespace is allowed, and its token is revoked then',
     async (type) => {
       const { seller, buyer, flows, serve, pass, idOf } = await trade(type);
@@ -214,7 +253,7 @@ describe('a private export', () => {
     },
   );
 
-  test('is only for the importers that it lists, and not for those that it revokes', async () => {
+  testSlow('is only for the importers that it lists, and not for those that it revokes', async () => {
     const importers = [{ name: 'buyer', namespace: 'other' }];
     const { seller, buyer, flows, serve, pass, declare, exporting, imports, idOf } = await trade('stream', {
       importers,
@@ -236,6 +275,15 @@ describe('a private export', () => {
     expect(await flows()).toBe(false);
     await serve(buyer);
     expect(await flows()).toBe(true);
+  });
+
+  test('stays closed to a refused importer when its exporter has lost its record', async () => {
+    const { seller, buyer, flows, serve, exporting } = await trade('stream');
+    await serve(seller, exporting({ importers: [] }));
+    seller.status.activations = undefined;
+    await serve(seller);
+    expect(await flows()).toBe(false);
+    expect(buyer.status.claims.imports).toHaveLength(1);
   });
 
   test('gives no token for a use that was only inherited', async () => {

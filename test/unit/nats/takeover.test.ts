@@ -8,6 +8,7 @@ import { fenced, lockedOut, planAccount, unfenced } from '../../../src/plan/nats
 import { differences, normalForm } from '../../../src/plan/nats/compare.ts';
 import { limitsOf } from '../../../src/plan/nats/limits.ts';
 import { Server, stopServers } from '../../support/nats-servers.ts';
+import { testSlow } from '../../support/slow.ts';
 import { arrives, credsOf, liveWorld, storageOf } from './live-world.ts';
 import { victim, world } from './world.ts';
 
@@ -86,51 +87,54 @@ test.each([{}, { [ADOPT]: 'true' }])(
   },
 );
 
-test('what was found goes once the spec has declared it and dropped it, and an old JWT does not bring it back', async () => {
-  const { id, keys, scoped, before, found, serve, user, add, addSeed } = await madeWithNsc();
-  const shop = await serve(found('store', keys, { exports: [news] }));
-  addSeed('seed', scoped);
-  const labels = { [MANAGEMENT_POLICY]: 'observe' };
-  await serve(add(SIGNING_KEY, 'device', { labels }, { spec: { secretName: 'seed' } }));
-  await serve(shop, {
-    exports: [{ ...news, revocations: {}, tokenReq: false }],
-    signingKeyRefs: [{ name: 'device' }],
-    accountLimits: { disallowBearer: true },
-    defaultPermissions: { pub: { deny: ['other'] } },
-    mappings: { old: [{ subject: 'newer' }] },
-  });
-  // Listed without a scope, the key keeps the one that it had.
-  const [app, lamp] = [
-    await user(shop),
-    await user(shop, { displayName: 'lamp', signingKeyRef: { name: 'device' } }),
-  ];
-  expect([await server.carries(lamp, app, 'own.lamp'), await server.carries(lamp, app, 'own.door')]).toEqual([
-    true,
-    false,
-  ]);
+testSlow(
+  'what was found goes once the spec has declared it and dropped it, and an old JWT does not bring it back',
+  async () => {
+    const { id, keys, scoped, before, found, serve, user, add, addSeed } = await madeWithNsc();
+    const shop = await serve(found('store', keys, { exports: [news] }));
+    addSeed('seed', scoped);
+    const labels = { [MANAGEMENT_POLICY]: 'observe' };
+    await serve(add(SIGNING_KEY, 'device', { labels }, { spec: { secretName: 'seed' } }));
+    await serve(shop, {
+      exports: [{ ...news, revocations: {}, tokenReq: false }],
+      signingKeyRefs: [{ name: 'device' }],
+      accountLimits: { disallowBearer: true },
+      defaultPermissions: { pub: { deny: ['other'] } },
+      mappings: { old: [{ subject: 'newer' }] },
+    });
+    // Listed without a scope, the key keeps the one that it had.
+    const [app, lamp] = [
+      await user(shop),
+      await user(shop, { displayName: 'lamp', signingKeyRef: { name: 'device' } }),
+    ];
+    expect([
+      await server.carries(lamp, app, 'own.lamp'),
+      await server.carries(lamp, app, 'own.door'),
+    ]).toEqual([true, false]);
 
-  await serve(shop, { exports: [news] });
-  const after = await server.claims(id);
-  expect(after.nats.exports).toEqual([{ ...news, name: 'news', description: 'Daily' }]);
-  expect(differences(before, after)).toEqual([
-    'default_permissions',
-    'exports',
-    'limits',
-    'mappings',
-    'signing_keys',
-  ]);
-  expect([
-    await server.admits(lamp),
-    await server.carries(app, app, 'other'),
-    await server.carries(app, app, 'old'),
-  ]).toEqual([false, true, true]);
+    await serve(shop, { exports: [news] });
+    const after = await server.claims(id);
+    expect(after.nats.exports).toEqual([{ ...news, name: 'news', description: 'Daily' }]);
+    expect(differences(before, after)).toEqual([
+      'default_permissions',
+      'exports',
+      'limits',
+      'mappings',
+      'signing_keys',
+    ]);
+    expect([
+      await server.admits(lamp),
+      await server.carries(app, app, 'other'),
+      await server.carries(app, app, 'old'),
+    ]).toEqual([false, true, true]);
 
-  await server.push(before);
-  await serve(shop);
-  expect(differences(after, await server.claims(id))).toEqual([]);
-});
+    await server.push(before);
+    await serve(shop);
+    expect(differences(after, await server.claims(id))).toEqual([]);
+  },
+);
 
-test('what was found outlasts a lockout, and the loss of the JWT', async () => {
+testSlow('what was found outlasts a lockout, and the loss of the JWT', async () => {
   const { id, keys, before, found, serve } = await madeWithNsc();
   const shop = await serve(found('store', keys, { exports: [news] }));
   await server.push(lockedOut(lockedOut(await server.claims(id))));
@@ -149,6 +153,35 @@ test('a spec that would change what was found stalls, and names it', async () =>
   const { reason, message } = await pass(found('store', keys, { exports: [news], mappings: {} }));
   expect([reason, message]).toEqual(['AdoptionRequired', expect.stringContaining('take away: mappings.')]);
   expect(await server.claims(id)).toEqual(before);
+});
+
+test('an account that was found closed to clients is not opened unasked', async () => {
+  const { id, keys, found, pass } = await madeWithNsc({ limits: { ...open, conn: undefined } });
+  const before = await server.jwt(id);
+  expect((await pass(found('store', keys, { exports: [news] }))).reason).toBe('AdoptionRequired');
+  expect(await server.jwt(id)).toBe(before);
+});
+
+test('revoking one more importer lets none back in that was found revoked', async () => {
+  const { id, keys, partner, found, serve } = await madeWithNsc();
+  const shop = await serve(found('store', keys, { exports: [news] }));
+  const revoked = async (revocations?: object) => {
+    await serve(shop, { exports: [{ ...news, revocations }] });
+    return (await server.claims(id)).nats.exports[0].revocations;
+  };
+  expect([await revoked({ [victim]: 9 }), await revoked(), await revoked({})]).toEqual([
+    { [partner.publicKey]: 7, [victim]: 9 },
+    { [partner.publicKey]: 7 },
+    {},
+  ]);
+});
+
+test('an export that was found private is so again after a time out of the JWT', async () => {
+  const { id, keys, before, found, serve } = await madeWithNsc();
+  const shop = await serve(found('store', keys, { exports: [news] }));
+  await serve(shop, {});
+  await serve(shop, { exports: [news] });
+  expect(differences(before, await server.claims(id))).toEqual([]);
 });
 
 test('a field that a server would read as a known one is not kept as an unknown one', () => {
@@ -206,27 +239,30 @@ test.each<[object, object, object]>([
   );
 });
 
-test("an account that nauth 0.8 served without JetStream gains none, and a new one's limits alone turn none on", async () => {
-  const { found, serve, account, user } = await liveWorld(server);
-  const keys = { root: createKey('account'), sign: createKey('account') };
-  await server.push({
-    sub: keys.root.publicKey,
-    nats: { limits: open, signing_keys: [keys.sign.publicKey] },
-  });
-  const handedOver = Object.assign(found('old', keys), { status: { claimsHash: 'of nauth' } });
-  const accounts = [
-    await serve(handedOver),
-    await account('chat', { jetStreamEnabled: false, jetStreamLimits: { streams: 3 } }),
-    await account('new'),
-  ];
-  expect(await Promise.all(accounts.map(async (one) => storageOf(server, await user(one))))).toEqual([
-    'none',
-    'none',
-    -1,
-  ]);
-});
+testSlow(
+  "an account that nauth 0.8 served without JetStream gains none, and a new one's limits alone turn none on",
+  async () => {
+    const { found, serve, account, user } = await liveWorld(server);
+    const keys = { root: createKey('account'), sign: createKey('account') };
+    await server.push({
+      sub: keys.root.publicKey,
+      nats: { limits: open, signing_keys: [keys.sign.publicKey] },
+    });
+    const handedOver = Object.assign(found('old', keys), { status: { claimsHash: 'of nauth' } });
+    const accounts = [
+      await serve(handedOver),
+      await account('chat', { jetStreamEnabled: false, jetStreamLimits: { streams: 3 } }),
+      await account('new'),
+    ];
+    expect(await Promise.all(accounts.map(async (one) => storageOf(server, await user(one))))).toEqual([
+      'none',
+      'none',
+      -1,
+    ]);
+  },
+);
 
-test('on an account that Authloom made, a scoped key from elsewhere is drift', async () => {
+testSlow('on an account that Authloom made, a scoped key from elsewhere is drift', async () => {
   const { account, serve, idOf } = await liveWorld(server);
   const shop = await account('own');
   const [claims, key] = [await server.claims(idOf(shop)), createKey('account')];
