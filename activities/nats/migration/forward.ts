@@ -1,6 +1,6 @@
 import { proofOf } from '../../../src/api/nats/claims.ts';
 import type { Move } from '../../../src/api/nats/migration-schema.ts';
-import { retry, stall, tried, unlessProblem } from '../../../src/api/problem.ts';
+import { required, retry, stall, tried, unlessProblem } from '../../../src/api/problem.ts';
 import {
   admitsVisitor,
   fenced,
@@ -8,6 +8,7 @@ import {
   withBody,
   withRevocations,
 } from '../../../src/plan/nats/account.ts';
+import { NO_SHORTFALL, faultsOf, mayFallShort } from '../../../src/plan/nats/applied.ts';
 import { differences } from '../../../src/plan/nats/compare.ts';
 import { importCheck } from '../../../src/plan/nats/imports.ts';
 import { holdOf, revocationsOf } from '../../../src/plan/nats/marks.ts';
@@ -20,11 +21,13 @@ import {
   switchMarks,
   targetUidOf,
 } from '../../../src/plan/nats/migration-moves.ts';
+import { progressOf } from '../../../src/plan/nats/migration.ts';
 import { stamped } from '../../../src/plan/nats/stamp.ts';
 import { someOf } from '../../../src/plan/plan.ts';
 import { pushJwt } from '../access.ts';
 import { importUsesOf } from '../account-inputs.ts';
 import { requireKeys } from '../account-keys.ts';
+import { observeShortfall } from '../applied.ts';
 import { allStreams, keysIfAny } from '../streams.ts';
 import type { MigrationContext } from './context.ts';
 import { copyStreams, isAsCopied, streamsChanged } from './copy.ts';
@@ -80,6 +83,11 @@ export async function prove(context: MigrationContext, move: Move): Promise<void
   const pushed = await target.getAccount(move.id);
   // Where the worker cannot log in, the push's own read-back is the proof.
   if (!pushed || admitsVisitor(pushed, keys.sign.publicKey)) await target.traffic.proveAccount(keys);
+  // The copy would find it out too, but with the clients cut off.
+  if (pushed && move.streams && mayFallShort(pushed)) {
+    const { quotaRefused } = await observeShortfall(target, pushed);
+    required(faultsOf({ ...NO_SHORTFALL, quotaRefused }, progressOf(context.migration).target)[0]);
+  }
   // Deleting an account leaves its streams' files, which come back with it.
   const found = someOf((await target.traffic.listStreams(move.id)).map(({ name }) => name));
   const message = `The target has streams of ${move.name} already: ${found}. Delete them there.`;

@@ -85,6 +85,8 @@ describeSlow('a migration', () => {
       const { space, id, creds, gate } = await shop(source, target);
       const [first] = source.nodes as [Server];
       await fillStream(first, creds, 5);
+      await space.account('plain', { natsClusterRef: { name: 'from' } });
+      const guest = await space.user('guest', { accountName: 'plain' });
       const info = await first.as(creds, async (one) => (await jetstreamManager(one)).streams.info('ORDERS'));
       const name = info.cluster!.leader === 'n3' ? 'n2' : 'n3';
       const other = source.nodes[Number(name.slice(1)) - 1]!;
@@ -109,6 +111,8 @@ describeSlow('a migration', () => {
         `Node ${name} of NatsCluster`,
       );
       expect(client.isClosed()).toBe(false);
+      await space.migrate('plain', { accounts: ['plain'], to: spec.to, retrySeconds: 10 });
+      expect(await target.admits(guest)).toBe(true);
 
       await up();
       await again('once it is back');

@@ -2,7 +2,7 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { checkMigration } from '../../../activities/nats/migration/checks.ts';
-import { copy, hold, verify } from '../../../activities/nats/migration/forward.ts';
+import { copy, hold, mirror, prove, verify } from '../../../activities/nats/migration/forward.ts';
 import { createOperator } from '../../../sandbox/nats/operator.ts';
 import { NO_NATS_LIMITS } from '../../../src/api/nats/claims.ts';
 import { formatCreds, issueCreds } from '../../../src/clients/nats/jwt.ts';
@@ -73,6 +73,15 @@ async function moving(source: System, target: System) {
     migration,
     before: await clientOf(source),
     check: () => checkMigration(services, migration),
+    async prove(limits: object) {
+      await servers.alpha.putAccount({
+        ...claims,
+        nats: { ...claims.nats, limits: { ...claims.nats.limits, ...limits } },
+      });
+      Object.assign(move, (await checkMigration(services, migration)).accounts[0], await hold(context, move));
+      await mirror(context, move);
+      await prove(context, move);
+    },
     async fence() {
       await hold(context, move);
       await putOnBoth(fenced(claims));
@@ -236,3 +245,10 @@ testSlow(
     await expect(copy()).rejects.toThrow(`Node ${leader} of the cluster does not answer, so the fence`);
   },
 );
+
+testSlow("refuses a target that has no room for the account's quota, before the fence", async () => {
+  const small = new Server(undefined, { jetstream: { max_file_store: 1_000_000 } });
+  const { before, prove } = await moving(single(), small);
+  await before.fill({}, 1);
+  await expect(prove({ disk_storage: 5_000_000 })).rejects.toMatchObject({ reason: 'QuotaRefused' });
+});
