@@ -7,6 +7,7 @@ import {
   unfenced,
   withBody,
   withRevocations,
+  withRulesBeforeLockout,
 } from '../../../src/plan/nats/account.ts';
 import { NO_SHORTFALL, faultsOf, mayFallShort } from '../../../src/plan/nats/applied.ts';
 import { differences } from '../../../src/plan/nats/compare.ts';
@@ -62,11 +63,12 @@ export async function mirror(context: MigrationContext, move: Move, { fence = fa
   if (!live)
     throw retry('AccountNotReady', `Account ${move.name} is no longer on its source. See its conditions.`);
   // The source may be the team's own server, whose JWT says whatever the team likes.
-  const { imports = [] } = live.nats;
+  const whole = withRulesBeforeLockout(live);
+  const { imports = [] } = whole.nats;
   const exporterIds = imports.map((rule) => rule.account);
   const uses = await importUsesOf(context.services, account, move.id, exporterIds);
   const refusalFor = importCheck(account, uses, there?.nats.imports);
-  const claims = withBody(unfenced(live, account.status?.claims), {
+  const claims = withBody(unfenced(whole, account.status?.claims), {
     imports: imports.filter((rule) => !refusalFor(rule)),
     authloom_set_aside: undefined,
   });

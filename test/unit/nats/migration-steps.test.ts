@@ -22,7 +22,7 @@ import {
 import { wait } from '../../../src/api/problem.ts';
 import { RECORD, SUPERSEDED, superseded } from '../../../src/api/run.ts';
 import { kubeError } from '../../../src/clients/kube/errors.ts';
-import { fenced } from '../../../src/plan/nats/account.ts';
+import { fenced, lockedOut } from '../../../src/plan/nats/account.ts';
 import { stampOf, stamped } from '../../../src/plan/nats/stamp.ts';
 import { id, leaver, victim, world } from './world.ts';
 
@@ -226,4 +226,14 @@ test.each([
   let looks = 0;
   kube.get = async (type, name) => (type === ACCOUNT && looks++ > 0 ? undefined : get(type, name));
   expect(await acknowledged(context, move).catch((error) => error.reason)).toBe(failure);
+});
+
+test('an account that is locked out at its source arrives with its exports', async () => {
+  const { alpha, beta, migration } = world();
+  const exports = [{ subject: 'news', type: 'stream' as const }];
+  alpha.jwts.set(id, lockedOut({ sub: id, nats: { exports } }));
+  const { move, context } = migration();
+  await hold(context, move);
+  await mirror(context, move);
+  expect(beta.jwts.get(id).nats.exports).toEqual(exports);
 });
