@@ -27,7 +27,7 @@ export async function observeShortfall(provider: Provider, live: AccountClaims):
   let nodes = await view.applied(live.sub);
   if (nodes.every(runsAll)) return NO_SHORTFALL;
   const ids = live.nats.imports?.map(({ account }) => account) ?? [];
-  const exporters = await byKey(ids, (id) => provider.getAccount(id));
+  const exporters = await byKey(ids, async (id) => (await provider.copiesOf(id)).merged);
   // A server would stand still for two seconds over each import from an account that it lacks.
   if (nodes.includes(undefined) && [...exporters.values()].every(Boolean)) {
     await view.load(live.sub);

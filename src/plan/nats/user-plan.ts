@@ -119,13 +119,8 @@ function planUrl(
   return { steps: [inKubernetes('storeNatsUrl', verb, target, { args: { url: server.urlDigest } })] };
 }
 
-function tooLongOf(
-  { account, jwtLength = 0, maxControlLine }: SeenUser,
-  { wanted, creds }: UserSurvey,
-): Problem | undefined {
-  const length = creds.action === 'keep' ? jwtLength : jwtLengthOf(wanted);
-  return loginTooLong(length, maxControlLine ?? account?.status?.server?.maxControlLine);
-}
+const tooLongOf = ({ account, maxControlLine }: SeenUser, jwtLength = 0): Problem | undefined =>
+  loginTooLong(jwtLength, maxControlLine ?? account?.status?.server?.maxControlLine);
 
 /** Earlier creds end whatever keeps the User from getting new ones. */
 export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, operatorVersion?: string): Plan {
@@ -140,9 +135,10 @@ export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, opera
       heldBack: [adoption('Kubernetes', target, changes ?? [])],
     });
 
-  // Creds that work are not replaced by ones that cannot.
-  const tooLong = tooLongOf(seen, survey);
-  if (tooLong && creds.action === 'issue') return combine(blockedBy(tooLong), earlier, planUrl(user, seen));
+  const tooLong = tooLongOf(seen, creds.action === 'keep' ? seen.jwtLength : jwtLengthOf(wanted));
+  // An edit does not replace creds that work with ones that cannot. A key that is to end is replaced all the same.
+  if (tooLong && creds.action === 'issue' && creds.keepKey && !tooLongOf(seen, seen.jwtLength))
+    return combine(blockedBy(tooLong), earlier, planUrl(user, seen));
 
   const { expiresAt, signingKeyRef, ...claims } = user.spec;
   const expired = (wanted.exp ?? Infinity) <= now ? ` They expired at ${expiresAt}.` : '';

@@ -16,6 +16,7 @@ import { jwtLengthOf, loginTooLong } from '../../../src/plan/nats/login-size.ts'
 import { awaitingExports, pendingExport } from '../../../src/plan/nats/pending-exports.ts';
 import { secretsToHold, urlWithheldFrom } from '../../../src/plan/nats/system.ts';
 import { mergeFindings } from '../../../src/plan/plan.ts';
+import { eventually } from '../../support/eventually.ts';
 import { Server, stopServers } from '../../support/nats-servers.ts';
 import { world } from './world.ts';
 
@@ -95,6 +96,7 @@ describe('what a real server makes of a JWT', () => {
     await expect(
       server.connect(formatCreds(issueCreds(template(length + 50), creds.key, root))),
     ).rejects.toThrow();
+    await eventually(async () => expect(server.log).toMatch(/maximum control line/i));
   });
 });
 
@@ -179,6 +181,18 @@ test("a User's Secret gets only the URL at which its Account is served, and keep
   account.status.server = {};
   await pass(user);
   expect(await stored('url')).toBeUndefined();
+});
+
+test('a JWT that is too long replaces no working creds, unless their Secret has been deleted', async () => {
+  const { account, add, kube, pass } = world();
+  account.status.server = { maxControlLine: 4096 };
+  const user = add(USER, 'app', {}, { spec: { accountName: 'shop' } });
+  expect(await pass(user)).toEqual({ ran: ['issueNatsCreds'] });
+  user.spec.permissions = { pub: { deny: ['a', 'b', 'c'].map((letter) => letter.repeat(1000)) } };
+  expect(await pass(user)).toEqual({ ran: [], reason: 'LoginTooLong' });
+  await kube.delete(SECRET, { name: 'app-nats-user-creds', namespace: 'n' });
+  expect(await pass(user)).toEqual({ ran: ['issueNatsCreds'], reason: 'LoginTooLong' });
+  expect(user.status.earlierCreds).toHaveLength(1);
 });
 
 test('a cluster holds the Secrets of its certificates', () => {
