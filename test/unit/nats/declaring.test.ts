@@ -286,6 +286,14 @@ describe('a private export', () => {
     expect(buyer.status.claims.imports).toHaveLength(1);
   });
 
+  testSlow('puts a token on record again, so that its exporter can revoke it', async () => {
+    const { seller, buyer, flows, serve, exporting } = await trade('stream');
+    seller.status.activations = undefined;
+    await serve(buyer);
+    await serve(seller, exporting({ importers: [] }));
+    expect(await flows()).toBe(false);
+  });
+
   test('gives no token for a use that was only inherited', async () => {
     const { seller, buyer, flows, pass, idOf } = await trade('stream');
     Reflect.deleteProperty(seller.metadata.annotations, ALLOWED_NAMESPACES);
