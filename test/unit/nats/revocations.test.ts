@@ -1,6 +1,5 @@
 import { expect, test } from '@jest/globals';
 import {
-  ACCOUNT,
   BINDING,
   EARLIER_KEYS,
   FORMER_SYSTEMS,
