@@ -5,7 +5,7 @@ import type { Copies } from '../../api/nats/nodes.ts';
 import { retry } from '../../api/problem.ts';
 import { REQUEST_TIMEOUT_MS, closingOnAbort } from './connection.ts';
 import { decodeJwt } from './jwt.ts';
-import { Peers } from './peers.ts';
+import { Peers, senderOf } from './peers.ts';
 import { request, type SystemAccount } from './system-account.ts';
 
 const LOOKUP_PATIENCE_MS = 150;
@@ -104,7 +104,9 @@ export class AccountStore {
   ): Promise<(Data | undefined)[]> {
     const peers = Peers.of(connection);
     if (!peers) return [this.system.dataIn<Data>(await request(connection, subject, body, timeoutMs))];
-    const { replies } = await peers.askResolvers(subject, body);
+    const { replies: all, nodes } = await peers.askResolvers(subject, body);
+    // A leaf node's reply comes in time only by chance.
+    const replies = all.filter((reply) => nodes.some(({ name }) => name === senderOf(reply)));
     if (replies.length === 0) throw this.system.notSystemUser();
     return this.system.dataInEach<Data>(replies).map(({ data }) => data);
   }

@@ -5,6 +5,8 @@ import { MOST_NODES, type Configured, type Node } from './roster.ts';
 
 /** How long a connected node may lag behind the first answer, and how long one that has failed to answer before. */
 const PATIENCE_MS = { usual: 2000, again: 200 };
+// After this it gets the usual patience again, or a distant node would never be heard.
+const MUTE_MS = 10_000;
 const CONFIGURATION_LIFE_MS = 10_000;
 const LONGEST_NAME = 200;
 const NO_RESPONDERS = 503;
@@ -14,7 +16,13 @@ interface Statsz {
   statsz: {
     routes?: { name?: string }[];
     gateways?: { name?: string }[];
-    jetstream?: { meta?: { cluster_size?: number; replicas?: { name: string; peer?: string }[] } };
+    jetstream?: {
+      meta?: {
+        cluster_size?: number;
+        leader?: string;
+        replicas?: { name: string; peer?: string; offline?: boolean }[];
+      };
+    };
   };
 }
 
@@ -26,7 +34,9 @@ interface Varz {
 const namesOf = (list: { name?: string }[] = []): string[] =>
   [...new Set(list.flatMap(({ name }) => name?.slice(0, LONGEST_NAME) || []))].slice(0, MOST_NODES).sort();
 
-function nodeOf(message: Msg): Node {
+type Heard = Node & { onlinePeers: string[] };
+
+function nodeOf(message: Msg): Heard {
   const { server, statsz } = message.json<Statsz>();
   const meta = statsz.jetstream?.meta;
   // A leader that has not met a peer since it started has a sentence or a hash in place of its name.
@@ -39,6 +49,7 @@ function nodeOf(message: Msg): Node {
     routes: namesOf(statsz.routes),
     gateways: namesOf(statsz.gateways),
     meta: meta && { domain: server.domain, size: meta.cluster_size ?? 0, peers: namesOf(peers) },
+    onlinePeers: namesOf([{ name: meta?.leader }, ...(peers ?? []).filter(({ offline }) => !offline)]),
   };
 }
 
@@ -46,11 +57,18 @@ const linksOf = ({ id, routes, gateways }: Node): string => JSON.stringify([id, 
 export const senderOf = (reply: Msg): string =>
   reply.json<{ server?: { name?: string } }>().server?.name?.slice(0, LONGEST_NAME) ?? '';
 
+function withoutPeers({ meta, ...node }: Node, leaves: Node[]): Node {
+  if (!meta) return node;
+  const names = leaves.filter((leaf) => leaf.meta?.domain === meta.domain).map(({ name }) => name);
+  const peers = meta.peers.filter((peer) => !names.includes(peer));
+  return { ...node, meta: { ...meta, size: meta.size - names.length, peers } };
+}
+
 /** The nodes that routes and gateways lead to from this one, and the links that lead to none. A leaf node is no part. */
-function reachedFrom(id: string | undefined, heard: Node[]): { nodes: Node[]; awaited: string[] } {
+function reachedFrom(id: string | undefined, heard: Heard[]): { nodes: Node[]; awaited: string[] } {
   const nodes = new Set(heard.filter((node) => node.id === id));
   const awaited: string[] = [];
-  const follow = (link: string, found: Node[]): void => {
+  const follow = (link: string, found: Heard[]): void => {
     if (found.length === 0) awaited.push(link);
     for (const node of found) nodes.add(node);
   };
@@ -66,7 +84,11 @@ function reachedFrom(id: string | undefined, heard: Node[]): { nodes: Node[]; aw
         heard.filter(({ cluster }) => cluster === gateway),
       );
   }
-  return { nodes: [...nodes], awaited };
+  // JetStream's group may take in leaf nodes, which must not be missed while they run.
+  const peers = heard.flatMap(({ onlinePeers }) => onlinePeers);
+  awaited.push(...new Set(peers.filter((peer) => !heard.some(({ name }) => name === peer))));
+  const leaves = heard.filter((node) => node.meta && !nodes.has(node));
+  return { nodes: [...nodes].map((node) => withoutPeers(node, leaves)), awaited };
 }
 
 /** `lost`: the connection has ended, and with it the watch. */
@@ -76,8 +98,8 @@ const peersOf = new WeakMap<NatsConnection, Peers>();
 
 /** The nodes of a clustered system, as one connection reaches them. */
 export class Peers {
-  /** Those that were connected and did not answer, such as a frozen one. */
-  private mute = new Set<string>();
+  /** Those that were connected and did not answer, such as a frozen one, each until a time. */
+  private mute = new Map<string, number>();
   private answering?: Node[];
   private configuration?: { ids: string; until: number; read: Promise<Configured[]> };
   private readonly listeners = new Map<string, NodeListener>();
@@ -92,14 +114,15 @@ export class Peers {
 
   /** Ends as soon as every node that another is connected to has answered. */
   async ping(): Promise<Node[]> {
-    const heard: Node[] = [];
+    const heard: Heard[] = [];
+    const mute = new Map([...this.mute].filter(([, until]) => until > Date.now()));
     const reached = (): ReturnType<typeof reachedFrom> => reachedFrom(this.connection.info?.server_id, heard);
     await this.gather('SERVER.PING', '', (message) => {
       if (heard.length < MOST_NODES) heard.push(nodeOf(message));
       const { nodes, awaited } = reached();
       if (nodes.length === 0) return REQUEST_TIMEOUT_MS;
       if (awaited.length === 0) return 0;
-      return awaited.every((link) => this.mute.has(link)) ? PATIENCE_MS.again : PATIENCE_MS.usual;
+      return awaited.every((link) => mute.has(link)) ? PATIENCE_MS.again : PATIENCE_MS.usual;
     });
     const { nodes, awaited } = reached();
     if (nodes.length === 0) {
@@ -108,7 +131,8 @@ export class Peers {
       throw new errors.TimeoutError();
     }
     const before = this.answering;
-    [this.answering, this.mute] = [nodes, new Set(awaited)];
+    this.answering = nodes;
+    this.mute = new Map(awaited.map((link) => [link, mute.get(link) ?? Date.now() + MUTE_MS]));
     if (before && idsOf(before) !== idsOf(nodes)) this.tell('changed');
     return nodes;
   }
@@ -165,11 +189,18 @@ export class Peers {
   private async listen(): Promise<void> {
     try {
       let asked = -Infinity;
+      const strangers = new Set<string>();
       const announcements = this.connection.subscribe('$SYS.SERVER.*.STATSZ');
       for await (const message of announcements) {
-        const links = linksOf(nodeOf(message));
-        if (announcements.getProcessed() <= asked || this.answering?.some((node) => linksOf(node) === links))
+        const node = nodeOf(message);
+        // A leaf node is never among those that answer, and is worth one ping.
+        const isMember =
+          this.answering?.some(({ cluster }) => cluster === node.cluster) || node.gateways.length > 0;
+        const isKnown = this.answering?.some((known) => linksOf(known) === linksOf(node));
+        if (announcements.getProcessed() <= asked || isKnown || (!isMember && strangers.has(node.id)))
           continue;
+        if (!isMember && strangers.size < MOST_NODES) strangers.add(node.id);
+        this.mute.clear();
         // One ping answers for all the announcements that have come so far.
         asked = announcements.getReceived();
         await this.ping().catch(() => undefined);

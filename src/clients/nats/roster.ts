@@ -86,7 +86,8 @@ export function rosterOf(
   const awaited = missing.filter(({ name }) => !isListed(gone, name));
   const nodes = [
     ...answering.map(({ name, cluster, id }) => ({ name, cluster, id, answers: true })),
-    ...awaited.map((node) => ({ ...node, answers: false })),
+    // One that a prefix has given up stays on record, since nothing else would account for its place.
+    ...missing.filter(({ name }) => !gone.includes(name)).map((node) => ({ ...node, answers: false })),
   ];
   const silent = [...awaited.map(({ name }) => name), ...unnamed.filter((name) => !isListed(gone, name))];
   return {

@@ -121,7 +121,11 @@ export function requirePassedOn(account: Account, { system, all, silent }: Copie
 /** Whether a node that answers is to be sent the JWT again. A deleted Account's is not put back where it has gone. */
 export function isBehind({ live, copies }: SeenCopy, account: Account): boolean {
   const isOlder = copies.all.length > 1 || (copies.differ && !account.metadata.deletionTimestamp);
-  return isOlder && (hasManaged(account, live.sub) || Object.keys(recordedOn(account)).length > 0);
+  // A node with a cache for a resolver does not show its copy.
+  const hasReturned = copies.silent.length === 0 && conditionOf(account, REPLICATED) !== undefined;
+  return (
+    (isOlder || hasReturned) && (hasManaged(account, live.sub) || Object.keys(recordedOn(account)).length > 0)
+  );
 }
 
 /** It stands from a change that a node has missed until that node has it. */

@@ -4,6 +4,7 @@ import type { AccountClaims, UserClaims } from '../../api/nats/claims.ts';
 import {
   ACCOUNT,
   EARLIER_KEYS,
+  REPLICATED,
   USER_ACCOUNT_ID,
   USER_ID,
   isObserved,
@@ -15,7 +16,7 @@ import { timeOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import type { Findings, Plan, Step } from '../../api/plan.ts';
 import { Problem, factsOf, wait } from '../../api/problem.ts';
-import { describe } from '../../api/resource.ts';
+import { conditionOf, describe } from '../../api/resource.ts';
 import { overlapOf } from '../../api/rotation.ts';
 import { event, mergeFindings } from '../plan.ts';
 import { earlierCredsOf, endOf, keyOf, mayHaveOlderJwts, type EarlierCreds } from './earlier-creds.ts';
@@ -122,6 +123,11 @@ export function revocationSteps(due: Ending[], records: SeenRecords): Step[] {
   );
 }
 
+function isUnpushed({ key, upTo }: Ending, account: Account, { all, silent }: Copies): boolean {
+  const isCatchingUp = silent.length === 0 && conditionOf(account, REPLICATED) !== undefined;
+  return all.some(({ nats }) => isCatchingUp || !covers(nats.revocations, { [key]: upTo }));
+}
+
 type State = 'unreachable' | 'unrecorded' | 'observed' | 'enforced' | Problem;
 
 /** `unreachable`: no Account has its ID. `observed`: recorded only where someone else pushes the JWT. */
@@ -131,7 +137,7 @@ function stateOf(ending: Ending, records: SeenRecords): State {
     if (hasExpired(ending, now)) return 'enforced';
     if (!isRecorded(recorded, ending)) return 'unrecorded';
     if (copies instanceof Problem) return copies;
-    if (copies?.all.some(({ nats }) => !covers(nats.revocations, { [ending.key]: ending.upTo }))) {
+    if (copies && isUnpushed(ending, account, copies)) {
       const message = `Waiting for ${describe(ACCOUNT, account.metadata)} to push the revocation. If this lasts, see its conditions.`;
       return wait(NOT_READY, message, REVOCATION_POLL_MS);
     }

@@ -207,7 +207,6 @@ describeSlow('NATS nodes and revocations', () => {
     await eventually(async () =>
       expect(conditionOf(await space.get(ACCOUNT, 'shop'), 'Replicated')?.message).toContain('Node main#3 '),
     );
-    await worker.idle(space.namespace);
     await n3.start();
     await n3.refuses(creds);
   });

@@ -47,6 +47,11 @@ test.each<[string, Parameters<typeof rosterOf>, string[]]>([
   expect(rosterOf(...given).silent).toEqual(silent);
 });
 
+test('a node that a prefix has given up is not missed under its place later', () => {
+  const known = rosterOf([n1, n2], threeRoutes, { ...seen(node('old-1')), gone: ['old-*'] }).nodes;
+  expect(rosterOf([n1, n2], threeRoutes, { known, gone: ['old-*'] }).silent).toEqual([]);
+});
+
 test('the newest copy counts, with the revocations of the others but not their fence', () => {
   const jwt = (iat: number, revocations: object) =>
     signJwt('account', { sub: id, name: `${iat}`, nats: { revocations } }, operator, iat);
@@ -56,25 +61,28 @@ test('the newest copy counts, with the revocations of the others but not their f
 });
 
 describe('while a node is down', () => {
-  test('a deleted User waits for it, and it is brought up to date when it is back', async () => {
-    const { alpha, account, plan, serve, pass, deletedUser } = world();
-    await serve();
-    const [before, user] = [alpha.jwts.get(id), deletedUser()];
-    alpha.silent.push('n3');
-    await serve();
-    expect(conditionOf(account, 'Replicated')).toBeUndefined();
-    await pass(user, 'remove');
-    await serve();
-    expect((await plan(user, 'remove')).problems?.[0]?.message).toContain('Node n3');
-    expect(conditionOf(account, 'Replicated')?.message).toContain('Node n3');
+  test.each(['full', 'cache'])(
+    'a deleted User waits for it, and its %s resolver is then sent the JWT',
+    async (type) => {
+      const { alpha, account, plan, serve, pass, deletedUser } = world();
+      await serve();
+      const [before, user] = [alpha.jwts.get(id), deletedUser()];
+      alpha.silent.push('n3');
+      await serve();
+      expect(conditionOf(account, 'Replicated')).toBeUndefined();
+      await pass(user, 'remove');
+      await serve();
+      expect((await plan(user, 'remove')).problems?.[0]?.message).toContain('Node n3');
+      expect(conditionOf(account, 'Replicated')?.message).toContain('Node n3');
 
-    alpha.silent.pop();
-    alpha.stale.set(id, before);
-    expect(await pass(user, 'remove')).toEqual({ ran: [], reason: 'NotReady' });
-    expect((await serve()).ran[0]).toBe('revokeNatsAccess');
-    expect(await pass(user, 'remove')).toEqual({ ran: [] });
-    expect(conditionOf(account, 'Replicated')).toBeUndefined();
-  });
+      alpha.silent.pop();
+      if (type === 'full') alpha.stale.set(id, before);
+      expect(await pass(user, 'remove')).toEqual({ ran: [], reason: 'NotReady' });
+      expect((await serve()).ran[0]).toBe('revokeNatsAccess');
+      expect(await pass(user, 'remove')).toEqual({ ran: [] });
+      expect(conditionOf(account, 'Replicated')).toBeUndefined();
+    },
+  );
 
   test('a deleted Account leaves the other nodes, and keeps its seeds', async () => {
     const { alpha, account, kube, serve, pass } = world();
