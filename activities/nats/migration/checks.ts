@@ -85,9 +85,15 @@ export async function checkMigration(
     account,
     seen: await observeMove(account, at),
   }));
-  const [capacity, admitsRootSigned] = await Promise.all([
+  const [capacity, admitsRootSigned, version] = await Promise.all([
     target.traffic.capacity(),
     target.traffic.admitsRootSigned(),
+    target.version(),
   ]);
-  return planMoves(migration, { uid: system.uid, name: system.name, capacity, admitsRootSigned }, moves, all);
+  return planMoves(
+    migration,
+    { uid: system.uid, name: system.name, capacity, admitsRootSigned, version },
+    moves,
+    all,
+  );
 }

@@ -23,6 +23,8 @@ import type { MigrationContext } from './context.ts';
 // A cluster fills a restored stream's replicas, and takes its consumers in, after it has answered.
 const SETTLING = { timeoutMs: 30_000, everyMs: 250 };
 
+const LEAVING = { timeoutMs: 10_000, everyMs: 250 };
+
 const positionsOf = (streams: Move['streams'] = []): Move['streams'] =>
   streams.map(({ name, lastSequence }) => ({ name, lastSequence }));
 
@@ -84,6 +86,12 @@ export async function copyStreams(context: MigrationContext, move: Move, step: M
   // A node without the fence would admit clients when it returns, and take their writes into a stream that nobody reads.
   for (const uid of [move.from, targetUidOf(context.migration)])
     await context.requireOnEveryNode(uid, move, 'the fence', (claims) => !!claims && isFenced(claims));
+
+  // An auth callout admits clients whatever the fence says.
+  if (!(await poll(async () => (await source.traffic.clients(move.id)).count === 0, LEAVING))) {
+    const message = `${move.name} still has clients at the source behind its fence. Move the account whose auth callout admits them too, or stop them.`;
+    throw retry('ClientsAtSource', message);
+  }
 
   async function complete(stream: Stream, from: Streams, to: Streams): Promise<string[]> {
     await awaitReplicas(target, move, stream);

@@ -19,9 +19,11 @@ import { someOf } from '../plan.ts';
 import { servedId } from './account-id.ts';
 import { byText } from './compare.ts';
 import { bindingOf, formerSystemsOf, holdOf, migrationsDoneOf } from './marks.ts';
+import { calloutLinks, importsFromStrangers, splitCallouts } from './migration-partners.ts';
 import { placementFaults, streamFaults, type StreamFault } from './migration-streams.ts';
 import { identityOf } from './migration.ts';
 import { arrange, isSelected, linksAmong, splitLinks } from './selection.ts';
+import { serverTooOld } from './server-version.ts';
 
 type Target = { uid: string; name: string };
 export type Checked = { target: Target; accounts: Move[]; repeated?: boolean };
@@ -43,7 +45,7 @@ export interface SeenMove {
   streamsOnTarget?: boolean;
 }
 
-export type SeenTarget = Target & { capacity: Capacity; admitsRootSigned: boolean };
+export type SeenTarget = Target & { capacity: Capacity; admitsRootSigned: boolean; version?: string };
 
 /** In a dry run's status, which has to fit in one Kubernetes object. */
 const CLIENTS_LISTED = { each: 20, inAll: 300 };
@@ -75,7 +77,7 @@ const REFUSALS = {
   WorkQueueBusy:
     'A copy of NAMES would take acknowledged messages from its sources again. Let its jobs finish, or take its sources off for the move.',
   PartnerLeftBehind:
-    'An import works within one system only: NAMES. Move both, or set spec.allowSplitImports.',
+    'An import or an auth callout works within one system only: NAMES. Move both, or set spec.allowSplitImports.',
 };
 
 function refuse(reason: keyof typeof REFUSALS, names: string[]): void {
@@ -235,7 +237,24 @@ export function planMoves(
   if (!target.admitsRootSigned) refuse('ClientsRootSigned', rootSigned);
 
   const moves = movesOf(migration, target, chosen);
-  const links = linksAmong(all.filter(servedId));
-  if (!migration.spec.allowSplitImports) refuse('PartnerLeftBehind', splitLinks(moves, links, target.uid));
-  return { target: { uid: target.uid, name: target.name }, accounts: arrange(moves, links) };
+  const served = all.filter(servedId);
+  const [links, callouts] = [linksAmong(served), calloutLinks(served)];
+  const moving = chosen.filter(({ seen }) => seen && !seen.same).map(({ account }) => account);
+  const split = [
+    ...splitLinks(moves, links, target.uid),
+    ...splitCallouts(moves, callouts, target.uid),
+    ...importsFromStrangers(moving, served),
+  ];
+  if (!migration.spec.allowSplitImports) refuse('PartnerLeftBehind', split);
+  for (const account of moving) {
+    // Status also shows what a takeover has kept.
+    const { authorization, mappings } = account.status?.claims ?? {};
+    const spec = { ...account.spec, authorization, mappings };
+    const tooOld = serverTooOld({ ...account, spec }, target.name, target.version);
+    if (tooOld) throw stall(tooOld.reason, `Account ${nameOf(account)} cannot move. ${tooOld.message}`);
+  }
+  return {
+    target: { uid: target.uid, name: target.name },
+    accounts: arrange(moves, [...links, ...callouts]),
+  };
 }

@@ -3,6 +3,7 @@ import { DELETION_POLICY } from '../../../src/api/kind.ts';
 import { ACCOUNT_ID, BINDING } from '../../../src/api/nats/kinds.ts';
 import { COPIED_STREAMS } from '../../../src/api/nats/migration-schema.ts';
 import { tried } from '../../../src/api/problem.ts';
+import { claimsHashOf } from '../../../src/plan/nats/account-id.ts';
 import { planMoves } from '../../../src/plan/nats/migration-checks.ts';
 import { copiedMark, finishedMove, sourceRefusal } from '../../../src/plan/nats/migration-source.ts';
 import { consumersAstray, placementFaults, sizeOf } from '../../../src/plan/nats/migration-streams.ts';
@@ -174,4 +175,29 @@ test.each<[string, object, any[], boolean]>([
     spec: { to: { namespace: 'n', name: 'new' }, ...spec },
   };
   expect(finishedMove(wanted, [finished()], accounts) !== undefined).toBe(isFound);
+});
+
+const served = (name: string, claims: object = {}, namespace = 'n'): any => ({
+  metadata: { ...account(name).metadata, namespace },
+  status: { managedID: name, claimsHash: claimsHashOf({ sub: name, nats: {} }), claims },
+});
+const callout = { authorization: { authUsers: ['U'], allowedAccounts: ['shop'] } };
+const [shop, login] = [served('shop'), served('login', callout)];
+
+test.each<[string, any[], any[], string, string]>([
+  ['with its callout account', [shop, login], [], '2.14.0', 'shop! login!'],
+  ['without it', [shop], [login], '2.14.0', 'n/login places clients in n/shop'],
+  ["without a stranger's", [shop], [served('login', callout, 'other')], '2.14.0', 'shop!'],
+  ['to a server that ignores a callout', [shop, login], [], '2.9.10', 'login cannot move'],
+  ['without an unknown exporter', [served('shop', { imports: [{ account: 'X' }] })], [], '2.14.0', 'from X'],
+])('an account with streams moves %s', (_, moving, staying, version, outcome) => {
+  const to: any = { uid: 'new', name: 'new', capacity: { nodes: three(), silent: [] }, version };
+  const chosen = moving.map((one, at) => ({
+    account: one,
+    seen: { same: false, streams: at ? [] : streams },
+  }));
+  const migration: any = { metadata: {}, spec: { streams: 'Copy' } };
+  const result: any = tried(() => planMoves(migration, to, chosen, [...moving, ...staying]));
+  const fenced = result.accounts?.map(({ name, fence }: any) => name + (fence ? '!' : '')).join(' ');
+  expect(fenced ?? result.message).toContain(outcome);
 });

@@ -65,6 +65,7 @@ export function standIn(name: string) {
     removeAccount: async (sub: string) => void (jwts.delete(sub), stale.delete(sub)),
     issueUser: async (template: any, key: any, signer: any) => issueCreds(template, key, signer),
     traffic: {
+      clients: async () => ({ count: 0, some: [] }),
       capacity: async () => ({ system: name, nodes: [], silent: [] }),
       listStreams: async () => [],
       withStreams: async (_: unknown, work: any) => work({ list: async () => [] }),
