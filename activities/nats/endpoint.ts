@@ -3,6 +3,7 @@ import { CONFIG_MAP, SECRET, type ConfigMap } from '../../src/api/builtin.ts';
 import { objectKey } from '../../src/api/fingerprint.ts';
 import { beside } from '../../src/api/nats/kinds.ts';
 import type { ClusterStatus, LastRead, NatsCluster } from '../../src/api/nats/system-schema.ts';
+import { onlyCertificates } from '../../src/api/pem.ts';
 import { problemIn, required, tried, waitFor, type Problem } from '../../src/api/problem.ts';
 import { describe, pathOf } from '../../src/api/resource.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
@@ -64,15 +65,11 @@ export async function lastReadOf(
   for (const source of configMapsOf(cluster)) {
     const text = await requireValue(kube, source);
     const value =
-      source.part === 'url' ? bareUrlOf({ name: nameOf(source), url: text }) : certificatesIn(text);
+      source.part === 'url' ? bareUrlOf({ name: nameOf(source), url: text }) : onlyCertificates(text);
     if (value && value.length <= LONGEST_KEPT) kept.push([source.part, { source: nameOf(source), value }]);
   }
   return kept.length > 0 ? Object.fromEntries(kept) : null;
 }
-
-/** A key may have been pasted beside them. */
-const certificatesIn = (pem: string): string =>
-  (pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).join('\n');
 
 /** The Secret or ConfigMap that has the URL, if one does. */
 export async function urlSourceOf(

@@ -64,6 +64,8 @@ export function serverConfig(
     listen: `127.0.0.1:${port}`,
     operator: operator.jwt,
     system_account: operator.systemAccount,
+    // On a busy machine, a login can outlast the default of two seconds.
+    authorization: { timeout: 20 },
     jetstream: jetstream && { store_dir: dir, ...jetstream },
     resolver: { type: 'full', dir: join(dir, 'jwt'), allow_delete: allowDelete, ...resolver },
     resolver_preload: { [operator.systemAccount]: operator.systemAccountJwt },

@@ -1,5 +1,6 @@
 import { RELEASE_LABEL } from '../../api/authstack/kinds.ts';
 import { SECRET, SERVICE } from '../../api/builtin.ts';
+import { onlyCertificates } from '../../api/pem.ts';
 import { stall, type ProblemFacts } from '../../api/problem.ts';
 import { describe, type Manifest, type Name } from '../../api/resource.ts';
 import { holds } from './children.ts';
@@ -37,10 +38,6 @@ export function throughService(stack: Stack, objects: Manifest[], { tls = false 
   return { ...stack, skipsTlsVerify: tls, spec: { ...stack.spec, providerConfig: { url } } };
 }
 
-/** Only these go into an ExternalSecret's spec, whatever else the text holds. */
-export const certificatesIn = (pem: string): string =>
-  pem.match(/-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----/g)?.join('\n') ?? '';
-
 export const CA_FIELD = 'spec.providerConfig.caSecretRef';
 
 export function caSecretOf({ spec, home }: Stack): (Name & { key: string }) | undefined {
@@ -49,7 +46,7 @@ export function caSecretOf({ spec, home }: Stack): (Name & { key: string }) | un
 }
 
 export function caIn(text: string, where: Name & { key: string }): string {
-  const ca = certificatesIn(text);
+  const ca = onlyCertificates(text);
   if (ca) return ca;
   const message = `${describe(SECRET, where)} has no PEM certificate under "${where.key}". Add one.`;
   throw stall('InvalidSpec', message);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { accessOf, certificatesIn, throughService } from '../../../src/plan/authstack/access.ts';
+import { onlyCertificates } from '../../../src/api/pem.ts';
+import { accessOf, throughService } from '../../../src/plan/authstack/access.ts';
 import { checkStack } from '../../../src/plan/authstack/checks.ts';
 import { declaredStatus } from '../../../src/plan/authstack/stack.ts';
 import { changedPaths, sensitiveValuesOf } from '../../../src/plan/authstack/value-facts.ts';
@@ -246,7 +247,7 @@ test.each<[object, object]>([
 
 test('only the certificates of a CA file are passed on', () => {
   const block = (kind: string) => `-----BEGIN ${kind}-----\nAAAA\n-----END ${kind}-----`;
-  expect(certificatesIn(`{{ x }}\n${block('PRIVATE KEY')}\n${block('CERTIFICATE')}\n`)).toBe(
+  expect(onlyCertificates(`{{ x }}\n${block('PRIVATE KEY')}\n${block('CERTIFICATE')}\n`)).toBe(
     block('CERTIFICATE'),
   );
 });
