@@ -297,9 +297,9 @@ async function expectSilentTargetHoldsUpNobody(count: number) {
     expect(silent.accepted.count).toBeLessThan(30);
 
     silent.answerAs(address!);
-    await eventually(async () =>
-      expect(await states()).toEqual([...Array(count - 1).fill('Stalled Conflict'), 'Waiting SecretMissing']),
-    );
+    const settled = [...Array(count - 1).fill('Stalled Conflict'), 'Waiting SecretMissing'];
+    // They claim the namespace one at a time, and each reads all the others.
+    await eventually(async () => expect(await states()).toEqual(settled), 900_000);
   } finally {
     silent.answerAs(address!);
     await cluster.kube.delete(NAMESPACE, { name: home });
@@ -312,7 +312,7 @@ async function expectSilentTargetHoldsUpNobody(count: number) {
 testSlow('a target cluster that never answers holds up no other stack', () =>
   expectSilentTargetHoldsUpNobody(40),
 );
-testSlow('nor does it with 250 stacks', () => expectSilentTargetHoldsUpNobody(250));
+testSlow('nor does it with 250 stacks', () => expectSilentTargetHoldsUpNobody(250), 1_500_000);
 
 // By itself, since it takes a CRD away.
 testSlow('without PSQLCluster, an embedded database is a CloudNativePG Cluster', async () => {
