@@ -1,11 +1,11 @@
-import { afterAll, beforeAll, expect } from '@jest/globals';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { ACCOUNT, GONE_NODES, NATS_CLUSTER, REVOKED_USERS, USER } from '../../../src/api/nats/kinds.ts';
 import { conditionOf } from '../../../src/api/resource.ts';
 import { nowInSeconds, parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { eventually } from '../../support/eventually.ts';
 import { fillers, type Settings } from '../../support/nats-servers.ts';
 import { sandbox } from '../../support/sandbox.ts';
-import { describeSlow, testSlow } from '../../support/slow.ts';
+import { describeSlow } from '../../support/slow.ts';
 import { TestWorker } from '../../support/worker.ts';
 import { Server, ServerCluster, Space, cleanUp, cluster, fillStream } from './support.ts';
 
@@ -45,36 +45,33 @@ describeSlow('NATS nodes and revocations', () => {
     return { nats, nodes: nats.nodes as [Server, Server, Server], ...(await shopOn(nats)) };
   }
 
-  testSlow(
-    'a User and its Account that are deleted while a node is down stay so, across a restart',
-    async () => {
-      const { nodes, space, id, app, leaver } = await shop({
-        jetstream: false,
-        resolver: { interval: '1s' },
-      });
-      const [n1, , n3] = nodes;
-      await worker.kill();
-      await n3.stop();
-      await Promise.all([
-        space.delete(USER, 'app'),
-        space.delete(USER, 'leaver'),
-        space.delete(ACCOUNT, 'shop'),
-      ]);
-      await worker.start();
-      await waitsFor(space, USER, 'leaver', 'n3');
-      await n1.refuses(leaver);
-      await worker.kill();
-      await n3.start();
-      await worker.start();
-      await gone(space, ACCOUNT, 'shop');
-      for (const node of nodes)
-        expect([await node.admits(app), await node.admits(leaver)]).toEqual([false, false]);
-      expect(await Promise.all(nodes.map((node) => node.accounts()))).not.toContainEqual([id]);
-      expect(await space.seeds()).toEqual([]);
-    },
-  );
+  test('a User and its Account that are deleted while a node is down stay so, across a restart', async () => {
+    const { nodes, space, id, app, leaver } = await shop({
+      jetstream: false,
+      resolver: { interval: '1s' },
+    });
+    const [n1, , n3] = nodes;
+    await worker.kill();
+    await n3.stop();
+    await Promise.all([
+      space.delete(USER, 'app'),
+      space.delete(USER, 'leaver'),
+      space.delete(ACCOUNT, 'shop'),
+    ]);
+    await worker.start();
+    await waitsFor(space, USER, 'leaver', 'n3');
+    await n1.refuses(leaver);
+    await worker.kill();
+    await n3.start();
+    await worker.start();
+    await gone(space, ACCOUNT, 'shop');
+    for (const node of nodes)
+      expect([await node.admits(app), await node.admits(leaver)]).toEqual([false, false]);
+    expect(await Promise.all(nodes.map((node) => node.accounts()))).not.toContainEqual([id]);
+    expect(await space.seeds()).toEqual([]);
+  });
 
-  testSlow.concurrent(
+  test.concurrent(
     'a node that is back gets what it missed, and one that is gone can be given up',
     async () => {
       const { nats, nodes, space, natsClusterRef, app, leaver } = await shop();
@@ -100,32 +97,29 @@ describeSlow('NATS nodes and revocations', () => {
     },
   );
 
-  testSlow.concurrent(
-    'a forced deletion keeps the seeds until the last node has lost the account',
-    async () => {
-      const { nats, nodes, space, app } = await shop();
-      await eventually(() => fillStream(nodes[0], app, 3));
-      const [holder] = await eventually(async () => {
-        const replies = await nodes[0].askEvery('SERVER.PING.JSZ', 3);
-        const idle = replies.filter(({ data }) => data.streams === 0);
-        expect(idle).toHaveLength(2);
-        return idle.map(({ server }) => server.name as string);
-      });
-      const down = nodes[Number(holder!.slice(1)) - 1]!;
-      await down.stop();
-      await nats.formed();
-      await space.annotate(ACCOUNT, 'shop', { 'authloom.io/deletion-policy': 'delete' });
-      await space.delete(ACCOUNT, 'shop');
-      await waitsFor(space, ACCOUNT, 'shop', holder!);
-      for (const node of nodes) if (node !== down) await node.refuses(app);
-      expect(await space.seeds()).toHaveLength(2);
-      await down.start();
-      await gone(space, ACCOUNT, 'shop');
-      for (const node of nodes) expect(await node.admits(app)).toBe(false);
-    },
-  );
+  test.concurrent('a forced deletion keeps the seeds until the last node has lost the account', async () => {
+    const { nats, nodes, space, app } = await shop();
+    await eventually(() => fillStream(nodes[0], app, 3));
+    const [holder] = await eventually(async () => {
+      const replies = await nodes[0].askEvery('SERVER.PING.JSZ', 3);
+      const idle = replies.filter(({ data }) => data.streams === 0);
+      expect(idle).toHaveLength(2);
+      return idle.map(({ server }) => server.name as string);
+    });
+    const down = nodes[Number(holder!.slice(1)) - 1]!;
+    await down.stop();
+    await nats.formed();
+    await space.annotate(ACCOUNT, 'shop', { 'authloom.io/deletion-policy': 'delete' });
+    await space.delete(ACCOUNT, 'shop');
+    await waitsFor(space, ACCOUNT, 'shop', holder!);
+    for (const node of nodes) if (node !== down) await node.refuses(app);
+    expect(await space.seeds()).toHaveLength(2);
+    await down.start();
+    await gone(space, ACCOUNT, 'shop');
+    for (const node of nodes) expect(await node.admits(app)).toBe(false);
+  });
 
-  testSlow.concurrent('a wiped node misleads neither a takeover nor a deletion', async () => {
+  test.concurrent('a wiped node misleads neither a takeover nor a deletion', async () => {
     const { nats, nodes, space, natsClusterRef, id, app, leaver } = await shop({ jetstream: false });
     const [n1] = nodes;
     await space.patch(NATS_CLUSTER, 'main', { spec: { url: n1.url } });
@@ -149,7 +143,7 @@ describeSlow('NATS nodes and revocations', () => {
     expect(await nats.provider().listAccounts()).not.toContain(id);
   });
 
-  testSlow.concurrent('a User is cut when the annotation is full, and when the JWT is', async () => {
+  test.concurrent('a User is cut when the annotation is full, and when the JWT is', async () => {
     const server = await new Server().start();
     const { space, id, app, leaver } = await shopOn(server);
     const add = (from: number, to: number) =>
@@ -179,7 +173,7 @@ describeSlow('NATS nodes and revocations', () => {
     await cluster.ready(ACCOUNT, space.at('shop'));
   });
 
-  testSlow.concurrent('an entry goes once its creds have expired', async () => {
+  test.concurrent('an entry goes once its creds have expired', async () => {
     const server = await new Server().start();
     const { space, id, leaver } = await shopOn(server);
     const expiresAt = new Date(Date.now() + 20_000).toISOString();
@@ -190,7 +184,7 @@ describeSlow('NATS nodes and revocations', () => {
     expect([await server.admits(brief), await server.admits(leaver)]).toEqual([false, false]);
   });
 
-  testSlow('a node of the legacy system that is back gets what it missed', async () => {
+  test('a node of the legacy system that is back gets what it missed', async () => {
     const nats = await new ServerCluster(undefined, {
       jetstream: false,
       resolver: { interval: '1h' },
