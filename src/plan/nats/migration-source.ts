@@ -8,7 +8,7 @@ import { wait, type Problem } from '../../api/problem.ts';
 import { someOf } from '../plan.ts';
 import { isMap } from '../status.ts';
 import { byText, isSame } from './compare.ts';
-import { bindingOf } from './marks.ts';
+import { bindingOf, jsonIn } from './marks.ts';
 import { targetPathOf } from './migration.ts';
 import { isSelected } from './selection.ts';
 
@@ -22,12 +22,8 @@ const positionsIn = ({ streams }: Move): Positions | undefined =>
   streams && Object.fromEntries(streams.map(({ name, lastSequence }) => [name, lastSequence]));
 
 function recordOn(account?: Account): Record<string, unknown> {
-  try {
-    const record: unknown = JSON.parse(annotationOf(account, COPIED_STREAMS) ?? '{}');
-    return isMap(record) ? record : {};
-  } catch {
-    return {};
-  }
+  const record = jsonIn(annotationOf(account, COPIED_STREAMS) ?? '{}');
+  return isMap(record) ? record : {};
 }
 
 /** The Account's record with the streams of this move, and with none for the system `without`. */
