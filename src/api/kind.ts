@@ -3,6 +3,8 @@ import type { KubeObject, Name, Resource } from './resource.ts';
 /** A kind that Authloom reconciles. */
 export interface Kind extends Resource {
   readonly module: string;
+  /** The workflow type that it shares with other kinds, and that is given the kind. Else it has `reconcileKIND`. */
+  readonly workflow?: string;
   /** Added before the first effect. A kind with nothing to clean up has none. */
   readonly finalizer?: string;
   /** Another controller owns the kind: only our finalizer, conditions and fields are written. */

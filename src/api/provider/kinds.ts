@@ -44,7 +44,7 @@ export const goesWithItsServer = ({ metadata }: ProviderConfig): boolean =>
   metadata.deletionTimestamp !== undefined && metadata.annotations?.[SERVER_REMOVED] === 'true';
 
 // Crossplane's own finalizers, so that objects pass between it and Authloom in both directions.
-const managed = (apiVersion: string, kind: string): Kind => ({
+export const managed = (apiVersion: string, kind: string): Kind => ({
   ...resource(apiVersion, kind),
   module: 'provider',
   finalizer: 'finalizer.managedresource.crossplane.io',

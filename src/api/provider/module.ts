@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { SECRET } from '../builtin.ts';
+import { CONFIG_MAP, SECRET } from '../builtin.ts';
 import type { Module } from '../module.ts';
 import type { Column, Definition } from '../schema.ts';
 import { CLUSTER_PROVIDER_CONFIG, INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG, TRUSTED_DOMAIN } from './kinds.ts';
+import { definitionOf } from './managed-schema.ts';
+import { MANAGED_KINDS } from './objects/index.ts';
 import * as schemas from './schema.ts';
 
 const CONFIG_COLUMNS: Column[] = [{ name: 'Users', type: 'integer', jsonPath: '.status.users' }];
@@ -11,7 +13,9 @@ const MANAGED_COLUMNS: Column[] = [
   { name: 'ID', type: 'string', jsonPath: '.status.atProvider.id' },
 ];
 
-export const definitions: Definition[] = [
+const common = { categories: ['zitadel'], columns: MANAGED_COLUMNS };
+
+const own: Definition[] = [
   {
     kind: PROVIDER_CONFIG,
     spec: schemas.providerConfigSpec,
@@ -44,13 +48,15 @@ export const definitions: Definition[] = [
     status: schemas.smtpConfigStatus,
     description: 'An SMTP provider of a Zitadel instance.',
   },
-].map((definition) => ({ categories: ['zitadel'], columns: MANAGED_COLUMNS, ...definition }));
+].map((definition) => ({ ...common, ...definition }));
+
+export const definitions = [...own, ...MANAGED_KINDS.map((kind) => definitionOf(kind, common))];
 
 export const providerModule: Module = {
   name: 'provider',
   definitions,
-  watches: [SECRET],
-  // To hold a credentials Secret while objects need it to clean up.
-  access: [{ to: [SECRET], verbs: ['patch'] }],
+  watches: [SECRET, CONFIG_MAP],
+  // To write connection Secrets, and to hold a credentials Secret while objects need it to clean up.
+  access: [{ to: [SECRET], verbs: ['create', 'patch', 'delete'] }],
   settings: z.object({}),
 };

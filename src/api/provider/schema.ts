@@ -15,7 +15,7 @@ export const configRef = z.object({
 });
 export type ConfigRef = z.infer<typeof configRef>;
 
-const managedSpec = {
+export const managedSpec = {
   providerConfigRef: configRef
     .default({ name: 'default', kind: 'ClusterProviderConfig' })
     .describe('Which Zitadel to call, and as whom.'),
@@ -28,10 +28,14 @@ const managedSpec = {
 };
 export type Managed = KubeObject<{ providerConfigRef?: ConfigRef; managementPolicies?: Policy[] }>;
 
-const requiredToCreate = (field: string): Rule => ({
-  rule: `!self.managementPolicies.exists(p, p in ['*', 'Create', 'Update']) || has(self.forProvider.${field}) || (has(self.initProvider) && has(self.initProvider.${field}))`,
-  message: `forProvider.${field} is required`,
-});
+/** Any one of the fields will do. */
+export function requiredToCreate(...fields: string[]): Rule {
+  const anyIn = (part: string): string => fields.map((field) => `has(self.${part}.${field})`).join(' || ');
+  return {
+    rule: `!self.managementPolicies.exists(p, p in ['*', 'Create', 'Update']) || ${anyIn('forProvider')} || (has(self.initProvider) && (${anyIn('initProvider')}))`,
+    message: `forProvider.${fields.join(' or ')} is required`,
+  };
+}
 const withParameters = <Parameters extends z.ZodObject>(
   parameters: Parameters,
 ): { forProvider: Parameters; initProvider: z.ZodOptional<Parameters> } => ({
@@ -97,15 +101,12 @@ export const instanceStatus = z.object({
 });
 export type Instance = ObjectOf<typeof instanceSpec, typeof instanceStatus>;
 
-const referencePolicy = section('When to look the Instance up, and whether to wait for it.', {
-  resolve: z
-    .enum(['Always', 'IfNotPresent'])
-    .optional()
-    .describe('By default, a value that is already there wins.'),
-  resolution: z
-    .enum(['Required', 'Optional'])
-    .default('Required')
-    .describe('Optional goes on without the Instance.'),
+const resolve = z.enum(['Always', 'IfNotPresent']).optional();
+const resolution = z.enum(['Required', 'Optional']).default('Required');
+export const referencePolicy = z.object({ resolve, resolution }).optional();
+const instancePolicy = section('When to look the Instance up, and whether to wait for it.', {
+  resolve: resolve.describe('By default, a value that is already there wins.'),
+  resolution: resolution.describe('Optional goes on without the Instance.'),
 });
 const instanceNamespace = optional("The Instance's namespace, if not that of this object.");
 
@@ -122,13 +123,13 @@ const domainParameters = z.object({
   instanceIdRef: section('Takes the ID from an Instance.', {
     name: text.describe("The Instance's name."),
     namespace: instanceNamespace,
-    policy: referencePolicy,
+    policy: instancePolicy,
   }),
   instanceIdSelector: section('Chooses an Instance, and fills in instanceIdRef.', {
     matchLabels: stringMap.optional().describe('Labels that the Instance must have.'),
     matchControllerRef: flag('Only an Instance with the same controlling owner.'),
     namespace: instanceNamespace,
-    policy: referencePolicy,
+    policy: instancePolicy,
   }),
 });
 export type DomainParameters = z.infer<typeof domainParameters>;
@@ -179,7 +180,7 @@ const smtpParameters = smtpSettings.extend({
 export type SmtpParameters = z.infer<typeof smtpParameters>;
 export const smtpConfigSpec = z
   .object({ ...withParameters(smtpParameters), ...managedSpec })
-  .meta(rules(...['host', 'senderAddress', 'senderName'].map(requiredToCreate)));
+  .meta(rules(...['host', 'senderAddress', 'senderName'].map((field) => requiredToCreate(field))));
 export const smtpConfigStatus = z.object({
   atProvider: smtpSettings
     .extend({ id: optional("Zitadel's ID for the provider. Every change gives a new one.") })

@@ -65,10 +65,10 @@ const NO_CHANGE = [
   ...['ORG-4VSdf', 'Org-DAs21', 'ORG-0JFSr', 'INSTANCE-5M9vdd', 'INSTANCE-9jlsf', 'INSTANCE-0psjF'],
 ];
 
-/** Lets an update run twice. */
-export async function unlessUnchanged(update: Promise<unknown>): Promise<void> {
+/** Lets an update run twice. `ids` are those by which this call says that it has nothing to change. */
+export async function unlessUnchanged(update: Promise<unknown>, ids = NO_CHANGE): Promise<void> {
   await update.catch((error: unknown) => {
-    if (!NO_CHANGE.some((id) => hasCode(error, Status.FAILED_PRECONDITION, id))) throw error;
+    if (!ids.some((id) => hasCode(error, Status.FAILED_PRECONDITION, id))) throw error;
   });
 }
 

@@ -1,0 +1,3 @@
+import type { ManagedKind } from '../managed-kind.ts';
+
+export const kinds: ManagedKind[] = [];

@@ -1,0 +1,3 @@
+import type { Served } from './calls.ts';
+
+export const calls: Served[] = [];
