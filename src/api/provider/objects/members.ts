@@ -48,7 +48,7 @@ export const GRANT_MEMBER = managedKind('GrantMember.project', {
   },
   externalName: '{orgId}_{projectId}_{grantId}_{userId}',
   importName: ['projectId', 'grantId', 'userId', 'orgId'],
-  orgFrom: ['projectId'],
+  orgFrom: ['grantId', 'projectId'],
 });
 
 export const kinds: ManagedKind[] = [INSTANCE_MEMBER, ORG_MEMBER, PROJECT_MEMBER, GRANT_MEMBER];

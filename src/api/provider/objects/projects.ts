@@ -10,8 +10,14 @@ export const PROJECT = managedKind('Project.project', {
     projectRoleAssertion: flag(
       "Put the user's roles in userinfo, and in the tokens of apps that ask for that.",
     ),
-    projectRoleCheck: flag('Let in only users who have a role in it.', { check: true }),
-    hasProjectCheck: flag('Let in only users whose organization owns it or was granted it.', { check: true }),
+    projectRoleCheck: flag('Let in only users who have a role in it.', {
+      check: true,
+      as: 'authorizationRequired',
+    }),
+    hasProjectCheck: flag('Let in only users whose organization owns it or was granted it.', {
+      check: true,
+      as: 'projectAccessRequired',
+    }),
     privateLabelingSetting: choice('Whose branding the login shows.', [
       'PRIVATE_LABELING_SETTING_UNSPECIFIED',
       'PRIVATE_LABELING_SETTING_ENFORCE_PROJECT_RESOURCE_OWNER_POLICY',
@@ -27,7 +33,7 @@ export const ROLE = managedKind('Role.project', {
   fields: {
     orgId,
     projectId,
-    roleKey: text('What tokens and grants call it. Unique in its project.', { ...ADDRESS, as: 'key' }),
+    roleKey: text('What tokens and grants call it. Unique in its project.', ADDRESS),
     displayName: text('What the console calls it.', { required: true }),
     group: text('A heading for related roles in the console. It gives no access.'),
   },
@@ -49,7 +55,6 @@ export const PROJECT_GRANT = managedKind('Grant.project', {
     grantedOrgId: id('The organization that gets the project.', ORGANIZATIONS, ADDRESS),
     roleKeys: set('The roles that it may give. One that is taken off is also taken from its users.', {
       grants: true,
-      as: 'grantedRoleKeys',
     }),
   },
   importName: ['id', 'projectId', 'orgId'],
