@@ -1,11 +1,13 @@
 import { UsageError, parseSettings } from '../worker/settings.ts';
 import { describe } from '../src/api/resource.ts';
+import { unless } from '../src/clients/kube/errors.ts';
+import { unlessUnserved } from '../src/clients/kube/kube.ts';
 import { wholeIdOf } from '../src/clients/temporal/ids.ts';
 import type { Runs } from '../src/clients/temporal/runs.ts';
 import { timelineOf, type TimedStep, type Timeline } from '../src/clients/temporal/timeline.ts';
 import { describeChange } from '../src/plan/plan.ts';
 import { Session, type Flags } from './cluster/session.ts';
-import { targetsOf } from './cluster/targets.ts';
+import { labelOf, onlyOne, targetsOf, type Target } from './cluster/targets.ts';
 import { historySettings } from './options.ts';
 import { duration, oneLine, paint, print, table, type Colour } from './output.ts';
 
@@ -93,11 +95,24 @@ function linesOf(run: Timeline & { url?: string }, unfolded: boolean): string[] 
   ];
 }
 
+/** Of several kinds with one name: the one that has the object, or else the one that has had runs of it. */
+async function targetAmong(session: Session, meant: Target[]): Promise<Target> {
+  const [first, second] = meant;
+  if (first && !second) return first;
+  const found = await unless('Forbidden', unlessUnserved(session.lookUp(meant)));
+  if (found) return found;
+  const latest = await session.askTemporal((runs) =>
+    Promise.all(meant.map(({ kind, name }) => timelineOf(runs.client, runs.idOf(kind, name)))),
+  );
+  return onlyOne(meant.filter((_, at) => latest[at])) ?? session.require(...meant);
+}
+
 export async function history(words: string[], flags: Flags): Promise<number> {
   const session = new Session(flags);
   const { last } = parseSettings(historySettings, flags);
-  const [target, extra] = targetsOf(words, session.namespace);
-  if (!target || extra) throw new UsageError('Name one object, as KIND/NAME.');
+  const [meant, extra] = targetsOf(words, session.namespace);
+  if (!meant || extra) throw new UsageError('Name one object, as KIND/NAME.');
+  const target = await targetAmong(session, meant);
 
   const temporal = await session.runs(target);
   // Before a very long ID was shortened, its runs had the whole one.
@@ -129,7 +144,7 @@ export async function history(words: string[], flags: Flags): Promise<number> {
   runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt));
 
   print(flags.output, { workflowId, runs }, () => [
-    `${describe(target.kind, target.name)}, oldest first. Times are UTC.`,
+    `${describe({ kind: labelOf(target.kind) }, target.name)}, oldest first. Times are UTC.`,
     ...runs.flatMap((run) => ['', ...linesOf(run, flags.reads === true)]),
     ...(runs[0]?.url ? [] : ['', "Set --temporal-ui-url for links to Temporal's UI."]),
   ]);

@@ -3,6 +3,7 @@ import { messageOf } from '../src/api/problem.ts';
 import { scrub } from '../src/clients/secrecy.ts';
 import { Command } from './command.ts';
 import { addDemoCommand } from './demo.ts';
+import { addExportCommand } from './export/command.ts';
 import { addManifestCommands } from './manifests.ts';
 import { addMigrateCommand } from './migrate.ts';
 import { addCheckingCommands, addReadingCommands, addSteeringCommands } from './operate.ts';
@@ -25,6 +26,7 @@ export async function main(argv: string[]): Promise<void> {
   addReadingCommands(program);
   addCheckingCommands(program);
   addSteeringCommands(program);
+  addExportCommand(program);
   addMigrateCommand(program);
   addStackCommands(program);
   addRunCommand(program);

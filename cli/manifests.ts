@@ -1,12 +1,9 @@
 import { crdOf } from '../src/api/crd.ts';
 import type { Module } from '../src/api/module.ts';
 import { clusterRoleOf } from '../src/api/rbac.ts';
-import type { Manifest } from '../src/api/resource.ts';
 import type { Command } from './command.ts';
 import { chosenModules, moduleSettings } from './options.ts';
-import { yamlOf } from './output.ts';
-
-const asYaml = (objects: Manifest[]): string => objects.map((object) => `---\n${yamlOf(object)}`).join('');
+import { asYaml } from './output.ts';
 
 export const crdsYaml = (modules: Module[]): string =>
   asYaml(modules.flatMap(({ definitions }) => definitions.map(crdOf)));

@@ -13,6 +13,7 @@ import type { Kube } from '../src/clients/kube/kube.ts';
 import { finishedMove } from '../src/plan/nats/migration-source.ts';
 import { sizeOf } from '../src/plan/nats/migration-streams.ts';
 import type { Flags } from './cluster/session.ts';
+import { systemRefOf } from './cluster/targets.ts';
 import type { Command } from './command.ts';
 import { duration, finish, oneLine, print, table } from './output.ts';
 
@@ -54,20 +55,18 @@ export function parseSelector(text: string): Selector {
 export function migrationOf(accounts: string[], flags: MigrateFlags, namespace: string): Manifest {
   if (accounts.length > 0 === (flags.selector !== undefined))
     throw new UsageError('Name the Accounts, or give --selector, but not both.');
-  const [, toNamespace, toName] = /^(?:([^/]+)\/)?([^/]+)$/.exec(flags.to) ?? [];
-  if (!toName) throw new UsageError(`--to: "${flags.to}" is not NAME or NAMESPACE/NAME.`);
-  const [kind, ...group] = flags.toKind?.split('.') ?? [];
+  const to = systemRefOf('--to', flags.to, flags.toKind);
 
   const spec = {
     ...(flags.selector === undefined ? { accounts } : { selector: parseSelector(flags.selector) }),
-    to: { apiGroup: group.join('.') || undefined, kind, namespace: toNamespace, name: toName },
+    to,
     dryRun: flags.dryRun,
     streams: flags.copyStreams ? 'Copy' : undefined,
     removeSource: flags.removeSource,
     allowSplitImports: flags.allowSplitImports,
     createTarget: flags.createTarget,
   };
-  const name = flags.name ?? `to-${toName.slice(0, 200)}-${randomBytes(3).toString('hex')}`;
+  const name = flags.name ?? `to-${to.name.slice(0, 200)}-${randomBytes(3).toString('hex')}`;
   // Someone is asking now, which tells it from an old migration that a restore has brought back.
   const annotations = { [RECONCILE_AT]: new Date().toISOString() };
   return manifest(MIGRATION, { name, namespace, annotations }, { spec });

@@ -6,14 +6,16 @@ import { typeOf } from '../src/api/resource.ts';
 import { unless } from '../src/clients/kube/errors.ts';
 import { unlessUnserved } from '../src/clients/kube/kube.ts';
 import { shortened } from '../src/clients/temporal/ids.ts';
+import { someOf } from '../src/plan/plan.ts';
 import { keyOf, listObjects, type Found } from './cluster/objects.ts';
 import { Session, explain, type Flags } from './cluster/session.ts';
-import { KINDS, kindNamed } from './cluster/targets.ts';
+import { KINDS, kindsNamed, labelOf } from './cluster/targets.ts';
 import { branchesOf, inputsOf, itemsOf, type Item } from './cluster/tree.ts';
 import { oneLine, paint, paintState, print, table } from './output.ts';
 
 const WATCH_MS = 1000;
 const MOST_STEPS_ASKED = 50;
+const MOST_KINDS_NAMED = 10;
 
 interface View {
   items: Item[];
@@ -29,9 +31,10 @@ async function select(session: Session, words: string[], warnings: string[]): Pr
       throw new UsageError('An object is found in one namespace. Use -n, not -A.');
     return session.find(words);
   }
-  const kinds = words[0]?.split(',').map(kindNamed) ?? KINDS;
+  const named = words[0]?.split(',').map(kindsNamed) ?? [KINDS];
+  const kinds = [...new Set(named.flat())];
   const { found, forbidden } = await listObjects(session.kube, kinds, chosenNamespace(session));
-  const refusal = `You may not list ${forbidden.map(({ kind }) => kind).join(', ')}.`;
+  const refusal = `You may not list ${someOf(forbidden.map(labelOf), MOST_KINDS_NAMED)}.`;
   if (forbidden.length === kinds.length) throw new UsageError(refusal);
   if (forbidden.length > 0) warnings.push(refusal);
   return found;

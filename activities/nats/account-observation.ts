@@ -1,5 +1,5 @@
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import { isObserved } from '../../src/api/nats/kinds.ts';
+import { KEEP_SIGNER, annotationOf, isObserved } from '../../src/api/nats/kinds.ts';
 import { Problem, tried, unlessProblem } from '../../src/api/problem.ts';
 import { untracked } from '../../src/clients/kube/tracking.ts';
 import { nowInSeconds } from '../../src/clients/nats/jwt.ts';
@@ -42,9 +42,11 @@ export async function observeAccount(
   if (refusal && !live) throw refusal;
   const only = adviceOn(home) && resolver.onlyTarget;
   const isAllowed = !only || (await resolver.lookUp(only))?.uid === system.uid;
+  const signer = annotationOf(account, KEEP_SIGNER);
   const readRules = (): ReturnType<typeof observeRules> => observeRules(services, account, id, live);
   return {
     ...{ account, id, keys, home, live, refusal, now: nowInSeconds() },
+    keepsSigner: signer !== undefined && signer === live?.iss && (await provider.trusts(signer)),
     server: {
       issuer: provider.issuer,
       systemAccount: await provider.systemAccount(),

@@ -2,7 +2,7 @@ import { closeModules, openModules, type ModuleActivities } from '../../activiti
 import { setZitadelRate } from '../../src/clients/zitadel/rate.ts';
 import { UsageError, parseSettings, workerSettings } from '../../worker/settings.ts';
 import type { Module } from '../../src/api/module.ts';
-import { messageOf } from '../../src/api/problem.ts';
+import { messageOf, problemsAmong, tried, unlessProblem } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { namespaceName } from '../../src/api/schema.ts';
 import { defaultClusterName } from '../../src/clients/kube/cluster-name.ts';
@@ -14,7 +14,7 @@ import { clusterSettings, temporalSettings } from '../options.ts';
 import type { Format } from '../output.ts';
 import { AsIfApplied } from './as-if-applied.ts';
 import type { Found } from './objects.ts';
-import { targetsOf, type Target } from './targets.ts';
+import { onlyOne, targetsOf, type Target } from './targets.ts';
 
 export interface Flags extends Record<string, unknown> {
   namespace?: string;
@@ -56,15 +56,30 @@ export class Session {
       throw new UsageError(`"${this.namespace}" is not the name of a namespace.`);
   }
 
-  async require({ kind, name }: Target): Promise<Found & Target> {
-    const object = await this.kube.get(kind, name);
-    if (object) return { kind, name, object };
-    throw new UsageError(`${describe(kind, name)} does not exist. See what does with: authloom status -A`);
+  /** The one of these that exists, if any does. A user may be allowed to read only some kinds of one name. */
+  async lookUp(meant: Target[]): Promise<(Found & Target) | undefined> {
+    const objects = await Promise.all(meant.map(({ kind, name }) => tried(() => this.kube.get(kind, name))));
+    const found = meant.flatMap((target, at) => {
+      const object = unlessProblem(objects[at]);
+      return object ? { ...target, object } : [];
+    });
+    const problems = problemsAmong(...objects);
+    const failure = problems.find(({ reason }) => reason !== 'Forbidden' && reason !== 'CrdMissing');
+    if (failure) throw failure;
+    if (found.length > 0 || problems.length < meant.length) return onlyOne(found);
+    throw problems.find(({ reason }) => reason === 'Forbidden') ?? problems[0];
+  }
+
+  async require(...meant: Target[]): Promise<Found & Target> {
+    const found = await this.lookUp(meant);
+    if (found) return found;
+    const named = meant[0] && describe(meant[0].kind, meant[0].name);
+    throw new UsageError(`${named} does not exist. See what does with: authloom status -A`);
   }
 
   /** All are looked up first, so that a slip in one name changes nothing. */
   find(words: string[]): Promise<(Found & Target)[]> {
-    return Promise.all(targetsOf(words, this.namespace).map((target) => this.require(target)));
+    return Promise.all(targetsOf(words, this.namespace).map((meant) => this.require(...meant)));
   }
 
   /** With an object, its runs can tell the cluster's name to someone who may not read kube-system. */

@@ -2,6 +2,7 @@ import { ABSENT, FORBIDDEN, UNSERVED, objectKey } from '../../src/api/fingerprin
 import { describe, pathOf, type Name } from '../../src/api/resource.ts';
 import { recordOf } from '../../src/api/record.ts';
 import { reportedBy, type Found, type Reported } from './objects.ts';
+import { labelOfType } from './targets.ts';
 
 export interface Input extends Name {
   key: string;
@@ -72,6 +73,8 @@ export function itemsOf(objects: Found[]): Item[] {
   return [...items.values()];
 }
 
+const kindLabelOf = ({ id }: Item): string => labelOfType(id.replace(/\/.*/, ''));
+
 export interface Branch {
   item: Item;
   /** The tree's lines, then the item's name. */
@@ -89,7 +92,7 @@ export function branchesOf(items: Item[], home?: string): Branch[] {
   function grow(item: Item, above: Item[], stem: string, indent: string): void {
     const repeated = shown.has(item);
     shown.add(item);
-    const name = describe(item, item.namespace === home ? { name: item.name } : item);
+    const name = describe({ kind: kindLabelOf(item) }, item.namespace === home ? { name: item.name } : item);
     branches.push({ item, label: stem + name, repeated });
     if (repeated) return;
     const inputs = item.dependsOn
@@ -102,7 +105,7 @@ export function branchesOf(items: Item[], home?: string): Branch[] {
   }
 
   const needed = new Set(items.flatMap(({ dependsOn }) => dependsOn));
-  const order = (item: Item): string => pathOf({ namespace: item.namespace, name: item.kind });
+  const order = (item: Item): string => pathOf({ namespace: item.namespace, name: kindLabelOf(item) });
   const tops = items.filter(({ id }) => !needed.has(id)).sort((a, b) => order(a).localeCompare(order(b)));
   // Objects that read each other have no top.
   for (const item of [...tops, ...items]) if (!shown.has(item)) grow(item, [], '', '');

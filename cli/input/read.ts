@@ -1,6 +1,6 @@
 import { AUTH_STACK } from '../../src/api/authstack/kinds.ts';
 import { MODULES } from '../../src/api/modules.ts';
-import { INSTANCE, PROVIDER_CONFIG } from '../../src/api/provider/kinds.ts';
+import { PROVIDER_CONFIG } from '../../src/api/provider/kinds.ts';
 import { apiVersionOf, describe, type Manifest } from '../../src/api/resource.ts';
 import type { Definition } from '../../src/api/schema.ts';
 import { isMap } from '../../src/plan/status.ts';
@@ -32,13 +32,8 @@ export interface Reading {
 const DEFINITIONS = MODULES.flatMap(({ definitions }) => definitions);
 // A platform's other composite kinds share AuthStack's group.
 const PLATFORM_GROUP = AUTH_STACK.group;
-/** In our groups, and left to Crossplane's provider. */
-const CROSSPLANE_KINDS = [
-  ...['CustomDomain', 'Features', 'Member', 'Restrictions', 'SecretGenerator'].map(
-    (kind) => `${kind}.${INSTANCE.group}`,
-  ),
-  `ProviderConfigUsage.${PROVIDER_CONFIG.group}`,
-];
+/** In our group, and Crossplane's own record. */
+const CROSSPLANE_USAGE = `ProviderConfigUsage.${PROVIDER_CONFIG.group}`;
 
 export const fieldOf = (path: Path): string =>
   path
@@ -59,9 +54,9 @@ function recognise(apiVersion: string, kind: string): { definition?: Definition;
   if (!definition) {
     const meant = nearest(kind, kinds);
     const isAnothers =
-      groupName === PLATFORM_GROUP ? !meant : CROSSPLANE_KINDS.includes(`${kind}.${groupName}`);
+      groupName === PLATFORM_GROUP ? !meant : `${kind}.${groupName}` === CROSSPLANE_USAGE;
     if (group.length === 0 || isAnothers) return {};
-    const advice = meant ? `Did you mean ${meant}?` : `Its group has ${kinds.join(', ')}.`;
+    const advice = meant ? `Did you mean ${meant}?` : `Its group has ${kinds.toSorted().join(', ')}.`;
     return { flaw: { path: ['kind'], message: `is not a known kind. ${advice}` } };
   }
   const served = apiVersionOf(definition.kind);

@@ -7,12 +7,14 @@ import type { Action } from '../../src/api/plan.ts';
 import { recordOf } from '../../src/api/record.ts';
 import { apiVersionOf, describe, type KubeObject } from '../../src/api/resource.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
+import { someOf } from '../../src/plan/plan.ts';
 import { isMap, mergePatch } from '../../src/plan/status.ts';
 import { UsageError } from '../../worker/settings.ts';
 import { AsIfApplied, applied } from '../cluster/as-if-applied.ts';
 import { keyOf, listObjects, type Found } from '../cluster/objects.ts';
 import { withPlans } from '../cluster/plans.ts';
 import { Session, type Flags } from '../cluster/session.ts';
+import { labelOf } from '../cluster/targets.ts';
 import { admit } from '../input/admission.ts';
 import { readManifests, type Complaint, type Entry } from '../input/read.ts';
 import { chosenModules } from '../options.ts';
@@ -81,9 +83,9 @@ async function readersOfSecrets(
 
 async function fromCluster({ kube, flags }: Session, modules: Module[]): Promise<Subject[]> {
   const { found, forbidden } = await listObjects(kube, modules.flatMap(kindsOf), flags.namespace);
-  const hidden = forbidden.filter(({ namespaced }) => namespaced || !flags.namespace).map(({ kind }) => kind);
+  const hidden = forbidden.filter(({ namespaced }) => namespaced || !flags.namespace).map(labelOf);
   if (hidden.length > 0)
-    throw new UsageError(`You may not list ${hidden.join(', ')}. Narrow the plan with -n or --modules.`);
+    throw new UsageError(`You may not list ${someOf(hidden)}. Narrow the plan with -n or --modules.`);
   return found.filter(({ kind }) => kind.namespaced || !flags.namespace);
 }
 

@@ -1,6 +1,7 @@
 import type { Action, Change, Step } from '../../src/api/plan.ts';
 import { describe, type Name } from '../../src/api/resource.ts';
 import { describeChange } from '../../src/plan/plan.ts';
+import { labelOfType } from '../cluster/targets.ts';
 import { formatComplaint, type Complaint } from '../input/read.ts';
 import { counted, oneLine, paint, type Colour } from '../output.ts';
 
@@ -16,6 +17,7 @@ export interface PlannedChange extends Pick<Action, 'verb' | 'system' | 'target'
 
 export interface Planned extends Name {
   kind: string;
+  group: string;
   changes: PlannedChange[];
   heldBack?: PlannedChange[];
   /** Why the changes are not all known yet, or will not be made. */
@@ -81,7 +83,7 @@ function objectLines({ changes, heldBack = [], note, error, ...object }: Planned
     ...(error ? [`${paint('red', '! error')}: ${oneLine(error)}`] : []),
   ];
   return lines.length > 0
-    ? [paint('bold', describe(object, object)), ...lines.map((line) => `  ${line}`), '']
+    ? [paint('bold', describe({ kind: labelOfType(`${object.kind}.${object.group}`) }, object)), ...lines.map((line) => `  ${line}`), '']
     : [];
 }
 

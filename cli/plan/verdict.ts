@@ -58,6 +58,7 @@ export function verdictsOn(all: Asked[]): Planned[] {
     ];
     return {
       kind: kind.kind,
+      group: kind.group,
       namespace: object.metadata.namespace,
       name: object.metadata.name,
       changes: [...(own ? [own] : []), ...steps].map(changeOf),

@@ -71,6 +71,8 @@ export const FORMER_SYSTEMS = 'authloom.io/former-systems';
 export const FORMER_SYSTEMS_SYNCED = 'authloom.io/former-systems-synced';
 /** On an Account: the migrations that it has been through, none of which moves it again. */
 export const MIGRATIONS_DONE = 'authloom.io/migrations-done';
+/** On an Account: an operator key whose signature stays on the JWT, until something else in it changes. */
+export const KEEP_SIGNER = 'authloom.io/keep-signer';
 /** On a User: the creds that it has had before and that are yet to be revoked. */
 export const EARLIER_KEYS = 'authloom.io/earlier-keys';
 /** The UID of the object for which Authloom made this one. */

@@ -37,13 +37,14 @@ const FORMER_RECORD = 'the record of the account whose seeds were replaced';
 
 export type SeenServing = SeenAccount & SeenServer;
 
-export function needsPush({ live, twins }: SeenAccount, { wanted, found, plan }: Survey): boolean {
+export function needsPush({ live, twins, keepsSigner }: SeenAccount, { wanted, found, plan }: Survey): boolean {
   if (!wanted || !live) return wanted !== undefined;
   // The push is what puts its activation tokens on their exporters' record.
   if (plan?.grants.length) return true;
   // An account that has changed hands must not be locked out with the namespace that it has left.
   const stamp = found && twins.all.length === 0 && stampOf(live);
-  return differences(live, wanted).length > 0 || Boolean(stamp && !isSame(stamp, stampOf(wanted)));
+  const differs = differences(live, wanted).some((field) => field !== 'iss' || !keepsSigner);
+  return differs || Boolean(stamp && !isSame(stamp, stampOf(wanted)));
 }
 
 /** Those of the Account and its twins whose record lacks a revocation. Whichever outlives the others has them all. */

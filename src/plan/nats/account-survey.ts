@@ -37,7 +37,7 @@ import { planCallout, type SeenCallout } from './callout.ts';
 import { differences } from './compare.ts';
 import type { SeenHome } from './home.ts';
 import { importCheck, importWarning, type ImportUses } from './imports.ts';
-import type { SigningKeys } from './listed-keys.ts';
+import { keyNotReady, type SigningKeys } from './listed-keys.ts';
 import { requireIntactRecord } from './marks.ts';
 import {
   awaitsTakeover,
@@ -79,6 +79,8 @@ export interface SeenAccount {
   home: SeenHome;
   server: { issuer: string; systemAccount: string; isAllowed: boolean; version?: string };
   live?: AccountClaims;
+  /** The Account asks to keep the JWT's signer, and the server trusts that key. */
+  keepsSigner?: boolean;
   /** The other Accounts of its ID. Those `here` would push the same JWT, and `all` share their revocations. */
   twins: { here: Account[]; all: Account[] };
   /** Why its system does not allow its namespace, and why that system may only be used to take access away. */
@@ -111,6 +113,12 @@ export interface Survey {
   problem?: Problem;
 }
 
+/** An account's own key signs users without being listed, so a JWT that does not list it stays as it is. */
+function signerToList(keys?: SeenKeys, live?: AccountClaims): string[] {
+  const signer = keys?.sign.publicKey;
+  return !signer || (signer === live?.sub && !live.nats.signing_keys?.includes(signer)) ? [] : [signer];
+}
+
 function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount, origin: Origin): SpecPlan {
   const { allowed, scoped = [] } = required(seen.signingKeys);
   const { exporters, uses, exportChildren, importChildren, tokens, strangers, ...rules } = required(
@@ -134,7 +142,7 @@ function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount, origin
   const callout = planCallout(account, rules.callout);
   const plan = planAccount(account, {
     id,
-    signingKeys: [required(keys)?.sign.publicKey ?? [], allowed, scoped].flat(),
+    signingKeys: [signerToList(required(keys), live), allowed, scoped].flat(),
     imports: imports.map(({ rule }) => rule),
     exportChildren,
     importChildren: importChildren.map((child) => ({
@@ -191,6 +199,11 @@ function chooseClaims(
     const message = `${describe(ACCOUNT, older.metadata)} has the same ID and another spec, and is older. Delete it, and this Account takes over.`;
     return { claims: live, problem: problem ?? wait('DuplicateAccount', message) };
   }
+  // The key may be one that the JWT has, and a takeover without it would cut its clients off.
+  const [pending] = unlessProblem(signingKeys)?.pending ?? [];
+  const isTakeover = foundOf(account, origin) === 'Account' && !hasManaged(account, id) && twins.all.length === 0;
+  if (pending && isTakeover && plan && lossesOf(live, plan.claims).includes('signing_keys'))
+    return { claims: live, leftAlone: true, problem: problem ?? keyNotReady(pending) };
   const losses = awaitsTakeover(account, id, origin) ? plan && lossesOf(live, plan.claims) : [];
   if (losses?.length === 0) return { claims: plan?.claims ?? live, plan, problem };
   const refusal = losses && takeoverRefusal(ACCOUNT, `the account ${id}, which status.claims shows`, losses);

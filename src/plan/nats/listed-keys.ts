@@ -25,6 +25,8 @@ export interface SigningKeys {
   /** Those of the allowed that have a scope. */
   scoped?: ScopedKey[];
   refusal?: Problem;
+  /** Those that are missing or not Ready. */
+  pending?: Name[];
 }
 
 export function listedKeyOf(user: Account, name: Name, found?: SigningKey): ListedKey {
@@ -52,6 +54,7 @@ export function signingKeysAmong(listed: ListedKey[]): SigningKeys {
     ),
     refused: refused.flatMap(({ publicKey = '' }) => (allowed.includes(publicKey) ? [] : publicKey)),
     refusal: refused[0] && refusalOf(refused[0].use),
+    pending: listed.flatMap(({ use, ready }) => (ready ? [] : use.shared)),
   };
 }
 

@@ -1,5 +1,6 @@
 // A spec is in camelCase, and a JWT in snake_case.
 export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, '_$&').toLowerCase();
+export const camelCase = (name: string): string => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 
 /** Zero values are left out, as NATS's own tools do. */
 function renamed<To>(from: object, rename: (name: string) => string): To {
@@ -8,8 +9,7 @@ function renamed<To>(from: object, rename: (name: string) => string): To {
 }
 
 export const snakeCased = <To>(from: object): To => renamed(from, snakeCase);
-export const camelCased = <To>(from: object): To =>
-  renamed(from, (name) => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()));
+export const camelCased = <To>(from: object): To => renamed(from, camelCase);
 
 export const unlessEmpty = <T>(list: T[] = []): T[] | undefined => (list.length > 0 ? list : undefined);
 
