@@ -10,8 +10,17 @@ const ROLES: Record<string, RegExp> = {
   IAM_OWNER_VIEWER: /^(?!system\.).*\.read$/,
   IAM_LOGIN_CLIENT: /^(iam|org|project|policy)\.(.*\.)?read$|^user\.(read|write|grant\.)/,
   ORG_OWNER: /^(org\.(?!create)|user\.|project\.|policy\.)/,
+  ORG_OWNER_VIEWER: /^(org|user|project|policy)\.(.*\.)?read$/,
+  ORG_USER_MANAGER: /^user\.|^(org|policy|project|project\.role)\.read$/,
   PROJECT_OWNER: /^project\.(?!create)|^user\.(read|grant\.)|^policy\.read/,
+  PROJECT_OWNER_VIEWER: /^(project|user|policy)\.(.*\.)?read$/,
+  PROJECT_OWNER_GLOBAL: /^project\.(?!create|grant)|^user\.grant\.|^policy\.read/,
+  PROJECT_OWNER_VIEWER_GLOBAL: /^(project|policy)\.(.*\.)?read$|^user\.grant\.read/,
+  PROJECT_GRANT_OWNER: /^(project|project\.grant|user|policy)\.read$|^(project\.grant\.member|user\.grant)\./,
+  PROJECT_GRANT_OWNER_VIEWER: /^(project|project\.grant(\.member)?|user(\.grant)?|policy)\.read$/,
 };
+
+export const isRole = (role: string): boolean => role in ROLES;
 
 /** Where a permission is needed. The organization defaults to the request's. */
 export interface Scope {

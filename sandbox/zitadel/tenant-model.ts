@@ -1,15 +1,22 @@
 import type { OIDCConfig } from '@zitadel/node/dist/api/generated/zitadel/app.js';
-import { MACHINE_KEYS, MEMBERSHIPS, TOKENS, USERS, type Row } from './model.ts';
+import { MACHINE_KEYS, MEMBERSHIPS, ORGS, TOKENS, USERS, type Org, type Row } from './model.ts';
 import { table, type Store } from './store.ts';
+
+export interface Role {
+  key: string;
+  displayName: string;
+  group?: string;
+}
 
 export interface Project extends Row {
   orgId: string;
   name: string;
-  roles: string[];
+  roles: Role[];
   settings: {
     projectRoleAssertion?: boolean;
     authorizationRequired?: boolean;
     projectAccessRequired?: boolean;
+    privateLabelingSetting?: number;
   };
 }
 
@@ -27,21 +34,46 @@ export interface Grant extends Row {
   roleKeys: string[];
 }
 
+export type ProjectGrant = Grant & { grantedOrgId: string };
+export type UserGrant = Grant & { userId: string; orgId: string; projectGrantId?: string };
+
+export interface OrgDomain {
+  orgId: string;
+  domain: string;
+  isVerified: boolean;
+  isPrimary?: boolean;
+  validationType?: number;
+}
+
 /** The first one is Zitadel's own. */
 export const PROJECTS = table<Project>('projects');
 export const APPS = table<App>('apps');
 export const APP_KEYS = table<
   Row & { appId: string; projectId: string; publicKey: string; expiresAt: string }
 >('appKeys');
-export const PROJECT_GRANTS = table<Grant & { grantedOrgId: string }>('projectGrants');
-export const USER_GRANTS = table<Grant & { userId: string; orgId: string }>('userGrants');
-export const ORG_DOMAINS = table<{ orgId: string; domain: string }>('orgDomains');
+export const PROJECT_GRANTS = table<ProjectGrant>('projectGrants');
+export const USER_GRANTS = table<UserGrant>('userGrants');
+export const ORG_DOMAINS = table<OrgDomain>('orgDomains');
+/** The values are in base64. */
+export const ORG_METADATA = table<{ orgId: string; key: string; value: string }>('orgMetadata');
 /** The IDs of deleted apps, and of the deleted projects that they went with. */
 export const SPENT_IDS = table<string>('spentIds');
 
+export const liveOrg = ({ store }: { store: Store }, id: string): Org | undefined =>
+  store.rows(ORGS).find((org) => org.id === id && !org.removed);
+
+export function removeProjectGrants(store: Store, matches: (grant: ProjectGrant) => boolean): void {
+  for (const { id } of store.rows(PROJECT_GRANTS).filter(matches)) {
+    store.remove(USER_GRANTS, ({ projectGrantId }) => projectGrantId === id);
+    store.remove(MEMBERSHIPS, ({ aggregateId }) => aggregateId === id);
+  }
+  store.remove(PROJECT_GRANTS, matches);
+}
+
 export function removeProject(store: Store, id: string): void {
+  removeProjectGrants(store, ({ projectId }) => projectId === id);
   if (store.remove(APPS, ({ projectId }) => projectId === id)) store.rows(SPENT_IDS).push(id);
-  for (const children of [APP_KEYS, PROJECT_GRANTS, USER_GRANTS])
+  for (const children of [APP_KEYS, USER_GRANTS])
     store.remove<{ projectId: string }>(children, ({ projectId }) => projectId === id);
   store.remove(MEMBERSHIPS, ({ type, aggregateId }) => type === 'Project' && aggregateId === id);
   store.remove(PROJECTS, (project) => project.id === id);

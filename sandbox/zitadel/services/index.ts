@@ -1,6 +1,7 @@
 import type { Method } from '../rpc.ts';
 import { appKeyMethods } from './app-keys.ts';
 import { appMethods } from './apps.ts';
+import { domainMethods } from './domains.ts';
 import { grantMethods } from './grants.ts';
 import { instanceMethods } from './instance.ts';
 import { loginMethods } from './login.ts';
@@ -19,6 +20,7 @@ import { userMethods } from './users.ts';
 const AREAS: Method[][] = [
   appKeyMethods,
   appMethods,
+  domainMethods,
   grantMethods,
   instanceMethods,
   loginMethods,

@@ -2,10 +2,17 @@ import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zi
 import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { alreadyExists, failedPrecondition, found, notFound, requireLengths } from '../errors.ts';
 import { ACTIVE, matchesText, newRow, sameText } from '../model.ts';
-import { paginate, search } from '../paging.ts';
+import { detailsOf, paginate, search } from '../paging.ts';
 import { may, permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
-import { PROJECT_GRANTS, PROJECTS, removeProject, USER_GRANTS, type Project } from '../tenant-model.ts';
+import {
+  PROJECT_GRANTS,
+  PROJECTS,
+  removeProject,
+  USER_GRANTS,
+  type Project,
+  type Role,
+} from '../tenant-model.ts';
 
 export const projectWithId = ({ store }: Call, id: string): Project | undefined =>
   store.rows(PROJECTS).find((row) => row.id === id);
@@ -35,25 +42,35 @@ const shown = ({ id, orgId, name, settings, state = ACTIVE }: Project): Record<s
   ...settings,
 });
 
+const shownInOrg = ({ id, orgId, name, settings, state = ACTIVE }: Project): Record<string, unknown> => ({
+  id,
+  details: detailsOf(orgId),
+  name,
+  state,
+  ...settings,
+  projectRoleCheck: settings.authorizationRequired,
+  hasProjectCheck: settings.projectAccessRequired,
+});
+
 function requireFreeName({ store }: Call, { id, orgId }: Pick<Project, 'id' | 'orgId'>, name: string): void {
   requireLengths({ Name: name });
   if (store.rows(PROJECTS).some((row) => row.id !== id && row.orgId === orgId && sameText(row.name, name)))
     throw alreadyExists('V3-DKcYh', 'Project already exists on organization');
 }
 
-function addRoles(project: Project, roles: { key: string; displayName: string }[]): void {
-  for (const { key, displayName } of roles) {
+function addRoles(project: Project, roles: Role[]): void {
+  for (const { key, displayName, group } of roles) {
     requireLengths({ RoleKey: key, DisplayName: displayName });
-    if (project.roles.some((role) => sameText(role, key)))
+    if (project.roles.some((role) => sameText(role.key, key)))
       throw alreadyExists('V3-DKcYh', 'Role already exists');
-    project.roles.push(key);
+    project.roles.push({ key, displayName, group });
   }
 }
 
 export const projectMethods: Method[] = [
   ...implement(ProjectServiceDefinition, {
     // Like Zitadel, this does not check that the organization exists.
-    createProject({ organizationId: orgId, projectId, name, privateLabelingSetting: _, ...settings }, call) {
+    createProject({ organizationId: orgId, projectId, name, ...settings }, call) {
       requireLengths({ OrganizationId: orgId });
       permit(call, 'project.create', { orgId });
       const project = { ...newRow(projectId), orgId, name, roles: [], settings };
@@ -114,15 +131,24 @@ export const projectMethods: Method[] = [
       return {};
     },
 
-    addProjectRole({ projectId, roleKey: key, displayName }, call) {
-      addRoles(parentProject(call, 'project.role.write', projectId), [{ key, displayName }]);
+    addProjectRole({ projectId, roleKey: key, displayName, group }, call) {
+      addRoles(parentProject(call, 'project.role.write', projectId), [{ key, displayName, group }]);
+      return {};
+    },
+
+    updateProjectRole({ projectId, roleKey, displayName = '', group }, call) {
+      requireLengths({ DisplayName: displayName });
+      const role = parentProject(call, 'project.role.write', projectId).roles.find(
+        ({ key }) => key === roleKey,
+      );
+      Object.assign(found(role, notFound('COMMAND-vv8M9', "Role doesn't exist")), { displayName, group });
       return {};
     },
 
     removeProjectRole({ projectId, roleKey }, call) {
       if (!projectWithId(call, projectId)) return {};
       const project = parentProject(call, 'project.role.delete', projectId);
-      project.roles = project.roles.filter((role) => role !== roleKey);
+      project.roles = project.roles.filter(({ key }) => key !== roleKey);
       for (const grant of [...call.store.rows(PROJECT_GRANTS), ...call.store.rows(USER_GRANTS)])
         if (grant.projectId === projectId) grant.roleKeys = grant.roleKeys.filter((role) => role !== roleKey);
       return {};
@@ -132,15 +158,36 @@ export const projectMethods: Method[] = [
   ...implement(ManagementServiceDefinition, {
     getIAM: (_, { store }) => ({ iamProjectId: store.rows(PROJECTS)[0]?.id }),
 
+    getProjectByID({ id }, call) {
+      const project = projectInOrg(call, 'project.read', id);
+      const errorId = call.store.caughtUp(PROJECTS).some((row) => row.id === id)
+        ? 'MANAG-SFf2a'
+        : 'QUERY-fk2fs';
+      return { project: shownInOrg(found(project, notFound(errorId, 'Project not found'))) };
+    },
+
+    listProjects({ query, queries }, call) {
+      permit(call, 'project.read');
+      const rows = call.store
+        .lagging(PROJECTS)
+        .filter(({ orgId }) => orgId === call.orgId)
+        .filter(({ name }) =>
+          queries.every(({ nameQuery: by }) => !by || matchesText(name, by.name, by.method)),
+        );
+      return search(rows.map(shownInOrg), query);
+    },
+
     bulkAddProjectRoles({ projectId, roles }, call) {
       addRoles(parentProject(call, 'project.role.write', projectId), roles);
       return {};
     },
 
-    listProjectRoles({ projectId, query }, call) {
+    listProjectRoles({ projectId, query, queries }, call) {
       const roles = projectInOrg(call, 'project.role.read', projectId)?.roles ?? [];
       return search(
-        roles.map((key) => ({ key })),
+        roles.filter(({ key }) =>
+          queries.every(({ keyQuery: by }) => !by || matchesText(key, by.key, by.method)),
+        ),
         query,
       );
     },
