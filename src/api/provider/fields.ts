@@ -14,6 +14,10 @@ export interface Traits {
   atCreation?: boolean;
   /** Zitadel never shows it, so it is sent when it differs from what was sent last. */
   unread?: boolean;
+  /** Upstream has it and Zitadel does not, so it is accepted, and neither sent nor compared. */
+  ignored?: boolean;
+  /** It says how the thing is read, so `get` is given it too. */
+  view?: boolean;
   /** Personal or confidential: a plan names it, and neither status nor history has its value. */
   personal?: boolean;
   /** Zitadel puts a value of its own in place of an empty one, so an empty one is left alone. */

@@ -54,7 +54,10 @@ function normalValue(field: Field, value: Value, path: string): Value | undefine
     const [only, ...more] = [value].flat().map(inner);
     return more.length > 0 ? refuse(path, 'a list of one') : only;
   }
-  if (type === 'set' || type === 'list') return textsOf(field, value);
+  if (type === 'set' || type === 'list') {
+    const texts = textsOf(field, value);
+    return field.filledIn && texts.length === 0 ? undefined : texts;
+  }
   if (type === 'secret' || type === 'file') return value;
   const text = String(value);
   if (text.trim() === '') return type === 'text' && !field.filledIn ? '' : undefined;
@@ -65,7 +68,7 @@ function normalValue(field: Field, value: Value, path: string): Value | undefine
 export const normal = (fields: Fields, values: Values, at = ''): Values =>
   mapFields(fields, (field, name) => {
     const value = values[name] ?? undefined;
-    return value === undefined ? undefined : normalValue(field, value, at + name);
+    return value === undefined || field.ignored ? undefined : normalValue(field, value, at + name);
   });
 
 /** Only a spec is held to the choices: a later Zitadel may know more. */

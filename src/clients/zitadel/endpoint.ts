@@ -35,7 +35,11 @@ export interface Reply {
 }
 
 interface Request {
+  /** By default POST if there is a form or a body, else GET. */
+  method?: string;
   form?: Record<string, string>;
+  /** Its type is in `headers`. */
+  body?: string | Buffer;
   headers?: Record<string, string>;
 }
 
@@ -67,10 +71,11 @@ export async function callZitadel<T>(endpoint: Endpoint, call: () => Promise<T>)
 export const request = (endpoint: Endpoint, path: string, options: Request = {}): Promise<Reply> =>
   callZitadel(endpoint, () => send(endpoint, path, options));
 
-function send(endpoint: Endpoint, path: string, { form, headers }: Request): Promise<Reply> {
+function send(endpoint: Endpoint, path: string, { method, form, body, headers }: Request): Promise<Reply> {
+  const content = form ? new URLSearchParams(form).toString() : body;
   const url = new URL(path, endpoint.url);
   const options: https.RequestOptions = {
-    method: form ? 'POST' : 'GET',
+    method: method ?? (content === undefined ? 'GET' : 'POST'),
     headers: {
       ...endpoint.headers,
       ...headers,
@@ -87,7 +92,7 @@ function send(endpoint: Endpoint, path: string, { form, headers }: Request): Pro
         (url.protocol === 'https:' ? https : http)
           .request(url, { ...options, signal }, resolve)
           .on('error', reject)
-          .end(form && new URLSearchParams(form).toString());
+          .end(content);
       });
       const { statusCode: status = 0, headers: replied } = response;
       return { status, body: await text(response), retryAfterMs: retryAfterMs(replied['retry-after']) };

@@ -12,7 +12,7 @@ import {
   type ClientMiddlewareCall,
   type CompatServiceDefinition,
 } from 'nice-grpc';
-import pRetry from 'p-retry';
+import pRetry, { type Options } from 'p-retry';
 import { digest } from '../../api/fingerprint.ts';
 import { retryAfterMs } from '../retry-after.ts';
 import { outsideStep, withDeadline } from '../step.ts';
@@ -29,6 +29,16 @@ export type Service<Definition extends CompatServiceDefinition> = Client<Definit
 
 const POOL_SIZE = 32;
 const RETRIES = { retries: 6, minTimeout: 15, factor: 1.5, randomize: true };
+
+/** For one call: it is made again after a collision, and once with a new token. */
+export function retriesOf({ tokens }: Zitadel): Options {
+  let renewals = 0;
+  return {
+    ...RETRIES,
+    shouldRetry: ({ error }) =>
+      collided(error) || (hasCode(error, Status.UNAUTHENTICATED) && !renewals++ && tokens.discard()),
+  };
+}
 
 /** One server and one account, on one channel. Every call has a deadline and throws a classified Problem. */
 export class Zitadel {
@@ -88,12 +98,7 @@ export class Zitadel {
       });
       return callZitadel(this.endpoint, () => this.send(call, metadata));
     };
-    let renewals = 0;
-    return await pRetry(attempt, {
-      ...RETRIES,
-      shouldRetry: ({ error }) =>
-        collided(error) || (hasCode(error, Status.UNAUTHENTICATED) && !renewals++ && this.tokens.discard()),
-    });
+    return await pRetry(attempt, retriesOf(this));
   }
 
   private send<Request, Response>(

@@ -19,12 +19,17 @@ const colours = (name: string, what: string, light: string, dark: string): Field
 
 const assetFields = Object.entries(ASSETS).flatMap(([name, { what }]): [string, Field][] => [
   [name, file(`The ${what}, of at most 512 KiB.`)],
-  [`${name}Path`, text(`A file in Crossplane's pod, which is never read. Use ${name}From.`, { unread: true })],
+  [
+    `${name}Path`,
+    text(`A file in Crossplane's pod, which is never read. Use ${name}From.`, { unread: true }),
+  ],
   [`${name}Hash`, text(`A change asks for a new upload, which needs ${name}From.`, { unread: true })],
 ]);
 
 export const BRANDING: Fields = {
-  setActive: flag('Show it to people. Without this, only the preview in the console changes.', { view: true }),
+  setActive: flag('Show it to people. Without this, only the preview in the console changes.', {
+    view: true,
+  }),
   ...colours('primary', 'buttons and links', '#5469d4', '#2073c4'),
   ...colours('background', 'the page', '#fafafa', '#111827'),
   ...colours('warn', 'warnings', '#cd3d56', '#ff3b5b'),

@@ -88,7 +88,9 @@ const TABLE = {
     noun: 'domain policy',
     about: 'How domains bear on login names and mail',
     fields: {
-      userLoginMustBeDomain: flag("End login names in the organization's domain. A change renames its users."),
+      userLoginMustBeDomain: flag(
+        "End login names in the organization's domain. A change renames its users.",
+      ),
       validateOrgDomains: flag('Demand proof that an organization owns a domain.', { check: true }),
       smtpSenderAddressMatchesInstanceDomain: flag("Demand a sender's address in a domain of the instance."),
     },

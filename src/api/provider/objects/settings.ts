@@ -7,7 +7,9 @@ export const SECURITY_SETTINGS = managedKind('SecuritySettings.default', {
   setting: true,
   externalName: 'default_security_settings',
   fields: {
-    embeddedIframeEnabled: flag('Let other sites show the login in a frame.', { as: 'embeddedIframe.enabled' }),
+    embeddedIframeEnabled: flag('Let other sites show the login in a frame.', {
+      as: 'embeddedIframe.enabled',
+    }),
     embeddedIframeAllowedOrigins: set('The origins of those sites.', { as: 'embeddedIframe.allowedOrigins' }),
     enableImpersonation: flag('Let members with an impersonator role get tokens of other users.'),
   },
@@ -19,9 +21,12 @@ export const RESTRICTIONS = managedKind('Restrictions.instance', {
   setting: true,
   externalName: 'instance_restrictions',
   fields: {
-    allowedLanguages: set("Such as `en` and `de`, with the instance's default among them. Empty allows all.", {
-      canonical: (tag) => tag.toLowerCase(),
-    }),
+    allowedLanguages: set(
+      "Such as `en` and `de`, with the instance's default among them. Empty allows all.",
+      {
+        canonical: (tag) => tag.toLowerCase(),
+      },
+    ),
     disallowPublicOrgRegistration: flag('Close the page on which anyone can register an organization.', {
       check: true,
     }),
@@ -57,21 +62,27 @@ const loginV2 = {
 
 const FEATURES = {
   loginDefaultOrg: flag("Where a login names no organization, use the default organization's settings."),
-  loginV2: block('The separate login (v2).', loginV2, { loose: true, preset: { required: false, baseUri: '' } }),
+  loginV2: block('The separate login (v2).', loginV2, {
+    loose: true,
+    preset: { required: false, baseUri: '' },
+  }),
   oidcTokenExchange: flag('Allow token exchange. Zitadel 4.16 always does.', { preset: true }),
   enableBackChannelLogout: flag('Tell apps of a logout. Zitadel 4.16 always does.', { preset: true }),
-  oidcSingleV1SessionTermination: flag("End only the one session at a logout from the built-in login (v1)."),
+  oidcSingleV1SessionTermination: flag('End only the one session at a logout from the built-in login (v1).'),
   permissionCheckV2: flag('Check permissions in the database query, which makes long lists faster.'),
   userSchema: flag('Serve the API for user schemas.'),
   improvedPerformance: choices(
     'Where to use faster code. Zitadel cannot empty this list, so an empty one is left alone.',
-    ['PROJECT_GRANT', 'PROJECT', 'USER_GRANT', 'ORG_DOMAIN_VERIFIED'].map((path) => `IMPROVED_PERFORMANCE_${path}`),
+    ['PROJECT_GRANT', 'PROJECT', 'USER_GRANT', 'ORG_DOMAIN_VERIFIED'].map(
+      (path) => `IMPROVED_PERFORMANCE_${path}`,
+    ),
     { filledIn: true },
   ),
 };
 
 export const INSTANCE_FEATURES = managedKind('Features.instance', {
-  description: 'The feature flags of the instance. Deleting it puts back those that it changed, and no others.',
+  description:
+    'The feature flags of the instance. Deleting it puts back those that it changed, and no others.',
   noun: 'instance features',
   setting: true,
   externalName: 'instance',

@@ -29,7 +29,10 @@ const ONLY_TEXT = {
 const MESSAGES = {
   Init: ['mail that asks a new user to finish their account', 'MessageText.init'],
   InviteUser: ['mail that invites a user'],
-  DomainClaimed: ["mail that says another organization has claimed a user's domain", 'ClaimedMessageText.domain'],
+  DomainClaimed: [
+    "mail that says another organization has claimed a user's domain",
+    'ClaimedMessageText.domain',
+  ],
   PasswordChange: ['mail that says a password has changed', 'ChangeMessageText.password'],
   PasswordReset: ['mail for a forgotten password', 'ResetMessageText.password'],
   PasswordlessRegistration: ['mail for adding a passkey', 'RegistrationMessageText.passwordless'],
@@ -59,14 +62,16 @@ function textKind(key: string, noun: string, about: string, texts: Fields): Mana
   });
 }
 
-const messageKinds = Object.entries<[string, string?]>(MESSAGES).flatMap(([name, [about, ofOrganization]]) => {
-  const noun = `${name.replace(/(?<=[a-z])(?=[A-Z])|(?<=SMS)/g, ' ').toLowerCase()} message`;
-  const texts = name === 'VerifySMSOTP' ? ONLY_TEXT : MAIL;
-  return [`${name.replace('OTP', 'Otp')}MessageText.default`, ofOrganization ?? []].flat().map((key) => ({
-    message: name as MessageName,
-    kind: textKind(key, noun, `The ${about}`, texts),
-  }));
-});
+const messageKinds = Object.entries<[string, string?]>(MESSAGES).flatMap(
+  ([name, [about, ofOrganization]]) => {
+    const noun = `${name.replace(/(?<=[a-z])(?=[A-Z])|(?<=SMS)/g, ' ').toLowerCase()} message`;
+    const texts = name === 'VerifySMSOTP' ? ONLY_TEXT : MAIL;
+    return [`${name.replace('OTP', 'Otp')}MessageText.default`, ofOrganization ?? []].flat().map((key) => ({
+      message: name as MessageName,
+      kind: textKind(key, noun, `The ${about}`, texts),
+    }));
+  },
+);
 
 const loginKinds = ['LoginTexts.default', 'Texts.login'].map((key) => ({
   kind: textKind(key, 'login texts', "The texts of Zitadel's built-in login (v1)", LOGIN_SCREENS),

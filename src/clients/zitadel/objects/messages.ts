@@ -34,7 +34,7 @@ export function toJson<F extends Fields>(fields: F, values: ValuesOf<F>): Values
 export function fromJson<F extends Fields>(fields: F, json: unknown): ValuesOf<F> {
   return mapFields(fields, (field, name) => {
     const { type, as = name, fields: inner, unread, atCreation } = field;
-    if (unread || atCreation) return undefined;
+    if (unread || atCreation || field.ignored) return undefined;
     const value = as
       .split('.')
       .reduce((at, step) => (isValues(at) ? at[step] : undefined), json as Value | undefined);
