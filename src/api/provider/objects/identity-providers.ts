@@ -141,13 +141,13 @@ const TYPES = {
   SAML: ['a SAML provider', saml],
 } satisfies Record<string, [through: string, fields: Fields]>;
 
-export type ProviderType = keyof typeof TYPES;
+export type ProviderName = keyof typeof TYPES;
 
 const OFFERED = 'The login page offers it once a login policy has it in `idps`.';
 
 /** Each type, as the instance's kind and as an organization's. */
 export const PROVIDERS = Object.entries(TYPES).map(([type, [through, fields]]) => ({
-  type: type as ProviderType,
+  type: type as ProviderName,
   ofInstance: managedKind<Fields>(`${type}.idp`, {
     description: `Login through ${through}, for any organization. ${OFFERED}`,
     noun,
