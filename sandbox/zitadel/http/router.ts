@@ -2,6 +2,7 @@ import { asRefusal } from '../errors.ts';
 import type { Visit } from '../origin.ts';
 import { invoke } from '../rpc.ts';
 import { methodAt } from '../services/index.ts';
+import { TARGET_ROUTES } from '../services/targets.ts';
 import { oidcRoutes } from './oidc.ts';
 import { ok, type Reply, type Route } from './route.ts';
 
@@ -15,6 +16,7 @@ const USER = '/zitadel.user.v2.UserService';
 
 /** REST forms of gRPC methods. Named groups are fields of the request. */
 const GATEWAY: [RegExp, string][] = [
+  ...TARGET_ROUTES,
   [/^GET \/auth\/v1\/users\/me$/, '/zitadel.auth.v1.AuthService/GetMyUser'],
   [/^GET \/admin\/v1\/instances\/me$/, '/zitadel.admin.v1.AdminService/GetMyInstance'],
   [

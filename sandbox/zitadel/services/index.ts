@@ -1,4 +1,5 @@
 import type { Method } from '../rpc.ts';
+import { actionMethods } from './actions.ts';
 import { appKeyMethods } from './app-keys.ts';
 import { appMethods } from './apps.ts';
 import { domainMethods } from './domains.ts';
@@ -12,12 +13,16 @@ import { passwordPolicyMethods } from './password-policies.ts';
 import { passwordMethods } from './passwords.ts';
 import { projectMethods } from './projects.ts';
 import { providerMethods } from './providers.ts';
+import { smsMethods } from './sms.ts';
 import { smtpMethods } from './smtp.ts';
 import { stateMethods } from './states.ts';
+import { targetMethods } from './targets.ts';
 import { tokenMethods } from './tokens.ts';
 import { userMethods } from './users.ts';
+import { webKeyMethods } from './web-keys.ts';
 
 const AREAS: Method[][] = [
+  actionMethods,
   appKeyMethods,
   appMethods,
   domainMethods,
@@ -31,10 +36,13 @@ const AREAS: Method[][] = [
   passwordPolicyMethods,
   projectMethods,
   providerMethods,
+  smsMethods,
   smtpMethods,
   stateMethods,
+  targetMethods,
   tokenMethods,
   userMethods,
+  webKeyMethods,
 ];
 
 const METHODS = new Map(AREAS.flat().map((method) => [method.path, method]));

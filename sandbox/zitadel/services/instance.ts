@@ -46,6 +46,31 @@ export const instanceMethods: Method[] = [
       return { instance: { ...describe(call), creationDate, customDomains: domainsOf(call) } };
     },
 
+    addCustomDomain({ customDomain }, call) {
+      permit(call, 'system.domain.write');
+      const domain = validDomain(customDomain, 'INST-S3v3w');
+      if (call.instance.domains.includes(domain))
+        throw alreadyExists('INST-i2nl', 'Errors.Instance.Domain.AlreadyExists');
+      call.instance.domains.push(domain);
+      return { creationDate: new Date() };
+    },
+
+    removeCustomDomain({ customDomain }, call) {
+      permit(call, 'system.domain.write');
+      const index = call.instance.domains.indexOf(customDomain);
+      if (index < 0) throw notFound('INSTANCE-8ls9f', 'Errors.Instance.Domain.NotFound');
+      if (index === 0)
+        throw failedPrecondition('INSTANCE-9hn3n', 'Errors.Instance.Domain.GeneratedNotRemovable');
+      call.instance.domains.splice(index, 1);
+      return { deletionDate: new Date() };
+    },
+
+    listCustomDomains(request, call) {
+      permitOnInstance(call, 'read');
+      const { result, pagination } = paginate(domainsOf(call), request.pagination, 0);
+      return { domains: result.map((one) => ({ ...one, instanceId: call.instance.id })), pagination };
+    },
+
     addTrustedDomain({ trustedDomain }, call) {
       permitOnInstance(call, 'write');
       const domain = validDomain(trustedDomain, 'COMMA-S3v3w');

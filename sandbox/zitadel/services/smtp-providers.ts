@@ -2,11 +2,12 @@ import { failedPrecondition, invalidArgument, notFound, requireLengths } from '.
 import { splitHost, type MailSettings } from '../mail.ts';
 import { hasPassed, newRow, type Row } from '../model.ts';
 import { table, type Store } from '../store.ts';
+import { relayOf, type Relay } from './relays.ts';
 
 /** How long the read model is stuck on an update that it cannot apply. */
 const STALL_MS = 60_000;
 
-export type Settings = MailSettings & { description: string };
+export type Settings = MailSettings & { description: string; http?: Relay };
 
 export interface Provider extends Row {
   active: boolean;
@@ -54,6 +55,33 @@ export function addProvider(store: Store, request: Settings): string {
   const provider = { ...newRow(), active: false, written: settings, served: settings };
   store.rows(PROVIDERS).push(provider);
   return provider.id;
+}
+
+const NO_SERVER = {
+  senderAddress: '',
+  senderName: '',
+  replyToAddress: '',
+  host: '',
+  tls: false,
+  user: '',
+  password: '',
+};
+
+/** A provider of the HTTP type. Without an `id` it is added. */
+export function putRelay(
+  store: Store,
+  request: Parameters<typeof relayOf>[0] & { id?: string; description: string },
+): { id: string; signingKey: string } {
+  const before =
+    request.id === undefined ? undefined : writtenProvider(store, request.id, 'COMMAND-xIrdledqv4');
+  const http = relayOf(request, before?.written.http);
+  const settings = { ...NO_SERVER, description: request.description, http };
+  const provider = Object.assign(before ?? { ...newRow(), active: false }, {
+    written: settings,
+    served: settings,
+  });
+  if (!before) store.rows(PROVIDERS).push(provider);
+  return { id: provider.id, signingKey: http.signingKey };
 }
 
 /** As in Zitadel, an update that carries a password succeeds and never reaches the read model. */

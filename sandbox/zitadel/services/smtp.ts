@@ -13,6 +13,7 @@ import {
   addProvider,
   deactivateProvider,
   missingProvider,
+  putRelay,
   removeProvider,
   servedProviders,
   updatePassword,
@@ -36,10 +37,10 @@ function viewOf(provider: Provider, call: Call, inactive: number): View {
 
 const withoutReplyTo = (view: View): View => ({ ...view, replyToAddress: '' });
 
-const asEmailProvider = (view: View): View & { smtp: View } => ({
+const asEmailProvider = (view: View): View & { smtp?: View } => ({
   ...view,
   state: view.state === ACTIVE ? ACTIVE : INACTIVE_IN_LIST,
-  smtp: view,
+  smtp: view.http ? undefined : view,
 });
 
 function read(call: Call, matches: (provider: Provider) => boolean): View {
@@ -108,6 +109,15 @@ export const smtpMethods: Method[] = implement(AdminServiceDefinition, {
   addEmailProviderSMTP: add,
   updateEmailProviderSMTP: write(updateProvider),
   updateEmailProviderSMTPPassword: byId(updatePassword),
+  addEmailProviderHTTP(request, call) {
+    permit(call, 'iam.write');
+    return putRelay(call.store, request);
+  },
+  updateEmailProviderHTTP(request, call) {
+    permit(call, 'iam.write');
+    const { signingKey } = putRelay(call.store, request);
+    return { signingKey: request.expirationSigningKey && signingKey };
+  },
   activateEmailProvider: byId(activateProvider),
   deactivateEmailProvider: byId(deactivateProvider),
   removeEmailProvider: byId(removeProvider),

@@ -1,0 +1,72 @@
+// Only the record of a key: nothing here is signed with one.
+import { State } from '@zitadel/node/dist/api/generated/zitadel/webkey/v2/key.js';
+import {
+  WebKeyServiceDefinition,
+  type CreateWebKeyRequest,
+} from '@zitadel/node/dist/api/generated/zitadel/webkey/v2/webkey_service.js';
+import { failedPrecondition, found, notFound } from '../errors.ts';
+import { newRow, type Row } from '../model.ts';
+import { permit } from '../permissions.ts';
+import { implement, type Call, type Method } from '../rpc.ts';
+import { table } from '../store.ts';
+
+type WebKey = Row & CreateWebKeyRequest;
+
+const WEB_KEYS = table<WebKey>('webKeys');
+
+const withDefaults = ({ rsa, ecdsa, ed25519 }: CreateWebKeyRequest): CreateWebKeyRequest =>
+  ecdsa
+    ? { ecdsa: { curve: ecdsa.curve || 1 } }
+    : ed25519
+      ? { ed25519 }
+      : { rsa: { bits: rsa?.bits || 1, hasher: rsa?.hasher || 1 } };
+
+/** An instance starts with an active key and a spare one. */
+const firstKeys = ({ instance: { id, createdAt } }: Call): WebKey[] =>
+  [State.STATE_ACTIVE, State.STATE_INITIAL].map((state) => ({
+    id: String(BigInt(id) + BigInt(state)),
+    createdAt,
+    state,
+    ...withDefaults({}),
+  }));
+
+function writable(call: Call, permission: string): WebKey[] {
+  permit(call, `iam.web_key.${permission}`);
+  const keys = call.store.rows(WEB_KEYS);
+  if (keys.length === 0) keys.push(...firstKeys(call));
+  return keys;
+}
+
+export const webKeyMethods: Method[] = implement(WebKeyServiceDefinition, {
+  listWebKeys(_, call) {
+    permit(call, 'iam.web_key.read');
+    const keys = call.store.lagging(WEB_KEYS);
+    return {
+      webKeys: (keys.length > 0 ? keys : firstKeys(call)).map((key) => ({
+        ...key,
+        creationDate: new Date(key.createdAt),
+      })),
+    };
+  },
+  createWebKey(request, call) {
+    const key = { ...newRow(), state: State.STATE_INITIAL, ...withDefaults(request) };
+    writable(call, 'write').push(key);
+    return { id: key.id };
+  },
+  activateWebKey({ id }, call) {
+    const keys = writable(call, 'write');
+    const next = found(
+      keys.find((key) => key.id === id),
+      notFound('COMMAND-teiG3', 'Web key not found'),
+    );
+    for (const key of keys) if (key.state === State.STATE_ACTIVE) key.state = State.STATE_INACTIVE;
+    next.state = State.STATE_ACTIVE;
+    return {};
+  },
+  deleteWebKey({ id }, call) {
+    if (writable(call, 'delete').some((key) => key.id === id && key.state === State.STATE_ACTIVE))
+      throw failedPrecondition('COMMAND-Chai1', 'Cannot delete active web key');
+    call.store.remove(WEB_KEYS, (key) => key.id === id);
+    return {};
+  },
+});
