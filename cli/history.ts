@@ -1,7 +1,6 @@
 import { UsageError, parseSettings } from '../worker/settings.ts';
+import { tried, unlessProblem } from '../src/api/problem.ts';
 import { describe } from '../src/api/resource.ts';
-import { unless } from '../src/clients/kube/errors.ts';
-import { unlessUnserved } from '../src/clients/kube/kube.ts';
 import { wholeIdOf } from '../src/clients/temporal/ids.ts';
 import type { Runs } from '../src/clients/temporal/runs.ts';
 import { timelineOf, type TimedStep, type Timeline } from '../src/clients/temporal/timeline.ts';
@@ -99,7 +98,7 @@ function linesOf(run: Timeline & { url?: string }, unfolded: boolean): string[] 
 async function targetAmong(session: Session, meant: Target[]): Promise<Target> {
   const [first, second] = meant;
   if (first && !second) return first;
-  const found = await unless('Forbidden', unlessUnserved(session.lookUp(meant)));
+  const found = unlessProblem(await tried(() => session.lookUp(meant)));
   if (found) return found;
   const latest = await session.askTemporal((runs) =>
     Promise.all(meant.map(({ kind, name }) => timelineOf(runs.client, runs.idOf(kind, name)))),

@@ -8,7 +8,8 @@ export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
 export const yamlOf = (data: object): string =>
   stringify(data, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 });
 
-export const asYaml = (objects: object[]): string => objects.map((object) => `---\n${yamlOf(object)}`).join('');
+export const asYaml = (objects: object[]): string =>
+  objects.map((object) => `---\n${yamlOf(object)}`).join('');
 
 export function paint(colour: Colour | undefined, text: string): string {
   const { NO_COLOR, TERM } = process.env;

@@ -29,7 +29,9 @@ function spellingsOf(kind: Kind): string[] {
 }
 
 function shortestName(kind: Kind): string {
-  const namesakes = KINDS.filter((other) => other !== kind && other.kind.toLowerCase() === kind.kind.toLowerCase());
+  const namesakes = KINDS.filter(
+    (other) => other !== kind && other.kind.toLowerCase() === kind.kind.toLowerCase(),
+  );
   if (namesakes.length === 0) return kind.kind;
   const isOwn = (start: string): boolean => !namesakes.some(({ group }) => startsOf(group).includes(start));
   return `${kind.kind}.${startsOf(kind.group).find(isOwn) ?? kind.group}`;
@@ -50,7 +52,9 @@ export function kindsNamed(typed: string): Kind[] {
     KINDS.filter((known) => spellingsOf(known).includes(bare))
       .map(labelOf)
       .join(' or ') || nearest(bare, [...new Set(KINDS.map(({ kind }) => kind))]);
-  const advice = meant ? `Did you mean ${meant}?` : 'See its kinds with: kubectl api-resources --categories authloom';
+  const advice = meant
+    ? `Did you mean ${meant}?`
+    : 'See its kinds with: kubectl api-resources --categories authloom';
   throw new UsageError(`Authloom serves no kind "${typed}". ${advice}`);
 }
 

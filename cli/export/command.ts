@@ -8,12 +8,15 @@ import type { ExportFlags } from './job.ts';
 export function addExportCommand(program: Command): void {
   program
     .command('export')
-    .addArgument(new Argument('[system]', 'what to read').choices(['zitadel', 'nats']).default('zitadel'))
+    .addArgument(new Argument('[system]', 'what to read').choices(['nats']).argRequired())
     .description('print manifests that take over what a Zitadel or a NATS server has')
     .inNamespace("the manifests'")
     .option('--own', 'have the deletion of a resource delete what it stands for')
     .optionsGroup('Zitadel:')
-    .option('--provider-config <[kind/]name>', 'a ProviderConfig of that namespace, or a ClusterProviderConfig')
+    .option(
+      '--provider-config <[kind/]name>',
+      'a ProviderConfig of that namespace, or a ClusterProviderConfig',
+    )
     .option('--org <id>', "only this organization, and nothing of the instance's")
     .settings(workerSettings.pick({ zitadelRate: true }), 'Zitadel:')
     .optionsGroup('NATS:')

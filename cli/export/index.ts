@@ -24,7 +24,8 @@ function requireFlagsOf(system: System, flags: ExportFlags): void {
 
 /** One line on a terminal, and nothing elsewhere. */
 function progressLine(noun: string): { show(read: number): void; end(): void } {
-  const write = (text: string): void => void (process.stderr.isTTY && process.stderr.write(CLEAR_LINE + text));
+  const write = (text: string): void =>
+    void (process.stderr.isTTY && process.stderr.write(CLEAR_LINE + text));
   let drawnAt = 0;
   return {
     show(read) {
@@ -72,7 +73,7 @@ export async function exportManifests(system: System, flags: ExportFlags): Promi
     resources: (kinds) => visible(session, kinds, warnings),
     onProgress: progress.show,
   };
-  const work = system === 'nats' ? (await import('./nats.ts')).exportNats : (await import('./zitadel.ts')).exportZitadel;
+  const work = (await import('./nats.ts')).exportNats;
   return withSecrecy(async () => {
     const exported = await work(job)
       .catch((error: unknown) => Promise.reject(new UsageError(scrub(explain(error)))))

@@ -53,8 +53,7 @@ function recognise(apiVersion: string, kind: string): { definition?: Definition;
   const definition = group.find((known) => known.kind.kind === kind);
   if (!definition) {
     const meant = nearest(kind, kinds);
-    const isAnothers =
-      groupName === PLATFORM_GROUP ? !meant : `${kind}.${groupName}` === CROSSPLANE_USAGE;
+    const isAnothers = groupName === PLATFORM_GROUP ? !meant : `${kind}.${groupName}` === CROSSPLANE_USAGE;
     if (group.length === 0 || isAnothers) return {};
     const advice = meant ? `Did you mean ${meant}?` : `Its group has ${kinds.toSorted().join(', ')}.`;
     return { flaw: { path: ['kind'], message: `is not a known kind. ${advice}` } };

@@ -83,7 +83,11 @@ function objectLines({ changes, heldBack = [], note, error, ...object }: Planned
     ...(error ? [`${paint('red', '! error')}: ${oneLine(error)}`] : []),
   ];
   return lines.length > 0
-    ? [paint('bold', describe({ kind: labelOfType(`${object.kind}.${object.group}`) }, object)), ...lines.map((line) => `  ${line}`), '']
+    ? [
+        paint('bold', describe({ kind: labelOfType(`${object.kind}.${object.group}`) }, object)),
+        ...lines.map((line) => `  ${line}`),
+        '',
+      ]
     : [];
 }
 

@@ -51,7 +51,11 @@ function suffixed(stem: string, identity: string, attempt: number): string {
  * A valid name for each, by identity. A wish that two share is granted to neither, so the order in which they were found
  * decides nothing. `taken` are the names that applying a manifest would overwrite.
  */
-export function namesFor(all: Nameless[], fallback: string, taken: Iterable<string> = []): Map<string, string> {
+export function namesFor(
+  all: Nameless[],
+  fallback: string,
+  taken: Iterable<string> = [],
+): Map<string, string> {
   const [names, used] = [new Map<string, string>(), new Set(taken)];
   const grant = (identity: string, name: string): void => void (names.set(identity, name), used.add(name));
   const open = (): Nameless[] => all.filter(({ identity }) => !names.has(identity));

@@ -37,7 +37,10 @@ const FORMER_RECORD = 'the record of the account whose seeds were replaced';
 
 export type SeenServing = SeenAccount & SeenServer;
 
-export function needsPush({ live, twins, keepsSigner }: SeenAccount, { wanted, found, plan }: Survey): boolean {
+export function needsPush(
+  { live, twins, keepsSigner }: SeenAccount,
+  { wanted, found, plan }: Survey,
+): boolean {
   if (!wanted || !live) return wanted !== undefined;
   // The push is what puts its activation tokens on their exporters' record.
   if (plan?.grants.length) return true;

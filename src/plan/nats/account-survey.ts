@@ -201,7 +201,8 @@ function chooseClaims(
   }
   // The key may be one that the JWT has, and a takeover without it would cut its clients off.
   const [pending] = unlessProblem(signingKeys)?.pending ?? [];
-  const isTakeover = foundOf(account, origin) === 'Account' && !hasManaged(account, id) && twins.all.length === 0;
+  const isTakeover =
+    foundOf(account, origin) === 'Account' && !hasManaged(account, id) && twins.all.length === 0;
   if (pending && isTakeover && plan && lossesOf(live, plan.claims).includes('signing_keys'))
     return { claims: live, leftAlone: true, problem: problem ?? keyNotReady(pending) };
   const losses = awaitsTakeover(account, id, origin) ? plan && lossesOf(live, plan.claims) : [];

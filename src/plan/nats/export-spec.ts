@@ -26,7 +26,10 @@ export const plainKeysOf = ({ nats }: AccountClaims): string[] =>
   (nats.signing_keys ?? []).filter((key) => typeof key === 'string').sort();
 
 /** The fields that are not what the spec would have without them. */
-function beyond<T extends object>(given: T | undefined, isDefault: (value: unknown, name: string) => boolean): T | undefined {
+function beyond<T extends object>(
+  given: T | undefined,
+  isDefault: (value: unknown, name: string) => boolean,
+): T | undefined {
   const fields = Object.entries(given ?? {}).filter(([name, value]) => !isDefault(value, name));
   return fields.length > 0 ? (Object.fromEntries(fields) as T) : undefined;
 }
@@ -48,7 +51,10 @@ function jetStreamChoices(limits: Limits = {}): Spec[] {
   if (!hasStorage(limits))
     return [{ jetStreamEnabled: false }, { jetStreamEnabled: false, jetStreamLimits: jetStreamOf(limits) }];
   const limiting = beyond(jetStreamOf(limits, { limiting: true }), () => false);
-  return [limiting, jetStreamOf(limits)].map((jetStreamLimits) => ({ jetStreamEnabled: true, jetStreamLimits }));
+  return [limiting, jetStreamOf(limits)].map((jetStreamLimits) => ({
+    jetStreamEnabled: true,
+    jetStreamLimits,
+  }));
 }
 
 /** Without what nsc writes where nothing was asked for, which a takeover keeps. */
@@ -72,7 +78,9 @@ function changesBy(spec: Spec, seen: SeenJwt): string[] | Problem {
   const { live, name, exporters, version } = seen;
   const account = { metadata: name, spec: JSON.parse(JSON.stringify(spec)) } as Account;
   const imports = JSON.parse(JSON.stringify(declaredImports(seen))) as ImportRule[];
-  const strangers = (live.nats.imports ?? []).flatMap(({ account: id = '' }) => (exporters.has(id) ? [] : id));
+  const strangers = (live.nats.imports ?? []).flatMap(({ account: id = '' }) =>
+    exporters.has(id) ? [] : id,
+  );
   return (
     serverTooOld(account, 'The server', version) ??
     tried(() => {
@@ -115,7 +123,8 @@ export function specFor(seen: SeenJwt): { spec: Spec; kept: string[] } | { obsta
     mappings: [{ mappings }],
     'auth callout': [{ authorization }],
   };
-  const changesNothing = (part: Spec): boolean => unlessProblem(changesBy({ ...spec, ...part }, seen))?.length === 0;
+  const changesNothing = (part: Spec): boolean =>
+    unlessProblem(changesBy({ ...spec, ...part }, seen))?.length === 0;
   const kept: string[] = [];
   for (const [part, choices] of Object.entries(optional)) {
     const choice = choices.find(changesNothing);

@@ -53,9 +53,11 @@ function importObstacle(rule: ImportClaim, { holders, byId, namespace }: Survey)
 
 function obstacleTo(live: AccountClaims, survey: Survey): string | undefined {
   const [holder, stamp] = [survey.holders.get(live.sub), stampOf(live)];
-  if (live.sub === survey.server.systemAccount) return 'it is the system account, which can only be observed.';
+  if (live.sub === survey.server.systemAccount)
+    return 'it is the system account, which can only be observed.';
   if (holder) return `${describe(ACCOUNT, holder.metadata)} holds it.`;
-  if (isFenced(live) || isLockedOut(live)) return 'its clients are locked out, and an Account would let them in.';
+  if (isFenced(live) || isLockedOut(live))
+    return 'its clients are locked out, and an Account would let them in.';
   if (stamp && stamp.system !== survey.system.uid)
     return 'Authloom pushed it through another NatsCluster, and may be serving it from another Kubernetes cluster.';
   if (stamp && stamp.namespace !== survey.namespace)
@@ -67,18 +69,33 @@ function obstacleTo(live: AccountClaims, survey: Survey): string | undefined {
 const namesIn = (objects: KubeObject[], namespace: string): string[] =>
   objects.flatMap(({ metadata }) => (metadata.namespace === namespace ? metadata.name : []));
 
-function exportAccount(live: AccountClaims, name: string, found: { spec: Account['spec']; kept: string[] }, survey: Survey): Required<Exported> {
+function exportAccount(
+  live: AccountClaims,
+  name: string,
+  found: { spec: Account['spec']; kept: string[] },
+  survey: Survey,
+): Required<Exported> {
   const { namespace, server, system } = survey;
   // With no signing key to spare, the account's own signs its Users.
   const [signer = live.sub, ...further] = plainKeysOf(live);
   const wishing = further.map((key) => ({ identity: key, wishes: [`${name}-key-${key.slice(1, 7)}`] }));
   const keys = [...namesFor(wishing, 'key', namesIn(survey.signingKeys, namespace))];
 
-  const annotations = { ...adoptionMark(survey), ...(live.iss !== server.issuer && { [KEEP_SIGNER]: live.iss ?? '' }) };
-  const marks = { labels: { [ACCOUNT_ID]: live.sub }, ...(Object.keys(annotations).length > 0 && { annotations }) };
+  const annotations = {
+    ...adoptionMark(survey),
+    ...(live.iss !== server.issuer && { [KEEP_SIGNER]: live.iss ?? '' }),
+  };
+  const marks = {
+    labels: { [ACCOUNT_ID]: live.sub },
+    ...(Object.keys(annotations).length > 0 && { annotations }),
+  };
   const signingKeyRefs = unlessEmpty(keys.map(([, key]) => ({ name: key })));
   const observed = (key: string): Manifest =>
-    manifest(SIGNING_KEY, { name: key, namespace, labels: { [MANAGEMENT_POLICY]: 'observe' } }, { spec: { secretName: `${key}-seed` } });
+    manifest(
+      SIGNING_KEY,
+      { name: key, namespace, labels: { [MANAGEMENT_POLICY]: 'observe' } },
+      { spec: { secretName: `${key}-seed` } },
+    );
   const seeds = [
     [live.sub, `${name}-ac-root`],
     [signer, `${name}-ac-sign`],
@@ -89,16 +106,24 @@ function exportAccount(live: AccountClaims, name: string, found: { spec: Account
   const kept = [
     ...found.kept,
     ...((live.nats.signing_keys ?? []).some((key) => typeof key !== 'string') ? ['scoped signing keys'] : []),
-    ...(declared < (live.nats.imports?.length ?? 0) ? ['imports with a token or from an account that has no Account'] : []),
+    ...(declared < (live.nats.imports?.length ?? 0)
+      ? ['imports with a token or from an account that has no Account']
+      : []),
   ];
   return {
     manifests: [
       ...keys.map(([, key]) => observed(key)),
-      manifest(ACCOUNT, { name, namespace, ...marks }, { spec: { natsClusterRef: system.ref, ...found.spec, signingKeyRefs } }),
+      manifest(
+        ACCOUNT,
+        { name, namespace, ...marks },
+        { spec: { natsClusterRef: system.ref, ...found.spec, signingKeyRefs } },
+      ),
     ],
-    omissions: kept.length > 0 ? [`Of ${titleOf(live)}, these stay in the JWT as they are: ${kept.join('; ')}.`] : [],
+    omissions:
+      kept.length > 0 ? [`Of ${titleOf(live)}, these stay in the JWT as they are: ${kept.join('; ')}.`] : [],
     preparations: seeds.map(
-      ([key, secret]) => `kubectl -n ${namespace} create secret generic ${secret} --from-file=${DEFAULT_KEY}=${key}.nk`,
+      ([key, secret]) =>
+        `kubectl -n ${namespace} create secret generic ${secret} --from-file=${DEFAULT_KEY}=${key}.nk`,
     ),
   };
 }
@@ -111,7 +136,10 @@ export function planNatsExport(seen: SeenAccounts, options: ExportOptions): Expo
   const survey = { ...seen, ...options, holders, byId: new Map(jwts.map((live) => [live.sub, live])) };
   const obstacles = new Map(jwts.map((live) => [live, obstacleTo(live, survey)]));
   const free = (): AccountClaims[] => jwts.filter((live) => !obstacles.get(live));
-  const wishing = free().map(({ sub, name = '' }) => ({ identity: sub, wishes: [name.replace(`${namespace}/`, '')] }));
+  const wishing = free().map(({ sub, name = '' }) => ({
+    identity: sub,
+    wishes: [name.replace(`${namespace}/`, '')],
+  }));
   const names = namesFor(wishing, 'account', namesIn(seen.accounts, namespace));
   const nameOf = ({ sub }: AccountClaims): Name => ({ name: names.get(sub) ?? '', namespace });
 

@@ -1,6 +1,7 @@
 // A spec is in camelCase, and a JWT in snake_case.
 export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, '_$&').toLowerCase();
-export const camelCase = (name: string): string => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+export const camelCase = (name: string): string =>
+  name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 
 /** Zero values are left out, as NATS's own tools do. */
 function renamed<To>(from: object, rename: (name: string) => string): To {
