@@ -14,6 +14,8 @@ import type { Finding } from './finding.ts';
 export interface Context {
   kube: TrackedKube;
   runs: Runs;
+  /** False for a kind that this process watches and knows to have no object, which then need not be listed. */
+  inUse?(kind: Kind): boolean;
   /** This module's flags and variables. Throws a usage error for a bad one. */
   settings<Schema extends z.ZodObject>(schema: Schema): z.output<Schema>;
 }

@@ -43,7 +43,7 @@ export interface Claim<T> {
   /** Makes the thing. A takeover has nothing to make. */
   act?(): Promise<T>;
   /** Whether `act`'s error shows that nothing was made. After any other the mark stays, since the reply may be lost. */
-  wasRefused?(error: unknown): boolean;
+  wasRefused?(error: unknown): boolean | Promise<boolean>;
   /** False if another object has come to hold the thing meanwhile. */
   verify?(): Promise<boolean>;
 }
@@ -61,7 +61,7 @@ export async function takeOwnership<T = undefined>({
 }: Claim<T>): Promise<T> {
   await record();
   const made = await act?.().catch(async (error: unknown) => {
-    if (wasRefused?.(error)) await withdraw();
+    if (await wasRefused?.(error)) await withdraw();
     throw error;
   });
   if (!verify || (await verify())) return made as T;

@@ -44,7 +44,7 @@ async function hasDrifted(planner: Planner, object: KubeObject): Promise<boolean
 }
 
 export function sweepActivities(
-  { kube, runs }: Pick<Context, 'kube' | 'runs'>,
+  { kube, runs, inUse = () => true }: Pick<Context, 'kube' | 'runs' | 'inUse'>,
   scope: { planners: Planner[]; modules: Pick<ModuleActivities, 'sweepOrphans'>[]; namespace?: string },
 ): { reads: SweepReads; effects: SweepEffects } {
   const turns = new PQueue({ concurrency: OBJECTS_AT_ONCE, timeout: TURN_MS });
@@ -89,7 +89,11 @@ export function sweepActivities(
   }
 
   return {
-    reads: { listSweptKinds: async () => scope.planners.map(({ kind }) => typeOf(kind)) },
+    reads: {
+      // Most of the many kinds that share a workflow have no object.
+      listSweptKinds: async () =>
+        scope.planners.filter(({ kind }) => !kind.workflow || inUse(kind)).map(({ kind }) => typeOf(kind)),
+    },
     effects: {
       async sweepKind(type) {
         const planner = scope.planners.find(({ kind }) => typeOf(kind) === type);

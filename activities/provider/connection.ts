@@ -1,5 +1,6 @@
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { SECRET } from '../../src/api/builtin.ts';
+import type { Kind } from '../../src/api/kind.ts';
 import { stall, type Problem } from '../../src/api/problem.ts';
 import { configPathOf, providerConfigOf, secretOf } from '../../src/api/provider/kinds.ts';
 import type { ConfigRef, Managed, ProviderConfig } from '../../src/api/provider/schema.ts';
@@ -11,10 +12,15 @@ import { sharedRead } from '../../src/clients/shared-reads.ts';
 import { parseCredentials, readWorkerFile, type Connection } from '../../src/clients/zitadel/credentials.ts';
 import type { Admin } from '../../src/clients/zitadel/smtp.ts';
 import { ZitadelPool, type Zitadel } from '../../src/clients/zitadel/zitadel.ts';
-import { configMissing, type NamedConfig } from '../../src/plan/provider/managed.ts';
+import { configMissing, type NamedConfig } from '../../src/plan/provider/config-use.ts';
 
 /** What the planners and effects of every kind are given. */
-export type Services = { kube: TrackedKube; connector: Connector; cluster: string };
+export interface Services {
+  kube: TrackedKube;
+  connector: Connector;
+  cluster: string;
+  inUse(kind: Kind): boolean;
+}
 
 type ConfigUser = Pick<Managed, 'spec'> & { metadata: Name };
 

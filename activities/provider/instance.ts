@@ -4,11 +4,11 @@ import { currentInstance } from '../../src/clients/zitadel/instance.ts';
 import { planInstance } from '../../src/plan/provider/instance.ts';
 import type { Planner } from '../core/module.ts';
 import type { Services } from './connection.ts';
-import { managedPlanner } from './managed.ts';
+import { configUserPlanner } from './config-user.ts';
 
 /** An Instance only looks, so deleting it needs neither Zitadel nor credentials. */
 export const instancePlanner = ({ connector }: Services): Planner =>
-  managedPlanner<Instance>(connector, {
+  configUserPlanner<Instance>(connector, {
     kind: INSTANCE,
     apply: async (instance) =>
       planInstance(instance, await connector.read(instance, 'instance', currentInstance)),

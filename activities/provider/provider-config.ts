@@ -1,10 +1,14 @@
+import { SECRET } from '../../src/api/builtin.ts';
 import type { Kind } from '../../src/api/kind.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import { wait } from '../../src/api/problem.ts';
 import * as kinds from '../../src/api/provider/kinds.ts';
+import type { ManagedObject } from '../../src/api/provider/managed-kind.ts';
+import { MANAGED_KINDS } from '../../src/api/provider/objects/index.ts';
 import type { ProviderConfig, SmtpConfig } from '../../src/api/provider/schema.ts';
 import { SHOWN } from '../../src/api/provider/steps.ts';
 import { describe, pathOf, type KubeObject } from '../../src/api/resource.ts';
+import { superseded } from '../../src/api/run.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { blockedBy, combine, orBlocked, someOf } from '../../src/plan/plan.ts';
@@ -14,8 +18,11 @@ import { readyWith } from '../../src/plan/provider/present.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
 import { planner, type Planner } from '../core/module.ts';
 import { connectionOf, type Services } from './connection.ts';
+import { follow, resourcesOf } from './managed/session.ts';
 
-export function providerConfigPlanners({ kube, connector, cluster }: Services): Planner[] {
+export function providerConfigPlanners(services: Services): Planner[] {
+  const { kube, connector, cluster } = services;
+
   /** With `membersOnly`, a user wakes the ProviderConfig only by coming or going. */
   async function usersOf({ metadata }: KubeObject, types: Kind[], membersOnly = true): Promise<KubeObject[]> {
     const query = { namespace: metadata.namespace, where: { providerConfig: pathOf(metadata) }, membersOnly };
@@ -23,12 +30,22 @@ export function providerConfigPlanners({ kube, connector, cluster }: Services): 
     return lists.flatMap((users = []) => users);
   }
 
-  /** Counts the users, and keeps the Secret for the `writers`, which will need it to clean up. */
+  /** They are many, so they do not wake it: the sweep counts them again. */
+  const managedUsersOf = ({ metadata }: KubeObject): Promise<ManagedObject[]> =>
+    resourcesOf(services, MANAGED_KINDS, { namespace: metadata.namespace, where: { providerConfig: pathOf(metadata) } });
+
+  /** Counts the users, and keeps the Secret for the `writers`, which will need it to clean up, or may come to. */
   async function planUsers(config: ProviderConfig, writers: KubeObject[]): Promise<Plan> {
     const users = writers.length + (await usersOf(config, [kinds.INSTANCE])).length;
     const { name = '', namespace } = kinds.secretOf(config) ?? {};
-    const held = namespace && writers.length > 0 ? [{ name, namespace }] : [];
-    const cleanupPending = [config, ...writers].some(({ metadata }) => metadata.deletionTimestamp);
+    const secret = namespace ? await kube.get(SECRET, { name, namespace }) : undefined;
+    const isLeaving = [config, secret].some((one) => one?.metadata.deletionTimestamp);
+    const held = secret && (writers.length > 0 || !isLeaving) ? [{ name, namespace }] : [];
+    const deleted = writers.filter(({ metadata }) => metadata.deletionTimestamp);
+    // All must go, so it is enough to be woken by one.
+    const [awaited] = config.metadata.deletionTimestamp ? writers : deleted;
+    if (isLeaving && awaited && !(await follow(services, awaited))) throw superseded();
+    const cleanupPending = !!config.metadata.deletionTimestamp || deleted.length > 0;
     return { ...(await planHeldSecrets(kube, config, held, { cleanupPending })), now: { status: { users } } };
   }
 
@@ -47,7 +64,7 @@ export function providerConfigPlanners({ kube, connector, cluster }: Services): 
   }
 
   async function apply(config: ProviderConfig): Promise<Plan> {
-    const users = await planUsers(config, await usersOf(config, kinds.WRITERS));
+    const users = await planUsers(config, [...(await usersOf(config, kinds.WRITERS)), ...(await managedUsersOf(config))]);
     const credentials = await orBlocked(async () => {
       const { endpoint } = await connectionOf(kube, config);
       return readyWith(`Holds credentials for ${endpoint.url}.`);
@@ -56,7 +73,8 @@ export function providerConfigPlanners({ kube, connector, cluster }: Services): 
   }
 
   async function remove(config: ProviderConfig): Promise<Plan> {
-    const holders = (await usersOf(config, kinds.WRITERS, false)).filter((user) => holdsConfig(user, config));
+    const writers = [...(await usersOf(config, kinds.WRITERS, false)), ...(await managedUsersOf(config))];
+    const holders = writers.filter((user) => holdsConfig(user, config));
     const users = await planUsers(config, holders);
     if (holders.length === 0) return users;
     const names = someOf(holders.map((user) => describe(user, user.metadata)));
@@ -67,6 +85,6 @@ export function providerConfigPlanners({ kube, connector, cluster }: Services): 
   const orphan = (config: ProviderConfig): Promise<Plan> => planHeldSecrets(kube, config, []);
 
   return kinds.CONFIGS.map((kind) =>
-    planner({ kind, apply, remove, orphan, revoke: planMail, shows: SHOWN, watched: true }),
+    planner({ kind, apply, remove, orphan, revoke: planMail, shows: SHOWN }),
   );
 }

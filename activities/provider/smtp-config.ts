@@ -9,7 +9,7 @@ import { listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { refusalOf, type Use } from '../../src/plan/consent.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { blockedBy, combine } from '../../src/plan/plan.ts';
-import { isServerRemoved, parametersOf, useOf, type NamedConfig } from '../../src/plan/provider/managed.ts';
+import { isServerRemoved, parametersOf, useOf, type NamedConfig } from '../../src/plan/provider/config-use.ts';
 import * as marks from '../../src/plan/provider/ownership.ts';
 import { planSmtpRemoval, planSmtpWithdrawal } from '../../src/plan/provider/smtp-cleanup.ts';
 import { planSmtp } from '../../src/plan/provider/smtp-config.ts';
@@ -19,7 +19,7 @@ import { checkSmtpParameters, mayWrite, settingsOf } from '../../src/plan/provid
 import { mayUse } from '../core/consent.ts';
 import type { Planner } from '../core/module.ts';
 import type { Services } from './connection.ts';
-import { managedPlanner } from './managed.ts';
+import { configUserPlanner } from './config-user.ts';
 import { readPassword } from './smtp-password.ts';
 
 export function smtpPlanner(services: Services): Planner {
@@ -54,7 +54,7 @@ export function smtpPlanner(services: Services): Planner {
     return all.find(({ metadata }) => marks.ownerOf(cluster, metadata) === marks.ownerIn(active));
   }
 
-  return managedPlanner<SmtpConfig>(connector, {
+  return configUserPlanner<SmtpConfig>(connector, {
     kind: SMTP_CONFIG,
     async apply(config, via) {
       const use = await sharedUseOf(config, via);

@@ -3,7 +3,7 @@ import type { SmtpConfig } from '../../src/api/provider/schema.ts';
 import { parseJson } from '../../src/clients/json.ts';
 import { requireSecret } from '../../src/clients/kube/secrets.ts';
 import { conceal, secretFingerprint } from '../../src/clients/secrecy.ts';
-import { parametersOf } from '../../src/plan/provider/managed.ts';
+import { parametersOf } from '../../src/plan/provider/config-use.ts';
 import { ownerOf } from '../../src/plan/provider/ownership.ts';
 import type { Services } from './connection.ts';
 

@@ -13,13 +13,13 @@ import type { Use } from '../../src/plan/consent.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { combine, orBlocked } from '../../src/plan/plan.ts';
 import * as owners from '../../src/plan/provider/domain-owners.ts';
-import { isServerRemoved, parametersOf, useOf } from '../../src/plan/provider/managed.ts';
+import { isServerRemoved, parametersOf, useOf } from '../../src/plan/provider/config-use.ts';
 import { lookupOf, planResolved, resolveInstance } from '../../src/plan/provider/references.ts';
 import * as plans from '../../src/plan/provider/trusted-domain.ts';
 import { mayUse } from '../core/consent.ts';
 import { load, type Effects, type Planner } from '../core/module.ts';
 import type { Services } from './connection.ts';
-import { managedPlanner } from './managed.ts';
+import { configUserPlanner } from './config-user.ts';
 
 export function domainPlanner({ kube, connector }: Services): Planner {
   async function resolve(object: TrustedDomain): Promise<DomainParameters> {
@@ -61,7 +61,7 @@ export function domainPlanner({ kube, connector }: Services): Planner {
     return plans.planTrustedDomain(object, { wanted, trusted, givenUp, use });
   }
 
-  return managedPlanner<TrustedDomain>(connector, {
+  return configUserPlanner<TrustedDomain>(connector, {
     kind: TRUSTED_DOMAIN,
     async apply(object, via) {
       const resolved = await resolve(object);

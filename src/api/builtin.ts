@@ -22,4 +22,5 @@ export interface Secret extends KubeObject {
 
 export interface ConfigMap extends KubeObject {
   data?: Record<string, string>;
+  binaryData?: Record<string, string>;
 }

@@ -29,7 +29,8 @@ function intentOf({ metadata }: KubeObject): unknown[] {
  * The version of an object as another's input. It leaves out the run record: two objects that read
  * each other would otherwise wake each other for ever.
  */
-export function versionOf(object: KubeObject, { quietStatusField }: Partial<Resource> = {}): string {
+export function versionOf(object: KubeObject, { quietStatusField, readFor }: Partial<Resource> = {}): string {
+  if (readFor) return digest(readFor(object));
   const { uid, generation, resourceVersion } = object.metadata;
   const status = quietStatusField ? { ...object.status, [quietStatusField]: undefined } : object.status;
   return digest(generation === undefined ? [uid, resourceVersion] : [intentOf(object), status]);

@@ -37,6 +37,12 @@ export function refOf({ metadata: { name, namespace, uid, generation = 0 } }: Ku
   return { name, namespace, uid, generation };
 }
 
+/** A workflow type that many kinds share is also told the kind, as far as a run needs it. */
+export function runArgumentsOf(type: Resource & Partial<Kind>, name: Name): unknown[] {
+  const { group, kind, module, workflow } = type;
+  return workflow ? [name, { group, kind, module, workflow }] : [name];
+}
+
 export const PAUSED = 'authloom.io/paused';
 export const RECONCILE_AT = 'authloom.io/reconcile-at';
 export const DELETION_POLICY = 'authloom.io/deletion-policy';

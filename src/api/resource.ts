@@ -9,6 +9,8 @@ export interface Resource {
   readonly indexes?: (object: KubeObject) => Record<string, string>;
   /** A status field that changes often and that no reader acts on, so it wakes none. */
   readonly quietStatusField?: string;
+  /** All that its readers act on, if that is less than the whole object. Nothing else wakes them. */
+  readonly readFor?: (object: KubeObject) => unknown;
 }
 
 export interface Name {

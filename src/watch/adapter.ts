@@ -99,6 +99,12 @@ export class Adapter {
     this.stopping.abort();
   }
 
+  /** False only for a kind that is known to have no object. */
+  mayHave(type: Resource): boolean {
+    const mirror = this.mirrors.get(typeOf(type));
+    return !mirror || mirror.traces.size > 0 || (mirror.state !== 'synced' && mirror.state !== 'unserved');
+  }
+
   private listenTo(type: Resource): WatchListener {
     const kind = this.options.kinds.find((candidate) => candidate === type);
     const mirror = new Mirror<Served>();

@@ -1,6 +1,6 @@
 import { continueAsNew, sleep } from '@temporalio/workflow';
 import type { Cause } from '../../src/api/cause.ts';
-import { DELETION_POLICY, PAUSED, type Kind } from '../../src/api/kind.ts';
+import { DELETION_POLICY, PAUSED, runArgumentsOf, type Kind } from '../../src/api/kind.ts';
 import { Problem } from '../../src/api/problem.ts';
 import type { Name } from '../../src/api/resource.ts';
 import { SUPERSEDED, superseded, type Outcome, type State } from '../../src/api/run.ts';
@@ -96,6 +96,6 @@ export async function reconcile(kind: Kind, name: Name): Promise<State> {
       await waitOut(result, failures);
     }
     // A new run starts with a pass, so a pending signal is not lost.
-    if (historyIsLong()) await continueAsNew(name);
+    if (historyIsLong()) await continueAsNew(...runArgumentsOf(kind, name));
   }
 }

@@ -12,6 +12,9 @@ export const OWNED = 'Owned';
 /** On a Config: whether its provider has been shown to work. */
 export const VERIFIED = 'Verified';
 
+/** The reason of an object whose AuthStack has uninstalled its Zitadel. */
+export const UNINSTALLED = 'ZitadelUninstalled';
+
 export const allows = (policies: readonly string[], policy: Policy): boolean =>
   policies.includes('*') || policies.includes(policy);
 

@@ -1,7 +1,7 @@
-import type { Kind } from '../kind.ts';
-import type { KubeObject } from '../resource.ts';
+import { ALLOWED_NAMESPACES, isPaused, type Kind } from '../kind.ts';
+import { conditionOf, type KubeObject } from '../resource.ts';
 import type { Fields, Values, ValuesOf } from './fields.ts';
-import { managed } from './kinds.ts';
+import { UNINSTALLED, managed } from './kinds.ts';
 import type { ConfigRef, Policy } from './schema.ts';
 
 export const MANAGED_WORKFLOW = 'reconcileManaged';
@@ -55,6 +55,15 @@ const pluralOf = (word: string): string =>
       ? `${word.slice(0, -1)}ies`
       : `${word}s`;
 
+/** A child waits for its parent's ID, and is not woken by each write on the way to it. */
+function readFor(object: KubeObject): unknown {
+  const { metadata, spec, status } = object as ManagedObject;
+  const { uid, deletionTimestamp, labels, annotations, ownerReferences } = metadata;
+  const sawUninstall = conditionOf(object, 'Reconciling')?.reason === UNINSTALLED;
+  const use = [spec.providerConfigRef, spec.managementPolicies, annotations?.[ALLOWED_NAMESPACES], isPaused(object)];
+  return [uid, deletionTimestamp, labels, ownerReferences, use, status?.atProvider?.id, sawUninstall];
+}
+
 /** `managedKind('Project.project', …)` is the Project of `project.zitadel.m.crossplane.io`. */
 export function managedKind<F extends Fields, R extends Fields = Record<never, never>>(
   key: string,
@@ -68,6 +77,7 @@ export function managedKind<F extends Fields, R extends Fields = Record<never, n
     reports: row.reports ?? ({} as R),
     plural: row.plural ?? pluralOf(kind.toLowerCase()),
     workflow: MANAGED_WORKFLOW,
+    readFor,
   };
 }
 

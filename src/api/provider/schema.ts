@@ -60,7 +60,7 @@ export const providerConfigSpec = z.object({
     .describe('Where the JSON with the address and the credentials is kept.'),
 });
 export const providerConfigStatus = z.object({
-  users: z.int().optional().describe('How many objects refer to it.'),
+  users: z.int().optional().describe('How many objects referred to it at its last pass or sweep.'),
 });
 const mailUser = z.object({
   namespace: z.string().describe("The Config's namespace."),

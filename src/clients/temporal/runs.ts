@@ -1,6 +1,7 @@
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
 import { PRIORITY, describeCause, type Cause } from '../../api/cause.ts';
+import { runArgumentsOf } from '../../api/kind.ts';
 import { describe, type Name, type Resource } from '../../api/resource.ts';
 import { LOOK_AGAIN, SEARCH_ATTRIBUTES, taskQueueOf } from '../../api/run.ts';
 import { entryWorkflowOf, workflowIdOf } from './ids.ts';
@@ -31,7 +32,7 @@ export class Runs {
       this.client.workflow.signalWithStart(entryWorkflowOf(kind), {
         workflowId: this.idOf(kind, { name, namespace }),
         taskQueue: this.taskQueue,
-        args: [{ name, namespace }],
+        args: runArgumentsOf(kind, { name, namespace }),
         signal: LOOK_AGAIN,
         signalArgs: [cause],
         staticSummary: `${describeCause(cause)}: ${describe(kind, { name, namespace })}`.slice(0, 300),

@@ -6,7 +6,7 @@ import type { TrustedDomain } from '../../api/provider/schema.ts';
 import type { Domain } from '../../api/provider/steps.ts';
 import { describe } from '../../api/resource.ts';
 import { consentTo, type Use } from '../consent.ts';
-import { parametersOf } from './managed.ts';
+import { parametersOf } from './config-use.ts';
 import { madeDomains } from './ownership.ts';
 
 /** A domain that an object owns and has stopped asking for, with the object that takes it over, if there is one. */

@@ -5,7 +5,7 @@ import type { ConfigRef, MailUser, ProviderConfig, SmtpConfig } from '../../api/
 import type { SmtpProvider } from '../../api/provider/steps.ts';
 import { pathOf } from '../../api/resource.ts';
 import { consentTo } from '../consent.ts';
-import { sharingOf } from './managed.ts';
+import { sharingOf } from './config-use.ts';
 import { madeId, mayHaveProviders } from './ownership.ts';
 import { planSmtpCleanup } from './smtp-cleanup.ts';
 

@@ -2,15 +2,16 @@
 import { digest } from '../../api/fingerprint.ts';
 import { adopts, isPaused } from '../../api/kind.ts';
 import * as kinds from '../../api/provider/kinds.ts';
+import type { ManagedObject } from '../../api/provider/managed-kind.ts';
 import type { ProviderConfig, SmtpConfig, TrustedDomain } from '../../api/provider/schema.ts';
 import { conditionOf, type KubeObject, type Name } from '../../api/resource.ts';
 import { consentTo, type Use } from '../consent.ts';
-import { sawUninstall } from './managed.ts';
+import { sawUninstall } from './config-use.ts';
 
 const { DISPLACED, EXTERNAL_NAME, OWNED, TRUSTED_DOMAIN, allows, configPathOf, doubtAbout } = kinds;
 
 /** The ID in status, unless it stands for something that was only found. Crossplane's provider leaves it there too. */
-export function madeId(object: TrustedDomain | SmtpConfig): string | undefined {
+export function madeId(object: KubeObject<unknown, { atProvider?: { id?: string } }>): string | undefined {
   return conditionOf(object, OWNED)?.status === 'False' ? undefined : object.status?.atProvider?.id;
 }
 
@@ -67,7 +68,9 @@ export const mayHaveProviders = (config: SmtpConfig): boolean =>
 export function holdsConfig(user: KubeObject, config: ProviderConfig): boolean {
   const object = user as TrustedDomain & SmtpConfig;
   const isDomain = user.kind === TRUSTED_DOMAIN.kind;
-  const made = isDomain ? madeDomains(object, { allowed: true }).length > 0 : mayHaveProviders(object);
+  const { atProvider, pending } = (user as ManagedObject).status ?? {};
+  const wrote = user.kind === kinds.SMTP_CONFIG.kind ? mayHaveProviders(object) : (atProvider?.id ?? pending);
+  const made = isDomain ? madeDomains(object, { allowed: true }).length > 0 : wrote;
   if (!made || !allows(object.spec.managementPolicies, 'Delete')) return false;
   return !kinds.goesWithItsServer(config) || !(sawUninstall(user) || isPaused(user));
 }

@@ -5,9 +5,9 @@ import { wait, waitFor } from '../../api/problem.ts';
 import { INSTANCE, doubtAbout, observedId } from '../../api/provider/kinds.ts';
 import type { DomainParameters, Instance, TrustedDomain } from '../../api/provider/schema.ts';
 import type { DomainSteps } from '../../api/provider/steps.ts';
-import { describe, pathOf, type KubeObject } from '../../api/resource.ts';
+import { describe, pathOf, type KubeObject, type OwnerReference } from '../../api/resource.ts';
 import { changesOf } from '../plan.ts';
-import { parametersOf } from './managed.ts';
+import { parametersOf } from './config-use.ts';
 
 /** The reference, which has a `name`, or the selector. */
 type Lookup = NonNullable<DomainParameters['instanceIdSelector']> & { name?: string };
@@ -21,15 +21,15 @@ export function lookupOf(object: TrustedDomain): Lookup | undefined {
   return lookup && { ...lookup, namespace: lookup.namespace || object.metadata.namespace };
 }
 
-const controllerOf = (object: KubeObject): string | undefined =>
-  object.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+export const controllerOf = ({ metadata }: Pick<KubeObject, 'metadata'>): OwnerReference | undefined =>
+  metadata.ownerReferences?.find(({ controller }) => controller);
 
 /** The fields to write back to the spec. Only an observation that counts resolves. */
 export function resolveInstance(user: TrustedDomain, lookup: Lookup, found: Instance[]): DomainParameters {
   const { name, namespace, matchControllerRef: sameController, policy } = lookup;
   const chosen = parametersOf(user).instanceIdRef;
-  const controller = controllerOf(user);
-  const matching = found.filter((one) => !sameController || (controller && controllerOf(one) === controller));
+  const controller = controllerOf(user)?.uid;
+  const matching = found.filter((one) => !sameController || (controller && controllerOf(one)?.uid === controller));
   const usable = matching.filter(observedId);
   const instance = usable.find(({ metadata }) => metadata.name === chosen?.name) ?? usable[0];
   if (instance) {

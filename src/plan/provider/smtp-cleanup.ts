@@ -3,7 +3,7 @@ import type { Plan, StepOf } from '../../api/plan.ts';
 import { DISPLACED, EXTERNAL_NAME, VERIFIED } from '../../api/provider/kinds.ts';
 import type { ConfigRef, SmtpConfig } from '../../api/provider/schema.ts';
 import type { SmtpProvider, SmtpSteps } from '../../api/provider/steps.ts';
-import { inZitadel } from './managed.ts';
+import { inZitadel } from './config-use.ts';
 
 type Step = StepOf<SmtpSteps>;
 

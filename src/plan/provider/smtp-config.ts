@@ -7,7 +7,7 @@ import type { SmtpProvider, SmtpSettings, SmtpSwitch } from '../../api/provider/
 import { describe } from '../../api/resource.ts';
 import { adoption } from '../ownership.ts';
 import { blockedBy } from '../plan.ts';
-import { OUTSIDE_POLL_MS, inZitadel, parametersOf } from './managed.ts';
+import { OUTSIDE_POLL_MS, inZitadel, parametersOf } from './config-use.ts';
 import { madeId, ownerIn } from './ownership.ts';
 import { readyWith, smtpFindings } from './present.ts';
 import { ACTIVATION, removal } from './smtp-cleanup.ts';

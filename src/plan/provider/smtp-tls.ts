@@ -2,7 +2,7 @@ import { isLocalHost } from '../../api/hosts.ts';
 import { wait } from '../../api/problem.ts';
 import type { SmtpConfig } from '../../api/provider/schema.ts';
 import type { SmtpProvider, TlsOffer } from '../../api/provider/steps.ts';
-import { OUTSIDE_POLL_MS, parametersOf } from './managed.ts';
+import { OUTSIDE_POLL_MS, parametersOf } from './config-use.ts';
 import { mayWrite, sameName } from './smtp.ts';
 
 const CAUSES = {

@@ -14,7 +14,7 @@ import { conditionOf } from '../../api/resource.ts';
 import type { ConditionFacts } from '../../api/run.ts';
 import { condition } from '../conditions.ts';
 import { event, mergeFindings } from '../plan.ts';
-import { inZitadel } from './managed.ts';
+import { inZitadel } from './config-use.ts';
 import { isAsWanted, sameName } from './smtp.ts';
 
 // The mail server may take a while to learn a new password, and would not like being hammered.

@@ -5,7 +5,7 @@ import { allows } from '../../api/provider/kinds.ts';
 import type { SmtpConfig, SmtpParameters } from '../../api/provider/schema.ts';
 import type { SmtpSettings } from '../../api/provider/steps.ts';
 import { changesOf } from '../plan.ts';
-import { parametersOf } from './managed.ts';
+import { parametersOf } from './config-use.ts';
 import { MARK } from './ownership.ts';
 
 const REQUIRED = ['host', 'senderAddress', 'senderName'] as const;

@@ -10,7 +10,7 @@ import { refusalOf, type Use } from '../consent.ts';
 import { leftBehind, owns } from '../ownership.ts';
 import { blockedBy, changesOf, combine, event, mergeFindings } from '../plan.ts';
 import { externalNameOf, isAllowed, parseExternalName, type GivenUp } from './domain-owners.ts';
-import { OUTSIDE_POLL_MS, inZitadel } from './managed.ts';
+import { OUTSIDE_POLL_MS, inZitadel } from './config-use.ts';
 import { madeDomains, madeId } from './ownership.ts';
 import { readyWith, standsFor } from './present.ts';
 

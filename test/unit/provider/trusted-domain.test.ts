@@ -8,7 +8,7 @@ import { RECORD_FORMAT } from '../../../src/api/record.ts';
 import { RECORD } from '../../../src/api/run.ts';
 import { blockedBy, mergeFindings, orBlocked } from '../../../src/plan/plan.ts';
 import { claimantsOf, domainOf, givenUpBy, nextOwnerOf } from '../../../src/plan/provider/domain-owners.ts';
-import { configMissing } from '../../../src/plan/provider/managed.ts';
+import { configMissing } from '../../../src/plan/provider/config-use.ts';
 import { madeDomains } from '../../../src/plan/provider/ownership.ts';
 import { lookupOf, resolveInstance } from '../../../src/plan/provider/references.ts';
 import { planTrustedDomain } from '../../../src/plan/provider/trusted-domain.ts';

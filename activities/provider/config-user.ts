@@ -1,9 +1,8 @@
-import type { Kind } from '../../src/api/kind.ts';
 import type { Plan } from '../../src/api/plan.ts';
 import type { Managed } from '../../src/api/provider/schema.ts';
 import { SHOWN } from '../../src/api/provider/steps.ts';
 import { blockedBy, combine, orBlocked } from '../../src/plan/plan.ts';
-import { configMissing, requireLive, type NamedConfig } from '../../src/plan/provider/managed.ts';
+import { configMissing, requireLive, type NamedConfig } from '../../src/plan/provider/config-use.ts';
 import { presentManaged } from '../../src/plan/provider/present.ts';
 import { planner, type Planner } from '../core/module.ts';
 import type { Connector } from './connection.ts';
@@ -11,14 +10,15 @@ import type { Connector } from './connection.ts';
 type Planning<T> = (object: T, via: NamedConfig) => Promise<Plan>;
 
 /** The planner of a kind that names a ProviderConfig, with Crossplane's conditions. Each plan is given that config. */
-export const managedPlanner = <T extends Managed>(
+export const configUserPlanner = <T extends Managed>(
   connector: Connector,
-  own: { kind: Kind; apply: Planning<T>; remove?: Planning<T>; revoke?: Planning<T> },
+  own: Pick<Planner<T>, 'kind' | 'shows' | 'orphan'> & { apply: Planning<T>; remove?: Planning<T>; revoke?: Planning<T> },
 ): Planner =>
   planner<T>({
     kind: own.kind,
     present: presentManaged,
-    shows: SHOWN,
+    shows: own.shows ?? SHOWN,
+    orphan: own.orphan,
     async apply(object) {
       const via = await connector.configOf(object);
       requireLive(object, via);

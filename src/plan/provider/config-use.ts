@@ -3,14 +3,13 @@ import { objectKey } from '../../api/fingerprint.ts';
 import type { Kind } from '../../api/kind.ts';
 import type { Action } from '../../api/plan.ts';
 import { wait, waitFor, type Problem } from '../../api/problem.ts';
-import { CLUSTER_PROVIDER_CONFIG, goesWithItsServer, secretOf } from '../../api/provider/kinds.ts';
+import { CLUSTER_PROVIDER_CONFIG, UNINSTALLED, goesWithItsServer, secretOf } from '../../api/provider/kinds.ts';
 import type { Managed, ProviderConfig } from '../../api/provider/schema.ts';
 import { conditionOf, describe, type KubeObject, type Name } from '../../api/resource.ts';
 import type { Use } from '../consent.ts';
 
 /** For what only a change in Zitadel can end. */
 export const OUTSIDE_POLL_MS = 60_000;
-const UNINSTALLED = 'ZitadelUninstalled';
 
 export interface NamedConfig {
   kind: Kind;

@@ -1,0 +1,119 @@
+// Reads what it takes to plan for a resource that is to exist.
+import { adopts } from '../../../src/api/kind.ts';
+import type { Plan } from '../../../src/api/plan.ts';
+import { Problem, tried } from '../../../src/api/problem.ts';
+import { valuesIn, type Values } from '../../../src/api/provider/fields.ts';
+import { EXTERNAL_NAME, allows } from '../../../src/api/provider/kinds.ts';
+import { kindsWith } from '../../../src/api/provider/objects/index.ts';
+import { superseded } from '../../../src/api/run.ts';
+import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
+import { blockedBy, combine, mergeFindings } from '../../../src/plan/plan.ts';
+import { titleOf } from '../../../src/plan/provider/managed/address.ts';
+import { overlaid } from '../../../src/plan/provider/managed/compare.ts';
+import { planSecret, requireWritable, secretNameOf } from '../../../src/plan/provider/managed/connection-secret.ts';
+import * as creation from '../../../src/plan/provider/managed/creation.ts';
+import { holding, isInherited, namedAs, onlyObserves, step } from '../../../src/plan/provider/managed/record.ts';
+import { planDeletion } from '../../../src/plan/provider/managed/removal.ts';
+import * as update from '../../../src/plan/provider/managed/update.ts';
+import { lastingFields, requireComplete, wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
+import { readyWith } from '../../../src/plan/provider/present.ts';
+import { issuerFor, observeSecret, readSecret } from './connection-secret.ts';
+import { fingerprintsOf, readInputs } from './inputs.ts';
+import { alreadyThere, heldBy, namedAddress } from './locate.ts';
+import { resolveAll, type References } from './references.ts';
+import { follow, look, peersOf, type Seen, type Session } from './session.ts';
+
+type Spec = References & { wanted: Values };
+
+/** Asks the kind whether a write can work. While it waits for something, the resources that could bring that wake it. */
+async function check({ kind, object, calls, zitadel, kube }: Session, wanted: Values, found?: Seen): Promise<void> {
+  const problem = await tried(async () => calls.check?.(zitadel, wanted, found));
+  if (!(problem instanceof Problem)) return;
+  if (!kind.awaits) throw problem;
+  const { namespace } = object.metadata;
+  await Promise.all(kindsWith(kind.awaits).map((type) => unlessUnserved(kube.list(type, { namespace }))));
+  // One may have come between the first look and the lists.
+  await calls.check?.(zitadel, wanted, found);
+}
+
+async function planCreation(session: Session, { wanted, resolved, notForCreation }: Spec): Promise<Plan> {
+  const { kind, object, place } = session;
+  if (notForCreation) throw notForCreation;
+  const complete = { ...wanted, ...(await readInputs(session, kind.fields)) };
+  requireComplete(kind, complete);
+  if (secretNameOf(object)) {
+    requireWritable(object, await readSecret(session));
+    await issuerFor(session);
+  }
+  await check(session, complete);
+  return creation.planCreation(kind, object, wanted, { ...place, resolved });
+}
+
+/** `takeover` is set for a thing that is not on its record yet. */
+async function planFor(session: Session, spec: Spec, { thing, owned, takeover }: { thing: Seen; owned: boolean; takeover?: boolean }): Promise<Plan> {
+  const { kind, object, place, server } = session;
+  const fields = lastingFields(kind, object);
+  const wanted = { ...valuesIn(spec.wanted, fields), ...(await readInputs(session, fields)) };
+  const trusted = takeover ? !owned && !kind.setting : isInherited(object);
+  const held = { thing, owned, wanted, trusted, fingerprints: await fingerprintsOf(session, wanted) };
+  const changes = update.changesFor(kind, object, held);
+  const name = object.metadata.annotations?.[EXTERNAL_NAME] && !object.status?.pending ? {} : namedAs(thing.at);
+  const record = mergeFindings(holding(kind, thing, server, { owned }), name);
+  const refusal = update.refusalOfChanges(kind, object, held, changes);
+  if (refusal) return combine(!takeover && { now: record }, refusal);
+
+  const writes = changes.length > 0 && allows(object.spec.managementPolicies, 'Update');
+  const afterwards = overlaid(kind.fields, thing.values, writes ? wanted : {});
+  if (writes && spec.gone) throw spec.gone;
+  if (writes) await check(session, { ...thing.at, ...afterwards }, thing);
+  const facts = await observeSecret(session, thing, { ...wanted, ...afterwards });
+  const secret = facts ? planSecret(kind, object, { thing, owned, place }, facts) : {};
+  const target = titleOf(kind, { ...thing.values, ...thing.at });
+  const adoption = step(kind, 'adopt', { ...place, at: thing.at }, { verb: 'adopt', target, afterwards: record });
+  return combine(
+    takeover ? { steps: [adoption] } : { now: record },
+    { afterwards: { status: { references: spec.bindings.length > 0 ? spec.bindings : null } } },
+    secret.before,
+    secret.replace
+      ? combine(planDeletion({ ...kind, access: false }, thing, place), await planCreation(session, spec))
+      : update.planUpdate(kind, object, held, { ...place, resolved: spec.resolved, changes }),
+    secret.after,
+    // An update may take a key out of the Secret.
+    { again: writes && !!facts },
+  );
+}
+
+/** Pointing a resource at another thing is a change of what is fixed. A name that has outlived its thing is none. */
+async function planRenamed(session: Session, wanted: Values, { at, values }: Seen): Promise<Plan | undefined> {
+  const named = session.kind.externalName ? undefined : namedAddress(session, { ...wanted, ...at, id: undefined });
+  if (!named || named.id === at.id || !(await look(session, named))) return undefined;
+  return blockedBy(update.fixedFieldChanged(titleOf(session.kind, { ...values, ...at }), [EXTERNAL_NAME]));
+}
+
+async function planFound(session: Session, spec: Spec, { thing, asked }: { thing: Seen; asked: boolean }): Promise<Plan> {
+  const { kind, object, server } = session;
+  const holder = onlyObserves(object) ? undefined : creation.holderOf(kind, thing, await peersOf(session), server);
+  if (holder && !(await follow(session, holder))) throw superseded();
+  if (holder || !asked) return creation.planNamesake(kind, thing, holder);
+  return planFor(session, spec, { thing, owned: adopts(object), takeover: true });
+}
+
+export async function planApply(session: Session): Promise<Plan> {
+  const { kind, object, calls, server } = session;
+  const references = await resolveAll(session);
+  const spec = { ...references, wanted: wantedOf(kind, object, references.resolved) };
+  const ready = readyWith(`Zitadel at ${server.url} has the ${kind.noun} as the spec asks.`);
+
+  const held = await heldBy(session, spec.wanted);
+  if (held) return (await planRenamed(session, spec.wanted, held.thing)) ?? combine(ready, await planFor(session, spec, held));
+  if (spec.gone) throw spec.gone;
+  const { pending } = object.status ?? {};
+  // Where the ID is ours, or the fields are the address, a second call cannot make a second thing.
+  if (pending && !calls.choosesId && !kind.externalName) creation.requireOver(kind, pending, Date.now());
+  const there = await alreadyThere(session, spec.wanted);
+  if (there) return combine(ready, await planFound(session, spec, there));
+  if (!allows(object.spec.managementPolicies, 'Create')) return creation.notInZitadel(kind, spec.wanted);
+
+  const bound = { status: { references: spec.bindings.length > 0 ? spec.bindings : null } };
+  return combine(ready, { afterwards: bound }, await planCreation(session, spec));
+}

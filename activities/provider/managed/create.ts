@@ -1,0 +1,110 @@
+// The steps by which a resource comes to have a thing: record, act, verify.
+import { randomInt } from 'node:crypto';
+import { adopts, refOf } from '../../../src/api/kind.ts';
+import type { StepResult } from '../../../src/api/plan.ts';
+import { retry, tried, unlessProblem } from '../../../src/api/problem.ts';
+import type { Values } from '../../../src/api/provider/fields.ts';
+import type { ManagedObject, Pending } from '../../../src/api/provider/managed-kind.ts';
+import type { Address, Resolved } from '../../../src/api/provider/managed-steps.ts';
+import { superseded } from '../../../src/api/run.ts';
+import { conceal } from '../../../src/clients/secrecy.ts';
+import { exclusively } from '../../../src/clients/step.ts';
+import { wasRefused } from '../../../src/clients/zitadel/errors.ts';
+import type { Made } from '../../../src/clients/zitadel/objects/calls.ts';
+import { trailing } from '../../../src/clients/zitadel/trailing.ts';
+import { mergeFindings } from '../../../src/plan/plan.ts';
+import { identityOf } from '../../../src/plan/provider/managed/address.ts';
+import { differences, overlaid } from '../../../src/plan/provider/managed/compare.ts';
+import { requireWritable } from '../../../src/plan/provider/managed/connection-secret.ts';
+import { holderOf, isOver } from '../../../src/plan/provider/managed/creation.ts';
+import { holding, namedAs, onlyObserves, shownValues } from '../../../src/plan/provider/managed/record.ts';
+import { sentAs } from '../../../src/plan/provider/managed/update.ts';
+import { wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
+import { mergeConditions } from '../../../src/plan/status.ts';
+import { timestamp } from '../../core/events.ts';
+import { crdOutdated, recordStatus, takeOwnership } from '../../core/ownership.ts';
+import { readSecret, writeSecret } from './connection-secret.ts';
+import { fingerprintsOf, readInputs } from './inputs.ts';
+import { madeEarlier } from './locate.ts';
+import { addressIn, look, peersOf, type Session } from './session.ts';
+import { updateThing } from './update.ts';
+
+/** Never the same twice, and only digits, since Zitadel's login reads IDs so. */
+const freshId = (): string => `1${Array.from({ length: 17 }, () => randomInt(10)).join('')}`;
+
+async function pendingFor(session: Session, wanted: Values): Promise<Pending> {
+  const { kind, calls, zitadel } = session;
+  const chosen = typeof calls.choosesId === 'string' ? wanted[calls.choosesId] : undefined;
+  const { id } = addressIn(session, wanted, { id: calls.choosesId && (chosen ?? freshId()) });
+  const known = id ? undefined : await calls.similar?.(zitadel, wanted);
+  // The plan looked a moment ago, and some of Zitadel's calls overwrite what they find.
+  if (kind.externalName ? await look(session, addressIn(session, wanted)) : calls.unique && known?.length) throw superseded();
+  return { at: new Date().toISOString(), values: { ...shownValues(kind, wanted), id: id || undefined }, known };
+}
+
+async function make(session: Session, wanted: Values): Promise<Made & { id: string }> {
+  const { kube, kind, object, calls, zitadel, server } = session;
+  const record = async (pending: Pending): Promise<void> => {
+    if (!(await recordStatus(kube, kind, object, { pending, zitadel: server }))) throw crdOutdated(kind);
+  };
+  const earlier = object.status?.pending;
+  const inFlight = earlier && !isOver(earlier, Date.now()) ? earlier : undefined;
+  if (earlier && ((await madeEarlier(session, earlier)) ?? (inFlight && !inFlight.values.id))) throw superseded();
+  const pending = inFlight && !kind.externalName ? { ...inFlight, at: new Date().toISOString() } : await pendingFor(session, wanted);
+  const request = { ...wanted, id: String(pending.values.id ?? '') };
+  const made = await takeOwnership({
+    record: () => record(pending),
+    withdraw: () => recordStatus(kube, kind, object, { pending: null, ...(!object.status?.atProvider && { zitadel: null }) }),
+    act: () => calls.create(zitadel, request),
+    // The refusal may be of a second call, after the first went through. And a later write of this one may be refused.
+    wasRefused: async (error) =>
+      wasRefused(error) && !inFlight && !(!kind.externalName && (await tried(() => madeEarlier(session, pending)))),
+  });
+  for (const value of Object.values(made?.details ?? {})) conceal(value);
+  return { details: made?.details, id: made?.id ?? request.id };
+}
+
+export async function createThing(session: Session, resolved: Resolved): Promise<StepResult> {
+  const { kind, object, calls, server } = session;
+  const wanted = { ...wantedOf(kind, object, resolved), ...(await readInputs(session, kind.fields)) };
+  requireWritable(object, await readSecret(session));
+  // Things that only their place tells apart are made one at a time.
+  const turn = calls.choosesId ? object.metadata.uid : JSON.stringify([server.instanceId, kind.noun, addressIn(session, wanted)]);
+  const { id, details } = await exclusively(turn, () => make(session, wanted));
+
+  const at = addressIn(session, wanted, { id });
+  // What Zitadel shows once is stored although the read fails.
+  const seen = unlessProblem(await tried(() => trailing(() => look(session, at))));
+  const sources = { id: at.id, values: seen?.values ?? wanted, details: { ...seen?.details, ...details }, inputs: wanted };
+  const stored = await writeSecret(session, sources);
+  if (!seen) throw retry('ZitadelUnavailable', `Zitadel accepted the ${kind.noun} and does not show it yet.`);
+
+  const undone = differences(kind.fields, wanted, { ...seen.at, ...seen.values }).map(({ field }) => field);
+  const rest = undone.filter((field) => !kind.fields[field]?.fixed);
+  const whole = overlaid(kind.fields, seen.values, wanted);
+  const thing = rest.length > 0 ? await updateThing(session, seen, whole, rest) : seen;
+  const sent = sentAs(await fingerprintsOf(session, wanted));
+  // The next plan says why it cannot be used.
+  if (thing.trouble) throw superseded();
+  const record = holding(kind, thing, server, { owned: true });
+  return { written: stored.written, now: mergeFindings(record, namedAs(thing.at), sent, stored.now) };
+}
+
+/** Of two resources that take one thing over at once, no more than one succeeds. */
+export async function adoptThing(session: Session, at: Address): Promise<undefined> {
+  const { kube, kind, object, server } = session;
+  const thing = await look(session, at);
+  if (!thing) throw superseded();
+  const { status, conditions = {} } = holding(kind, thing, server, { owned: adopts(object) });
+  const { generation } = refOf(object);
+  // In one write, since an ID with no `Owned` beside it counts as made.
+  const told = mergeConditions(object.status?.conditions ?? [], conditions, { generation, now: timestamp() });
+  const others = async (): Promise<ManagedObject[]> => (onlyObserves(object) ? [] : peersOf(session));
+  return exclusively(identityOf(kind, at), () =>
+    takeOwnership({
+      record: () => recordStatus(kube, kind, object, { ...status, conditions: told }),
+      withdraw: () => recordStatus(kube, kind, object, { atProvider: null, zitadel: null }),
+      verify: async () => !holderOf(kind, thing, await others(), server),
+    }),
+  );
+}

@@ -1,0 +1,133 @@
+import { SECRET } from '../../../src/api/builtin.ts';
+import type { Ref } from '../../../src/api/kind.ts';
+import type { StepResult } from '../../../src/api/plan.ts';
+import { retry } from '../../../src/api/problem.ts';
+import { valuesIn, type Values } from '../../../src/api/provider/fields.ts';
+import { OWNED } from '../../../src/api/provider/kinds.ts';
+import type { ManagedKind, ManagedObject } from '../../../src/api/provider/managed-kind.ts';
+import type { Address, ManagedSteps, Place } from '../../../src/api/provider/managed-steps.ts';
+import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
+import { superseded } from '../../../src/api/run.ts';
+import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
+import { conceal } from '../../../src/clients/secrecy.ts';
+import { unlessGone } from '../../../src/clients/zitadel/errors.ts';
+import { shows } from '../../../src/clients/zitadel/trailing.ts';
+import { mergeFindings } from '../../../src/plan/plan.ts';
+import { changedAfter, differences, narrowed, overlaid, restored } from '../../../src/plan/provider/managed/compare.ts';
+import { requireWritable } from '../../../src/plan/provider/managed/connection-secret.ts';
+import { holding, ownsHeld } from '../../../src/plan/provider/managed/record.ts';
+import { lastingFields, wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
+import { load, type Activities, type Effects } from '../../core/module.ts';
+import { crdOutdated, recordStatus } from '../../core/ownership.ts';
+import type { Services } from '../connection.ts';
+import { readSecret, writeSecret } from './connection-secret.ts';
+import { adoptThing, createThing } from './create.ts';
+import { readInputs } from './inputs.ts';
+import { look, openSession, type Seen, type Session } from './session.ts';
+import { updateThing } from './update.ts';
+
+/** For a change that takes something back, after which the thing may be gone, as an empty list of Actions is. */
+async function takeBack(session: Session, at: Address, valuesFor: (found: Values) => Values): Promise<undefined> {
+  const { fields } = session.kind;
+  const found = await look(session, at);
+  const values = found ? valuesFor(found.values) : {};
+  const changed = differences(fields, values, found?.values ?? {}).map(({ field }) => field);
+  if (found && changed.length > 0) await updateThing(session, found, overlaid(fields, found.values, values), changed);
+}
+
+function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps> {
+  const { kube } = services;
+  const read = (ref: Ref): Promise<ManagedObject> => load(kube, kind, ref);
+
+  async function open(ref: Ref, { via, instanceId }: Place): Promise<Session> {
+    const session = await openSession(services, kind, await read(ref), via);
+    if (session.account.instanceId !== instanceId) throw superseded();
+    return session;
+  }
+
+  async function openAt(ref: Ref, args: Place & { at: Address }): Promise<[Session, Seen]> {
+    const session = await open(ref, args);
+    const thing = await look(session, args.at);
+    if (!thing) throw superseded();
+    return [session, thing];
+  }
+
+  async function store(session: Session, { at, values, details }: Seen): Promise<StepResult> {
+    const inputs = await readInputs(session, lastingFields(kind, session.object));
+    return writeSecret(session, { id: at.id, values, details, inputs });
+  }
+
+  return {
+    create: async (ref, args) => createThing(await open(ref, args), args.resolved),
+    adopt: async (ref, args) => adoptThing(await open(ref, args), args.at),
+
+    async update(ref, args) {
+      const [session, found] = await openAt(ref, args);
+      const { object, server } = session;
+      const fields = lastingFields(kind, object);
+      const wanted = { ...valuesIn(wantedOf(kind, object, args.resolved), fields), ...(await readInputs(session, fields)) };
+      const changes = differences(fields, wanted, found.values).filter(({ field }) => args.fields.includes(field));
+      const owned = ownsHeld(object) || !!object.status?.pending;
+      if (!owned && !(await recordStatus(kube, kind, object, { changed: changedAfter(kind, changes, object.status?.changed) })))
+        throw crdOutdated(kind);
+      const changed = [...changes.map(({ field }) => field), ...args.fields.filter((field) => fields[field]?.unread)];
+      const thing = changed.length > 0 ? await updateThing(session, found, overlaid(kind.fields, found.values, wanted), changed) : found;
+      const hasIssued = session.calls.issues?.(thing.values).some((key) => thing.details?.[key]);
+      const stored = hasIssued ? await store(session, thing) : {};
+      return { ...stored, now: mergeFindings(holding(kind, thing, server, { owned }), stored.now) };
+    },
+
+    async narrow(ref, args) {
+      const session = await open(ref, args);
+      const { spec, status } = session.object;
+      const changed = ownsHeld(session.object) ? undefined : (status?.changed ?? {});
+      return takeBack(session, args.at, (found) => narrowed(kind.fields, spec.forProvider, found, changed));
+    },
+
+    async restore(ref, args) {
+      const session = await open(ref, args);
+      const { object } = session;
+      return takeBack(session, args.at, (found) => restored(kind, lastingFields(kind, object), found, object.status?.changed));
+    },
+
+    async reissue(ref, args) {
+      const [session, thing] = await openAt(ref, args);
+      requireWritable(session.object, await readSecret(session), thing.at.id);
+      const issued = (await session.calls.reissue?.(session.zitadel, { ...thing.values, ...thing.at })) ?? {};
+      for (const value of Object.values(issued)) conceal(value);
+      return store(session, { ...thing, details: { ...thing.details, ...issued } });
+    },
+
+    writeSecretOf: async (ref, args) => store(...(await openAt(ref, args))),
+
+    async delete(ref, args) {
+      const session = await open(ref, args);
+      const { calls, zitadel } = session;
+      const thing = await look(session, args.at);
+      if (thing && calls.delete) await unlessGone(calls.delete(zitadel, { ...thing.values, ...thing.at }));
+      // A setting may be there again, as Zitadel has it by itself.
+      if (!thing || (await shows(async () => kind.setting || !(await look(session, args.at))))) return;
+      throw retry('NotConverging', `Zitadel accepted the removal of the ${kind.noun} and still shows it.`);
+    },
+
+    async handOver(ref, { next }) {
+      const { atProvider, zitadel } = (await read(ref)).status ?? {};
+      const heir = await read(next);
+      if (heir.metadata.deletionTimestamp) throw superseded();
+      const conditions = heir.status?.conditions?.filter(({ type }) => type !== OWNED);
+      await recordStatus(kube, kind, heir, { atProvider, zitadel, conditions });
+    },
+
+    releaseSecretOf: (ref, { name }) =>
+      retryOnConflict(async () => {
+        const secret = await kube.get(SECRET, { name, namespace: ref.namespace });
+        const ownerReferences = secret?.metadata.ownerReferences?.filter(({ uid }) => uid !== ref.uid);
+        if (secret) await patchMetadata(kube, SECRET, secret, { ownerReferences });
+      }),
+  };
+}
+
+export const managedEffects = (services: Services): Activities =>
+  Object.fromEntries(
+    MANAGED_KINDS.flatMap((kind) => Object.entries(effectsOf(services, kind)).map(([verb, effect]) => [verb + kind.key, effect])),
+  );

@@ -1,0 +1,95 @@
+// Reads what it takes to plan for a resource that is deleted, or whose access must end.
+import { SECRET } from '../../../src/api/builtin.ts';
+import { deletionPolicyOf } from '../../../src/api/kind.ts';
+import type { Plan } from '../../../src/api/plan.ts';
+import { tried, unlessProblem } from '../../../src/api/problem.ts';
+import type { Values } from '../../../src/api/provider/fields.ts';
+import { CONFIGS, secretOf } from '../../../src/api/provider/kinds.ts';
+import type { ManagedObject } from '../../../src/api/provider/managed-kind.ts';
+import { WAITS_FOR } from '../../../src/api/provider/managed-steps.ts';
+import { MANAGED_KINDS, kindsWith } from '../../../src/api/provider/objects/index.ts';
+import type { ProviderConfig } from '../../../src/api/provider/schema.ts';
+import { superseded } from '../../../src/api/run.ts';
+import { untracked } from '../../../src/clients/kube/tracking.ts';
+import { identityOf, titleOf } from '../../../src/plan/provider/managed/address.ts';
+import { requireOver } from '../../../src/plan/provider/managed/creation.ts';
+import { isIn, onlyObserves } from '../../../src/plan/provider/managed/record.ts';
+import * as plan from '../../../src/plan/provider/managed/removal.ts';
+import { wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
+import { controllerOf } from '../../../src/plan/provider/references.ts';
+import { heldBy } from './locate.ts';
+import { follow, resourcesOf, type Seen, type Session } from './session.ts';
+
+/** Access ends whatever is wrong with the spec. */
+export const heldAnyway = (session: Session): ReturnType<typeof heldBy> =>
+  heldBy(session, unlessProblem(tried((): Values => wantedOf(session.kind, session.object, {}))) ?? {});
+
+/** The resources whose status puts them in the thing. */
+async function declaredIn(session: Session, { at }: Seen): Promise<ManagedObject[]> {
+  const { kind, server } = session;
+  const lists = MANAGED_KINDS.map(async (child) => {
+    const fields = Object.entries(child.fields).filter(([, { fixed, to }]) => fixed && to?.includes(kind.key));
+    const isInside = (one: ManagedObject): boolean => fields.some(([name]) => one.status?.atProvider?.[name] === at.id);
+    return fields.length > 0 ? (await resourcesOf(session, [child])).filter(isInside) : [];
+  });
+  const declared = (await Promise.all(lists)).flat().filter((one) => isIn(one, server) && !onlyObserves(one));
+  // All must go, so it is enough to be woken by one.
+  if (declared[0] && !(await follow(session, declared[0]))) throw superseded();
+  return declared;
+}
+
+const LOGINS = ['AccessToken.user', 'Key.user'];
+
+/** The ProviderConfigs that log in as the thing's user, with a credential that a resource in this namespace has issued. */
+async function configsActingAs({ kube, kind, object }: Session, { at }: Seen): Promise<ProviderConfig[]> {
+  const userId = kind.key === 'MachineUser.user' ? at.id : kind.access && at.userId;
+  const { namespace } = object.metadata;
+  if (!userId) return [];
+  const actsAsUser = async (config: ProviderConfig): Promise<ProviderConfig[]> => {
+    const name = secretOf(config);
+    const secret = name && name.namespace === namespace ? await kube.get(SECRET, name) : undefined;
+    const issuer = secret && controllerOf(secret);
+    const type = kindsWith(LOGINS).find((login) => login.kind === issuer?.kind);
+    const login = type && issuer && (await kube.get<ManagedObject>(type, { name: issuer.name, namespace }));
+    return login?.status?.atProvider?.userId === userId ? [config] : [];
+  };
+  return untracked(async () => {
+    const configs = await Promise.all(CONFIGS.map((type) => kube.list<ProviderConfig>(type, { namespace })));
+    return (await Promise.all(configs.flat().map(actsAsUser))).flat();
+  });
+}
+
+async function planOwnRemoval(session: Session, thing: Seen): Promise<Plan> {
+  const { kind, object, calls, zitadel, place } = session;
+  const [title, whole, now] = [titleOf(kind, { ...thing.values, ...thing.at }), { ...thing.values, ...thing.at }, Date.now()];
+  const waiting = await resourcesOf(session, [kind], { labels: { [WAITS_FOR]: identityOf(kind, thing.at) } });
+  const handOver = plan.planHandOver(kind, object, thing, waiting);
+  if (handOver) return handOver;
+  const why = await calls.indispensable?.(zitadel, whole);
+  if (why) return plan.stays(title, why);
+  if (calls.contents && deletionPolicyOf(object) !== 'delete') {
+    const declared = await declaredIn(session, thing);
+    plan.requireEmpty(title, object, { declared, contents: await calls.contents(zitadel, whole), now });
+  }
+  plan.requireCleanedUp(object, await configsActingAs(session, thing), now);
+  return plan.planDeletion(kind, thing, place);
+}
+
+export async function planRemoval(session: Session): Promise<Plan> {
+  const { kind, object, calls, place } = session;
+  if (!calls.delete) return {};
+  const held = await heldAnyway(session);
+  if (held) return held.owned ? planOwnRemoval(session, held.thing) : plan.planRestoring(kind, object, held.thing, place);
+  if (object.status?.pending) requireOver(kind, object.status.pending, Date.now());
+  return {};
+}
+
+/** Ends the access that the resource gave, once its namespace may no longer give any. */
+export async function planWithdrawal(session: Session): Promise<Plan> {
+  const { kind, object, calls, zitadel, place } = session;
+  const held = await heldAnyway(session);
+  if (!held) return {};
+  if (!held.owned) return { steps: plan.planRestoring(kind, object, held.thing, place).steps };
+  const isNeeded = await calls.indispensable?.(zitadel, { ...held.thing.values, ...held.thing.at });
+  return isNeeded ? {} : plan.planDeletion(kind, held.thing, place);
+}
