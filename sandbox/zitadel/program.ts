@@ -27,6 +27,9 @@ export const SANDBOX_SETTINGS: Record<string, string> = {
   ZITADEL_INSTRUMENTATION_PROFILE_EXPORTER_TYPE: 'none',
   ZITADEL_CACHES_CONNECTORS_REDIS_ENABLED: 'false',
   ZITADEL_TLS_ENABLED: 'false',
+  // By default it calls no target on loopback, and any outside. Here it is the other way round.
+  ZITADEL_HTTPCLIENT_DENYLIST:
+    '0.0.0.0/2,64.0.0.0/3,96.0.0.0/4,112.0.0.0/5,120.0.0.0/6,124.0.0.0/7,126.0.0.0/8,128.0.0.0/1,::/0',
   // For speed: the chart waits five minutes for a database, and the default hash takes a second.
   ZITADEL_DATABASE_POSTGRES_AWAITINITIALCONN: '0s',
   ZITADEL_SYSTEMDEFAULTS_PASSWORDHASHER_HASHER_COST: '10',

@@ -27,13 +27,13 @@ type Spec = References & { wanted: Values };
 
 /** Asks the kind whether a write can work. While it waits for something, the resources that could bring that wake it. */
 async function check({ kind, object, calls, zitadel, kube }: Session, wanted: Values, found?: Seen): Promise<void> {
-  const problem = await tried(async () => calls.check?.(zitadel, wanted, found));
+  const problem = await tried(async () => calls.check?.(zitadel, wanted, found, object.metadata.annotations));
   if (!(problem instanceof Problem)) return;
   if (!kind.awaits) throw problem;
   const { namespace } = object.metadata;
   await Promise.all(kindsWith(kind.awaits).map((type) => unlessUnserved(kube.list(type, { namespace }))));
   // One may have come between the first look and the lists.
-  await calls.check?.(zitadel, wanted, found);
+  await calls.check?.(zitadel, wanted, found, object.metadata.annotations);
 }
 
 async function planCreation(session: Session, { wanted, resolved, notForCreation }: Spec): Promise<Plan> {
@@ -51,11 +51,12 @@ async function planCreation(session: Session, { wanted, resolved, notForCreation
 
 /** `takeover` is set for a thing that is not on its record yet. */
 async function planFor(session: Session, spec: Spec, { thing, owned, takeover }: { thing: Seen; owned: boolean; takeover?: boolean }): Promise<Plan> {
-  const { kind, object, place, server } = session;
+  const { kind, object, calls, place, server } = session;
   const fields = lastingFields(kind, object);
   const wanted = { ...valuesIn(spec.wanted, fields), ...(await readInputs(session, fields)) };
   const trusted = takeover ? !owned && !kind.setting : isInherited(object);
-  const held = { thing, owned, wanted, trusted, fingerprints: await fingerprintsOf(session, wanted) };
+  const trouble = thing.trouble ?? calls.unmet?.(wanted, thing);
+  const held = { thing: { ...thing, trouble }, owned, wanted, trusted, fingerprints: await fingerprintsOf(session, wanted) };
   const changes = update.changesFor(kind, object, held);
   const name = object.metadata.annotations?.[EXTERNAL_NAME] && !object.status?.pending ? {} : namedAs(thing.at);
   const record = mergeFindings(holding(kind, thing, server, { owned }), name);
@@ -76,7 +77,7 @@ async function planFor(session: Session, spec: Spec, { thing, owned, takeover }:
     secret.before,
     secret.replace
       ? combine(planDeletion({ ...kind, access: false }, thing, place), await planCreation(session, spec))
-      : update.planUpdate(kind, object, held, { ...place, resolved: spec.resolved, changes }),
+      : update.planUpdate(kind, object, held, { ...place, resolved: spec.resolved, changes }, calls),
     secret.after,
     // An update may take a key out of the Secret.
     { again: writes && !!facts },
@@ -105,9 +106,12 @@ export async function planApply(session: Session): Promise<Plan> {
   const ready = readyWith(`Zitadel at ${server.url} has the ${kind.noun} as the spec asks.`);
 
   const held = await heldBy(session, spec.wanted);
+  const { pending } = object.status ?? {};
+  const replaced = held && pending?.replaces && held.thing.at.id !== pending.replaces;
+  const old = replaced && (await look(session, { ...held.thing.at, id: pending.replaces ?? '' }));
+  if (old) return { ...planDeletion(kind, old, session.place), again: true };
   if (held) return (await planRenamed(session, spec.wanted, held.thing)) ?? combine(ready, await planFor(session, spec, held));
   if (spec.gone) throw spec.gone;
-  const { pending } = object.status ?? {};
   // Where the ID is ours, or the fields are the address, a second call cannot make a second thing.
   if (pending && !calls.choosesId && !kind.externalName) creation.requireOver(kind, pending, Date.now());
   const there = await alreadyThere(session, spec.wanted);

@@ -3,9 +3,9 @@ import { randomInt } from 'node:crypto';
 import { adopts, refOf } from '../../../src/api/kind.ts';
 import type { StepResult } from '../../../src/api/plan.ts';
 import { retry, tried, unlessProblem } from '../../../src/api/problem.ts';
-import type { Values } from '../../../src/api/provider/fields.ts';
+import { valuesIn, type Values } from '../../../src/api/provider/fields.ts';
 import type { ManagedObject, Pending } from '../../../src/api/provider/managed-kind.ts';
-import type { Address, Resolved } from '../../../src/api/provider/managed-steps.ts';
+import type { Address, ManagedSteps } from '../../../src/api/provider/managed-steps.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import { exclusively } from '../../../src/clients/step.ts';
@@ -26,23 +26,23 @@ import { crdOutdated, recordStatus, takeOwnership } from '../../core/ownership.t
 import { readSecret, writeSecret } from './connection-secret.ts';
 import { fingerprintsOf, readInputs } from './inputs.ts';
 import { madeEarlier } from './locate.ts';
-import { addressIn, look, peersOf, type Session } from './session.ts';
-import { updateThing } from './update.ts';
+import { addressIn, look, peersOf, type Seen, type Session } from './session.ts';
+import { deleteThing, updateThing } from './write.ts';
 
 /** Never the same twice, and only digits, since Zitadel's login reads IDs so. */
 const freshId = (): string => `1${Array.from({ length: 17 }, () => randomInt(10)).join('')}`;
 
-async function pendingFor(session: Session, wanted: Values): Promise<Pending> {
+async function pendingFor(session: Session, wanted: Values, old?: Seen): Promise<Pending> {
   const { kind, calls, zitadel } = session;
   const chosen = typeof calls.choosesId === 'string' ? wanted[calls.choosesId] : undefined;
   const { id } = addressIn(session, wanted, { id: calls.choosesId && (chosen ?? freshId()) });
   const known = id ? undefined : await calls.similar?.(zitadel, wanted);
   // The plan looked a moment ago, and some of Zitadel's calls overwrite what they find.
-  if (kind.externalName ? await look(session, addressIn(session, wanted)) : calls.unique && known?.length) throw superseded();
-  return { at: new Date().toISOString(), values: { ...shownValues(kind, wanted), id: id || undefined }, known };
+  if (kind.externalName ? await look(session, addressIn(session, wanted)) : calls.unique && known?.some((one) => one !== old?.at.id)) throw superseded();
+  return { at: new Date().toISOString(), values: { ...shownValues(kind, wanted), id: id || undefined }, known, replaces: old?.at.id };
 }
 
-async function make(session: Session, wanted: Values): Promise<Made & { id: string }> {
+async function make(session: Session, wanted: Values, old?: Seen): Promise<Made & { id: string }> {
   const { kube, kind, object, calls, zitadel, server } = session;
   const record = async (pending: Pending): Promise<void> => {
     if (!(await recordStatus(kube, kind, object, { pending, zitadel: server }))) throw crdOutdated(kind);
@@ -50,12 +50,12 @@ async function make(session: Session, wanted: Values): Promise<Made & { id: stri
   const earlier = object.status?.pending;
   const inFlight = earlier && !isOver(earlier, Date.now()) ? earlier : undefined;
   if (earlier && ((await madeEarlier(session, earlier)) ?? (inFlight && !inFlight.values.id))) throw superseded();
-  const pending = inFlight && !kind.externalName ? { ...inFlight, at: new Date().toISOString() } : await pendingFor(session, wanted);
+  const pending = inFlight && !kind.externalName ? { ...inFlight, at: new Date().toISOString() } : await pendingFor(session, wanted, old);
   const request = { ...wanted, id: String(pending.values.id ?? '') };
   const made = await takeOwnership({
     record: () => record(pending),
     withdraw: () => recordStatus(kube, kind, object, { pending: null, ...(!object.status?.atProvider && { zitadel: null }) }),
-    act: () => calls.create(zitadel, request),
+    act: () => calls.create(zitadel, request, old),
     // The refusal may be of a second call, after the first went through. And a later write of this one may be refused.
     wasRefused: async (error) =>
       wasRefused(error) && !inFlight && !(!kind.externalName && (await tried(() => madeEarlier(session, pending)))),
@@ -64,13 +64,14 @@ async function make(session: Session, wanted: Values): Promise<Made & { id: stri
   return { details: made?.details, id: made?.id ?? request.id };
 }
 
-export async function createThing(session: Session, resolved: Resolved): Promise<StepResult> {
+export async function createThing(session: Session, { resolved, replaces }: ManagedSteps['create']): Promise<StepResult> {
   const { kind, object, calls, server } = session;
-  const wanted = { ...wantedOf(kind, object, resolved), ...(await readInputs(session, kind.fields)) };
+  const old = replaces && (await look(session, replaces));
+  const wanted = { ...valuesIn(old?.values ?? {}, kind.fields), ...wantedOf(kind, object, resolved), ...(await readInputs(session, kind.fields)) };
   requireWritable(object, await readSecret(session));
   // Things that only their place tells apart are made one at a time.
   const turn = calls.choosesId ? object.metadata.uid : JSON.stringify([server.instanceId, kind.noun, addressIn(session, wanted)]);
-  const { id, details } = await exclusively(turn, () => make(session, wanted));
+  const { id, details } = await exclusively(turn, () => make(session, wanted, old));
 
   const at = addressIn(session, wanted, { id });
   // What Zitadel shows once is stored although the read fails.
@@ -83,6 +84,7 @@ export async function createThing(session: Session, resolved: Resolved): Promise
   const rest = undone.filter((field) => !kind.fields[field]?.fixed);
   const whole = overlaid(kind.fields, seen.values, wanted);
   const thing = rest.length > 0 ? await updateThing(session, seen, whole, rest) : seen;
+  if (old) await deleteThing(session, old.at);
   const sent = sentAs(await fingerprintsOf(session, wanted));
   // The next plan says why it cannot be used.
   if (thing.trouble) throw superseded();

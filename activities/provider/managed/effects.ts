@@ -1,7 +1,6 @@
 import { SECRET } from '../../../src/api/builtin.ts';
 import type { Ref } from '../../../src/api/kind.ts';
 import type { StepResult } from '../../../src/api/plan.ts';
-import { retry } from '../../../src/api/problem.ts';
 import { valuesIn, type Values } from '../../../src/api/provider/fields.ts';
 import { OWNED } from '../../../src/api/provider/kinds.ts';
 import type { ManagedKind, ManagedObject } from '../../../src/api/provider/managed-kind.ts';
@@ -10,8 +9,6 @@ import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
-import { unlessGone } from '../../../src/clients/zitadel/errors.ts';
-import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import { mergeFindings } from '../../../src/plan/plan.ts';
 import { changedAfter, differences, narrowed, overlaid, restored } from '../../../src/plan/provider/managed/compare.ts';
 import { requireWritable } from '../../../src/plan/provider/managed/connection-secret.ts';
@@ -24,7 +21,7 @@ import { readSecret, writeSecret } from './connection-secret.ts';
 import { adoptThing, createThing } from './create.ts';
 import { readInputs } from './inputs.ts';
 import { look, openSession, type Seen, type Session } from './session.ts';
-import { updateThing } from './update.ts';
+import { deleteThing, updateThing } from './write.ts';
 
 /** For a change that takes something back, after which the thing may be gone, as an empty list of Actions is. */
 async function takeBack(session: Session, at: Address, valuesFor: (found: Values) => Values): Promise<undefined> {
@@ -58,7 +55,7 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
   }
 
   return {
-    create: async (ref, args) => createThing(await open(ref, args), args.resolved),
+    create: async (ref, args) => createThing(await open(ref, args), args),
     adopt: async (ref, args) => adoptThing(await open(ref, args), args.at),
 
     async update(ref, args) {
@@ -100,15 +97,7 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
 
     writeSecretOf: async (ref, args) => store(...(await openAt(ref, args))),
 
-    async delete(ref, args) {
-      const session = await open(ref, args);
-      const { calls, zitadel } = session;
-      const thing = await look(session, args.at);
-      if (thing && calls.delete) await unlessGone(calls.delete(zitadel, { ...thing.values, ...thing.at }));
-      // A setting may be there again, as Zitadel has it by itself.
-      if (!thing || (await shows(async () => kind.setting || !(await look(session, args.at))))) return;
-      throw retry('NotConverging', `Zitadel accepted the removal of the ${kind.noun} and still shows it.`);
-    },
+    delete: async (ref, args) => deleteThing(await open(ref, args), args.at),
 
     async handOver(ref, { next }) {
       const { atProvider, zitadel } = (await read(ref)).status ?? {};

@@ -1,6 +1,6 @@
 import { stall } from '../../../src/api/problem.ts';
 import { configPathOf } from '../../../src/api/provider/kinds.ts';
-import type { Values } from '../../../src/api/provider/fields.ts';
+import { fieldsWhere, type Values } from '../../../src/api/provider/fields.ts';
 import type { ManagedKind, ManagedObject } from '../../../src/api/provider/managed-kind.ts';
 import type { Address, Place } from '../../../src/api/provider/managed-steps.ts';
 import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
@@ -13,6 +13,7 @@ import { untracked } from '../../../src/clients/kube/tracking.ts';
 import type { Calls, Found } from '../../../src/clients/zitadel/objects/calls.ts';
 import type { Account } from '../../../src/clients/zitadel/objects/services.ts';
 import type { Zitadel } from '../../../src/clients/zitadel/zitadel.ts';
+import { parametersOf } from '../../../src/plan/provider/config-use.ts';
 import { addressOf } from '../../../src/plan/provider/managed/address.ts';
 import { requireSameInstance, type Server, type Thing } from '../../../src/plan/provider/managed/record.ts';
 import type { Services } from '../connection.ts';
@@ -61,8 +62,8 @@ export const addressIn = ({ kind, account }: Session, ...layers: (Values | undef
 export const accountValues = ({ kind, account: { instanceId, orgId } }: Session): Values =>
   kind.fields.orgId?.to ? { instanceId, orgId } : { instanceId };
 
-export async function look({ kind, calls, zitadel }: Session, at: Address): Promise<Seen | undefined> {
-  const found = await calls.get(zitadel, at);
+export async function look({ kind, object, calls, zitadel }: Session, at: Address): Promise<Seen | undefined> {
+  const found = await calls.get(zitadel, { ...normal(fieldsWhere(kind.fields, ({ view }) => view), parametersOf(object)), ...at });
   if (!found) return undefined;
   const values = normal({ ...kind.fields, ...kind.reports }, found.values);
   // A read by ID may find it under another parent than was asked for, and that is where it is.

@@ -100,6 +100,8 @@ export interface Pending {
   values: Values;
   /** Where Zitadel chooses the ID: the similar things that were there before. */
   known?: string[];
+  /** The ID of the thing that goes once this one is there. */
+  replaces?: string;
 }
 
 export interface ManagedStatus {

@@ -24,7 +24,7 @@ export type Resolved = Record<string, string[]>;
 
 /** Each is an activity for every kind, named with the kind's key: `createProject.project`. */
 export interface ManagedSteps {
-  create: Place & { resolved: Resolved };
+  create: Place & { resolved: Resolved; replaces?: Address };
   adopt: Place & { at: Address };
   update: Place & { at: Address; resolved: Resolved; fields: string[]; sent: string };
   /** Takes away the access that the spec no longer gives. */

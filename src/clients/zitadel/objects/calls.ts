@@ -49,12 +49,16 @@ export interface Calls<V = Values> {
   /** A similar thing is a namesake, beside which no second one is made. */
   unique?: boolean;
   /** Before a creation or an update. Throws what keeps it from working or from being harmless. */
-  check?(zitadel: Zitadel, wanted: V, found?: Found<V>): Promise<void>;
+  check?(zitadel: Zitadel, wanted: V, found?: Found<V>, annotations?: Record<string, string>): Promise<void>;
+  /** Like `trouble`, where that depends on what is wanted. */
+  unmet?(wanted: V, found: Found<V>): string | undefined;
   /**
    * Its first write should be the one that makes the thing: once that has been refused, nothing counts as made. What it
    * leaves undone and `get` shows is done by `update`.
    */
-  create(zitadel: Zitadel, wanted: At<V>): Written;
+  create(zitadel: Zitadel, wanted: At<V>, replaces?: Found<V>): Written;
+  /** A change of one of these needs a new thing. It is created, and then the old one is deleted. */
+  replacedFor?: (keyof V & string)[];
   /** `wanted` is what was found, with the spec laid over it. `changed` names the fields that differ. */
   update?(zitadel: Zitadel, wanted: At<V>, change: { found: Found<V>; changed: string[] }): Written;
   /** Absent where Zitadel always has the thing. It is called only for one that `get` has just found. */

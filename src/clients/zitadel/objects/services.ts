@@ -43,8 +43,6 @@ async function askAccount(zitadel: Zitadel): Promise<Account> {
     async (error: unknown) => {
       if (!user || !isDenied(error)) throw error;
       // The owner of an organization may not read the instance, but may read a policy that belongs to it.
-      const { policy } = await zitadel.service(AuthServiceDefinition).getMyPasswordComplexityPolicy({});
-      if (policy?.isDefault) return present(policy.details).resourceOwner;
       return present((await management(zitadel).getDefaultPasswordComplexityPolicy({})).policy?.details)
         .resourceOwner;
     },

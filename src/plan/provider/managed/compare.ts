@@ -79,9 +79,11 @@ export function changedAfter({ fields, setting }: ManagedKind, changes: Change[]
 
 /** The values that take those changes back, for the fields that the spec still has. */
 export const restored = ({ setting }: ManagedKind, fields: Fields, found: Values, changed: Values = {}): Values =>
-  mapFields(fields, (field, name) =>
-    name in changed && isList(field) && !setting ? without(found[name], changed[name]) : changed[name],
-  );
+  mapFields(fields, (field, name) => {
+    const earlier = name in changed && isList(field) && !setting ? without(found[name], changed[name]) : changed[name];
+    // Zitadel cannot be brought to empty such a field.
+    return field.filledIn && canonical(earlier) === canonical(zeroOf(field)) ? undefined : earlier;
+  });
 
 /**
  * The values that take away the access that `written`, the spec as it stands, no longer gives. Of a thing that was only

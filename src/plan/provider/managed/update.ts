@@ -34,7 +34,8 @@ export function changesFor(kind: ManagedKind, object: ManagedObject, { thing, wa
   const sent = object.metadata.annotations?.[SENT]?.split(' ');
   // Sending a fixed one again would be refused, so only a known difference counts there.
   const isUnsent = ([field, fingerprint]: [string, string]): boolean =>
-    sent ? !sent.includes(`${field}=${fingerprint}`) : !trusted && !fields[field]?.fixed;
+    (thing.values[field] === '' && !trusted) ||
+    (sent ? !sent.includes(`${field}=${fingerprint}`) : !trusted && !fields[field]?.fixed);
   return [
     ...differences(fields, valuesIn(wanted, fields), { ...thing.at, ...thing.values }),
     ...Object.entries(fingerprints).filter(isUnsent).map(([field]) => ({ field })),
@@ -62,12 +63,17 @@ export function planUpdate(
   object: ManagedObject,
   { thing, fingerprints }: Held,
   { changes, ...args }: Place & { resolved: Resolved; changes: Change[] },
+  { replacedFor = [] }: { replacedFor?: string[] },
 ): Plan {
   const target = titleOf(kind, { ...thing.values, ...thing.at });
   const problems = thing.trouble ? [wait('Unusable', `Nobody can use ${target}. ${thing.trouble}`, OUTSIDE_POLL_MS).facts] : [];
   if (changes.length === 0) return { problems, afterwards: sentAs(fingerprints) };
   if (!allows(object.spec.managementPolicies, 'Update'))
     return { problems, heldBack: [{ verb: 'update', system: 'Zitadel', target, changes }] };
+  if (changes.some(({ field }) => replacedFor.includes(field))) {
+    const rest = { verb: 'update', target, changes, summary: `Replace ${target}` } as const;
+    return { steps: [step(kind, 'create', { ...args, replaces: thing.at }, rest)], again: true };
+  }
   // The digest tells two updates of a secret from one that does not stay.
   const request = { ...args, at: thing.at, fields: changes.map(({ field }) => field), sent: digest(fingerprints) };
   const update = step(kind, 'update', request, { verb: 'update', target, changes, afterwards: sentAs(fingerprints) });

@@ -1,9 +1,10 @@
 import { Status } from 'nice-grpc';
 import { retry } from '../../../src/api/problem.ts';
 import { fieldsWhere, valuesIn, type Values } from '../../../src/api/provider/fields.ts';
+import type { Address } from '../../../src/api/provider/managed-steps.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
-import { hasCode } from '../../../src/clients/zitadel/errors.ts';
-import { trailing } from '../../../src/clients/zitadel/trailing.ts';
+import { hasCode, unlessGone } from '../../../src/clients/zitadel/errors.ts';
+import { shows, trailing } from '../../../src/clients/zitadel/trailing.ts';
 import { differences } from '../../../src/plan/provider/managed/compare.ts';
 import { look, type Seen, type Session } from './session.ts';
 
@@ -28,4 +29,13 @@ export async function updateThing(session: Session, found: Seen, whole: Values, 
   });
   if (thing) return { ...thing, details: { ...thing.details, ...made?.details } };
   throw refusal ?? retry('NotConverging', `Zitadel accepted a change of ${left.join(', ')} and does not show it. Check the value, and look for another writer.`);
+}
+
+export async function deleteThing(session: Session, at: Address): Promise<void> {
+  const { kind, calls, zitadel } = session;
+  const thing = await look(session, at);
+  if (thing && calls.delete) await unlessGone(calls.delete(zitadel, { ...thing.values, ...thing.at }));
+  // A setting may be there again, as Zitadel has it by itself.
+  if (!thing || (await shows(async () => kind.setting || !(await look(session, at))))) return;
+  throw retry('NotConverging', `Zitadel accepted the removal of the ${kind.noun} and still shows it.`);
 }
