@@ -162,7 +162,12 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
     const cluster =
       settings.clusterName ?? (await onceUp('Kubernetes', stop, () => defaultClusterName(kube)));
     const runs = new Runs(temporalClient(temporal), cluster);
-    const context: Context = { kube, runs, inUse: (kind) => health.adapter?.mayHave(kind) ?? true, settings: (schema) => parseSettings(schema, flags) };
+    const context: Context = {
+      kube,
+      runs,
+      inUse: (kind) => health.adapter?.mayHave(kind) ?? true,
+      settings: (schema) => parseSettings(schema, flags),
+    };
     const serving = serveCluster({ settings, modules, context, temporal, health, stop });
     await Promise.race([serving, embedded?.ended.then(() => serving) ?? serving]);
   } catch (error) {

@@ -12,7 +12,11 @@ type Planning<T> = (object: T, via: NamedConfig) => Promise<Plan>;
 /** The planner of a kind that names a ProviderConfig, with Crossplane's conditions. Each plan is given that config. */
 export const configUserPlanner = <T extends Managed>(
   connector: Connector,
-  own: Pick<Planner<T>, 'kind' | 'shows' | 'orphan'> & { apply: Planning<T>; remove?: Planning<T>; revoke?: Planning<T> },
+  own: Pick<Planner<T>, 'kind' | 'shows' | 'orphan'> & {
+    apply: Planning<T>;
+    remove?: Planning<T>;
+    revoke?: Planning<T>;
+  },
 ): Planner =>
   planner<T>({
     kind: own.kind,

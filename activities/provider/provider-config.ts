@@ -32,7 +32,10 @@ export function providerConfigPlanners(services: Services): Planner[] {
 
   /** They are many, so they do not wake it: the sweep counts them again. */
   const managedUsersOf = ({ metadata }: KubeObject): Promise<ManagedObject[]> =>
-    resourcesOf(services, MANAGED_KINDS, { namespace: metadata.namespace, where: { providerConfig: pathOf(metadata) } });
+    resourcesOf(services, MANAGED_KINDS, {
+      namespace: metadata.namespace,
+      where: { providerConfig: pathOf(metadata) },
+    });
 
   /** Counts the users, and keeps the Secret for the `writers`, which will need it to clean up, or may come to. */
   async function planUsers(config: ProviderConfig, writers: KubeObject[]): Promise<Plan> {
@@ -64,7 +67,10 @@ export function providerConfigPlanners(services: Services): Planner[] {
   }
 
   async function apply(config: ProviderConfig): Promise<Plan> {
-    const users = await planUsers(config, [...(await usersOf(config, kinds.WRITERS)), ...(await managedUsersOf(config))]);
+    const users = await planUsers(config, [
+      ...(await usersOf(config, kinds.WRITERS)),
+      ...(await managedUsersOf(config)),
+    ]);
     const credentials = await orBlocked(async () => {
       const { endpoint } = await connectionOf(kube, config);
       return readyWith(`Holds credentials for ${endpoint.url}.`);

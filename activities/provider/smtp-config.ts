@@ -9,7 +9,12 @@ import { listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { refusalOf, type Use } from '../../src/plan/consent.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { blockedBy, combine } from '../../src/plan/plan.ts';
-import { isServerRemoved, parametersOf, useOf, type NamedConfig } from '../../src/plan/provider/config-use.ts';
+import {
+  isServerRemoved,
+  parametersOf,
+  useOf,
+  type NamedConfig,
+} from '../../src/plan/provider/config-use.ts';
 import * as marks from '../../src/plan/provider/ownership.ts';
 import { planSmtpRemoval, planSmtpWithdrawal } from '../../src/plan/provider/smtp-cleanup.ts';
 import { planSmtp } from '../../src/plan/provider/smtp-config.ts';

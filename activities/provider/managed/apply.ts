@@ -10,9 +10,19 @@ import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { blockedBy, combine, mergeFindings } from '../../../src/plan/plan.ts';
 import { titleOf } from '../../../src/plan/provider/managed/address.ts';
 import { overlaid } from '../../../src/plan/provider/managed/compare.ts';
-import { planSecret, requireWritable, secretNameOf } from '../../../src/plan/provider/managed/connection-secret.ts';
+import {
+  planSecret,
+  requireWritable,
+  secretNameOf,
+} from '../../../src/plan/provider/managed/connection-secret.ts';
 import * as creation from '../../../src/plan/provider/managed/creation.ts';
-import { holding, isInherited, namedAs, onlyObserves, step } from '../../../src/plan/provider/managed/record.ts';
+import {
+  holding,
+  isInherited,
+  namedAs,
+  onlyObserves,
+  step,
+} from '../../../src/plan/provider/managed/record.ts';
 import { planDeletion } from '../../../src/plan/provider/managed/removal.ts';
 import * as update from '../../../src/plan/provider/managed/update.ts';
 import { lastingFields, requireComplete, wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
@@ -26,7 +36,11 @@ import { follow, look, peersOf, type Seen, type Session } from './session.ts';
 type Spec = References & { wanted: Values };
 
 /** Asks the kind whether a write can work. While it waits for something, the resources that could bring that wake it. */
-async function check({ kind, object, calls, zitadel, kube }: Session, wanted: Values, found?: Seen): Promise<void> {
+async function check(
+  { kind, object, calls, zitadel, kube }: Session,
+  wanted: Values,
+  found?: Seen,
+): Promise<void> {
   const problem = await tried(async () => calls.check?.(zitadel, wanted, found, object.metadata.annotations));
   if (!(problem instanceof Problem)) return;
   if (!kind.awaits) throw problem;
@@ -50,15 +64,26 @@ async function planCreation(session: Session, { wanted, resolved, notForCreation
 }
 
 /** `takeover` is set for a thing that is not on its record yet. */
-async function planFor(session: Session, spec: Spec, { thing, owned, takeover }: { thing: Seen; owned: boolean; takeover?: boolean }): Promise<Plan> {
+async function planFor(
+  session: Session,
+  spec: Spec,
+  { thing, owned, takeover }: { thing: Seen; owned: boolean; takeover?: boolean },
+): Promise<Plan> {
   const { kind, object, calls, place, server } = session;
   const fields = lastingFields(kind, object);
   const wanted = { ...valuesIn(spec.wanted, fields), ...(await readInputs(session, fields)) };
   const trusted = takeover ? !owned && !kind.setting : isInherited(object);
   const trouble = thing.trouble ?? calls.unmet?.(wanted, thing);
-  const held = { thing: { ...thing, trouble }, owned, wanted, trusted, fingerprints: await fingerprintsOf(session, wanted) };
+  const held = {
+    thing: { ...thing, trouble },
+    owned,
+    wanted,
+    trusted,
+    fingerprints: await fingerprintsOf(session, wanted),
+  };
   const changes = update.changesFor(kind, object, held);
-  const name = object.metadata.annotations?.[EXTERNAL_NAME] && !object.status?.pending ? {} : namedAs(thing.at);
+  const name =
+    object.metadata.annotations?.[EXTERNAL_NAME] && !object.status?.pending ? {} : namedAs(thing.at);
   const record = mergeFindings(holding(kind, thing, server, { owned }), name);
   const refusal = update.refusalOfChanges(kind, object, held, changes);
   if (refusal) return combine(!takeover && { now: record }, refusal);
@@ -70,7 +95,12 @@ async function planFor(session: Session, spec: Spec, { thing, owned, takeover }:
   const facts = await observeSecret(session, thing, { ...wanted, ...afterwards });
   const secret = facts ? planSecret(kind, object, { thing, owned, place }, facts) : {};
   const target = titleOf(kind, { ...thing.values, ...thing.at });
-  const adoption = step(kind, 'adopt', { ...place, at: thing.at }, { verb: 'adopt', target, afterwards: record });
+  const adoption = step(
+    kind,
+    'adopt',
+    { ...place, at: thing.at },
+    { verb: 'adopt', target, afterwards: record },
+  );
   return combine(
     takeover ? { steps: [adoption] } : { now: record },
     { afterwards: { status: { references: spec.bindings.length > 0 ? spec.bindings : null } } },
@@ -85,15 +115,27 @@ async function planFor(session: Session, spec: Spec, { thing, owned, takeover }:
 }
 
 /** Pointing a resource at another thing is a change of what is fixed. A name that has outlived its thing is none. */
-async function planRenamed(session: Session, wanted: Values, { at, values }: Seen): Promise<Plan | undefined> {
-  const named = session.kind.externalName ? undefined : namedAddress(session, { ...wanted, ...at, id: undefined });
+async function planRenamed(
+  session: Session,
+  wanted: Values,
+  { at, values }: Seen,
+): Promise<Plan | undefined> {
+  const named = session.kind.externalName
+    ? undefined
+    : namedAddress(session, { ...wanted, ...at, id: undefined });
   if (!named || named.id === at.id || !(await look(session, named))) return undefined;
   return blockedBy(update.fixedFieldChanged(titleOf(session.kind, { ...values, ...at }), [EXTERNAL_NAME]));
 }
 
-async function planFound(session: Session, spec: Spec, { thing, asked }: { thing: Seen; asked: boolean }): Promise<Plan> {
+async function planFound(
+  session: Session,
+  spec: Spec,
+  { thing, asked }: { thing: Seen; asked: boolean },
+): Promise<Plan> {
   const { kind, object, server } = session;
-  const holder = onlyObserves(object) ? undefined : creation.holderOf(kind, thing, await peersOf(session), server);
+  const holder = onlyObserves(object)
+    ? undefined
+    : creation.holderOf(kind, thing, await peersOf(session), server);
   if (holder && !(await follow(session, holder))) throw superseded();
   if (holder || !asked) return creation.planNamesake(kind, thing, holder);
   return planFor(session, spec, { thing, owned: adopts(object), takeover: true });
@@ -110,7 +152,11 @@ export async function planApply(session: Session): Promise<Plan> {
   const replaced = held && pending?.replaces && held.thing.at.id !== pending.replaces;
   const old = replaced && (await look(session, { ...held.thing.at, id: pending.replaces ?? '' }));
   if (old) return { ...planDeletion(kind, old, session.place), again: true };
-  if (held) return (await planRenamed(session, spec.wanted, held.thing)) ?? combine(ready, await planFor(session, spec, held));
+  if (held)
+    return (
+      (await planRenamed(session, spec.wanted, held.thing)) ??
+      combine(ready, await planFor(session, spec, held))
+    );
   if (spec.gone) throw spec.gone;
   // Where the ID is ours, or the fields are the address, a second call cannot make a second thing.
   if (pending && !calls.choosesId && !kind.externalName) creation.requireOver(kind, pending, Date.now());

@@ -22,14 +22,22 @@ const inputsOf = ({ fields }: ManagedKind): [name: string, key: string][] =>
   Object.keys(fieldsWhere(fields, ({ type }) => type === 'secret')).map((name) => [name, snakeCase(name)]);
 
 /** The keys that Authloom writes for a kind. Any other key of the Secret is left alone. */
-const keysOf = (kind: ManagedKind): string[] => [...Object.keys(kind.details ?? {}), ...inputsOf(kind).map(([, key]) => key)];
+const keysOf = (kind: ManagedKind): string[] => [
+  ...Object.keys(kind.details ?? {}),
+  ...inputsOf(kind).map(([, key]) => key),
+];
 
 type Owner = Services & { kind: ManagedKind; object: ManagedObject };
 
-export async function readSecret({ kube, kind, object }: Owner, name = plan.secretNameOf(object)): Promise<plan.Stored | undefined> {
+export async function readSecret(
+  { kube, kind, object }: Owner,
+  name = plan.secretNameOf(object),
+): Promise<plan.Stored | undefined> {
   const secret = name && (await kube.get<Secret>(SECRET, { name, namespace: object.metadata.namespace }));
   if (!secret) return undefined;
-  const values = keysOf(kind).flatMap((key) => (secret.data?.[PREFIX + key] ? [[key, secretValue(secret, PREFIX + key)]] : []));
+  const values = keysOf(kind).flatMap((key) =>
+    secret.data?.[PREFIX + key] ? [[key, secretValue(secret, PREFIX + key)]] : [],
+  );
   return { metadata: secret.metadata, type: secret.type, details: Object.fromEntries(values) as Details };
 }
 
@@ -53,7 +61,11 @@ interface Sources {
   inputs: Values;
 }
 
-async function wantedIn(session: Session, secret: plan.Stored | undefined, { id, values, details, inputs }: Sources): Promise<Details> {
+async function wantedIn(
+  session: Session,
+  secret: plan.Stored | undefined,
+  { id, values, details, inputs }: Sources,
+): Promise<Details> {
   const { kind, calls, zitadel } = session;
   const kept = plan.keptFor(id, secret ?? (await formerSecret(session)));
   const lasting = [...(calls.issues?.(values) ?? []), ...inputsOf(kind).map(([, key]) => key)];
@@ -73,9 +85,14 @@ async function wantedIn(session: Session, secret: plan.Stored | undefined, { id,
 // Zitadel takes long over a client secret. What ends one moves its app's sequence.
 const accepted = new LRUCache<string, true>({ ttl: 3_600_000, maxSize: 50_000, sizeCalculation: () => 1 });
 
-async function isRefused({ calls, zitadel, server }: Session, thing: Seen, stored: Details): Promise<boolean> {
+async function isRefused(
+  { calls, zitadel, server }: Session,
+  thing: Seen,
+  stored: Details,
+): Promise<boolean> {
   const issued = calls.issues?.(thing.values) ?? [];
-  if (!calls.accepts || thing.trouble || issued.length === 0 || !issued.every((key) => stored[key])) return false;
+  if (!calls.accepts || thing.trouble || issued.length === 0 || !issued.every((key) => stored[key]))
+    return false;
   const key = digest([server, thing.at, thing.sequence, stored]);
   if (accepted.get(key)) return false;
   const works = await calls.accepts(zitadel, { ...thing.values, ...thing.at }, stored);
@@ -84,7 +101,11 @@ async function isRefused({ calls, zitadel, server }: Session, thing: Seen, store
 }
 
 /** `afterwards` is the thing once it has been updated. Undefined if the spec names no Secret. */
-export async function observeSecret(session: Session, thing: Seen, afterwards: Values): Promise<plan.SecretFacts | undefined> {
+export async function observeSecret(
+  session: Session,
+  thing: Seen,
+  afterwards: Values,
+): Promise<plan.SecretFacts | undefined> {
   const { object, calls } = session;
   if (!plan.secretNameOf(object)) return undefined;
   const secret = await readSecret(session);
@@ -110,7 +131,13 @@ export function writeSecret(session: Session, sources: Sources): Promise<StepRes
     const wanted = secretData(await wantedIn(session, secret, sources));
     const keys = [...new Set([...Object.keys(secret?.details ?? {}), ...Object.keys(wanted)])];
     const data = Object.fromEntries(keys.map((key) => [PREFIX + key, wanted[key] ?? null]));
-    const owner = { apiVersion: object.apiVersion, kind: kind.kind, name: object.metadata.name, uid, controller: true };
+    const owner = {
+      apiVersion: object.apiVersion,
+      kind: kind.kind,
+      name: object.metadata.name,
+      uid,
+      controller: true,
+    };
     const metadata = {
       name,
       namespace,
@@ -123,6 +150,9 @@ export function writeSecret(session: Session, sources: Sources): Promise<StepRes
       : await kube.create(SECRET, manifest(SECRET, metadata, { type: CONNECTION_SECRET_TYPE, data }));
     const former = await formerSecret(session);
     if (former) await kube.delete(SECRET, former.metadata);
-    return { now: { status: { connectionSecret: name } }, written: { [objectKey(SECRET, metadata)]: versionOf(written) } };
+    return {
+      now: { status: { connectionSecret: name } },
+      written: { [objectKey(SECRET, metadata)]: versionOf(written) },
+    };
   });
 }

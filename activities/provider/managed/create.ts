@@ -38,8 +38,18 @@ async function pendingFor(session: Session, wanted: Values, old?: Seen): Promise
   const { id } = addressIn(session, wanted, { id: calls.choosesId && (chosen ?? freshId()) });
   const known = id ? undefined : await calls.similar?.(zitadel, wanted);
   // The plan looked a moment ago, and some of Zitadel's calls overwrite what they find.
-  if (kind.externalName ? await look(session, addressIn(session, wanted)) : calls.unique && known?.some((one) => one !== old?.at.id)) throw superseded();
-  return { at: new Date().toISOString(), values: { ...shownValues(kind, wanted), id: id || undefined }, known, replaces: old?.at.id };
+  if (
+    kind.externalName
+      ? await look(session, addressIn(session, wanted))
+      : calls.unique && known?.some((one) => one !== old?.at.id)
+  )
+    throw superseded();
+  return {
+    at: new Date().toISOString(),
+    values: { ...shownValues(kind, wanted), id: id || undefined },
+    known,
+    replaces: old?.at.id,
+  };
 }
 
 async function make(session: Session, wanted: Values, old?: Seen): Promise<Made & { id: string }> {
@@ -49,34 +59,58 @@ async function make(session: Session, wanted: Values, old?: Seen): Promise<Made 
   };
   const earlier = object.status?.pending;
   const inFlight = earlier && !isOver(earlier, Date.now()) ? earlier : undefined;
-  if (earlier && ((await madeEarlier(session, earlier)) ?? (inFlight && !inFlight.values.id))) throw superseded();
-  const pending = inFlight && !kind.externalName ? { ...inFlight, at: new Date().toISOString() } : await pendingFor(session, wanted, old);
+  if (earlier && ((await madeEarlier(session, earlier)) ?? (inFlight && !inFlight.values.id)))
+    throw superseded();
+  const pending =
+    inFlight && !kind.externalName
+      ? { ...inFlight, at: new Date().toISOString() }
+      : await pendingFor(session, wanted, old);
   const request = { ...wanted, id: String(pending.values.id ?? '') };
   const made = await takeOwnership({
     record: () => record(pending),
-    withdraw: () => recordStatus(kube, kind, object, { pending: null, ...(!object.status?.atProvider && { zitadel: null }) }),
+    withdraw: () =>
+      recordStatus(kube, kind, object, {
+        pending: null,
+        ...(!object.status?.atProvider && { zitadel: null }),
+      }),
     act: () => calls.create(zitadel, request, old),
     // The refusal may be of a second call, after the first went through. And a later write of this one may be refused.
     wasRefused: async (error) =>
-      wasRefused(error) && !inFlight && !(!kind.externalName && (await tried(() => madeEarlier(session, pending)))),
+      wasRefused(error) &&
+      !inFlight &&
+      !(!kind.externalName && (await tried(() => madeEarlier(session, pending)))),
   });
   for (const value of Object.values(made?.details ?? {})) conceal(value);
   return { details: made?.details, id: made?.id ?? request.id };
 }
 
-export async function createThing(session: Session, { resolved, replaces }: ManagedSteps['create']): Promise<StepResult> {
+export async function createThing(
+  session: Session,
+  { resolved, replaces }: ManagedSteps['create'],
+): Promise<StepResult> {
   const { kind, object, calls, server } = session;
   const old = replaces && (await look(session, replaces));
-  const wanted = { ...valuesIn(old?.values ?? {}, kind.fields), ...wantedOf(kind, object, resolved), ...(await readInputs(session, kind.fields)) };
+  const wanted = {
+    ...valuesIn(old?.values ?? {}, kind.fields),
+    ...wantedOf(kind, object, resolved),
+    ...(await readInputs(session, kind.fields)),
+  };
   requireWritable(object, await readSecret(session));
   // Things that only their place tells apart are made one at a time.
-  const turn = calls.choosesId ? object.metadata.uid : JSON.stringify([server.instanceId, kind.noun, addressIn(session, wanted)]);
+  const turn = calls.choosesId
+    ? object.metadata.uid
+    : JSON.stringify([server.instanceId, kind.noun, addressIn(session, wanted)]);
   const { id, details } = await exclusively(turn, () => make(session, wanted, old));
 
   const at = addressIn(session, wanted, { id });
   // What Zitadel shows once is stored although the read fails.
   const seen = unlessProblem(await tried(() => trailing(() => look(session, at))));
-  const sources = { id: at.id, values: seen?.values ?? wanted, details: { ...seen?.details, ...details }, inputs: wanted };
+  const sources = {
+    id: at.id,
+    values: seen?.values ?? wanted,
+    details: { ...seen?.details, ...details },
+    inputs: wanted,
+  };
   const stored = await writeSecret(session, sources);
   if (!seen) throw retry('ZitadelUnavailable', `Zitadel accepted the ${kind.noun} and does not show it yet.`);
 

@@ -10,7 +10,13 @@ import { superseded } from '../../../src/api/run.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import { mergeFindings } from '../../../src/plan/plan.ts';
-import { changedAfter, differences, narrowed, overlaid, restored } from '../../../src/plan/provider/managed/compare.ts';
+import {
+  changedAfter,
+  differences,
+  narrowed,
+  overlaid,
+  restored,
+} from '../../../src/plan/provider/managed/compare.ts';
 import { requireWritable } from '../../../src/plan/provider/managed/connection-secret.ts';
 import { holding, ownsHeld } from '../../../src/plan/provider/managed/record.ts';
 import { lastingFields, wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
@@ -24,12 +30,17 @@ import { look, openSession, type Seen, type Session } from './session.ts';
 import { deleteThing, updateThing } from './write.ts';
 
 /** For a change that takes something back, after which the thing may be gone, as an empty list of Actions is. */
-async function takeBack(session: Session, at: Address, valuesFor: (found: Values) => Values): Promise<undefined> {
+async function takeBack(
+  session: Session,
+  at: Address,
+  valuesFor: (found: Values) => Values,
+): Promise<undefined> {
   const { fields } = session.kind;
   const found = await look(session, at);
   const values = found ? valuesFor(found.values) : {};
   const changed = differences(fields, values, found?.values ?? {}).map(({ field }) => field);
-  if (found && changed.length > 0) await updateThing(session, found, overlaid(fields, found.values, values), changed);
+  if (found && changed.length > 0)
+    await updateThing(session, found, overlaid(fields, found.values, values), changed);
 }
 
 function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps> {
@@ -62,13 +73,29 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
       const [session, found] = await openAt(ref, args);
       const { object, server } = session;
       const fields = lastingFields(kind, object);
-      const wanted = { ...valuesIn(wantedOf(kind, object, args.resolved), fields), ...(await readInputs(session, fields)) };
-      const changes = differences(fields, wanted, found.values).filter(({ field }) => args.fields.includes(field));
+      const wanted = {
+        ...valuesIn(wantedOf(kind, object, args.resolved), fields),
+        ...(await readInputs(session, fields)),
+      };
+      const changes = differences(fields, wanted, found.values).filter(({ field }) =>
+        args.fields.includes(field),
+      );
       const owned = ownsHeld(object) || !!object.status?.pending;
-      if (!owned && !(await recordStatus(kube, kind, object, { changed: changedAfter(kind, changes, object.status?.changed) })))
+      if (
+        !owned &&
+        !(await recordStatus(kube, kind, object, {
+          changed: changedAfter(kind, changes, object.status?.changed),
+        }))
+      )
         throw crdOutdated(kind);
-      const changed = [...changes.map(({ field }) => field), ...args.fields.filter((field) => fields[field]?.unread)];
-      const thing = changed.length > 0 ? await updateThing(session, found, overlaid(kind.fields, found.values, wanted), changed) : found;
+      const changed = [
+        ...changes.map(({ field }) => field),
+        ...args.fields.filter((field) => fields[field]?.unread),
+      ];
+      const thing =
+        changed.length > 0
+          ? await updateThing(session, found, overlaid(kind.fields, found.values, wanted), changed)
+          : found;
       const hasIssued = session.calls.issues?.(thing.values).some((key) => thing.details?.[key]);
       const stored = hasIssued ? await store(session, thing) : {};
       return { ...stored, now: mergeFindings(holding(kind, thing, server, { owned }), stored.now) };
@@ -84,7 +111,9 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
     async restore(ref, args) {
       const session = await open(ref, args);
       const { object } = session;
-      return takeBack(session, args.at, (found) => restored(kind, lastingFields(kind, object), found, object.status?.changed));
+      return takeBack(session, args.at, (found) =>
+        restored(kind, lastingFields(kind, object), found, object.status?.changed),
+      );
     },
 
     async reissue(ref, args) {
@@ -118,5 +147,7 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
 
 export const managedEffects = (services: Services): Activities =>
   Object.fromEntries(
-    MANAGED_KINDS.flatMap((kind) => Object.entries(effectsOf(services, kind)).map(([verb, effect]) => [verb + kind.key, effect])),
+    MANAGED_KINDS.flatMap((kind) =>
+      Object.entries(effectsOf(services, kind)).map(([verb, effect]) => [verb + kind.key, effect]),
+    ),
   );

@@ -14,17 +14,30 @@ import type { Session } from './session.ts';
 
 type KeyRef = { name: string; key: string };
 
-async function readFile({ kube, object }: Session, source: string, from: Record<string, KeyRef | undefined>): Promise<string> {
+async function readFile(
+  { kube, object }: Session,
+  source: string,
+  from: Record<string, KeyRef | undefined>,
+): Promise<string> {
   const { configMapKeyRef, secretKeyRef } = from;
   const ref = configMapKeyRef ?? secretKeyRef;
   if (!ref || (configMapKeyRef && secretKeyRef))
     throw stall('InvalidSpec', `${source} needs one of configMapKeyRef and secretKeyRef. Correct it.`);
-  const [type, name] = [secretKeyRef ? SECRET : CONFIG_MAP, { name: ref.name, namespace: object.metadata.namespace }];
+  const [type, name] = [
+    secretKeyRef ? SECRET : CONFIG_MAP,
+    { name: ref.name, namespace: object.metadata.namespace },
+  ];
   const found = await kube.get<ConfigMap & Secret>(type, name);
   const text = found?.data?.[ref.key];
-  const encoded = secretKeyRef ? text : (found?.binaryData?.[ref.key] ?? (text && Buffer.from(text).toString('base64')));
+  const encoded = secretKeyRef
+    ? text
+    : (found?.binaryData?.[ref.key] ?? (text && Buffer.from(text).toString('base64')));
   if (encoded) return encoded;
-  throw waitFor(objectKey(type, name), `${type.kind}Missing`, `${describe(type, name)} (${source}) has no key "${ref.key}". Create it.`);
+  throw waitFor(
+    objectKey(type, name),
+    `${type.kind}Missing`,
+    `${describe(type, name)} (${source}) has no key "${ref.key}". Create it.`,
+  );
 }
 
 /** Waits for each of these that the spec names. */
@@ -34,8 +47,13 @@ export async function readInputs(session: Session, fields: Fields): Promise<Valu
     const source = namesInSpec(name, field).value;
     const ref = parametersOf(object)[source];
     if (!ref) return [];
-    if (field.type === 'file') return [[name, await readFile(session, source, ref as Record<string, KeyRef>)]];
-    const text = await requireSecret(kube, { ...(ref as KeyRef), namespace: object.metadata.namespace }, source);
+    if (field.type === 'file')
+      return [[name, await readFile(session, source, ref as Record<string, KeyRef>)]];
+    const text = await requireSecret(
+      kube,
+      { ...(ref as KeyRef), namespace: object.metadata.namespace },
+      source,
+    );
     // An editor or `echo` adds the line break, and nobody can type it at a login.
     return [[name, conceal(text.replace(/\r?\n$/, ''))]];
   });
@@ -44,7 +62,10 @@ export async function readInputs(session: Session, fields: Fields): Promise<Valu
 
 /** Salted by name and not by UID, so that they hold in a restored backup. */
 export async function fingerprintsOf({ kind, object }: Session, wanted: Values): Promise<Fingerprints> {
-  const unread = valuesIn(wanted, fieldsWhere(lastingFields(kind, object), (field) => field.unread));
+  const unread = valuesIn(
+    wanted,
+    fieldsWhere(lastingFields(kind, object), (field) => field.unread),
+  );
   const hashed = Object.entries(unread).map(async ([name, value]) => [
     name,
     await secretFingerprint(canonical(value), `${kind.key}/${pathOf(object.metadata)}/${name}`),

@@ -19,7 +19,10 @@ export async function madeEarlier(session: Session, pending: Pending): Promise<S
 }
 
 /** The thing that its status points to, if Zitadel still has it. `wanted` has what an inherited status may lack. */
-export async function heldBy(session: Session, wanted: Values): Promise<{ thing: Seen; owned: boolean } | undefined> {
+export async function heldBy(
+  session: Session,
+  wanted: Values,
+): Promise<{ thing: Seen; owned: boolean } | undefined> {
   const { kind, object } = session;
   const made = object.status?.pending && (await madeEarlier(session, object.status.pending));
   if (made) return { thing: made, owned: true };
@@ -34,13 +37,18 @@ export function namedAddress(session: Session, wanted: Values): Address | undefi
   const name = object.metadata.annotations?.[EXTERNAL_NAME]?.trim();
   if (!name) return undefined;
   const { forProvider, initProvider } = object.spec;
-  const isDefault = !Object.keys({ ...forProvider, ...initProvider }).some((field) => field.startsWith('orgId'));
+  const isDefault = !Object.keys({ ...forProvider, ...initProvider }).some((field) =>
+    field.startsWith('orgId'),
+  );
   const { orgId, ...rest } = valuesInName(kind, name);
   return addressIn(session, rest, wanted, isDefault ? { orgId } : {});
 }
 
 /** A thing that it did not make. Unless it is `asked` for, it is only a namesake. */
-export async function alreadyThere(session: Session, wanted: Values): Promise<{ thing: Seen; asked: boolean } | undefined> {
+export async function alreadyThere(
+  session: Session,
+  wanted: Values,
+): Promise<{ thing: Seen; asked: boolean } | undefined> {
   const { kind, object, calls, zitadel } = session;
   // The external name of a thing that it had is its own doing, and asks for nothing.
   const isOwnName = object.metadata.annotations?.[EXTERNAL_NAME] === object.status?.atProvider?.id;
@@ -49,8 +57,11 @@ export async function alreadyThere(session: Session, wanted: Values): Promise<{ 
   if (byName) return { thing: byName, asked: true };
 
   const chosen = typeof calls.choosesId === 'string' ? wanted[calls.choosesId] : undefined;
-  const similar = async (): Promise<string[]> => (calls.unique && (await calls.similar?.(zitadel, wanted))) || [];
-  const candidates = kind.externalName ? [{}] : [...(chosen ? [chosen] : []), ...(await similar())].map((id) => ({ id }));
+  const similar = async (): Promise<string[]> =>
+    (calls.unique && (await calls.similar?.(zitadel, wanted))) || [];
+  const candidates = kind.externalName
+    ? [{}]
+    : [...(chosen ? [chosen] : []), ...(await similar())].map((id) => ({ id }));
   for (const candidate of candidates) {
     const thing = await look(session, addressIn(session, wanted, candidate));
     if (thing) return { thing, asked: !!kind.setting || adopts(object) };

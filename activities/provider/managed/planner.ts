@@ -39,14 +39,16 @@ export function managedPlanner(services: Services, kind: ManagedKind): Planner {
     const providerConfigRef = configRefTo({ name, namespace });
     const via = await connector.configOf({ ...object, spec: { providerConfigRef } });
     if (!via.config || isServerRemoved(object, via)) return undefined;
-    if (!refusedUse(object, via) && !(await isBindingRefused({ ...services, object }, kind))) return undefined;
+    if (!refusedUse(object, via) && !(await isBindingRefused({ ...services, object }, kind)))
+      return undefined;
     return planWithdrawal(await openSession(services, kind, object, providerConfigRef));
   }
 
   async function narrowing(object: ManagedObject, via: NamedConfig): Promise<Plan> {
     const { status } = object;
     const grants = Object.values(kind.fields).some((field) => field.grants);
-    const isServed = status?.zitadel?.providerConfig === configPathOf(object) && via.config && !isServerRemoved(object, via);
+    const isServed =
+      status?.zitadel?.providerConfig === configPathOf(object) && via.config && !isServerRemoved(object, via);
     if (!grants || !isServed || isPaused(object, kind) || refusedUse(object, via)) return {};
     const session = await openSession(services, kind, object);
     const held = await heldAnyway(session);
@@ -66,9 +68,13 @@ export function managedPlanner(services: Services, kind: ManagedKind): Planner {
     async remove(object, via) {
       const what = `the ${kind.noun} ${object.status?.atProvider?.id ?? ''}`.trim();
       if (!hasToCleanUp(object)) return {};
-      if (isServerRemoved(object, via)) return stays(what, 'it was uninstalled first, and its database may still have it');
+      if (isServerRemoved(object, via))
+        return stays(what, 'it was uninstalled first, and its database may still have it');
       if (!refusedUse(object, via)) return planRemoval(await openSession(services, kind, object));
-      return (await withdrawal(object)) ?? stays(what, 'this namespace may no longer use the ClusterProviderConfig');
+      return (
+        (await withdrawal(object)) ??
+        stays(what, 'this namespace may no longer use the ClusterProviderConfig')
+      );
     },
     orphan: async (object) => planRelease(kind, object, await readSecret({ ...services, kind, object })),
   });

@@ -28,8 +28,11 @@ export const heldAnyway = (session: Session): ReturnType<typeof heldBy> =>
 async function declaredIn(session: Session, { at }: Seen): Promise<ManagedObject[]> {
   const { kind, server } = session;
   const lists = MANAGED_KINDS.map(async (child) => {
-    const fields = Object.entries(child.fields).filter(([, { fixed, to }]) => fixed && to?.includes(kind.key));
-    const isInside = (one: ManagedObject): boolean => fields.some(([name]) => one.status?.atProvider?.[name] === at.id);
+    const fields = Object.entries(child.fields).filter(
+      ([, { fixed, to }]) => fixed && to?.includes(kind.key),
+    );
+    const isInside = (one: ManagedObject): boolean =>
+      fields.some(([name]) => one.status?.atProvider?.[name] === at.id);
     return fields.length > 0 ? (await resourcesOf(session, [child])).filter(isInside) : [];
   });
   const declared = (await Promise.all(lists)).flat().filter((one) => isIn(one, server) && !onlyObserves(one));
@@ -61,7 +64,11 @@ async function configsActingAs({ kube, kind, object }: Session, { at }: Seen): P
 
 async function planOwnRemoval(session: Session, thing: Seen): Promise<Plan> {
   const { kind, object, calls, zitadel, place } = session;
-  const [title, whole, now] = [titleOf(kind, { ...thing.values, ...thing.at }), { ...thing.values, ...thing.at }, Date.now()];
+  const [title, whole, now] = [
+    titleOf(kind, { ...thing.values, ...thing.at }),
+    { ...thing.values, ...thing.at },
+    Date.now(),
+  ];
   const waiting = await resourcesOf(session, [kind], { labels: { [WAITS_FOR]: identityOf(kind, thing.at) } });
   const handOver = plan.planHandOver(kind, object, thing, waiting);
   if (handOver) return handOver;
@@ -79,7 +86,10 @@ export async function planRemoval(session: Session): Promise<Plan> {
   const { kind, object, calls, place } = session;
   if (!calls.delete) return {};
   const held = await heldAnyway(session);
-  if (held) return held.owned ? planOwnRemoval(session, held.thing) : plan.planRestoring(kind, object, held.thing, place);
+  if (held)
+    return held.owned
+      ? planOwnRemoval(session, held.thing)
+      : plan.planRestoring(kind, object, held.thing, place);
   if (object.status?.pending) requireOver(kind, object.status.pending, Date.now());
   return {};
 }

@@ -49,9 +49,22 @@ export async function openSession(
   const calls = CALLS.get(kind.key);
   if (!calls) throw stall('InternalError', `${kind.key} has no calls.`);
   const account = await accountOf(zitadel);
-  const server = { url: zitadel.endpoint.url, instanceId: account.instanceId, providerConfig: configPathOf(user) };
+  const server = {
+    url: zitadel.endpoint.url,
+    instanceId: account.instanceId,
+    providerConfig: configPathOf(user),
+  };
   requireSameInstance(object, server);
-  return { ...services, kind, object, zitadel, calls, account, server, place: { via, instanceId: account.instanceId } };
+  return {
+    ...services,
+    kind,
+    object,
+    zitadel,
+    calls,
+    account,
+    server,
+    place: { via, instanceId: account.instanceId },
+  };
 }
 
 /** The address that these values give, of which the later ones win. */
@@ -62,8 +75,17 @@ export const addressIn = ({ kind, account }: Session, ...layers: (Values | undef
 export const accountValues = ({ kind, account: { instanceId, orgId } }: Session): Values =>
   kind.fields.orgId?.to ? { instanceId, orgId } : { instanceId };
 
-export async function look({ kind, object, calls, zitadel }: Session, at: Address): Promise<Seen | undefined> {
-  const found = await calls.get(zitadel, { ...normal(fieldsWhere(kind.fields, ({ view }) => view), parametersOf(object)), ...at });
+export async function look(
+  { kind, object, calls, zitadel }: Session,
+  at: Address,
+): Promise<Seen | undefined> {
+  const found = await calls.get(zitadel, {
+    ...normal(
+      fieldsWhere(kind.fields, ({ view }) => view),
+      parametersOf(object),
+    ),
+    ...at,
+  });
   if (!found) return undefined;
   const values = normal({ ...kind.fields, ...kind.reports }, found.values);
   // A read by ID may find it under another parent than was asked for, and that is where it is.
@@ -71,19 +93,30 @@ export async function look({ kind, object, calls, zitadel }: Session, at: Addres
 }
 
 /** The resources of these kinds. Their changes do not wake the reader. */
-export async function resourcesOf({ kube, inUse }: Services, kinds: ManagedKind[], query?: Query): Promise<ManagedObject[]> {
-  const lists = kinds.filter(inUse).map((kind) => untracked(() => unlessUnserved(kube.list<ManagedObject>(kind, query))));
+export async function resourcesOf(
+  { kube, inUse }: Services,
+  kinds: ManagedKind[],
+  query?: Query,
+): Promise<ManagedObject[]> {
+  const lists = kinds
+    .filter(inUse)
+    .map((kind) => untracked(() => unlessUnserved(kube.list<ManagedObject>(kind, query))));
   return (await Promise.all(lists)).flatMap((objects = []) => objects);
 }
 
 /** The other resources that could stand for the same thing. */
 export async function peersOf(session: Session): Promise<ManagedObject[]> {
-  const peers = await resourcesOf(session, MANAGED_KINDS.filter(({ noun }) => noun === session.kind.noun));
+  const peers = await resourcesOf(
+    session,
+    MANAGED_KINDS.filter(({ noun }) => noun === session.kind.noun),
+  );
   return peers.filter(({ metadata }) => metadata.uid !== session.object.metadata.uid);
 }
 
 /** Has the reader woken when this resource changes or goes. False if it has gone since it was listed. */
 export async function follow({ kube }: Services, other: KubeObject): Promise<boolean> {
-  const kind = MANAGED_KINDS.find(({ kind, group }) => kind === other.kind && other.apiVersion.startsWith(`${group}/`));
+  const kind = MANAGED_KINDS.find(
+    ({ kind, group }) => kind === other.kind && other.apiVersion.startsWith(`${group}/`),
+  );
   return !kind || (await kube.get(kind, other.metadata)) !== undefined;
 }

@@ -20,7 +20,7 @@ export interface Traits {
   view?: boolean;
   /** Personal or confidential: a plan names it, and neither status nor history has its value. */
   personal?: boolean;
-  /** Zitadel puts a value of its own in place of an empty one, so an empty one is left alone. */
+  /** Zitadel puts a value of its own in place of an empty one, so one that is empty, off or the first choice is left alone. */
   filledIn?: boolean;
   /** The form in which Zitadel stores a text. */
   canonical?: (text: string) => string;

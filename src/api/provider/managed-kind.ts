@@ -60,7 +60,12 @@ function readFor(object: KubeObject): unknown {
   const { metadata, spec, status } = object as ManagedObject;
   const { uid, deletionTimestamp, labels, annotations, ownerReferences } = metadata;
   const sawUninstall = conditionOf(object, 'Reconciling')?.reason === UNINSTALLED;
-  const use = [spec.providerConfigRef, spec.managementPolicies, annotations?.[ALLOWED_NAMESPACES], isPaused(object)];
+  const use = [
+    spec.providerConfigRef,
+    spec.managementPolicies,
+    annotations?.[ALLOWED_NAMESPACES],
+    isPaused(object),
+  ];
   return [uid, deletionTimestamp, labels, ownerReferences, use, status?.atProvider?.id, sawUninstall];
 }
 

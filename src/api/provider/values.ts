@@ -61,7 +61,9 @@ function normalValue(field: Field, value: Value, path: string): Value | undefine
   if (type === 'secret' || type === 'file') return value;
   const text = String(value);
   if (text.trim() === '') return type === 'text' && !field.filledIn ? '' : undefined;
-  return type === 'text' ? (canonical?.(text) ?? text) : scalarOf(field, text.trim(), path);
+  if (type === 'text') return canonical?.(text) ?? text;
+  const scalar = scalarOf(field, text.trim(), path);
+  return field.filledIn && scalar === zeroOf(field) ? undefined : scalar;
 }
 
 /** The values of these fields as calls get them. One that is to be left alone is absent. */

@@ -3,7 +3,12 @@ import { objectKey } from '../../api/fingerprint.ts';
 import type { Kind } from '../../api/kind.ts';
 import type { Action } from '../../api/plan.ts';
 import { wait, waitFor, type Problem } from '../../api/problem.ts';
-import { CLUSTER_PROVIDER_CONFIG, UNINSTALLED, goesWithItsServer, secretOf } from '../../api/provider/kinds.ts';
+import {
+  CLUSTER_PROVIDER_CONFIG,
+  UNINSTALLED,
+  goesWithItsServer,
+  secretOf,
+} from '../../api/provider/kinds.ts';
 import type { Managed, ProviderConfig } from '../../api/provider/schema.ts';
 import { conditionOf, describe, type KubeObject, type Name } from '../../api/resource.ts';
 import type { Use } from '../consent.ts';

@@ -29,7 +29,9 @@ export function resolveInstance(user: TrustedDomain, lookup: Lookup, found: Inst
   const { name, namespace, matchControllerRef: sameController, policy } = lookup;
   const chosen = parametersOf(user).instanceIdRef;
   const controller = controllerOf(user)?.uid;
-  const matching = found.filter((one) => !sameController || (controller && controllerOf(one)?.uid === controller));
+  const matching = found.filter(
+    (one) => !sameController || (controller && controllerOf(one)?.uid === controller),
+  );
   const usable = matching.filter(observedId);
   const instance = usable.find(({ metadata }) => metadata.name === chosen?.name) ?? usable[0];
   if (instance) {

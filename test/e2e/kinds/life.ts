@@ -54,14 +54,20 @@ async function changeAndDrift(resource: Resource, { changes = [], works }: Life)
   for (const change of changes) {
     const before = (await (await byHand(resource)).look())!;
     await resource.edit(change);
-    expect({ change, steps: await resource.ready() }).toEqual({ change, steps: expect.arrayContaining([expect.stringMatching(/update|create/)]) });
+    expect({ change, steps: await resource.ready() }).toEqual({
+      change,
+      steps: expect.arrayContaining([expect.stringMatching(/update|create/)]),
+    });
     await expectSettled(resource);
     await works?.(resource);
 
     const { calls, zitadel, at, look } = await byHand(resource);
     const found = (await look())!;
-    const isShown = (name: string) => resource.kind.fields[name] && !resource.kind.fields[name].unread && name in before.values;
-    const changed = Object.keys(change).filter((name) => isShown(name) && JSON.stringify(before.values[name]) !== JSON.stringify(found.values[name]));
+    const isShown = (name: string) =>
+      resource.kind.fields[name] && !resource.kind.fields[name].unread && name in before.values;
+    const changed = Object.keys(change).filter(
+      (name) => isShown(name) && JSON.stringify(before.values[name]) !== JSON.stringify(found.values[name]),
+    );
     if (change !== changes[0] || changed.length === 0) continue;
     await calls.update!(zitadel, { ...before.values, ...at }, { found, changed });
     await eventually(async () => expect((await resource.plan()).steps).not.toEqual([]));
@@ -77,7 +83,9 @@ async function meetNamesake(resource: Resource, team: Team) {
   const second = await team.put(resource.kind, (await resource.object()).spec.forProvider);
   const writes = await writesDuring(async () => {
     // A list by name may trail the last change.
-    await eventually(async () => expect((await second.plan()).problems).toMatchObject([{ reason: 'AlreadyExists' }]));
+    await eventually(async () =>
+      expect((await second.plan()).problems).toMatchObject([{ reason: 'AlreadyExists' }]),
+    );
     await second.until({ reason: 'AlreadyExists' });
     await second.remove();
   });
@@ -89,7 +97,10 @@ async function takeOverFromCrossplane(resource: Resource) {
   const { kind, name } = resource;
   const { status } = await resource.object();
   const ours = { zitadel: null, references: null, connectionSecret: null };
-  await kube.patch(kind, name, { metadata: { annotations: { 'authloom.io/sent': null, 'authloom.io/observed': null } }, status: ours });
+  await kube.patch(kind, name, {
+    metadata: { annotations: { 'authloom.io/sent': null, 'authloom.io/observed': null } },
+    status: ours,
+  });
   const secret = await kube.get(SECRET, name);
   const data = { 'attribute.issuer': null, 'attribute.credentials': null };
   const theirs = secret && (await kube.patch(SECRET, name, { metadata: { annotations: null }, data }));
@@ -103,7 +114,9 @@ async function loseSecret(resource: Resource, { works }: Life) {
   if (!before) return;
   await kube.delete(SECRET, resource.name);
   await resource.ready();
-  expect(Object.keys(await resource.secret())).toEqual(expect.arrayContaining(Object.keys(before).filter((key) => !/^initial|totp/.test(key))));
+  expect(Object.keys(await resource.secret())).toEqual(
+    expect.arrayContaining(Object.keys(before).filter((key) => !/^initial|totp/.test(key))),
+  );
   await expectSettled(resource);
   await works?.(resource);
 }
@@ -112,21 +125,33 @@ async function loseSecret(resource: Resource, { works }: Life) {
 async function passOn(resource: Resource, team: Team) {
   const { spec, status } = await resource.object();
   await (await resource.annotate({ [DELETION_POLICY]: 'orphan' })).remove();
-  const named = (annotations: object) => ({ metadata: { annotations: { [EXTERNAL_NAME]: status.atProvider.id, ...annotations } } });
-  const readable = Object.entries<any>(resource.kind.fields).filter(([, field]) => field.unread).map(([name, field]) => [namesInSpec(name, field).value, undefined]);
+  const named = (annotations: object) => ({
+    metadata: { annotations: { [EXTERNAL_NAME]: status.atProvider.id, ...annotations } },
+  });
+  const readable = Object.entries<any>(resource.kind.fields)
+    .filter(([, field]) => field.unread)
+    .map(([name, field]) => [namesInSpec(name, field).value, undefined]);
   const visit = async () => {
     const more = { ...named({}), spec: { writeConnectionSecretToRef: undefined } };
-    await (await team.make(resource.kind, { ...spec.forProvider, ...Object.fromEntries(readable) }, more)).remove();
+    await (
+      await team.make(resource.kind, { ...spec.forProvider, ...Object.fromEntries(readable) }, more)
+    ).remove();
   };
   expect(await writesDuring(visit)).toEqual([]);
-  const owner = await team.make(resource.kind, spec.forProvider, { ...named({ 'authloom.io/adopt': 'true' }), spec: { writeConnectionSecretToRef: spec.writeConnectionSecretToRef } });
+  const owner = await team.make(resource.kind, spec.forProvider, {
+    ...named({ 'authloom.io/adopt': 'true' }),
+    spec: { writeConnectionSecretToRef: spec.writeConnectionSecretToRef },
+  });
   return owner;
 }
 
 async function expectListed(resource: Resource) {
   const { calls, zitadel, at, kind } = await byHand(resource);
   if (!calls.list) return;
-  const isIt = (item: any) => Object.entries(at).every(([name, value]) => !(name in item) || (name === 'id' && kind.externalName) || item[name] === value);
+  const isIt = (item: any) =>
+    Object.entries(at).every(
+      ([name, value]) => !(name in item) || (name === 'id' && kind.externalName) || item[name] === value,
+    );
   const parent = Object.fromEntries(Object.entries(at).filter(([name]) => kind.fields[name]?.to));
   await eventually(async () => expect((await calls.list!.all(zitadel, parent)).filter(isIt)).not.toEqual([]));
 }
@@ -136,7 +161,11 @@ async function expectRecordedReplies(resource: Resource, creation: typeof wire.c
   const { calls, zitadel, at, look, kind } = await byHand(resource);
   const told = (entries: typeof wire.calls) =>
     entries.map(({ method, reply, error }) =>
-      error ? `${method}: ${Status[error.code]} ${error.id ?? ''}`.trim() : `${method}: ${Object.keys(reply).filter((key) => /id$|secret|token|key/i.test(key) && reply[key]).sort()}`.trim(),
+      error
+        ? `${method}: ${Status[error.code]} ${error.id ?? ''}`.trim()
+        : `${method}: ${Object.keys(reply)
+            .filter((key) => /id$|secret|token|key/i.test(key) && reply[key])
+            .sort()}`.trim(),
     );
   const during = async (work: () => Promise<unknown> | undefined) => {
     const from = wire.calls.length;
@@ -149,14 +178,21 @@ async function expectRecordedReplies(resource: Resource, creation: typeof wire.c
   const mayRepeat = kind.externalName || (calls.choosesId && calls.unique);
   const replies: any = {
     create: told(creation.filter(isWrite)),
-    equalUpdate: told((await during(() => calls.update?.(zitadel, whole, { found, changed: shown }))).filter(isWrite)),
-    duplicate: told(mayRepeat ? (await during(() => calls.create(zitadel, { ...whole, id: `${Date.now()}12345` }))).filter(isWrite) : []),
+    equalUpdate: told(
+      (await during(() => calls.update?.(zitadel, whole, { found, changed: shown }))).filter(isWrite),
+    ),
+    duplicate: told(
+      mayRepeat
+        ? (await during(() => calls.create(zitadel, { ...whole, id: `${Date.now()}12345` }))).filter(isWrite)
+        : [],
+    ),
     delete: told((await during(() => calls.delete?.(zitadel, whole))).filter(isWrite)),
   };
   if (calls.delete && !kind.setting) await eventually(async () => expect(await look()).toBeUndefined());
   replies.missing = told(await during(look));
   const file = `test/e2e/kinds/replies/${kind.key}.json`;
-  if (isReal && process.env.AUTHLOOM_TEST_RECORD) writeFileSync(file, `${JSON.stringify(replies, null, 2)}\n`);
+  if (isReal && process.env.AUTHLOOM_TEST_RECORD)
+    writeFileSync(file, `${JSON.stringify(replies, null, 2)}\n`);
   expect(replies).toEqual(JSON.parse(readFileSync(file, 'utf8')));
 }
 
@@ -177,7 +213,11 @@ function expectEveryFieldChanged({ fields }: any, { changes = [], unchanged = {}
 }
 
 /** `recorded`: the stand-in is held to real Zitadel's replies for it. `as` gives other credentials than the admin's. */
-export function life(kind: any, setUp: (team: Team) => Promise<Life>, { recorded = false, as }: { recorded?: boolean; as?: () => string | Promise<string> } = {}) {
+export function life(
+  kind: any,
+  setUp: (team: Team) => Promise<Life>,
+  { recorded = false, as }: { recorded?: boolean; as?: () => string | Promise<string> } = {},
+) {
   LIVED.add(kind.key);
   test(`${kind.key} lives its life`, async () => {
     const team = await Team.with(await as?.());
@@ -200,7 +240,9 @@ export function life(kind: any, setUp: (team: Team) => Promise<Life>, { recorded
       const { forProvider } = (await resource.object()).spec;
       await resource.edit(given.fixed);
       expect(await writesDuring(() => resource.until({ reason: 'FixedFieldChanged' }))).toEqual([]);
-      await resource.edit(Object.fromEntries(Object.keys(given.fixed).map((name) => [name, forProvider[name] ?? null])));
+      await resource.edit(
+        Object.fromEntries(Object.keys(given.fixed).map((name) => [name, forProvider[name] ?? null])),
+      );
       await expectSettled(resource);
     }
     await meetNamesake(resource, team);

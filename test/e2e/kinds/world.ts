@@ -14,6 +14,7 @@ import { ORGANIZATION } from '../../../src/api/provider/objects/organizations.ts
 import { typeOf } from '../../../src/api/resource.ts';
 import { SUPERSEDED } from '../../../src/api/run.ts';
 import { withInputs } from '../../../src/clients/kube/tracking.ts';
+import { log } from '../../../src/clients/log.ts';
 import { withSharedReads } from '../../../src/clients/shared-reads.ts';
 import { Zitadel } from '../../../src/clients/zitadel/zitadel.ts';
 import { READY, mergeFindings } from '../../../src/plan/plan.ts';
@@ -24,6 +25,8 @@ import { MemoryKube } from '../../support/memory-kube.ts';
 import { OwnServers } from '../../support/own-servers.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import type { ZitadelAccess } from '../../support/zitadel.ts';
+
+log.level = 'error';
 
 export const isReal = !!process.env.ZITADEL_BIN;
 export const kube: any = new MemoryKube();
@@ -58,7 +61,9 @@ const { send } = prototype;
 prototype.send = async function (call: any, metadata: unknown) {
   const entry: any = { method: call.method.path.replace(/.*\//, '') };
   wire.calls.push(entry);
-  entry.reply = await send.call(this, call, metadata).catch((error: unknown) => Promise.reject((entry.error = error)));
+  entry.reply = await send
+    .call(this, call, metadata)
+    .catch((error: unknown) => Promise.reject((entry.error = error)));
   const lost = wire.fate(entry.method);
   if (lost) throw lost;
   return entry.reply;
@@ -70,7 +75,10 @@ export const isWrite = ({ method }: { method: string }) => !/^(Get|List|Is)[A-Z]
 export async function writesDuring(work: () => Promise<unknown>) {
   const from = wire.calls.length;
   await work();
-  return wire.calls.slice(from).filter(isWrite).map(({ method }) => method);
+  return wire.calls
+    .slice(from)
+    .filter(isWrite)
+    .map(({ method }) => method);
 }
 
 const STATES: any = { retry: 'Retrying', wait: 'Waiting', stall: 'Stalled' };
@@ -103,7 +111,9 @@ export class Resource {
 
   async events(): Promise<string[]> {
     const all = await kube.list(EVENT, { namespace: this.name.namespace });
-    return all.filter(({ involvedObject }: any) => involvedObject.name === this.name.name).map(({ reason }: any) => reason);
+    return all
+      .filter(({ involvedObject }: any) => involvedObject.name === this.name.name)
+      .map(({ reason }: any) => reason);
   }
 
   /** A merge patch of `forProvider`. */
@@ -120,7 +130,9 @@ export class Resource {
 
   async plan(purpose = 'apply') {
     const object = await this.object();
-    return withSharedReads({ many: false }, () => planFor(plannerOf(module.planners, typeOf(this.kind)), object, purpose));
+    return withSharedReads({ many: false }, () =>
+      planFor(plannerOf(module.planners, typeOf(this.kind)), object, purpose),
+    );
   }
 
   /** One pass, as the loop makes it. Gives its outcome, and its steps by the verbs in their names. */
@@ -136,7 +148,11 @@ export class Resource {
       try {
         for (const { activity, args, changes, afterwards } of plan.steps ?? []) {
           steps.push(activity.replace(this.kind.key, ''));
-          const result = await (module.effects[activity] as any)(subject.ref, JSON.parse(JSON.stringify(args)), { ids: {}, changes });
+          const result = await (module.effects[activity] as any)(
+            subject.ref,
+            JSON.parse(JSON.stringify(args)),
+            { ids: {}, changes },
+          );
           draft = mergeFindings(draft, afterwards, result?.now);
         }
         draft = mergeFindings(draft, plan.afterwards);
@@ -144,11 +160,16 @@ export class Resource {
         if (!(error instanceof Problem)) throw error;
         [problem, plan.again] = [error, false];
       }
-      const state = problem ? STATES[problem.handling] : { apply: 'Ready', revoke: 'Paused' }[purpose as string];
+      const state = problem
+        ? STATES[problem.handling]
+        : { apply: 'Ready', revoke: 'Paused' }[purpose as string];
       const { reason, message } = problem ?? plan.ready ?? READY;
       const outcome = { state: state ?? 'Removed', reason, message };
       const goesOn = (reason === SUPERSEDED || (plan.again && plan.steps?.length)) && steps.length < 10;
-      await writeStatus(typeOf(this.kind), JSON.parse(JSON.stringify({ subject, outcome: goesOn ? undefined : outcome, draft, inputs })));
+      await writeStatus(
+        typeOf(this.kind),
+        JSON.parse(JSON.stringify({ subject, outcome: goesOn ? undefined : outcome, draft, inputs })),
+      );
       if (!goesOn) return { ...outcome, steps };
     }
   }
@@ -159,10 +180,18 @@ export class Resource {
     const last = await eventually(async () => {
       const outcome = await this.pass();
       steps.push(...outcome.steps);
-      if (outcome.state !== "Stalled" && Object.entries(expected).some(([key, value]) => (outcome as any)[key] !== value)) throw new Error(JSON.stringify(outcome));
+      if (
+        outcome.state !== 'Stalled' &&
+        Object.entries(expected).some(([key, value]) => (outcome as any)[key] !== value)
+      )
+        throw new Error(JSON.stringify(outcome));
       return outcome;
-    }).catch((error) => Promise.reject(new Error(`${this.kind.key} after ${steps.slice(0, 6)}: ${error.message}`)));
-    expect({ [this.kind.key]: last }).toMatchObject({ [this.kind.key]: { ...expected, message: last.message } });
+    }).catch((error) =>
+      Promise.reject(new Error(`${this.kind.key} after ${steps.slice(0, 6)}: ${error.message}`)),
+    );
+    expect({ [this.kind.key]: last }).toMatchObject({
+      [this.kind.key]: { ...expected, message: last.message },
+    });
     return { ...last, steps };
   }
 
@@ -187,7 +216,9 @@ export class Team {
     const team = new Team();
     const name = { name: 'zitadel', namespace: team.namespace };
     await cluster.putSecret(name, { credentials });
-    await cluster.apply(PROVIDER_CONFIG, name, { spec: { credentials: { source: 'Secret', secretRef: { ...name, key: 'credentials' } } } });
+    await cluster.apply(PROVIDER_CONFIG, name, {
+      spec: { credentials: { source: 'Secret', secretRef: { ...name, key: 'credentials' } } },
+    });
     return team;
   }
 

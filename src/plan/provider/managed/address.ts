@@ -27,7 +27,9 @@ export function addressOf(kind: ManagedKind, ...layers: (Values | undefined)[]):
 /** What an external name says of the address, as the provider writes it or as Terraform imports it. */
 export function valuesInName({ externalName, importName, fields }: ManagedKind, name: string): Values {
   const parts = importName ?? (externalName ? ['orgId'] : ['id', 'orgId']);
-  const imported = Object.fromEntries(name.split(':').flatMap((part, at) => (parts[at] ? [[parts[at], part]] : [])));
+  const imported = Object.fromEntries(
+    name.split(':').flatMap((part, at) => (parts[at] ? [[parts[at], part]] : [])),
+  );
   if (!externalName) return imported as Values;
   if (typeof externalName !== 'string' || name.length > LONGEST_EXTERNAL_NAME) return {};
   // An ID has no underscore or colon, and any other part may.
@@ -35,7 +37,10 @@ export function valuesInName({ externalName, importName, fields }: ManagedKind, 
     part.endsWith('Id') ? `(?<${part}>[^_:/]*)` : `(?<${part}>.*)`,
   );
   const written = new RegExp(`^${pattern}$`).exec(name)?.groups;
-  return valuesIn((importName && name.includes(':') && !written?.orgId ? imported : (written ?? {})) as Values, fields);
+  return valuesIn(
+    (importName && name.includes(':') && !written?.orgId ? imported : (written ?? {})) as Values,
+    fields,
+  );
 }
 
 /** The same for every resource that stands for one thing, whatever its kind. */

@@ -1,7 +1,13 @@
 // How wanted values differ from those that Zitadel has, and what a change would cost a thing that was only found.
 import { canonical } from '../../../api/fingerprint.ts';
 import type { Change } from '../../../api/plan.ts';
-import { fieldsWhere, type Field, type Fields, type Value, type Values } from '../../../api/provider/fields.ts';
+import {
+  fieldsWhere,
+  type Field,
+  type Fields,
+  type Value,
+  type Values,
+} from '../../../api/provider/fields.ts';
 import type { ManagedKind } from '../../../api/provider/managed-kind.ts';
 import { isValues, mapFields, zeroOf } from '../../../api/provider/values.ts';
 import { someOf } from '../../plan.ts';
@@ -26,19 +32,25 @@ function agrees(field: Field, wanted: Value, found: Value | undefined, nested = 
     // An empty block, or one within another, chooses among alternatives just by being there.
     if (type === 'block' && !found && (nested || Object.keys(wanted).length === 0)) return false;
     return Object.entries(fields).every(
-      ([name, inner]) => wanted[name] === undefined || agrees(inner, wanted[name], (found as Values | undefined)?.[name], true),
+      ([name, inner]) =>
+        wanted[name] === undefined ||
+        agrees(inner, wanted[name], (found as Values | undefined)?.[name], true),
     );
   }
   const there = found ?? zeroOf(field);
-  return type === 'text' ? String(wanted).trim() === String(there).trim() : canonical(wanted) === canonical(there);
+  return type === 'text'
+    ? String(wanted).trim() === String(there).trim()
+    : canonical(wanted) === canonical(there);
 }
 
 /** Among the fields that Zitadel shows. */
 export const differences = (fields: Fields, wanted: Values, found: Values): Change[] =>
-  Object.entries(fieldsWhere(fields, ({ unread, atCreation }) => !unread && !atCreation)).flatMap(([name, field]) => {
-    const [from, to] = [found[name], wanted[name]];
-    return to === undefined || agrees(field, to, from) ? [] : [{ field: name, from, to }];
-  });
+  Object.entries(fieldsWhere(fields, ({ unread, atCreation }) => !unread && !atCreation)).flatMap(
+    ([name, field]) => {
+      const [from, to] = [found[name], wanted[name]];
+      return to === undefined || agrees(field, to, from) ? [] : [{ field: name, from, to }];
+    },
+  );
 
 /** What Zitadel will have. A block is replaced whole, since its fields may be alternatives. */
 export const overlaid = (fields: Fields, found: Values, wanted: Values): Values =>
@@ -48,7 +60,11 @@ export const overlaid = (fields: Fields, found: Values, wanted: Values): Values 
     return field.type === 'group' ? overlaid(field.fields ?? {}, (from ?? {}) as Values, to as Values) : to;
   });
 
-function lossOf({ fields, setting }: ManagedKind, { field: name, from, to }: Change, changed: Values): string | undefined {
+function lossOf(
+  { fields, setting }: ManagedKind,
+  { field: name, from, to }: Change,
+  changed: Values,
+): string | undefined {
   const field = fields[name];
   if (!field) return undefined;
   if (isList(field) && !setting) {
@@ -56,10 +72,14 @@ function lossOf({ fields, setting }: ManagedKind, { field: name, from, to }: Cha
     return lost.length > 0 ? `${name} would lose ${field.personal ? 'items' : someOf(lost)}` : undefined;
   }
   if (name in changed) return undefined;
-  const isNobodys = setting || (from !== undefined && agrees(field, field.preset ?? zeroOf(field) ?? {}, from as Value));
-  if (from !== field.check || from === undefined) if (isNobodys || (from === undefined && !field.unread)) return undefined;
+  const isNobodys =
+    setting || (from !== undefined && agrees(field, field.preset ?? zeroOf(field) ?? {}, from as Value));
+  if (from !== field.check || from === undefined)
+    if (isNobodys || (from === undefined && !field.unread)) return undefined;
   const text = (value: unknown): string => JSON.stringify(value).slice(0, LONGEST_VALUE);
-  return field.personal || field.unread ? `${name} would change` : `${name} would go from ${text(from)} to ${text(to)}`;
+  return field.personal || field.unread
+    ? `${name} would change`
+    : `${name} would go from ${text(from)} to ${text(to)}`;
 }
 
 /** What the changes would take away that the resource did not add, in words. */
@@ -67,20 +87,31 @@ export const lossesOf = (kind: ManagedKind, changes: Change[], changed: Values =
   changes.flatMap((change) => lossOf(kind, change, changed) ?? []);
 
 /** For `status.changed`, once these changes are made. */
-export function changedAfter({ fields, setting }: ManagedKind, changes: Change[], changed: Values = {}): Values {
+export function changedAfter(
+  { fields, setting }: ManagedKind,
+  changes: Change[],
+  changed: Values = {},
+): Values {
   const entries = changes.flatMap(({ field: name, from, to }): [string, Value][] => {
     const field = fields[name];
     if (!field) return [];
-    if (!isList(field) || setting) return [[name, changed[name] ?? (from as Value | undefined) ?? zeroOf(field) ?? {}]];
+    if (!isList(field) || setting)
+      return [[name, changed[name] ?? (from as Value | undefined) ?? zeroOf(field) ?? {}]];
     return [[name, [...new Set([...itemsOf(changed[name]), ...without(to as Value, from as Value)])]]];
   });
   return { ...changed, ...Object.fromEntries(entries) };
 }
 
 /** The values that take those changes back, for the fields that the spec still has. */
-export const restored = ({ setting }: ManagedKind, fields: Fields, found: Values, changed: Values = {}): Values =>
+export const restored = (
+  { setting }: ManagedKind,
+  fields: Fields,
+  found: Values,
+  changed: Values = {},
+): Values =>
   mapFields(fields, (field, name) => {
-    const earlier = name in changed && isList(field) && !setting ? without(found[name], changed[name]) : changed[name];
+    const earlier =
+      name in changed && isList(field) && !setting ? without(found[name], changed[name]) : changed[name];
     // Zitadel cannot be brought to empty such a field.
     return field.filledIn && canonical(earlier) === canonical(zeroOf(field)) ? undefined : earlier;
   });
@@ -96,7 +127,10 @@ export const narrowed = (fields: Fields, written: Values, found: Values, changed
       const [given, there] = [written[name], found[name]];
       if (given === undefined || (changed && !(name in changed))) return undefined;
       if (!isList(field)) return given === false && there ? false : undefined;
-      const unwanted = without(there, itemsOf(given).map((item) => String(item).trim()));
+      const unwanted = without(
+        there,
+        itemsOf(given).map((item) => String(item).trim()),
+      );
       return without(there, changed ? without(unwanted, without(unwanted, changed[name])) : unwanted);
     },
   );

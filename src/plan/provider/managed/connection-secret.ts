@@ -21,7 +21,8 @@ export interface Stored {
   details: Details;
 }
 
-export const secretNameOf = ({ spec }: ManagedObject): string | undefined => spec.writeConnectionSecretToRef?.name || undefined;
+export const secretNameOf = ({ spec }: ManagedObject): string | undefined =>
+  spec.writeConnectionSecretToRef?.name || undefined;
 
 const named = (object: ManagedObject): string =>
   describe(SECRET, { name: secretNameOf(object) ?? '', namespace: object.metadata.namespace });
@@ -33,13 +34,22 @@ export const isControlledBy = (secret: { metadata: Metadata }, { metadata }: Man
 export function requireWritable(object: ManagedObject, secret: Stored | undefined, id?: string): void {
   if (!secret) return;
   const [controller, remedy] = [controllerOf(secret), 'Name another Secret, or delete that one.'];
-  if (secret.metadata.deletionTimestamp) throw wait('SecretDeleting', `${named(object)} is being deleted, and will be written anew.`);
+  if (secret.metadata.deletionTimestamp)
+    throw wait('SecretDeleting', `${named(object)} is being deleted, and will be written anew.`);
   if (isControlledBy(secret, object)) return;
-  if (controller) throw stall('Conflict', `${named(object)} belongs to the ${controller.kind} ${controller.name}. ${remedy}`);
-  if (secret.type !== CONNECTION_SECRET_TYPE) throw stall('Conflict', `${named(object)} is no connection Secret. ${remedy}`);
+  if (controller)
+    throw stall(
+      'Conflict',
+      `${named(object)} belongs to the ${controller.kind} ${controller.name}. ${remedy}`,
+    );
+  if (secret.type !== CONNECTION_SECRET_TYPE)
+    throw stall('Conflict', `${named(object)} is no connection Secret. ${remedy}`);
   const isForIt = id !== undefined && (secret.metadata.annotations?.[ISSUED_FOR] ?? id) === id;
   if (isForIt || adopts(object) || Object.keys(secret.details).length === 0) return;
-  throw stall('AdoptionRequired', `${named(object)} has credentials that would be overwritten. ${remedy} Or set ${ADOPT}=true.`);
+  throw stall(
+    'AdoptionRequired',
+    `${named(object)} has credentials that would be overwritten. ${remedy} Or set ${ADOPT}=true.`,
+  );
 }
 
 /** What a Secret has for this thing. Crossplane's provider did not say which thing that is. */
@@ -71,8 +81,13 @@ export function planSecret(
   { secret, wanted, issues, refused, canReissue }: SecretFacts,
 ): SecretPlan {
   const [args, title] = [{ ...place, at: thing.at }, titleOf(kind, { ...thing.values, ...thing.at })];
-  const isInherited = !!secret && !secret.metadata.annotations?.[ISSUED_FOR] && isControlledBy(secret, object);
-  const write: Step = step(kind, 'writeSecretOf', args, { verb: secret ? 'update' : 'create', system: 'Kubernetes', target: named(object) });
+  const isInherited =
+    !!secret && !secret.metadata.annotations?.[ISSUED_FOR] && isControlledBy(secret, object);
+  const write: Step = step(kind, 'writeSecretOf', args, {
+    verb: secret ? 'update' : 'create',
+    system: 'Kubernetes',
+    target: named(object),
+  });
   const reissue = step(kind, 'reissue', args, { verb: 'rotate', target: `the secret of ${title}` });
   // The Secret is marked as ours first, so that a secret that is lost on the way is issued again.
   if (issues.afterwards.some((key) => !issues.now.includes(key)))
@@ -82,19 +97,37 @@ export function planSecret(
   if (missing.length > 0 || (refused && issues.afterwards.length > 0)) {
     const lack = `${named(object)} ${refused ? 'has a credential that Zitadel refuses' : `lacks attribute.${missing.join()}`}.`;
     const anew = 'Delete it to have a new one issued, which ends the present one.';
-    if (isInherited) return { after: refused ? { problems: [stall('CredentialRefused', `${lack} ${anew}`).facts] } : readyWith(`${lack} ${anew}`) };
+    if (isInherited)
+      return {
+        after: refused
+          ? { problems: [stall('CredentialRefused', `${lack} ${anew}`).facts] }
+          : readyWith(`${lack} ${anew}`),
+      };
     const policies = object.spec.managementPolicies;
-    const isAllowed = canReissue ? allows(policies, 'Update') : allows(policies, 'Create') && allows(policies, 'Delete');
+    const isAllowed = canReissue
+      ? allows(policies, 'Update')
+      : allows(policies, 'Create') && allows(policies, 'Delete');
     if (owned && isAllowed) return canReissue ? { after: { steps: [reissue] } } : { replace: true };
     const remedy = owned ? 'widen managementPolicies' : `set ${ADOPT}=true`;
     const message = `${lack} A new one would end the one that the clients of ${title} use. Put that one there, remove writeConnectionSecretToRef, or ${remedy}.`;
     // What only observes gets what can be read.
-    if (allows(policies, 'Update') || refused) return { after: { problems: [stall(owned ? 'CredentialMissing' : 'AdoptionRequired', message).facts] } };
+    if (allows(policies, 'Update') || refused)
+      return {
+        after: { problems: [stall(owned ? 'CredentialMissing' : 'AdoptionRequired', message).facts] },
+      };
   }
 
-  const keys = isInherited ? Object.keys(secret.details).filter((key) => key in wanted) : Object.keys({ ...secret?.details, ...wanted });
-  const isCurrent = !!secret && isControlledBy(secret, object) && keys.every((key) => secret.details[key] === wanted[key]);
-  return { after: { steps: isCurrent ? [] : [write], afterwards: { status: { connectionSecret: secretNameOf(object) } } } };
+  const keys = isInherited
+    ? Object.keys(secret.details).filter((key) => key in wanted)
+    : Object.keys({ ...secret?.details, ...wanted });
+  const isCurrent =
+    !!secret && isControlledBy(secret, object) && keys.every((key) => secret.details[key] === wanted[key]);
+  return {
+    after: {
+      steps: isCurrent ? [] : [write],
+      afterwards: { status: { connectionSecret: secretNameOf(object) } },
+    },
+  };
 }
 
 /** An orphan's Secret is the only copy of a credential that lives on, so it must not be collected with its resource. */

@@ -25,13 +25,25 @@ export function requireOver({ noun }: ManagedKind, pending: Pending, now: number
 }
 
 /** Which of the similar things a creation made, where Zitadel chose the ID and the reply was lost. */
-export function madeBy(kind: ManagedKind, pending: Pending, similar: string[], others: ManagedObject[]): string | undefined {
-  const place = ({ values }: Pending): string => canonical([{ ...addressOf(kind, values), id: '' }, values.name]);
+export function madeBy(
+  kind: ManagedKind,
+  pending: Pending,
+  similar: string[],
+  others: ManagedObject[],
+): string | undefined {
+  const place = ({ values }: Pending): string =>
+    canonical([{ ...addressOf(kind, values), id: '' }, values.name]);
   const isAnothers = (id: string): boolean =>
     others.some(({ status: { atProvider, pending: theirs } = {} }) => {
       if (atProvider?.id === id || theirs?.values.id === id) return true;
       // What a later creation did not find there is that one's.
-      return !!theirs?.known && !theirs.values.id && theirs.at > pending.at && place(theirs) === place(pending) && !theirs.known.includes(id);
+      return (
+        !!theirs?.known &&
+        !theirs.values.id &&
+        theirs.at > pending.at &&
+        place(theirs) === place(pending) &&
+        !theirs.known.includes(id)
+      );
     });
   const [id, ...more] = similar.filter((one) => !pending.known?.includes(one) && !isAnothers(one));
   if (more.length === 0) return id;
@@ -40,11 +52,18 @@ export function madeBy(kind: ManagedKind, pending: Pending, similar: string[], o
 }
 
 /** The other resource that has the thing, or is making it. */
-export function holderOf(kind: ManagedKind, { at }: Pick<Thing, 'at'>, others: ManagedObject[], server: Server): ManagedObject | undefined {
+export function holderOf(
+  kind: ManagedKind,
+  { at }: Pick<Thing, 'at'>,
+  others: ManagedObject[],
+  server: Server,
+): ManagedObject | undefined {
   const identity = identityOf(kind, at);
   return others.find((other) => {
     const { atProvider, pending } = other.status ?? {};
-    const held = [atProvider, pending?.values].some((values) => values?.id && identityOf(kind, values) === identity);
+    const held = [atProvider, pending?.values].some(
+      (values) => values?.id && identityOf(kind, values) === identity,
+    );
     return held && !onlyObserves(other) && isIn(other, server);
   });
 }
@@ -53,13 +72,34 @@ export function holderOf(kind: ManagedKind, { at }: Pick<Thing, 'at'>, others: M
 export function planNamesake(kind: ManagedKind, { at, values }: Thing, holder?: ManagedObject): Plan {
   const [title, identity] = [titleOf(kind, { ...values, ...at }), identityOf(kind, at)];
   const problem = holder
-    ? stall('AlreadyExists', `Zitadel already has ${title}, and ${describe(holder, holder.metadata)} stands for it. Change or delete one of the two resources.`, OUTSIDE_POLL_MS)
-    : stall('AlreadyExists', `Zitadel already has ${title}, which this resource did not make. To take it over, set ${EXTERNAL_NAME}=${at.id}, and to own it also ${ADOPT}=true.`, OUTSIDE_POLL_MS);
-  return { now: { status: { waitsFor: identity }, labels: { [WAITS_FOR]: identity } }, problems: [problem.facts] };
+    ? stall(
+        'AlreadyExists',
+        `Zitadel already has ${title}, and ${describe(holder, holder.metadata)} stands for it. Change or delete one of the two resources.`,
+        OUTSIDE_POLL_MS,
+      )
+    : stall(
+        'AlreadyExists',
+        `Zitadel already has ${title}, which this resource did not make. To take it over, set ${EXTERNAL_NAME}=${at.id}, and to own it also ${ADOPT}=true.`,
+        OUTSIDE_POLL_MS,
+      );
+  return {
+    now: { status: { waitsFor: identity }, labels: { [WAITS_FOR]: identity } },
+    problems: [problem.facts],
+  };
 }
 
-export function planCreation(kind: ManagedKind, object: ManagedObject, wanted: Values, args: ManagedSteps['create']): Plan {
-  const target = titleOf(kind, { ...wanted, id: kind.externalName ? addressOf(kind, { instanceId: args.instanceId }, wanted).id : object.metadata.name });
+export function planCreation(
+  kind: ManagedKind,
+  object: ManagedObject,
+  wanted: Values,
+  args: ManagedSteps['create'],
+): Plan {
+  const target = titleOf(kind, {
+    ...wanted,
+    id: kind.externalName
+      ? addressOf(kind, { instanceId: args.instanceId }, wanted).id
+      : object.metadata.name,
+  });
   const drift = recordedAddress(kind, object, {}) ? true : undefined;
   return { steps: [step(kind, 'create', args, { verb: 'create', target, drift })] };
 }
@@ -67,5 +107,8 @@ export function planCreation(kind: ManagedKind, object: ManagedObject, wanted: V
 export function notInZitadel(kind: ManagedKind, wanted: Values): Plan {
   const target = titleOf(kind, wanted);
   const message = `Zitadel has no such ${kind.noun}. Correct ${EXTERNAL_NAME}, or allow Create in managementPolicies.`;
-  return { problems: [wait('NotInZitadel', message, OUTSIDE_POLL_MS).facts], heldBack: [{ verb: 'create', system: 'Zitadel', target }] };
+  return {
+    problems: [wait('NotInZitadel', message, OUTSIDE_POLL_MS).facts],
+    heldBack: [{ verb: 'create', system: 'Zitadel', target }],
+  };
 }

@@ -29,24 +29,39 @@ export const onlyObserves = ({ spec: { managementPolicies: policies } }: Managed
   !allows(policies, 'Create') && !allows(policies, 'Update') && !allows(policies, 'Delete');
 
 /** Crossplane's provider made it, and Authloom has not written its record yet. */
-export const isInherited = ({ status }: ManagedObject): boolean => !!status?.atProvider?.id && !status.zitadel;
+export const isInherited = ({ status }: ManagedObject): boolean =>
+  !!status?.atProvider?.id && !status.zitadel;
 
 /** `fallback` has what an inherited status may lack. */
-export function recordedAddress(kind: ManagedKind, { status }: ManagedObject, fallback: Values): Address | undefined {
+export function recordedAddress(
+  kind: ManagedKind,
+  { status }: ManagedObject,
+  fallback: Values,
+): Address | undefined {
   const { atProvider } = status ?? {};
-  return atProvider?.id ? addressOf(kind, fallback, normal(kind.fields, atProvider), { id: atProvider.id }) : undefined;
+  return atProvider?.id
+    ? addressOf(kind, fallback, normal(kind.fields, atProvider), { id: atProvider.id })
+    : undefined;
 }
 
 /** The values that may enter status and history. */
 export function shownValues({ fields, reports }: ManagedKind, values: Values): Values {
-  const shown = fieldsWhere({ ...fields, ...reports }, ({ personal, unread, atCreation }) => !personal && !unread && !atCreation);
+  const shown = fieldsWhere(
+    { ...fields, ...reports },
+    ({ personal, unread, atCreation }) => !personal && !unread && !atCreation,
+  );
   return valuesIn(values, shown);
 }
 
 const withoutEmpty = (values: Values): Values =>
   JSON.parse(JSON.stringify(values, (_name, value: unknown) => (value === '' ? undefined : value))) as Values;
 
-export function holding(kind: ManagedKind, { at, values }: Thing, server: Server, { owned }: { owned: boolean }): Findings {
+export function holding(
+  kind: ManagedKind,
+  { at, values }: Thing,
+  server: Server,
+  { owned }: { owned: boolean },
+): Findings {
   const all = { ...kind.fields, ...kind.reports };
   const atProvider = { ...withoutEmpty(asWritten(all, shownValues(kind, { ...at, ...values }))), id: at.id };
   const message = `This resource did not make ${titleOf(kind, { ...values, ...at })}, and leaves it. To own it, set ${ADOPT}=true.`;

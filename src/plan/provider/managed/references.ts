@@ -36,7 +36,8 @@ export interface Lookup extends Written {
   atCreation: boolean;
 }
 
-const kindsOf = (keys: readonly string[]): Kind[] => (keys.includes('Instance.instance') ? [INSTANCE] : kindsWith(keys));
+const kindsOf = (keys: readonly string[]): Kind[] =>
+  keys.includes('Instance.instance') ? [INSTANCE] : kindsWith(keys);
 
 const isAlways = ({ policy }: Written): boolean => policy?.resolve === 'Always';
 
@@ -44,7 +45,12 @@ function lookupsIn(fields: Fields, values: Values, at: string, late: (name: stri
   return Object.entries(fields).flatMap(([name, field]): Lookup[] => {
     if (field.type === 'items')
       return ((values[name] ?? []) as Values[]).flatMap((item, index) =>
-        lookupsIn(field.fields ?? {}, item, `${at}${name}[${index}].`, () => !!field.atCreation || late(name)),
+        lookupsIn(
+          field.fields ?? {},
+          item,
+          `${at}${name}[${index}].`,
+          () => !!field.atCreation || late(name),
+        ),
       );
     const many = field.type !== 'text';
     return namesInSpec(name, field).lookups.flatMap(({ ref, selector, to }) => {
@@ -86,7 +92,15 @@ const idOf = (target: ManagedObject): string | undefined =>
 
 function bindingTo(lookup: Lookup, target: ManagedObject): Binding {
   const { name, namespace = '', uid } = target.metadata;
-  return { field: lookup.field, asked: askedOf(lookup), id: idOf(target) ?? '', kind: target.kind, namespace, name, uid };
+  return {
+    field: lookup.field,
+    asked: askedOf(lookup),
+    id: idOf(target) ?? '',
+    kind: target.kind,
+    namespace,
+    name,
+    uid,
+  };
 }
 
 export interface Resolution {
@@ -117,23 +131,39 @@ function unresolved({ source, name, namespace, kinds }: Lookup, there: ManagedOb
   const [first] = there;
   if (first) {
     const message = `${source} waits for ${describe(first, first.metadata)}, which has no ID yet or is being deleted. Look at its status.`;
-    return waitFor(objectKey(kinds.find((one) => one.kind === first.kind) ?? kind, first.metadata), 'ReferenceNotReady', message);
+    return waitFor(
+      objectKey(kinds.find((one) => one.kind === first.kind) ?? kind, first.metadata),
+      'ReferenceNotReady',
+      message,
+    );
   }
   const message = name
     ? `${source} names the ${what} ${pathOf({ name, namespace })}, which does not exist. Create it, or correct the name.`
     : `No ${what} in ${namespace} matches ${source}. Create one, or correct the selector.`;
-  return waitFor(name ? objectKey(kind, { name, namespace }) : queryKey(kind, { namespace }), 'ReferenceMissing', message);
+  return waitFor(
+    name ? objectKey(kind, { name, namespace }) : queryKey(kind, { namespace }),
+    'ReferenceMissing',
+    message,
+  );
 }
 
 /** `candidates` have the name or the labels, and may be used. */
-export function resolved(user: ManagedObject, lookup: Lookup, candidates: ManagedObject[], instanceId: string): Resolution {
+export function resolved(
+  user: ManagedObject,
+  lookup: Lookup,
+  candidates: ManagedObject[],
+  instanceId: string,
+): Resolution {
   const controller = controllerOf(user)?.uid;
   const matching = candidates
     .filter((one) => !lookup.matchControllerRef || (controller && controllerOf(one)?.uid === controller))
     .toSorted((one, other) => (isOlder(one, other) ? -1 : 1));
   const [first, second] = matching;
   if (lookup.name && first && second)
-    throw stall('InvalidSpec', `${lookup.source} could mean the ${first.kind} or the ${second.kind} ${lookup.name}. Set its kind.`);
+    throw stall(
+      'InvalidSpec',
+      `${lookup.source} could mean the ${first.kind} or the ${second.kind} ${lookup.name}. Set its kind.`,
+    );
   const here = matching.filter(({ status }) => (status?.zitadel?.instanceId ?? instanceId) === instanceId);
   if (first && here.length === 0) {
     const message = `${lookup.source} names ${describe(first, first.metadata)}, which is in another Zitadel. Correct it, or providerConfigRef.`;

@@ -24,43 +24,91 @@ const LONGEST_CLEANUP_MS = 120_000;
 export const hasToCleanUp = ({ spec, status }: ManagedObject): boolean =>
   allows(spec.managementPolicies, 'Delete') && !!(status?.atProvider?.id ?? status?.pending);
 
-const ageOf = ({ metadata }: ManagedObject, now: number): number => now - Date.parse(metadata.deletionTimestamp ?? '');
+const ageOf = ({ metadata }: ManagedObject, now: number): number =>
+  now - Date.parse(metadata.deletionTimestamp ?? '');
 
-export const stays = (what: string, why: string): Plan => ({ afterwards: leftBehind(`Zitadel keeps ${what}: ${why}.`) });
+export const stays = (what: string, why: string): Plan => ({
+  afterwards: leftBehind(`Zitadel keeps ${what}: ${why}.`),
+});
 
 export function planDeletion(kind: ManagedKind, { at, values }: Thing, place: Place): Plan {
   const target = titleOf(kind, { ...values, ...at });
-  return { steps: [step(kind, 'delete', { ...place, at }, { verb: 'delete', target, revokes: kind.access })] };
+  return {
+    steps: [step(kind, 'delete', { ...place, at }, { verb: 'delete', target, revokes: kind.access })],
+  };
 }
 
 /** For a thing that was only found. */
-export function planRestoring(kind: ManagedKind, object: ManagedObject, { at, values }: Thing, place: Place): Plan {
+export function planRestoring(
+  kind: ManagedKind,
+  object: ManagedObject,
+  { at, values }: Thing,
+  place: Place,
+): Plan {
   const target = titleOf(kind, { ...values, ...at });
-  const changes = differences(kind.fields, restored(kind, lastingFields(kind, object), values, object.status?.changed), values);
-  const restore = step(kind, 'restore', { ...place, at }, { verb: 'update', target, changes, revokes: kind.access });
-  return { steps: changes.length > 0 ? [restore] : [], ...stays(target, 'this resource found it and did not make it') };
+  const changes = differences(
+    kind.fields,
+    restored(kind, lastingFields(kind, object), values, object.status?.changed),
+    values,
+  );
+  const restore = step(
+    kind,
+    'restore',
+    { ...place, at },
+    { verb: 'update', target, changes, revokes: kind.access },
+  );
+  return {
+    steps: changes.length > 0 ? [restore] : [],
+    ...stays(target, 'this resource found it and did not make it'),
+  };
 }
 
 /** To the oldest resource that waits for the thing through the same ProviderConfig. */
-export function planHandOver(kind: ManagedKind, object: ManagedObject, { at, values }: Thing, waiting: ManagedObject[]): Plan | undefined {
+export function planHandOver(
+  kind: ManagedKind,
+  object: ManagedObject,
+  { at, values }: Thing,
+  waiting: ManagedObject[],
+): Plan | undefined {
   const isNext = (other: ManagedObject): boolean => {
     const { reason, observedGeneration } = conditionOf(other, 'Stalled') ?? {};
     const { generation, deletionTimestamp } = other.metadata;
-    const stillWaits = reason === 'AlreadyExists' && observedGeneration === generation && !deletionTimestamp && !isPaused(other, kind);
-    return stillWaits && other.status?.waitsFor === identityOf(kind, at) && configPathOf(other) === configPathOf(object);
+    const stillWaits =
+      reason === 'AlreadyExists' &&
+      observedGeneration === generation &&
+      !deletionTimestamp &&
+      !isPaused(other, kind);
+    return (
+      stillWaits &&
+      other.status?.waitsFor === identityOf(kind, at) &&
+      configPathOf(other) === configPathOf(object)
+    );
   };
   const [next] = waiting.filter(isNext).toSorted((one, other) => (isOlder(one, other) ? -1 : 1));
   if (!next || !object.status?.atProvider) return undefined;
   const target = titleOf(kind, { ...values, ...at });
   const summary = `Leave ${target} to ${describe(next, next.metadata)}`;
-  return { steps: [step(kind, 'handOver', { next: refOf(next) }, { verb: 'update', system: 'Kubernetes', target, summary })] };
+  return {
+    steps: [
+      step(
+        kind,
+        'handOver',
+        { next: refOf(next) },
+        { verb: 'update', system: 'Kubernetes', target, summary },
+      ),
+    ],
+  };
 }
 
 /** What is being deleted with it cleans up after itself, so the parent waits until it is empty. */
 export function requireEmpty(
   title: string,
   object: ManagedObject,
-  { contents, declared, now }: { contents: { id: string; title: string }[]; declared: ManagedObject[]; now: number },
+  {
+    contents,
+    declared,
+    now,
+  }: { contents: { id: string; title: string }[]; declared: ManagedObject[]; now: number },
 ): void {
   const known = new Set(declared.map(({ status }) => status?.atProvider?.id));
   const names = [
@@ -71,13 +119,18 @@ export function requireEmpty(
   const remedy = `Delete that first or, to go ahead all the same, annotate this resource with ${DELETION_POLICY}=delete.`;
   // Zitadel's lists trail the deletion of what was in it.
   const pollMs = Math.min(Math.max(ageOf(object, now) / 4 || 0, 1000), OUTSIDE_POLL_MS);
-  throw wait('InUse', `Zitadel keeps ${title} while it holds ${someOf([...new Set(names)].sort(), MOST_NAMED)}. ${remedy}`, pollMs);
+  throw wait(
+    'InUse',
+    `Zitadel keeps ${title} while it holds ${someOf([...new Set(names)].sort(), MOST_NAMED)}. ${remedy}`,
+    pollMs,
+  );
 }
 
 /** A ProviderConfig that is deleted with its own account gets the time to clean up with it. */
 export function requireCleanedUp(object: ManagedObject, configs: ProviderConfig[], now: number): void {
   const [config] = configs.filter(
-    ({ metadata }) => ageOf(object, now) < (metadata.deletionTimestamp ? LONGEST_CLEANUP_MS : DELETION_SPREAD_MS),
+    ({ metadata }) =>
+      ageOf(object, now) < (metadata.deletionTimestamp ? LONGEST_CLEANUP_MS : DELETION_SPREAD_MS),
   );
   if (!config) return;
   const message = `${describe(config, config.metadata)} acts as this user. Waiting briefly, in case its resources are deleted too.`;

@@ -18,7 +18,9 @@ export type Fingerprints = Record<string, string>;
 
 const entriesOf = (sent: Fingerprints): string[] => Object.entries(sent).map((entry) => entry.join('='));
 
-export const sentAs = (sent: Fingerprints): Findings => ({ annotations: { [SENT]: entriesOf(sent).join(' ') || null } });
+export const sentAs = (sent: Fingerprints): Findings => ({
+  annotations: { [SENT]: entriesOf(sent).join(' ') || null },
+});
 
 export interface Held {
   thing: Thing;
@@ -29,7 +31,11 @@ export interface Held {
   trusted: boolean;
 }
 
-export function changesFor(kind: ManagedKind, object: ManagedObject, { thing, wanted, fingerprints, trusted }: Held): Change[] {
+export function changesFor(
+  kind: ManagedKind,
+  object: ManagedObject,
+  { thing, wanted, fingerprints, trusted }: Held,
+): Change[] {
   const fields = lastingFields(kind, object);
   const sent = object.metadata.annotations?.[SENT]?.split(' ');
   // Sending a fixed one again would be refused, so only a known difference counts there.
@@ -38,7 +44,9 @@ export function changesFor(kind: ManagedKind, object: ManagedObject, { thing, wa
     (sent ? !sent.includes(`${field}=${fingerprint}`) : !trusted && !fields[field]?.fixed);
   return [
     ...differences(fields, valuesIn(wanted, fields), { ...thing.at, ...thing.values }),
-    ...Object.entries(fingerprints).filter(isUnsent).map(([field]) => ({ field })),
+    ...Object.entries(fingerprints)
+      .filter(isUnsent)
+      .map(([field]) => ({ field })),
   ];
 }
 
@@ -48,14 +56,22 @@ export function fixedFieldChanged(title: string, fields: string[]): Problem {
 }
 
 /** The plan that keeps these changes from being made, if any does. */
-export function refusalOfChanges(kind: ManagedKind, object: ManagedObject, { thing, owned }: Held, changes: Change[]): Plan | undefined {
+export function refusalOfChanges(
+  kind: ManagedKind,
+  object: ManagedObject,
+  { thing, owned }: Held,
+  changes: Change[],
+): Plan | undefined {
   if (!allows(object.spec.managementPolicies, 'Update')) return undefined;
   const title = titleOf(kind, { ...thing.values, ...thing.at });
   const fixed = changes.map(({ field }) => field).filter((field) => kind.fields[field]?.fixed);
   if (fixed.length > 0) return { problems: [fixedFieldChanged(title, fixed).facts] };
   const losses = owned ? [] : lossesOf(kind, changes, object.status?.changed);
   if (losses.length === 0) return undefined;
-  return { problems: [takeoverRefusal(kind, title, losses, OUTSIDE_POLL_MS).facts], heldBack: [adoption('Zitadel', title, changes)] };
+  return {
+    problems: [takeoverRefusal(kind, title, losses, OUTSIDE_POLL_MS).facts],
+    heldBack: [adoption('Zitadel', title, changes)],
+  };
 }
 
 export function planUpdate(
@@ -66,7 +82,9 @@ export function planUpdate(
   { replacedFor = [] }: { replacedFor?: string[] },
 ): Plan {
   const target = titleOf(kind, { ...thing.values, ...thing.at });
-  const problems = thing.trouble ? [wait('Unusable', `Nobody can use ${target}. ${thing.trouble}`, OUTSIDE_POLL_MS).facts] : [];
+  const problems = thing.trouble
+    ? [wait('Unusable', `Nobody can use ${target}. ${thing.trouble}`, OUTSIDE_POLL_MS).facts]
+    : [];
   if (changes.length === 0) return { problems, afterwards: sentAs(fingerprints) };
   if (!allows(object.spec.managementPolicies, 'Update'))
     return { problems, heldBack: [{ verb: 'update', system: 'Zitadel', target, changes }] };
@@ -75,20 +93,38 @@ export function planUpdate(
     return { steps: [step(kind, 'create', { ...args, replaces: thing.at }, rest)], again: true };
   }
   // The digest tells two updates of a secret from one that does not stay.
-  const request = { ...args, at: thing.at, fields: changes.map(({ field }) => field), sent: digest(fingerprints) };
-  const update = step(kind, 'update', request, { verb: 'update', target, changes, afterwards: sentAs(fingerprints) });
+  const request = {
+    ...args,
+    at: thing.at,
+    fields: changes.map(({ field }) => field),
+    sent: digest(fingerprints),
+  };
+  const update = step(kind, 'update', request, {
+    verb: 'update',
+    target,
+    changes,
+    afterwards: sentAs(fingerprints),
+  });
   // The update may be what mends it.
   return { steps: [update], again: !!thing.trouble };
 }
 
 /** Takes access away although the rest of the spec cannot be served. A thing that would give none is removed. */
-export function planNarrowing(kind: ManagedKind, object: ManagedObject, { at, values }: Thing, place: Place, { owned }: { owned: boolean }): Plan {
+export function planNarrowing(
+  kind: ManagedKind,
+  object: ManagedObject,
+  { at, values }: Thing,
+  place: Place,
+  { owned }: { owned: boolean },
+): Plan {
   const { forProvider, managementPolicies } = object.spec;
   const left = narrowed(kind.fields, forProvider, values, owned ? undefined : (object.status?.changed ?? {}));
   const changes = differences(kind.fields, left, values);
   if (changes.length === 0 || !allows(managementPolicies, 'Update')) return {};
   const target = titleOf(kind, { ...values, ...at });
-  const isEmpty = changes.some(({ field, to }) => kind.fields[field]?.required && Array.isArray(to) && to.length === 0);
+  const isEmpty = changes.some(
+    ({ field, to }) => kind.fields[field]?.required && Array.isArray(to) && to.length === 0,
+  );
   return isEmpty && owned && allows(managementPolicies, 'Delete')
     ? { steps: [step(kind, 'delete', { ...place, at }, { verb: 'delete', target, revokes: true })] }
     : { steps: [step(kind, 'narrow', { ...place, at }, { verb: 'update', target, changes, revokes: true })] };

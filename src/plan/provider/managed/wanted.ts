@@ -15,7 +15,9 @@ function withIds(fields: Fields, values: Values, resolved: Resolved, at = ''): V
     const [value, ids] = [values[name], resolved[at + name]];
     if (isInput(field)) return undefined;
     if (field.type === 'items' && Array.isArray(value))
-      return value.map((item, index) => withIds(field.fields ?? {}, item as Values, resolved, `${at}${name}[${index}].`));
+      return value.map((item, index) =>
+        withIds(field.fields ?? {}, item as Values, resolved, `${at}${name}[${index}].`),
+      );
     if (!ids) return value;
     return field.type === 'text' ? ids[0] : [...[value ?? []].flat(), ...ids];
   });
@@ -25,7 +27,9 @@ function withIds(fields: Fields, values: Values, resolved: Resolved, at = ''): V
 export function lastingFields({ fields }: ManagedKind, { spec }: ManagedObject): Fields {
   const isWritten = ([name, field]: [string, Fields[string]]): boolean => {
     const { value, lookups } = namesInSpec(name, field);
-    return [value, ...lookups.flatMap(({ ref, selector }) => [ref, selector])].some((one) => one in spec.forProvider);
+    return [value, ...lookups.flatMap(({ ref, selector }) => [ref, selector])].some(
+      (one) => one in spec.forProvider,
+    );
   };
   const lasting = Object.entries(fieldsWhere(fields, ({ atCreation }) => !atCreation));
   return Object.fromEntries(lasting.filter((entry) => isWritten(entry) || (entry[1].fixed && entry[1].to)));
@@ -40,15 +44,20 @@ export function wantedOf({ fields }: ManagedKind, object: ManagedObject, resolve
 
 /** Crossplane's CRDs and a resource that only observes let a spec through without them. */
 export function requireComplete({ fields, noun }: ManagedKind, wanted: Values): void {
-  const needed = fieldsWhere(fields, ({ required, to, fixed }) => required ?? (to && fixed && to.includes('Org.org')));
+  const needed = fieldsWhere(
+    fields,
+    ({ required, to, fixed }) => required ?? (to && fixed && to.includes('Org.org')),
+  );
   const missing = Object.entries(needed).filter(([name]) => wanted[name] === undefined);
   const names = missing.map(([name, field]) => `forProvider.${namesInSpec(name, field).value}`);
-  if (names.length > 0) throw stall('InvalidSpec', `Zitadel cannot create the ${noun} without ${names.join(', ')}. Set that.`);
+  if (names.length > 0)
+    throw stall('InvalidSpec', `Zitadel cannot create the ${noun} without ${names.join(', ')}. Set that.`);
 }
 
 /** The sets that Crossplane refuses too. */
 export function requirePolicies({ spec: { managementPolicies: policies } }: ManagedObject): void {
-  const deletesWhatItChanges = allows(policies, 'Delete') && !allows(policies, 'Create') && policies.length > 2;
+  const deletesWhatItChanges =
+    allows(policies, 'Delete') && !allows(policies, 'Create') && policies.length > 2;
   if (allows(policies, 'Observe') && !deletesWhatItChanges) return;
   const remedy = 'Include Observe, and with Delete either Create or nothing else.';
   throw stall('InvalidSpec', `managementPolicies cannot be [${policies.join(', ')}]. ${remedy}`);
