@@ -4,8 +4,7 @@ import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.
 import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
 import { requireSecret } from '../../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../../src/clients/secrecy.ts';
-import { ZitadelError } from '../../../src/clients/zitadel/errors.ts';
-import { listed } from '../../../src/clients/zitadel/paging.ts';
+import { findProviders, providerById, retryFetch } from '../../../src/clients/zitadel/identity-providers.ts';
 import { isOlder } from '../../../src/plan/ownership.ts';
 import * as plan from '../../../src/plan/zitadel/identity-provider.ts';
 import { planProviderLogin, providerLoginSettings } from '../../../src/plan/zitadel/login.ts';
@@ -15,7 +14,7 @@ import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import type { Made } from '../holding.ts';
 import { readLogin, setLinked, writeLogin } from '../login.ts';
 import { owned } from '../owned.ts';
-import { IGNORE_CASE, present, type Session } from '../session.ts';
+import { present, type Session } from '../session.ts';
 
 const TYPES = {
   google: ProviderType.PROVIDER_TYPE_GOOGLE,
@@ -24,8 +23,8 @@ const TYPES = {
 };
 const API_NAMES = { google: 'Google', github: 'GitHub', saml: 'SAML' } as const;
 
-async function get(session: Session, { idpId }: Ids): Promise<(Found & Provider) | undefined> {
-  const provider = (await session.unlessGone(session.admin.getProviderByID({ id: idpId })))?.idp;
+async function get(session: Session, { idpId = '' }: Ids): Promise<(Found & Provider) | undefined> {
+  const provider = await session.unlessGone(providerById(session.zitadel, idpId));
   return provider && { ...provider, ids: { idpId }, values: {} };
 }
 
@@ -50,16 +49,6 @@ async function wantedBy({ kube }: Session, object: IdentityProvider, current?: P
   return { settings, clientSecret, fingerprint: await secretFingerprint(source, metadata.uid ?? '') };
 }
 
-const NOT_FETCHED = ['INST-8vam1khq22', 'INST-iijz4h01if'];
-
-/** Zitadel calls it an invalid argument, but the metadata's server may be away for a moment. */
-function retryFetch(error: unknown): never {
-  if (!(error instanceof ZitadelError) || !NOT_FETCHED.includes(error.id ?? '')) throw error;
-  const message =
-    'Zitadel could not fetch spec.saml.metadataUrl. Check that it may reach that address, or use metadataXml.';
-  throw new ZitadelError(error.code, error.id, { handling: 'retry', reason: 'MetadataUnreachable', message });
-}
-
 /** Adds the provider, or updates `current`, whose other settings go along: Zitadel would zero them. */
 async function write(session: Session, object: IdentityProvider, current?: Provider): Promise<Made> {
   const { admin } = session;
@@ -78,7 +67,7 @@ async function write(session: Session, object: IdentityProvider, current?: Provi
   };
   const name = API_NAMES[object.spec.type];
   const { id: idpId = current?.id, details }: Partial<AddGoogleProviderResponse> =
-    await admin[`${current ? 'update' : 'add'}${name}Provider`](request).catch(retryFetch);
+    await admin[`${current ? 'update' : 'add'}${name}Provider`](request).catch(retryFetch('spec.saml.metadataUrl'));
   const status = { sourceFingerprint: fingerprint, sequence: details?.sequence.toString() };
   return { ids: { idpId }, now: { status } };
 }
@@ -98,11 +87,7 @@ export const identityProvider = owned<IdentityProvider, Found & Provider>({
   fits: ({ type }, { spec }) => type === TYPES[spec.type],
 
   async search(session, _parent, { metadata: { name }, spec }) {
-    // Names are not unique, so a list that trails would cause a duplicate. Any read by ID brings it up to date.
-    await get(session, { idpId: '0' });
-    const queries = [{ idpNameQuery: { name, method: IGNORE_CASE } }];
-    const result = await listed((query) => session.admin.listProviders({ query, queries }));
-    const [provider, ...others] = result.filter(({ type }) => type === TYPES[spec.type]);
+    const [provider, ...others] = await findProviders(session.zitadel, { type: TYPES[spec.type], name });
     if (others.length === 0) return provider && { idpId: provider.id };
     const cause = `Zitadel has ${others.length + 1} ${spec.type} providers named ${name}.`;
     throw waitInZitadel('Ambiguous', `${cause} Rename or delete all but one.`);
