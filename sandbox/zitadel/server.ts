@@ -35,10 +35,16 @@ async function respond(
   const visit = { ...server, headers };
   const body = await buffer(request);
   if (!headers['content-type']?.startsWith('application/grpc')) {
-    const reply = await answer(method, url, body.toString(), visit);
-    const plain = typeof reply.body === 'string';
-    response.writeHead(reply.status, { 'content-type': plain ? 'text/plain' : 'application/json' });
-    response.end(plain ? String(reply.body) : JSON.stringify(reply.body));
+    const isUpload = headers['content-type']?.startsWith('multipart/');
+    const { status, body: reply } = await answer(
+      method,
+      url,
+      body.toString(isUpload ? 'latin1' : 'utf8'),
+      visit,
+    );
+    const plain = typeof reply === 'string' || Buffer.isBuffer(reply);
+    response.writeHead(status, { 'content-type': plain ? 'text/plain' : 'application/json' });
+    response.end(plain ? reply : JSON.stringify(reply));
     return;
   }
   const outcome = await unary(url, body, visit).catch(asRefusal);

@@ -2,7 +2,7 @@ import type { Visit } from '../origin.ts';
 
 export interface Reply {
   status: number;
-  /** Text is sent as it is, anything else as JSON. */
+  /** Text and bytes are sent as they are, anything else as JSON. */
   body: unknown;
 }
 

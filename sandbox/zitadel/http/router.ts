@@ -1,6 +1,7 @@
 import { asRefusal } from '../errors.ts';
 import type { Visit } from '../origin.ts';
 import { invoke } from '../rpc.ts';
+import { assetRoute } from '../services/branding.ts';
 import { methodAt } from '../services/index.ts';
 import { TARGET_ROUTES } from '../services/targets.ts';
 import { oidcRoutes } from './oidc.ts';
@@ -46,7 +47,7 @@ async function gateway(line: string, body: string, visit: Visit): Promise<Reply>
 export async function answer(verb: string, url: string, body: string, visit: Visit): Promise<Reply> {
   const [path, query = ''] = url.split('?');
   const line = `${verb} ${path}`;
-  const route = ROUTES[line];
+  const route = ROUTES[line] ?? assetRoute(line);
   try {
     return route
       ? visit.store.transact(() => route(visit, verb === 'GET' ? query : body))

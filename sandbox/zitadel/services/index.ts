@@ -2,6 +2,7 @@ import type { Method } from '../rpc.ts';
 import { actionMethods } from './actions.ts';
 import { appKeyMethods } from './app-keys.ts';
 import { appMethods } from './apps.ts';
+import { brandingMethods } from './branding.ts';
 import { domainMethods } from './domains.ts';
 import { grantMethods } from './grants.ts';
 import { instanceMethods } from './instance.ts';
@@ -9,14 +10,16 @@ import { loginMethods } from './login.ts';
 import { machineMethods } from './machines.ts';
 import { memberMethods } from './members.ts';
 import { orgMethods } from './orgs.ts';
-import { passwordPolicyMethods } from './password-policies.ts';
 import { passwordMethods } from './passwords.ts';
+import { policyMethods } from './policies.ts';
 import { projectMethods } from './projects.ts';
 import { providerMethods } from './providers.ts';
 import { smsMethods } from './sms.ts';
+import { settingMethods } from './settings.ts';
 import { smtpMethods } from './smtp.ts';
 import { stateMethods } from './states.ts';
 import { targetMethods } from './targets.ts';
+import { textMethods } from './texts.ts';
 import { tokenMethods } from './tokens.ts';
 import { userMethods } from './users.ts';
 import { webKeyMethods } from './web-keys.ts';
@@ -25,6 +28,7 @@ const AREAS: Method[][] = [
   actionMethods,
   appKeyMethods,
   appMethods,
+  brandingMethods,
   domainMethods,
   grantMethods,
   instanceMethods,
@@ -33,13 +37,15 @@ const AREAS: Method[][] = [
   memberMethods,
   orgMethods,
   passwordMethods,
-  passwordPolicyMethods,
+  policyMethods,
   projectMethods,
   providerMethods,
   smsMethods,
+  settingMethods,
   smtpMethods,
   stateMethods,
   targetMethods,
+  textMethods,
   tokenMethods,
   userMethods,
   webKeyMethods,

@@ -80,6 +80,12 @@ const secretGenerator = serve(SECRET_GENERATOR, {
 /** Later versions of Zitadel report these as on, and take no notice of a request to change them. */
 const BUILT_IN = ['oidcTokenExchange', 'enableBackChannelLogout'];
 
+/** How they refuse a request that has only those, for the instance and for the system. */
+const NOTHING_KNOWN = [
+  [Status.INVALID_ARGUMENT, 'COMMAND-Vigh1'],
+  [Status.INTERNAL, 'COMMAND-Oop8a'],
+] as const;
+
 /** Nothing here resets: Zitadel can only reset every flag at once. */
 function featuresOf(level: 'Instance' | 'System', { key, fields }: ManagedKind): Served {
   async function read(zitadel: Zitadel): Promise<Values> {
@@ -94,9 +100,7 @@ function featuresOf(level: 'Instance' | 'System', { key, fields }: ManagedKind):
   async function update(zitadel: Zitadel, wanted: Values, { changed }: { changed: string[] }): Promise<void> {
     const json = mapFields(fields, (_, name) => (changed.includes(name) ? wanted[name] : undefined));
     await features(zitadel, `set${level}Features`, json).catch((error: unknown) => {
-      // The request had nothing that this Zitadel still knows.
-      if (!hasCode(error, Status.INVALID_ARGUMENT) || changed.some((name) => !BUILT_IN.includes(name)))
-        throw error;
+      if (!NOTHING_KNOWN.some(([code, id]) => hasCode(error, code, id))) throw error;
     });
     const switchedOff = BUILT_IN.filter((name) => json[name] === false);
     const now = switchedOff.length > 0 ? await read(zitadel) : {};
