@@ -1,6 +1,6 @@
-import { Status } from 'nice-grpc';
 import type { Ids } from '../../src/api/zitadel/schema.ts';
-import { unlessCode, unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
+import { unlessUnchanged } from '../../src/clients/zitadel/errors.ts';
+import { addToLogin, removeFromLogin } from '../../src/clients/zitadel/objects/login-policy.ts';
 import { listed } from '../../src/clients/zitadel/paging.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
 import { changesOf } from '../../src/plan/plan.ts';
@@ -25,14 +25,12 @@ export async function writeLogin(session: Session, wanted: Partial<LoginSettings
 }
 
 export async function setLinked(session: Session, { idpId = '' }: Ids, linked: boolean): Promise<void> {
-  if (linked) await unlessCode(Status.ALREADY_EXISTS, session.admin.addIDPToLoginPolicy({ idpId }));
-  else await session.unlessGone(session.admin.removeIDPFromLoginPolicy({ idpId }));
+  await (linked ? addToLogin : removeFromLogin)(session.zitadel, { set: 'idps', item: idpId });
   await shows(async () => (await linkedIds(session)).includes(idpId) === linked);
 }
 
 export async function setSecondFactor(session: Session, name: string, offered: boolean): Promise<void> {
   const type = SECOND_FACTORS.indexOf(name);
-  if (offered) await unlessCode(Status.ALREADY_EXISTS, session.admin.addSecondFactorToLoginPolicy({ type }));
-  else await session.unlessGone(session.admin.removeSecondFactorFromLoginPolicy({ type }));
+  await (offered ? addToLogin : removeFromLogin)(session.zitadel, { set: 'secondFactors', item: type });
   await shows(async () => (await loginPolicy(session)).secondFactors.includes(type) === offered);
 }

@@ -1,7 +1,7 @@
 import type { Plan } from '../../../src/api/plan.ts';
 import { superseded } from '../../../src/api/run.ts';
 import type { Managed } from '../../../src/api/zitadel/schema.ts';
-import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
+import { addPolicy, resetPolicy, updatePolicy } from '../../../src/clients/zitadel/objects/policy.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import { isOlder } from '../../../src/plan/ownership.ts';
 import { changesOf, combine } from '../../../src/plan/plan.ts';
@@ -53,9 +53,7 @@ function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: plan.
     const { values, isDefault } = await get(session, orgId);
     const merged = { ...values, ...wanted };
     if (orgId) await record(session, object, { ...status, orgId });
-    if (!orgId) await unlessUnchanged(session.admin[`update${name}`](merged));
-    else if (isDefault) await session.management[`addCustom${name}`](merged, { orgId });
-    else await unlessUnchanged(session.management[`updateCustom${name}`](merged, { orgId }));
+    await (orgId && isDefault ? addPolicy : updatePolicy)(session.zitadel, name, merged, orgId);
     await shows(async () => changesOf(wanted, (await get(session, orgId)).values).length === 0);
   };
 
@@ -68,13 +66,13 @@ function policy(name: 'PasswordComplexityPolicy' | 'LockoutPolicy', rules: plan.
   };
 
   const reset: Effect<Managed> = async (session, _object, { ids }) => {
-    await session.unlessGone<unknown>(session.management[`reset${name}ToDefault`]({}, ids), ids);
+    await session.unlessGone(resetPolicy(session.zitadel, name, ids.orgId), ids);
   };
 
   const revert: Effect<Managed> = async (session, { status }, { ids }) => {
     const { values } = await get(session, ids.orgId);
     const kept = { ...values, ...reverted(values, status?.added) };
-    await unlessUnchanged(session.management[`updateCustom${name}`](kept, ids));
+    await updatePolicy(session.zitadel, name, kept, ids.orgId);
   };
 
   const steps = Object.entries({ add: write, update: write, pass, reset, revert });
