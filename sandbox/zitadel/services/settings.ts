@@ -110,8 +110,16 @@ const featureMethods = implementInJson(FeatureServiceDefinition, {
     ...(inheritance ? featuresOf(SYSTEM_FEATURES, call, 'SOURCE_SYSTEM') : {}),
     ...featuresOf(INSTANCE_FEATURES, call, 'SOURCE_INSTANCE'),
   }),
-  setSystemFeatures: setFeatures(SYSTEM_FEATURES, 'system.feature.write', internal('COMMAND-Oop8a', 'No changes')),
-  setInstanceFeatures: setFeatures(INSTANCE_FEATURES, 'iam.feature.write', invalidArgument('COMMAND-Vigh1', 'No changes')),
+  setSystemFeatures: setFeatures(
+    SYSTEM_FEATURES,
+    'system.feature.write',
+    internal('COMMAND-Oop8a', 'No changes'),
+  ),
+  setInstanceFeatures: setFeatures(
+    INSTANCE_FEATURES,
+    'iam.feature.write',
+    invalidArgument('COMMAND-Vigh1', 'No changes'),
+  ),
 });
 
 export const settingMethods: Method[] = [...adminMethods, ...securityMethods, ...featureMethods];
