@@ -4,6 +4,7 @@ import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zi
 import { OrgState, type Org } from '@zitadel/node/dist/api/generated/zitadel/org.js';
 import { retry } from '../../../api/problem.ts';
 import { hasReason } from '../../kube/errors.ts';
+import { plansMany, sharedRead } from '../../shared-reads.ts';
 import { isGone, unlessGone, wasRefused } from '../errors.ts';
 import { currentInstance } from '../instance.ts';
 import type { Service, Zitadel } from '../zitadel.ts';
@@ -88,4 +89,17 @@ export async function unlessGoneFrom<T>(
       return undefined;
     throw error;
   }
+}
+
+const sweepKeys = new WeakMap<Zitadel, string>();
+
+/** One thing: by its own read or, in a sweep, out of a list that is fetched once for all that ask with these credentials. */
+export async function oneOrListed<T>(
+  zitadel: Zitadel,
+  list: string,
+  how: { one(): Promise<T | undefined>; all(): Promise<T[]>; is(item: T): boolean },
+): Promise<T | undefined> {
+  if (!plansMany()) return how.one();
+  if (!sweepKeys.has(zitadel)) sweepKeys.set(zitadel, crypto.randomUUID());
+  return (await sharedRead(`${sweepKeys.get(zitadel)} ${list}`, how.all)).find(how.is);
 }
