@@ -1,12 +1,36 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { stringify } from 'yaml';
+import { stringify, type ScalarTag } from 'yaml';
+import { yamlSafeJson } from '../src/clients/json.ts';
 
 export type Format = 'json' | 'yaml';
 export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
 
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\p{Cs}\u2028\u2029\ufeff\ufffe\uffff]/u;
+const NUMBER_IN_GO = /^[-+]?(0[box][\da-f_]+|[\d_]*\.?[\d_]*(e[-+]?[\d_]+)?)$/i;
+
+/** Text that the library would write as it is, and that Kubernetes would refuse or read as something else. */
+const quoted: ScalarTag = {
+  tag: 'tag:yaml.org,2002:str',
+  default: true,
+  // Of several tags for one value, the library takes one that has a test.
+  test: /(?!)/,
+  identify: (value) =>
+    typeof value === 'string' &&
+    (UNPRINTABLE.test(value) ||
+      /^\s|^<<$|^=$/.test(value) ||
+      (value.length < 400 && NUMBER_IN_GO.test(value))),
+  resolve: (text) => text,
+  stringify: ({ value }) => yamlSafeJson(value),
+};
+
 // Kubernetes reads YAML 1.1, where an unquoted "on" or "y" is no string.
 export const yamlOf = (data: object): string =>
-  stringify(data, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 });
+  stringify(data, {
+    version: '1.1',
+    aliasDuplicateObjects: false,
+    lineWidth: 0,
+    customTags: (tags) => [quoted, ...tags],
+  });
 
 export const asYaml = (objects: object[]): string =>
   objects.map((object) => `---\n${yamlOf(object)}`).join('');

@@ -2,7 +2,9 @@ import type { z } from 'zod';
 import { workerSettings } from '../worker/settings.ts';
 import { openApiOf, type OpenApiSchema } from '../src/api/crd.ts';
 import type { Module } from '../src/api/module.ts';
-import { rulesFor } from '../src/api/rbac.ts';
+import type { ManagedKind } from '../src/api/provider/managed-kind.ts';
+import { MANAGED_KINDS } from '../src/api/provider/objects/index.ts';
+import { rulesFor, type PolicyRule } from '../src/api/rbac.ts';
 import { apiVersionOf } from '../src/api/resource.ts';
 import type { Definition, Rule } from '../src/api/schema.ts';
 import { describeSettings, moduleSettings } from './options.ts';
@@ -44,7 +46,8 @@ const LIMITS = {
 const rulesOf = (schema: OpenApiSchema): Rule[] => (schema['x-kubernetes-validations'] ?? []) as Rule[];
 
 function explain(schema: OpenApiSchema): string {
-  const choices = schema.enum ?? schema.items?.enum;
+  // An empty text is accepted wherever a field may be left out.
+  const choices = (schema.enum ?? schema.items?.enum)?.filter((choice) => choice !== '');
   const limits = Object.entries(LIMITS).map(([keyword, sentence]) =>
     schema[keyword] === undefined ? '' : sentence.replace('#', String(schema[keyword])),
   );
@@ -82,10 +85,27 @@ const COMMON_STATUS = [
   [code('observedGeneration'), 'integer', 'The generation that this status is about.'],
 ];
 
-function kindPage({ kind, description, spec, status, flat, rules = [] }: Definition): string {
+const isManaged = ({ kind }: Definition): boolean => MANAGED_KINDS.includes(kind as ManagedKind);
+
+/** `Project.project` for a managed kind, since many share a name. */
+const titleOf = (definition: Definition): string =>
+  isManaged(definition) ? (definition.kind as ManagedKind).key : definition.kind.kind;
+
+/** What is the same in every managed kind, and what only repeats forProvider. */
+const isRepeated = ({ path, schema }: Field): boolean =>
+  !schema.description || /(Ref|Refs\[\]|Selector|From|^initProvider|^zitadel)\./.test(path);
+
+const MANAGED_NOTE =
+  'The fields of references, selectors and Secrets are [the same in every kind](../../provider.md). `initProvider` and ' +
+  '`status.atProvider` also have the fields of `forProvider`.';
+
+function kindPage(definition: Definition): string {
+  const { kind, description, spec, status, flat, rules = [] } = definition;
+  const shown = (schema: OpenApiSchema): Field[] =>
+    fieldsOf(schema).filter((field) => !isManaged(definition) || !isRepeated(field));
   const specSchema = openApiOf(spec);
-  const fields = fieldsOf(specSchema);
-  const statusRows = fieldsOf(openApiOf(status)).map(({ path, schema }) => [
+  const fields = shown(specSchema);
+  const statusRows = shown(openApiOf(status)).map(({ path, schema }) => [
     code(path),
     typeName(schema),
     explain(schema),
@@ -98,8 +118,9 @@ function kindPage({ kind, description, spec, status, flat, rules = [] }: Definit
     ),
   ];
   return page(
-    `# ${kind.kind}`,
+    `# ${titleOf(definition)}`,
     `${prose(description)} ${code(apiVersionOf(kind))}, ${kind.namespaced ? 'namespaced' : 'cluster-scoped'}.`,
+    isManaged(definition) ? MANAGED_NOTE : '',
     section(
       flat ? 'Fields' : 'Spec',
       ['Field', 'Type', 'Default', 'Meaning'],
@@ -129,20 +150,40 @@ const settingsSection = (title: string, ...schemas: z.ZodObject[]): string =>
       ]),
   );
 
+const MOST_NAMES = 20;
+
+function namesOf({ resourceNames: names }: PolicyRule): string {
+  if (!names) return '';
+  return ` (only ${names.length > MOST_NAMES ? 'those of the kinds above' : codes(names)})`;
+}
+
+/** A section for each group, where there are many. */
+function kindSections({ definitions }: Module): string[] {
+  const list = (title: string, some: Definition[]): string =>
+    section(
+      title,
+      ['Kind', 'Meaning'],
+      some.map((one) => [`[${one.kind.kind}](${titleOf(one)}.md)`, one.description]),
+    );
+  if (!definitions.some(isManaged)) return [list('Kinds', definitions)];
+  const groups = [...new Set(definitions.map(({ kind }) => kind.group))];
+  return groups.map((group) =>
+    list(
+      `Kinds of ${code(group)}`,
+      definitions.filter(({ kind }) => kind.group === group),
+    ),
+  );
+}
+
 function modulePage(module: Module): string {
   const rights = rulesFor(module).map((rule) => [
-    codes(rule.resources ?? rule.nonResourceURLs ?? []) +
-      (rule.resourceNames ? ` (only ${codes(rule.resourceNames)})` : ''),
+    codes(rule.resources ?? rule.nonResourceURLs ?? []) + namesOf(rule),
     codes((rule.apiGroups ?? []).filter(Boolean)),
     rule.verbs.join(', '),
   ]);
-  const kinds = module.definitions.map(({ kind: { kind }, description }) => [
-    `[${kind}](${kind}.md)`,
-    description,
-  ]);
   return page(
     `# Reference: the ${code(module.name)} module`,
-    section('Kinds', ['Kind', 'Meaning'], kinds),
+    ...kindSections(module),
     settingsSection('Settings', module.settings),
     section(
       `Rights of the ClusterRole ${code(`authloom-${module.name}`)}`,
@@ -167,7 +208,7 @@ export function referencePages(modules: Module[]): Page[] {
     ...modules.flatMap((module): Page[] => [
       [`${module.name}/README.md`, modulePage(module)],
       ...module.definitions.map((definition): Page => [
-        `${module.name}/${definition.kind.kind}.md`,
+        `${module.name}/${titleOf(definition)}.md`,
         kindPage(definition),
       ]),
     ]),

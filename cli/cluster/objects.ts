@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import { fingerprintOf, objectKey } from '../../src/api/fingerprint.ts';
 import { isPaused, needsUs, type Kind } from '../../src/api/kind.ts';
 import { Problem } from '../../src/api/problem.ts';
@@ -23,6 +24,15 @@ export interface Reported {
   message: string;
 }
 
+const KINDS_AT_ONCE = 12;
+
+/** A few at a time: there are more than a hundred, and each request under way needs a connection of its own. */
+export const forKinds = <T>(kinds: Kind[], ask: (kind: Kind) => Promise<T>): Promise<T[]> =>
+  new PQueue({ concurrency: KINDS_AT_ONCE }).addAll(
+    kinds.map((kind) => () => ask(kind)),
+    { throwOnTimeout: true },
+  );
+
 /** The objects that ask for our work, and the kinds that the user may not list. */
 export async function listObjects(
   kube: Kube,
@@ -30,7 +40,7 @@ export async function listObjects(
   namespace?: string,
 ): Promise<{ found: Found[]; forbidden: Kind[] }> {
   const forbidden = new Set<Kind>();
-  const lists = kinds.map(async (kind) => {
+  const lists = await forKinds(kinds, async (kind) => {
     const objects = await unlessUnserved(kube.list(kind, { namespace })).catch((error: unknown) => {
       if (!hasReason(error, 'Forbidden')) throw error;
       forbidden.add(kind);
@@ -39,7 +49,7 @@ export async function listObjects(
       .filter((object) => !kind.wanted || needsUs(kind, object))
       .map((object) => ({ kind, object }));
   });
-  const found = (await Promise.all(lists)).flat();
+  const found = lists.flat();
   return { found, forbidden: kinds.filter((kind) => forbidden.has(kind)) };
 }
 

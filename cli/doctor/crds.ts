@@ -3,11 +3,32 @@ import { CRD } from '../../src/api/builtin.ts';
 import { crdOf, type OpenApiSchema } from '../../src/api/crd.ts';
 import { crdNameOf, type Kind } from '../../src/api/kind.ts';
 import { kindsOf, type Module } from '../../src/api/module.ts';
-import type { Definition } from '../../src/api/schema.ts';
+import type { KubeObject } from '../../src/api/resource.ts';
 import { hasReason } from '../../src/clients/kube/errors.ts';
 import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
+import { forKinds } from '../cluster/objects.ts';
 import { schemaIn } from '../input/admission.ts';
+
+export interface Installed {
+  kind: Kind;
+  served: boolean;
+  /** Absent also if the user may not read it. */
+  crd?: KubeObject;
+}
+
+export const installedFor = (kube: Kube, module: Module): Promise<Installed[]> =>
+  forKinds(kindsOf(module), async (kind) => {
+    const crd = await kube.get(CRD, { name: crdNameOf(kind) }).catch((caught: unknown) => {
+      if (!hasReason(caught, 'Forbidden')) throw caught;
+      return 'hidden' as const;
+    });
+    if (crd !== 'hidden') return { kind, crd, served: !!crd && !!schemaIn(crd, kind.version) };
+    return {
+      kind,
+      served: !!(await unlessUnserved(kube.list(kind, { labels: { 'authloom.io/none': '' } }))),
+    };
+  });
 
 /** The fields of ours that the API server would drop under the installed schema. */
 function droppedFields(ours: OpenApiSchema, installed: OpenApiSchema | undefined, path: string): string[] {
@@ -19,22 +40,47 @@ function droppedFields(ours: OpenApiSchema, installed: OpenApiSchema | undefined
   );
 }
 
-async function outdated(kube: Kube, definition: Definition, install: string): Promise<Finding[]> {
-  const { kind } = definition;
-  const crd = await kube.get(CRD, { name: crdNameOf(kind) });
-  const ours = schemaIn(crdOf(definition), kind.version) ?? {};
-  const dropped = crd ? droppedFields(ours, schemaIn(crd, kind.version), '') : [];
-  if (dropped.length === 0) return [];
-  const isOurs = crd?.metadata.labels?.['app.kubernetes.io/part-of'] === 'authloom';
-  const advice = isOurs ? `Upgrade it: ${install}` : "It is another project's: see docs/takeover.md.";
-  return [warning(`CRD ${crdNameOf(kind)} lacks ${someOf(dropped)}. ${advice}`)];
+const CROSSPLANE_OWNERS = ['ProviderRevision', 'ManagedResourceDefinition'];
+
+function adviceOn({ metadata: { labels, ownerReferences = [] } }: KubeObject, install: string): string {
+  if (ownerReferences.some(({ kind }) => CROSSPLANE_OWNERS.includes(kind)))
+    return "Crossplane's provider installed that schema: see docs/takeover.md.";
+  return labels?.['app.kubernetes.io/part-of'] === 'authloom'
+    ? `Upgrade with: ${install}`
+    : 'Another project installed that schema: see docs/takeover.md.';
 }
 
-export async function checkCrds(kube: Kube, module: Module): Promise<Finding[]> {
+/** One finding for all the CRDs that have the same remedy. */
+function outdated({ definitions }: Module, installed: Installed[], install: string): Finding[] {
+  const byAdvice = new Map<string, { name: string; dropped: string[] }[]>();
+  for (const definition of definitions) {
+    const { kind } = definition;
+    const { crd, served } = installed.find((one) => one.kind === kind) ?? {};
+    if (!crd || !served) continue;
+    const dropped = droppedFields(
+      schemaIn(crdOf(definition), kind.version) ?? {},
+      schemaIn(crd, kind.version),
+      '',
+    );
+    const advice = adviceOn(crd, install);
+    if (dropped.length > 0)
+      byAdvice.set(advice, [...(byAdvice.get(advice) ?? []), { name: crdNameOf(kind), dropped }]);
+  }
+  return [...byAdvice].map(([advice, [first, ...others]]) => {
+    const more =
+      others.length > 0
+        ? ` Fields are also missing from ${someOf(
+            others.map(({ name }) => name),
+            2,
+          )}.`
+        : '';
+    return warning(`CRD ${first?.name} lacks ${someOf(first?.dropped ?? [])}.${more} ${advice}`);
+  });
+}
+
+export function checkCrds(module: Module, installed: Installed[]): Finding[] {
   const install = `authloom crds --modules ${module.name} | kubectl apply --server-side -f -`;
-  const missing: Kind[] = [];
-  for (const kind of kindsOf(module))
-    if (!(await unlessUnserved(kube.list(kind, { labels: { 'authloom.io/none': '' } })))) missing.push(kind);
+  const missing = installed.flatMap(({ kind, served }) => (served ? [] : kind));
   const [foreign, own] = [missing.filter((kind) => kind.foreign), missing.filter((kind) => !kind.foreign)];
 
   const findings = foreign.map((kind) =>
@@ -44,14 +90,9 @@ export async function checkCrds(kube: Kube, module: Module): Promise<Finding[]> 
   );
   if (own.length > 0)
     findings.push(error(`Module ${module.name} lacks ${someOf(own.map(crdNameOf))}. Run: ${install}`));
-  try {
-    findings.push(
-      ...(await Promise.all(module.definitions.map((one) => outdated(kube, one, install)))).flat(),
-    );
-  } catch (caught) {
-    if (!hasReason(caught, 'Forbidden')) throw caught;
-    if (findings.length === 0)
-      return [ok(`Module ${module.name} has its CRDs. You may not read their fields.`)];
-  }
-  return findings.length > 0 ? findings : [ok(`Module ${module.name} has its CRDs.`)];
+  findings.push(...outdated(module, installed, install));
+  const caveat = installed.some(({ kind, crd }) => !crd && !kind.foreign)
+    ? ' You may not read their fields.'
+    : '';
+  return findings.length > 0 ? findings : [ok(`Module ${module.name} has its CRDs.${caveat}`)];
 }

@@ -9,7 +9,7 @@ import { Session, explain, type Flags } from '../cluster/session.ts';
 import { chosenModules, doctorSettings } from '../options.ts';
 import { counted, oneLine, paint, print, table, type Colour } from '../output.ts';
 import { checkConsent } from './consent.ts';
-import { checkCrds } from './crds.ts';
+import { checkCrds, installedFor } from './crds.ts';
 import { checkRbac } from './rbac.ts';
 import { checkOtherControllers, type Deployment } from './other-controllers.ts';
 import { checkTemporal } from './temporal.ts';
@@ -59,13 +59,18 @@ async function checkAll(session: Session, modules: Module[], serviceAccount?: st
   if (reached[0]?.level === 'error') return reached;
 
   const account = workerAccount(serviceAccount, deployments);
+  const crds = modules.map((module) => ({ module, installed: installedFor(kube, module) }));
   const results = await Promise.all([
     run('Temporal', () => session.askTemporal(checkTemporal)),
-    ...modules.map((module) => run('CRDs', () => checkCrds(kube, module))),
+    ...crds.map(({ module, installed }) => run('CRDs', async () => checkCrds(module, await installed))),
     ...modules.map((module) => run('RBAC', () => checkRbac(kube, module, account))),
-    ...modules
-      .filter(({ definitions }) => definitions.length > 0)
-      .map((module) => run('Rivals', () => checkOtherControllers(kube, module, deployments))),
+    ...crds
+      .filter(({ module }) => module.definitions.length > 0)
+      .map(({ module, installed }) =>
+        run('Rivals', async () =>
+          checkOtherControllers(kube, module, await installed.catch(() => []), deployments),
+        ),
+      ),
     run('Consent', () => checkConsent(session, modules)),
     ...modules.map((module) => run(module.name, () => examine(session, module))),
   ]);

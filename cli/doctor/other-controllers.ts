@@ -1,11 +1,11 @@
 import { error, ok, warning, type Finding } from '../../activities/core/finding.ts';
-import { CRD } from '../../src/api/builtin.ts';
-import { crdNameOf } from '../../src/api/kind.ts';
 import type { Module } from '../../src/api/module.ts';
 import { describe, pathOf, type KubeObject } from '../../src/api/resource.ts';
 import { FIELD_MANAGER, type Kube } from '../../src/clients/kube/kube.ts';
 import { someOf } from '../../src/plan/plan.ts';
 import { listObjects } from '../cluster/objects.ts';
+import { labelOf } from '../cluster/targets.ts';
+import type { Installed } from './crds.ts';
 
 export type Deployment = KubeObject<{
   replicas?: number;
@@ -32,6 +32,7 @@ function otherWriters({ metadata: { managedFields = [] } }: KubeObject): string[
 export async function checkOtherControllers(
   kube: Kube,
   module: Module,
+  installed: Installed[],
   deployments?: Deployment[],
 ): Promise<Finding[]> {
   const advice = `Follow docs/takeover.md, or switch module ${module.name} off.`;
@@ -45,8 +46,7 @@ export async function checkOtherControllers(
     if (isReplaced && spec.replicas !== 0)
       findings.push(error(`Deployment ${pathOf(metadata)} serves the same kinds. ${advice}`));
   }
-  for (const kind of kinds) {
-    const crd = await kube.get(CRD, { name: crdNameOf(kind) }).catch(() => undefined);
+  for (const { kind, crd } of installed.filter(({ kind }) => !kind.foreign)) {
     const owner = crd?.metadata.ownerReferences?.find((one) => one.kind === 'CompositeResourceDefinition');
     if (owner) findings.push(error(`Crossplane composes ${kind.kind} through ${owner.name}. ${advice}`));
   }
@@ -54,7 +54,10 @@ export async function checkOtherControllers(
   const written = new Map<string, string[]>();
   for (const { kind, object } of (await listObjects(kube, kinds)).found) {
     for (const manager of otherWriters(object))
-      written.set(manager, [...(written.get(manager) ?? []), describe(kind, object.metadata)]);
+      written.set(manager, [
+        ...(written.get(manager) ?? []),
+        describe({ kind: labelOf(kind) }, object.metadata),
+      ]);
   }
   for (const [manager, objects] of written)
     findings.push(warning(`"${manager}" was the last to write the status of ${someOf(objects)}. ${advice}`));

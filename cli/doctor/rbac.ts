@@ -26,7 +26,7 @@ function rightsOf(rule: PolicyRule): Right[] {
   ]);
 }
 
-async function allowed(kube: Kube, { attributes }: Right, account?: Name): Promise<boolean> {
+async function allowed(kube: Kube, attributes: object, account?: Name): Promise<boolean> {
   const kind = account ? 'SubjectAccessReview' : 'SelfSubjectAccessReview';
   const type = resource('authorization.k8s.io/v1', kind, { namespaced: false });
   const subject = account && {
@@ -42,9 +42,17 @@ async function allowed(kube: Kube, { attributes }: Right, account?: Name): Promi
 
 /** Asks the API server about every right in the module's ClusterRole, for the account or else for the caller. */
 export async function checkRbac(kube: Kube, module: Module, account?: Name): Promise<Finding[]> {
-  const rights = rulesFor(module).flatMap(rightsOf);
+  // For an administrator, one question spares hundreds.
+  const hasAll = await allowed(
+    kube,
+    { resourceAttributes: { verb: '*', group: '*', resource: '*' } },
+    account,
+  );
+  const rights = rulesFor(module)
+    .filter((rule) => !hasAll || rule.nonResourceURLs)
+    .flatMap(rightsOf);
   const answers = await new PQueue({ concurrency: 8 }).addAll(
-    rights.map((right) => () => allowed(kube, right, account)),
+    rights.map((right) => () => allowed(kube, right.attributes, account)),
   );
   const denied = rights.filter((_right, at) => !answers[at]).map(({ label }) => label);
   const who = account ? `ServiceAccount ${pathOf(account)}` : 'The current user';

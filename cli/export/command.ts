@@ -8,7 +8,7 @@ import type { ExportFlags } from './job.ts';
 export function addExportCommand(program: Command): void {
   program
     .command('export')
-    .addArgument(new Argument('[system]', 'what to read').choices(['nats']).argRequired())
+    .addArgument(new Argument('[system]', 'what to read').choices(['zitadel', 'nats']).default('zitadel'))
     .description('print manifests that take over what a Zitadel or a NATS server has')
     .inNamespace("the manifests'")
     .option('--own', 'have the deletion of a resource delete what it stands for')

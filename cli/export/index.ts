@@ -73,7 +73,8 @@ export async function exportManifests(system: System, flags: ExportFlags): Promi
     resources: (kinds) => visible(session, kinds, warnings),
     onProgress: progress.show,
   };
-  const work = (await import('./nats.ts')).exportNats;
+  const work =
+    system === 'nats' ? (await import('./nats.ts')).exportNats : (await import('./zitadel.ts')).exportZitadel;
   return withSecrecy(async () => {
     const exported = await work(job)
       .catch((error: unknown) => Promise.reject(new UsageError(scrub(explain(error)))))

@@ -11,6 +11,17 @@ export interface PolicyRule {
   verbs: string[];
 }
 
+/** One rule for the resources of a group that have the same verbs. */
+function merged(rules: PolicyRule[]): PolicyRule[] {
+  const all = new Map<string, PolicyRule>();
+  for (const { apiGroups, resources = [], verbs } of rules) {
+    const key = JSON.stringify([apiGroups, verbs]);
+    all.set(key, { apiGroups, resources: [...(all.get(key)?.resources ?? []), ...resources], verbs });
+  }
+  const groups = [...new Set(rules.map(({ apiGroups }) => String(apiGroups)))];
+  return groups.flatMap((group) => [...all.values()].filter(({ apiGroups }) => String(apiGroups) === group));
+}
+
 /** The least that a worker needs to run this module by itself. */
 export function rulesFor(module: Module): PolicyRule[] {
   const kinds = kindsOf(module);
@@ -46,7 +57,7 @@ export function rulesFor(module: Module): PolicyRule[] {
     verbs: ['get'],
   };
   const urls = module.urls ? [{ nonResourceURLs: module.urls, verbs: ['get'] }] : [];
-  return [...rules.values(), clusterName, ownCrds, ...urls];
+  return [...merged([...rules.values()]), clusterName, ownCrds, ...urls];
 }
 
 export const clusterRoleOf = (module: Module): Manifest =>

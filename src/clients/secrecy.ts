@@ -45,6 +45,10 @@ export function scrub(text: string, alsoHide: string[] = []): string {
   );
 }
 
+/** Whether a text has something of a credential's shape, such as a URL with a password. */
+export const looksSecret = (text: string): boolean =>
+  SECRET_SHAPES.some(([shape]) => text.search(shape) >= 0);
+
 // Every pass asks for the same ones.
 const fingerprints = new LRUCache<string, string>({ max: 5000 });
 

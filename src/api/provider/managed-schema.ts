@@ -4,14 +4,13 @@ import { optional, rules, section, stringMap, text, type Definition, type Rule }
 import { fieldsWhere, type Field, type Fields } from './fields.ts';
 import type { ManagedKind } from './managed-kind.ts';
 import { managedSpec, referencePolicy, requiredToCreate } from './schema.ts';
-import { namesInSpec } from './spec-names.ts';
+import { MOST_ITEMS, namesInSpec } from './spec-names.ts';
 
 type Shape = Record<string, z.ZodType>;
 
 /** `forProvider` explains its fields. `initProvider` and `atProvider` repeat them, and would treble a CRD's size if they did. */
 type Part = 'forProvider' | 'initProvider' | 'atProvider';
 
-const MOST_ITEMS = 500;
 const ANYTHING = { 'x-kubernetes-preserve-unknown-fields': true };
 
 const keyRef = z.object({ name: text, key: text });

@@ -1,5 +1,8 @@
 import type { Field } from './fields.ts';
 
+/** In a list of references or of items. */
+export const MOST_ITEMS = 500;
+
 export interface Lookup {
   ref: string;
   selector: string;

@@ -69,7 +69,8 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
   if (!id) throw waiting('has no ID yet. See its conditions');
   if (conditionOf(account, LOCKED_OUT)) throw waiting('is locked out. See its conditions');
   const iss = required(signer)?.publicKey;
-  if (!jwtListsKey(account, iss))
+  // An account's own key need not be listed.
+  if (!jwtListsKey(account, iss) && !(iss === id && account.status?.claims))
     throw waiting(`does not list the key ${iss} in its JWT yet. See its conditions`);
 
   const named = describe(SECRET, secretOf(user));

@@ -47,7 +47,7 @@ describe('reads a manifest saved', () => {
     ],
     [
       "beside one of Crossplane's",
-      `apiVersion: instance.zitadel.m.crossplane.io/v1alpha1\nkind: Member\n---\n${DOMAIN}`,
+      `apiVersion: zitadel.m.crossplane.io/v1beta1\nkind: ProviderConfigUsage\n---\n${DOMAIN}`,
     ],
     [
       'beside another kind',
