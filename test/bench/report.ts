@@ -1,3 +1,4 @@
+import { entryWorkflowOf } from '../../src/clients/temporal/ids.ts';
 import type { Counts } from './counts.ts';
 import type { Result } from './scenarios.ts';
 import { SUITES, type ModuleName, type Suite } from './suites.ts';
@@ -46,10 +47,16 @@ function comparison(suite: Suite, results: Results) {
 
 function details(suite: Suite, { large, counted, converged, actions = {} }: Result) {
   if (!counted || !converged) return [];
-  const perObject = suite.kinds.map(({ kind }, at) => {
-    const counts = Object.values(large.runs[`reconcile${kind}`] ?? {});
-    return [kind, ...counts.map((count) => count / (at === 0 ? large.parents : large.children))];
-  });
+  // Kinds that share a workflow type are counted together.
+  const objects = new Map<string, number>();
+  for (const [at, kind] of suite.kinds.entries()) {
+    const type = entryWorkflowOf(kind);
+    objects.set(type, (objects.get(type) ?? 0) + (at === 0 ? large.parents : large.children));
+  }
+  const perObject = [...objects].map(([type, count]) => [
+    type.replace('reconcile', ''),
+    ...Object.values(large.runs[type] ?? {}).map((all) => all / count),
+  ]);
   const titles = ['Runs', 'Events', 'Passes', 'Workflow tasks', 'Activities', 'Local activities', 'Signals'];
   const calls = [
     `Temporal's actions for ${describeBatch(suite, large)}: ${listed(actions)}`,

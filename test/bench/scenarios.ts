@@ -116,7 +116,7 @@ export async function measure(trial: Trial, { parents, samples }: Sizes): Promis
   const one = await medianOf(samples, (at) => trial.time([singles.children[at]!]));
   const inOrder = await groups(trial, 'in-order', samples);
   const reversed = await groups(trial, 'reversed', samples);
-  const repair = whole && suite.module === 'zitadel' ? await repairs(trial, singles.children) : undefined;
+  const repair = whole && suite.module !== 'nats' ? await repairs(trial, singles.children) : undefined;
   const small = whole ? await batch(trial, 'small', Math.ceil(parents / 10)) : undefined;
   const actionsBefore = whole ? await temporalActions(trial.setting.sandbox) : {};
   const large = await batch(trial, 'large', parents);

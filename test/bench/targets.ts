@@ -55,14 +55,15 @@ function rowsOf(suite: Suite, results: Results): Row[] {
   const large = describeBatch(suite, own.large);
   if (suite.module === 'nats')
     row(large, own.large.seconds, 's', 'the other controller', against?.large.seconds);
-  else row(large, own.large.seconds, 's', '1.1 times loop-1', times(1.1, loop?.large.seconds));
+  else if (suite.module === 'zitadel')
+    row(large, own.large.seconds, 's', '1.1 times loop-1', times(1.1, loop?.large.seconds));
   const named = against ? 'the other controller' : 'loop-1';
   row(`One ${child}`, own.one, 's', `${named} and 0.1 s`, reference && reference.one + 0.1);
   row(`Five ${child}s, then their ${parent}`, own.reversed, 's', 'twice the same in order', 2 * own.inOrder);
   if (own.repair) row('A deleted Secret works again', own.repair, 's', `twice one ${child}`, 2 * own.one);
   const idle = runsAndWrites(suite, restart) + runsAndWrites(suite, sweep);
   row(`Restart and sweep, ${objects} converged: runs and writes`, idle, '', 'none', 0);
-  if (suite.module === 'zitadel') {
+  if (suite.module !== 'nats') {
     const reads = total(restart.calls) + total(sweep.calls);
     const limit = READS_A_PROJECT * parents + READS_A_SWEEP;
     row(`The same, ${parents} projects: Zitadel reads`, reads, '', 'grow with projects only', limit);
@@ -78,6 +79,12 @@ export function targets({ suites, crowd, streams }: Measured): Row[] {
   const rows = Object.entries(suites).flatMap(([name, results]) =>
     rowsOf(SUITES[name as ModuleName], results),
   );
+  const [ours, older] = [suites.provider?.authloom?.small, suites.zitadel?.authloom?.small];
+  if (ours) {
+    const work = describeBatch(SUITES.provider, ours);
+    const limit = times(1.2, older?.seconds);
+    rows.push({ work, measured: ours.seconds, unit: 's', target: '1.2 times the zitadel module', limit });
+  }
   if (streams) {
     const [small, large] = streams;
     const work = `Peak memory, moving a stream of ${large.megabytes} MB`;

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll } from '@jest/globals';
+import { managed } from './scenarios/managed.ts';
 import { legacy, migration, nats } from './scenarios/nats.ts';
 import { provider } from './scenarios/provider.ts';
 import { trust } from './scenarios/trust.ts';
@@ -20,6 +21,6 @@ afterAll(() => Promise.all([saboteur?.close(), own.close()]));
 
 campaign(() => saboteur, {
   modules,
-  scenarios: [zitadel, provider, nats, migration, legacy, trust],
+  scenarios: [zitadel, provider, managed, nats, migration, legacy, trust],
   fileOf: (workflow) => !isStackWorkflow(workflow) && workflow,
 });

@@ -3,6 +3,9 @@ import { record } from '../../replay/recorder.ts';
 import { FAULTS, Run, type Fault, type Scenario } from './run.ts';
 import type { Saboteur } from './saboteur.ts';
 
+const MANAGED_KEY =
+  /(?<=^(create|adopt|update|narrow|restore|reissue|delete|handOver|\w+SecretOf))[A-Z]\w*\.\w+$/;
+
 const chosen = (variable: string, all: string[]) => {
   const names = process.env[variable]?.split(',') ?? all;
   return all.filter((name) => names.includes(name));
@@ -20,8 +23,12 @@ interface Campaign {
 async function reportReach(module: string, runs: Run[]) {
   const { activities } = await import(`../../../activities/${module}/index.ts`);
   const { effects, helm } = activities({ kube: {}, runs: {}, settings: (schema: any) => schema.parse({}) });
-  const reached = runs.flatMap((run) => [...run.effects.keys()].map((effect) => effect.split('/')[1]));
-  const all = Object.keys({ ...effects, ...helm });
+  // The managed kinds share the code of their effects, so those count by their verbs.
+  const verbOf = (name = '') => name.replace(MANAGED_KEY, '');
+  const reached = runs.flatMap((run) =>
+    [...run.effects.keys()].map((effect) => verbOf(effect.split('/')[1])),
+  );
+  const all = [...new Set(Object.keys({ ...effects, ...helm }).map(verbOf))];
   const rest = all.filter((name) => !reached.includes(name));
   report(
     `${module}: ${all.length - rest.length} of ${all.length} effects reached. Not: ${rest.join(' ') || 'none'}`,

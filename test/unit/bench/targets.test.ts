@@ -50,3 +50,13 @@ test('a target whose reference was not run is not called met', () => {
 test('a median orders by value, and takes the mean of two middles', () => {
   expect([median([10, 9, 100]), median([4, 1, 2, 3])]).toEqual([10, 2.5]);
 });
+
+test.each([
+  [11, 'met'],
+  [18, 'missed by 50%'],
+])("the provider's kinds in %d s against the zitadel module's 10 s: %s", (seconds, expected) => {
+  const took = (time: number): any => ({ authloom: { small: batch(10, time) } });
+  expect(targets({ suites: { zitadel: took(10), provider: took(seconds) } }).map(verdict)).toEqual([
+    expected,
+  ]);
+});

@@ -49,22 +49,49 @@ test.each([
   [{ texts: { title: 'Hi' } }, {}],
 ])('%j is a change to %j', (spec, found) => expect(changed(spec, found)).toHaveLength(1));
 
-test.each([{ life: '5' }, { life: '1d' }, { life: '-1s' }, { life: '1h 30m' }, { ends: 'tomorrow' }, { ends: '2030-01-01' }, { on: 'yes' }, { tries: 1.5 }, { tries: -1 }])(
-  '%j is refused with its field',
-  (spec) => expect(() => normal(fields, spec)).toThrow(`forProvider.${Object.keys(spec)} must be`),
+test.each([
+  { life: '5' },
+  { life: '1d' },
+  { life: '-1s' },
+  { life: '1h 30m' },
+  { ends: 'tomorrow' },
+  { ends: '2030-01-01' },
+  { on: 'yes' },
+  { tries: 1.5 },
+  { tries: -1 },
+])('%j is refused with its field', (spec) =>
+  expect(() => normal(fields, spec)).toThrow(`forProvider.${Object.keys(spec)} must be`),
 );
 
 test('a duration ends where Go ends it', () => {
-  expect([nanosOf('2562047h'), nanosOf('2562048h'), nanosOf('1s'.repeat(1000))]).toEqual([2562047n * 3600n * 10n ** 9n, undefined, undefined]);
+  expect([nanosOf('2562047h'), nanosOf('2562048h'), nanosOf('1s'.repeat(1000))]).toEqual([
+    2562047n * 3600n * 10n ** 9n,
+    undefined,
+    undefined,
+  ]);
 });
 
 describe('taking over what was found', () => {
   test.each([
-    ['filling what is empty', { name: 'a', on: true, roles: ['a', 'b'] }, { name: '', on: false, roles: ['a'] }, {}, []],
+    [
+      'filling what is empty',
+      { name: 'a', on: true, roles: ['a', 'b'] },
+      { name: '', on: false, roles: ['a'] },
+      {},
+      [],
+    ],
     ['changing a value', { name: 'b' }, { name: 'a' }, {}, ['name would go from "a" to "b"']],
-    ['dropping an item', { roles: ['a'] }, { roles: ['a', 'b', 'c'] }, { roles: ['c'] }, ['roles would lose b']],
+    [
+      'dropping an item',
+      { roles: ['a'] },
+      { roles: ['a', 'b', 'c'] },
+      { roles: ['c'] },
+      ['roles would lose b'],
+    ],
     ['changing what it set', { name: 'b' }, { name: 'a' }, { name: '' }, []],
-  ])('%s', (_what, spec, found, before, losses) => expect(lossesOf(widget, changed(spec, found), before)).toEqual(losses));
+  ])('%s', (_what, spec, found, before, losses) =>
+    expect(lossesOf(widget, changed(spec, found), before)).toEqual(losses),
+  );
 
   test('a setting is taken over, unless that would switch a check off', () => {
     const changes = changed({ name: 'b', roles: [], mfa: false }, { name: 'a', roles: ['a'], mfa: true });
@@ -90,7 +117,12 @@ describe('after a lost reply', () => {
     ['nothing is new', ['old'], [], undefined],
     ['one is new', ['old', 'new'], [], 'new'],
     ['another resource has the other', ['new', 'theirs'], [other({ atProvider: { id: 'theirs' } })], 'new'],
-    ['a later creation made the other', ['new', 'theirs'], [other({ pending: { at: '2030-01-01T00:00:01Z', values: {}, known: ['new'] } })], 'new'],
+    [
+      'a later creation made the other',
+      ['new', 'theirs'],
+      [other({ pending: { at: '2030-01-01T00:00:01Z', values: {}, known: ['new'] } })],
+      'new',
+    ],
   ])('%s', (_what, similar, others, id) => expect(madeBy(widget, pending, similar, others)).toBe(id));
 
   test('of two that nobody has, neither is guessed', () => {
@@ -100,7 +132,11 @@ describe('after a lost reply', () => {
 
 test.each([
   ['the same config', { providerConfig: 'a/zitadel', instanceId: '1', url: 'x' }, true],
-  ["another team's, at the same address", { providerConfig: 'b/zitadel', instanceId: '1', url: 'real' }, true],
+  [
+    "another team's, at the same address",
+    { providerConfig: 'b/zitadel', instanceId: '1', url: 'real' },
+    true,
+  ],
   ["an administrator's, at another address", { providerConfig: 'admin', instanceId: '1', url: 'x' }, true],
   ["another team's own server", { providerConfig: 'b/zitadel', instanceId: '1', url: 'x' }, false],
   ['another instance', { providerConfig: 'admin', instanceId: '2', url: 'real' }, false],
@@ -111,7 +147,11 @@ test.each([
 
 test('every reference and every wait names a kind that exists', () => {
   const targets = (all: f.Fields): string[] =>
-    Object.values(all).flatMap(({ to = [], alias, fields = {} }) => [...to, ...(alias ? [alias.to] : []), ...targets(fields)]);
+    Object.values(all).flatMap(({ to = [], alias, fields = {} }) => [
+      ...to,
+      ...(alias ? [alias.to] : []),
+      ...targets(fields),
+    ]);
   const keys = MANAGED_KINDS.flatMap((kind) => [...targets(kind.fields), ...(kind.awaits ?? [])]);
   expect([...new Set(keys)].filter((key) => kindsWith([key]).length === 0)).toEqual(['Instance.instance']);
 });

@@ -25,11 +25,16 @@ const WEB = {
 const ref = ({ name: { name } }: Resource) => ({ name });
 const named = (name: string, more = {}) => ({ metadata: { name, ...more } });
 const management = (orgId: string) => zitadelClient(ManagementServiceDefinition, asAdmin({ orgId }));
-const namesOfProjects = async (orgId: string) => (await management(orgId).listProjects({})).result.map(({ name }) => name);
+const namesOfProjects = async (orgId: string) =>
+  (await management(orgId).listProjects({})).result.map(({ name }) => name);
 const tokenWorks = async (token?: string) => (await whoIs(asAdmin({ token }))) !== undefined;
 
 async function secretWorks({ client_id: id, client_secret: secret }: Record<string, string>) {
-  const init = { method: 'POST', headers: { authorization: `Basic ${btoa(`${id}:${secret}`)}` }, body: new URLSearchParams({ token: 'none' }) };
+  const init = {
+    method: 'POST',
+    headers: { authorization: `Basic ${btoa(`${id}:${secret}`)}` },
+    body: new URLSearchParams({ token: 'none' }),
+  };
   return (await zitadelFetch({ url: asAdmin().url }, '/oauth/v2/introspect', init)).ok;
 }
 
@@ -40,7 +45,8 @@ async function shop() {
   return { team, orgId, project, projectIdRef: ref(project) };
 }
 
-const machineIn = (team: Team, orgId: string, more = {}) => team.make(MACHINE, { orgId, name: 'Robot', userName: unique('robot') }, more);
+const machineIn = (team: Team, orgId: string, more = {}) =>
+  team.make(MACHINE, { orgId, name: 'Robot', userName: unique('robot') }, more);
 
 function loseOnce(method: RegExp) {
   wire.fate = (called) => {
@@ -58,7 +64,11 @@ describe('mechanics: references', () => {
     const app = await team.put(APP, { ...WEB, projectIdSelector: { matchLabels: { site: 'shop' } } });
     const { spec } = await app.object();
     expect(await writesDuring(() => app.until({ reason: 'ReferenceMissing' }))).toEqual([]);
-    const project = await team.put(PROJECT, { name: 'Shop', orgIdRef: { name: 'acme' } }, named('shop', { labels: { site: 'shop' } }));
+    const project = await team.put(
+      PROJECT,
+      { name: 'Shop', orgIdRef: { name: 'acme' } },
+      named('shop', { labels: { site: 'shop' } }),
+    );
     await app.until({ reason: 'ReferenceNotReady' });
     // Not in the account's own organization, for want of another.
     expect(await writesDuring(() => project.until({ reason: 'ReferenceMissing' }))).toEqual([]);
@@ -75,7 +85,9 @@ describe('mechanics: references', () => {
     const app = await team.make(APP, { ...WEB, projectIdRef });
     await management(orgId).removeProject({ id: await project.id() });
     await eventually(async () => expect((await project.pass()).steps).toEqual(['create']));
-    await eventually(async () => expect([await app.ready(), (await app.held()).projectId][1]).toBe(await project.id()));
+    await eventually(async () =>
+      expect([await app.ready(), (await app.held()).projectId][1]).toBe(await project.id()),
+    );
 
     await (await project.annotate({ [DELETION_POLICY]: 'delete' })).remove();
     const namesake = await team.make(PROJECT, { orgId, name: 'Shop' }, named(projectIdRef.name));
@@ -88,7 +100,18 @@ describe('mechanics: references', () => {
     const team = await Team.with();
     const orgId = await team.org();
     const machine = await machineIn(team, orgId, named('sam'));
-    await team.make(HUMAN, { orgId, userName: unique('sam'), firstName: 'S', lastName: 'M', email: 's@example.com', isEmailVerified: true }, named('sam'));
+    await team.make(
+      HUMAN,
+      {
+        orgId,
+        userName: unique('sam'),
+        firstName: 'S',
+        lastName: 'M',
+        email: 's@example.com',
+        isEmailVerified: true,
+      },
+      named('sam'),
+    );
     const member = await team.put(MEMBER, { orgId, userIdRef: { name: 'sam' }, roles: ['ORG_OWNER'] });
     expect((await member.until({ reason: 'InvalidSpec' })).message).toContain('Set its kind');
     await (await member.edit({ userIdRef: { kind: 'MachineUser' } })).ready();
@@ -97,10 +120,18 @@ describe('mechanics: references', () => {
 
   test('a grant waits for its role, and loses a role that the spec drops meanwhile', async () => {
     const { team, orgId, projectIdRef } = await shop();
-    for (const roleKey of ['read', 'write']) await team.make(ROLE, { projectIdRef, roleKey, displayName: roleKey });
+    for (const roleKey of ['read', 'write'])
+      await team.make(ROLE, { projectIdRef, roleKey, displayName: roleKey });
     const user = await machineIn(team, orgId);
-    const grant = await team.make(GRANT, { projectIdRef, userIdRef: ref(user), roleKeys: ['write', 'read', ''] });
-    const roles = async () => (await management(orgId).getUserGrantByID({ userId: await user.id(), grantId: await grant.id() })).userGrant!.roleKeys.sort();
+    const grant = await team.make(GRANT, {
+      projectIdRef,
+      userIdRef: ref(user),
+      roleKeys: ['write', 'read', ''],
+    });
+    const roles = async () =>
+      (
+        await management(orgId).getUserGrantByID({ userId: await user.id(), grantId: await grant.id() })
+      ).userGrant!.roleKeys.sort();
     await (await grant.edit({ roleKeys: ['read', 'audit'] })).until({ state: 'Waiting' });
     await eventually(async () => expect(await roles()).toEqual(['read']));
     await team.make(ROLE, { projectIdRef, roleKey: 'audit', displayName: 'Audit' });
@@ -114,17 +145,25 @@ describe('mechanics: consent', () => {
     const [home, guest] = [await Team.with(), await Team.with()];
     const config = { name: unique('admin') };
     const secretRef = { name: 'zitadel', namespace: home.namespace, key: 'credentials' };
-    await cluster.apply(CLUSTER_PROVIDER_CONFIG, config, { spec: { credentials: { source: 'Secret', secretRef } } });
+    await cluster.apply(CLUSTER_PROVIDER_CONFIG, config, {
+      spec: { credentials: { source: 'Secret', secretRef } },
+    });
     const shared = { spec: { providerConfigRef: { kind: 'ClusterProviderConfig', ...config } } };
     const orgId = await home.org();
     const project = await guest.put(PROJECT, { orgId, name: 'Guest' }, shared);
     const from = wire.calls.length;
-    expect((await project.until({ reason: 'NamespaceNotAllowed' })).message).toContain(`${ALLOWED_NAMESPACES}=${guest.namespace}`);
+    expect((await project.until({ reason: 'NamespaceNotAllowed' })).message).toContain(
+      `${ALLOWED_NAMESPACES}=${guest.namespace}`,
+    );
     expect(wire.calls.slice(from)).toEqual([]);
 
     await cluster.annotate(CLUSTER_PROVIDER_CONFIG, config, { [ALLOWED_NAMESPACES]: guest.namespace });
     await project.ready();
-    const token = await guest.make(TOKEN, { orgId, userId: await (await machineIn(home, orgId)).id() }, shared);
+    const token = await guest.make(
+      TOKEN,
+      { orgId, userId: await (await machineIn(home, orgId)).id() },
+      shared,
+    );
     const { token: value } = await token.secret();
     expect(await tokenWorks(value)).toBe(true);
 
@@ -134,7 +173,10 @@ describe('mechanics: consent', () => {
     expect((await token.pass()).steps).toEqual(['delete']);
     await eventually(async () => expect(await tokenWorks(value)).toBe(false));
     expect(await project.remove()).toEqual([]);
-    expect([await namesOfProjects(orgId), await project.events()]).toEqual([['Guest'], expect.arrayContaining(['LeftBehind'])]);
+    expect([await namesOfProjects(orgId), await project.events()]).toEqual([
+      ['Guest'],
+      expect.arrayContaining(['LeftBehind']),
+    ]);
   });
 
   test("a reference into another namespace needs its target's consent", async () => {
@@ -155,8 +197,13 @@ describe('mechanics: consent', () => {
     await platform.make(MEMBER, { orgId, userIdRef, roles: ['ORG_OWNER'] });
     const team = await Team.with((await (await platform.make(TOKEN, { userIdRef })).secret()).credentials);
     const project = await team.make(PROJECT, { name: 'Ours' });
-    expect([(await project.held()).orgId, (await project.object()).status.zitadel.url]).toEqual([orgId, asAdmin().url]);
-    await (await team.put(PROJECT, { orgId: other, name: 'Theirs' })).until({ reason: 'ZitadelPermissionDenied' });
+    expect([(await project.held()).orgId, (await project.object()).status.zitadel.url]).toEqual([
+      orgId,
+      asAdmin().url,
+    ]);
+    await (
+      await team.put(PROJECT, { orgId: other, name: 'Theirs' })
+    ).until({ reason: 'ZitadelPermissionDenied' });
     expect(await project.remove()).toEqual(['delete']);
   });
 });
@@ -168,22 +215,35 @@ describe('mechanics: what was there before', () => {
     const made = await team.make(APP, { ...WEB, projectIdRef });
     const [appId, secret] = [await made.id(), await made.secret()];
     await (await made.annotate({ [DELETION_POLICY]: 'orphan' })).remove();
-    const uris = async () => (await management(orgId).getAppByID({ projectId, appId })).app!.oidcConfig!.redirectUris.sort();
+    const uris = async () =>
+      (await management(orgId).getAppByID({ projectId, appId })).app!.oidcConfig!.redirectUris.sort();
 
     const more = 'https://shop.example/more';
-    const app = await team.put(APP, { ...WEB, projectIdRef, redirectUris: [more] }, { spec: { writeConnectionSecretToRef: undefined } });
+    const app = await team.put(
+      APP,
+      { ...WEB, projectIdRef, redirectUris: [more] },
+      { spec: { writeConnectionSecretToRef: undefined } },
+    );
     const writes = await writesDuring(async () => {
       expect((await app.until({ reason: 'AlreadyExists' })).message).toContain(`${EXTERNAL_NAME}=${appId}`);
       await app.annotate({ [EXTERNAL_NAME]: `${appId}:${projectId}:${orgId}` });
-      expect((await app.until({ reason: 'AdoptionRequired' })).message).toContain(`would lose ${WEB.redirectUris}`);
+      expect((await app.until({ reason: 'AdoptionRequired' })).message).toContain(
+        `would lose ${WEB.redirectUris}`,
+      );
     });
     expect(writes).toEqual([]);
     await (await app.edit({ redirectUris: [...WEB.redirectUris, more] })).ready();
     expect(await uris()).toEqual([...WEB.redirectUris, more]);
-    await (await app.edit({}, { spec: { writeConnectionSecretToRef: { name: 'new' } } })).until({ reason: 'AdoptionRequired' });
+    await (
+      await app.edit({}, { spec: { writeConnectionSecretToRef: { name: 'new' } } })
+    ).until({ reason: 'AdoptionRequired' });
 
     expect(await app.remove()).toEqual(['restore']);
-    expect([await uris(), await secretWorks(secret), await app.events()]).toEqual([WEB.redirectUris, true, expect.arrayContaining(['LeftBehind'])]);
+    expect([await uris(), await secretWorks(secret), await app.events()]).toEqual([
+      WEB.redirectUris,
+      true,
+      expect.arrayContaining(['LeftBehind']),
+    ]);
   });
 
   test('a resource that waits for the same thing gets it, with all that is in it', async () => {
@@ -191,7 +251,9 @@ describe('mechanics: what was there before', () => {
     const [id, app] = [await project.id(), await team.make(APP, { ...WEB, projectIdRef })];
     const renamed = await team.put(PROJECT, { orgId, name: 'Shop' });
     await renamed.until({ reason: 'AlreadyExists' });
-    expect(await writesDuring(async () => [await project.remove(), await renamed.ready(), await app.ready()])).toEqual([]);
+    expect(
+      await writesDuring(async () => [await project.remove(), await renamed.ready(), await app.ready()]),
+    ).toEqual([]);
     expect(await renamed.id()).toBe(id);
     await app.remove();
     expect(await renamed.remove()).toEqual(['delete']);
@@ -214,8 +276,12 @@ describe('mechanics: what was there before', () => {
       const observer = await team.make(PROJECT, {}, { ...policies('Observe'), metadata: { annotations } });
       expect(await observer.held()).toMatchObject({ name: 'Shop', orgId });
       await observer.remove();
-      await (await team.put(PROJECT, { orgId, name: 'None' }, policies('Observe'))).until({ reason: 'NotInZitadel' });
-      await (await team.put(PROJECT, { orgId, name: 'None' }, policies('Create'))).until({ reason: 'InvalidSpec' });
+      await (
+        await team.put(PROJECT, { orgId, name: 'None' }, policies('Observe'))
+      ).until({ reason: 'NotInZitadel' });
+      await (
+        await team.put(PROJECT, { orgId, name: 'None' }, policies('Create'))
+      ).until({ reason: 'InvalidSpec' });
       await (await project.edit({ name: 'Store' }, policies('Observe', 'Create'))).ready();
       expect((await project.plan()).heldBack).toMatchObject([{ changes: [{ field: 'name' }] }]);
       await project.remove();
@@ -224,7 +290,9 @@ describe('mechanics: what was there before', () => {
 
     const first = await team.make(PROJECT, { orgId }, { spec: { initProvider: { name: 'First' } } });
     await management(orgId).updateProject({ id: await first.id(), name: 'By hand' });
-    await eventually(async () => expect([await first.ready(), (await first.held()).name]).toEqual([[], 'By hand']));
+    await eventually(async () =>
+      expect([await first.ready(), (await first.held()).name]).toEqual([[], 'By hand']),
+    );
   });
 
   test('another Zitadel behind the ProviderConfig is neither written to nor taken for empty', async () => {
@@ -238,9 +306,15 @@ describe('mechanics: what was there before', () => {
   test('a project waits while it holds anything, and names it', async () => {
     const { team, orgId, project, projectIdRef } = await shop();
     const app = await team.make(APP, { ...WEB, projectIdRef });
-    await management(orgId).addProjectRole({ projectId: await project.id(), roleKey: 'by-hand', displayName: 'x' });
+    await management(orgId).addProjectRole({
+      projectId: await project.id(),
+      roleKey: 'by-hand',
+      displayName: 'x',
+    });
     await kube.delete(PROJECT, project.name);
-    await eventually(async () => expect((await project.pass()).message).toMatch(new RegExp(`${app.name.name}.*by-hand`)));
+    await eventually(async () =>
+      expect((await project.pass()).message).toMatch(new RegExp(`${app.name.name}.*by-hand`)),
+    );
     await app.remove();
     expect(await project.pass()).toMatchObject({ reason: 'InUse' });
     await (await project.annotate({ [DELETION_POLICY]: 'delete' })).until({ state: 'Removed' });
@@ -259,9 +333,14 @@ describe('mechanics: Secrets', () => {
 
     await kube.delete(SECRET, { ...app.name, name: 'renamed' });
     expect(await app.ready()).toEqual(['reissue']);
-    await eventually(async () => expect([await secretWorks(first), await secretWorks(await app.secret())]).toEqual([false, true]));
+    await eventually(async () =>
+      expect([await secretWorks(first), await secretWorks(await app.secret())]).toEqual([false, true]),
+    );
 
-    await management(orgId).regenerateOIDCClientSecret({ projectId: await project.id(), appId: await app.id() });
+    await management(orgId).regenerateOIDCClientSecret({
+      projectId: await project.id(),
+      appId: await app.id(),
+    });
     await eventually(async () => expect(await app.ready()).toEqual(['reissue']));
     await eventually(async () => expect(await secretWorks(await app.secret())).toBe(true));
   });
@@ -269,10 +348,22 @@ describe('mechanics: Secrets', () => {
   test("nothing is made while its Secret is someone else's, or its password is missing", async () => {
     const { team, orgId, projectIdRef } = await shop();
     const { name } = await team.secretRef('theirs');
-    const person = { orgId, userName: unique('kim'), firstName: 'Kim', lastName: 'Canary', email: 'canary@example.com', isEmailVerified: true };
-    const user = await team.put(HUMAN, { ...person, initialPasswordSecretRef: { name: 'later', key: 'password' } });
+    const person = {
+      orgId,
+      userName: unique('kim'),
+      firstName: 'Kim',
+      lastName: 'Canary',
+      email: 'canary@example.com',
+      isEmailVerified: true,
+    };
+    const user = await team.put(HUMAN, {
+      ...person,
+      initialPasswordSecretRef: { name: 'later', key: 'password' },
+    });
     const writes = await writesDuring(async () => {
-      await (await team.put(APP, { ...WEB, projectIdRef }, { spec: { writeConnectionSecretToRef: { name } } })).until({ reason: 'Conflict' });
+      await (
+        await team.put(APP, { ...WEB, projectIdRef }, { spec: { writeConnectionSecretToRef: { name } } })
+      ).until({ reason: 'Conflict' });
       await user.until({ reason: 'SecretMissing' });
     });
     expect(writes).toEqual([]);
@@ -295,7 +386,9 @@ describe('mechanics: a lost reply', () => {
     const project = await team.make(PROJECT, { orgId, name: 'Shop' });
     loseOnce(/CreateApplication/);
     const app = await team.make(APP, { ...WEB, projectIdRef: ref(project) });
-    await eventually(async () => expect([await namesOfProjects(orgId), await secretWorks(await app.secret())]).toEqual([['Shop'], true]));
+    await eventually(async () =>
+      expect([await namesOfProjects(orgId), await secretWorks(await app.secret())]).toEqual([['Shop'], true]),
+    );
     expect([await app.remove(), await project.remove()]).toEqual([['delete'], ['delete']]);
   });
 
@@ -303,7 +396,8 @@ describe('mechanics: a lost reply', () => {
     const team = await Team.with();
     const orgId = await team.org();
     const userId = await (await machineIn(team, orgId)).id();
-    const tokens = async () => (await management(orgId).listPersonalAccessTokens({ userId })).result.map(({ id }) => id).sort();
+    const tokens = async () =>
+      (await management(orgId).listPersonalAccessTokens({ userId })).result.map(({ id }) => id).sort();
     const { tokenId } = await management(orgId).addPersonalAccessToken({ userId });
     await eventually(async () => expect(await tokens()).toEqual([tokenId]));
     loseOnce(/AddPersonalAccessToken/);
@@ -316,7 +410,12 @@ describe('mechanics: a lost reply', () => {
     const team = await Team.with();
     const orgId = await team.org();
     loseOnce(/CreateAction/);
-    const action = await team.put(ACTION, { orgId, name: 'noop', script: 'function noop() {}', timeout: '1.5s' });
+    const action = await team.put(ACTION, {
+      orgId,
+      name: 'noop',
+      script: 'function noop() {}',
+      timeout: '1.5s',
+    });
     expect(await action.pass()).toMatchObject({ state: 'Retrying' });
     expect(await action.remove()).toEqual(['delete']);
   });
