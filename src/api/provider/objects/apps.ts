@@ -28,6 +28,7 @@ const loginVersion = block(
       baseUri: text("Where it is served, if not at the instance's usual address."),
     }),
   },
+  { oneOf: true },
 );
 
 const issuer = "The URL of Zitadel's issuer.";

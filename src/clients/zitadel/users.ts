@@ -1,0 +1,30 @@
+// The calls for a user that people and machines have in common.
+import { UserState, type User } from '@zitadel/node/dist/api/generated/zitadel/user.js';
+import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
+import { unlessUnchanged } from './errors.ts';
+import { management, unlessGoneFrom } from './objects/services.ts';
+import type { Service, Zitadel } from './zitadel.ts';
+
+export interface UserAt {
+  orgId?: string;
+  userId?: string;
+}
+
+export const users = (zitadel: Zitadel): Service<typeof UserServiceDefinition> =>
+  zitadel.service(UserServiceDefinition);
+
+/** Only of that organization. This read does not trail. */
+export const userIn = async (zitadel: Zitadel, { orgId, userId: id }: UserAt): Promise<User | undefined> =>
+  (await unlessGoneFrom(zitadel, { orgId }, management(zitadel).getUserByID({ id }, { orgId })))?.user;
+
+/** Why the user cannot log in, and the next move. */
+export function troubleOf({ state }: User, subject: string): string | undefined {
+  if (state === UserState.USER_STATE_LOCKED) return `${subject} is locked. Unlock it in Zitadel.`;
+  return state === UserState.USER_STATE_INACTIVE ? `${subject} was deactivated. Reactivate it in Zitadel.` : undefined;
+}
+
+export const renameUser = (zitadel: Zitadel, { orgId, userId }: UserAt, userName = ''): Promise<void> =>
+  unlessUnchanged(management(zitadel).updateUserName({ userId, userName: userName.trim() }, { orgId }));
+
+export const deleteUser = (zitadel: Zitadel, { userId }: UserAt): Promise<unknown> =>
+  users(zitadel).deleteUser({ userId });
