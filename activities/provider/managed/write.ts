@@ -20,7 +20,11 @@ export async function updateThing(
   const isUnread = Object.keys(fieldsWhere(fields, ({ unread }) => unread)).length > 0;
   let refusal: unknown;
   const made = await calls
-    .update?.(zitadel, { ...whole, ...found.at }, { found, changed })
+    .update?.(
+      zitadel,
+      { ...whole, ...found.at },
+      { found, changed, written: session.object.spec.forProvider },
+    )
     .catch((error: unknown) => {
       // "Nothing to change" has the code of real refusals, so what Zitadel then shows decides.
       if (isUnread || !hasCode(error, Status.FAILED_PRECONDITION)) throw error;
@@ -51,6 +55,7 @@ export async function deleteThing(session: Session, at: Address): Promise<void> 
   const thing = await look(session, at);
   if (thing && calls.delete) await unlessGone(calls.delete(zitadel, { ...thing.values, ...thing.at }));
   // A setting may be there again, as Zitadel has it by itself.
-  if (!thing || (await shows(async () => kind.setting || !(await look(session, at))))) return;
+  if (!thing || thing.presumed || (await shows(async () => kind.setting || !(await look(session, at)))))
+    return;
   throw retry('NotConverging', `Zitadel accepted the removal of the ${kind.noun} and still shows it.`);
 }

@@ -22,6 +22,8 @@ export interface Traits {
   personal?: boolean;
   /** Zitadel puts a value of its own in place of an empty one, so one that is empty, off or the first choice is left alone. */
   filledIn?: boolean;
+  /** Of a block whose fields are alternatives. An empty one, or an empty list, chooses none. */
+  oneOf?: boolean;
   /** The form in which Zitadel stores a text. */
   canonical?: (text: string) => string;
   /** What Zitadel has when nobody says, if that is not empty, off or the first choice. */

@@ -52,7 +52,7 @@ function normalValue(field: Field, value: Value, path: string): Value | undefine
   if (type === 'group') return inner(value);
   if (type === 'block') {
     const [only, ...more] = [value].flat().map(inner);
-    return more.length > 0 ? refuse(path, 'a list of one') : only;
+    return more.length > 0 ? refuse(path, 'a list of one') : (only ?? (field.oneOf ? {} : undefined));
   }
   if (type === 'set' || type === 'list') {
     const texts = textsOf(field, value);

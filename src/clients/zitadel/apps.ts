@@ -23,11 +23,17 @@ export const addressOf = ({ appId, projectId }: AppAt): { applicationId?: string
 });
 
 /** This read does not trail, and brings Zitadel's other reads of apps up to date. */
-export const readApp = async (zitadel: Zitadel, { orgId, projectId, appId }: AppAt): Promise<App | undefined> =>
-  (await management(zitadel).getAppByID({ projectId, appId }, { orgId })).app;
+export const readApp = async (
+  zitadel: Zitadel,
+  { orgId, projectId, appId }: AppAt,
+): Promise<App | undefined> => (await management(zitadel).getAppByID({ projectId, appId }, { orgId })).app;
 
 /** Of any type, since they share their names. The list trails. */
-export async function appNamed(zitadel: Zitadel, { orgId, projectId }: InProject, name = ''): Promise<string | undefined> {
+export async function appNamed(
+  zitadel: Zitadel,
+  { orgId, projectId }: InProject,
+  name = '',
+): Promise<string | undefined> {
   const queries = [{ nameQuery: { name: name.trim(), method: IGNORE_CASE } }];
   return (await management(zitadel).listApps({ projectId, queries }, { orgId })).result[0]?.id;
 }
@@ -51,7 +57,11 @@ export async function requireServed(zitadel: Zitadel, at: AppAt): Promise<void> 
   if (await shows(() => unlessGone(readApp(zitadel, at))).catch(() => true)) return;
   await unlessGone(deleteApp(zitadel, at));
   const message = 'Zitadel accepted the app and then did not have it. It will be made again.';
-  throw new ZitadelError(Status.FAILED_PRECONDITION, undefined, { handling: 'retry', reason: 'ZitadelUnavailable', message });
+  throw new ZitadelError(Status.FAILED_PRECONDITION, undefined, {
+    handling: 'retry',
+    reason: 'ZitadelUnavailable',
+    message,
+  });
 }
 
 /** To an update, an empty list of addresses means "keep". */

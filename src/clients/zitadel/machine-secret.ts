@@ -2,7 +2,11 @@
 import { retry } from '../../api/problem.ts';
 import { request, type Endpoint } from './endpoint.ts';
 
-export async function acceptsMachineSecret(endpoint: Endpoint, clientId: string, secret: string): Promise<boolean> {
+export async function acceptsMachineSecret(
+  endpoint: Endpoint,
+  clientId: string,
+  secret: string,
+): Promise<boolean> {
   const form = { grant_type: 'client_credentials', client_id: clientId, client_secret: secret };
   const { status, body, retryAfterMs } = await request(endpoint, '/oauth/v2/token', { form });
   if (status === 200 || body.includes('scope of your request is missing')) return true;

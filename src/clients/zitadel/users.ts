@@ -20,7 +20,9 @@ export const userIn = async (zitadel: Zitadel, { orgId, userId: id }: UserAt): P
 /** Why the user cannot log in, and the next move. */
 export function troubleOf({ state }: User, subject: string): string | undefined {
   if (state === UserState.USER_STATE_LOCKED) return `${subject} is locked. Unlock it in Zitadel.`;
-  return state === UserState.USER_STATE_INACTIVE ? `${subject} was deactivated. Reactivate it in Zitadel.` : undefined;
+  return state === UserState.USER_STATE_INACTIVE
+    ? `${subject} was deactivated. Reactivate it in Zitadel.`
+    : undefined;
 }
 
 export const renameUser = (zitadel: Zitadel, { orgId, userId }: UserAt, userName = ''): Promise<void> =>

@@ -36,21 +36,30 @@ interface AppType<V, C extends Config> {
   configure: Update<V>;
 }
 
-export function appCalls<V extends AppValues, C extends Config>(type: AppType<V, C>): Omit<Calls<V>, 'create'> {
+export function appCalls<V extends AppValues, C extends Config>(
+  type: AppType<V, C>,
+): Omit<Calls<V>, 'create'> {
   return {
     unique: true,
     async get(zitadel, at) {
       const app = await unlessGoneFrom(zitadel, at, readApp(zitadel, appAt(at)));
       if (!app) return undefined;
       const config = app[type.config];
-      if (!config) throw stall('Conflict', `App ${app.name} is of another type. Use the kind that fits it, or correct the external name.`);
+      if (!config)
+        throw stall(
+          'Conflict',
+          `App ${app.name} is of another type. Use the kind that fits it, or correct the external name.`,
+        );
       const { values, details } = await type.read(config, zitadel, appAt(at));
       const { orgId, projectId } = at;
       return {
         values: { ...values, orgId, projectId, name: app.name, loginVersion: loginVersionOf(app) },
         details,
         sequence: app.details?.sequence.toString(),
-        trouble: app.state === AppState.APP_STATE_INACTIVE ? 'It was deactivated. Reactivate it in Zitadel.' : undefined,
+        trouble:
+          app.state === AppState.APP_STATE_INACTIVE
+            ? 'It was deactivated. Reactivate it in Zitadel.'
+            : undefined,
       };
     },
     similar: async (zitadel, wanted) => [(await appNamed(zitadel, wanted, wanted.name)) ?? []].flat(),

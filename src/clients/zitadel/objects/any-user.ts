@@ -26,7 +26,11 @@ async function requireFreeId(zitadel: Zitadel, { orgId, userId }: UserAt): Promi
     (reply) => !!reply && reply.user?.details?.resourceOwner !== orgId,
     (error: unknown) => hasReason(error, 'ZitadelPermissionDenied') || Promise.reject(error),
   );
-  if (isAnothers) throw stall('AlreadyExists', `A user of another organization has the ID ${userId}. Choose another userId.`);
+  if (isAnothers)
+    throw stall(
+      'AlreadyExists',
+      `A user of another organization has the ID ${userId}. Choose another userId.`,
+    );
 }
 
 export function userCalls<V extends UserAt & { userName?: string }>(
@@ -39,10 +43,14 @@ export function userCalls<V extends UserAt & { userName?: string }>(
     async get(zitadel, { orgId, id }) {
       const user = await userIn(zitadel, { orgId, userId: id });
       if (!user) return undefined;
-      if (!user[type]) throw stall('Conflict', `User ${id} is no ${type} user. Use the kind that fits it, or correct the ID.`);
+      if (!user[type])
+        throw stall(
+          'Conflict',
+          `User ${id} is no ${type} user. Use the kind that fits it, or correct the ID.`,
+        );
       return {
         values: { ...fromMessage(User, { ...fields, ...reports }, user), orgId } as V,
-        details: user.machine?.hasSecret ? { client_id: user.preferredLoginName } : {},
+        details: user.machine?.hasSecret ? { client_id: user.preferredLoginName } : undefined,
         sequence: user.details?.sequence.toString(),
         trouble: troubleOf(user, 'It'),
       };
@@ -62,7 +70,9 @@ export function userCalls<V extends UserAt & { userName?: string }>(
       async all(zitadel, { orgId }) {
         const typeQuery = { type: type === 'human' ? Type.TYPE_HUMAN : Type.TYPE_MACHINE };
         const queries = [{ organizationIdQuery: { organizationId: orgId } }, { typeQuery }];
-        return (await usersWhere(zitadel, { andQuery: { queries } })).map(({ userId: id }) => ({ id, orgId }) as At<V>);
+        return (await usersWhere(zitadel, { andQuery: { queries } })).map(
+          ({ userId: id }) => ({ id, orgId }) as At<V>,
+        );
       },
     },
   };

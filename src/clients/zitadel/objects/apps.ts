@@ -27,19 +27,31 @@ const client = {
   choosesId: true,
   issues: ({ authMethodType = 'BASIC' }: { authMethodType?: string }) =>
     /(BASIC|POST)$/.test(authMethodType) ? ['client_secret'] : [],
-  reissue: async (zitadel: Zitadel, at: At<InProject>) => ({ client_secret: await newClientSecret(zitadel, appAt(at)) }),
+  reissue: async (zitadel: Zitadel, at: At<InProject>) => ({
+    client_secret: await newClientSecret(zitadel, appAt(at)),
+  }),
 } as const;
 
-async function createClient(zitadel: Zitadel, wanted: At<InProject & { name?: string }>, configuration: Values): Promise<Made> {
-  const request = CreateApplicationRequest.fromJSON({ ...addressOf(appAt(wanted)), name: wanted.name?.trim(), ...configuration });
+async function createClient(
+  zitadel: Zitadel,
+  wanted: At<InProject & { name?: string }>,
+  configuration: Values,
+): Promise<Made> {
+  const request = CreateApplicationRequest.fromJSON({
+    ...addressOf(appAt(wanted)),
+    name: wanted.name?.trim(),
+    ...configuration,
+  });
   const made = await applications(zitadel).createApplication(request, wanted);
   await requireServed(zitadel, appAt(wanted));
   const { clientId, clientSecret } = present(made.oidcConfiguration ?? made.apiConfiguration);
   return { details: { client_id: clientId, client_secret: clientSecret } };
 }
 
-const verdictOn = ({ endpoint }: Zitadel, { client_id = '', client_secret = '' }: Details): Promise<Verdict> =>
-  tryClientSecret(endpoint, client_id, client_secret);
+const verdictOn = (
+  { endpoint }: Zitadel,
+  { client_id = '', client_secret = '' }: Details,
+): Promise<Verdict> => tryClientSecret(endpoint, client_id, client_secret);
 
 const oidc = serve(OIDC_APP, {
   ...client,
@@ -82,13 +94,17 @@ const api = serve(API_APP, {
   ...client,
   ...appCalls<ValuesOf<typeof API_APP.fields>, 'apiConfig'>({
     config: 'apiConfig',
-    read: (config) => ({ values: fromMessage(APIConfig, API_APP.fields, config), details: { client_id: config.clientId } }),
+    read: (config) => ({
+      values: fromMessage(APIConfig, API_APP.fields, config),
+      details: { client_id: config.clientId },
+    }),
     async configure(zitadel, wanted) {
       const request = toMessage(UpdateAPIAppConfigRequest, API_APP.fields, wanted, { appId: wanted.id });
       await management(zitadel).updateAPIAppConfig(request, wanted);
     },
   }),
-  create: (zitadel, wanted) => createClient(zitadel, wanted, { apiConfiguration: toJson(API_APP.fields, wanted) }),
+  create: (zitadel, wanted) =>
+    createClient(zitadel, wanted, { apiConfiguration: toJson(API_APP.fields, wanted) }),
   // Zitadel turns down an API's wrong secret and its deactivated project alike, and either may just have changed.
   accepts: async (zitadel, at, stored) =>
     (await verdictOn(zitadel, stored)) === 'accepted' ||
@@ -100,33 +116,46 @@ type Saml = ValuesOf<typeof SAML_APP.fields>;
 
 function requireOneSource(...sources: unknown[]): void {
   if (sources.filter(Boolean).length === 1) return;
-  throw stall('InvalidSpec', 'A SAML app needs exactly one of forProvider.metadataXmlSecretRef and forProvider.metadataUrl. Correct it.');
+  throw stall(
+    'InvalidSpec',
+    'A SAML app needs exactly one of forProvider.metadataXmlSecretRef and forProvider.metadataUrl. Correct it.',
+  );
 }
 
 const samlJson = ({ metadataUrl, metadataXml = '', ...app }: At<Saml>): Values => ({
   ...(metadataUrl ? { metadataUrl } : { metadataXml: Buffer.from(metadataXml).toString('base64') }),
   ...loginVersionJson(app),
-appId: app.id, projectId: app.projectId, name: app.name?.trim(),
+  appId: app.id,
+  projectId: app.projectId,
+  name: app.name?.trim(),
 });
 
 const saml = serve(SAML_APP, {
   ...appCalls<Saml, 'samlConfig'>({
-  config: 'samlConfig',
-  async read({ metadataXml }, zitadel, at) {
-    // Only the second version of the API shows the URL.
-    const { application } = await applications(zitadel).getApplication(addressOf(at), at);
-    return { values: { metadataXml: metadataXml?.toString(), metadataUrl: application?.samlConfiguration?.metadataUrl } };
-  },
-  async configure(zitadel, wanted, { changed, written }) {
-    if (written.metadataUrl) requireOneSource(written.metadataUrl, written.metadataXmlSecretRef);
-    const metadataUrl = changed.includes('metadataXml') ? '' : wanted.metadataUrl;
-    const request = UpdateSAMLAppConfigRequest.fromJSON(samlJson({ ...wanted, metadataUrl }));
-    await management(zitadel).updateSAMLAppConfig(request, wanted);
-  },
-}),
+    config: 'samlConfig',
+    async read({ metadataXml }, zitadel, at) {
+      // Only the second version of the API shows the URL.
+      const { application } = await applications(zitadel).getApplication(addressOf(at), at);
+      return {
+        values: {
+          metadataXml: metadataXml?.toString(),
+          metadataUrl: application?.samlConfiguration?.metadataUrl,
+        },
+      };
+    },
+    async configure(zitadel, wanted, { changed, written = {} }) {
+      if (written.metadataUrl) requireOneSource(written.metadataUrl, written.metadataXmlSecretRef);
+      const metadataUrl = changed.includes('metadataXml') ? '' : wanted.metadataUrl;
+      const request = UpdateSAMLAppConfigRequest.fromJSON(samlJson({ ...wanted, metadataUrl }));
+      await management(zitadel).updateSAMLAppConfig(request, wanted);
+    },
+  }),
   async create(zitadel, wanted) {
     requireOneSource(wanted.metadataUrl, wanted.metadataXml);
-    const { appId: id } = await management(zitadel).addSAMLApp(AddSAMLAppRequest.fromJSON(samlJson(wanted)), wanted);
+    const { appId: id } = await management(zitadel).addSAMLApp(
+      AddSAMLAppRequest.fromJSON(samlJson(wanted)),
+      wanted,
+    );
     await requireServed(zitadel, appAt({ ...wanted, id }));
     return { id };
   },

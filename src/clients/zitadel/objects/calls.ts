@@ -17,6 +17,8 @@ export interface Found<V = Values> {
   trouble?: string;
   /** Moves with every change. A stored credential is tried again when it does. */
   sequence?: string;
+  /** Zitadel hides it and may bring it back, so it is taken to be there until it has been deleted. */
+  presumed?: boolean;
 }
 
 export interface Made {
@@ -59,8 +61,12 @@ export interface Calls<V = Values> {
   create(zitadel: Zitadel, wanted: At<V>, replaces?: Found<V>): Written;
   /** A change of one of these needs a new thing. It is created, and then the old one is deleted. */
   replacedFor?: (keyof V & string)[];
-  /** `wanted` is what was found, with the spec laid over it. `changed` names the fields that differ. */
-  update?(zitadel: Zitadel, wanted: At<V>, change: { found: Found<V>; changed: string[] }): Written;
+  /** `wanted` is what was found, with the spec laid over it. `changed` names the fields that differ, and `written` is `forProvider`. */
+  update?(
+    zitadel: Zitadel,
+    wanted: At<V>,
+    change: { found: Found<V>; changed: string[]; written?: Values },
+  ): Written;
   /** Absent where Zitadel always has the thing. It is called only for one that `get` has just found. */
   delete?(zitadel: Zitadel, at: At<V>): Promise<unknown>;
   /** What others have in it. */

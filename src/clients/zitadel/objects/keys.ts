@@ -1,5 +1,9 @@
 // Keys and tokens. Zitadel shows each once, and lets nobody name one.
-import { APIAuthMethodType, OIDCAuthMethodType, type App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
+import {
+  APIAuthMethodType,
+  OIDCAuthMethodType,
+  type App,
+} from '@zitadel/node/dist/api/generated/zitadel/app.js';
 import { KeyType } from '@zitadel/node/dist/api/generated/zitadel/auth_n_key.js';
 import { z } from 'zod';
 import { stall } from '../../../api/problem.ts';
@@ -23,15 +27,15 @@ const expiryOf = ({ expirationDate = NEVER }: Credential): Date => new Date(expi
 const hasExpired = (credential: Credential): boolean => expiryOf(credential).getTime() <= Date.now();
 
 /** The user or the app that they belong to. */
-interface Holder {
-  field: 'userId' | 'appId';
+interface Holder<F> {
+  field: F;
   /** Throws what keeps it from getting one. */
   require(zitadel: Zitadel, at: Credential): Promise<void>;
   /** Completes what the read of a key or token gave. */
   judge(zitadel: Zitadel, at: Credential, found?: Found<Credential>): Promise<Found<Credential> | undefined>;
 }
 
-const machineUser: Holder = {
+const machineUser: Holder<'userId'> = {
   field: 'userId',
   async require(zitadel, at) {
     const user = await requireUser(zitadel, at);
@@ -41,7 +45,13 @@ const machineUser: Holder = {
   },
   async judge(zitadel, at, found) {
     const user = found && (await userIn(zitadel, at));
-    return user && { ...found, sequence: user.details?.sequence.toString(), trouble: found.trouble ?? troubleOf(user, 'Its user') };
+    return (
+      user && {
+        ...found,
+        sequence: user.details?.sequence.toString(),
+        trouble: found.trouble ?? troubleOf(user, 'Its user'),
+      }
+    );
   },
 };
 
@@ -51,7 +61,7 @@ const withoutKeys = ({ name, oidcConfig, apiConfig }: App): string | undefined =
     ? undefined
     : `App ${name} does not authenticate with keys. Set its authMethodType to the one that ends in PRIVATE_KEY_JWT.`;
 
-const app: Holder = {
+const app: Holder<'appId'> = {
   field: 'appId',
   async require(zitadel, at) {
     const found = await unlessGone(readApp(zitadel, at));
@@ -73,23 +83,36 @@ interface Reads {
   all(zitadel: Zitadel, at: Credential): Promise<Issued[]>;
 }
 
-function credentialCalls(holder: Holder, { one, all }: Reads): Pick<Calls<Credential>, 'get' | 'similar' | 'check' | 'list'> {
+type Shared<F> = Pick<Calls<Credential>, 'get' | 'similar' | 'check'> & {
+  list: Calls<Credential>['list'] & { in: F };
+};
+
+function credentialCalls<F extends keyof Credential>(holder: Holder<F>, { one, all }: Reads): Shared<F> {
   return {
     async get(zitadel, at) {
       const issued = await unlessGoneFrom(zitadel, at, one(zitadel, at));
-      const values = { ...at, keyType: 'KEY_TYPE_JSON', expirationDate: issued?.expirationDate?.toISOString() };
-      const trouble = hasExpired(values) ? `It expired at ${values.expirationDate}. Delete this resource, and create one with a later expirationDate.` : undefined;
+      const values = {
+        ...at,
+        keyType: 'KEY_TYPE_JSON',
+        expirationDate: issued?.expirationDate?.toISOString(),
+      };
+      const trouble = hasExpired(values)
+        ? `It expired at ${values.expirationDate}. Delete this resource, and create one with a later expirationDate.`
+        : undefined;
       return holder.judge(zitadel, at, issued && { values, trouble });
     },
     async similar(zitadel, wanted) {
       // Any read by ID makes Zitadel bring the list up to date.
       await unlessGone(one(zitadel, { ...wanted, id: '0' }));
       const issued = await all(zitadel, wanted);
-      return issued.filter(({ expirationDate }) => Number(expirationDate) === Number(expiryOf(wanted))).map(({ id }) => id);
+      return issued
+        .filter(({ expirationDate }) => Number(expirationDate) === Number(expiryOf(wanted)))
+        .map(({ id }) => id);
     },
     async check(zitadel, wanted, found) {
       if (found) return;
-      if (hasExpired(wanted)) throw stall('InvalidSpec', 'forProvider.expirationDate has passed. Set a later one.');
+      if (hasExpired(wanted))
+        throw stall('InvalidSpec', 'forProvider.expirationDate has passed. Set a later one.');
       await holder.require(zitadel, wanted);
     },
     list: {
@@ -127,7 +150,8 @@ const appKey = serve(APP_KEY, {
 
 const userKey = serve(USER_KEY, {
   ...credentialCalls(machineUser, {
-    one: async (zitadel, at) => (await management(zitadel).getMachineKeyByIDs({ ...at, keyId: at.id }, at)).key,
+    one: async (zitadel, at) =>
+      (await management(zitadel).getMachineKeyByIDs({ ...at, keyId: at.id }, at)).key,
     all: (zitadel, at) => listed((query) => management(zitadel).listMachineKeys({ ...at, query }, at)),
   }),
   async create(zitadel, wanted) {
@@ -142,8 +166,10 @@ const userKey = serve(USER_KEY, {
 
 const token = serve(ACCESS_TOKEN, {
   ...credentialCalls(machineUser, {
-    one: async (zitadel, at) => (await management(zitadel).getPersonalAccessTokenByIDs({ ...at, tokenId: at.id }, at)).token,
-    all: (zitadel, at) => listed((query) => management(zitadel).listPersonalAccessTokens({ ...at, query }, at)),
+    one: async (zitadel, at) =>
+      (await management(zitadel).getPersonalAccessTokenByIDs({ ...at, tokenId: at.id }, at)).token,
+    all: (zitadel, at) =>
+      listed((query) => management(zitadel).listPersonalAccessTokens({ ...at, query }, at)),
   }),
   async create(zitadel, wanted) {
     const request = { userId: wanted.userId, expirationDate: expiryOf(wanted) };
@@ -153,7 +179,8 @@ const token = serve(ACCESS_TOKEN, {
   delete: (zitadel, at) => management(zitadel).removePersonalAccessToken({ ...at, tokenId: at.id }, at),
   issues: () => ['token'],
   // Deactivating or locking a user ends its tokens for good, and they stay listed.
-  accepts: async ({ endpoint }, { userId }, { token = '' }) => (await subjectOf(endpoint, token.trim())) === userId,
+  accepts: async ({ endpoint }, { userId }, { token = '' }) =>
+    (await subjectOf(endpoint, token.trim())) === userId,
 });
 
 export const calls: Served[] = [appKey, userKey, token];

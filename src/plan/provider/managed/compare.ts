@@ -29,6 +29,10 @@ function agrees(field: Field, wanted: Value, found: Value | undefined, nested = 
       itemsOf(wanted).every((item, at) => agrees({ ...field, type: 'group' }, item, itemsOf(found)[at]))
     );
   if (fields && isValues(wanted)) {
+    const chosen = (values: Values = {}): string | undefined =>
+      Object.keys(fields).find((name) => values[name]);
+    if (field.oneOf && chosen(wanted) !== chosen(found as Values | undefined)) return false;
+    if (field.oneOf && !chosen(wanted)) return true;
     // An empty block, or one within another, chooses among alternatives just by being there.
     if (type === 'block' && !found && (nested || Object.keys(wanted).length === 0)) return false;
     return Object.entries(fields).every(
