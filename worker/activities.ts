@@ -8,6 +8,7 @@ import {
   type ModuleActivities,
 } from '../activities/core/module.ts';
 import { moduleOff, observeReads } from '../activities/core/observe.ts';
+import { rotationEffects } from '../activities/core/rotation/effects.ts';
 import { subjectActivities } from '../activities/core/subject.ts';
 import { sweepActivities } from '../activities/core/sweep.ts';
 import type { Module } from '../src/api/module.ts';
@@ -51,7 +52,7 @@ export async function wireActivities(
         ...observeReads(kube, planners),
         ...(Object.fromEntries(passedOn) as Activities),
       },
-      effects: holdEffects(kube),
+      effects: { ...holdEffects(kube), ...rotationEffects(kube, planners) },
     },
   ];
   return {

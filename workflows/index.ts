@@ -4,3 +4,4 @@ export * from './provider/index.ts';
 export * from './trust/index.ts';
 export * from './zitadel/index.ts';
 export { sweep } from './core/sweep.ts';
+export { rotateCredential } from './core/rotation.ts';

@@ -9,6 +9,7 @@ import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts'
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import type { Presenter } from '../../src/plan/conditions.ts';
 import type { Finding } from './finding.ts';
+import type { Credential } from './rotation/credential.ts';
 
 /** What a module's activity factory is given. */
 export interface Context {
@@ -49,6 +50,8 @@ export interface Planner<T extends KubeObject = KubeObject> {
   revoke?(object: T): Promise<Plan>;
   /** Further plans, which its jobs ask for by name. */
   forJobs?: Record<string, (object: T) => Promise<Plan>>;
+  /** Those that can be rotated. Its definition then has `rotates`, and the module may create, patch and delete Secrets. */
+  credentials?: Credential<T>[];
   /** The fields whose old and new values may be shown: no secret, no Helm value and no personal data. */
   shows?: readonly string[];
   /** How its status tells an outcome. The default is kstatus. */

@@ -13,6 +13,7 @@ import { blockedBy, combine, firstOf, inOrder, mergeFindings } from '../../src/p
 import { deletionRefusal } from '../../src/plan/purpose.ts';
 import { shownPlan } from '../../src/plan/shown.ts';
 import { load, type Planner } from './module.ts';
+import { withRotations } from './rotation/observe.ts';
 
 /** A plan, and a name for its steps by which a pass sees that it has run them before. */
 export type Observed = Plan & { key?: string };
@@ -40,17 +41,30 @@ async function onlyRevocations(planner: Planner, object: KubeObject, cause?: Pla
   return combine(cause, await (async () => planner.revoke?.(object))().catch(blockedByError));
 }
 
-async function askPlanner(planner: Planner, object: KubeObject, purpose: string): Promise<Plan> {
+async function askKind(
+  planner: Planner,
+  object: KubeObject,
+  purpose: string,
+): Promise<Plan & { broke?: boolean }> {
   if (purpose === 'revoke')
     return combine(await onlyRevocations(planner, object), deletionRefusal(planner.kind, object));
-  let plan;
   try {
-    plan = (await (planner.forJobs?.[purpose] ?? planner[purpose as Purpose]?.bind(planner))?.(object)) ?? {};
+    return (await (planner.forJobs?.[purpose] ?? planner[purpose as Purpose]?.bind(planner))?.(object)) ?? {};
   } catch (error) {
     const cause = blockedByError(error);
-    return purpose === 'apply' || purpose === 'remove' ? onlyRevocations(planner, object, cause) : cause;
+    if (purpose !== 'apply' && purpose !== 'remove') return cause;
+    // What was due before stays due.
+    return { ...(await onlyRevocations(planner, object, cause)), broke: true };
   }
-  if (purpose !== 'apply' || !(plan.nextCheckAt ?? object.metadata.annotations?.[NEXT_CHECK_AT])) return plan;
+}
+
+async function askPlanner(planner: Planner, object: KubeObject, purpose: string): Promise<Plan> {
+  const { broke, ...own } = await askKind(planner, object, purpose);
+  const plan = await withRotations(planner, object, purpose, own).catch((error: unknown) =>
+    combine(own, blockedByError(error)),
+  );
+  const isDated = plan.nextCheckAt ?? (!broke && object.metadata.annotations?.[NEXT_CHECK_AT]);
+  if (purpose !== 'apply' || !isDated) return plan;
   const due = { annotations: { [NEXT_CHECK_AT]: plan.nextCheckAt ?? null } };
   return { ...plan, afterwards: mergeFindings(plan.afterwards, due) };
 }

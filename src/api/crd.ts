@@ -93,14 +93,26 @@ function columnsOf({ flat, columns = [] }: Definition): Column[] {
   ];
 }
 
-function bodyOf({ flat, spec, status }: Definition): OpenApiSchema {
+const rotationStatus = {
+  credentials: z
+    .record(z.string(), z.looseObject({}))
+    .optional()
+    .describe(
+      'For each credential: its last and next rotation, and the old ones that are still in their overlap.',
+    ),
+};
+
+function bodyOf({ flat, spec, status, rotates }: Definition): OpenApiSchema {
   const specSchema = openApiOf(spec);
   if (flat) return specSchema;
   return {
     required: specSchema.required ? ['spec'] : undefined,
     properties: {
       spec: specSchema.required ? specSchema : { ...specSchema, default: {} },
-      status: { ...unchecked(openApiOf(status.extend(commonStatus))), default: { observedGeneration: -1 } },
+      status: {
+        ...unchecked(openApiOf(status.extend({ ...commonStatus, ...(rotates && rotationStatus) }))),
+        default: { observedGeneration: -1 },
+      },
     },
   };
 }

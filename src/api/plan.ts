@@ -47,6 +47,8 @@ export interface Step<Name extends string = string, Args = unknown> extends Acti
   before?: Findings;
   /** Its failure leaves Ready alone, and makes this condition False. The sweep tries again. */
   failureCondition?: string;
+  /** Written to the object if it fails so. */
+  onFailure?: Findings;
   /** What the object says while a slow step runs. */
   progress?: StepProgress;
   /** True once the step has run. */

@@ -18,6 +18,8 @@ export interface Definition {
   status: z.ZodObject;
   /** For a reader that knows nothing of Kubernetes: the fields of `spec` stand at the top, and there is no status. */
   flat?: boolean;
+  /** It has credentials that can be rotated, and so `status.credentials`. */
+  rotates?: boolean;
   /** Printed beside Ready, Reason and Age. */
   columns?: Column[];
   categories?: string[];

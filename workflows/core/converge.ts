@@ -73,7 +73,11 @@ async function carryOut(pass: Pass, plan: Observed, failures: Failures): Promise
     });
     if (!problem) continue;
     const told = problem.reason !== SUPERSEDED && step.failureCondition;
-    if (told) pass.note({ conditions: { [told]: condition(false, problem.reason, problem.message) } });
+    if (told)
+      pass.note(
+        { conditions: { [told]: condition(false, problem.reason, problem.message) } },
+        step.onFailure,
+      );
     failures.push({ part: step.part, problem: told ? undefined : problem.facts });
   }
   if (failures.length === 0) pass.note(...afterwards);

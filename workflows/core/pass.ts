@@ -95,7 +95,8 @@ export class Pass {
     const { subject } = this;
     const report = { subject, outcome, inputs: currentInputs(), draft: this.draft };
     this.subject = { ...subject, fingerprint: await writeStatus(summary, typeOf(this.kind), report) };
-    // Written again later, a mark would undo what a step has made of it since.
-    this.draft = { ...this.draft, labels: {}, annotations: {}, events: [] };
+    // Written again later, a mark or the record of rotations would undo what a step has made of it since.
+    const { credentials: _written, ...status } = this.draft.status;
+    this.draft = { ...this.draft, status, labels: {}, annotations: {}, events: [] };
   }
 }
