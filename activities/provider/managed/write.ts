@@ -38,6 +38,11 @@ export async function updateThing(
     left = seen
       ? differences(fields, valuesIn(whole, fields), seen.values).map(({ field }) => field)
       : changed;
+    // A key that every read shows is stored from a later read.
+    const isStale = Object.entries(seen?.details ?? {}).some(
+      ([key, value]) => (made?.details?.[key] ?? value) !== value,
+    );
+    if (isStale) left = changed;
     return left.length === 0 ? seen : undefined;
   });
   if (thing) return { ...thing, details: { ...thing.details, ...made?.details } };

@@ -16,6 +16,8 @@ export interface Traits {
   unread?: boolean;
   /** Upstream has it and Zitadel does not, so it is accepted, and neither sent nor compared. */
   ignored?: boolean;
+  /** Deleting a resource that found the thing leaves this as it is. */
+  kept?: boolean;
   /** It says how the thing is read, so `get` is given it too. */
   view?: boolean;
   /** Personal or confidential: a plan names it, and neither status nor history has its value. */

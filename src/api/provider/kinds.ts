@@ -15,6 +15,9 @@ export const VERIFIED = 'Verified';
 /** The reason of an object whose AuthStack has uninstalled its Zitadel. */
 export const UNINSTALLED = 'ZitadelUninstalled';
 
+/** Only the end of an SMTP provider's description counts: the rest is the user's text. */
+export const MARK = / ?\[authloom (\w+) (\w+)]$/;
+
 export const allows = (policies: readonly string[], policy: Policy): boolean =>
   policies.includes('*') || policies.includes(policy);
 

@@ -31,12 +31,9 @@ export function madeDomains(object: TrustedDomain, { allowed }: { allowed: boole
   return [...new Set(records.flatMap(({ id, providerConfig }) => (id && counts(providerConfig) ? id : [])))];
 }
 
-/** Only the end of an SMTP provider's description counts: the rest is the user's text. */
-export const MARK = / ?\[authloom (\w+) (\w+)]$/;
-
 type Listed = { id: string; description: string };
 
-export const ownerIn = ({ description }: Listed): string | undefined => MARK.exec(description)?.[1];
+export const ownerIn = ({ description }: Listed): string | undefined => kinds.MARK.exec(description)?.[1];
 
 /** By name, not UID, so that an object that is applied again finds the provider it left behind. */
 export const ownerOf = (cluster: string, config: Name): string =>

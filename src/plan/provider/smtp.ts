@@ -1,12 +1,11 @@
 // An SMTP provider's settings: what the spec asks for, and how a provider differs from that.
 import type { Change } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
-import { allows } from '../../api/provider/kinds.ts';
+import { MARK, allows } from '../../api/provider/kinds.ts';
 import type { SmtpConfig, SmtpParameters } from '../../api/provider/schema.ts';
 import type { SmtpSettings } from '../../api/provider/steps.ts';
 import { changesOf } from '../plan.ts';
 import { parametersOf } from './config-use.ts';
-import { MARK } from './ownership.ts';
 
 const REQUIRED = ['host', 'senderAddress', 'senderName'] as const;
 const FIELD_LIMIT = 200;

@@ -117,7 +117,8 @@ export const restored = (
     const earlier =
       name in changed && isList(field) && !setting ? without(found[name], changed[name]) : changed[name];
     // Zitadel cannot be brought to empty such a field.
-    return field.filledIn && canonical(earlier) === canonical(zeroOf(field)) ? undefined : earlier;
+    const isEmpty = field.filledIn && canonical(earlier) === canonical(zeroOf(field));
+    return isEmpty || field.kept ? undefined : earlier;
   });
 
 /**
