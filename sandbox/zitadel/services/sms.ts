@@ -1,7 +1,7 @@
 // No message is ever sent, so no token is kept.
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import type { TwilioConfig } from '@zitadel/node/dist/api/generated/zitadel/settings.js';
-import { failedPrecondition, found, notFound, requireLengths } from '../errors.ts';
+import { failedPrecondition, found, internal, notFound, requireLengths } from '../errors.ts';
 import { ACTIVE, INACTIVE, newRow, type Row } from '../model.ts';
 import { search } from '../paging.ts';
 import { permit } from '../permissions.ts';
@@ -10,7 +10,7 @@ import { table } from '../store.ts';
 import { relayOf, type Relay } from './relays.ts';
 
 type Settings = { description: string; twilio?: TwilioConfig; http?: Relay };
-type Provider = Row & Settings;
+type Provider = Row & Settings & { rotated?: boolean };
 
 const PROVIDERS = table<Provider>('smsProviders');
 
@@ -19,6 +19,12 @@ const among = (rows: readonly Provider[], id: string, errorId: string): Provider
     rows.find((row) => row.id === id),
     notFound(errorId, 'Errors.SMSConfig.NotFound'),
   );
+
+/** As in Zitadel, a rotated signing key cannot be decrypted again. */
+function shown(provider: Provider): Provider {
+  if (provider.rotated) throw internal('QUERY-bxovy3YXwy', 'An internal error occurred');
+  return provider;
+}
 
 function toChange(call: Call, id: string, errorId: string): Provider {
   permit(call, 'iam.write');
@@ -45,11 +51,11 @@ function twilio({
 export const smsMethods: Method[] = implement(AdminServiceDefinition, {
   getSMSProvider({ id }, call) {
     permit(call, 'iam.read');
-    return { config: among(call.store.lagging(PROVIDERS), id, 'QUERY-fn99w') };
+    return { config: shown(among(call.store.lagging(PROVIDERS), id, 'QUERY-fn99w')) };
   },
   listSMSProviders({ query }, call) {
     permit(call, 'iam.read');
-    return search(call.store.lagging(PROVIDERS), query);
+    return search(call.store.lagging(PROVIDERS).map(shown), query);
   },
   addSMSProviderTwilio(request, call) {
     requireLengths({ Token: request.token });
@@ -70,6 +76,7 @@ export const smsMethods: Method[] = implement(AdminServiceDefinition, {
     const provider = toChange(call, request.id, 'COMMAND-6NW4I5Kqzj');
     const http = relayOf(request, provider.http);
     Object.assign(provider, { description: request.description, http });
+    provider.rotated ||= !!request.expirationSigningKey;
     return { signingKey: request.expirationSigningKey && http.signingKey };
   },
   activateSMSProvider({ id }, call) {

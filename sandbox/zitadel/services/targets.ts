@@ -151,7 +151,7 @@ export const TARGET_ROUTES = Object.entries(OVER_REST).map(([name, [route]]): [R
   name,
 ]);
 
-const nameOf = (condition?: Condition): string => JSON.stringify(condition).replace('.*"', '"');
+const nameOf = (condition?: Condition): string => JSON.stringify(condition);
 
 export const targetMethods: Method[] = [
   ...Object.entries(OVER_REST).map(([name, [, handle]]) => ({
@@ -184,7 +184,7 @@ export const targetMethods: Method[] = [
       if (condition.function && !FUNCTIONS.includes(condition.function.name))
         throw notFound('COMMAND-cdy39t0ksr', 'Execution condition is invalid');
       for (const id of targets) targetIn(call.store.rows(TARGETS), id, 'COMMAND-17e8fq1ggk');
-      if (condition.event?.group) condition.event.group = condition.event.group.replace(/(\.\*)?$/, '.*');
+      if (condition.event?.group) condition.event.group = condition.event.group.replace(/\.\*$/, '');
       call.store.remove(EXECUTIONS, (row) => nameOf(row.condition) === nameOf(condition));
       call.store.rows(EXECUTIONS).push({ condition, targets });
       return {};

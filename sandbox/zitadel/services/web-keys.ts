@@ -4,7 +4,7 @@ import {
   WebKeyServiceDefinition,
   type CreateWebKeyRequest,
 } from '@zitadel/node/dist/api/generated/zitadel/webkey/v2/webkey_service.js';
-import { failedPrecondition, found, notFound } from '../errors.ts';
+import { failedPrecondition, found, invalidArgument, notFound } from '../errors.ts';
 import { newRow, type Row } from '../model.ts';
 import { permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
@@ -14,20 +14,13 @@ type WebKey = Row & CreateWebKeyRequest;
 
 const WEB_KEYS = table<WebKey>('webKeys');
 
-const withDefaults = ({ rsa, ecdsa, ed25519 }: CreateWebKeyRequest): CreateWebKeyRequest =>
-  ecdsa
-    ? { ecdsa: { curve: ecdsa.curve || 1 } }
-    : ed25519
-      ? { ed25519 }
-      : { rsa: { bits: rsa?.bits || 1, hasher: rsa?.hasher || 1 } };
-
 /** An instance starts with an active key and a spare one. */
 const firstKeys = ({ instance: { id, createdAt } }: Call): WebKey[] =>
   [State.STATE_ACTIVE, State.STATE_INITIAL].map((state) => ({
     id: String(BigInt(id) + BigInt(state)),
     createdAt,
     state,
-    ...withDefaults({}),
+    rsa: { bits: 1, hasher: 1 },
   }));
 
 function writable(call: Call, permission: string): WebKey[] {
@@ -49,7 +42,9 @@ export const webKeyMethods: Method[] = implement(WebKeyServiceDefinition, {
     };
   },
   createWebKey(request, call) {
-    const key = { ...newRow(), state: State.STATE_INITIAL, ...withDefaults(request) };
+    if (Object.values({ ...request.rsa, ...request.ecdsa }).includes(0))
+      throw invalidArgument('', 'invalid CreateWebKeyRequest: value must not be UNSPECIFIED');
+    const key = { ...newRow(), state: State.STATE_INITIAL, ...request };
     writable(call, 'write').push(key);
     return { id: key.id };
   },

@@ -33,7 +33,7 @@ const connector = new Connector(kube);
 export const closeLives = () => connector.pool.close();
 
 /** The kind's calls, by which a test does what a person would do in Zitadel's console. */
-async function byHand(resource: Resource) {
+export async function byHand(resource: Resource) {
   const { kind } = resource;
   const object = await resource.object();
   const session = await openSession({ kube, connector, cluster: 'test', inUse: () => true }, kind, object);

@@ -3,6 +3,7 @@ import {
   ORGANIZATIONS,
   block,
   choice,
+  count,
   duration,
   flag,
   id,
@@ -30,7 +31,7 @@ export const ACTION = managedKind('Action.zitadel', {
     timeout: duration('How long it may run: at most 20 seconds.', { preset: '20s', filledIn: true }),
     allowedToFail: flag('Go on with the login or the token if the script fails.', { check: false }),
   },
-  reports: { state: text('ACTION_STATE_ACTIVE or ACTION_STATE_INACTIVE.') },
+  reports: { state: count('2 if it is active, and 1 if it was deactivated.') },
 });
 
 /** Zitadel numbers both from 1, in this order. */
@@ -93,16 +94,15 @@ export const TARGET = managedKind('Target.action', {
 export const TARGET_KEY = managedKind('TargetPublicKey.action', {
   description: "A public key to which Zitadel can encrypt a target's payloads.",
   noun: 'public key',
-  importName: ['targetId', 'id'],
+  importName: ['id', 'targetId'],
   fields: {
     targetId: id('Its target.', [TARGET.key], ADDRESS),
     publicKey: text('An RSA or EC public key, in PEM.', ADDRESS),
     expirationDate: time('When it ends. By default, never.', FIXED),
-    active: flag('Make it the key that Zitadel encrypts to. Without this, it is only stored.', {
-      unread: true,
-    }),
+    setActive: flag('Make it the key that Zitadel encrypts to. False deactivates nothing.', { unread: true }),
   },
   reports: {
+    active: flag('Whether Zitadel encrypts to it.'),
     keyId: text("The key's ID, which is the `kid` of a payload."),
     fingerprint: text("The key's SHA-256 fingerprint."),
     creationDate: text('When it was added.'),
@@ -152,7 +152,7 @@ export const EXECUTIONS = [
 ];
 
 const anyOrganization = id('It has no effect: web keys belong to the instance.', ORGANIZATIONS, {
-  atCreation: true,
+  ignored: true,
 });
 const chosen = (description: string, prefix: string, words: string[]): ReturnType<typeof choice> =>
   choice(
@@ -192,7 +192,13 @@ export const ACTIVE_WEB_KEY = managedKind('Webkey.active', {
   noun: 'active web key',
   setting: true,
   externalName: '{instanceId}',
-  fields: { orgId: anyOrganization, keyId: id('The key that signs.', [WEB_KEY.key]) },
+  fields: {
+    orgId: anyOrganization,
+    // The key before it may have been retired because it leaked.
+    keyId: id('The key that signs. It goes on signing when this resource is deleted.', [WEB_KEY.key], {
+      kept: true,
+    }),
+  },
 });
 
 export const kinds: ManagedKind[] = [

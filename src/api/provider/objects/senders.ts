@@ -56,7 +56,8 @@ export const TWILIO = managedKind('ProviderTwilio.sms', {
 });
 
 export const SMS_RELAY = managedKind('ProviderHTTP.sms', {
-  description: "An endpoint of yours that gets Zitadel's text messages as JSON, and delivers them.",
+  description:
+    "An endpoint of yours that gets Zitadel's text messages as JSON, and delivers them. A new signing key replaces the provider, and so changes its ID.",
   noun: 'SMS provider',
   nameField: 'description',
   details: SIGNING_KEY,

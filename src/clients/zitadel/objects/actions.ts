@@ -22,7 +22,7 @@ const action = serve(ACTION, {
     if (!found) return undefined;
     const inactive = found.state === ActionState.ACTION_STATE_INACTIVE;
     return {
-      values: { ...fromMessage(Action, { ...ACTION.fields, ...ACTION.reports }, found), orgId: at.orgId },
+      values: { ...fromMessage(Action, ACTION.fields, found), orgId: at.orgId, state: found.state },
       trouble: inactive ? 'It was deactivated. Reactivate it in Zitadel.' : undefined,
     };
   },

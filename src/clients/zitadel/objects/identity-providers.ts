@@ -80,6 +80,8 @@ function faultIn({ fields }: ManagedKind, wanted: Values, found: Values = {}): s
     return 'A SAML provider needs its metadata. Set metadataXml or metadataUrl.';
   if (isEmpty(wanted.scopes) && found.scopes && !isEmpty(found.scopes))
     return 'Zitadel cannot empty a list of scopes. Name those that you want, such as openid.';
+  if (wanted.rootCa === '' && found.rootCa)
+    return 'Zitadel cannot empty rootCa. Give another, or create the provider anew.';
   return undefined;
 }
 

@@ -8,7 +8,9 @@ import { TARGET, TARGET_KEY } from '../../../api/provider/objects/actions.ts';
 import { unlessGone } from '../errors.ts';
 import { allPages } from '../paging.ts';
 import { rest } from '../rest.ts';
+import { shows } from '../trailing.ts';
 import type { Service, Zitadel } from '../zitadel.ts';
+import { unlessActive } from './active.ts';
 import { serve, type Served } from './calls.ts';
 import { IGNORE_CASE } from './services.ts';
 import { rotationIn, signingKeyIn } from './signing-keys.ts';
@@ -111,8 +113,13 @@ async function keysOf(zitadel: Zitadel, { targetId }: KeyAt): Promise<PublicKey[
   return keys.map((key) => ({ ...key, publicKey: Buffer.from(key.publicKey, 'base64').toString() }));
 }
 
-const setActive = (zitadel: Zitadel, { targetId, id }: KeyAt, active: boolean): Promise<unknown> =>
-  rest(zitadel, 'POST', pathOf(targetId, 'publickeys', id, active ? 'activate' : 'deactivate'), { json: {} });
+async function switchTo(zitadel: Zitadel, { targetId, id }: KeyAt, active: boolean): Promise<void> {
+  const path = pathOf(targetId, 'publickeys', id, active ? 'activate' : 'deactivate');
+  await rest(zitadel, 'POST', path, { json: {} });
+  await shows(async () =>
+    (await keysOf(zitadel, { targetId })).some((key) => key.keyId === id && !!key.active === active),
+  );
+}
 
 const publicKey = serve(TARGET_KEY, {
   async get(zitadel, at) {
@@ -128,17 +135,18 @@ const publicKey = serve(TARGET_KEY, {
     (await keysOf(zitadel, wanted))
       .filter((key) => key.publicKey.trim() === wanted.publicKey?.trim())
       .map(({ keyId }) => keyId),
-  async create(zitadel, { targetId, publicKey: pem = '', expirationDate, active }) {
+  async create(zitadel, { targetId, publicKey: pem = '', expirationDate, setActive }) {
     const json = { publicKey: Buffer.from(pem).toString('base64'), expirationDate };
     const { keyId: id } = await rest<PublicKey>(zitadel, 'POST', pathOf(targetId, 'publickeys'), { json });
-    if (active) await setActive(zitadel, { targetId, id }, true);
+    if (setActive) await switchTo(zitadel, { targetId, id }, true);
     return { id };
   },
   async update(zitadel, wanted) {
-    await setActive(zitadel, wanted, wanted.active ?? false);
+    if (wanted.setActive) await switchTo(zitadel, wanted, true);
   },
+  unmet: unlessActive,
   async delete(zitadel, at) {
-    await setActive(zitadel, at, false);
+    await switchTo(zitadel, at, false);
     await rest(zitadel, 'DELETE', pathOf(at.targetId, 'publickeys', at.id));
   },
   list: {

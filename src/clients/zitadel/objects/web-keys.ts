@@ -7,9 +7,17 @@ import { stall } from '../../../api/problem.ts';
 import { ACTIVE_WEB_KEY, WEB_KEY } from '../../../api/provider/objects/actions.ts';
 import type { Service, Zitadel } from '../zitadel.ts';
 import { serve, type Served } from './calls.ts';
-import { fromMessage, toMessage } from './messages.ts';
+import { fromMessage } from './messages.ts';
 
 const TYPES = ['rsa', 'ecdsa', 'ed25519'] as const;
+
+/** Zitadel refuses a key that leaves any of these out. */
+const DEFAULTS = {
+  rsa: { bits: 'RSA_BITS_2048', hasher: 'RSA_HASHER_SHA256' },
+  ecdsa: { curve: 'ECDSA_CURVE_P256' },
+  ed25519: {},
+};
+type Type = keyof typeof DEFAULTS;
 
 const service = (zitadel: Zitadel): Service<typeof WebKeyServiceDefinition> =>
   zitadel.service(WebKeyServiceDefinition);
@@ -27,8 +35,7 @@ async function addedKeys(zitadel: Zitadel): Promise<WebKey[]> {
   return keys.filter((key) => !keys.some((other) => other !== key && madeAt(other) === madeAt(key)));
 }
 
-const typeOf = (key: Partial<Record<(typeof TYPES)[number], unknown>>): string =>
-  TYPES.find((type) => key[type]) ?? 'rsa';
+const typeOf = (key: Partial<Record<Type, unknown>>): Type => TYPES.find((type) => key[type]) ?? 'rsa';
 
 const webKey = serve(WEB_KEY, {
   async get(zitadel, { id }) {
@@ -43,7 +50,8 @@ const webKey = serve(WEB_KEY, {
       throw stall('InvalidSpec', 'A web key has one type. Keep one of rsa, ecdsa and ed25519.');
   },
   async create(zitadel, wanted) {
-    const request = toMessage(CreateWebKeyRequest, WEB_KEY.fields, { [typeOf(wanted)]: {}, ...wanted });
+    const type = typeOf(wanted);
+    const request = CreateWebKeyRequest.fromJSON({ [type]: { ...DEFAULTS[type], ...wanted[type] } });
     return { id: (await service(zitadel).createWebKey(request)).id };
   },
   delete: (zitadel, { id }) => service(zitadel).deleteWebKey({ id }),
