@@ -6,6 +6,7 @@ import { OWNED } from '../../../src/api/provider/kinds.ts';
 import type { ManagedKind, ManagedObject } from '../../../src/api/provider/managed-kind.ts';
 import type { Address, ManagedSteps, Place } from '../../../src/api/provider/managed-steps.ts';
 import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
+import { unreadOf } from '../../../src/api/provider/values.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
@@ -90,7 +91,7 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
         throw crdOutdated(kind);
       const changed = [
         ...changes.map(({ field }) => field),
-        ...args.fields.filter((field) => fields[field]?.unread),
+        ...args.fields.filter((name) => fields[name] && unreadOf(fields[name], wanted[name]) !== undefined),
       ];
       const thing =
         changed.length > 0

@@ -2,8 +2,9 @@
 import { CONFIG_MAP, SECRET, type ConfigMap, type Secret } from '../../../src/api/builtin.ts';
 import { canonical, objectKey } from '../../../src/api/fingerprint.ts';
 import { stall, waitFor } from '../../../src/api/problem.ts';
-import { fieldsWhere, valuesIn, type Fields, type Values } from '../../../src/api/provider/fields.ts';
+import { fieldsWhere, type Fields, type Values } from '../../../src/api/provider/fields.ts';
 import { namesInSpec } from '../../../src/api/provider/spec-names.ts';
+import { mapFields, unreadOf } from '../../../src/api/provider/values.ts';
 import { describe, pathOf } from '../../../src/api/resource.ts';
 import { requireSecret } from '../../../src/clients/kube/secrets.ts';
 import { conceal, secretFingerprint } from '../../../src/clients/secrecy.ts';
@@ -62,10 +63,7 @@ export async function readInputs(session: Session, fields: Fields): Promise<Valu
 
 /** Salted by name and not by UID, so that they hold in a restored backup. */
 export async function fingerprintsOf({ kind, object }: Session, wanted: Values): Promise<Fingerprints> {
-  const unread = valuesIn(
-    wanted,
-    fieldsWhere(lastingFields(kind, object), (field) => field.unread),
-  );
+  const unread = mapFields(lastingFields(kind, object), (field, name) => unreadOf(field, wanted[name]));
   const hashed = Object.entries(unread).map(async ([name, value]) => [
     name,
     await secretFingerprint(canonical(value), `${kind.key}/${pathOf(object.metadata)}/${name}`),

@@ -91,3 +91,11 @@ export const asWritten = (fields: Fields, values: Values): Values =>
     const written = [value].flat().map((one) => asWritten(inner, one as Values));
     return type === 'group' ? written[0] : written;
   });
+
+/** What Zitadel never shows of a value: all of it, or some fields of a group. */
+export function unreadOf({ type, unread, fields = {} }: Field, value?: Value): Value | undefined {
+  if (unread) return value;
+  if (type !== 'group' || !isValues(value)) return undefined;
+  const inner = mapFields(fields, (field, name) => unreadOf(field, value[name]));
+  return Object.keys(inner).length > 0 ? inner : undefined;
+}

@@ -252,9 +252,10 @@ export function life(
     resource = await passOn(resource, team);
     await given.works?.(resource);
 
-    const { calls, look } = await byHand(resource);
+    const { calls, look, zitadel, at } = await byHand(resource);
+    const stays = !calls.delete || (kind.setting && (await calls.indispensable?.(zitadel, at)));
     const [held, secret] = [await resource.held(), kind.details ? await resource.secret() : {}];
-    expect(await resource.remove()).toEqual(calls.delete ? ['delete'] : []);
+    expect(await resource.remove()).toEqual(stays ? [] : ['delete']);
     if (calls.delete && !kind.setting) expect(await look()).toBeUndefined();
     await given.gone?.(held, secret);
   });

@@ -3,6 +3,7 @@ import { stall, type Problem } from '../../../api/problem.ts';
 import type { Values } from '../../../api/provider/fields.ts';
 import { ASSETS, type Asset } from '../../../api/provider/objects/branding.ts';
 import { rest } from '../rest.ts';
+import { shows } from '../trailing.ts';
 import type { Zitadel } from '../zitadel.ts';
 import { inEither, inInstance, inOrganization } from './by-name.ts';
 import type { Calls } from './calls.ts';
@@ -33,16 +34,28 @@ function requireFiles(wanted: Values, found: Values = {}): void {
     throw stall('InvalidSpec', `The file in forProvider.${large}From is over 512 KiB. Use a smaller one.`);
 }
 
+const previewOf = async (zitadel: Zitadel, orgId?: string): Promise<Values> =>
+  present((await inEither(zitadel, 'getPreviewLabelPolicy', {}, orgId)).policy) as Values;
+
+/** Uploads those of `assets` that the spec has a file for, and activates the preview if it says so. */
 async function publish(zitadel: Zitadel, wanted: Setting, assets: Asset[]): Promise<void> {
   const { orgId, setActive } = wanted;
-  for (const asset of assets.filter((name) => wanted[name] !== undefined)) {
+  const uploads = assets.filter((asset) => wanted[asset]);
+  const before = uploads.length > 0 ? await previewOf(zitadel, orgId) : {};
+  for (const asset of uploads) {
     const path = `/assets/v1/${orgId ? 'org' : 'instance'}/policy/label/${asset.replace('Dark', '/dark')}`;
     await rest(zitadel, 'POST', path, { file: Buffer.from(String(wanted[asset]), 'base64'), orgId });
   }
-  if (!setActive) return;
-  await (orgId
-    ? inOrganization(zitadel, 'activateCustomLabelPolicy', {}, orgId)
-    : inInstance(zitadel, 'activateLabelPolicy'));
+  if (setActive && orgId) await inOrganization(zitadel, 'activateCustomLabelPolicy', {}, orgId);
+  else if (setActive) await inInstance(zitadel, 'activateLabelPolicy');
+  if (uploads.length === 0) return;
+  // A file that does not show yet would be uploaded again. Each upload has an address of its own.
+  await shows(async () => {
+    const preview = await previewOf(zitadel, orgId);
+    const seen = setActive ? await getPolicy(zitadel, 'LabelPolicy', orgId) : preview;
+    const urls = uploads.map((asset) => ASSETS[asset].url);
+    return urls.every((url) => seen[url] && seen[url] === preview[url] && seen[url] !== before[url]);
+  });
 }
 
 /** `plain` are the calls that every policy has. */
@@ -51,11 +64,12 @@ export const labelCalls = (plain: Calls<Setting>, valuesOf: (json: Values) => Va
 
   async get(zitadel, at) {
     const { orgId, setActive } = at;
-    const reply = await unlessGoneFrom(zitadel, at, inEither(zitadel, 'getPreviewLabelPolicy', {}, orgId));
-    const preview = reply && (present(reply.policy) as Values);
+    const preview = await unlessGoneFrom(zitadel, at, previewOf(zitadel, orgId));
     if (!preview || (orgId && preview.isDefault)) return undefined;
     const values = valuesOf(setActive ? await getPolicy(zitadel, 'LabelPolicy', orgId) : preview);
-    const missing = NAMES.filter((asset) => !values[ASSETS[asset].url]).map((asset) => [asset, '']);
+    // What was uploaded last is in the preview. If people see another file, ours is missing.
+    const isShown = (url: string): boolean => Boolean(values[url]) && values[url] === preview[url];
+    const missing = NAMES.filter((asset) => !isShown(ASSETS[asset].url)).map((asset) => [asset, '']);
     return { values: { ...values, ...Object.fromEntries(missing), orgId, setActive: setActive ?? false } };
   },
 
@@ -77,11 +91,7 @@ export const labelCalls = (plain: Calls<Setting>, valuesOf: (json: Values) => Va
     if (unreadable) throw needsFile(unreadable);
     // Always, since the preview may hold someone's draft, which would be activated too.
     await plain.update?.(zitadel, wanted, change);
-    await publish(
-      zitadel,
-      wanted,
-      touched.filter((asset) => wanted[asset]),
-    );
+    await publish(zitadel, wanted, touched);
   },
 
   list: {

@@ -10,7 +10,7 @@ import { loginCalls } from './login-policy.ts';
 import { fromJson, toJson } from './messages.ts';
 import { addPolicy, getPolicy, resetPolicy, updatePolicy } from './policy.ts';
 import { present, unlessGoneFrom } from './services.ts';
-import { alwaysThere, requireOrganization, type Setting } from './setting.ts';
+import { alwaysThere, requireOrganization, resetting, type Setting } from './setting.ts';
 
 function policyCalls(name: PolicyName, { fields, reports }: ManagedKind): Calls<Setting> {
   const settings = fieldsWhere(fields, ({ unread }) => !unread);
@@ -60,7 +60,7 @@ const oidcSettings = serve(OIDC_SETTINGS, {
 
 export const calls: Served[] = [
   ...POLICIES.flatMap(({ name, ofInstance, ofOrganization }) =>
-    [ofInstance, ofOrganization].map((kind): Served => [kind.key, policyCalls(name, kind)]),
+    [ofInstance, ofOrganization].map((kind): Served => [kind.key, resetting(policyCalls(name, kind))]),
   ),
   oidcSettings,
 ];

@@ -1,7 +1,9 @@
 // What the calls of policies, texts and settings share.
 import { wait } from '../../../api/problem.ts';
 import type { Values } from '../../../api/provider/fields.ts';
+import { shows } from '../trailing.ts';
 import type { Zitadel } from '../zitadel.ts';
+import type { Calls } from './calls.ts';
 import { admin, isOrganizationGone, present } from './services.ts';
 
 /** An organization's setting, or without `orgId` the instance's. */
@@ -29,3 +31,14 @@ export const alwaysThere = {
   create: (): Promise<void> => Promise.reject(new Error('A setting that is always there cannot be created.')),
   list: { all: async (): Promise<Record<never, never>[]> => [{}] },
 };
+
+/** Waits until the reset shows, or the next resource would take over what is no longer there. */
+export const resetting = (calls: Calls<Setting>): Calls<Setting> => ({
+  ...calls,
+  delete:
+    calls.delete &&
+    (async (zitadel, at) => {
+      await calls.delete?.(zitadel, at);
+      await shows(async () => !(await calls.get(zitadel, at)));
+    }),
+});

@@ -16,7 +16,7 @@ import { mapFields } from '../../../api/provider/values.ts';
 import { hasCode } from '../errors.ts';
 import type { Zitadel } from '../zitadel.ts';
 import { byName, inInstance } from './by-name.ts';
-import { serve, type Served } from './calls.ts';
+import { serve, type Found, type Served } from './calls.ts';
 import { fromJson, toJson } from './messages.ts';
 import { admin, present } from './services.ts';
 import { alwaysThere, editedSinceSetup } from './setting.ts';
@@ -86,7 +86,6 @@ const NOTHING_KNOWN = [
   [Status.INTERNAL, 'COMMAND-Oop8a'],
 ] as const;
 
-/** Nothing here resets: Zitadel can only reset every flag at once. */
 function featuresOf(level: 'Instance' | 'System', { key, fields }: ManagedKind): Served {
   async function read(zitadel: Zitadel): Promise<Values> {
     const reply = await features(zitadel, `get${level}Features`, { inheritance: true });
@@ -97,8 +96,16 @@ function featuresOf(level: 'Instance' | 'System', { key, fields }: ManagedKind):
     return fromJson(fields, json) as Values;
   }
 
-  async function update(zitadel: Zitadel, wanted: Values, { changed }: { changed: string[] }): Promise<void> {
-    const json = mapFields(fields, (_, name) => (changed.includes(name) ? wanted[name] : undefined));
+  async function update(
+    zitadel: Zitadel,
+    wanted: Values,
+    { changed, found }: { changed: string[]; found: Found },
+  ): Promise<void> {
+    const whole: Values = {
+      ...wanted,
+      loginV2: { ...(found.values.loginV2 as Values), ...(wanted.loginV2 as Values) },
+    };
+    const json = mapFields(fields, (_, name) => (changed.includes(name) ? whole[name] : undefined));
     await features(zitadel, `set${level}Features`, json).catch((error: unknown) => {
       if (!NOTHING_KNOWN.some(([code, id]) => hasCode(error, code, id))) throw error;
     });
@@ -114,6 +121,9 @@ function featuresOf(level: 'Instance' | 'System', { key, fields }: ManagedKind):
       create: alwaysThere.create,
       get: async (zitadel) => ({ values: await read(zitadel) }),
       update,
+      // Having one makes a deleted resource put back the flags that it changed. It never comes to a reset.
+      delete: async () => undefined,
+      indispensable: async () => 'it can only reset every flag at once, also those that others have set',
       // The system's are not the instance's to export.
       list: level === 'Instance' ? alwaysThere.list : undefined,
     },

@@ -7,7 +7,7 @@ import { inEither, inInstance, inOrganization } from './by-name.ts';
 import type { Calls, Served } from './calls.ts';
 import { fromJson, toJson } from './messages.ts';
 import { management, present, unlessGoneFrom } from './services.ts';
-import { editedSinceSetup, requireOrganization, type Setting } from './setting.ts';
+import { editedSinceSetup, requireOrganization, resetting, type Setting } from './setting.ts';
 
 /** Replaces all of it: a text that `json` leaves out is reset. */
 function setTexts(
@@ -82,4 +82,4 @@ function textCalls({ message, kind }: TextKind): Calls<Setting> {
   };
 }
 
-export const calls: Served[] = TEXTS.map((text) => [text.kind.key, textCalls(text)]);
+export const calls: Served[] = TEXTS.map((text) => [text.kind.key, resetting(textCalls(text))]);

@@ -38,6 +38,7 @@ function agrees(field: Field, wanted: Value, found: Value | undefined, nested = 
     return Object.entries(fields).every(
       ([name, inner]) =>
         wanted[name] === undefined ||
+        inner.unread ||
         agrees(inner, wanted[name], (found as Values | undefined)?.[name], true),
     );
   }
