@@ -1,5 +1,6 @@
 // The steps by which a resource comes to have a thing: record, act, verify.
 import { randomInt } from 'node:crypto';
+import { Status } from 'nice-grpc';
 import { adopts, refOf } from '../../../src/api/kind.ts';
 import type { StepResult } from '../../../src/api/plan.ts';
 import { retry, tried, unlessProblem } from '../../../src/api/problem.ts';
@@ -9,7 +10,7 @@ import type { Address, ManagedSteps } from '../../../src/api/provider/managed-st
 import { superseded } from '../../../src/api/run.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import { exclusively } from '../../../src/clients/step.ts';
-import { wasRefused } from '../../../src/clients/zitadel/errors.ts';
+import { hasCode, wasRefused } from '../../../src/clients/zitadel/errors.ts';
 import type { Made } from '../../../src/clients/zitadel/objects/calls.ts';
 import { trailing } from '../../../src/clients/zitadel/trailing.ts';
 import { mergeFindings } from '../../../src/plan/plan.ts';
@@ -75,10 +76,12 @@ async function make(session: Session, wanted: Values, old?: Seen): Promise<Made 
       }),
     act: () => calls.create(zitadel, request, old),
     // The refusal may be of a second call, after the first went through. And a later write of this one may be refused.
-    wasRefused: async (error) =>
-      wasRefused(error) &&
-      !inFlight &&
-      !(!kind.externalName && (await tried(() => madeEarlier(session, pending)))),
+    wasRefused: async (error) => {
+      if (!wasRefused(error) || inFlight) return false;
+      // What is at an address may be another's.
+      if (kind.externalName && hasCode(error, Status.ALREADY_EXISTS)) return true;
+      return !(await tried(() => madeEarlier(session, pending)));
+    },
   });
   for (const value of Object.values(made?.details ?? {})) conceal(value);
   return { details: made?.details, id: made?.id ?? request.id };

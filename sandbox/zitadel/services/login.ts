@@ -37,6 +37,12 @@ const LOGIN = new Setting(
   },
 );
 
+const NO_LIFETIMES = Object.fromEntries(
+  ['passwordCheck', 'externalLoginCheck', 'mfaInitSkip', 'secondFactorCheck', 'multiFactorCheck'].map(
+    (name) => [`${name}Lifetime`, {}],
+  ),
+);
+
 /** A provider's links go with it. */
 const linksOf = ({ parts }: Held, { store }: Call): { idpId: string; idpName: string }[] =>
   [...store.lagging(PROVIDERS), ...store.lagging(ORG_PROVIDERS)]
@@ -57,7 +63,7 @@ const handlers = policyHandlers({
   accept({ secondFactors: _second, multiFactors: _multi, idps: _idps, ...values }) {
     if (values.defaultRedirectUri && !URL.canParse(String(values.defaultRedirectUri)))
       throw invalidArgument('Org-WSfdq', 'Default Redirect URI is invalid');
-    return values;
+    return { ...NO_LIFETIMES, ...values };
   },
   partsOf: ({ secondFactors = [], multiFactors = [], idps = [] }, call) => ({
     secondFactors,

@@ -1,7 +1,7 @@
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { FeatureServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/feature/v2/feature_service.js';
 import { SettingsServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/settings/v2/settings_service.js';
-import { failedPrecondition, internal, invalidArgument, type Refusal } from '../errors.ts';
+import { alreadyExists, failedPrecondition, internal, invalidArgument, type Refusal } from '../errors.ts';
 import { permit } from '../permissions.ts';
 import type { Call, Method } from '../rpc.ts';
 import { hours, implementInJson, Setting, shown, type Json, type JsonHandler } from '../setting.ts';
@@ -41,6 +41,9 @@ function read(setting: Setting, call: Call, permission: string): Json {
 
 const adminMethods = implementInJson(AdminServiceDefinition, {
   getOIDCSettings: (_, call) => ({ settings: read(OIDC, call, 'iam.read') }),
+  addOIDCSettings() {
+    throw alreadyExists('INST-0aaj1o', 'OIDC Configuration already exists');
+  },
   updateOIDCSettings(request, call) {
     permit(call, 'iam.write');
     if (Object.values(request).filter((lifetime) => Object.keys(lifetime as Json).length > 0).length < 4)
@@ -85,7 +88,7 @@ function featuresOf(setting: Setting, { store }: Call, source: string): Json {
       ? { enabled: value }
       : Array.isArray(value)
         ? { executionPaths: value }
-        : (value as Json);
+        : { ...(value as Json), baseUri: (value as Json).baseUri || undefined };
   const own = Object.entries(setting.inForce(store).values).map(([name, value]) => [
     name,
     { ...shownAs(value), source },

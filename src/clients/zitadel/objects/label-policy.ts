@@ -80,6 +80,8 @@ export const labelCalls = (plain: Calls<Setting>, valuesOf: (json: Values) => Va
 
   async create(zitadel, wanted) {
     await plain.create(zitadel, wanted);
+    // If an upload is refused, the policy must be seen to have been made.
+    await shows(async () => !(await previewOf(zitadel, wanted.orgId)).isDefault);
     await publish(zitadel, wanted, NAMES);
   },
 

@@ -58,6 +58,7 @@ export const loginCalls = (plain: Calls<Setting>, jsonOf: (values: Values) => Va
   // In one write, so that the organization is never without the factors and providers that it is to keep.
   async create(zitadel, wanted) {
     const { orgId } = wanted;
+    if (!orgId) return plain.create(zitadel, wanted);
     const inForce = await getPolicy(zitadel, 'LoginPolicy', orgId);
     const idps: Values[] = [];
     for (const id of (wanted.idps ?? idsOf(inForce.idps)) as string[])

@@ -146,6 +146,6 @@ life(kinds.SYSTEM_FEATURES, async () => featuresLife(() => features().getSystemF
   recorded,
   as: () => {
     const { ZITADEL_SYSTEM_USER: user, ZITADEL_SYSTEM_KEY_FILE: file } = zitadelEnv();
-    return credentialsOf(asAdmin(), { system_api: { user, key: readFileSync(file!, 'utf8') } });
+    return credentialsOf(asAdmin(), { system_api: [{ user, key: readFileSync(file!, 'utf8') }] });
   },
 });

@@ -142,18 +142,18 @@ test('texts: those that a new instance has are listed for an export only once th
 onReal('texts: people see them on the login page', async () => {
   const page = async () =>
     (
-      await zitadelFetch(asAdmin({ token: undefined }), '/ui/login/logout/done', {
+      await zitadelFetch(asAdmin({ token: undefined }), '/ui/login/register/org', {
         headers: { 'accept-language': 'fr' },
       })
     ).text();
   const team = await Team.with();
   const texts = await team.make(kindOf('LoginTexts.default'), {
     language: 'fr',
-    logoutText: { title: 'Au revoir' },
+    registrationOrgText: { title: 'Votre maison' },
   });
-  expect(await page()).toContain('Au revoir');
+  expect(await page()).toContain('Votre maison');
   await texts.remove();
-  expect(await page()).not.toContain('Au revoir');
+  expect(await page()).not.toContain('Votre maison');
 });
 
 onReal('texts: people get them by mail', async () => {
