@@ -97,13 +97,14 @@ function featuresOf(setting: Setting, { store }: Call, source: string): Json {
   return { ...(Object.fromEntries(own) as Json), oidcTokenExchange: always, enableBackChannelLogout: always };
 }
 
-/** Only what the request has changes, and an empty list is not in it. */
+/** Only what the request has changes, but the list is always replaced. */
 const setFeatures =
   (setting: Setting, permission: string, ifEmpty: Refusal): JsonHandler =>
   ({ oidcTokenExchange: _exchange, enableBackChannelLogout: _logout, ...request }, call) => {
     permit(call, permission);
     if (Object.keys(request).length === 0) throw ifEmpty;
-    Object.assign(setting.writable(call.store).values, request);
+    const { values } = setting.writable(call.store);
+    Object.assign(values, values.improvedPerformance && { improvedPerformance: [] }, request);
     return {};
   };
 

@@ -72,11 +72,10 @@ const FEATURES = {
   permissionCheckV2: flag('Check permissions in the database query, which makes long lists faster.'),
   userSchema: flag('Serve the API for user schemas.'),
   improvedPerformance: choices(
-    'Where to use faster code. Zitadel cannot empty this list, so an empty one is left alone.',
+    'Where to use faster code.',
     ['PROJECT_GRANT', 'PROJECT', 'USER_GRANT', 'ORG_DOMAIN_VERIFIED'].map(
       (path) => `IMPROVED_PERFORMANCE_${path}`,
     ),
-    { filledIn: true },
   ),
 };
 

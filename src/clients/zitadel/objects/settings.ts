@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { FeatureServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/feature/v2/feature_service.js';
 import { SettingsServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/settings/v2/settings_service.js';
 import { Status } from 'nice-grpc';
@@ -87,8 +88,8 @@ const NOTHING_KNOWN = [
 ] as const;
 
 function featuresOf(level: 'Instance' | 'System', { key, fields }: ManagedKind): Served {
-  async function read(zitadel: Zitadel): Promise<Values> {
-    const reply = await features(zitadel, `get${level}Features`, { inheritance: true });
+  async function read(zitadel: Zitadel, inheritance = true): Promise<Values> {
+    const reply = await features(zitadel, `get${level}Features`, { inheritance });
     const json = mapFields(fields, ({ type }, name) => {
       const feature = (reply[name] ?? {}) as Values;
       return type === 'block' ? feature : feature[type === 'set' ? 'executionPaths' : 'enabled'];
@@ -106,6 +107,11 @@ function featuresOf(level: 'Instance' | 'System', { key, fields }: ManagedKind):
       loginV2: { ...(found.values.loginV2 as Values), ...(wanted.loginV2 as Values) },
     };
     const json = mapFields(fields, (_, name) => (changed.includes(name) ? whole[name] : undefined));
+    // Zitadel leaves alone every flag that a request lacks, but empties this list.
+    if (!json.improvedPerformance)
+      json.improvedPerformance = (await read(zitadel, false)).improvedPerformance;
+    // An empty list alone would be an empty request.
+    else if (isDeepStrictEqual(json.improvedPerformance, [])) json.loginDefaultOrg = wanted.loginDefaultOrg;
     await features(zitadel, `set${level}Features`, json).catch((error: unknown) => {
       if (!NOTHING_KNOWN.some(([code, id]) => hasCode(error, code, id))) throw error;
     });

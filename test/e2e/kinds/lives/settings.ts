@@ -18,9 +18,8 @@ test('features: deleting the resource puts back its flags, and leaves those that
   const resource = await team.make(kinds.INSTANCE_FEATURES, {
     userSchema: true,
     loginV2: { baseUri: 'https://login.example.com' },
-    improvedPerformance: ['IMPROVED_PERFORMANCE_PROJECT'],
   });
-  await features().setInstanceFeatures({ debugOidcParentError: true });
+  await features().setInstanceFeatures({ debugOidcParentError: true, improvedPerformance: [3] });
   expect(await features().getInstanceFeatures({})).toMatchObject({
     userSchema: { enabled: true },
     loginV2: { required: true, baseUri: 'https://login.example.com' },
@@ -36,6 +35,7 @@ test('features: deleting the resource puts back its flags, and leaves those that
     userSchema: { enabled: false },
     loginV2: { required: true, baseUri: undefined },
     debugOidcParentError: { enabled: true },
+    improvedPerformance: { executionPaths: [3] },
     loginDefaultOrg: { enabled: true },
   });
 });
@@ -118,6 +118,7 @@ function featuresLife(read: () => Promise<any>, flags: string[]): Life {
         improvedPerformance: ['IMPROVED_PERFORMANCE_USER_GRANT', 'IMPROVED_PERFORMANCE_PROJECT'],
       },
       { loginV2: [{ baseUri: '' }] },
+      { improvedPerformance: [] },
     ],
     unchanged: { oidcTokenExchange: 'It is always on.', enableBackChannelLogout: 'It is always on.' },
     async works(resource) {
