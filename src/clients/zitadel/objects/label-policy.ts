@@ -95,9 +95,4 @@ export const labelCalls = (plain: Calls<Setting>, valuesOf: (json: Values) => Va
     await plain.update?.(zitadel, wanted, change);
     await publish(zitadel, wanted, touched);
   },
-
-  list: {
-    ...plain.list,
-    all: async (_, { orgId }) => [{ orgId, setActive: true }],
-  },
 });

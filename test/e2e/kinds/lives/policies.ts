@@ -98,12 +98,11 @@ const LIVES: Record<string, (team: Team, orgId?: string) => Promise<Life>> = {
       font: FONT,
     };
     const uploads: Record<string, unknown> = {};
-    for (const [name, content] of Object.entries(files))
-      Object.assign(uploads, {
-        [`${name}From`]: await fileFrom(team, content),
-        [`${name}Path`]: `/${name}`,
-        [`${name}Hash`]: 'one',
-      });
+    const unchanged: Record<string, string> = { setActive: 'It has a test of its own.' };
+    for (const [name, content] of Object.entries(files)) {
+      uploads[`${name}From`] = await fileFrom(team, content);
+      unchanged[`${name}Path`] = unchanged[`${name}Hash`] = 'It is never sent, and has a test of its own.';
+    }
     const colours = ['primary', 'background', 'warn', 'font'].flatMap((name, at) => [
       [`${name}Color`, `#A0000${at}`],
       [`${name}ColorDark`, `#b0${at}`],
@@ -119,7 +118,7 @@ const LIVES: Record<string, (team: Team, orgId?: string) => Promise<Life>> = {
         },
         uploads,
       ],
-      unchanged: { setActive: 'It has a test of its own.' },
+      unchanged,
       async works(resource) {
         const { orgId, logoFrom } = (await resource.object()).spec.forProvider;
         if (!logoFrom) return;
