@@ -96,7 +96,7 @@ const isRepeated = ({ path, schema }: Field): boolean =>
   !schema.description || /(Ref|Refs\[\]|Selector|From|^initProvider|^zitadel)\./.test(path);
 
 const MANAGED_NOTE =
-  'The fields of references, selectors and Secrets are [the same in every kind](../../provider.md). `initProvider` and ' +
+  'The fields of references, selectors and Secrets are [the same in every kind](../../managed.md). `initProvider` and ' +
   '`status.atProvider` also have the fields of `forProvider`.';
 
 function kindPage(definition: Definition): string {
