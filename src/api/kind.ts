@@ -23,6 +23,8 @@ export interface Kind extends Resource {
   readonly timestampField?: string;
   /** When the object's credential expires, for the expiry metric. */
   readonly expiresAt?: (object: KubeObject) => string | undefined;
+  /** For an object with several credentials: when each expires, by its name. `expiresAt` is then the earliest. */
+  readonly expiries?: (object: KubeObject) => Record<string, string>;
 }
 
 /** One version of one object. An activity given a Ref refuses to act on any other. */
