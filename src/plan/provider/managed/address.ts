@@ -49,7 +49,12 @@ export function identityOf(kind: ManagedKind, at: Values): string {
 }
 
 /** `project shop`, for steps and messages. */
-export function titleOf({ noun, nameField = 'name', fields }: ManagedKind, values: Values): string {
+export function titleOf(
+  { noun, nameField = 'name', fields, externalName }: ManagedKind,
+  values: Values,
+): string {
+  // There is only one, so its name says nothing.
+  if (values.id !== undefined && values.id === externalName) return noun;
   const name = fields[nameField]?.personal ? undefined : values[nameField];
   return `${noun} ${String(name || values.id || '').slice(0, LONGEST_NAME)}`.trim();
 }
