@@ -1,1 +1,198 @@
-export {};
+import { expect, test } from '@jest/globals';
+import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
+import { ActionServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/action/v2/action_service.js';
+import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
+import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { parseAllDocuments } from 'yaml';
+import { Connector } from '../../../../activities/provider/connection.ts';
+import { exportFrom } from '../../../../activities/provider/export.ts';
+import { admit } from '../../../../cli/input/admission.ts';
+import { asYaml } from '../../../../cli/output.ts';
+import { definitions } from '../../../../src/api/provider/module.ts';
+import { MANAGED_KINDS, kindsWith } from '../../../../src/api/provider/objects/index.ts';
+import { apiVersionOf } from '../../../../src/api/resource.ts';
+import { unique } from '../../../support/cluster.ts';
+import { eventually } from '../../../support/eventually.ts';
+import { whoIs, zitadelClient } from '../../../support/zitadel.ts';
+import { Team, asAdmin, credentialsOf, kube, writesDuring, type Resource } from '../world.ts';
+
+const providerConfigRef = { kind: 'ProviderConfig', name: 'zitadel' } as const;
+const PAST_ONE_PAGE = 103;
+const many = (prefix: string) => Array.from({ length: PAST_ONE_PAGE }, (_, at) => `${prefix}-${at}`);
+const management = (orgId: string) => zitadelClient(ManagementServiceDefinition, asAdmin({ orgId }));
+const definitionOf = (object: any) =>
+  definitions.find(({ kind }) => kind.kind === object.kind && apiVersionOf(kind) === object.apiVersion)!;
+const keyOf = ({ kind, apiVersion }: any) => `${kind}.${apiVersion.split('.')[0]}`;
+
+/** As the command does it, and read back from the text that it prints. */
+async function exportOf({ namespace }: Team, options: { orgId?: string; own?: boolean } = {}) {
+  const connector = new Connector(kube);
+  const zitadel = await connector.connect({ metadata: { name: '', namespace }, spec: { providerConfigRef } } as any);
+  const lists = MANAGED_KINDS.map(async (kind) => (await kube.list(kind)).map((object: any) => ({ kind, object })));
+  const resources = (await Promise.all(lists)).flat();
+  const { manifests, omissions } = await exportFrom(zitadel, { namespace, providerConfigRef, resources, ...options }).finally(() =>
+    connector.pool.close(),
+  );
+  const text = asYaml(manifests);
+  const objects: any[] = parseAllDocuments(text, { version: '1.1' }).map((document) => document.toJS());
+  const named = (key: string) => Object.fromEntries(objects.filter((one) => keyOf(one) === key).map((one) => [one.metadata.name, one.spec.forProvider]));
+  return { text, objects, omissions, named };
+}
+
+/** Children first, so that each has to wait for what it refers to. */
+async function apply(team: Team, objects: any[]) {
+  const resources: Resource[] = [];
+  for (const object of objects.toReversed()) {
+    const definition = definitionOf(object);
+    expect([keyOf(object), admit(definition, structuredClone(object))]).toEqual([keyOf(object), []]);
+    const more = { metadata: object.metadata, spec: { writeConnectionSecretToRef: undefined } };
+    resources.push(await team.put(definition.kind, object.spec.forProvider, more));
+  }
+  for (let left = resources; left.length > 0; ) {
+    const outcomes = await Promise.all(left.map((resource) => resource.pass()));
+    const waiting = left.filter((_, at) => outcomes[at]!.state !== 'Ready');
+    if (waiting.length === left.length) throw new Error(outcomes.map(({ message }) => message).join('\n'));
+    left = waiting;
+  }
+  return resources;
+}
+
+/** An organization that was set up by hand, as the console would. */
+async function company() {
+  const name = unique('Acme');
+  const { id: orgId } = await zitadelClient(ManagementServiceDefinition, asAdmin()).addOrg({ name });
+  const api = management(orgId);
+  const { id: projectId } = await api.addProject({ name: 'Shop Zürich', projectRoleCheck: true });
+  await Promise.all(['店', 'shop zurich!'].map((other) => api.addProject({ name: other })));
+  for (const roleKey of ['admin', 'no']) await api.addProjectRole({ projectId, roleKey, displayName: '0o17' });
+  const app = await api.addOIDCApp({ projectId, name: 'Web', redirectUris: ['https://shop.example.com/back'], grantTypes: [0, 2], responseTypes: [0], devMode: true });
+  const { appId } = await api.addAPIApp({ projectId, name: 'Orders', authMethodType: 1 });
+  await api.addAppKey({ projectId, appId, type: 1 });
+  const { userId } = await api.addMachineUser({ userName: `robot-${orgId}`, name: 'on' });
+  const { token } = await api.addPersonalAccessToken({ userId });
+  await api.addOrgMember({ userId, roles: ['ORG_OWNER'] });
+  await api.addUserGrant({ userId, projectId, roleKeys: ['admin'] });
+  await api.setOrgMetadata({ key: 'plan', value: Buffer.from(' 1e3\u2028\n') });
+  await api.addCustomLockoutPolicy({ maxPasswordAttempts: 4 });
+  const { id: actionId } = await api.createAction({ name: 'groups', script: 'function groups() {\n\treturn;\n}\n' });
+  await api.setTriggerActions({ flowType: '2', triggerType: '4', actionIds: [actionId] });
+  const provider = await api.addGoogleProvider({ name: 'Google', clientId: '1234', clientSecret: 'hush-hush' });
+  await api.addCustomLoginPolicy({ allowUsernamePassword: true, allowExternalIdp: true, idps: [{ idpId: provider.id, ownerType: 2 }] });
+
+  // What takes more than one call by hand is made by resources, which then let go of it.
+  const maker = await Team.with();
+  const made: [string, object][] = [
+    ['HumanUser.user', { userName: `alice@${orgId}.example.com`, firstName: 'Alice', lastName: 'Null', email: 'alice@example.com', isEmailVerified: true }],
+    ['MessageText.init', { language: 'de', subject: 'Grüezi' }],
+    ['Policy.label', { primaryColor: '#112233', setActive: true }],
+  ];
+  for (const [key, spec] of made) {
+    const metadata = { annotations: { 'authloom.io/deletion-policy': 'orphan' } };
+    await (await maker.make(kindsWith([key])[0], { orgId, ...spec }, { metadata })).remove();
+  }
+  return { orgId, name: name.toLowerCase(), projectId, userId, token, secrets: [token, app.clientSecret, 'hush-hush'] };
+}
+
+const COMPANY = {
+  ...{ 'Organization.org': 1, 'Metadata.org': 1, 'Member.org': 2, 'Project.project': 3, 'Role.project': 2 },
+  ...{ 'Oidc.application': 1, 'API.application': 1, 'Key.application': 1, 'Grant.user': 1, 'AccessToken.user': 1 },
+  ...{ 'HumanUser.user': 1, 'MachineUser.user': 1, 'IdpGoogle.org': 1, 'Action.zitadel': 1, 'Actions.trigger': 1 },
+  ...{ 'Policy.login': 1, 'Policy.lockout': 1, 'Policy.label': 1, 'MessageText.init': 1 },
+};
+
+/** Lists trail. */
+const exportOfCompany = (team: Team, options: object) =>
+  eventually(async () => {
+    const exported = await exportOf(team, options);
+    const counts = Object.keys(COMPANY).map((key) => [key, Object.keys(exported.named(key)).length]);
+    expect(Object.fromEntries(counts)).toEqual(COMPANY);
+    return exported;
+  });
+
+test("export: an organization's owner takes it over and lets it go, with no write", async () => {
+  const { orgId, name, userId, token, secrets } = await company();
+  const team = await Team.with(credentialsOf(asAdmin({ token })));
+  const { text, objects, omissions, named } = await exportOfCompany(team, {});
+
+  for (const secret of secrets) expect(text + omissions.join()).not.toContain(secret);
+  expect(omissions.join('\n')).toMatch(/may not read the instance[^]*IdpGoogle.org.*clientSecret/);
+  const projects = named('Project.project');
+  const shop = Object.keys(projects).find((one) => projects[one].name === 'Shop Zürich')!;
+  expect(Object.keys(projects)).toEqual([name, expect.stringMatching(/^shop-zurich-\w{6}$/), expect.stringMatching(/^shop-zurich-\w{6}$/)]);
+  const orgIdRef = { kind: 'Organization', name };
+  expect(named('Oidc.application')).toEqual({
+    'shop-zurich-web': {
+      ...{ orgIdRef, projectIdRef: { name: shop }, name: 'Web', devMode: true },
+      redirectUris: ['https://shop.example.com/back'],
+      grantTypes: ['OIDC_GRANT_TYPE_AUTHORIZATION_CODE', 'OIDC_GRANT_TYPE_REFRESH_TOKEN'],
+    },
+  });
+  expect(named('Grant.user')).toMatchObject({ [`robot-${orgId}-shop-zurich`]: { userIdRef: { kind: 'MachineUser', name: `robot-${orgId}` } } });
+  expect(named('Policy.login')[name].idpsRefs).toEqual([{ kind: 'IdpGoogle', name: 'google' }]);
+  expect(named('Policy.label')[name]).toEqual({ orgIdRef, primaryColor: '#112233', setActive: true });
+  expect(named('Metadata.org').plan.value).toBe(' 1e3\u2028\n');
+
+  const writes = await writesDuring(async () => {
+    const resources = await apply(team, objects);
+    const again = await exportOf(team);
+    expect(again.objects).toEqual([]);
+    expect(again.omissions).toContain(`The project Shop Zürich: Project ${team.namespace}/${shop} holds it.`);
+    await Promise.all(resources.map((resource) => resource.remove()));
+  });
+  expect(writes).toEqual([]);
+  expect((await exportOf(team)).text).toBe(text);
+  expect(await whoIs(asAdmin({ token }))).toBe(userId);
+});
+
+test('export: with --own a deletion deletes, and what is added later refers to the resources that are there', async () => {
+  const { orgId, projectId, token } = await company();
+  const team = await Team.with();
+  const { objects } = await exportOfCompany(team, { orgId, own: true });
+  let resources: Resource[] = [];
+  expect(await writesDuring(async () => (resources = await apply(team, objects)))).toEqual([]);
+
+  await resources.find(({ kind }) => kind.key === 'AccessToken.user')!.remove();
+  await eventually(async () => expect(await whoIs(asAdmin({ token }))).toBeUndefined());
+
+  await management(orgId).addProjectRole({ projectId, roleKey: 'ADMIN', displayName: 'Another' });
+  await eventually(async () =>
+    expect((await exportOf(team, { orgId })).objects).toMatchObject([
+      { spec: { forProvider: { roleKey: 'ADMIN', projectIdRef: { name: expect.stringMatching(/^shop-zurich/) } } } },
+    ]),
+  );
+  const names = objects.filter(({ kind }) => kind === 'Role').map(({ metadata }) => metadata.name);
+  expect(names).not.toContain((await exportOf(team, { orgId })).objects[0].metadata.name);
+  await expect(exportOf(team, { orgId: '1' })).rejects.toThrow('no organization 1 ');
+});
+
+test("export: the instance's own settings and lists of several pages", async () => {
+  const { id: orgId } = await zitadelClient(ManagementServiceDefinition, asAdmin()).addOrg({ name: unique('Large') });
+  const [actions, instance] = [zitadelClient(ActionServiceDefinition, asAdmin()), zitadelClient(InstanceServiceDefinition, asAdmin())];
+  const prefix = unique('page');
+  const target = (name: string, endpoint = 'http://127.0.0.1:1/') =>
+    actions.createTarget({ name, endpoint, restWebhook: {}, timeout: { seconds: 1 } });
+  const targets = [await target(`${prefix}-login`, 'http://me:hush-hush@127.0.0.1:1/')];
+  for (const name of many(prefix)) {
+    targets.push(await target(name));
+    await management(orgId).addMachineUser({ userName: name, name });
+  }
+  const { instance: { id: instanceId } = {} } = await zitadelClient(AdminServiceDefinition, asAdmin()).getMyInstance({});
+  await instance.addTrustedDomain({ instanceId, trustedDomain: `${prefix}.example.com` });
+
+  const team = await Team.with();
+  const { text, objects, omissions } = await eventually(async () => {
+    const exported = await exportOf(team);
+    for (const key of ['Target.action', 'MachineUser.user'])
+      expect(Object.keys(exported.named(key))).toEqual(expect.arrayContaining(many(prefix)));
+    expect(exported.named('TrustedDomain.instance')[`${prefix}-example-com`]).toEqual({ domain: `${prefix}.example.com` });
+    return exported;
+  });
+  expect(text).not.toContain('hush-hush');
+  expect(omissions).toContain(`The target ${prefix}-login: its endpoint looks as if it held a credential.`);
+  if (process.env.SHOW) process.stderr.write(asYaml(objects.filter(({ metadata }) => !metadata.name.startsWith(prefix))) + omissions.join('\n'));
+
+  const rest = objects.filter(({ kind, metadata }) => kind !== 'TrustedDomain' && !metadata.name.startsWith(prefix));
+  const takeover = async () => Promise.all((await apply(team, rest)).map((resource) => resource.remove()));
+  expect(await writesDuring(takeover)).toEqual([]);
+  for (const { id } of targets) await actions.deleteTarget({ id });
+});
