@@ -3,6 +3,7 @@ import type { Kind } from '../../src/api/kind.ts';
 import { kindsOf } from '../../src/api/module.ts';
 import { MODULES } from '../../src/api/modules.ts';
 import type { SystemRef } from '../../src/api/nats/shared-schema.ts';
+import { MANAGED_KINDS } from '../../src/api/provider/objects/index.ts';
 import { typeOf, type Name, type Resource } from '../../src/api/resource.ts';
 import { objectName } from '../../src/api/schema.ts';
 import { nearest } from '../input/spelling.ts';
@@ -28,30 +29,32 @@ function spellingsOf(kind: Kind): string[] {
   return names.flatMap((name) => [name, ...groups.map((group) => `${name}.${group}`)]);
 }
 
-function shortestName(kind: Kind): string {
-  const namesakes = KINDS.filter(
-    (other) => other !== kind && other.kind.toLowerCase() === kind.kind.toLowerCase(),
-  );
-  if (namesakes.length === 0) return kind.kind;
-  const isOwn = (start: string): boolean => !namesakes.some(({ group }) => startsOf(group).includes(start));
-  return `${kind.kind}.${startsOf(kind.group).find(isOwn) ?? kind.group}`;
+const BY_SPELLING = new Map<string, Kind[]>();
+for (const kind of KINDS)
+  for (const spelling of new Set(spellingsOf(kind)))
+    BY_SPELLING.set(spelling, [...(BY_SPELLING.get(spelling) ?? []), kind]);
+
+const namedBy = (typed: string): Kind[] => BY_SPELLING.get(typed.toLowerCase()) ?? [];
+
+/** What a user can type for this kind and no other. */
+export function ownNameOf(kind: Kind): string {
+  if (namedBy(kind.kind).length === 1) return kind.kind;
+  return MANAGED_KINDS.find((row) => row === kind)?.key ?? typeOf(kind);
 }
 
-const LABELS = new Map(KINDS.map((kind) => [typeOf(kind), shortestName(kind)]));
+const LABELS = new Map(MANAGED_KINDS.map((kind) => [typeOf(kind), ownNameOf(kind)]));
 
-/** A kind as output names it, and as commands take it: with as much of its group as tells it from its namesakes. */
+/** A kind as output names it. Of namesakes, the managed kinds have the first word of their group: `Project.project`. */
 export const labelOfType = (type: string): string => LABELS.get(type) ?? type.replace(/\..*/, '');
 export const labelOf = (kind: Resource): string => labelOfType(typeOf(kind));
 
 /** By any name that kubectl knows it by. Several kinds may share one. */
 export function kindsNamed(typed: string): Kind[] {
-  const kinds = KINDS.filter((known) => spellingsOf(known).includes(typed.toLowerCase()));
+  const kinds = namedBy(typed);
   if (kinds.length > 0) return kinds;
   const [bare = ''] = typed.toLowerCase().split('.');
   const meant =
-    KINDS.filter((known) => spellingsOf(known).includes(bare))
-      .map(labelOf)
-      .join(' or ') || nearest(bare, [...new Set(KINDS.map(({ kind }) => kind))]);
+    namedBy(bare).map(ownNameOf).join(' or ') || nearest(bare, [...new Set(KINDS.map(({ kind }) => kind))]);
   const advice = meant
     ? `Did you mean ${meant}?`
     : 'See its kinds with: kubectl api-resources --categories authloom';
@@ -78,7 +81,7 @@ export function targetsOf(words: string[], namespace: string): Target[][] {
 /** Undefined if there is none. */
 export function onlyOne<T extends Target>(meant: T[]): T | undefined {
   if (meant.length <= 1) return meant[0];
-  const choices = meant.map(({ kind, name }) => `${labelOf(kind).toLowerCase()}/${name.name}`);
+  const choices = meant.map(({ kind, name }) => `${ownNameOf(kind).toLowerCase()}/${name.name}`);
   throw new UsageError(`Several kinds have an object of that name. Write ${choices.join(' or ')}.`);
 }
 

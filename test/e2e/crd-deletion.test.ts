@@ -4,7 +4,9 @@ import { CRD } from '../../src/api/builtin.ts';
 import { crdOf } from '../../src/api/crd.ts';
 import { crdNameOf } from '../../src/api/kind.ts';
 import { MODULES } from '../../src/api/modules.ts';
-import { TRUSTED_DOMAIN } from '../../src/api/provider/kinds.ts';
+import { EXTERNAL_NAME, TRUSTED_DOMAIN } from '../../src/api/provider/kinds.ts';
+import { MANAGED_KINDS } from '../../src/api/provider/objects/index.ts';
+import { PROJECT as MANAGED_PROJECT } from '../../src/api/provider/objects/projects.ts';
 import { ORGANIZATION, PROJECT } from '../../src/api/zitadel/kinds.ts';
 import { unique } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
@@ -16,7 +18,10 @@ import { Server, Space, cleanUp } from './nats/support.ts';
 import { Tenant, thing } from './zitadel/harness.ts';
 
 const modules = MODULES.filter(({ name }) => name !== 'trust');
-const definitions = modules.flatMap((module) => module.definitions);
+// The managed kinds share their code, so one stands for them all.
+const definitions = modules
+  .flatMap((module) => module.definitions)
+  .filter(({ kind }) => kind === MANAGED_PROJECT || !MANAGED_KINDS.includes(kind as any));
 const worker = new TestWorker(
   sandbox,
   modules.map(({ name }) => name),
@@ -46,17 +51,33 @@ test('deleting every CRD deletes nothing that the objects made, and applying the
   const domain = { name: 'login', namespace: stack.home };
   const forProvider = { domain: 'login.example.com' };
 
-  async function applyAll() {
+  const shop = { name: 'shop', namespace: stack.home };
+
+  async function applyAll(annotations = {}) {
     await stack.apply(stack.discovery);
     const { providerConfigRef } = stack.discovery.instanceDiscovery;
     await cluster.apply(TRUSTED_DOMAIN, domain, { spec: { providerConfigRef, forProvider } });
+    await cluster.apply(
+      MANAGED_PROJECT,
+      { ...shop, annotations },
+      { spec: { providerConfigRef, forProvider: { name: 'Shop' } } },
+    );
     const statuses = await Promise.all([org, project, app, user, token].map((one) => one.sync()));
     const { ref: natsClusterRef } = await space.system('main', server);
     const account = await space.account('orders', { natsClusterRef });
     await space.user('api', { accountName: 'orders' });
     await Promise.all([stack.ready(), cluster.ready(TRUSTED_DOMAIN, domain)]);
     const [{ organizationId }, { projectId }, { clientId }, { userId }] = statuses;
-    return { organizationId, projectId, clientId, userId, account, instance: await stack.instanceId() };
+    const shopId = (await cluster.ready(MANAGED_PROJECT, shop)).status.atProvider.id;
+    return {
+      shopId,
+      organizationId,
+      projectId,
+      clientId,
+      userId,
+      account,
+      instance: await stack.instanceId(),
+    };
   }
   const before = await applyAll();
   const [pat, creds] = [(await token.secret()).token, await space.creds('api')];
@@ -74,12 +95,12 @@ test('deleting every CRD deletes nothing that the objects made, and applying the
 
   await installCrds();
   await worker.restart();
-  expect(await applyAll()).toEqual(before);
+  expect(await applyAll({ [EXTERNAL_NAME]: before.shopId })).toEqual(before);
   expect(await server.admits(await space.creds('api'))).toBe(true);
   await eventually(async () => {
     expect(await whoIs({ ...sandboxZitadel(), token: (await token.secret()).token })).toBe(before.userId);
   });
 
-  await cluster.remove(TRUSTED_DOMAIN, domain);
+  await Promise.all([cluster.remove(TRUSTED_DOMAIN, domain), cluster.remove(MANAGED_PROJECT, shop)]);
   await Promise.all([token, user, app, project, org].map((one) => one.remove()));
 });

@@ -27,15 +27,26 @@ const keyOf = ({ kind, apiVersion }: any) => `${kind}.${apiVersion.split('.')[0]
 /** As the command does it, and read back from the text that it prints. */
 async function exportOf({ namespace }: Team, options: { orgId?: string; own?: boolean } = {}) {
   const connector = new Connector(kube);
-  const zitadel = await connector.connect({ metadata: { name: '', namespace }, spec: { providerConfigRef } } as any);
-  const lists = MANAGED_KINDS.map(async (kind) => (await kube.list(kind)).map((object: any) => ({ kind, object })));
-  const resources = (await Promise.all(lists)).flat();
-  const { manifests, omissions } = await exportFrom(zitadel, { namespace, providerConfigRef, resources, ...options }).finally(() =>
-    connector.pool.close(),
+  const zitadel = await connector.connect({
+    metadata: { name: '', namespace },
+    spec: { providerConfigRef },
+  } as any);
+  const lists = MANAGED_KINDS.map(async (kind) =>
+    (await kube.list(kind)).map((object: any) => ({ kind, object })),
   );
+  const resources = (await Promise.all(lists)).flat();
+  const { manifests, omissions } = await exportFrom(zitadel, {
+    namespace,
+    providerConfigRef,
+    resources,
+    ...options,
+  }).finally(() => connector.pool.close());
   const text = asYaml(manifests);
   const objects: any[] = parseAllDocuments(text, { version: '1.1' }).map((document) => document.toJS());
-  const named = (key: string) => Object.fromEntries(objects.filter((one) => keyOf(one) === key).map((one) => [one.metadata.name, one.spec.forProvider]));
+  const named = (key: string) =>
+    Object.fromEntries(
+      objects.filter((one) => keyOf(one) === key).map((one) => [one.metadata.name, one.spec.forProvider]),
+    );
   return { text, objects, omissions, named };
 }
 
@@ -48,7 +59,7 @@ async function apply(team: Team, objects: any[]) {
     const more = { metadata: object.metadata, spec: { writeConnectionSecretToRef: undefined } };
     resources.push(await team.put(definition.kind, object.spec.forProvider, more));
   }
-  for (let left = resources; left.length > 0; ) {
+  for (let left = resources; left.length > 0;) {
     const outcomes = await Promise.all(left.map((resource) => resource.pass()));
     const waiting = left.filter((_, at) => outcomes[at]!.state !== 'Ready');
     if (waiting.length === left.length) throw new Error(outcomes.map(({ message }) => message).join('\n'));
@@ -64,8 +75,16 @@ async function company() {
   const api = management(orgId);
   const { id: projectId } = await api.addProject({ name: 'Shop Zürich', projectRoleCheck: true });
   await Promise.all(['店', 'shop zurich!'].map((other) => api.addProject({ name: other })));
-  for (const roleKey of ['admin', 'no']) await api.addProjectRole({ projectId, roleKey, displayName: '0o17' });
-  const app = await api.addOIDCApp({ projectId, name: 'Web', redirectUris: ['https://shop.example.com/back'], grantTypes: [0, 2], responseTypes: [0], devMode: true });
+  for (const roleKey of ['admin', 'no'])
+    await api.addProjectRole({ projectId, roleKey, displayName: '0o17' });
+  const app = await api.addOIDCApp({
+    projectId,
+    name: 'Web',
+    redirectUris: ['https://shop.example.com/back'],
+    grantTypes: [0, 2],
+    responseTypes: [0],
+    devMode: true,
+  });
   const { appId } = await api.addAPIApp({ projectId, name: 'Orders', authMethodType: 1 });
   await api.addAppKey({ projectId, appId, type: 1 });
   const { userId } = await api.addMachineUser({ userName: `robot-${orgId}`, name: 'on' });
@@ -74,15 +93,35 @@ async function company() {
   await api.addUserGrant({ userId, projectId, roleKeys: ['admin'] });
   await api.setOrgMetadata({ key: 'plan', value: Buffer.from(' 1e3\u2028\n') });
   await api.addCustomLockoutPolicy({ maxPasswordAttempts: 4 });
-  const { id: actionId } = await api.createAction({ name: 'groups', script: 'function groups() {\n\treturn;\n}\n' });
+  const { id: actionId } = await api.createAction({
+    name: 'groups',
+    script: 'function groups() {\n\treturn;\n}\n',
+  });
   await api.setTriggerActions({ flowType: '2', triggerType: '4', actionIds: [actionId] });
-  const provider = await api.addGoogleProvider({ name: 'Google', clientId: '1234', clientSecret: 'hush-hush' });
-  await api.addCustomLoginPolicy({ allowUsernamePassword: true, allowExternalIdp: true, idps: [{ idpId: provider.id, ownerType: 2 }] });
+  const provider = await api.addGoogleProvider({
+    name: 'Google',
+    clientId: '1234',
+    clientSecret: 'hush-hush',
+  });
+  await api.addCustomLoginPolicy({
+    allowUsernamePassword: true,
+    allowExternalIdp: true,
+    idps: [{ idpId: provider.id, ownerType: 2 }],
+  });
 
   // What takes more than one call by hand is made by resources, which then let go of it.
   const maker = await Team.with();
   const made: [string, object][] = [
-    ['HumanUser.user', { userName: `alice@${orgId}.example.com`, firstName: 'Alice', lastName: 'Null', email: 'alice@example.com', isEmailVerified: true }],
+    [
+      'HumanUser.user',
+      {
+        userName: `alice@${orgId}.example.com`,
+        firstName: 'Alice',
+        lastName: 'Null',
+        email: 'alice@example.com',
+        isEmailVerified: true,
+      },
+    ],
     ['MessageText.init', { language: 'de', subject: 'Grüezi' }],
     ['Policy.label', { primaryColor: '#112233', setActive: true }],
   ];
@@ -90,13 +129,32 @@ async function company() {
     const metadata = { annotations: { 'authloom.io/deletion-policy': 'orphan' } };
     await (await maker.make(kindsWith([key])[0], { orgId, ...spec }, { metadata })).remove();
   }
-  return { orgId, name: name.toLowerCase(), projectId, userId, token, secrets: [token, app.clientSecret, 'hush-hush'] };
+  return {
+    orgId,
+    name: name.toLowerCase(),
+    projectId,
+    userId,
+    token,
+    secrets: [token, app.clientSecret, 'hush-hush'],
+  };
 }
 
 const COMPANY = {
   ...{ 'Organization.org': 1, 'Metadata.org': 1, 'Member.org': 2, 'Project.project': 3, 'Role.project': 2 },
-  ...{ 'Oidc.application': 1, 'API.application': 1, 'Key.application': 1, 'Grant.user': 1, 'AccessToken.user': 1 },
-  ...{ 'HumanUser.user': 1, 'MachineUser.user': 1, 'IdpGoogle.org': 1, 'Action.zitadel': 1, 'Actions.trigger': 1 },
+  ...{
+    'Oidc.application': 1,
+    'API.application': 1,
+    'Key.application': 1,
+    'Grant.user': 1,
+    'AccessToken.user': 1,
+  },
+  ...{
+    'HumanUser.user': 1,
+    'MachineUser.user': 1,
+    'IdpGoogle.org': 1,
+    'Action.zitadel': 1,
+    'Actions.trigger': 1,
+  },
   ...{ 'Policy.login': 1, 'Policy.lockout': 1, 'Policy.label': 1, 'MessageText.init': 1 },
 };
 
@@ -118,7 +176,11 @@ test("export: an organization's owner takes it over and lets it go, with no writ
   expect(omissions.join('\n')).toMatch(/may not read the instance[^]*IdpGoogle.org.*clientSecret/);
   const projects = named('Project.project');
   const shop = Object.keys(projects).find((one) => projects[one].name === 'Shop Zürich')!;
-  expect(Object.keys(projects)).toEqual([name, expect.stringMatching(/^shop-zurich-\w{6}$/), expect.stringMatching(/^shop-zurich-\w{6}$/)]);
+  expect(Object.keys(projects)).toEqual([
+    name,
+    expect.stringMatching(/^shop-zurich-\w{6}$/),
+    expect.stringMatching(/^shop-zurich-\w{6}$/),
+  ]);
   const orgIdRef = { kind: 'Organization', name };
   expect(named('Oidc.application')).toEqual({
     'shop-zurich-web': {
@@ -127,7 +189,9 @@ test("export: an organization's owner takes it over and lets it go, with no writ
       grantTypes: ['OIDC_GRANT_TYPE_AUTHORIZATION_CODE', 'OIDC_GRANT_TYPE_REFRESH_TOKEN'],
     },
   });
-  expect(named('Grant.user')).toMatchObject({ [`robot-${orgId}-shop-zurich`]: { userIdRef: { kind: 'MachineUser', name: `robot-${orgId}` } } });
+  expect(named('Grant.user')).toMatchObject({
+    [`robot-${orgId}-shop-zurich`]: { userIdRef: { kind: 'MachineUser', name: `robot-${orgId}` } },
+  });
   expect(named('Policy.login')[name].idpsRefs).toEqual([{ kind: 'IdpGoogle', name: 'google' }]);
   expect(named('Policy.label')[name]).toEqual({ orgIdRef, primaryColor: '#112233', setActive: true });
   expect(named('Metadata.org').plan.value).toBe(' 1e3\u2028\n');
@@ -157,7 +221,11 @@ test('export: with --own a deletion deletes, and what is added later refers to t
   await management(orgId).addProjectRole({ projectId, roleKey: 'ADMIN', displayName: 'Another' });
   await eventually(async () =>
     expect((await exportOf(team, { orgId })).objects).toMatchObject([
-      { spec: { forProvider: { roleKey: 'ADMIN', projectIdRef: { name: expect.stringMatching(/^shop-zurich/) } } } },
+      {
+        spec: {
+          forProvider: { roleKey: 'ADMIN', projectIdRef: { name: expect.stringMatching(/^shop-zurich/) } },
+        },
+      },
     ]),
   );
   const names = objects.filter(({ kind }) => kind === 'Role').map(({ metadata }) => metadata.name);
@@ -166,8 +234,13 @@ test('export: with --own a deletion deletes, and what is added later refers to t
 });
 
 test("export: the instance's own settings and lists of several pages", async () => {
-  const { id: orgId } = await zitadelClient(ManagementServiceDefinition, asAdmin()).addOrg({ name: unique('Large') });
-  const [actions, instance] = [zitadelClient(ActionServiceDefinition, asAdmin()), zitadelClient(InstanceServiceDefinition, asAdmin())];
+  const { id: orgId } = await zitadelClient(ManagementServiceDefinition, asAdmin()).addOrg({
+    name: unique('Large'),
+  });
+  const [actions, instance] = [
+    zitadelClient(ActionServiceDefinition, asAdmin()),
+    zitadelClient(InstanceServiceDefinition, asAdmin()),
+  ];
   const prefix = unique('page');
   const target = (name: string, endpoint = 'http://127.0.0.1:1/') =>
     actions.createTarget({ name, endpoint, restWebhook: {}, timeout: { seconds: 1 } });
@@ -176,7 +249,10 @@ test("export: the instance's own settings and lists of several pages", async () 
     targets.push(await target(name));
     await management(orgId).addMachineUser({ userName: name, name });
   }
-  const { instance: { id: instanceId } = {} } = await zitadelClient(AdminServiceDefinition, asAdmin()).getMyInstance({});
+  const { instance: { id: instanceId } = {} } = await zitadelClient(
+    AdminServiceDefinition,
+    asAdmin(),
+  ).getMyInstance({});
   await instance.addTrustedDomain({ instanceId, trustedDomain: `${prefix}.example.com` });
 
   const team = await Team.with();
@@ -184,14 +260,21 @@ test("export: the instance's own settings and lists of several pages", async () 
     const exported = await exportOf(team);
     for (const key of ['Target.action', 'MachineUser.user'])
       expect(Object.keys(exported.named(key))).toEqual(expect.arrayContaining(many(prefix)));
-    expect(exported.named('TrustedDomain.instance')[`${prefix}-example-com`]).toEqual({ domain: `${prefix}.example.com` });
+    expect(exported.named('TrustedDomain.instance')[`${prefix}-example-com`]).toEqual({
+      domain: `${prefix}.example.com`,
+    });
     return exported;
   });
   expect(text).not.toContain('hush-hush');
   expect(omissions).toContain(`The target ${prefix}-login: its endpoint looks as if it held a credential.`);
-  if (process.env.SHOW) process.stderr.write(asYaml(objects.filter(({ metadata }) => !metadata.name.startsWith(prefix))) + omissions.join('\n'));
+  if (process.env.SHOW)
+    process.stderr.write(
+      asYaml(objects.filter(({ metadata }) => !metadata.name.startsWith(prefix))) + omissions.join('\n'),
+    );
 
-  const rest = objects.filter(({ kind, metadata }) => kind !== 'TrustedDomain' && !metadata.name.startsWith(prefix));
+  const rest = objects.filter(
+    ({ kind, metadata }) => kind !== 'TrustedDomain' && !metadata.name.startsWith(prefix),
+  );
   const takeover = async () => Promise.all((await apply(team, rest)).map((resource) => resource.remove()));
   expect(await writesDuring(takeover)).toEqual([]);
   for (const { id } of targets) await actions.deleteTarget({ id });
