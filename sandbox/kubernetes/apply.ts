@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import { parseAllDocuments } from 'yaml';
 import { CRD } from '../../src/api/builtin.ts';
 import { resource, type Manifest, type Resource } from '../../src/api/resource.ts';
@@ -6,6 +7,7 @@ import { until } from '../wait.ts';
 
 // So that a user's own `kubectl apply --server-side` of the same objects meets no conflict.
 const FIELD_MANAGER = 'kubectl';
+const CRDS_AT_ONCE = 8;
 const DISCOVERY_TIMEOUT_MS = 60_000;
 
 interface Discovery {
@@ -42,17 +44,23 @@ async function served(kube: Kube, apiVersion: string, kind: string): Promise<Res
   return { ...type, plural: name, namespaced };
 }
 
-async function applyCrd(kube: Kube, crd: Manifest): Promise<void> {
-  await kube.apply(CRD, crd, FIELD_MANAGER);
-  const { group, names, versions } = crd.spec as CrdSpec;
-  for (const version of versions)
-    if (version.served) await served(kube, `${group}/${version.name}`, names.kind);
+/** One wait at a time, and none before the last is sent: a hundred waits would keep the API server from its work. */
+async function applyCrds(kube: Kube, crds: Manifest[]): Promise<void> {
+  await new PQueue({ concurrency: CRDS_AT_ONCE }).addAll(
+    crds.map((crd) => () => kube.apply(CRD, crd, FIELD_MANAGER)),
+  );
+  for (const { group, names, versions } of crds.map(({ spec }) => spec as CrdSpec))
+    for (const version of versions)
+      if (version.served) await served(kube, `${group}/${version.name}`, names.kind);
 }
 
 /** CRDs first, then the rest in order. */
 export async function applyManifests(kube: Kube, manifests: Manifest[] | string): Promise<void> {
   const objects = typeof manifests === 'string' ? parseManifests(manifests) : manifests;
-  await Promise.all(objects.filter(({ kind }) => kind === CRD.kind).map((crd) => applyCrd(kube, crd)));
+  await applyCrds(
+    kube,
+    objects.filter(({ kind }) => kind === CRD.kind),
+  );
   for (const object of objects.filter(({ kind }) => kind !== CRD.kind)) {
     const type = await served(kube, object.apiVersion, object.kind);
     const metadata = type.namespaced ? { namespace: 'default', ...object.metadata } : object.metadata;

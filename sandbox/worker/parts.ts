@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { crdOf } from '../../src/api/crd.ts';
+import { MODULES } from '../../src/api/modules.ts';
+import { clusterRoleOf } from '../../src/api/rbac.ts';
 import { shellQuote } from '../env.ts';
 import type { Part } from '../part.ts';
 import { Processes } from '../processes.ts';
@@ -9,16 +11,19 @@ import { workerKubeconfig } from './kubeconfig.ts';
 
 const AUTHLOOM = projectFile('bin/authloom.js');
 
-async function print(verb: string): Promise<string> {
-  return (await execa(process.execPath, [AUTHLOOM, verb, '--modules', 'all'])).stdout;
-}
-
 export const crds: Part = {
   name: 'crds',
   after: ['kubernetes'],
   installsCrds: true,
   async start(context) {
-    await Promise.all(['crds', 'rbac'].map(async (verb) => context.apply(await print(verb))));
+    // What `authloom crds` and `authloom rbac` print. Writing and reading 2 MB of YAML would take seconds.
+    await context.apply(
+      MODULES.flatMap((module) => [
+        ...module.definitions.map(crdOf),
+        clusterRoleOf(module),
+        ...(module.grants ?? []),
+      ]),
+    );
     context.report("Authloom's CRDs and ClusterRoles");
   },
 };

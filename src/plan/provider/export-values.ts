@@ -60,6 +60,9 @@ function written(name: string, field: Field, values: Values): Value | undefined 
 export function declaredOf({ kind, at, values: read, secretive = [] }: Listed): Declared {
   const found = { ...at, ...read };
   const obstacles = new Map<string, string>();
+  // Zitadel shows only whether it has one.
+  for (const name of Object.keys(fieldsWhere(kind.fields, ({ type }) => type === 'file')))
+    if (read[name] !== '') obstacles.set(name, `is a file, which ${name}From takes from a ConfigMap`);
   // An ID that a spec may choose is in the external name.
   const isOwnId = (name: string, { fixed, to }: Field): boolean =>
     !kind.externalName && !!fixed && !to && found[name] === at.id;

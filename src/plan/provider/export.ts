@@ -4,12 +4,18 @@ import { EXTERNAL_NAME } from '../../api/provider/kinds.ts';
 import type { ManagedKind } from '../../api/provider/managed-kind.ts';
 import type { ConfigRef } from '../../api/provider/schema.ts';
 import { describe, manifest, typeOf } from '../../api/resource.ts';
-import { adoptionMark, namesFor, type ExportOptions, type Exported, type Nameless } from '../export.ts';
+import {
+  adoptionMark,
+  namesFor,
+  slugOf,
+  type ExportOptions,
+  type Exported,
+  type Nameless,
+} from '../export.ts';
 import { EXPORTED_KINDS, holdersAmong, type Resource } from './export-holders.ts';
 import { declaredOf, forProviderOf, saysNothing, type Listed, type Referrer } from './export-values.ts';
 import { identityOf, titleOf } from './managed/address.ts';
 import type { Server } from './managed/record.ts';
-import { isInput } from './managed/wanted.ts';
 
 export interface SeenZitadel {
   server: Server;
@@ -31,13 +37,15 @@ function finderOf(things: Listed[]): Finder {
 
 const isOrganization = ({ kind }: Listed): boolean => kind.noun === 'organization';
 
-function ownWords({ kind: { fields, nameField = 'name', externalName }, at, values }: Listed): string[] {
+function ownWords({ kind, at, values }: Listed): string[] {
+  const { fields, nameField = 'name', externalName, noun } = kind;
   const address = Object.keys(fieldsWhere(fields, ({ fixed, to }) => externalName && fixed && !to));
   return (address.length > 0 ? address : [nameField]).flatMap((name) => {
     const value = values[name] ?? at[name];
     // Every choice of a field begins with the same words.
     const word = fields[name]?.choices ? String(value).replace(/^[A-Z]+_TYPE_/, '') : value;
-    return word === true ? name : word ? String(word) : [];
+    if (word === true) return name;
+    return word ? slugOf(String(word)) || noun : [];
   });
 }
 
@@ -121,7 +129,9 @@ function referenceTo(
 function secretsOf(things: Listed[]): string[] {
   return EXPORTED_KINDS.flatMap((kind) => {
     const all = things.filter((thing) => thing.kind === kind);
-    const inputs = Object.keys(fieldsWhere(kind.fields, (field) => isInput(field) && !field.atCreation));
+    const inputs = Object.keys(
+      fieldsWhere(kind.fields, ({ type, atCreation }) => type === 'secret' && !atCreation),
+    );
     const names = new Set([...inputs, ...all.flatMap(({ issued = [] }) => issued)]);
     if (all.length > 0 && kind.key === 'HumanUser.user')
       names.add('passwords, second factors and links to identity providers');

@@ -2,6 +2,8 @@
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { OrganizationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/org/v2/org_service.js';
+import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { parseManifests } from '../../../sandbox/kubernetes/apply.ts';
 import { PAUSED } from '../../../src/api/kind.ts';
 import { ACCOUNT_ID } from '../../../src/api/nats/kinds.ts';
@@ -40,12 +42,16 @@ describeSlow('export', () => {
 
   test('kubectl applies and deletes its text with no write, and commands find the kind that has a name', async () => {
     const { namespace, proxy } = await tenant();
-    const { id: orgId } = await zitadelClient(ManagementServiceDefinition, ownZitadel()).addOrg({
-      name: unique('Acme'),
-    });
+    const { organizationId: orgId } = await zitadelClient(
+      OrganizationServiceDefinition,
+      ownZitadel(),
+    ).addOrganization({ name: unique('Acme') });
     const api = zitadelClient(ManagementServiceDefinition, { ...ownZitadel(), orgId });
     const name = { name: unique('shop'), namespace };
-    await api.addProject({ name: name.name });
+    await zitadelClient(ProjectServiceDefinition, ownZitadel()).createProject({
+      organizationId: orgId,
+      name: name.name,
+    });
     const texts = [
       'no',
       '0o17',

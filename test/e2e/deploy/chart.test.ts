@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { afterAll, expect, test } from '@jest/globals';
 import { parseManifests } from '../../../sandbox/kubernetes/apply.ts';
 import { NAMESPACE } from '../../../src/api/builtin.ts';
@@ -10,6 +11,7 @@ import { parseSettings, workerSettings } from '../../../worker/settings.ts';
 import { authloom } from '../../support/cli.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { sandbox } from '../../support/sandbox.ts';
+import { testSlow } from '../../support/slow.ts';
 
 const namespace = unique('chart');
 afterAll(() => sandbox.kube.delete(NAMESPACE, { name: namespace }));
@@ -45,6 +47,15 @@ test("the CRD chart holds exactly the chosen modules' CRDs, and keeps them on un
       'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
     });
   }
+});
+
+testSlow("the CRD chart's release fits into the Secret in which Helm stores it", async () => {
+  const release = await helm(
+    ['install', 'crds', 'deploy/crds-chart', '--dry-run=client', '--take-ownership', '-o', 'json'],
+    { modules: ['all'] },
+  );
+  expect(release).toContain('humanusers.user.zitadel.m.crossplane.io');
+  expect(gzipSync(release).toString('base64').length).toBeLessThan(1024 * 1024);
 });
 
 test('the installed chart meets the restricted pod standard, and its account has every right', async () => {

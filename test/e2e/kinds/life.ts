@@ -9,6 +9,10 @@ import { DELETION_POLICY } from '../../../src/api/kind.ts';
 import { EXTERNAL_NAME } from '../../../src/api/provider/kinds.ts';
 import { namesInSpec } from '../../../src/api/provider/spec-names.ts';
 import { recordedAddress } from '../../../src/plan/provider/managed/record.ts';
+import { declaredOf, forProviderOf } from '../../../src/plan/provider/export-values.ts';
+import { definitions } from '../../../src/api/provider/module.ts';
+import { normal } from '../../../src/api/provider/values.ts';
+import { differences } from '../../../src/plan/provider/managed/compare.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Resource, Team, isReal, isWrite, kube, wire, writesDuring } from './world.ts';
 
@@ -146,8 +150,16 @@ async function passOn(resource: Resource, team: Team) {
 }
 
 async function expectListed(resource: Resource) {
-  const { calls, zitadel, at, kind } = await byHand(resource);
+  const { calls, zitadel, at, kind, look } = await byHand(resource);
   if (!calls.list) return;
+  // What an export would say of it is admitted, and asks for no change.
+  const { values: found } = (await look())!;
+  const { values = {}, obstacles } = declaredOf({ kind, at, values: found });
+  const forProvider = forProviderOf(kind, values, () => undefined);
+  const { spec } = definitions.find((one) => one.kind === kind)!;
+  expect([...obstacles].filter(([name]) => kind.fields[name].type !== 'file')).toEqual([]);
+  expect(spec.parse({ forProvider })).toMatchObject({ forProvider });
+  expect(differences(kind.fields, normal(kind.fields, forProvider), { ...at, ...found })).toEqual([]);
   const isIt = (item: any) =>
     Object.entries(at).every(
       ([name, value]) => !(name in item) || (name === 'id' && kind.externalName) || item[name] === value,

@@ -2,6 +2,8 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
 import { LIVED, closeLives } from './life.ts';
+// First, since it reads all that the instance has.
+import './lives/export.ts';
 import './lives/mechanics.ts';
 import './lives/organizations.ts';
 import './lives/projects.ts';
@@ -10,7 +12,6 @@ import './lives/apps.ts';
 import './lives/users.ts';
 import './lives/keys.ts';
 import './lives/identity-providers.ts';
-import './lives/export.ts';
 // These change the instance itself.
 import './lives/actions.ts';
 import './lives/senders.ts';

@@ -1,8 +1,12 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { expect, test } from '@jest/globals';
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
-import { ActionServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/action/v2/action_service.js';
 import { InstanceServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/instance/v2/instance_service.js';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { OrganizationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/org/v2/org_service.js';
+import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { parseAllDocuments } from 'yaml';
 import { Connector } from '../../../../activities/provider/connection.ts';
 import { exportFrom } from '../../../../activities/provider/export.ts';
@@ -13,10 +17,17 @@ import { MANAGED_KINDS, kindsWith } from '../../../../src/api/provider/objects/i
 import { apiVersionOf } from '../../../../src/api/resource.ts';
 import { unique } from '../../../support/cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
-import { whoIs, zitadelClient } from '../../../support/zitadel.ts';
+import { whoIs, zitadelClient, zitadelFetch } from '../../../support/zitadel.ts';
 import { Team, asAdmin, credentialsOf, kube, writesDuring, type Resource } from '../world.ts';
 
 const providerConfigRef = { kind: 'ProviderConfig', name: 'zitadel' } as const;
+const WEB = {
+  name: 'Web',
+  devMode: true,
+  redirectUris: ['https://shop.example.com/back'],
+  grantTypes: ['OIDC_GRANT_TYPE_AUTHORIZATION_CODE', 'OIDC_GRANT_TYPE_REFRESH_TOKEN'],
+};
+const TARGETS = '/v2/actions/targets';
 const PAST_ONE_PAGE = 103;
 const many = (prefix: string) => Array.from({ length: PAST_ONE_PAGE }, (_, at) => `${prefix}-${at}`);
 const management = (orgId: string) => zitadelClient(ManagementServiceDefinition, asAdmin({ orgId }));
@@ -68,24 +79,36 @@ async function apply(team: Team, objects: any[]) {
   return resources;
 }
 
-/** An organization that was set up by hand, as the console would. */
+const addOrganization = async (name: string) =>
+  (await zitadelClient(OrganizationServiceDefinition, asAdmin()).addOrganization({ name })).organizationId;
+
+/** An organization that no resource stands for. */
 async function company() {
   const name = unique('Acme');
-  const { id: orgId } = await zitadelClient(ManagementServiceDefinition, asAdmin()).addOrg({ name });
-  const api = management(orgId);
-  const { id: projectId } = await api.addProject({ name: 'Shop Zürich', projectRoleCheck: true });
-  await Promise.all(['店', 'shop zurich!'].map((other) => api.addProject({ name: other })));
+  const orgId = await addOrganization(name);
+  const [api, maker] = [management(orgId), await Team.with()];
+  /** Where the stand-in has only the product's calls, a resource makes the thing and then lets go of it. */
+  async function orphan(key: string, spec: object) {
+    const metadata = { annotations: { 'authloom.io/deletion-policy': 'orphan' } };
+    const kind = kindsWith([key])[0]!;
+    const resource = await maker.make(kind, { orgId, ...spec }, { metadata });
+    const made = { id: await resource.id(), secret: kind.details && (await resource.secret()).client_secret };
+    await resource.remove();
+    return made;
+  }
+
+  const addProject = (more: object) =>
+    zitadelClient(ProjectServiceDefinition, asAdmin()).createProject({ organizationId: orgId, ...more });
+  const { projectId } = await addProject({ name: 'Shop Zürich', authorizationRequired: true });
+  for (const other of ['店', 'shop zurich!']) await addProject({ name: other });
   for (const roleKey of ['admin', 'no'])
     await api.addProjectRole({ projectId, roleKey, displayName: '0o17' });
-  const app = await api.addOIDCApp({
+  const app = await orphan('Oidc.application', { projectId, ...WEB });
+  const { id: appId } = await orphan('API.application', {
     projectId,
-    name: 'Web',
-    redirectUris: ['https://shop.example.com/back'],
-    grantTypes: [0, 2],
-    responseTypes: [0],
-    devMode: true,
+    name: 'Orders',
+    authMethodType: 'API_AUTH_METHOD_TYPE_PRIVATE_KEY_JWT',
   });
-  const { appId } = await api.addAPIApp({ projectId, name: 'Orders', authMethodType: 1 });
   await api.addAppKey({ projectId, appId, type: 1 });
   const { userId } = await api.addMachineUser({ userName: `robot-${orgId}`, name: 'on' });
   const { token } = await api.addPersonalAccessToken({ userId });
@@ -109,38 +132,27 @@ async function company() {
     idps: [{ idpId: provider.id, ownerType: 2 }],
   });
 
-  // What takes more than one call by hand is made by resources, which then let go of it.
-  const maker = await Team.with();
-  const made: [string, object][] = [
-    [
-      'HumanUser.user',
-      {
-        userName: `alice@${orgId}.example.com`,
-        firstName: 'Alice',
-        lastName: 'Null',
-        email: 'alice@example.com',
-        isEmailVerified: true,
-      },
-    ],
-    ['MessageText.init', { language: 'de', subject: 'Grüezi' }],
-    ['Policy.label', { primaryColor: '#112233', setActive: true }],
-  ];
-  for (const [key, spec] of made) {
-    const metadata = { annotations: { 'authloom.io/deletion-policy': 'orphan' } };
-    await (await maker.make(kindsWith([key])[0], { orgId, ...spec }, { metadata })).remove();
-  }
+  await orphan('HumanUser.user', {
+    userName: `alice@${orgId}.example.com`,
+    firstName: 'Alice',
+    lastName: 'Null',
+    email: 'alice@example.com',
+    isEmailVerified: true,
+  });
+  await orphan('MessageText.init', { language: 'de', subject: 'Grüezi' });
+  await orphan('Policy.label', { primaryColor: '#112233', setActive: true });
   return {
     orgId,
     name: name.toLowerCase(),
     projectId,
     userId,
     token,
-    secrets: [token, app.clientSecret, 'hush-hush'],
+    secrets: [token, app.secret!, 'hush-hush'],
   };
 }
 
 const COMPANY = {
-  ...{ 'Organization.org': 1, 'Metadata.org': 1, 'Member.org': 2, 'Project.project': 3, 'Role.project': 2 },
+  ...{ 'Organization.org': 1, 'Metadata.org': 1, 'Member.org': 1, 'Project.project': 3, 'Role.project': 2 },
   ...{
     'Oidc.application': 1,
     'API.application': 1,
@@ -177,17 +189,13 @@ test("export: an organization's owner takes it over and lets it go, with no writ
   const projects = named('Project.project');
   const shop = Object.keys(projects).find((one) => projects[one].name === 'Shop Zürich')!;
   expect(Object.keys(projects)).toEqual([
-    name,
+    'project',
     expect.stringMatching(/^shop-zurich-\w{6}$/),
     expect.stringMatching(/^shop-zurich-\w{6}$/),
   ]);
   const orgIdRef = { kind: 'Organization', name };
   expect(named('Oidc.application')).toEqual({
-    'shop-zurich-web': {
-      ...{ orgIdRef, projectIdRef: { name: shop }, name: 'Web', devMode: true },
-      redirectUris: ['https://shop.example.com/back'],
-      grantTypes: ['OIDC_GRANT_TYPE_AUTHORIZATION_CODE', 'OIDC_GRANT_TYPE_REFRESH_TOKEN'],
-    },
+    'shop-zurich-web': { orgIdRef, projectIdRef: { name: shop }, ...WEB },
   });
   expect(named('Grant.user')).toMatchObject({
     [`robot-${orgId}-shop-zurich`]: { userIdRef: { kind: 'MachineUser', name: `robot-${orgId}` } },
@@ -218,12 +226,12 @@ test('export: with --own a deletion deletes, and what is added later refers to t
   await resources.find(({ kind }) => kind.key === 'AccessToken.user')!.remove();
   await eventually(async () => expect(await whoIs(asAdmin({ token }))).toBeUndefined());
 
-  await management(orgId).addProjectRole({ projectId, roleKey: 'ADMIN', displayName: 'Another' });
+  await management(orgId).addProjectRole({ projectId, roleKey: 'admin!', displayName: 'Another' });
   await eventually(async () =>
     expect((await exportOf(team, { orgId })).objects).toMatchObject([
       {
         spec: {
-          forProvider: { roleKey: 'ADMIN', projectIdRef: { name: expect.stringMatching(/^shop-zurich/) } },
+          forProvider: { roleKey: 'admin!', projectIdRef: { name: expect.stringMatching(/^shop-zurich/) } },
         },
       },
     ]),
@@ -234,17 +242,18 @@ test('export: with --own a deletion deletes, and what is added later refers to t
 });
 
 test("export: the instance's own settings and lists of several pages", async () => {
-  const { id: orgId } = await zitadelClient(ManagementServiceDefinition, asAdmin()).addOrg({
-    name: unique('Large'),
-  });
-  const [actions, instance] = [
-    zitadelClient(ActionServiceDefinition, asAdmin()),
-    zitadelClient(InstanceServiceDefinition, asAdmin()),
-  ];
+  const orgId = await addOrganization(unique('Large'));
+  const instance = zitadelClient(InstanceServiceDefinition, asAdmin());
   const prefix = unique('page');
-  const target = (name: string, endpoint = 'http://127.0.0.1:1/') =>
-    actions.createTarget({ name, endpoint, restWebhook: {}, timeout: { seconds: 1 } });
-  const targets = [await target(`${prefix}-login`, 'http://me:hush-hush@127.0.0.1:1/')];
+  const hook = createServer().listen(0, '127.0.0.1').unref();
+  await once(hook, 'listening');
+  const host = `127.0.0.1:${(hook.address() as AddressInfo).port}`;
+  async function target(name: string, endpoint = `http://${host}/`) {
+    const body = JSON.stringify({ name, endpoint, restWebhook: {}, timeout: '1s' });
+    const headers = { 'content-type': 'application/json' };
+    return (await zitadelFetch(asAdmin(), TARGETS, { method: 'POST', body, headers })).json() as any;
+  }
+  const targets = [await target(`${prefix}-login`, `http://me:hush-hush@${host}/`)];
   for (const name of many(prefix)) {
     targets.push(await target(name));
     await management(orgId).addMachineUser({ userName: name, name });
@@ -254,6 +263,12 @@ test("export: the instance's own settings and lists of several pages", async () 
     asAdmin(),
   ).getMyInstance({});
   await instance.addTrustedDomain({ instanceId, trustedDomain: `${prefix}.example.com` });
+
+  await zitadelClient(AdminServiceDefinition, asAdmin()).addGitHubProvider({
+    name: 'Staff',
+    clientId: 'a',
+    clientSecret: 'hush-hush',
+  });
 
   const team = await Team.with();
   const { text, objects, omissions } = await eventually(async () => {
@@ -267,15 +282,14 @@ test("export: the instance's own settings and lists of several pages", async () 
   });
   expect(text).not.toContain('hush-hush');
   expect(omissions).toContain(`The target ${prefix}-login: its endpoint looks as if it held a credential.`);
-  if (process.env.SHOW)
-    process.stderr.write(
-      asYaml(objects.filter(({ metadata }) => !metadata.name.startsWith(prefix))) + omissions.join('\n'),
-    );
 
-  const rest = objects.filter(
-    ({ kind, metadata }) => kind !== 'TrustedDomain' && !metadata.name.startsWith(prefix),
-  );
+  // An organization's things have had their turn.
+  const isWanted = (object: any) =>
+    !object.spec.forProvider.orgIdRef || object.metadata.name.includes('admin');
+  const rest = objects.filter((one) => isWanted(one) && !one.metadata.name.startsWith(prefix));
+  expect(rest.map(keyOf)).toEqual(expect.arrayContaining(['Member.instance', 'Github.idp']));
   const takeover = async () => Promise.all((await apply(team, rest)).map((resource) => resource.remove()));
   expect(await writesDuring(takeover)).toEqual([]);
-  for (const { id } of targets) await actions.deleteTarget({ id });
+  for (const { id } of targets) await zitadelFetch(asAdmin(), `${TARGETS}/${id}`, { method: 'DELETE' });
+  hook.close();
 });
