@@ -29,11 +29,27 @@ export interface Org extends Row {
   removed?: boolean;
 }
 
+export interface Human {
+  givenName: string;
+  familyName: string;
+  nickName?: string;
+  displayName?: string;
+  preferredLanguage?: string;
+  gender?: number;
+  email: string;
+  verified: boolean;
+  phone?: { phone: string; isVerified: boolean };
+  passwordChangeRequired?: boolean;
+}
+
 export interface User extends Row {
   orgId: string;
   username: string;
   machine?: { name: string; description: string; accessTokenType: number };
-  human?: { givenName: string; familyName: string; email: string; verified: boolean };
+  human?: Human;
+  secretDigest?: string;
+  /** The values are in base64. */
+  metadata?: Record<string, string>;
 }
 
 export interface Membership {
@@ -98,6 +114,14 @@ export const matchesText = (text: string, wanted: string, method: number): boole
       : text === wanted;
 
 export const sameText = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+/** A client secret, which ends the one before. */
+export function newSecret(store: Store, holder: Row & { secretDigest?: string }): string {
+  const secret = randomBytes(32).toString('hex');
+  holder.secretDigest = digestOf(store, secret);
+  holder.sequence = (holder.sequence ?? 0) + 1;
+  return secret;
+}
 
 export function issueToken(
   store: Store,

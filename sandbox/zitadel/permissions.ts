@@ -9,7 +9,7 @@ const ROLES: Record<string, RegExp> = {
   IAM_OWNER: /^(?!system\.)/,
   IAM_OWNER_VIEWER: /^(?!system\.).*\.read$/,
   IAM_LOGIN_CLIENT: /^(iam|org|project|policy)\.(.*\.)?read$|^user\.(read|write|grant\.)/,
-  ORG_OWNER: /^(org\.(?!create)|user\.|project\.|policy\.)/,
+  ORG_OWNER: /^(org\.(?!create)|user\.|project\.(?!app\.delete)|policy\.)/,
   ORG_OWNER_VIEWER: /^(org|user|project|policy)\.(.*\.)?read$/,
   ORG_USER_MANAGER: /^user\.|^(org|policy|project|project\.role)\.read$/,
   PROJECT_OWNER: /^project\.(?!create)|^user\.(read|grant\.)|^policy\.read/,

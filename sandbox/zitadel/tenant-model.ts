@@ -25,8 +25,10 @@ export interface App extends Row {
   name: string;
   clientId: string;
   secretDigest?: string;
-  /** As the first version of the API gives it, with the clock skew in seconds. */
-  config: Partial<Omit<OIDCConfig, 'clockSkew'>> & { clockSkew: { seconds: number } };
+  /** As the first version of the API gives it for an OIDC app. The others use what they have of it. */
+  config: Partial<Omit<OIDCConfig, 'clockSkew'>> & { clockSkew?: { seconds: number; nanos?: number } };
+  isApi?: boolean;
+  saml?: { xml: string; url: string };
 }
 
 export interface Grant extends Row {

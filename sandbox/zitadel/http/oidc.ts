@@ -38,6 +38,36 @@ function isClient(visit: Visit, assertion: string | null): boolean {
   return servedApp(visit, clientId)?.secretDigest === digestOf(store, secret);
 }
 
+/** Each gives the machine user that it logs in, or a refusal. */
+const GRANTS: Record<string, (visit: Visit, form: URLSearchParams) => string | Reply> = {
+  [JWT_BEARER](visit, form) {
+    const keys = visit.store.rows(MACHINE_KEYS).filter(({ expiresAt }) => !hasPassed(expiresAt));
+    const userId = assertedSubject(
+      form.get('assertion') ?? '',
+      issuerOf(visit),
+      (subject, keyId) => keys.find((key) => key.id === keyId && key.userId === subject)?.publicKey,
+    );
+    return userId ?? refuse(400, 'invalid_grant', 'assertion invalid');
+  },
+
+  client_credentials(visit, form) {
+    const [name, secret] = form.has('client_id')
+      ? [form.get('client_id'), form.get('client_secret')]
+      : basicOf(visit);
+    const user = visit.store.rows(USERS).find(({ username }) => username === name);
+    if (!user) return refuse(400, 'invalid_client', 'client not found');
+    if (user.secretDigest !== digestOf(visit.store, secret ?? ''))
+      return refuse(
+        400,
+        'invalid_request',
+        `Errors.User.Machine.Secret.${user.secretDigest ? 'Invalid' : 'NotExisting'}`,
+      );
+    return form.get('scope')
+      ? user.id
+      : refuse(400, 'invalid_request', 'The scope of your request is missing.');
+  },
+};
+
 export const oidcRoutes: Record<string, Route> = {
   'GET /.well-known/openid-configuration'(visit) {
     instanceOf(visit);
@@ -55,14 +85,10 @@ export const oidcRoutes: Record<string, Route> = {
   'POST /oauth/v2/token'(visit, body) {
     instanceOf(visit);
     const form = new URLSearchParams(body);
-    if (form.get('grant_type') !== JWT_BEARER) return refuse(400, 'unsupported_grant_type', 'not supported');
-    const keys = visit.store.rows(MACHINE_KEYS).filter(({ expiresAt }) => !hasPassed(expiresAt));
-    const userId = assertedSubject(
-      form.get('assertion') ?? '',
-      issuerOf(visit),
-      (subject, keyId) => keys.find((key) => key.id === keyId && key.userId === subject)?.publicKey,
-    );
-    if (!userId) return refuse(400, 'invalid_grant', 'assertion invalid');
+    const userId =
+      GRANTS[form.get('grant_type') ?? '']?.(visit, form) ??
+      refuse(400, 'unsupported_grant_type', 'not supported');
+    if (typeof userId !== 'string') return userId;
     if (!isActive(visit.store.rows(USERS).find(({ id }) => id === userId)))
       return refuse(400, 'invalid_request', 'Errors.User.NotActive');
     const { token } = issueToken(visit.store, {
@@ -83,8 +109,8 @@ export const oidcRoutes: Record<string, Route> = {
   // Only as far as the client is checked.
   'POST /oauth/v2/revoke'(visit) {
     instanceOf(visit);
-    if (!servedApp(visit, basicOf(visit)[0]))
-      return refuse(400, 'invalid_client', 'no active client not found');
+    const app = servedApp(visit, basicOf(visit)[0]);
+    if (!app || app.isApi) return refuse(400, 'invalid_client', 'no active client not found');
     return isClient(visit, null)
       ? refuse(400, 'invalid_request', 'token missing')
       : refuse(400, 'invalid_client', 'invalid secret');

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import {
   ApplicationServiceDefinition,
   type CreateOIDCApplicationRequest,
@@ -14,7 +13,7 @@ import {
   requireLengths,
   unimplemented,
 } from '../errors.ts';
-import { ACTIVE, digestOf, matchesText, newId, newRow, sameText } from '../model.ts';
+import { ACTIVE, matchesText, newId, newRow, newSecret, sameText } from '../model.ts';
 import { search } from '../paging.ts';
 import { complianceOf } from '../redirects.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
@@ -22,11 +21,17 @@ import { APP_KEYS, APPS, SPENT_IDS, type App } from '../tenant-model.ts';
 import { parentProject, projectInOrg } from './projects.ts';
 
 const WITH_SECRET = [0, 1];
+export const PRIVATE_KEY_JWT = 3;
+
+/** An API has two auth methods, which are kept under the numbers that they have for an OIDC app. */
+const apiConfigOf = ({ authMethodType }: { authMethodType: number }): App['config'] => ({
+  authMethodType: authMethodType && PRIVATE_KEY_JWT,
+});
 
 export const appIn = ({ store }: Call, projectId: string, id: string): App | undefined =>
   store.rows(APPS).find((app) => app.id === id && app.projectId === projectId);
 
-function writableApp(
+export function writableApp(
   call: Call,
   { projectId, applicationId }: { projectId: string; applicationId: string },
   errorId: string,
@@ -36,15 +41,14 @@ function writableApp(
   return app;
 }
 
-const shown = ({ id, name, clientId, config, state = ACTIVE, sequence = 0 }: App): object => ({
-  id,
-  name,
-  state,
-  details: { sequence },
-  oidcConfig: { ...config, ...complianceOf(config), clientId },
-});
+function shown({ id, name, clientId, config, isApi, saml, state = ACTIVE, sequence = 0 }: App): object {
+  const app = { id, name, state, details: { sequence } };
+  if (saml) return { ...app, samlConfig: { ...config, metadataXml: Buffer.from(saml.xml) } };
+  if (isApi) return { ...app, apiConfig: { clientId, authMethodType: config.authMethodType && 1 } };
+  return { ...app, oidcConfig: { ...config, ...complianceOf(config), clientId } };
+}
 
-function requireFreeName(
+export function requireFreeName(
   { store }: Call,
   { id, projectId }: Pick<App, 'id' | 'projectId'>,
   name: string,
@@ -67,6 +71,8 @@ function configOf(request: Partial<CreateOIDCApplicationRequest>, current?: App[
     loginVersion,
     ...rest
   } = request;
+  if (rest.additionalOrigins?.some((origin) => !/^\w+:\/\/[^/]+$/.test(origin)))
+    throw invalidArgument(current ? 'COMMAND-5m9fs' : 'PROJECT-1n8df', 'Application invalid');
   const given = Object.entries({ ...rest, appType, devMode })
     .filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value !== undefined))
     .map(([field, value]) => [
@@ -78,39 +84,39 @@ function configOf(request: Partial<CreateOIDCApplicationRequest>, current?: App[
     ...Object.fromEntries(given),
     responseTypes: responseTypes.length > 0 ? responseTypes.map((type) => type - 1) : [0],
     grantTypes: grantTypes.length > 0 ? grantTypes : [0],
-    clockSkew: { seconds: clockSkew?.seconds.toNumber() ?? 0 },
+    clockSkew: { seconds: clockSkew?.seconds.toNumber() ?? 0, nanos: clockSkew?.nanos ?? 0 },
     loginVersion,
   };
 }
 
-function newSecret({ store }: Call, app: App): string {
-  const secret = randomBytes(32).toString('hex');
-  app.secretDigest = digestOf(store, secret);
-  app.sequence = (app.sequence ?? 0) + 1;
-  return secret;
-}
-
 export const appMethods: Method[] = [
   ...implement(ApplicationServiceDefinition, {
-    createApplication({ projectId, applicationId, name, oidcConfiguration }, call) {
-      if (!oidcConfiguration) throw unimplemented('', 'The Zitadel stand-in has only OIDC apps');
+    createApplication({ projectId, applicationId, name, oidcConfiguration, apiConfiguration }, call) {
+      const config = oidcConfiguration
+        ? configOf(oidcConfiguration)
+        : apiConfiguration && apiConfigOf(apiConfiguration);
+      if (!config) throw unimplemented('', 'The Zitadel stand-in makes SAML apps only by AddSAMLApp');
       parentProject(call, 'project.app.write', projectId);
-      if (oidcConfiguration.responseTypes.includes(0))
+      if (oidcConfiguration?.responseTypes.includes(0))
         throw invalidArgument('PROJECT-1n8df', 'Application invalid');
       const app: App = {
         ...newRow(applicationId),
         projectId,
         name,
         clientId: newId(),
-        config: configOf(oidcConfiguration),
+        config,
+        isApi: !oidcConfiguration,
       };
       const spent = call.store.rows(SPENT_IDS).some((id) => id === app.id || id === projectId);
       if (spent || appIn(call, projectId, app.id))
         throw failedPrecondition('PROJECT-lxowmp', 'Application already exists');
       requireFreeName(call, app, name);
-      const clientSecret = WITH_SECRET.includes(oidcConfiguration.authMethodType) ? newSecret(call, app) : '';
+      const clientSecret = WITH_SECRET.includes(config.authMethodType ?? 0) ? newSecret(call.store, app) : '';
       call.store.rows(APPS).push(app);
-      return { applicationId: app.id, oidcConfiguration: { clientId: app.clientId, clientSecret } };
+      return {
+        applicationId: app.id,
+        [app.isApi ? 'apiConfiguration' : 'oidcConfiguration']: { clientId: app.clientId, clientSecret },
+      };
     },
 
     updateApplication(request, call) {
@@ -126,11 +132,12 @@ export const appMethods: Method[] = [
     },
 
     generateClientSecret: (request, call) => ({
-      clientSecret: newSecret(call, writableApp(call, request, 'COMMAND-Kd92s')),
+      clientSecret: newSecret(call.store, writableApp(call, request, 'COMMAND-Kd92s')),
     }),
 
     deleteApplication(request, call) {
       const app = writableApp(call, request, 'COMMAND-0po9s');
+      parentProject(call, 'project.app.delete', app.projectId);
       call.store.remove(APPS, (row) => row === app);
       call.store.remove(APP_KEYS, ({ appId }) => appId === app.id);
       call.store.rows(SPENT_IDS).push(app.id);
@@ -143,6 +150,20 @@ export const appMethods: Method[] = [
       const project = projectInOrg(call, 'project.app.read', projectId);
       const app = call.store.caughtUp(APPS).find((row) => row.id === appId && row.projectId === project?.id);
       return { app: shown(found(app, notFound('QUERY-pCP8P', "Application doesn't exist"))) };
+    },
+
+    updateOIDCAppConfig({ projectId, appId: applicationId, appType, devMode, ...rest }, call) {
+      const app = writableApp(call, { projectId, applicationId }, 'COMMAND-2n8uU');
+      const responseTypes = rest.responseTypes.map((type) => type + 1);
+      const request = { ...rest, responseTypes, applicationType: appType, developmentMode: devMode };
+      change(app, { config: configOf(request as object, app.config) }, 'COMMAND-1m88i');
+      return {};
+    },
+
+    updateAPIAppConfig({ projectId, appId: applicationId, ...request }, call) {
+      const app = writableApp(call, { projectId, applicationId }, 'COMMAND-2n8uU');
+      change(app, { config: apiConfigOf(request) }, 'COMMAND-1m88i');
+      return {};
     },
 
     listApps({ projectId, query, queries }, call) {

@@ -11,9 +11,11 @@ import { machineMethods } from './machines.ts';
 import { memberMethods } from './members.ts';
 import { orgMethods } from './orgs.ts';
 import { passwordMethods } from './passwords.ts';
+import { peopleMethods } from './people.ts';
 import { policyMethods } from './policies.ts';
 import { projectMethods } from './projects.ts';
 import { providerMethods } from './providers.ts';
+import { samlAppMethods } from './saml-apps.ts';
 import { smsMethods } from './sms.ts';
 import { settingMethods } from './settings.ts';
 import { smtpMethods } from './smtp.ts';
@@ -21,6 +23,7 @@ import { stateMethods } from './states.ts';
 import { targetMethods } from './targets.ts';
 import { textMethods } from './texts.ts';
 import { tokenMethods } from './tokens.ts';
+import { userMetadataMethods } from './user-metadata.ts';
 import { userMethods } from './users.ts';
 import { webKeyMethods } from './web-keys.ts';
 
@@ -37,9 +40,11 @@ const AREAS: Method[][] = [
   memberMethods,
   orgMethods,
   passwordMethods,
+  peopleMethods,
   policyMethods,
   projectMethods,
   providerMethods,
+  samlAppMethods,
   smsMethods,
   settingMethods,
   smtpMethods,
@@ -47,6 +52,7 @@ const AREAS: Method[][] = [
   targetMethods,
   textMethods,
   tokenMethods,
+  userMetadataMethods,
   userMethods,
   webKeyMethods,
 ];

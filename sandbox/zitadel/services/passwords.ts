@@ -7,16 +7,15 @@ import { detailsOf } from '../paging.ts';
 import { permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
 import { table, type Store } from '../store.ts';
+import { requireComplexity } from './policies.ts';
 
 /** The last row of a user counts. */
 const PASSWORDS = table<{ userId: string; hash: string }>('passwords');
 
 const hashOf = (password: string): string => createHash('sha256').update(password).digest('hex');
 
-/** Under Zitadel's default complexity policy. */
 export function storePassword(store: Store, userId: string, password: string): void {
-  if (![/.{8}/s, /[a-z]/, /[A-Z]/, /\d/, /[^A-Za-z\d]/].every((rule) => rule.test(password)))
-    throw invalidArgument('', 'Errors.User.PasswordComplexityPolicy');
+  requireComplexity(store, store.rows(USERS).find(({ id }) => id === userId)?.orgId, password);
   store.rows(PASSWORDS).push({ userId, hash: hashOf(password) });
 }
 

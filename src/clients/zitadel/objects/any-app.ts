@@ -1,12 +1,13 @@
 // What the three kinds of app have in common.
 import { AppState, type App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
-import { stall } from '../../../api/problem.ts';
+import { retry, stall } from '../../../api/problem.ts';
 import type { Values } from '../../../api/provider/fields.ts';
+import { hasReason } from '../../kube/errors.ts';
 import { appNamed, deleteApp, readApp, renameApp, type AppAt } from '../apps.ts';
 import { appsOf, requireProject, type InProject } from '../in-project.ts';
 import type { Zitadel } from '../zitadel.ts';
 import type { At, Calls, Found } from './calls.ts';
-import { unlessGoneFrom } from './services.ts';
+import { oneOrListed, unlessGoneFrom } from './services.ts';
 
 interface LoginVersion {
   loginV1?: boolean;
@@ -42,7 +43,12 @@ export function appCalls<V extends AppValues, C extends Config>(
   return {
     unique: true,
     async get(zitadel, at) {
-      const app = await unlessGoneFrom(zitadel, at, readApp(zitadel, appAt(at)));
+      const read = oneOrListed(zitadel, `apps of ${at.orgId} ${at.projectId}`, {
+        one: () => readApp(zitadel, appAt(at)),
+        all: () => appsOf(zitadel, at),
+        is: ({ id }) => id === at.id,
+      });
+      const app = await unlessGoneFrom(zitadel, at, read);
       if (!app) return undefined;
       const config = app[type.config];
       if (!config)
@@ -72,7 +78,12 @@ export function appCalls<V extends AppValues, C extends Config>(
       if (change.changed.includes('name')) await renameApp(zitadel, appAt(wanted), wanted.name);
       if (change.changed.some((field) => field !== 'name')) await type.configure(zitadel, wanted, change);
     },
-    delete: (zitadel, at) => deleteApp(zitadel, appAt(at)),
+    delete: (zitadel, at) =>
+      deleteApp(zitadel, appAt(at)).catch((error: unknown) => {
+        if (!hasReason(error, 'ZitadelPermissionDenied')) throw error;
+        const message = `The account of the ProviderConfig may not delete app ${at.name}: in Zitadel, ORG_OWNER is not enough for that. Make it PROJECT_OWNER of project ${at.projectId}.`;
+        throw retry('ZitadelPermissionDenied', message);
+      }),
     list: {
       in: 'projectId',
       all: async (zitadel, { orgId, projectId }) =>

@@ -7,7 +7,7 @@ import { waitInZitadel } from '../../../api/zitadel/waits.ts';
 import { hasReason } from '../../kube/errors.ts';
 import { unlessGone } from '../errors.ts';
 import { usersWhere } from '../in-organization.ts';
-import { deleteUser, troubleOf, userIn, users, type UserAt } from '../users.ts';
+import { deleteUser, machineIn, troubleOf, userIn, users, type UserAt } from '../users.ts';
 import type { Zitadel } from '../zitadel.ts';
 import type { At, Calls } from './calls.ts';
 import { fromMessage } from './messages.ts';
@@ -41,7 +41,7 @@ export function userCalls<V extends UserAt & { userName?: string }>(
     choosesId: 'userId',
     unique: true,
     async get(zitadel, { orgId, id }) {
-      const user = await userIn(zitadel, { orgId, userId: id });
+      const user = await (type === 'human' ? userIn : machineIn)(zitadel, { orgId, userId: id });
       if (!user) return undefined;
       if (!user[type])
         throw stall(

@@ -13,7 +13,7 @@ import { parseJson } from '../../json.ts';
 import { readApp, type AppAt } from '../apps.ts';
 import { unlessGone } from '../errors.ts';
 import { listed } from '../paging.ts';
-import { troubleOf, userIn, type UserAt } from '../users.ts';
+import { machineIn, troubleOf, type UserAt } from '../users.ts';
 import { subjectOf } from '../verdicts.ts';
 import type { Zitadel } from '../zitadel.ts';
 import { requireUser } from './any-user.ts';
@@ -44,7 +44,7 @@ const machineUser: Holder<'userId'> = {
     if (trouble) throw waitInZitadel('Unusable', trouble);
   },
   async judge(zitadel, at, found) {
-    const user = found && (await userIn(zitadel, at));
+    const user = found && (await machineIn(zitadel, at));
     return (
       user && {
         ...found,

@@ -4,13 +4,25 @@ import { API_APP, OIDC_APP, SAML_APP } from '../../../../src/api/provider/object
 import { PROJECT } from '../../../../src/api/provider/objects/projects.ts';
 import { unique } from '../../../support/cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
+import { whoIs } from '../../../support/zitadel.ts';
 import { anonymous, consoleOf, mayIntrospect, organizationOwner, serving } from '../as-client.ts';
 import { life } from '../life.ts';
-import { Team, cluster, kube, writesDuring, type Resource } from '../world.ts';
+import { Team, asAdmin, cluster, kube, writesDuring, type Resource } from '../world.ts';
 
 const asTeam = { as: organizationOwner, recorded: true };
 
-const newProject = async (team: Team) => (await team.make(PROJECT, { name: unique('Shop') })).id();
+/** Only its owner may delete a project's apps. */
+async function makeOwner(team: Team, { orgId, projectId }: { orgId: string; projectId: string }) {
+  const { credentials } = (await cluster.secret({ name: 'zitadel', namespace: team.namespace }))!;
+  const userId = await whoIs(asAdmin({ token: JSON.parse(credentials!).access_token }));
+  await consoleOf({ orgId }).addProjectMember({ projectId, userId, roles: ['PROJECT_OWNER'] });
+}
+
+async function newProject(team: Team) {
+  const { id: projectId, orgId } = await (await team.make(PROJECT, { name: unique('Shop') })).held();
+  await makeOwner(team, { orgId, projectId });
+  return projectId;
+}
 
 async function inZitadel(app: Resource) {
   const held = await app.held();
@@ -200,4 +212,14 @@ test("Oidc.application is not made in another organization's project", async () 
   const app = await team.put(OIDC_APP, { projectId, name: 'Web' });
   expect(await writesDuring(() => app.until({ reason: 'ProjectMissing' }))).toEqual([]);
   expect(await cluster.secret(app.name)).toBeUndefined();
+});
+
+test("Oidc.application tells an organization's owner which role its deletion needs", async () => {
+  const team = await Team.with(await organizationOwner());
+  const projectId = await (await team.make(PROJECT, { name: 'Shop' })).id();
+  const app = await team.make(OIDC_APP, { projectId, name: 'Web' });
+  await kube.delete(OIDC_APP, app.name);
+  expect((await app.until({ reason: 'ZitadelPermissionDenied' })).message).toContain('Make it PROJECT_OWNER');
+  await makeOwner(team, await app.held());
+  await app.until({ state: 'Removed' });
 });
