@@ -1,9 +1,9 @@
 import type { User } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user.js';
-import { Type, type SearchQuery } from '@zitadel/node/dist/api/generated/zitadel/user/v2/query.js';
-import type { DeepPartial } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
+import { Type } from '@zitadel/node/dist/api/generated/zitadel/user/v2/query.js';
 import type { Problem } from '../../src/api/problem.ts';
 import { MACHINE_USER } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
+import { usersWhere } from '../../src/clients/zitadel/in-organization.ts';
 import { listed } from '../../src/clients/zitadel/paging.ts';
 import { addressee, type Addressee } from '../../src/plan/zitadel/email.ts';
 import { namingOf } from '../../src/plan/zitadel/references.ts';
@@ -11,18 +11,11 @@ import { waitInZitadel } from '../../src/plan/zitadel/steps.ts';
 import { workersProject } from './projects.ts';
 import { IGNORE_CASE, type Session } from './session.ts';
 
-// Zitadel has no limit for this list, neither a default nor a highest one, and it can be very long.
-const USERS_AT_ONCE = 1000;
-
-/** With no `sortingColumn` they come by ID, which no column asks for. */
-export const usersWhere = ({ users }: Session, filter: DeepPartial<SearchQuery>): Promise<User[]> =>
-  listed((page) => users.listUsers({ query: { ...page, limit: USERS_AT_ONCE }, queries: [filter] }));
-
 /** A sweep sees machine users only. */
 export function userWithId(session: Session, userId?: string): Promise<User | undefined> {
   return session.lookUp(['machine users', userId], {
     one: async () => (await session.users.getUserByID({ userId })).user,
-    all: () => usersWhere(session, { typeQuery: { type: Type.TYPE_MACHINE } }),
+    all: () => usersWhere(session.zitadel, { typeQuery: { type: Type.TYPE_MACHINE } }),
     is: (user) => user.userId === userId,
   });
 }
@@ -31,7 +24,7 @@ function usersWithEmail(session: Session, email: string): Promise<Addressee[]> {
   const filter = { emailQuery: { emailAddress: email.trim(), method: IGNORE_CASE } };
   return session.shared(`users with ${email}`, async () => {
     if (session.ownsInstance) {
-      const result = await usersWhere(session, filter);
+      const result = await usersWhere(session.zitadel, filter);
       return result.map(({ userId, human }) => ({ userId, verified: !!human?.email?.isVerified }));
     }
     // To a project's owner the instance-wide list is always empty.

@@ -2,16 +2,14 @@ import { ApplicationKeysSorting } from '@zitadel/node/dist/api/generated/zitadel
 import { objectKey } from '../../../src/api/fingerprint.ts';
 import { APPLICATION_KEY, OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { ApplicationKey } from '../../../src/api/zitadel/schema.ts';
+import { addressOf, takesKeys } from '../../../src/clients/zitadel/apps.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
-import { AUTH_METHOD } from '../../../src/plan/zitadel/oidc-app.ts';
 import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { fieldOf } from '../credentials.ts';
 import { idsNamedBy } from '../names.ts';
-import { addressOf, appOf } from '../in-project.ts';
+import { appOf } from '../in-project.ts';
 import { standalone } from '../standalone.ts';
-
-const API_PRIVATE_KEY_JWT = 1;
 
 export const applicationKey = standalone<ApplicationKey>({
   kind: APPLICATION_KEY,
@@ -29,16 +27,13 @@ export const applicationKey = standalone<ApplicationKey>({
     const app = await appOf(session, ids);
     const missing = `Project ${spec.projectRef} has no app ${ids.appId}. Correct the reference.`;
     if (!app) throw waitInZitadel('AppMissing', missing);
-    const takesKeys =
-      app.oidcConfig?.authMethodType === AUTH_METHOD.private_key_jwt ||
-      app.apiConfig?.authMethodType === API_PRIVATE_KEY_JWT;
     const message = `App ${app.name} does not authenticate with keys. Set its authMethod to private_key_jwt.`;
     // A change of the OIDCApp's spec wakes this before Zitadel has it, and its status changes after.
     const awaits = objectKey(OIDC_APP, { ...metadata, name: spec.appRef || app.name });
     return {
       ids,
       state: app.state,
-      unfit: takesKeys ? undefined : waitInZitadel('AppNotSuitable', message, awaits),
+      unfit: takesKeys(app) ? undefined : waitInZitadel('AppNotSuitable', message, awaits),
     };
   },
 

@@ -4,7 +4,9 @@ import type { Plan } from '../../../src/api/plan.ts';
 import { MACHINE_USER } from '../../../src/api/zitadel/kinds.ts';
 import type { MachineUser } from '../../../src/api/zitadel/schema.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
+import { usersWhere } from '../../../src/clients/zitadel/in-organization.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
+import { deleteUser, renameUser } from '../../../src/clients/zitadel/users.ts';
 import { combine, orBlocked } from '../../../src/plan/plan.ts';
 import { PROJECT_OWNER } from '../../../src/plan/zitadel/access.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
@@ -19,7 +21,7 @@ import { owned } from '../owned.ts';
 import { record } from '../record.ts';
 import { IGNORE_CASE, type Session } from '../session.ts';
 import { madeBy } from '../tenancy.ts';
-import { userWithId, usersWhere } from '../users.ts';
+import { userWithId } from '../users.ts';
 
 const keys = new Credentials<MachineUser>({
   name: 'MachineKey',
@@ -69,7 +71,7 @@ export const machineUser = owned<MachineUser, plan.FoundMachine>({
   },
 
   async search(session, { orgId }, user) {
-    const result = await usersWhere(session, {
+    const result = await usersWhere(session.zitadel, {
       userNameQuery: { userName: user.spec.username.trim(), method: IGNORE_CASE },
     });
     // Where usernames are unique only within an organization, login names have its domain, and a namesake is a stranger.
@@ -109,15 +111,14 @@ export const machineUser = owned<MachineUser, plan.FoundMachine>({
     return { ids: { userId: (await management.addMachineUser(request, { orgId })).userId, orgId } };
   },
 
-  delete: ({ users }, { userId }) => users.deleteUser({ userId }),
+  delete: ({ zitadel }, ids) => deleteUser(zitadel, ids),
 
   indispensable: async (session, { userId }) =>
     userId === (await session.self()).userId ? "it is the worker's own account" : undefined,
 
   steps: {
     ...keys.steps,
-    renameMachineUser: ({ management }, _user, { ids, item: userName }) =>
-      unlessUnchanged(management.updateUserName({ userId: ids.userId, userName }, ids)),
+    renameMachineUser: ({ zitadel }, _user, { ids, item }) => renameUser(zitadel, ids, item),
     updateMachineUser: ({ management }, user, { ids }) =>
       unlessUnchanged(management.updateMachine({ ...plan.machineSettings(user), userId: ids.userId }, ids)),
 

@@ -3,14 +3,14 @@ import {
   OIDCGrantType,
   OIDCResponseType,
 } from '@zitadel/node/dist/api/generated/zitadel/application/v2/oidc.js';
-import { factsOf, retry, tried } from '../../../src/api/problem.ts';
+import { factsOf, tried } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
 import { retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
+import { addressOf, appNamed, clearing, deleteApp, newClientSecret, readApp, renameApp, requireServed } from '../../../src/clients/zitadel/apps.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
-import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import { combine } from '../../../src/plan/plan.ts';
 import * as plan from '../../../src/plan/zitadel/oidc-app.ts';
 import { distinct, waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
@@ -18,9 +18,9 @@ import { hasClientSecret } from '../../../src/plan/zitadel/layout.ts';
 import { requireWritable } from '../../../src/plan/zitadel/secret-writes.ts';
 import { owned } from '../owned.ts';
 import { observeProject } from '../parents.ts';
-import { addressOf, appOf, appsOf } from '../in-project.ts';
+import { appOf, appsOf } from '../in-project.ts';
 import { readSecrets, storeIssued, withdrawKeys, writeSecret } from '../secret.ts';
-import { IGNORE_CASE, present, type Session } from '../session.ts';
+import { present, type Session } from '../session.ts';
 import { clientSecretVerdict } from '../verdicts.ts';
 
 function foundIn({ projectId, orgId }: Ids, app?: App): plan.FoundApp | undefined {
@@ -50,26 +50,12 @@ function foundIn({ projectId, orgId }: Ids, app?: App): plan.FoundApp | undefine
   };
 }
 
-// To an update, an empty list means "keep".
-const clearing = (list: string[]): string[] => (list.length > 0 ? list : ['']);
-
-const deleteApp = ({ apps }: Session, ids: Ids): Promise<unknown> =>
-  apps.deleteApplication(addressOf(ids), ids);
-
-/** When two writes overlap, Zitadel's read model can skip one for good. Such an app keeps its name and never works. */
-async function requireServed(session: Session, ids: Ids): Promise<void> {
-  if (await shows(() => appOf(session, ids)).catch(() => true)) return;
-  await session.unlessGone(deleteApp(session, ids), ids);
-  const message = 'Zitadel accepted the app and then did not have it. It will be made again.';
-  throw retry('ZitadelUnavailable', message);
-}
-
 async function updateApp(
   session: Session,
   ids: Ids,
   changesTo: (current: { devMode: boolean }) => Partial<plan.AppSettings>,
 ): Promise<void> {
-  const current = present((await session.management.getAppByID(ids, ids)).app?.oidcConfig);
+  const current = present((await readApp(session.zitadel, ids))?.oidcConfig);
   const changes = changesTo(current);
   const { redirectUris = current.redirectUris, postLogoutRedirectUris = current.postLogoutRedirectUris } =
     changes;
@@ -94,10 +80,9 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
   wanted: plan.appSettings,
   get: async (session, ids) => foundIn(ids, await appOf(session, ids)),
 
-  async search({ management }, parent, { metadata: { name } }) {
-    const queries = [{ nameQuery: { name, method: IGNORE_CASE } }];
-    const [app] = (await management.listApps({ ...parent, queries }, parent)).result;
-    return app && { ...parent, appId: app.id };
+  async search({ zitadel }, parent, { metadata }) {
+    const appId = await appNamed(zitadel, parent, metadata.name);
+    return appId ? { ...parent, appId } : undefined;
   },
 
   async inherited(session, parent, { status }) {
@@ -135,11 +120,11 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
     const parts = { id, secret: conceal(clientSecret) };
     const stored = plan.isConfidential(app) ? await storeIssued(session, app, parts, id) : {};
     const ids = { appId: made.applicationId, projectId, orgId };
-    await requireServed(session, ids);
+    await requireServed(session.zitadel, ids);
     return { ...stored, ids, now: { status: { clientId: id } } };
   },
 
-  delete: deleteApp,
+  delete: ({ zitadel }, ids) => deleteApp(zitadel, ids),
 
   steps: {
     async issueClientSecret(session, app, { ids, item: id }) {
@@ -153,8 +138,7 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
       return retryOnConflict(async () => {
         const secrets = await readSecrets(session, app);
         requireWritable(secrets);
-        const { clientSecret } = await session.apps.generateClientSecret(addressOf(ids), ids);
-        return writeSecret(session, secrets, { id, secret: conceal(clientSecret) }, id);
+        return writeSecret(session, secrets, { id, secret: await newClientSecret(session.zitadel, ids) }, id);
       });
     },
 
@@ -167,9 +151,7 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
 
     removeClientCredentials: (session, app) => withdrawKeys(session, app),
 
-    // With a name, Zitadel would stop at "no change" before it looked at the rest, so each has a call of its own.
-    renameOIDCApp: ({ apps }, { metadata: { name } }, { ids }) =>
-      unlessUnchanged(apps.updateApplication({ ...addressOf(ids), name }, ids)),
+    renameOIDCApp: ({ zitadel }, { metadata }, { ids }) => renameApp(zitadel, ids, metadata.name),
 
     updateOIDCApp: (session, app, { ids }) =>
       updateApp(session, ids, (current) => plan.appSettings(app, current)),

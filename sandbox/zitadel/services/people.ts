@@ -117,7 +117,7 @@ export const peopleMethods: Method[] = [
       requireLengths({ FirstName: givenName, LastName: familyName, DisplayName: rest.displayName });
       const { human } = userInOrg(call, userId, 'COMMAND-3M9sd');
       const person = found(human, failedPrecondition('COMMAND-3M9sd', 'Profile not found'));
-      const { nickName = '', preferredLanguage = '', gender = 0 } = person;
+      const { nickName = '', preferredLanguage = 'und', gender = 0 } = person;
       change(
         Object.assign(person, { nickName, preferredLanguage, gender }),
         { givenName, familyName, ...rest },

@@ -1,5 +1,5 @@
 // The calls for an app that do not depend on its type.
-import type { App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
+import { APIAuthMethodType, OIDCAuthMethodType, type App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
 import { ApplicationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/application/v2/application_service.js';
 import { Status } from 'nice-grpc';
 import { conceal } from '../secrecy.ts';
@@ -63,6 +63,10 @@ export async function requireServed(zitadel: Zitadel, at: AppAt): Promise<void> 
     message,
   });
 }
+
+export const takesKeys = ({ oidcConfig, apiConfig }: App): boolean =>
+  oidcConfig?.authMethodType === OIDCAuthMethodType.OIDC_AUTH_METHOD_TYPE_PRIVATE_KEY_JWT ||
+  apiConfig?.authMethodType === APIAuthMethodType.API_AUTH_METHOD_TYPE_PRIVATE_KEY_JWT;
 
 /** To an update, an empty list of addresses means "keep". */
 export const clearing = (list: string[]): string[] => (list.length > 0 ? list : ['']);

@@ -1,16 +1,12 @@
 // Keys and tokens. Zitadel shows each once, and lets nobody name one.
-import {
-  APIAuthMethodType,
-  OIDCAuthMethodType,
-  type App,
-} from '@zitadel/node/dist/api/generated/zitadel/app.js';
+import type { App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
 import { KeyType } from '@zitadel/node/dist/api/generated/zitadel/auth_n_key.js';
 import { z } from 'zod';
 import { stall } from '../../../api/problem.ts';
 import { ACCESS_TOKEN, APP_KEY, NEVER, USER_KEY } from '../../../api/provider/objects/keys.ts';
 import { waitInZitadel } from '../../../api/zitadel/waits.ts';
 import { parseJson } from '../../json.ts';
-import { readApp, type AppAt } from '../apps.ts';
+import { readApp, takesKeys, type AppAt } from '../apps.ts';
 import { unlessGone } from '../errors.ts';
 import { listed } from '../paging.ts';
 import { machineIn, troubleOf, type UserAt } from '../users.ts';
@@ -55,11 +51,9 @@ const machineUser: Holder<'userId'> = {
   },
 };
 
-const withoutKeys = ({ name, oidcConfig, apiConfig }: App): string | undefined =>
-  oidcConfig?.authMethodType === OIDCAuthMethodType.OIDC_AUTH_METHOD_TYPE_PRIVATE_KEY_JWT ||
-  apiConfig?.authMethodType === APIAuthMethodType.API_AUTH_METHOD_TYPE_PRIVATE_KEY_JWT
+const withoutKeys = (holder: App): string | undefined => takesKeys(holder)
     ? undefined
-    : `App ${name} does not authenticate with keys. Set its authMethodType to the one that ends in PRIVATE_KEY_JWT.`;
+    : `App ${holder.name} does not authenticate with keys. Set its authMethodType to the one that ends in PRIVATE_KEY_JWT.`;
 
 const app: Holder<'appId'> = {
   field: 'appId',
