@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { SECRET, type Secret } from '../../../src/api/builtin.ts';
 import { digest, objectKey, versionOf } from '../../../src/api/fingerprint.ts';
 import type { StepResult } from '../../../src/api/plan.ts';
-import { fieldsWhere, type Values } from '../../../src/api/provider/fields.ts';
+import { fieldsWhere, valuesIn, type Values } from '../../../src/api/provider/fields.ts';
 import type { ManagedKind, ManagedObject } from '../../../src/api/provider/managed-kind.ts';
 import { CONNECTION_SECRET_TYPE, ISSUED_FOR } from '../../../src/api/provider/managed-steps.ts';
 import { manifest } from '../../../src/api/resource.ts';
@@ -12,6 +12,7 @@ import { retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { credentialsJson, issuerAt } from '../../../src/clients/zitadel/client-config.ts';
 import type { Details } from '../../../src/clients/zitadel/objects/calls.ts';
 import * as plan from '../../../src/plan/provider/managed/connection-secret.ts';
+import { lastingFields } from '../../../src/plan/provider/managed/wanted.ts';
 import type { Services } from '../connection.ts';
 import type { Seen, Session } from './session.ts';
 
@@ -69,7 +70,10 @@ async function wantedIn(
   const { kind, calls, zitadel } = session;
   const kept = plan.keptFor(id, secret ?? (await formerSecret(session)));
   const lasting = [...(calls.issues?.(values) ?? []), ...inputsOf(kind).map(([, key]) => key)];
-  const echoed = inputsOf(kind).flatMap(([name, key]) => (inputs[name] ? [[key, String(inputs[name])]] : []));
+  // Crossplane's provider echoed an input with its last line break.
+  const echoed = inputsOf(kind).flatMap(([name, key]) =>
+    inputs[name] && inputs[name] !== kept[key]?.replace(/\r?\n$/, '') ? [[key, String(inputs[name])]] : [],
+  );
   const all: Details = {
     ...Object.fromEntries(Object.entries(kept).filter(([key]) => lasting.includes(key))),
     ...(Object.fromEntries(echoed) as Details),
@@ -110,7 +114,8 @@ export async function observeSecret(
   if (!plan.secretNameOf(object)) return undefined;
   const secret = await readSecret(session);
   plan.requireWritable(object, secret, thing.at.id);
-  const wanted = await wantedIn(session, secret, { ...thing, id: thing.at.id, inputs: afterwards });
+  const inputs = valuesIn(afterwards, lastingFields(session.kind, object));
+  const wanted = await wantedIn(session, secret, { ...thing, id: thing.at.id, inputs });
   return {
     secret,
     wanted,

@@ -9,7 +9,16 @@ import { OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
 import { retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
-import { addressOf, appNamed, clearing, deleteApp, newClientSecret, readApp, renameApp, requireServed } from '../../../src/clients/zitadel/apps.ts';
+import {
+  addressOf,
+  appNamed,
+  clearing,
+  deleteApp,
+  newClientSecret,
+  readApp,
+  renameApp,
+  requireServed,
+} from '../../../src/clients/zitadel/apps.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { combine } from '../../../src/plan/plan.ts';
 import * as plan from '../../../src/plan/zitadel/oidc-app.ts';

@@ -1,5 +1,9 @@
 // The calls for an app that do not depend on its type.
-import { APIAuthMethodType, OIDCAuthMethodType, type App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
+import {
+  APIAuthMethodType,
+  OIDCAuthMethodType,
+  type App,
+} from '@zitadel/node/dist/api/generated/zitadel/app.js';
 import { ApplicationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/application/v2/application_service.js';
 import { Status } from 'nice-grpc';
 import { conceal } from '../secrecy.ts';

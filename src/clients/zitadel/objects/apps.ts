@@ -62,12 +62,12 @@ const oidc = serve(OIDC_APP, {
       const additionalOrigins = config.additionalOrigins.filter((origin) => origin !== NO_ORIGIN);
       return { values: { ...values, additionalOrigins }, details: { client_id: config.clientId } };
     },
-    async configure(zitadel, wanted, { changed }) {
+    async configure(zitadel, wanted, { found }) {
       const more = { appId: wanted.id, ...loginVersionJson(wanted) };
       const request = toMessage(UpdateOIDCAppConfigRequest, OIDC_APP.fields, wanted, more);
       for (const field of ['redirectUris', 'postLogoutRedirectUris'] as const)
-        if (changed.includes(field)) request[field] = clearing(request[field]);
-      if (changed.includes('additionalOrigins') && request.additionalOrigins.length === 0)
+        if (found.values[field]?.length) request[field] = clearing(request[field]);
+      if (found.values.additionalOrigins?.length && request.additionalOrigins.length === 0)
         request.additionalOrigins = [NO_ORIGIN];
       await management(zitadel).updateOIDCAppConfig(request, wanted);
     },
@@ -138,7 +138,8 @@ const saml = serve(SAML_APP, {
       const { application } = await applications(zitadel).getApplication(addressOf(at), at);
       return {
         values: {
-          metadataXml: metadataXml?.toString(),
+          // Without its last line break, as the text of a Secret is read.
+          metadataXml: metadataXml?.toString().replace(/\r?\n$/, ''),
           metadataUrl: application?.samlConfiguration?.metadataUrl,
         },
       };

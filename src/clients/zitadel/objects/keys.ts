@@ -51,7 +51,8 @@ const machineUser: Holder<'userId'> = {
   },
 };
 
-const withoutKeys = (holder: App): string | undefined => takesKeys(holder)
+const withoutKeys = (holder: App): string | undefined =>
+  takesKeys(holder)
     ? undefined
     : `App ${holder.name} does not authenticate with keys. Set its authMethodType to the one that ends in PRIVATE_KEY_JWT.`;
 

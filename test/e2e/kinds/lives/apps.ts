@@ -223,3 +223,17 @@ test("Oidc.application tells an organization's owner which role its deletion nee
   await makeOwner(team, await app.held());
   await app.until({ state: 'Removed' });
 });
+
+test('SAML.application is taken over with no write although its metadata ends in a line break', async () => {
+  const team = await Team.with(await organizationOwner());
+  const [projectId, xml] = [await newProject(team), metadataOf(unique('wiki'))];
+  const app = await team.make(SAML_APP, {
+    projectId,
+    name: 'Wiki',
+    metadataXmlSecretRef: await team.secretRef(xml),
+  });
+  const held = await app.held();
+  await consoleOf(held).updateSAMLAppConfig({ projectId, appId: held.id, metadataXml: Buffer.from(xml) });
+  await kube.patch(SECRET, app.name, { data: { 'attribute.metadata_xml': btoa(xml) } });
+  expect(await app.ready()).toEqual([]);
+});
