@@ -18,7 +18,7 @@ export const userMetadataMethods: Method[] = implement(ManagementServiceDefiniti
     requireLengths({ Value: value.toString() }, { max: 500_000 });
     const user = userInOrg(call, id, 'COMMAND-uXHNj');
     user.metadata = { ...user.metadata, [key]: value.toString('base64') };
-    return { id };
+    return {};
   },
 
   getUserMetadata({ id, key }, call) {
