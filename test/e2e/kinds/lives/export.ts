@@ -31,6 +31,7 @@ const TARGETS = '/v2/actions/targets';
 const PAST_ONE_PAGE = 103;
 const many = (prefix: string) => Array.from({ length: PAST_ONE_PAGE }, (_, at) => `${prefix}-${at}`);
 const management = (orgId: string) => zitadelClient(ManagementServiceDefinition, asAdmin({ orgId }));
+const projectService = () => zitadelClient(ProjectServiceDefinition, asAdmin());
 const definitionOf = (object: any) =>
   definitions.find(({ kind }) => kind.kind === object.kind && apiVersionOf(kind) === object.apiVersion)!;
 const keyOf = ({ kind, apiVersion }: any) => `${kind}.${apiVersion.split('.')[0]}`;
@@ -97,12 +98,11 @@ async function company() {
     return made;
   }
 
-  const addProject = (more: object) =>
-    zitadelClient(ProjectServiceDefinition, asAdmin()).createProject({ organizationId: orgId, ...more });
+  const addProject = (more: object) => projectService().createProject({ organizationId: orgId, ...more });
   const { projectId } = await addProject({ name: 'Shop Zürich', authorizationRequired: true });
   for (const other of ['店', 'shop zurich!']) await addProject({ name: other });
   for (const roleKey of ['admin', 'no'])
-    await api.addProjectRole({ projectId, roleKey, displayName: '0o17' });
+    await projectService().addProjectRole({ projectId, roleKey, displayName: '0o17' });
   const app = await orphan('Oidc.application', { projectId, ...WEB });
   const { id: appId } = await orphan('API.application', {
     projectId,
@@ -226,7 +226,7 @@ test('export: with --own a deletion deletes, and what is added later refers to t
   await resources.find(({ kind }) => kind.key === 'AccessToken.user')!.remove();
   await eventually(async () => expect(await whoIs(asAdmin({ token }))).toBeUndefined());
 
-  await management(orgId).addProjectRole({ projectId, roleKey: 'admin!', displayName: 'Another' });
+  await projectService().addProjectRole({ projectId, roleKey: 'admin!', displayName: 'Another' });
   await eventually(async () =>
     expect((await exportOf(team, { orgId })).objects).toMatchObject([
       {
