@@ -29,6 +29,8 @@ export interface CredentialTraits {
   outlives?: boolean;
   /** The reasons of the object's problems that a rotation mends. Any other problem holds it up. */
   mends?: string[];
+  /** Its object's uses of other namespaces have no bearing on it, so their end cuts no overlap short. */
+  needsNoConsent?: boolean;
 }
 
 /** The credential that is in use. */
@@ -45,6 +47,8 @@ export interface InUse {
   found?: boolean;
   /** Unless the overlap is 0, it lasts at least this long. */
   leastOverlapMs?: number;
+  /** Why it cannot be rotated for now. */
+  obstacle?: ProblemFacts;
 }
 
 export interface SeenCredential extends CredentialTraits {
@@ -52,6 +56,7 @@ export interface SeenCredential extends CredentialTraits {
   inUse?: InUse | ProblemFacts;
   /** Who does not have the one in use yet, so that the one before cannot end. */
   awaited?: string;
+  reachedAt?: string;
 }
 
 export interface Occasion {
@@ -148,12 +153,21 @@ export function planEndOfOverlaps(
   };
 }
 
-function planRetiring(occasion: Occasion, seen: SeenCredential, { allDue }: { allDue: boolean }): Plan {
+/** An overlap counts from when the last reader got the new credential. */
+function retiringOf(object: KubeObject, { name, reachedAt = '' }: SeenCredential): api.Retiring[] | undefined {
+  return api.rotationsOf(object)[name]?.retiring?.map((old) => {
+    const lateMs = Date.parse(reachedAt) - Date.parse(old.since);
+    return lateMs > 0 ? { ...old, since: reachedAt, until: timeOf(Date.parse(old.until) + lateMs) } : old;
+  });
+}
+
+/** `afterLeak`: a rotation with no overlap waits for these to end. */
+function planRetiring(occasion: Occasion, seen: SeenCredential, { allDue = false, afterLeak = false }): Plan {
   const { object, now } = occasion;
-  const plans = (api.rotationsOf(object)[seen.name]?.retiring ?? []).map((old): Plan => {
+  const plans = (retiringOf(object, seen) ?? []).map((old): Plan => {
     const end = allDue ? now : endOf(object, old);
     if (end > now) return { nextCheckAt: timeOf(end) };
-    const isLeak = endOf(object, old) <= Date.parse(old.since);
+    const isLeak = afterLeak || endOf(object, old) <= Date.parse(old.since);
     const isHeld =
       seen.awaited && !old.ending && !(isLeak && now > Date.parse(old.since) + LONGEST_HOLD_AFTER_LEAK_MS);
     if (!isHeld)
@@ -182,6 +196,8 @@ function job(
       action('create', `a new ${noun}, which is then tried`),
       { ...action('update', `the Secret with the ${noun}`), system: 'Kubernetes' },
     ],
+    // What the kind has found is written first: readers of the Secret may go by it.
+    before: {},
     ...besideReady(occasion, ROTATED),
   };
 }
@@ -197,6 +213,7 @@ function obstacleTo(
   const problem = own.problems?.find(({ reason }) => !mends.includes(reason));
   if (problem)
     return { ...problem, message: `The ${noun} is rotated once this is mended: ${problem.message}` };
+  if (inUse.obstacle) return inUse.obstacle;
   if (inUse.found)
     return stall(
       'AdoptionRequired',
@@ -222,6 +239,7 @@ function planOne(
   ];
   const record = {
     ...stored,
+    retiring: retiringOf(object, seen),
     scheduledAt: everyMs ? (stored.scheduledAt ?? timeOf(now)) : undefined,
     nextRotationAt: undefined,
   };
@@ -286,8 +304,10 @@ function planOne(
   if (obstacle)
     return { plan: combine(retiring(overlapMs === 0), { now: notRotated(obstacle) }), record: scheduled };
   // There are never three: the oldest goes before a new one is issued.
-  if (own.steps?.length || stored.retiring?.length)
-    return { plan: combine(retiring(true), { again: true }), record: scheduled };
+  if (own.steps?.length || stored.retiring?.length) {
+    const ends = planRetiring(occasion, seen, { allDue: true, afterLeak: overlapMs === 0 });
+    return { plan: combine(ends, { again: true }), record: scheduled };
+  }
   const args = {
     replaces: inUse.id,
     overlapMs,
@@ -324,7 +344,7 @@ export function withRotations(occasion: Occasion, credentials: SeenCredential[],
   const isWithdrawn =
     own.problems?.some(({ reason }) => reason === 'NamespaceNotAllowed') ||
     (isPaused(object, kind) && !!own.steps?.length);
-  if (isWithdrawn)
+  if (isWithdrawn && !credentials.every(({ needsNoConsent }) => needsNoConsent))
     return combine(...credentials.map((one) => planEndOfOverlaps(occasion, one, { mustSucceed: true })), own);
   if (isPaused(object, kind)) return own;
 

@@ -29,6 +29,8 @@ export interface Credential<T extends KubeObject = KubeObject> extends Credentia
   store(object: T, credential: Issued): Promise<unknown>;
   /** Who does not have the one in use yet. The one before goes on working until this is undefined. */
   awaited?(object: T): Promise<string | undefined>;
+  /** When the last reader got the one in use, where that may be long after it was stored. The overlap counts from then. */
+  reachedAt?(object: T): Promise<string | undefined>;
   /** Succeeds if it has gone already, or its holder has. It needs no valid spec. Absent for a `sole` one. */
   revoke?(object: T, credential: { id: string; holder: Holder }): Promise<unknown>;
   /** Where `works` cannot tell, as when any node might still accept it: whether it is refused everywhere. */

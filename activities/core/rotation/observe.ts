@@ -1,6 +1,6 @@
 import { isRemoving } from '../../../src/api/kind.ts';
 import type { Plan } from '../../../src/api/plan.ts';
-import { Problem, tried } from '../../../src/api/problem.ts';
+import { Problem, tried, unlessProblem } from '../../../src/api/problem.ts';
 import type { KubeObject } from '../../../src/api/resource.ts';
 import { rotationsOf } from '../../../src/api/rotation.ts';
 import { combine } from '../../../src/plan/plan.ts';
@@ -9,14 +9,16 @@ import type { Planner } from '../module.ts';
 import type { Credential } from './credential.ts';
 
 async function see(object: KubeObject, credential: Credential): Promise<plan.SeenCredential> {
-  const { name, noun, system, sole, mends } = credential;
+  const { name, noun, system, sole, mends, needsNoConsent } = credential;
   const read = await tried(() => credential.inUse(object));
   const { material: _secret, ...inUse } = read instanceof Problem || !read ? { material: {} } : read;
   const awaited = rotationsOf(object)[name]?.retiring?.length
     ? await tried(async () => credential.awaited?.(object))
     : undefined;
+  const isReached = !awaited && rotationsOf(object)[name]?.retiring?.length;
   return {
-    ...{ name, noun, system, sole, mends },
+    reachedAt: isReached ? unlessProblem(await tried(async () => credential.reachedAt?.(object))) : undefined,
+    ...{ name, noun, system, sole, mends, needsNoConsent },
     inUse: read instanceof Problem ? read.facts : read && (inUse as plan.InUse),
     awaited:
       awaited instanceof Problem ? `its readers, which cannot be checked: ${awaited.message}` : awaited,
