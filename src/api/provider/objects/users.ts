@@ -1,4 +1,17 @@
-import { ADDRESS, choice, flag, id, items, list, orgId, secret, text, userId } from '../fields.ts';
+import {
+  ADDRESS,
+  choice,
+  flag,
+  id,
+  items,
+  list,
+  orgId,
+  secret,
+  text,
+  userId,
+  type Fields,
+  type Traits,
+} from '../fields.ts';
 import { managedKind, type ManagedKind } from '../managed-kind.ts';
 import { IDENTITY_PROVIDERS } from './identity-providers.ts';
 
@@ -28,13 +41,13 @@ const chosenId = text('The ID to give it. If left out, one is made up.', {
   filledIn: true,
   as: 'id',
 });
-const reports = (traits = {}) => ({
+const reports = (traits?: Traits): Fields => ({
   state: text('Such as USER_STATE_ACTIVE, USER_STATE_INACTIVE or USER_STATE_LOCKED.'),
   loginNames: list('The names that it can log in with.', traits),
   preferredLoginName: text('The one of them that Zitadel shows.', traits),
 });
 
-const profile = (field: string) => ({ ...PERSONAL, as: `human.profile.${field}` });
+const profile = (field: string): Traits => ({ ...PERSONAL, as: `human.profile.${field}` });
 
 export const HUMAN_USER = managedKind('HumanUser.user', {
   ...USER,
