@@ -3,6 +3,7 @@ import {
   CreateActionRequest,
   UpdateActionRequest,
 } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { stall } from '../../../api/problem.ts';
 import type { ValuesOf } from '../../../api/provider/fields.ts';
 import { ACTION, FLOWS, TRIGGER, TRIGGERS } from '../../../api/provider/objects/actions.ts';
 import { unlessUnchanged } from '../errors.ts';
@@ -85,6 +86,10 @@ const trigger = serve(TRIGGER, {
   async get(zitadel, at) {
     const values = (await triggersOf(zitadel, at)).find(({ triggerType }) => triggerType === at.triggerType);
     return values && { values };
+  },
+  async check(_, { actionIds }) {
+    if (!actionIds?.length)
+      throw stall('InvalidSpec', 'actionIds is empty. Name an action or, to run none, delete this resource.');
   },
   create: setActions,
   update: setActions,

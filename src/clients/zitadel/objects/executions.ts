@@ -63,6 +63,13 @@ function execution({ type, kind }: { type: string; kind: ManagedKind }): Served 
       const [found] = await withTargets(zitadel, [conditionOf(at)]);
       return found && { values: { ...fromJson(choices, found), ...found } as Values };
     },
+    async check(_, { targetIds = [] }) {
+      if ([targetIds].flat().length === 0)
+        throw stall(
+          'InvalidSpec',
+          'targetIds is empty. Name a target or, to call none, delete this resource.',
+        );
+    },
     create: set,
     update: set,
     delete: (zitadel, at) => set(zitadel, { ...at, targetIds: [] }),

@@ -17,6 +17,7 @@ import {
 import { unique } from '../../../support/cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { zitadelClient, zitadelFetch } from '../../../support/zitadel.ts';
+import { organizationOwner } from '../as-client.ts';
 import { endpoint, isSignedWith, unused } from '../endpoint.ts';
 import { byHand, life } from '../life.ts';
 import { Team, asAdmin, isReal, type Resource } from '../world.ts';
@@ -28,12 +29,12 @@ const script = (name: string) => ({ name, script: `function ${name}(ctx, api) {}
 
 life(
   ACTION,
-  async (team) => ({
-    spec: { orgId: await team.org(), ...script('first'), timeout: '0s' },
+  async () => ({
+    spec: { ...script('first'), timeout: '0s' },
     changes: [{ ...script('second'), timeout: '1500ms', allowedToFail: true }],
-    fixed: { orgId: await team.org() },
+    fixed: { orgId: '1' },
     async works(resource) {
-      const { orgId, name, script } = await specOf(resource);
+      const [{ name, script }, { orgId }] = [await specOf(resource), await resource.held()];
       expect((await management(orgId).getAction({ id: await resource.id() })).action).toMatchObject({
         name,
         script,
@@ -41,7 +42,7 @@ life(
     },
     gone: ({ id, orgId }) => expect(management(orgId).getAction({ id })).rejects.toMatchObject({ code: 5 }),
   }),
-  { recorded: true },
+  { recorded: true, as: organizationOwner },
 );
 
 const AT_USERINFO = {
@@ -58,9 +59,8 @@ async function runAtUserinfo(orgId: string) {
 life(
   TRIGGER,
   async (team) => {
-    const orgId = await team.org();
-    const action = async (name: string) => (await team.make(ACTION, { orgId, ...script(name) })).id();
-    const [first, second] = [await action('first'), await action('second')];
+    const action = async (name: string) => (await team.make(ACTION, script(name))).held();
+    const [{ id: first, orgId }, { id: second }] = [await action('first'), await action('second')];
     return {
       spec: { orgId, ...AT_USERINFO, actionIds: [first] },
       changes: [{ actionIds: [second, first] }],
@@ -70,7 +70,7 @@ life(
       gone: async () => expect(await runAtUserinfo(orgId)).toEqual([]),
     };
   },
-  { recorded: true },
+  { recorded: true, as: organizationOwner },
 );
 
 test('an action that was deactivated is not Ready', async () => {
@@ -193,10 +193,15 @@ test.each([
   ['request', {}, 'Set exactly one of method, service, all.'],
   ['event', { event: 'user.human.added', all: true }, 'Set exactly one of event, group, all.'],
   ['function', { name: 'prelunch' }, 'Zitadel has no function prelunch. Correct it.'],
-])('an execution (%s) refuses the condition %j', async (type, condition, message) => {
+  [
+    'function',
+    { name: 'preuserinfo', targetIds: [] },
+    'targetIds is empty. Name a target or, to call none, delete this resource.',
+  ],
+])('an execution (%s) refuses %j', async (type, condition, message) => {
   const team = await Team.with();
   const targetIds = [await (await team.make(TARGET, webhook())).id()];
-  const resource = await team.put(execution(type), { ...condition, targetIds });
+  const resource = await team.put(execution(type), { targetIds, ...condition });
   expect(await resource.until({ reason: 'InvalidSpec' })).toMatchObject({ message });
   await resource.remove();
 });

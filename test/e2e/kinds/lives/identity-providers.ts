@@ -7,6 +7,7 @@ import { EXTERNAL_NAME } from '../../../../src/api/provider/kinds.ts';
 import { JWT_PROVIDER, PROVIDERS } from '../../../../src/api/provider/objects/identity-providers.ts';
 import { unique } from '../../../support/cluster.ts';
 import { zitadelClient, zitadelFetch } from '../../../support/zitadel.ts';
+import { organizationOwner } from '../as-client.ts';
 import { endpoint, unused } from '../endpoint.ts';
 import { life } from '../life.ts';
 import { Team, asAdmin, isReal, writesDuring, type Resource } from '../world.ts';
@@ -109,6 +110,9 @@ async function isAsWritten(resource: Resource) {
 
 const gone = (held: any) => expect(read(held)).rejects.toMatchObject({ code: 5 });
 
+let owner: Promise<string> | undefined;
+const asOwner = () => (owner ??= organizationOwner());
+
 let sharedOrg: Promise<string> | undefined;
 const orgOf = (team: Team) => (sharedOrg ??= team.org());
 
@@ -118,7 +122,6 @@ for (const { type, ofInstance, ofOrganization } of PROVIDERS) {
       kind,
       async (team) => ({
         spec: {
-          ...(kind === ofOrganization && { orgId: await orgOf(team) }),
           ...valuesOf(type, 0),
           ...(await secretOf(team, type, 'first-secret')),
         },
@@ -127,7 +130,7 @@ for (const { type, ofInstance, ofOrganization } of PROVIDERS) {
         works: isAsWritten,
         gone,
       }),
-      { recorded: type === 'Oidc' },
+      { recorded: type === 'Oidc', as: kind === ofOrganization ? asOwner : undefined },
     );
   }
 }
@@ -140,14 +143,14 @@ const jwt = (word: string) => ({
 
 life(
   JWT_PROVIDER,
-  async (team) => ({
-    spec: { orgId: await orgOf(team), ...jwt('one') },
+  async () => ({
+    spec: jwt('one'),
     changes: [
       { ...jwt('two'), stylingType: 'STYLING_TYPE_GOOGLE', autoRegister: true },
       { headerName: 'x-three' },
       { autoRegister: false },
     ],
-    fixed: { orgId: await team.org() },
+    fixed: { orgId: '1' },
     async works(resource) {
       const { name, issuer, headerName } = (await resource.object()).spec.forProvider;
       expect(await read(await resource.held())).toMatchObject({
@@ -157,7 +160,7 @@ life(
     },
     gone,
   }),
-  { recorded: true },
+  { recorded: true, as: asOwner },
 );
 
 const kindsOf = (name: string) => PROVIDERS.find(({ type }) => type === name)!;
