@@ -1,6 +1,7 @@
 // Calls a Zitadel as any client would, without the product's code.
 import { createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { OrganizationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/org/v2/org_service.js';
 import { SignJWT } from 'jose';
 import { createChannel, createClient, Metadata, type Client, type CompatServiceDefinition } from 'nice-grpc';
 import { DEPLOYMENT } from '../../src/api/builtin.ts';
@@ -57,6 +58,11 @@ export async function whoIs(access: ZitadelAccess): Promise<string | undefined> 
   if (!response.ok) throw new Error(`userinfo answered ${response.status}: ${text}`);
   return JSON.parse(text).sub;
 }
+
+export const organizationIds = async (access: ZitadelAccess) =>
+  (await zitadelClient(OrganizationServiceDefinition, access).listOrganizations({})).result.map(
+    ({ id }) => id,
+  );
 
 /** A JWT in which `user` speaks for itself. For a system API user, it is the token. */
 export function signAssertion(claims: { user: string; key: string; keyId?: string; audience: string }) {

@@ -9,7 +9,7 @@ import { eventually } from '../../support/eventually.ts';
 import { Plans } from '../../support/plans.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { leaked } from '../../support/worker.ts';
-import { whoIs, zitadelClient } from '../../support/zitadel.ts';
+import { organizationIds, whoIs, zitadelClient } from '../../support/zitadel.ts';
 import {
   cluster,
   credentialsFor,
@@ -116,5 +116,5 @@ test('one of each shape comes up from one apply, children first, is repaired, an
 
   await cluster.remove(NAMESPACE, { name: namespace });
   expect(await whoIs({ ...ownZitadel(), token })).toBeUndefined();
-  await eventually(() => expect(zitadel.getMyOrg({})).rejects.toThrow());
+  await eventually(async () => expect(await organizationIds(ownZitadel())).not.toContain(ids.acme));
 });

@@ -6,7 +6,7 @@ import { DELETION_POLICY } from '../../../src/api/kind.ts';
 import { EXTERNAL_NAME, PROVIDER_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { kindsWith } from '../../../src/api/provider/objects/index.ts';
 import { eventually } from '../../support/eventually.ts';
-import { whoIs, zitadelClient, zitadelFetch } from '../../support/zitadel.ts';
+import { organizationIds, whoIs, zitadelClient, zitadelFetch } from '../../support/zitadel.ts';
 import type { Scenario } from '../support/run.ts';
 import { accessTo } from '../support/zitadel.ts';
 
@@ -180,9 +180,7 @@ export const managed: Scenario = {
     }
     await run.chapter('delete', remove, async () => {
       for (const old of refusedTokens) expect(await whoIs({ ...access, token: old })).toBeUndefined();
-      await expect(
-        zitadelClient(ManagementServiceDefinition, { ...access, orgId }).getMyOrg({}),
-      ).rejects.toThrow();
+      expect(await organizationIds(access)).not.toContain(orgId);
     });
   },
 };
