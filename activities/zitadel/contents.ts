@@ -2,13 +2,14 @@
 import type { Kind } from '../../src/api/kind.ts';
 import { ORGANIZATION, PROJECT } from '../../src/api/zitadel/kinds.ts';
 import { definitions, type Ids, type Managed, type Project } from '../../src/api/zitadel/schema.ts';
+import { usersWhere } from '../../src/clients/zitadel/in-organization.ts';
+import { membersOf } from '../../src/clients/zitadel/in-project.ts';
 import { listed } from '../../src/clients/zitadel/paging.ts';
 import type { Grant } from '../../src/plan/zitadel/access.ts';
 import * as plan from '../../src/plan/zitadel/contents.ts';
-import { appsOf, grantsOf, membersOf, rolesOf } from './in-project.ts';
+import { appsOf, grantsOf, rolesOf } from './in-project.ts';
 import { projectsWhere } from './projects.ts';
 import type { Session } from './session.ts';
-import { usersWhere } from './users.ts';
 
 type IsInside = (status: Ids & { ownedProjectId?: string }) => boolean;
 
@@ -35,7 +36,7 @@ export async function requireProjectEmpty(session: Session, project: Project, id
   );
   const contents = plan.projectContents(project, {
     apps: await appsOf(session, ids),
-    members: await membersOf(session, ids),
+    members: await membersOf(session.zitadel, ids),
     grants: await grantsIn(session, ids),
     roles: await rolesOf(session, ids),
     self: await session.self(),
@@ -63,7 +64,7 @@ export async function requireOrganizationEmpty(session: Session, name: string, i
   );
   const within = { organizationId: ids.orgId };
   const contents = plan.organizationContents(ids, {
-    users: await usersWhere(session, { organizationIdQuery: within }),
+    users: await usersWhere(session.zitadel, { organizationIdQuery: within }),
     // Its own, and those that are granted to it.
     projects: await projectsWhere(session, { organizationIdFilter: within }),
     providers: await listed((query) => session.management.listProviders({ query }, ids)),

@@ -1,17 +1,15 @@
 // The calls for what a project holds.
 import type { App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
-import type { Member } from '@zitadel/node/dist/api/generated/zitadel/member.js';
 import type { GrantedProject } from '@zitadel/node/dist/api/generated/zitadel/project.js';
 import type { UserGrant } from '@zitadel/node/dist/api/generated/zitadel/user.js';
 import type { Ids } from '../../src/api/zitadel/schema.ts';
-import { listed } from '../../src/clients/zitadel/paging.ts';
+import * as read from '../../src/clients/zitadel/in-project.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
 import type { Grant } from '../../src/plan/zitadel/access.ts';
 import { asSet } from '../../src/plan/zitadel/steps.ts';
 import type { Session } from './session.ts';
 
-export const appsOf = ({ management }: Session, { projectId, orgId }: Ids): Promise<App[]> =>
-  listed((query) => management.listApps({ projectId, query }, { orgId }));
+export const appsOf = ({ zitadel }: Session, ids: Ids): Promise<App[]> => read.appsOf(zitadel, ids);
 
 type AppAddress = { applicationId?: string; projectId?: string };
 
@@ -25,9 +23,6 @@ export const appOf = (session: Session, ids: Ids): Promise<App | undefined> =>
     all: () => appsOf(session, ids),
     is: ({ id }) => id === ids.appId,
   });
-
-export const membersOf = ({ management }: Session, { projectId, orgId }: Ids): Promise<Member[]> =>
-  listed((query) => management.listProjectMembers({ projectId, query }, { orgId }));
 
 const fromUserGrant = ({ id: grantId, userId, projectId, orgId, roleKeys, state }: UserGrant): Grant => ({
   title: `the grant to user ${userId}`,
@@ -46,14 +41,9 @@ const fromProjectGrant = ({ projectId, orgId }: Ids, grant: GrantedProject): Gra
 export type GrantType = 'UserGrant' | 'ProjectGrant';
 
 /** Of the user in `ids`, if there is one. */
-export async function grantsOf({ management }: Session, type: GrantType, ids: Ids): Promise<Grant[]> {
-  const { projectId, userId } = ids;
-  if (type === 'ProjectGrant') {
-    const grants = await listed((query) => management.listProjectGrants({ projectId, query }, ids));
-    return grants.map((grant) => fromProjectGrant(ids, grant));
-  }
-  const queries = [{ projectIdQuery: { projectId } }, ...(userId ? [{ userIdQuery: { userId } }] : [])];
-  return (await listed((query) => management.listUserGrants({ query, queries }, ids))).map(fromUserGrant);
+export async function grantsOf({ zitadel }: Session, type: GrantType, ids: Ids): Promise<Grant[]> {
+  if (type === 'UserGrant') return (await read.userGrantsOf(zitadel, ids)).map(fromUserGrant);
+  return (await read.projectGrantsOf(zitadel, ids)).map((grant) => fromProjectGrant(ids, grant));
 }
 
 export const grantOf = (session: Session, type: GrantType, ids: Ids): Promise<Grant | undefined> =>
@@ -68,10 +58,8 @@ export const grantOf = (session: Session, type: GrantType, ids: Ids): Promise<Gr
     is: (grant) => grant.ids.grantId === ids.grantId,
   });
 
-export async function rolesOf({ management }: Session, { projectId, orgId }: Ids): Promise<string[]> {
-  const roles = await listed((query) => management.listProjectRoles({ projectId, query }, { orgId }));
-  return roles.map(({ key }) => key);
-}
+export const rolesOf = async ({ zitadel }: Session, ids: Ids): Promise<string[]> =>
+  (await read.rolesOf(zitadel, ids)).map(({ key }) => key);
 
 /** A user's administrator roles in a project, from a list that trails: Zitadel has no other read. */
 export async function memberRoles(session: Session, ids: Ids): Promise<string[]> {
@@ -80,7 +68,7 @@ export async function memberRoles(session: Session, ids: Ids): Promise<string[]>
   const member = await session.lookUp([`members of ${projectId}`, userId], {
     parent: ids,
     one: async () => (await management.listProjectMembers({ projectId, queries }, ids)).result[0],
-    all: () => membersOf(session, ids),
+    all: () => read.membersOf(session.zitadel, ids),
     is: (candidate) => candidate.userId === userId,
   });
   return asSet(member?.roles);

@@ -3,12 +3,11 @@ import { ApplicationServiceDefinition } from '@zitadel/node/dist/api/generated/z
 import { AuthServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/auth.js';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { OrganizationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/org/v2/org_service.js';
-import { OrgState, type Org } from '@zitadel/node/dist/api/generated/zitadel/org.js';
+import type { Org } from '@zitadel/node/dist/api/generated/zitadel/org.js';
 import type { Project } from '@zitadel/node/dist/api/generated/zitadel/project/v2/query.js';
 import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import type { Kind } from '../../src/api/kind.ts';
-import { retry } from '../../src/api/problem.ts';
 import type { KubeObject, Resource } from '../../src/api/resource.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import type { Settings } from '../../src/api/zitadel/settings.ts';
@@ -17,6 +16,8 @@ import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts'
 import { plansMany, sharedRead } from '../../src/clients/shared-reads.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import { isGone, wasRefused } from '../../src/clients/zitadel/errors.ts';
+import { ownProjectOfZitadel, projectOf } from '../../src/clients/zitadel/in-project.ts';
+import { IGNORE_CASE, organizationOf, present } from '../../src/clients/zitadel/objects/services.ts';
 import type { Service, Zitadel } from '../../src/clients/zitadel/zitadel.ts';
 import { oldestFirst } from '../../src/plan/zitadel/ids.ts';
 import { isObjectName } from '../../src/plan/zitadel/layout.ts';
@@ -26,15 +27,7 @@ import { idOfResource } from '../../src/plan/zitadel/references.ts';
 export type Open = (kind?: Kind) => Promise<Session>;
 export type Matter = (peer: Managed) => boolean;
 
-/** Zitadel's EQUALS_IGNORE_CASE. Its names are unique whatever their case. */
-export const IGNORE_CASE = 1;
-const NOT_DELETED = [OrgState.ORG_STATE_ACTIVE, OrgState.ORG_STATE_INACTIVE];
-
-/** For a field that protobuf makes optional and Zitadel always sends. */
-export function present<T>(field: T | undefined): T {
-  if (field === undefined) throw retry('ZitadelUnavailable', 'Zitadel sent an incomplete reply.');
-  return field;
-}
+export { IGNORE_CASE, present };
 
 /** A credential belongs to one instance for good, so what never changes there is asked once for each. */
 const lasting = new WeakMap<Zitadel, Record<string, string>>();
@@ -138,18 +131,14 @@ export class Session {
     return orgId !== undefined && !(await this.organization(orgId));
   }
 
-  /** This read does not trail, as the list of organizations does, but it also finds deleted ones. */
   organization(id: string): Promise<Org | undefined> {
-    return this.shared(`organization ${id}`, async () => {
-      const org = (await this.unlessGone(this.admin.getOrgByID({ id })))?.org;
-      return org && NOT_DELETED.includes(org.state) ? org : undefined;
-    });
+    return this.shared(`organization ${id}`, () => organizationOf(this.zitadel, id));
   }
 
   /** A project can outlive its organization in Zitadel's reads, but is of no use then. */
   project(projectId: string): Promise<Project | undefined> {
     return this.shared(`project ${projectId}`, async () => {
-      const project = (await this.unlessGone(this.projects.getProject({ projectId })))?.project;
+      const project = await projectOf(this.zitadel, projectId);
       return project && (await this.organization(project.organizationId)) && project;
     });
   }
@@ -166,8 +155,7 @@ export class Session {
     return this.shared('default', async () => (await this.admin.getDefaultOrg({})).org?.id);
   }
 
-  /** The project that holds Zitadel's own console and APIs. */
   ownProjectOfZitadel(): Promise<string> {
-    return this.onceForInstance('iam', async () => (await this.management.getIAM({})).iamProjectId);
+    return this.onceForInstance('iam', () => ownProjectOfZitadel(this.zitadel));
   }
 }

@@ -1,39 +1,26 @@
 import { Status } from 'nice-grpc';
 import { ORGANIZATION } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, Organization } from '../../../src/api/zitadel/schema.ts';
+import { requireNobodyRenamed, waitInZitadel } from '../../../src/api/zitadel/waits.ts';
 import { unlessCode, unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
-import { listed } from '../../../src/clients/zitadel/paging.ts';
+import * as read from '../../../src/clients/zitadel/in-organization.ts';
 import { shows } from '../../../src/clients/zitadel/trailing.ts';
 import { orBlocked } from '../../../src/plan/plan.ts';
 import * as plan from '../../../src/plan/zitadel/organization.ts';
 import type { Found } from '../../../src/plan/zitadel/owned.ts';
 import { wantedName } from '../../../src/plan/zitadel/rename.ts';
-import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { requireOrganizationEmpty } from '../contents.ts';
 import { owned } from '../owned.ts';
 import { record } from '../record.ts';
-import { IGNORE_CASE, type Session } from '../session.ts';
-import { usersWhere } from '../users.ts';
+import type { Session } from '../session.ts';
 
-async function domainsOf({ management }: Session, { orgId }: Ids): Promise<plan.Domain[]> {
-  const domains = await listed((query) => management.listOrgDomains({ query }, { orgId }));
+async function domainsOf({ zitadel }: Session, ids: Ids): Promise<plan.Domain[]> {
+  const domains = await read.domainsOf(zitadel, ids);
   return domains.map(({ domainName, isPrimary }) => ({ name: domainName, primary: isPrimary }));
 }
 
 const hasDomain = async (session: Session, ids: Ids, domain?: string): Promise<boolean> =>
   (await domainsOf(session, ids)).some(({ name }) => name === domain);
-
-const ENDS_WITH_IGNORE_CASE = 7;
-
-/** Zitadel renames the users of other organizations whose bare login name ends in a domain that is added. */
-async function usersRenamedBy(session: Session, domain: string, orgId?: string): Promise<string[]> {
-  const named = await usersWhere(session, {
-    userNameQuery: { userName: `@${domain}`, method: ENDS_WITH_IGNORE_CASE },
-  });
-  return named
-    .filter((user) => user.details?.resourceOwner !== orgId && user.loginNames.includes(user.username))
-    .map(({ userId }) => userId);
-}
 
 export const organization = owned<Organization, Found>({
   kind: ORGANIZATION,
@@ -47,17 +34,16 @@ export const organization = owned<Organization, Found>({
     return org && { ids: { orgId }, state: org.state, values: { displayName: org.name } };
   },
 
-  async search({ organizations }, _parent, { spec }) {
-    const queries = [{ nameQuery: { name: spec.displayName.trim(), method: IGNORE_CASE } }];
-    const [org] = (await organizations.listOrganizations({ queries })).result;
-    return org && { orgId: org.id };
+  async search({ zitadel }, _parent, { spec }) {
+    const orgId = await read.organizationNamed(zitadel, spec.displayName);
+    return orgId ? { orgId } : undefined;
   },
 
   async plan(session, object, { found }) {
     const domains =
       found && (object.spec.domain || object.status?.domain) ? await domainsOf(session, found.ids) : [];
     const missing = plan.missingDomain(object, domains);
-    const renamed = missing ? await usersRenamedBy(session, missing, found?.ids.orgId) : [];
+    const renamed = missing ? await read.usersRenamedBy(session.zitadel, missing, found?.ids.orgId) : [];
     return orBlocked(() => plan.planDomain(object, domains, renamed));
   },
 
@@ -88,7 +74,7 @@ export const organization = owned<Organization, Found>({
       unlessUnchanged(management.updateOrg({ name }, ids)),
 
     async addOrganizationDomain(session, object, { ids, item: domain = '' }) {
-      plan.requireNobodyRenamed(object, domain, await usersRenamedBy(session, domain, ids.orgId));
+      requireNobodyRenamed(object, domain, await read.usersRenamedBy(session.zitadel, domain, ids.orgId));
       await record(session, object, { domain });
       await unlessCode(Status.ALREADY_EXISTS, session.management.addOrgDomain({ domain }, ids));
       if (await shows(() => hasDomain(session, ids, domain))) return { afterwards: { status: { domain } } };
