@@ -142,8 +142,7 @@ const organizationDomain = serve(ORGANIZATION_DOMAIN, {
         `It is not verified. Publish attribute.validation_token of its connection Secret at ${validationUrl}, then set verify to true.`,
     };
   },
-  check: (zitadel, wanted, _found, annotations?: Record<string, string>) =>
-    requireHarmless(zitadel, placeOf(wanted), annotations),
+  check: (zitadel, wanted, _found, annotations) => requireHarmless(zitadel, placeOf(wanted), annotations),
   async create(zitadel, wanted) {
     await add(zitadel, placeOf(wanted));
     return { details: await issueToken(zitadel, placeOf(wanted), wanted.validationType) };
@@ -160,7 +159,8 @@ const organizationDomain = serve(ORGANIZATION_DOMAIN, {
     );
   },
   delete: (zitadel, at) => remove(zitadel, placeOf(at)),
-  issues: ({ isVerified }) => (isVerified === false ? ['validation_token'] : []),
+  // A new token would undo one that is published already.
+  issues: ({ verify }) => (verify ? [] : ['validation_token']),
   reissue: (zitadel, at) => issueToken(zitadel, placeOf(at), at.validationType),
 });
 
@@ -178,7 +178,7 @@ const orgDomain = serve(ORG_DOMAIN, {
       trouble: isVerified ? undefined : `It is not verified. ${NEEDS_PROOF}`,
     };
   },
-  async check(zitadel, wanted, found, annotations?: Record<string, string>) {
+  async check(zitadel, wanted, found, annotations) {
     if (!found) return requireHarmless(zitadel, wanted, annotations);
     if (!found.values.isVerified)
       throw stall(

@@ -44,14 +44,18 @@ async function isLifeline(zitadel: Zitadel, level: Level, { userId, orgId }: Mem
 
 const isOwner = (roles: string[] = []): boolean => roles.some((role) => role.endsWith('_OWNER'));
 
+async function requireNoLockOut(zitadel: Zitadel, level: Level, at: Member): Promise<void> {
+  if (!(await isLifeline(zitadel, level, at))) return;
+  const message = `User ${at.userId} is the account of this resource's ProviderConfig, and would lock itself out. Keep its owner's role, or use another ProviderConfig.`;
+  throw stall('WouldLockOut', message);
+}
+
 function member(
   kind: ManagedKind<Fields>,
   level: Level,
   parent?: keyof Member,
   requireParent?: Calls<Member>['check'],
 ): Served {
-  const remove = (zitadel: Zitadel, at: Member): Promise<unknown> =>
-    methodsOf(zitadel, level)[`remove${level}Member`](at, at);
   const calls: Calls<Member> = {
     // Zitadel has no other read than this list, which trails.
     async get(zitadel, at) {
