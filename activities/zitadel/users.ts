@@ -3,11 +3,11 @@ import { Type } from '@zitadel/node/dist/api/generated/zitadel/user/v2/query.js'
 import type { Problem } from '../../src/api/problem.ts';
 import { MACHINE_USER } from '../../src/api/zitadel/kinds.ts';
 import type { Managed } from '../../src/api/zitadel/schema.ts';
+import { waitInZitadel } from '../../src/api/zitadel/waits.ts';
 import * as read from '../../src/clients/zitadel/in-organization.ts';
 import { listed } from '../../src/clients/zitadel/paging.ts';
 import { addressee, type Addressee } from '../../src/plan/zitadel/email.ts';
 import { namingOf } from '../../src/plan/zitadel/references.ts';
-import { waitInZitadel } from '../../src/plan/zitadel/steps.ts';
 import { workersProject } from './projects.ts';
 import { IGNORE_CASE, type Session } from './session.ts';
 

@@ -3,8 +3,9 @@ import type { Action, Change, Findings, Plan, Step } from '../api/plan.ts';
 import { Problem, tried, type ProblemFacts } from '../api/problem.ts';
 import type { Draft, RunEvent } from '../api/run.ts';
 
+export { someOf } from '../api/text.ts';
+
 const RETRY_BESIDE_OTHERS_MS = 10_000;
-const NAMES_SHOWN = 10;
 
 export const READY = { reason: 'Reconciled', message: 'Everything is as the spec asks.' };
 
@@ -89,9 +90,4 @@ export function describeChange({ field, from, to }: Change): string {
 export function summaryOf({ verb, target, summary, changes = [] }: Action): string {
   const head = summary ?? `${verb.charAt(0).toUpperCase()}${verb.slice(1)} ${target}`;
   return changes.length > 0 ? `${head}: ${changes.map(describeChange).join(', ')}` : head;
-}
-
-/** For a message, which has to stay short. */
-export function someOf(names: string[], most = NAMES_SHOWN): string {
-  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }

@@ -2,10 +2,10 @@ import { ApplicationKeysSorting } from '@zitadel/node/dist/api/generated/zitadel
 import { objectKey } from '../../../src/api/fingerprint.ts';
 import { APPLICATION_KEY, OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { ApplicationKey } from '../../../src/api/zitadel/schema.ts';
+import { waitInZitadel } from '../../../src/api/zitadel/waits.ts';
 import { addressOf, takesKeys } from '../../../src/clients/zitadel/apps.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
-import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import { fieldOf } from '../credentials.ts';
 import { idsNamedBy } from '../names.ts';
 import { appOf } from '../in-project.ts';

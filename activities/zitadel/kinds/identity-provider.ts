@@ -2,6 +2,7 @@ import type { AddGoogleProviderResponse } from '@zitadel/node/dist/api/generated
 import { ProviderType, type Provider } from '@zitadel/node/dist/api/generated/zitadel/idp.js';
 import { IDENTITY_PROVIDER, LOGIN_POLICY } from '../../../src/api/zitadel/kinds.ts';
 import type { IdentityProvider, Ids, LoginPolicy } from '../../../src/api/zitadel/schema.ts';
+import { waitInZitadel } from '../../../src/api/zitadel/waits.ts';
 import { requireSecret } from '../../../src/clients/kube/secrets.ts';
 import { secretFingerprint } from '../../../src/clients/secrecy.ts';
 import { findProviders, providerById, retryFetch } from '../../../src/clients/zitadel/identity-providers.ts';
@@ -10,7 +11,6 @@ import * as plan from '../../../src/plan/zitadel/identity-provider.ts';
 import { planProviderLogin, providerLoginSettings } from '../../../src/plan/zitadel/login.ts';
 import type { ProviderLogin } from '../../../src/plan/zitadel/login.ts';
 import type { Found } from '../../../src/plan/zitadel/owned.ts';
-import { waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
 import type { Made } from '../holding.ts';
 import { readLogin, setLinked, writeLogin } from '../login.ts';
 import { owned } from '../owned.ts';
@@ -66,8 +66,9 @@ async function write(session: Session, object: IdentityProvider, current?: Provi
     metadataUrl: object.spec.saml?.metadataUrl || undefined,
   };
   const name = API_NAMES[object.spec.type];
-  const { id: idpId = current?.id, details }: Partial<AddGoogleProviderResponse> =
-    await admin[`${current ? 'update' : 'add'}${name}Provider`](request).catch(retryFetch('spec.saml.metadataUrl'));
+  const { id: idpId = current?.id, details }: Partial<AddGoogleProviderResponse> = await admin[
+    `${current ? 'update' : 'add'}${name}Provider`
+  ](request).catch(retryFetch('spec.saml.metadataUrl'));
   const status = { sourceFingerprint: fingerprint, sequence: details?.sequence.toString() };
   return { ids: { idpId }, now: { status } };
 }

@@ -3,6 +3,7 @@ import type { User } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user
 import type { Plan } from '../../../src/api/plan.ts';
 import { MACHINE_USER } from '../../../src/api/zitadel/kinds.ts';
 import type { MachineUser } from '../../../src/api/zitadel/schema.ts';
+import { waitInZitadel } from '../../../src/api/zitadel/waits.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { usersWhere } from '../../../src/clients/zitadel/in-organization.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
@@ -12,7 +13,7 @@ import { PROJECT_OWNER } from '../../../src/plan/zitadel/access.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import * as plan from '../../../src/plan/zitadel/machine-user.ts';
 import { wantedName } from '../../../src/plan/zitadel/rename.ts';
-import { asSet, update, waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
+import { asSet, update } from '../../../src/plan/zitadel/steps.ts';
 import { ownsIt } from '../../../src/plan/zitadel/takeover.ts';
 import { Credentials, fieldOf } from '../credentials.ts';
 import { memberRoles, setMemberRoles } from '../in-project.ts';

@@ -7,6 +7,7 @@ import { factsOf, tried } from '../../../src/api/problem.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { Ids, OIDCApp } from '../../../src/api/zitadel/schema.ts';
+import { waitInZitadel } from '../../../src/api/zitadel/waits.ts';
 import { retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import {
@@ -22,7 +23,7 @@ import {
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { combine } from '../../../src/plan/plan.ts';
 import * as plan from '../../../src/plan/zitadel/oidc-app.ts';
-import { distinct, waitInZitadel } from '../../../src/plan/zitadel/steps.ts';
+import { distinct } from '../../../src/plan/zitadel/steps.ts';
 import { hasClientSecret } from '../../../src/plan/zitadel/layout.ts';
 import { requireWritable } from '../../../src/plan/zitadel/secret-writes.ts';
 import { owned } from '../owned.ts';

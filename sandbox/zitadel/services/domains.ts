@@ -14,8 +14,7 @@ import { search } from '../paging.ts';
 import { permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
 import { liveOrg, ORG_DOMAINS, type OrgDomain } from '../tenant-model.ts';
-
-const validatesOrgDomains = (_call: Call): boolean => false;
+import { validatesOrgDomains } from './policies.ts';
 
 const generatedDomain = ({ instance }: Call, { name }: Org): string =>
   `${name.replaceAll(' ', '-').replace(/[^\p{L}\p{M}0-9-]/gu, '')}.${instance.domains[1]}`.toLowerCase();

@@ -2,10 +2,11 @@
 import { DELETION_POLICY } from '../../api/kind.ts';
 import { describe } from '../../api/resource.ts';
 import type { Ids, Managed, Project } from '../../api/zitadel/schema.ts';
+import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import { someOf } from '../plan.ts';
 import type { Grant } from './access.ts';
 import { within } from './ids.ts';
-import { asSet, waitInZitadel } from './steps.ts';
+import { asSet } from './steps.ts';
 
 const MOST_NAMED = 20;
 const OF_ORGANIZATION = 2;

@@ -1,9 +1,9 @@
 import type { Findings } from '../../api/plan.ts';
 import type { Problem } from '../../api/problem.ts';
 import type { Managed } from '../../api/zitadel/schema.ts';
+import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import { condition } from '../conditions.ts';
 import { isInherited } from './binding.ts';
-import { waitInZitadel } from './steps.ts';
 
 export interface Addressee {
   userId: string;

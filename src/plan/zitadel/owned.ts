@@ -6,11 +6,12 @@ import { waitFor, type Problem } from '../../api/problem.ts';
 import { describe } from '../../api/resource.ts';
 import { SECRET_WRITERS, type ZitadelKind } from '../../api/zitadel/kinds.ts';
 import type { Ids, Managed, Origin } from '../../api/zitadel/schema.ts';
+import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import { combine } from '../plan.ts';
 import { servedAsItIs } from './binding.ts';
 import { notTrusted } from './consent.ts';
 import { idsIn, within } from './ids.ts';
-import { differences, step, synced, waitInZitadel } from './steps.ts';
+import { differences, step, synced } from './steps.ts';
 import { compare, ownsIt, requireNothingLost, stillAdded, type Values } from './takeover.ts';
 import { planState } from './working.ts';
 

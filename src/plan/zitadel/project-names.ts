@@ -4,8 +4,8 @@ import { stall, type Problem } from '../../api/problem.ts';
 import { PROJECT } from '../../api/zitadel/kinds.ts';
 import type { Managed, Reference } from '../../api/zitadel/schema.ts';
 import type { Settings } from '../../api/zitadel/settings.ts';
+import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import { isInherited } from './binding.ts';
-import { waitInZitadel } from './steps.ts';
 
 export type InProject = Record<'projectId' | 'orgId', string>;
 

@@ -4,11 +4,12 @@ import { waitFor, type Problem } from '../../api/problem.ts';
 import { describe, type Name } from '../../api/resource.ts';
 import { BIND_TO, PROJECT, type ZitadelKind } from '../../api/zitadel/kinds.ts';
 import type { Ids, Managed, Project, Reference } from '../../api/zitadel/schema.ts';
+import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import { someOf } from '../plan.ts';
 import { bindsTo } from './binding.ts';
 import { projectUndeclared } from './project-names.ts';
 import { isSameName } from './rename.ts';
-import { invalidSpec, planSet, waitInZitadel } from './steps.ts';
+import { invalidSpec, planSet } from './steps.ts';
 
 type Named = 'project' | 'organization' | 'grantedOrg' | 'user' | 'app';
 type Naming = Partial<Record<`${Named}${'Ref' | 'Id'}` | 'project' | 'userEmail', string>>;

@@ -2,8 +2,9 @@ import { objectKey } from '../../api/fingerprint.ts';
 import type { Plan, Step } from '../../api/plan.ts';
 import { describe } from '../../api/resource.ts';
 import type { Managed } from '../../api/zitadel/schema.ts';
+import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import type { Found, NameField, OwnedKind } from './owned.ts';
-import { update, waitInZitadel } from './steps.ts';
+import { update } from './steps.ts';
 
 export const nameIn = ({ spec }: Managed, field: NameField): string =>
   (spec as Record<NameField, string>)[field].trim();

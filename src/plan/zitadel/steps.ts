@@ -1,16 +1,10 @@
 // What the planners of all thirteen kinds build their steps from.
 import type { Change, Findings, Progress, Step, Verb } from '../../api/plan.ts';
-import { Problem, stall } from '../../api/problem.ts';
+import { stall, type Problem } from '../../api/problem.ts';
 import type { StatusPatch } from '../../api/zitadel/schema.ts';
 import type { StepArgs, StepName, ZitadelStep } from '../../api/zitadel/steps.ts';
 import { condition } from '../conditions.ts';
 import { changesOf } from '../plan.ts';
-
-// What is made in Zitadel by hand wakes nobody.
-export const ZITADEL_POLL_MS = 15_000;
-
-export const waitInZitadel = (reason: string, message: string, awaits?: string): Problem =>
-  new Problem({ handling: 'wait', reason, message, pollMs: ZITADEL_POLL_MS, awaits });
 
 export const invalidSpec = (message: string): Problem => stall('InvalidSpec', message);
 

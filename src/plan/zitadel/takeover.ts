@@ -1,9 +1,10 @@
 import type { Action, Change, Findings } from '../../api/plan.ts';
 import { Problem } from '../../api/problem.ts';
 import type { Managed, Status } from '../../api/zitadel/schema.ts';
+import { ZITADEL_POLL_MS } from '../../api/zitadel/waits.ts';
 import { adoption, leftBehind, owns, takeoverRefusal } from '../ownership.ts';
 import { someOf } from '../plan.ts';
-import { ZITADEL_POLL_MS, asSet, differences, inSpecWords } from './steps.ts';
+import { asSet, differences, inSpecWords } from './steps.ts';
 
 type Value = string | number | boolean | string[] | undefined;
 /** An object's settings. A list counts item by item, and a wanted value that is undefined is left alone. */

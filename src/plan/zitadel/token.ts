@@ -1,11 +1,12 @@
 import type { Plan } from '../../api/plan.ts';
 import { adopts } from '../../api/kind.ts';
 import type { Managed } from '../../api/zitadel/schema.ts';
+import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import { leftBehind } from '../ownership.ts';
 import { blockedBy, combine } from '../plan.ts';
 import { titleOfSecret } from './secret-writes.ts';
 import { holdsOurKeys, type Secrets, type Stored } from './secret.ts';
-import { clusterStep, waitInZitadel } from './steps.ts';
+import { clusterStep } from './steps.ts';
 
 /** A token does not tell its ID. Undefined where only Zitadel can say which one is in the Secret. */
 export function tokenOnRecord({ status }: Managed, { noted, altered }: Stored): { id?: string } | undefined {

@@ -3,8 +3,8 @@ import type { Plan } from '../../api/plan.ts';
 import { wait } from '../../api/problem.ts';
 import { conditionOf } from '../../api/resource.ts';
 import type { Managed } from '../../api/zitadel/schema.ts';
+import { ZITADEL_POLL_MS } from '../../api/zitadel/waits.ts';
 import { blockedBy } from '../plan.ts';
-import { ZITADEL_POLL_MS } from './steps.ts';
 
 const NOT_WORKING = [
   'Deactivated',

@@ -74,19 +74,15 @@ function member(
       await methodsOf(zitadel, level)[`add${level}Member`](wanted, wanted);
     },
     async update(zitadel, wanted, { found }) {
-      if (
-        isOwner(found.values.roles) &&
-        !isOwner(wanted.roles) &&
-        (await isLifeline(zitadel, level, wanted))
-      ) {
-        const message = `User ${wanted.userId} is the account of this resource's ProviderConfig, and would lock itself out. Keep its owner's role, or use another ProviderConfig.`;
-        throw stall('WouldLockOut', message);
-      }
-      // Zitadel has no member without a role.
-      if (wanted.roles?.length) await methodsOf(zitadel, level)[`update${level}Member`](wanted, wanted);
-      else await remove(zitadel, wanted);
+      if (isOwner(found.values.roles) && !isOwner(wanted.roles))
+        await requireNoLockOut(zitadel, level, wanted);
+      await methodsOf(zitadel, level)[`update${level}Member`](wanted, wanted);
     },
-    delete: remove,
+    // One whose roles are all taken away is removed too.
+    async delete(zitadel, at) {
+      await requireNoLockOut(zitadel, level, at);
+      await methodsOf(zitadel, level)[`remove${level}Member`](at, at);
+    },
     indispensable: async (zitadel, at) =>
       (await isLifeline(zitadel, level, at)) ? 'the account of its ProviderConfig needs it' : undefined,
     list: {
