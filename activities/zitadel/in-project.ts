@@ -3,6 +3,7 @@ import type { App } from '@zitadel/node/dist/api/generated/zitadel/app.js';
 import type { GrantedProject } from '@zitadel/node/dist/api/generated/zitadel/project.js';
 import type { UserGrant } from '@zitadel/node/dist/api/generated/zitadel/user.js';
 import type { Ids } from '../../src/api/zitadel/schema.ts';
+import { readApp } from '../../src/clients/zitadel/apps.ts';
 import * as read from '../../src/clients/zitadel/in-project.ts';
 import { shows } from '../../src/clients/zitadel/trailing.ts';
 import type { Grant } from '../../src/plan/zitadel/access.ts';
@@ -19,7 +20,7 @@ export const addressOf = ({ appId, projectId }: Ids): AppAddress => ({ applicati
 export const appOf = (session: Session, ids: Ids): Promise<App | undefined> =>
   session.lookUp([`apps of ${ids.projectId}`, ids.appId], {
     parent: ids,
-    one: async () => (await session.management.getAppByID(ids, ids)).app,
+    one: () => readApp(session.zitadel, ids),
     all: () => appsOf(session, ids),
     is: ({ id }) => id === ids.appId,
   });

@@ -162,7 +162,7 @@ const ofGrant = new Members(
     changedRoles: 'PROJECT-m0sDf',
     noUser: 'COMMAND-uXHNj',
     noPlace: notFound('PROJECT-D8JxR', 'Project grant not found'),
-    exists: notFound('PROJECT-37fug', 'Errors.AlreadyExists'),
+    exists: alreadyExists('V3-DKcYh', 'Member already exists'),
     noMember: 'PROJECT-37fug',
   },
 );

@@ -19,7 +19,8 @@ import { primaryDomain } from './domains.ts';
 
 export { liveOrg };
 
-const REMOVED = 3;
+// Zitadel has a state for this, and shows none.
+const REMOVED = 0;
 
 const shown = (call: Call, org: Org): { id: string; name: string; state: number; primaryDomain: string } => ({
   id: org.id,

@@ -1,4 +1,16 @@
-import { ADDRESS, choice, flag, id, items, ORGANIZATIONS, orgId, set, text, USERS } from '../fields.ts';
+import {
+  ADDRESS,
+  choice,
+  count,
+  flag,
+  id,
+  items,
+  ORGANIZATIONS,
+  orgId,
+  set,
+  text,
+  USERS,
+} from '../fields.ts';
 import { managedKind, type ManagedKind } from '../managed-kind.ts';
 
 const organization = {
@@ -80,7 +92,10 @@ export const ORG_DOMAIN = managedKind('Domain.zitadel', {
     name: domainName,
     isPrimary: flag("Its users' login names end in it. False gives that place back to the generated domain."),
   },
-  reports: { isVerified, validationType: text('How its ownership is proved, if a proof was asked for.') },
+  reports: {
+    isVerified,
+    validationType: count('The proof of ownership that was asked for: 0 for none, 1 for HTTP, 2 for DNS.'),
+  },
   externalName: '{name}',
   importName: ['name', 'orgId'],
 });

@@ -171,8 +171,7 @@ const orgDomain = serve(ORG_DOMAIN, {
   async get(zitadel, at) {
     const found = await find(zitadel, at);
     if (!found) return undefined;
-    const { isPrimary, isVerified } = found;
-    const validationType = domainValidationTypeToJSON(found.validationType);
+    const { isPrimary, isVerified, validationType } = found;
     return {
       values: { orgId: at.orgId, name: at.name, isPrimary, isVerified, validationType },
       trouble: isVerified ? undefined : `It is not verified. ${NEEDS_PROOF}`,

@@ -15,7 +15,7 @@ import {
 } from '../in-project.ts';
 import type { Zitadel } from '../zitadel.ts';
 import { serve, type Served } from './calls.ts';
-import { management, unlessGoneFrom } from './services.ts';
+import { management, oneOrListed, unlessGoneFrom } from './services.ts';
 
 const DEACTIVATED = 'It was deactivated. Reactivate it in Zitadel.';
 
@@ -90,8 +90,13 @@ const projectGrant = serve(PROJECT_GRANT, {
 const userGrant = serve(USER_GRANT, {
   unique: true,
   async get(zitadel, at) {
-    const read = management(zitadel).getUserGrantByID({ userId: at.userId, grantId: at.id }, at);
-    const found = (await unlessGoneFrom(zitadel, at, read))?.userGrant;
+    const request = { userId: at.userId, grantId: at.id };
+    const read = oneOrListed(zitadel, `user grants of ${at.orgId}`, {
+      one: async () => (await management(zitadel).getUserGrantByID(request, at)).userGrant,
+      all: () => userGrantsOf(zitadel, { orgId: at.orgId }),
+      is: ({ id }) => id === at.id,
+    });
+    const found = await unlessGoneFrom(zitadel, at, read);
     if (!found) return undefined;
     const { orgId, userId, projectId, projectGrantId, roleKeys, state } = found;
     return {

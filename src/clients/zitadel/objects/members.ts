@@ -14,7 +14,7 @@ import { listed } from '../paging.ts';
 import type { Zitadel, ZitadelCallOptions } from '../zitadel.ts';
 import { serve, type Calls, type Served } from './calls.ts';
 import { projectGrantOf } from './grants.ts';
-import { accountOf, admin, management, unlessGoneFrom } from './services.ts';
+import { accountOf, admin, management, oneOrListed, unlessGoneFrom } from './services.ts';
 
 type Member = { orgId?: string; projectId?: string; grantId?: string; userId?: string; roles?: string[] };
 
@@ -56,17 +56,24 @@ function member(
   parent?: keyof Member,
   requireParent?: Calls<Member>['check'],
 ): Served {
+  const membersOf = (
+    zitadel: Zitadel,
+    { orgId, projectId, grantId }: Member,
+    queries: object[] = [],
+  ): Promise<Member[]> =>
+    listed((query) =>
+      methodsOf(zitadel, level)[`list${level}Members`]({ projectId, grantId, query, queries }, { orgId }),
+    );
   const calls: Calls<Member> = {
     // Zitadel has no other read than this list, which trails.
     async get(zitadel, at) {
       const { orgId, projectId, grantId, userId } = at;
-      const request = { projectId, grantId, queries: [{ userIdQuery: { userId } }] };
-      const reply = await unlessGoneFrom(
-        zitadel,
-        at,
-        methodsOf(zitadel, level)[`list${level}Members`](request, at),
-      );
-      const [found] = reply?.result ?? [];
+      const read = oneOrListed(zitadel, `${level} members of ${orgId} ${projectId} ${grantId}`, {
+        one: async () => (await membersOf(zitadel, at, [{ userIdQuery: { userId } }]))[0],
+        all: () => membersOf(zitadel, at),
+        is: (one) => one.userId === userId,
+      });
+      const found = await unlessGoneFrom(zitadel, at, read);
       return found && { values: { orgId, projectId, grantId, userId, roles: found.roles } };
     },
     check: async (zitadel, wanted, found) => (found ? undefined : requireParent?.(zitadel, wanted)),
@@ -88,8 +95,7 @@ function member(
     list: {
       in: parent,
       async all(zitadel, { orgId, projectId, grantId }) {
-        const list = methodsOf(zitadel, level)[`list${level}Members`];
-        const all = await listed((query) => list({ projectId, grantId, query }, { orgId }));
+        const all = await membersOf(zitadel, { orgId, projectId, grantId });
         return all.map(({ userId }) => ({ orgId, projectId, grantId, userId }));
       },
     },

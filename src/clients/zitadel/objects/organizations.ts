@@ -16,7 +16,7 @@ import { listed } from '../paging.ts';
 import type { Service, Zitadel } from '../zitadel.ts';
 import { serve, type Calls, type Content, type Served } from './calls.ts';
 import { calls as domains } from './domains.ts';
-import { accountOf, admin, management, organizationOf, unlessGoneFrom } from './services.ts';
+import { accountOf, admin, management, organizationOf, unlessDeleted, unlessGoneFrom } from './services.ts';
 
 const OF_ORGANIZATION = 2;
 
@@ -28,7 +28,7 @@ const read = (zitadel: Zitadel, orgId: string): Promise<Org | undefined> =>
   organizationOf(zitadel, orgId).catch(async (error: unknown) => {
     if (!hasReason(error, 'ZitadelPermissionDenied')) throw error;
     const { org } = await management(zitadel).getMyOrg({}, { orgId });
-    return org?.state === OrgState.ORG_STATE_REMOVED ? undefined : org;
+    return unlessDeleted(org);
   });
 
 async function isDefault(zitadel: Zitadel, id: string): Promise<boolean> {

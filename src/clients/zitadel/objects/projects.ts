@@ -22,7 +22,14 @@ import type { Zitadel } from '../zitadel.ts';
 import { serve, type Content, type Served } from './calls.ts';
 import { calls as grants } from './grants.ts';
 import { fromMessage, toMessage } from './messages.ts';
-import { accountOf, IGNORE_CASE, isOrganizationGone, management, unlessGoneFrom } from './services.ts';
+import {
+  accountOf,
+  IGNORE_CASE,
+  isOrganizationGone,
+  management,
+  oneOrListed,
+  unlessGoneFrom,
+} from './services.ts';
 
 async function grantsIn(zitadel: Zitadel, at: InProject): Promise<(Content & { roleKeys: string[] })[]> {
   const [toUsers, toOrganizations] = [await userGrantsOf(zitadel, at), await projectGrantsOf(zitadel, at)];
@@ -104,8 +111,12 @@ const role = serve(ROLE, {
   async get(zitadel, at) {
     const { orgId, projectId, roleKey } = at;
     const request = { projectId, queries: [{ keyQuery: { key: roleKey } }] };
-    const reply = await unlessGoneFrom(zitadel, at, management(zitadel).listProjectRoles(request, at));
-    const [found] = reply?.result ?? [];
+    const read = oneOrListed(zitadel, `roles of ${orgId} ${projectId}`, {
+      one: async () => (await management(zitadel).listProjectRoles(request, at)).result[0],
+      all: () => rolesOf(zitadel, at),
+      is: ({ key }) => key === roleKey,
+    });
+    const found = await unlessGoneFrom(zitadel, at, read);
     return (
       found && { values: { orgId, projectId, roleKey, displayName: found.displayName, group: found.group } }
     );

@@ -63,11 +63,12 @@ export async function accountOf(zitadel: Zitadel): Promise<Account> {
 
 const NOT_DELETED = [OrgState.ORG_STATE_ACTIVE, OrgState.ORG_STATE_INACTIVE];
 
+export const unlessDeleted = (org?: Org): Org | undefined =>
+  org && NOT_DELETED.includes(org.state) ? org : undefined;
+
 /** This read does not trail, as the list of organizations does, but it also finds deleted ones. */
-export async function organizationOf(zitadel: Zitadel, id: string): Promise<Org | undefined> {
-  const org = (await unlessGone(admin(zitadel).getOrgByID({ id })))?.org;
-  return org && NOT_DELETED.includes(org.state) ? org : undefined;
-}
+export const organizationOf = async (zitadel: Zitadel, id: string): Promise<Org | undefined> =>
+  unlessDeleted((await unlessGone(admin(zitadel).getOrgByID({ id })))?.org);
 
 /** An account that may not read the organization cannot tell a deleted one from a lost role, so for it none is. */
 export const isOrganizationGone = (zitadel: Zitadel, id: string): Promise<boolean> =>

@@ -28,7 +28,8 @@ import {
 import { life } from '../life.ts';
 import { Team, asAdmin, credentialsOf, kube, writesDuring, type Resource } from '../world.ts';
 
-const REMOVED = 3;
+// Zitadel still shows a deleted organization, with no state.
+const REMOVED = 0;
 const owner = asOwner();
 const newDomain = () => `${unique('shop')}.example.com`;
 const owning = (id: string) => ({ metadata: { annotations: { [EXTERNAL_NAME]: id, [ADOPT]: 'true' } } });
