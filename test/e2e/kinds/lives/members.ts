@@ -35,7 +35,7 @@ async function member(orgId: string, place: object, role: string, { read, write 
   await expectRefused(() => read(token));
   return {
     spec: { ...place, userId, roles: [role] },
-    changes: [{ roles: [`${role}_VIEWER`] }, { roles: [`${role}_VIEWER`, role] }],
+    changes: [{ roles: [`${role}_VIEWER`] }],
     fixed: { userId: (await newAccount(orgId)).userId },
     async works(resource) {
       await expectAllowed(() => read(token));

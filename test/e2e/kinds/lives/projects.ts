@@ -51,7 +51,7 @@ life(
     const roles = async () => (await inOrg(owner.home()).listProjectRoles({ projectId })).result;
     return {
       spec: { projectId, roleKey: 'shop_admin:eu', displayName: 'Admin', group: 'staff' },
-      changes: [{ displayName: 'Administrator' }, { group: '' }],
+      changes: [{ displayName: 'Administrator', group: '' }],
       fixed: { roleKey: 'other' },
       async works(resource) {
         const { roleKey: key, displayName, group } = await wantedBy(resource);
