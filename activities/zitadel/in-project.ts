@@ -12,11 +12,6 @@ import type { Session } from './session.ts';
 
 export const appsOf = ({ zitadel }: Session, ids: Ids): Promise<App[]> => read.appsOf(zitadel, ids);
 
-type AppAddress = { applicationId?: string; projectId?: string };
-
-/** How the second version of the API names an app. */
-export const addressOf = ({ appId, projectId }: Ids): AppAddress => ({ applicationId: appId, projectId });
-
 export const appOf = (session: Session, ids: Ids): Promise<App | undefined> =>
   session.lookUp([`apps of ${ids.projectId}`, ids.appId], {
     parent: ids,
