@@ -5,8 +5,10 @@ import type { AuthStack } from '../../src/api/authstack/schema.ts';
 import type { Site } from '../../src/api/authstack/status.schema.ts';
 import { CRD, NAMESPACE } from '../../src/api/builtin.ts';
 import { digest, objectKey, queryKey, type Query } from '../../src/api/fingerprint.ts';
-import { crdNameOf } from '../../src/api/kind.ts';
+import { crdNameOf, type Kind } from '../../src/api/kind.ts';
 import { Problem, retry, waitFor } from '../../src/api/problem.ts';
+import type { ManagedObject } from '../../src/api/provider/managed-kind.ts';
+import { MANAGED_KINDS } from '../../src/api/provider/objects/index.ts';
 import type { KubeObject, Resource } from '../../src/api/resource.ts';
 import type { Helm, Release } from '../../src/clients/helm/helm.ts';
 import { ReleaseLock } from '../../src/clients/helm/lock.ts';
@@ -32,6 +34,7 @@ export interface Clients {
   helm: Helm;
   zitadels: ZitadelPool;
   stackNamespaces?: string[];
+  inUse(kind: Kind): boolean;
 }
 
 const UNREAD = retry('Unread', 'This has not been read yet.');
@@ -78,6 +81,11 @@ const getOrAwaitCrd = <T extends KubeObject>(cluster: Kube, where: Located): Pro
 async function listIfServed<T extends KubeObject>(cluster: Kube, type: Resource, query: Query): Promise<T[]> {
   const list = cluster.list<T>(type, query);
   return (await (type.group.includes('.') ? unlessUnserved(list) : list)) ?? [];
+}
+
+async function listManaged({ kube, inUse }: Clients): Promise<ManagedObject[]> {
+  const lists = MANAGED_KINDS.filter(inUse).map((kind) => listIfServed<ManagedObject>(kube, kind, {}));
+  return (await Promise.all(lists)).flat();
 }
 
 async function versionOf(cluster: Kube): Promise<string> {
@@ -145,6 +153,7 @@ export function observe<T>(
       get: (where) => from(where, objectKey(where.type, where), (cluster) => getOrAwaitCrd(cluster, where)),
       list: ({ type, onTarget, quiet, ...query }) =>
         from({ onTarget, quiet }, queryKey(type, query), (cluster) => listIfServed(cluster, type, query)),
+      managed: () => answers.to('managed', () => untracked(() => listManaged(clients))),
       revisions: () => ofRelease('revisions', revisionsOf),
       objectsOf: ({ manifest }) => objectsIn(manifest),
       lastLockedRevision: () =>

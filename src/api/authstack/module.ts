@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { CONFIG_MAP, DEPLOYMENT, POD } from '../builtin.ts';
 import { WRITE, type Module } from '../module.ts';
 import { TRUSTED_DOMAIN } from '../provider/kinds.ts';
+import { MANAGED_KINDS } from '../provider/objects/index.ts';
 import { durationSetting, listSetting, switchSetting } from '../schema.ts';
 import {
   CHART_KINDS,
@@ -56,7 +57,7 @@ export const authstackModule: Module = {
     { to: CHART_KINDS, verbs: [...WRITE, 'update', 'watch'] },
     { to: [POD], verbs: ['get', 'list', 'watch'] },
     { to: [POD], verbs: ['get'], subresource: 'log' },
-    { to: [VOLUME_CLAIM], verbs: ['list'] },
+    { to: [VOLUME_CLAIM, ...MANAGED_KINDS], verbs: ['list'] },
     { to: [VOLUME, CLUSTER_EXTERNAL_SECRET], verbs: ['get', 'patch'] },
   ],
   settings: authstackSettings,

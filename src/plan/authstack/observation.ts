@@ -7,6 +7,7 @@ import { SECRET, type Secret } from '../../api/builtin.ts';
 import { objectKey, type Query } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
 import { Problem, waitFor } from '../../api/problem.ts';
+import type { ManagedObject } from '../../api/provider/managed-kind.ts';
 import { describe, type KubeObject, type Manifest, type Name, type Resource } from '../../api/resource.ts';
 import type { Stack } from './stack.ts';
 
@@ -44,6 +45,8 @@ export interface Observation {
   get<T extends KubeObject = KubeObject>(where: Located): T | undefined;
   /** Empty for a kind whose CRD is not installed. */
   list<T extends KubeObject = KubeObject>(query: Source & Query): T[];
+  /** The resources of the provider's managed kinds, whatever their Zitadel. Their changes wake nobody. */
+  managed(): ManagedObject[];
   /** Oldest first. */
   revisions(): Revision[];
   /** Of a revision without its hooks, or of one hook. */

@@ -104,6 +104,7 @@ export function observed(changes: any, world: World, revisions: object[] = []): 
         .map((key) => key.split(/[ /]/).slice(1).reverse())
         .map(([name, home]) => get({ type, name: name!, namespace: home, onTarget: false }))
         .filter((one) => one && matchesLabels(one.metadata.labels, labels)),
+    managed: () => [],
     revisions: () => revisions as any,
     objectsOf: ({ manifest }) => JSON.parse(manifest ?? '[]'),
     lastLockedRevision: () => undefined,
