@@ -27,7 +27,13 @@ type Planning = (object: AuthStack) => Promise<Plan>;
 export function activities({ kube, settings: parse, inUse = () => true }: Context): ModuleActivities {
   const settings = parse(authstackSettings);
   const zitadels = new ZitadelPool();
-  const clients = { kube, helm: new Helm(settings), zitadels, stackNamespaces: settings.stackNamespaces, inUse };
+  const clients = {
+    kube,
+    helm: new Helm(settings),
+    zitadels,
+    stackNamespaces: settings.stackNamespaces,
+    inUse,
+  };
   const by =
     (plan: (seen: Observation) => Plan): Planning =>
     (object) =>

@@ -43,7 +43,8 @@ function providerConfigsOf({ stack, remote }: Observation): Located[] {
 }
 
 /** The ProviderConfig that served it. Crossplane's provider keeps no record of that. */
-const servedThrough = (one: ManagedObject): string => one.status?.zitadel?.providerConfig ?? configPathOf(one);
+const servedThrough = (one: ManagedObject): string =>
+  one.status?.zitadel?.providerConfig ?? configPathOf(one);
 
 /** Whether no other Zitadel can be meant by this address. One that a gateway shares among stacks is not. */
 function isOwnAddress({ stack, remote }: Observation, url = ''): boolean {
