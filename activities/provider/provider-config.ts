@@ -12,12 +12,14 @@ import { superseded } from '../../src/api/run.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { listProviders } from '../../src/clients/zitadel/smtp.ts';
 import { blockedBy, combine, orBlocked, someOf } from '../../src/plan/plan.ts';
+import { planUninstalled } from '../../src/plan/provider/config-use.ts';
 import { isRefused, mailUsersAfter, planMailUsers } from '../../src/plan/provider/mail-users.ts';
 import { holdsConfig, markedBy } from '../../src/plan/provider/ownership.ts';
 import { readyWith } from '../../src/plan/provider/present.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
 import { planner, type Planner } from '../core/module.ts';
 import { connectionOf, type Services } from './connection.ts';
+import { loginOf } from './managed/logins.ts';
 import { follow, resourcesOf } from './managed/session.ts';
 
 export function providerConfigPlanners(services: Services): Planner[] {
@@ -75,7 +77,8 @@ export function providerConfigPlanners(services: Services): Planner[] {
       const { endpoint } = await connectionOf(kube, config);
       return readyWith(`Holds credentials for ${endpoint.url}.`);
     });
-    return combine(users, credentials, await planMail(config));
+    const uninstalled = planUninstalled(config, await loginOf(kube, config));
+    return combine(uninstalled, users, credentials, await planMail(config));
   }
 
   async function remove(config: ProviderConfig): Promise<Plan> {
@@ -85,7 +88,8 @@ export function providerConfigPlanners(services: Services): Planner[] {
     if (holders.length === 0) return users;
     const names = someOf(holders.map((user) => describe(user, user.metadata)));
     const inUse = wait('InUse', `Still needed by ${names}. Delete them first.`);
-    return combine(users, await planMail(config), blockedBy(inUse));
+    const uninstalled = planUninstalled(config, await loginOf(kube, config));
+    return combine(uninstalled, users, await planMail(config), blockedBy(inUse));
   }
 
   const orphan = (config: ProviderConfig): Promise<Plan> => planHeldSecrets(kube, config, []);

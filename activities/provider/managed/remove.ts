@@ -1,5 +1,4 @@
 // Reads what it takes to plan for a resource that is deleted, or whose access must end.
-import { SECRET } from '../../../src/api/builtin.ts';
 import { deletionPolicyOf } from '../../../src/api/kind.ts';
 import type { Plan } from '../../../src/api/plan.ts';
 import { tried, unlessProblem } from '../../../src/api/problem.ts';
@@ -7,7 +6,7 @@ import type { Values } from '../../../src/api/provider/fields.ts';
 import { CONFIGS, secretOf } from '../../../src/api/provider/kinds.ts';
 import type { ManagedObject } from '../../../src/api/provider/managed-kind.ts';
 import { WAITS_FOR } from '../../../src/api/provider/managed-steps.ts';
-import { MANAGED_KINDS, kindsWith } from '../../../src/api/provider/objects/index.ts';
+import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
 import type { ProviderConfig } from '../../../src/api/provider/schema.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { untracked } from '../../../src/clients/kube/tracking.ts';
@@ -16,8 +15,8 @@ import { requireOver } from '../../../src/plan/provider/managed/creation.ts';
 import { isIn, onlyObserves } from '../../../src/plan/provider/managed/record.ts';
 import * as plan from '../../../src/plan/provider/managed/removal.ts';
 import { wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
-import { controllerOf } from '../../../src/plan/provider/references.ts';
 import { heldBy } from './locate.ts';
+import { loginOf } from './logins.ts';
 import { follow, resourcesOf, type Seen, type Session } from './session.ts';
 
 /** Access ends whatever is wrong with the spec. */
@@ -41,20 +40,14 @@ async function declaredIn(session: Session, { at }: Seen): Promise<ManagedObject
   return declared;
 }
 
-const LOGINS = ['AccessToken.user', 'Key.user'];
-
 /** The ProviderConfigs that log in as the thing's user, with a credential that a resource in this namespace has issued. */
 async function configsActingAs({ kube, kind, object }: Session, { at }: Seen): Promise<ProviderConfig[]> {
   const userId = kind.key === 'MachineUser.user' ? at.id : kind.access && at.userId;
   const { namespace } = object.metadata;
   if (!userId) return [];
   const actsAsUser = async (config: ProviderConfig): Promise<ProviderConfig[]> => {
-    const name = secretOf(config);
-    const secret = name && name.namespace === namespace ? await kube.get(SECRET, name) : undefined;
-    const issuer = secret && controllerOf(secret);
-    const type = kindsWith(LOGINS).find((login) => login.kind === issuer?.kind);
-    const login = type && issuer && (await kube.get<ManagedObject>(type, { name: issuer.name, namespace }));
-    return login?.status?.atProvider?.userId === userId ? [config] : [];
+    const login = secretOf(config)?.namespace === namespace ? await loginOf(kube, config) : undefined;
+    return login !== 'gone' && login?.status?.atProvider?.userId === userId ? [config] : [];
   };
   return untracked(async () => {
     const configs = await Promise.all(CONFIGS.map((type) => kube.list<ProviderConfig>(type, { namespace })));

@@ -46,8 +46,11 @@ export function secretOf({ metadata, spec }: ProviderConfig): (Name & { key: str
   return ref && { ...ref, namespace: metadata.namespace ?? ref.namespace };
 }
 
-export const goesWithItsServer = ({ metadata }: ProviderConfig): boolean =>
-  metadata.deletionTimestamp !== undefined && metadata.annotations?.[SERVER_REMOVED] === 'true';
+/** Its AuthStack has said so, or the resource that issued its credential has. */
+export const goesWithItsServer = (config: ProviderConfig): boolean =>
+  (config.metadata.deletionTimestamp !== undefined &&
+    config.metadata.annotations?.[SERVER_REMOVED] === 'true') ||
+  conditionOf(config, 'Reconciling')?.reason === UNINSTALLED;
 
 // Crossplane's own finalizers, so that objects pass between it and Authloom in both directions.
 export const managed = (apiVersion: string, kind: string): Kind => ({

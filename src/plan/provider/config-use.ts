@@ -1,7 +1,7 @@
 // What holds for every kind that names a ProviderConfig.
 import { objectKey } from '../../api/fingerprint.ts';
 import type { Kind } from '../../api/kind.ts';
-import type { Action } from '../../api/plan.ts';
+import type { Action, Plan } from '../../api/plan.ts';
 import { wait, waitFor, type Problem } from '../../api/problem.ts';
 import {
   CLUSTER_PROVIDER_CONFIG,
@@ -12,6 +12,7 @@ import {
 import type { Managed, ProviderConfig } from '../../api/provider/schema.ts';
 import { conditionOf, describe, type KubeObject, type Name } from '../../api/resource.ts';
 import type { Use } from '../consent.ts';
+import { blockedBy } from '../plan.ts';
 
 /** For what only a change in Zitadel can end. */
 export const OUTSIDE_POLL_MS = 60_000;
@@ -34,7 +35,17 @@ export function inZitadel(verb: Action['verb'], target: string, summary?: string
 export const sawUninstall = (object: KubeObject): boolean =>
   conditionOf(object, 'Reconciling')?.reason === UNINSTALLED;
 
-/** True once the AuthStack behind the ProviderConfig has uninstalled its Zitadel, and both are being deleted. */
+/** A ProviderConfig hears of an uninstall from the resource that issued its credential, and remembers it once that has gone. */
+export function planUninstalled(config: ProviderConfig, login?: KubeObject | 'gone'): Plan {
+  const remembers = login === 'gone' || login?.metadata.deletionTimestamp;
+  const hears = typeof login === 'object' && sawUninstall(login);
+  if (!hears && !(remembers && sawUninstall(config))) return {};
+  const message =
+    'Its Zitadel was uninstalled. Install it again, or delete this object and those that name it.';
+  return blockedBy(wait(UNINSTALLED, message));
+}
+
+/** True once the AuthStack behind the ProviderConfig has uninstalled its Zitadel. */
 export const isServerRemoved = (user: Managed, { config }: NamedConfig): boolean =>
   config ? goesWithItsServer(config) : sawUninstall(user);
 
