@@ -13,7 +13,8 @@ spec:
     # Outside a sandbox, use secretRef.
     masterkey: { inline: only-for-the-sandbox-32-bytes-ok }
   database:
-    embedded: {}
+    embedded:
+      storage: { size: 2Gi, class: psql }
   instanceDiscovery:
     enabled: true
     providerConfigRef: { kind: ProviderConfig, name: admin }

@@ -1,4 +1,5 @@
 // examples/sso, applied and deleted as a user would. The tests build on each other.
+import { isDeepStrictEqual } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { SecondFactorType } from '@zitadel/node/dist/api/generated/zitadel/policy.js';
@@ -6,7 +7,7 @@ import { Status } from 'nice-grpc';
 import { readManifests } from '../../../cli/input/read.ts';
 import { Login } from '../../../sandbox/demo/login.ts';
 import { AUTH_STACK } from '../../../src/api/authstack/kinds.ts';
-import { NAMESPACE } from '../../../src/api/builtin.ts';
+import { CONFIG_MAP, NAMESPACE } from '../../../src/api/builtin.ts';
 import type { Kind } from '../../../src/api/kind.ts';
 import { CLUSTER_PROVIDER_CONFIG, UNINSTALLED } from '../../../src/api/provider/kinds.ts';
 import { kindsWith } from '../../../src/api/provider/objects/index.ts';
@@ -16,6 +17,7 @@ import type { Name } from '../../../src/api/resource.ts';
 import { eventually } from '../../support/eventually.ts';
 import { cluster, sandbox } from '../../support/sandbox.ts';
 import { describeSlow } from '../../support/slow.ts';
+import { tasksIn } from '../../support/sso-tasks.ts';
 import { TestStack } from '../../support/stacks.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
 import { installedZitadel, zitadelClient, zitadelFetch, type ZitadelAccess } from '../../support/zitadel.ts';
@@ -29,12 +31,16 @@ const sso = (name: string) => ({ namespace: 'sso', name });
 const STACK = sso('company');
 const CHECKOUT = { namespace: 'payments', name: 'checkout' };
 
+const PIXEL =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+
 const worker = new TestWorker(sandbox, ['authstack', 'provider']);
 
-const objects: [Kind, Name][] = (await readManifests(['examples/sso'])).entries.flatMap(
-  ({ definition, manifest: { metadata } }: any) =>
+const objectsIn = async (path: string) =>
+  (await readManifests([path])).entries.flatMap(({ definition, manifest: { metadata } }): [Kind, Name][] =>
     definition ? [[definition.kind, { name: metadata.name, namespace: metadata.namespace }]] : [],
-);
+  );
+const objects = await objectsIn('examples/sso');
 
 const made = async (key: string, name: Name) =>
   (await cluster.get(kindsWith([key])[0]!, name)).status.atProvider;
@@ -225,6 +231,36 @@ describeSlow('while it runs', () => {
 
     await applyExample();
     expect((await made('Project.project', CHECKOUT)).id).toBe(id);
+  });
+});
+
+describeSlow('docs/sso.md', () => {
+  test('every task works on top of the example', async () => {
+    await cluster.apply(NAMESPACE, { name: 'search' });
+    await cluster.putSecret(sso('grace-password'), { password: 'For-this-test-1' });
+    await cluster.putSecret(sso('google-client'), { secret: 'for-this-test' });
+    await cluster.apply(CONFIG_MAP, sso('brand'), { binaryData: { 'logo.png': PIXEL } });
+    const added: [Kind, Name][] = [];
+    for (const file of tasksIn(sandbox.dir)) {
+      await sandbox.kubectl(['apply', '-f', file]);
+      for (const [kind, name] of await objectsIn(file)) {
+        await cluster.ready(kind, name);
+        if (!objects.some((one) => isDeepStrictEqual(one, [kind, name]))) added.push([kind, name]);
+      }
+    }
+    expect((await made('Policy.label', sso('acme'))).logoUrl).toContain('logo');
+    expect(await projectsIn(await admin(), await orgIdOf('search'))).toEqual(['Catalog']);
+    if (process.env.ZITADEL_BIN) {
+      const login = await wikiLogin();
+      const tokens = await login.logIn('grace@example.com', 'For-this-test-1');
+      expect((tokens.claims.groups as string[]).toSorted()).toEqual(['staff', 'viewers']);
+      await cluster.remove(kindsWith(['HumanUser.user'])[0]!, sso('grace'));
+      await expect(login.refresh(tokens)).rejects.toThrow('/oauth/v2/token answered');
+    }
+
+    await applyExample();
+    await Promise.all(added.map(([kind, name]) => cluster.remove(kind, name)));
+    await cluster.kube.delete(NAMESPACE, { name: 'search' });
   });
 });
 
