@@ -1,9 +1,8 @@
-# The platform's own objects. The label lets an AuthStack be served here.
+# The platform's own objects, which act as Zitadel's admin.
 apiVersion: v1
 kind: Namespace
 metadata:
   name: sso
-  labels: { authloom.io/stacks: 'true' }
 ---
 # A team, which administers only its own organization.
 apiVersion: v1

@@ -5,7 +5,7 @@ metadata:
   name: acme
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     name: Acme
 ---
@@ -16,7 +16,7 @@ metadata:
   name: intranet
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: acme }
     name: Intranet
@@ -32,7 +32,7 @@ metadata:
   name: staff
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     projectIdRef: { name: intranet }
     roleKey: staff
@@ -44,7 +44,7 @@ metadata:
   name: editors
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     projectIdRef: { name: intranet }
     roleKey: editors
@@ -56,7 +56,7 @@ metadata:
   name: admins
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     projectIdRef: { name: intranet }
     roleKey: admins
@@ -69,7 +69,7 @@ metadata:
   name: wiki
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   writeConnectionSecretToRef: { name: wiki-oidc }
   forProvider:
     projectIdRef: { name: intranet }

@@ -5,7 +5,7 @@ metadata:
   name: groups
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: acme }
     # The name of the script's function.
@@ -25,7 +25,7 @@ metadata:
   name: groups
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     flowType: FLOW_TYPE_CUSTOMISE_TOKEN
     triggerType: TRIGGER_TYPE_PRE_USERINFO_CREATION

@@ -14,7 +14,7 @@ metadata:
   name: partner
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: acme }
     name: Partner
@@ -31,7 +31,7 @@ metadata:
   name: acme
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: acme }
     allowRegister: false
@@ -47,7 +47,7 @@ metadata:
   name: acme
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: acme }
     primaryColor: '#0b7a75'

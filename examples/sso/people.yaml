@@ -13,7 +13,7 @@ metadata:
   name: ada
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: acme }
     userName: ada@example.com
@@ -31,7 +31,7 @@ metadata:
   name: ada-intranet
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     userIdRef: { name: ada }
     projectIdRef: { name: intranet }

@@ -5,7 +5,7 @@ metadata:
   name: payments
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     name: Payments
 ---
@@ -14,8 +14,10 @@ kind: MachineUser
 metadata:
   name: payments-admin
   namespace: sso
+  # The team may refer to it.
+  annotations: { authloom.io/allowed-namespaces: payments }
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: payments }
     userName: payments-admin
@@ -27,7 +29,7 @@ metadata:
   name: payments-admin
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   forProvider:
     orgIdRef: { name: payments }
     userIdRef: { name: payments-admin }
@@ -39,12 +41,12 @@ metadata:
   name: payments-admin
   namespace: sso
 spec:
-  providerConfigRef: { kind: ProviderConfig, name: admin }
+  providerConfigRef: { kind: ClusterProviderConfig, name: company-admin }
   writeConnectionSecretToRef: { name: payments-admin }
   forProvider:
     userIdRef: { name: payments-admin }
 ---
-# The team's namespace acts as that account, and can read neither its token nor the admin's.
+# The team's namespace acts as that account, and never gets the admin's token.
 apiVersion: zitadel.m.crossplane.io/v1beta1
 kind: ClusterProviderConfig
 metadata:

@@ -21,3 +21,18 @@ spec:
     projectIdRef: { name: checkout }
     name: Checkout
     redirectUris: [https://checkout.example.com/callback]
+---
+# In Zitadel, an organization's owner may delete an app only as an owner of its project too.
+apiVersion: project.zitadel.m.crossplane.io/v1alpha1
+kind: Member
+metadata:
+  name: checkout-owner
+  namespace: payments
+spec:
+  providerConfigRef: { kind: ClusterProviderConfig, name: payments }
+  # Without Delete, the role outlasts the apps and goes with the project.
+  managementPolicies: [Observe, Create, Update]
+  forProvider:
+    projectIdRef: { name: checkout }
+    userIdRef: { namespace: sso, name: payments-admin }
+    roles: [PROJECT_OWNER]

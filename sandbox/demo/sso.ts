@@ -16,7 +16,7 @@ import { until } from '../wait.ts';
 import { Login, type App } from './login.ts';
 import type { Scene, Stage } from './scene.ts';
 
-const STACK = { namespace: 'sso', name: 'company' };
+const STACK = { namespace: 'platform', name: 'company' };
 const INSTALLED = 'sso-zitadel';
 const PERSON = 'ada@example.com';
 
@@ -129,7 +129,10 @@ async function proveLogin({ sandbox, say, proved }: Stage, { endpoint, wiki }: C
     ),
   );
   proved('Zitadel refuses her login. Her grant is applied again.');
-  await until('her grant to go', async () => !(await sandbox.kube.list(USER_GRANT, STACK)).length);
+  await until(
+    'her grant to go',
+    async () => !(await sandbox.kube.list(USER_GRANT, { namespace: 'sso' })).length,
+  );
   await sandbox.kubectl(['apply', '-f', projectFile('examples/sso/people.yaml')]);
 }
 

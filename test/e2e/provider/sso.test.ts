@@ -28,7 +28,7 @@ const EXAMPLE = ['-R', '-f', 'examples/sso'];
 const INSTALLED = 'sso-zitadel';
 const PERSON = ['ada@example.com', 'Only-for-the-sandbox-1'] as const;
 const sso = (name: string) => ({ namespace: 'sso', name });
-const STACK = sso('company');
+const STACK = { namespace: 'platform', name: 'company' };
 const CHECKOUT = { namespace: 'payments', name: 'checkout' };
 
 const PIXEL =
@@ -266,7 +266,8 @@ describeSlow('docs/sso.md', () => {
 
 describe('one delete', () => {
   test('takes everything out of Zitadel before Zitadel goes', async () => {
-    const owned = objects.filter(([kind]) => kindsWith([(kind as any).key]).length > 0);
+    // The team's membership goes with its project.
+    const owned = objects.filter(([kind, { name }]) => 'key' in kind && name !== 'checkout-owner');
     await deleteExample();
     const lastStepOf = async (kind: Kind, name: Name, step: RegExp) =>
       (await worker.steps(worker.idOf(kind, name))).findLast((one) => step.test(one.name));
