@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
 import { SecondFactorType } from '@zitadel/node/dist/api/generated/zitadel/policy.js';
-import { Status } from 'nice-grpc';
 import { readManifests } from '../../../cli/input/read.ts';
 import { Login } from '../../../sandbox/demo/login.ts';
 import { AUTH_STACK } from '../../../src/api/authstack/kinds.ts';
@@ -134,19 +133,16 @@ describe('one apply', () => {
       await orgIdOf('acme'),
     ];
     expect(await projectsIn(team, own)).toEqual(['Checkout']);
-    await expect(management(team, acme).addProject({ name: 'Trespass' })).rejects.toMatchObject({
-      code: Status.PERMISSION_DENIED,
-    });
+    await expect(management(team, acme).addProject({ name: 'Trespass' })).rejects.toThrow(
+      'membership not found',
+    );
 
     const name = { ...CHECKOUT, name: 'trespass' };
     const providerConfigRef = { kind: 'ClusterProviderConfig', name: 'payments' };
     await cluster.apply(PROJECT, name, {
       spec: { providerConfigRef, forProvider: { orgId: acme, name: 'Trespass' } },
     });
-    await cluster.condition(PROJECT, name, 'Synced', {
-      status: 'False',
-      message: expect.stringMatching(/permission|role/i),
-    });
+    await cluster.condition(PROJECT, name, 'Reconciling', { reason: 'ZitadelPermissionDenied' });
     await cluster.remove(PROJECT, name);
     expect(await projectsIn(await admin(), acme)).toEqual(['Intranet']);
   });
