@@ -48,7 +48,7 @@ function privateKeyOf(pem: string, origin: string): KeyObject {
   throw invalidCredentials(`The key in ${origin} is not an RSA private key in PEM form. Replace it.`);
 }
 
-function sign(
+export function sign(
   key: KeyObject,
   { user, audience, keyId }: { user: string; audience: string | string[]; keyId?: string },
 ): Promise<string> {
