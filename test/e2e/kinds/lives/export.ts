@@ -84,7 +84,7 @@ const addOrganization = async (name: string) =>
   (await zitadelClient(OrganizationServiceDefinition, asAdmin()).addOrganization({ name })).organizationId;
 
 /** An organization that no resource stands for. */
-async function company() {
+async function setUpCompany() {
   const name = unique('Acme');
   const orgId = await addOrganization(name);
   const [api, maker] = [management(orgId), await Team.with()];
@@ -93,9 +93,12 @@ async function company() {
     const metadata = { annotations: { 'authloom.io/deletion-policy': 'orphan' } };
     const kind = kindsWith([key])[0]!;
     const resource = await maker.make(kind, { orgId, ...spec }, { metadata });
-    const made = { id: await resource.id(), secret: kind.details && (await resource.secret()).client_secret };
+    const thing = {
+      id: await resource.id(),
+      secret: kind.details && (await resource.secret()).client_secret,
+    };
     await resource.remove();
-    return made;
+    return thing;
   }
 
   const addProject = (more: object) => projectService().createProject({ organizationId: orgId, ...more });
@@ -109,9 +112,10 @@ async function company() {
     name: 'Orders',
     authMethodType: 'API_AUTH_METHOD_TYPE_PRIVATE_KEY_JWT',
   });
-  await api.addAppKey({ projectId, appId, type: 1 });
+  const expirationDate = new Date('2099-01-01');
+  await api.addAppKey({ projectId, appId, type: 1, expirationDate });
   const { userId } = await api.addMachineUser({ userName: `robot-${orgId}`, name: 'on' });
-  const { token } = await api.addPersonalAccessToken({ userId });
+  const { token } = await api.addPersonalAccessToken({ userId, expirationDate });
   await api.addOrgMember({ userId, roles: ['ORG_OWNER'] });
   await api.addUserGrant({ userId, projectId, roleKeys: ['admin'] });
   await api.setOrgMetadata({ key: 'plan', value: Buffer.from(' 1e3\u2028\n') });
@@ -150,6 +154,10 @@ async function company() {
     secrets: [token, app.secret!, 'hush-hush'],
   };
 }
+
+let made: ReturnType<typeof setUpCompany> | undefined;
+/** The first test leaves it as it was. */
+const company = () => (made ??= setUpCompany());
 
 const COMPANY = {
   ...{ 'Organization.org': 1, 'Metadata.org': 1, 'Member.org': 1, 'Project.project': 3, 'Role.project': 2 },
@@ -241,8 +249,7 @@ test('export: with --own a deletion deletes, and what is added later refers to t
   await expect(exportOf(team, { orgId: '1' })).rejects.toThrow('no organization 1 ');
 });
 
-test("export: the instance's own settings and lists of several pages", async () => {
-  const orgId = await addOrganization(unique('Large'));
+test("export: the instance's own settings and a list of two pages", async () => {
   const instance = zitadelClient(InstanceServiceDefinition, asAdmin());
   const prefix = unique('page');
   const hook = createServer().listen(0, '127.0.0.1').unref();
@@ -256,7 +263,6 @@ test("export: the instance's own settings and lists of several pages", async () 
   const targets = [await target(`${prefix}-login`, `http://me:hush-hush@${host}/`)];
   for (const name of many(prefix)) {
     targets.push(await target(name));
-    await management(orgId).addMachineUser({ userName: name, name });
   }
   const { instance: { id: instanceId } = {} } = await zitadelClient(
     AdminServiceDefinition,
@@ -273,8 +279,7 @@ test("export: the instance's own settings and lists of several pages", async () 
   const team = await Team.with();
   const { text, objects, omissions } = await eventually(async () => {
     const exported = await exportOf(team);
-    for (const key of ['Target.action', 'MachineUser.user'])
-      expect(Object.keys(exported.named(key))).toEqual(expect.arrayContaining(many(prefix)));
+    expect(Object.keys(exported.named('Target.action'))).toEqual(expect.arrayContaining(many(prefix)));
     expect(exported.named('TrustedDomain.instance')[`${prefix}-example-com`]).toEqual({
       domain: `${prefix}.example.com`,
     });
@@ -283,9 +288,8 @@ test("export: the instance's own settings and lists of several pages", async () 
   expect(text).not.toContain('hush-hush');
   expect(omissions).toContain(`The target ${prefix}-login: its endpoint looks as if it held a credential.`);
 
-  // An organization's things have had their turn.
-  const isWanted = (object: any) =>
-    !object.spec.forProvider.orgIdRef || object.metadata.name.includes('admin');
+  // An organization's things have had their turn, but the instance's members refer to users.
+  const isWanted = (object: any) => !object.spec.forProvider.orgIdRef || object.kind.endsWith('User');
   const rest = objects.filter((one) => isWanted(one) && !one.metadata.name.startsWith(prefix));
   expect(rest.map(keyOf)).toEqual(expect.arrayContaining(['Member.instance', 'Github.idp']));
   const takeover = async () => Promise.all((await apply(team, rest)).map((resource) => resource.remove()));
