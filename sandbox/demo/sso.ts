@@ -100,7 +100,7 @@ async function proveSettings({ sandbox, proved }: Stage, { endpoint, wiki, made 
   proved("Acme's login demands an authenticator app, offers the provider Partner and has Acme's colour.");
 
   const { project } = await asTeam.getProjectByID({ id: teamApp?.projectId });
-  const isRefused = await asTeam.addProject({ name: 'Trespass' }, acme).then(
+  const isRefused = await asTeam.listProjects({}, acme).then(
     () => false,
     (error: unknown) => hasReason(error, 'ZitadelPermissionDenied') || Promise.reject(error),
   );

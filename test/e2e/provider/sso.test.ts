@@ -133,9 +133,7 @@ describe('one apply', () => {
       await orgIdOf('acme'),
     ];
     expect(await projectsIn(team, own)).toEqual(['Checkout']);
-    await expect(management(team, acme).addProject({ name: 'Trespass' })).rejects.toThrow(
-      'membership not found',
-    );
+    await expect(projectsIn(team, acme)).rejects.toThrow('membership not found');
 
     const name = { ...CHECKOUT, name: 'trespass' };
     const providerConfigRef = { kind: 'ClusterProviderConfig', name: 'payments' };
@@ -287,7 +285,10 @@ describeSlow('afterwards', () => {
 
   test('a clean-up that cannot finish holds Zitadel only for a while, and then nothing hangs', async () => {
     const { id: projectId, orgId } = await made('Project.project', CHECKOUT);
-    await management(await admin(), orgId).addAPIApp({ projectId, name: 'Made by hand' });
+    await management(await admin(), orgId).bulkAddProjectRoles({
+      projectId,
+      roles: [{ key: 'by-hand', displayName: 'By hand' }],
+    });
     await sandbox.kubectl(['delete', ...EXAMPLE, '--wait=false', '--ignore-not-found']);
     await cluster.reaches(PROJECT, CHECKOUT, 'Waiting', 'InUse');
     await cluster.condition(AUTH_STACK, STACK, 'Ready', { reason: 'InUse' });
