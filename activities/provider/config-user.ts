@@ -12,7 +12,7 @@ type Planning<T> = (object: T, via: NamedConfig) => Promise<Plan>;
 /** The planner of a kind that names a ProviderConfig, with Crossplane's conditions. Each plan is given that config. */
 export const configUserPlanner = <T extends Managed>(
   connector: Connector,
-  own: Pick<Planner<T>, 'kind' | 'shows' | 'orphan'> & {
+  own: Pick<Planner<T>, 'kind' | 'shows' | 'orphan' | 'credentials'> & {
     apply: Planning<T>;
     remove?: Planning<T>;
     revoke?: Planning<T>;
@@ -23,6 +23,7 @@ export const configUserPlanner = <T extends Managed>(
     present: presentManaged,
     shows: own.shows ?? SHOWN,
     orphan: own.orphan,
+    credentials: own.credentials,
     async apply(object) {
       const via = await connector.configOf(object);
       requireLive(object, via);

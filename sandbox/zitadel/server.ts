@@ -36,14 +36,13 @@ async function respond(
   const body = await buffer(request);
   if (!headers['content-type']?.startsWith('application/grpc')) {
     const isUpload = headers['content-type']?.startsWith('multipart/');
-    const { status, body: reply } = await answer(
-      method,
-      url,
-      body.toString(isUpload ? 'latin1' : 'utf8'),
-      visit,
-    );
+    const {
+      status,
+      body: reply,
+      headers: more,
+    } = await answer(method, url, body.toString(isUpload ? 'latin1' : 'utf8'), visit);
     const plain = typeof reply === 'string' || Buffer.isBuffer(reply);
-    response.writeHead(status, { 'content-type': plain ? 'text/plain' : 'application/json' });
+    response.writeHead(status, { 'content-type': plain ? 'text/plain' : 'application/json', ...more });
     response.end(plain ? reply : JSON.stringify(reply));
     return;
   }

@@ -2,7 +2,7 @@
 import { adopts } from '../../../src/api/kind.ts';
 import type { Plan } from '../../../src/api/plan.ts';
 import { Problem, tried } from '../../../src/api/problem.ts';
-import { valuesIn, type Values } from '../../../src/api/provider/fields.ts';
+import { fieldsWhere, valuesIn, type Values } from '../../../src/api/provider/fields.ts';
 import { EXTERNAL_NAME, allows } from '../../../src/api/provider/kinds.ts';
 import { kindsWith } from '../../../src/api/provider/objects/index.ts';
 import { superseded } from '../../../src/api/run.ts';
@@ -19,6 +19,7 @@ import * as creation from '../../../src/plan/provider/managed/creation.ts';
 import {
   holding,
   isInherited,
+  isRetiring,
   namedAs,
   onlyObserves,
   step,
@@ -92,7 +93,12 @@ async function planFor(
   const afterwards = overlaid(kind.fields, thing.values, writes ? wanted : {});
   if (writes && spec.gone) throw spec.gone;
   if (writes) await check(session, { ...thing.at, ...afterwards }, thing);
-  const facts = await observeSecret(session, thing, { ...wanted, ...afterwards });
+  // What Zitadel never shows, such as a public key of your own, decides what was issued although only initProvider has it.
+  const unseen = valuesIn(
+    spec.wanted,
+    fieldsWhere(kind.fields, ({ fixed, unread }) => fixed && unread),
+  );
+  const facts = await observeSecret(session, thing, { ...unseen, ...wanted, ...afterwards });
   const secret = facts ? planSecret(kind, object, { thing, owned, place }, facts) : {};
   const target = titleOf(kind, { ...thing.values, ...thing.at });
   const adoption = step(
@@ -114,7 +120,7 @@ async function planFor(
   );
 }
 
-/** Pointing a resource at another thing is a change of what is fixed. A name that has outlived its thing is none. */
+/** Pointing a resource at another thing is a change of what is fixed. A name that has outlived its thing, or a rotation, is none. */
 async function planRenamed(
   session: Session,
   wanted: Values,
@@ -123,7 +129,8 @@ async function planRenamed(
   const named = session.kind.externalName
     ? undefined
     : namedAddress(session, { ...wanted, ...at, id: undefined });
-  if (!named || named.id === at.id || !(await look(session, named))) return undefined;
+  if (!named || named.id === at.id || isRetiring(session.object, named.id) || !(await look(session, named)))
+    return undefined;
   return blockedBy(update.fixedFieldChanged(titleOf(session.kind, { ...values, ...at }), [EXTERNAL_NAME]));
 }
 

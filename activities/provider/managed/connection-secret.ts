@@ -43,7 +43,7 @@ export async function readSecret(
 }
 
 /** The Secret that it wrote under another name, whose credentials move. */
-async function formerSecret(session: Session): Promise<plan.Stored | undefined> {
+export async function formerSecret(session: Session): Promise<plan.Stored | undefined> {
   const { object } = session;
   const name = object.status?.connectionSecret;
   const secret = name && name !== plan.secretNameOf(object) ? await readSecret(session, name) : undefined;

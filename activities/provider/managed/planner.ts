@@ -1,42 +1,34 @@
 import { isPaused } from '../../../src/api/kind.ts';
 import type { Plan } from '../../../src/api/plan.ts';
 import { fieldsWhere } from '../../../src/api/provider/fields.ts';
-import { configPathOf, configRefTo, doubtAbout } from '../../../src/api/provider/kinds.ts';
+import { configPathOf } from '../../../src/api/provider/kinds.ts';
 import type { ManagedKind, ManagedObject } from '../../../src/api/provider/managed-kind.ts';
-import { refusalOf, type Use } from '../../../src/plan/consent.ts';
-import { isServerRemoved, useOf, type NamedConfig } from '../../../src/plan/provider/config-use.ts';
+import { refusalOf } from '../../../src/plan/consent.ts';
+import { isServerRemoved, type NamedConfig } from '../../../src/plan/provider/config-use.ts';
 import { planRelease } from '../../../src/plan/provider/managed/connection-secret.ts';
-import { isInherited } from '../../../src/plan/provider/managed/record.ts';
+import { recordedConfigOf } from '../../../src/plan/provider/managed/record.ts';
 import { hasToCleanUp, stays } from '../../../src/plan/provider/managed/removal.ts';
 import { planNarrowing } from '../../../src/plan/provider/managed/update.ts';
 import { requirePolicies } from '../../../src/plan/provider/managed/wanted.ts';
-import { mayUse } from '../../core/consent.ts';
 import type { Planner } from '../../core/module.ts';
 import { configUserPlanner } from '../config-user.ts';
 import type { Services } from '../connection.ts';
 import { planApply } from './apply.ts';
 import { readSecret } from './connection-secret.ts';
+import { refusedUse } from './consent.ts';
 import { isBindingRefused } from './references.ts';
 import { heldAnyway, planRemoval, planWithdrawal } from './remove.ts';
+import { credentialsOf } from './rotation/index.ts';
 import { openSession } from './session.ts';
-
-/** The use of a ClusterProviderConfig that its owner does not allow, if there is one. */
-function refusedUse(object: ManagedObject, via: NamedConfig): Use | undefined {
-  const use = useOf(object, via);
-  const served = isInherited(object) && doubtAbout(object) === undefined;
-  return use && !mayUse({ ...use, served }) ? use : undefined;
-}
 
 export function managedPlanner(services: Services, kind: ManagedKind): Planner {
   const { connector } = services;
 
   /** It goes through the ProviderConfig that gave the access, whichever one the spec has come to name. */
   async function withdrawal(object: ManagedObject): Promise<Plan | undefined> {
-    const path = object.status?.zitadel?.providerConfig;
+    const providerConfigRef = recordedConfigOf(object);
     // A person's account is data, and is not destroyed on another's say.
-    if (!kind.access || kind.key === 'HumanUser.user' || !path) return undefined;
-    const [name = '', namespace] = path.split('/').reverse();
-    const providerConfigRef = configRefTo({ name, namespace });
+    if (!kind.access || kind.key === 'HumanUser.user' || !providerConfigRef) return undefined;
     const via = await connector.configOf({ ...object, spec: { providerConfigRef } });
     if (!via.config || isServerRemoved(object, via)) return undefined;
     if (!refusedUse(object, via) && !(await isBindingRefused({ ...services, object }, kind)))
@@ -57,6 +49,7 @@ export function managedPlanner(services: Services, kind: ManagedKind): Planner {
 
   return configUserPlanner<ManagedObject>(connector, {
     kind,
+    credentials: credentialsOf(services, kind),
     shows: Object.keys(fieldsWhere(kind.fields, ({ personal }) => !personal)),
     async apply(object, via) {
       requirePolicies(object);

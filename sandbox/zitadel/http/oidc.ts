@@ -2,6 +2,7 @@ import { assertedSubject, tokenHolder } from '../authentication.ts';
 import { digestOf, hasPassed, isActive, issueToken, MACHINE_KEYS, ORGS, USERS } from '../model.ts';
 import { header, instanceOf, issuerOf, type Visit } from '../origin.ts';
 import { mayReturnTo } from '../redirects.ts';
+import { shownKeys } from '../services/web-keys.ts';
 import { APP_KEYS, APPS, PROJECTS, type App } from '../tenant-model.ts';
 import { ok, type Reply, type Route } from './route.ts';
 
@@ -80,6 +81,15 @@ export const oidcRoutes: Record<string, Route> = {
       userinfo_endpoint: `${issuer}/oidc/v1/userinfo`,
       jwks_uri: `${issuer}/oauth/v2/keys`,
     });
+  },
+
+  // Only their IDs, since nothing here is signed with one.
+  'GET /oauth/v2/keys'(visit) {
+    const keys = shownKeys({ ...visit, instance: instanceOf(visit) }).map(({ id }) => ({
+      kid: id,
+      use: 'sig',
+    }));
+    return { ...ok({ keys }), headers: { 'cache-control': 'max-age=300, must-revalidate' } };
   },
 
   'POST /oauth/v2/token'(visit, body) {

@@ -4,6 +4,7 @@ export interface Reply {
   status: number;
   /** Text and bytes are sent as they are, anything else as JSON. */
   body: unknown;
+  headers?: Record<string, string>;
 }
 
 /** Runs as one transaction. The body of a GET is its query. */

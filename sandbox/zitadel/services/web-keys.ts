@@ -10,12 +10,12 @@ import { permit } from '../permissions.ts';
 import { implement, type Call, type Method } from '../rpc.ts';
 import { table } from '../store.ts';
 
-type WebKey = Row & CreateWebKeyRequest;
+type WebKey = Row & CreateWebKeyRequest & { changedAt?: string };
 
 const WEB_KEYS = table<WebKey>('webKeys');
 
 /** An instance starts with an active key and a spare one. */
-const firstKeys = ({ instance: { id, createdAt } }: Call): WebKey[] =>
+const firstKeys = ({ instance: { id, createdAt } }: Pick<Call, 'instance'>): WebKey[] =>
   [State.STATE_ACTIVE, State.STATE_INITIAL].map((state) => ({
     id: String(BigInt(id) + BigInt(state)),
     createdAt,
@@ -30,14 +30,19 @@ function writable(call: Call, permission: string): WebKey[] {
   return keys;
 }
 
+export function shownKeys(call: Pick<Call, 'instance' | 'store'>): readonly WebKey[] {
+  const keys = call.store.lagging(WEB_KEYS);
+  return keys.length > 0 ? keys : firstKeys(call);
+}
+
 export const webKeyMethods: Method[] = implement(WebKeyServiceDefinition, {
   listWebKeys(_, call) {
     permit(call, 'iam.web_key.read');
-    const keys = call.store.lagging(WEB_KEYS);
     return {
-      webKeys: (keys.length > 0 ? keys : firstKeys(call)).map((key) => ({
+      webKeys: shownKeys(call).map((key) => ({
         ...key,
         creationDate: new Date(key.createdAt),
+        changeDate: new Date(key.changedAt ?? key.createdAt),
       })),
     };
   },
@@ -54,8 +59,10 @@ export const webKeyMethods: Method[] = implement(WebKeyServiceDefinition, {
       keys.find((key) => key.id === id),
       notFound('COMMAND-teiG3', 'Web key not found'),
     );
-    for (const key of keys) if (key.state === State.STATE_ACTIVE) key.state = State.STATE_INACTIVE;
-    next.state = State.STATE_ACTIVE;
+    const changedAt = new Date().toISOString();
+    for (const key of keys.filter(({ state }) => state === State.STATE_ACTIVE))
+      Object.assign(key, { state: State.STATE_INACTIVE, changedAt });
+    Object.assign(next, { state: State.STATE_ACTIVE, changedAt });
     return {};
   },
   deleteWebKey({ id }, call) {

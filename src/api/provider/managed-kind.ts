@@ -6,6 +6,17 @@ import type { ConfigRef, Policy } from './schema.ts';
 
 export const MANAGED_WORKFLOW = 'reconcileManaged';
 
+/** The credential of a kind's things that can be rotated. */
+export interface Rotates {
+  /** Its key in `status.credentials`. */
+  name: string;
+  noun: string;
+  /** Its key among the kind's `details`. */
+  detail?: string;
+  /** The thing stays, and `reissue` ends the old one. Otherwise a second thing is created, and the old one deleted later. */
+  sole?: boolean;
+}
+
 /** All that a kind says of itself. `fields` are those of `forProvider`, under the provider's names. */
 export interface Row<F extends Fields = Fields, R extends Fields = Fields> {
   /** Where it is not what English makes of the kind's name. */
@@ -35,6 +46,8 @@ export interface Row<F extends Fields = Fields, R extends Fields = Fields> {
   details?: Record<string, string>;
   /** Kinds, as `Kind.group`, whose objects end the wait that its `check` asks for. */
   awaits?: string[];
+  rotates?: Rotates;
+  expiresAt?: Kind['expiresAt'];
 }
 
 export type ManagedKind<F extends Fields = Fields, R extends Fields = Fields> = Kind &

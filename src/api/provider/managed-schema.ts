@@ -165,6 +165,7 @@ export function definitionOf(
     ...rest,
     kind,
     description: kind.description,
+    rotates: !!kind.rotates,
     get spec() {
       return (built.spec ??= specOf(kind));
     },

@@ -32,6 +32,7 @@ export interface Reply {
   status: number;
   body: string;
   retryAfterMs?: number;
+  cacheControl?: string;
 }
 
 interface Request {
@@ -95,7 +96,12 @@ function send(endpoint: Endpoint, path: string, { method, form, body, headers }:
           .end(content);
       });
       const { statusCode: status = 0, headers: replied } = response;
-      return { status, body: await text(response), retryAfterMs: retryAfterMs(replied['retry-after']) };
+      return {
+        status,
+        body: await text(response),
+        retryAfterMs: retryAfterMs(replied['retry-after']),
+        cacheControl: replied['cache-control'],
+      };
     } catch (error) {
       throw unanswered(endpoint.url, messageOf(signal.reason ?? error));
     }

@@ -14,6 +14,7 @@ import './lives/keys.ts';
 import './lives/identity-providers.ts';
 // These change the instance itself.
 import './lives/actions.ts';
+import './lives/rotation.ts';
 import './lives/senders.ts';
 import './lives/texts.ts';
 import './lives/policies.ts';

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect } from '@jest/globals';
 import { planFor, plannerOf } from '../../../activities/core/observe.ts';
+import { rotationEffects } from '../../../activities/core/rotation/effects.ts';
 import { subjectActivities } from '../../../activities/core/subject.ts';
 import { activities } from '../../../activities/provider/index.ts';
 import { database } from '../../../sandbox/database/part.ts';
@@ -17,6 +18,7 @@ import { withInputs } from '../../../src/clients/kube/tracking.ts';
 import { log } from '../../../src/clients/log.ts';
 import { withSharedReads } from '../../../src/clients/shared-reads.ts';
 import { Zitadel } from '../../../src/clients/zitadel/zitadel.ts';
+import { condition } from '../../../src/plan/conditions.ts';
 import { READY, mergeFindings } from '../../../src/plan/plan.ts';
 import { purposeOf } from '../../../src/plan/purpose.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
@@ -81,6 +83,30 @@ export async function writesDuring(work: () => Promise<unknown>) {
     .map(({ method }) => method);
 }
 
+const rotation: any = rotationEffects(kube, module.planners);
+
+/** Hears of each step of a rotation once it has run. What it throws, if that is no Problem, ends the run as a kill would. */
+export const job = { after: (_step: string): unknown => undefined };
+
+/** As the workflow rotateCredential does it. */
+async function rotateCredential(ref: object, args: object) {
+  async function run(step: string) {
+    const result = await rotation[step](ref, args);
+    await job.after(step);
+    return result;
+  }
+  try {
+    if ((await run('issueCredential')).later) return;
+    await run('proveCredential');
+    await run('storeCredential');
+  } catch (error) {
+    if (error instanceof Problem) await run('withdrawCredential');
+    throw error;
+  }
+}
+
+const effects: any = { ...module.effects, ...rotation, rotateCredential };
+
 const STATES: any = { retry: 'Retrying', wait: 'Waiting', stall: 'Stalled' };
 
 export class Resource {
@@ -144,22 +170,32 @@ export class Resource {
       const [purpose, inputs] = [purposeOf(this.kind, subject), {}];
       const plan = await withInputs(inputs, () => this.plan(purpose));
       let draft = mergeFindings(plan.now);
-      let problem: any = plan.problems?.[0];
-      try {
-        for (const { activity, args, changes, afterwards } of plan.steps ?? []) {
-          steps.push(activity.replace(this.kind.key, ''));
-          const result = await (module.effects[activity] as any)(
-            subject.ref,
-            JSON.parse(JSON.stringify(args)),
-            { ids: {}, changes },
-          );
-          draft = mergeFindings(draft, afterwards, result?.now);
+      const failed: any[] = [];
+      for (const step of plan.steps ?? []) {
+        const isHeldUp = ({ part, error }: any) => part === step.part || error.reason === SUPERSEDED;
+        if (!step.revokes && failed.some(isHeldUp)) continue;
+        steps.push(step.activity.replace(this.kind.key, ''));
+        if (step.job) {
+          await writeStatus(typeOf(this.kind), JSON.parse(JSON.stringify({ subject, draft, inputs })));
+          draft = mergeFindings();
         }
-        draft = mergeFindings(draft, plan.afterwards);
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        [problem, plan.again] = [error, false];
+        try {
+          const result = await effects[step.activity](subject.ref, JSON.parse(JSON.stringify(step.args)), {
+            ids: {},
+            changes: step.changes,
+          });
+          draft = mergeFindings(draft, step.afterwards, result?.now);
+        } catch (error) {
+          if (!(error instanceof Problem)) throw error;
+          const told = error.reason !== SUPERSEDED && step.failureCondition;
+          const conditions = told ? { [told]: condition(false, error.reason, error.message) } : {};
+          draft = mergeFindings(draft, { conditions });
+          failed.push({ part: step.part, error, told });
+        }
       }
+      if (failed.length === 0) draft = mergeFindings(draft, plan.afterwards);
+      else plan.again = false;
+      const problem: any = failed.find(({ told }) => !told)?.error ?? plan.problems?.[0];
       const state = problem
         ? STATES[problem.handling]
         : { apply: 'Ready', revoke: 'Paused' }[purpose as string];

@@ -5,6 +5,7 @@ import { NAMESPACE } from '../../../src/api/builtin.ts';
 import { PROVIDER_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { kindsWith } from '../../../src/api/provider/objects/index.ts';
 import { typeOf } from '../../../src/api/resource.ts';
+import { ROTATED, ROTATE_AT } from '../../../src/api/rotation.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Plans } from '../../support/plans.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -109,12 +110,25 @@ test('one of each shape comes up from one apply, children first, is repaired, an
     expect((await zitadel.getProjectByID({ id: ids.shop })).project!.name).toBe('Store'),
   );
 
+  await cluster.annotate(TOKEN, at('token'), { [ROTATE_AT]: 'now;overlap=0' });
+  await cluster.condition(TOKEN, at('token'), ROTATED, { reason: 'Rotated' });
+  const rotated = (await cluster.secret(at('token')))!['attribute.token']!;
+  expect(await whoIs({ ...ownZitadel(), token })).toBeUndefined();
+  expect(await whoIs({ ...ownZitadel(), token: rotated })).toBe(ids.robot);
+
   const clientSecret = (await cluster.secret(at('web')))!['attribute.client_secret']!;
   expect(
-    leaked(await worker.everythingVisible(KINDS), [PASSWORD, IDP_SECRET, EMAIL, token, clientSecret]),
+    leaked(await worker.everythingVisible(KINDS), [
+      PASSWORD,
+      IDP_SECRET,
+      EMAIL,
+      token,
+      rotated,
+      clientSecret,
+    ]),
   ).toEqual([]);
 
   await cluster.remove(NAMESPACE, { name: namespace });
-  expect(await whoIs({ ...ownZitadel(), token })).toBeUndefined();
+  expect(await whoIs({ ...ownZitadel(), token: rotated })).toBeUndefined();
   await eventually(async () => expect(await organizationIds(ownZitadel())).not.toContain(ids.acme));
 });

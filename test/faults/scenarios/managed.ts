@@ -5,6 +5,7 @@ import { SECRET } from '../../../src/api/builtin.ts';
 import { DELETION_POLICY } from '../../../src/api/kind.ts';
 import { EXTERNAL_NAME, PROVIDER_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { kindsWith } from '../../../src/api/provider/objects/index.ts';
+import { ROTATED, ROTATE_AT, ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
 import { eventually } from '../../support/eventually.ts';
 import { organizationIds, whoIs, zitadelClient, zitadelFetch } from '../../support/zitadel.ts';
 import type { Scenario } from '../support/run.ts';
@@ -145,6 +146,21 @@ export const managed: Scenario = {
       await run.delete(SECRET, 'web');
     }
     await run.chapter('lose the Secrets', loseSecrets, prove);
+
+    async function rotate() {
+      const [token, app] = [run.at('token'), run.at('web')];
+      const [old, oldApp] = [(await run.secret('token'))['attribute.token'], await run.secret('web')];
+      await run.cluster.annotate(TOKEN, token, { [ROTATE_AT]: 'now' });
+      await run.cluster.annotate(APP, app, { [ROTATE_AT]: 'now;overlap=0' });
+      await run.cluster.condition(TOKEN, token, ROTATED, { reason: 'Overlapping' });
+      expect(await whoIs({ ...access, token: old })).toBeDefined();
+      await run.cluster.annotate(TOKEN, token, { [ROTATE_OVERLAP]: '0' });
+      refusedTokens.push(old);
+      await run.cluster.condition(TOKEN, token, ROTATED, { reason: 'Rotated' });
+      await run.cluster.condition(APP, app, ROTATED, { reason: 'Rotated' });
+      expect(await run.secret('web')).not.toEqual(oldApp);
+    }
+    await run.chapter('rotate', rotate, prove);
 
     async function visit() {
       const { id } = await (await api()).addProject({ name: 'By hand' });

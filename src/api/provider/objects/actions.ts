@@ -71,6 +71,7 @@ export const expirationSigningKey = duration(
 export const TARGET = managedKind('Target.action', {
   description: 'An endpoint of yours that Zitadel calls where an execution says.',
   noun: 'target',
+  rotates: { name: 'signingKey', noun: 'signing key', detail: 'signing_key', sole: true },
   details: SIGNING_KEY,
   fields: {
     name: text('Unique in the instance.', REQUIRED),
@@ -164,6 +165,7 @@ const chosen = (description: string, prefix: string, words: string[]): ReturnTyp
 export const WEB_KEY = managedKind('Webkey.zitadel', {
   description: 'A key pair for signing tokens. It is published at once, and signs once it is made active.',
   noun: 'web key',
+  rotates: { name: 'webKey', noun: 'web key' },
   fields: {
     orgId: anyOrganization,
     rsa: block(

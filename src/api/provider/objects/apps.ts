@@ -38,9 +38,17 @@ const details = {
   issuer,
 };
 
+export const CLIENT_SECRET = {
+  name: 'clientSecret',
+  noun: 'client secret',
+  detail: 'client_secret',
+  sole: true,
+};
+
 export const OIDC_APP = managedKind('Oidc.application', {
   ...APP,
   description: 'An app that logs people in with OpenID Connect.',
+  rotates: CLIENT_SECRET,
   fields: {
     ...named,
     redirectUris: set('Where people may be sent after logging in.'),
@@ -102,6 +110,7 @@ export const OIDC_APP = managedKind('Oidc.application', {
 export const API_APP = managedKind('API.application', {
   ...APP,
   description: 'An API that asks Zitadel about the tokens that it is sent.',
+  rotates: CLIENT_SECRET,
   fields: {
     ...named,
     authMethodType: choice('How it proves who it is. BASIC gets a client secret.', [

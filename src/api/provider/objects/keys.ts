@@ -1,10 +1,11 @@
+import type { KubeObject } from '../../resource.ts';
 import { ADDRESS, choice, id, orgId, projectId, text, time } from '../fields.ts';
-import { managedKind, type ManagedKind } from '../managed-kind.ts';
+import { managedKind, type ManagedKind, type ManagedObject } from '../managed-kind.ts';
 
 /** The expiry that Zitadel gives to what was asked for without one. */
 export const NEVER = '9999-12-31T23:59:59.000Z';
 
-const expirationDate = time('When it stops working. If left out, never. It is not renewed.', {
+const expirationDate = time('When it stops working. If left out, never. A rotation keeps this date.', {
   fixed: true,
   preset: NEVER,
 });
@@ -17,9 +18,18 @@ const userId = id('Its machine user.', ['MachineUser.user'], ADDRESS);
 
 const credentials = 'The JSON for a ProviderConfig that acts as this user.';
 
+function expiresAt(object: KubeObject): string | undefined {
+  const date = (object as ManagedObject).status?.atProvider?.expirationDate;
+  return typeof date === 'string' && Date.parse(date) < Date.parse(NEVER) ? date : undefined;
+}
+
+const KEY = { name: 'key', noun: 'key', detail: 'key_details' };
+
 export const APP_KEY = managedKind('Key.application', {
   description: 'A key by which an app proves who it is. Its authMethodType must be PRIVATE_KEY_JWT.',
   noun: 'app key',
+  rotates: KEY,
+  expiresAt,
   access: true,
   importName: ['id', 'projectId', 'appId', 'orgId'],
   orgFrom: ['projectId', 'appId'],
@@ -37,6 +47,8 @@ export const APP_KEY = managedKind('Key.application', {
 export const USER_KEY = managedKind('Key.user', {
   description: 'A key by which a machine user gets tokens.',
   noun: 'user key',
+  rotates: KEY,
+  expiresAt,
   access: true,
   importName: ['id', 'userId', 'orgId'],
   orgFrom: ['userId'],
@@ -57,6 +69,8 @@ export const USER_KEY = managedKind('Key.user', {
 export const ACCESS_TOKEN = managedKind('AccessToken.user', {
   description: "A machine user's personal access token.",
   noun: 'token',
+  rotates: { name: 'token', noun: 'token', detail: 'token' },
+  expiresAt,
   access: true,
   importName: ['id', 'userId', 'orgId'],
   orgFrom: ['userId'],

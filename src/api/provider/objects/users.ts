@@ -13,6 +13,7 @@ import {
   type Traits,
 } from '../fields.ts';
 import { managedKind, type ManagedKind } from '../managed-kind.ts';
+import { CLIENT_SECRET } from './apps.ts';
 import { IDENTITY_PROVIDERS } from './identity-providers.ts';
 
 /** E.164. Zitadel takes a number without a country for a Swiss one. */
@@ -114,6 +115,7 @@ export const HUMAN_USER = managedKind('HumanUser.user', {
 export const MACHINE_USER = managedKind('MachineUser.user', {
   ...USER,
   description: 'An account for a program. It logs in with a key, a token or a client secret.',
+  rotates: CLIENT_SECRET,
   fields: {
     orgId,
     userId: chosenId,

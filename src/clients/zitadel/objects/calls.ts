@@ -17,6 +17,9 @@ export interface Found<V = Values> {
   trouble?: string;
   /** Moves with every change. A stored credential is tried again when it does. */
   sequence?: string;
+  /** Where a rotation goes by them. */
+  createdAt?: string;
+  changedAt?: string;
   /** Zitadel hides it and may bring it back, so it is taken to be there until it has been deleted. */
   presumed?: boolean;
 }
@@ -80,6 +83,8 @@ export interface Calls<V = Values> {
   reissue?(zitadel: Zitadel, at: At<V>): Promise<Details>;
   /** False only if Zitadel turns the stored credential down. */
   accepts?(zitadel: Zitadel, at: At<V>, stored: Details): Promise<boolean>;
+  /** For a rotation, where `accepts` does not try it as a client would. */
+  works?(zitadel: Zitadel, at: At<V>, stored: Details): Promise<boolean>;
 
   /** For an export. Of two kinds with one noun, only one has it. */
   list?: {

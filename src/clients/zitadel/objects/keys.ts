@@ -8,6 +8,7 @@ import { waitInZitadel } from '../../../api/zitadel/waits.ts';
 import { parseJson } from '../../json.ts';
 import { readApp, takesKeys, type AppAt } from '../apps.ts';
 import { unlessGone } from '../errors.ts';
+import { acceptsKeyFile } from '../key-trial.ts';
 import { listed } from '../paging.ts';
 import { machineIn, troubleOf, type UserAt } from '../users.ts';
 import { subjectOf } from '../verdicts.ts';
@@ -17,7 +18,7 @@ import { serve, type At, type Calls, type Details, type Found, type Served } fro
 import { management, unlessGoneFrom } from './services.ts';
 
 type Credential = UserAt & AppAt & { expirationDate?: string; keyType?: string };
-type Issued = { id: string; expirationDate?: Date };
+type Issued = { id: string; expirationDate?: Date; details?: { creationDate?: Date } };
 
 const expiryOf = ({ expirationDate = NEVER }: Credential): Date => new Date(expirationDate);
 const hasExpired = (credential: Credential): boolean => expiryOf(credential).getTime() <= Date.now();
@@ -94,7 +95,8 @@ function credentialCalls<F extends keyof Credential>(holder: Holder<F>, { one, a
       const trouble = hasExpired(values)
         ? `It expired at ${values.expirationDate}. Delete this resource, and create one with a later expirationDate.`
         : undefined;
-      return holder.judge(zitadel, at, issued && { values, trouble });
+      const createdAt = issued?.details?.creationDate?.toISOString();
+      return holder.judge(zitadel, at, issued && { values, trouble, createdAt });
     },
     async similar(zitadel, wanted) {
       // Any read by ID makes Zitadel bring the list up to date.
@@ -123,6 +125,9 @@ const keyFileSchema = z.object({ keyId: z.string(), key: z.string().min(1) });
 const isItsFile = (_: Zitadel, { id }: At<Credential>, { key_details = '' }: Details): Promise<boolean> =>
   Promise.resolve(keyFileSchema.safeParse(parseJson(key_details)).data?.keyId === id);
 
+const logsIn = ({ endpoint }: Zitadel, _: unknown, { key_details = '' }: Details): Promise<boolean> =>
+  acceptsKeyFile(endpoint, key_details);
+
 const newKey = (wanted: Credential): UserAt & AppAt & { type: KeyType; expirationDate: Date } => ({
   ...wanted,
   type: KeyType.KEY_TYPE_JSON,
@@ -141,6 +146,7 @@ const appKey = serve(APP_KEY, {
   delete: (zitadel, at) => management(zitadel).removeAppKey({ ...at, keyId: at.id }, at),
   issues: () => ['key_details'],
   accepts: isItsFile,
+  works: logsIn,
 });
 
 const userKey = serve(USER_KEY, {
@@ -157,6 +163,7 @@ const userKey = serve(USER_KEY, {
   delete: (zitadel, at) => management(zitadel).removeMachineKey({ ...at, keyId: at.id }, at),
   issues: ({ publicKey }) => (publicKey ? [] : ['key_details']),
   accepts: isItsFile,
+  works: logsIn,
 });
 
 const token = serve(ACCESS_TOKEN, {

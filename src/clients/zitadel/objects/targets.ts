@@ -54,10 +54,13 @@ async function targetIds(zitadel: Zitadel, targetName?: string): Promise<string[
   );
 }
 
+const readTarget = async (zitadel: Zitadel, id: string): Promise<TargetJson | undefined> =>
+  (await unlessGone(rest<{ target: TargetJson }>(zitadel, 'GET', pathOf(id))))?.target;
+
 const target = serve(TARGET, {
   unique: true,
   async get(zitadel, { id }) {
-    const found = (await unlessGone(rest<{ target: TargetJson }>(zitadel, 'GET', pathOf(id))))?.target;
+    const found = await readTarget(zitadel, id);
     return found && { values: valuesOf(found), ...signingKeyIn(found) };
   },
   similar: (zitadel, { name }) => targetIds(zitadel, name),
@@ -73,6 +76,12 @@ const target = serve(TARGET, {
     const json = { ...jsonOf(wanted), ...(rotationIn(wanted, changed) && { expirationSigningKey: '0s' }) };
     return signingKeyIn(await rest<TargetJson>(zitadel, 'POST', pathOf(wanted.id), { json }));
   },
+  async reissue(zitadel, at) {
+    const json = { ...jsonOf(at), expirationSigningKey: '0s' };
+    return signingKeyIn(await rest<TargetJson>(zitadel, 'POST', pathOf(at.id), { json })).details ?? {};
+  },
+  works: async (zitadel, { id }, stored) =>
+    (await readTarget(zitadel, id))?.signingKey === stored.signing_key,
   delete: (zitadel, { id }) => actionService(zitadel).deleteTarget({ id }),
   list: { all: async (zitadel) => (await targetIds(zitadel)).map((id) => ({ id })) },
 });

@@ -3,11 +3,16 @@ import {
   CreateWebKeyRequest,
   WebKeyServiceDefinition,
 } from '@zitadel/node/dist/api/generated/zitadel/webkey/v2/webkey_service.js';
-import { stall } from '../../../api/problem.ts';
+import { z } from 'zod';
+import { retry, stall } from '../../../api/problem.ts';
 import { ACTIVE_WEB_KEY, WEB_KEY } from '../../../api/provider/objects/actions.ts';
+import { parseJson } from '../../json.ts';
+import { request } from '../endpoint.ts';
+import { unlessGone } from '../errors.ts';
 import type { Service, Zitadel } from '../zitadel.ts';
 import { serve, type Served } from './calls.ts';
 import { fromMessage } from './messages.ts';
+import { admin } from './services.ts';
 
 const TYPES = ['rsa', 'ecdsa', 'ed25519'] as const;
 
@@ -37,11 +42,42 @@ async function addedKeys(zitadel: Zitadel): Promise<WebKey[]> {
 
 const typeOf = (key: Partial<Record<Type, unknown>>): Type => TYPES.find((type) => key[type]) ?? 'rsa';
 
+const keySetSchema = z.object({ keys: z.array(z.object({ kid: z.string() })) });
+
+/** The keys as clients fetch them, and for how long they may keep that list. */
+export async function publishedKeys({ endpoint }: Zitadel): Promise<{ ids: string[]; cachedMs: number }> {
+  const { status, body, cacheControl = '' } = await request(endpoint, '/oauth/v2/keys');
+  const keys = status === 200 && keySetSchema.safeParse(parseJson(body)).data?.keys;
+  if (!keys)
+    throw retry(
+      'ZitadelUnavailable',
+      `Reading the published keys at ${endpoint.url} failed with HTTP ${status}. Check that the worker can reach Zitadel's /oauth/v2 paths.`,
+    );
+  const [, seconds = 0] = /\bmax-age=(\d{1,9})/.exec(cacheControl) ?? [];
+  return { ids: keys.map(({ kid }) => kid), cachedMs: Number(seconds) * 1000 };
+}
+
+/** Zitadel's own, for an instance that has no OIDC settings. */
+const DEFAULT_TOKEN_LIFE_S = 12 * 3600;
+
+/** Of the tokens that a web key signs. A refresh token is not signed. */
+export async function longestTokenLifeMs(zitadel: Zitadel): Promise<number> {
+  const { settings } = (await unlessGone(admin(zitadel).getOIDCSettings({}))) ?? {};
+  const lifetimes = [settings?.accessTokenLifetime, settings?.idTokenLifetime];
+  return 1000 * Math.max(...lifetimes.map((one) => Number(one?.seconds ?? 0) || DEFAULT_TOKEN_LIFE_S));
+}
+
 const webKey = serve(WEB_KEY, {
   async get(zitadel, { id }) {
     const key = (await keysOf(zitadel)).find((one) => one.id === id);
     const values = key && fromMessage(WebKey, { ...WEB_KEY.fields, ...WEB_KEY.reports }, key);
-    return values && { values: { ...values, keyType: typeOf(key).toUpperCase() } };
+    return (
+      values && {
+        values: { ...values, keyType: typeOf(key).toUpperCase() },
+        createdAt: key.creationDate?.toISOString(),
+        changedAt: key.changeDate?.toISOString(),
+      }
+    );
   },
   similar: async (zitadel, wanted) =>
     (await keysOf(zitadel)).filter((key) => typeOf(key) === typeOf(wanted)).map(({ id }) => id),
@@ -51,16 +87,17 @@ const webKey = serve(WEB_KEY, {
   },
   async create(zitadel, wanted) {
     const type = typeOf(wanted);
-    const request = CreateWebKeyRequest.fromJSON({ [type]: { ...DEFAULTS[type], ...wanted[type] } });
-    return { id: (await service(zitadel).createWebKey(request)).id };
+    const wish = CreateWebKeyRequest.fromJSON({ [type]: { ...DEFAULTS[type], ...wanted[type] } });
+    return { id: (await service(zitadel).createWebKey(wish)).id };
   },
   delete: (zitadel, { id }) => service(zitadel).deleteWebKey({ id }),
+  works: async (zitadel, { id }) => (await publishedKeys(zitadel)).ids.includes(id),
   indispensable: async (zitadel, { id }) =>
     (await activeId(zitadel)) === id ? "It signs the instance's tokens." : undefined,
   list: { all: async (zitadel) => (await addedKeys(zitadel)).map(({ id }) => ({ id })) },
 });
 
-async function activate(zitadel: Zitadel, { keyId }: { keyId?: string }): Promise<void> {
+export async function activate(zitadel: Zitadel, { keyId }: { keyId?: string }): Promise<void> {
   await service(zitadel).activateWebKey({ id: keyId });
 }
 

@@ -10,7 +10,7 @@ import { describe, type Metadata } from '../../../api/resource.ts';
 import { controllerOf } from '../references.ts';
 import { readyWith } from '../present.ts';
 import { titleOf } from './address.ts';
-import { step, type Thing } from './record.ts';
+import { ownsHeld, step, type Thing } from './record.ts';
 
 type Details = Record<string, string>;
 
@@ -56,6 +56,23 @@ export function requireWritable(object: ManagedObject, secret: Stored | undefine
 export const keptFor = (id: string, secret?: Stored): Details =>
   (secret?.metadata.annotations?.[ISSUED_FOR] ?? id) === id ? (secret?.details ?? {}) : {};
 
+const isFromCrossplane = (object: ManagedObject, secret?: Stored): boolean =>
+  !!secret && !secret.metadata.annotations?.[ISSUED_FOR] && isControlledBy(secret, object);
+
+const mayIssue = ({ spec: { managementPolicies: policies } }: ManagedObject, canReissue: boolean): boolean =>
+  canReissue ? allows(policies, 'Update') : allows(policies, 'Create') && allows(policies, 'Delete');
+
+/** Whether a credential that its Secret lacks is issued anew, unasked. */
+export const isReissued = (
+  object: ManagedObject,
+  secret: Stored | undefined,
+  { canReissue }: { canReissue: boolean },
+): boolean =>
+  !!secretNameOf(object) &&
+  ownsHeld(object) &&
+  mayIssue(object, canReissue) &&
+  !isFromCrossplane(object, secret);
+
 export interface SecretFacts {
   secret?: Stored;
   /** What it should have, as far as that can be known without issuing anything. */
@@ -81,8 +98,7 @@ export function planSecret(
   { secret, wanted, issues, refused, canReissue }: SecretFacts,
 ): SecretPlan {
   const [args, title] = [{ ...place, at: thing.at }, titleOf(kind, { ...thing.values, ...thing.at })];
-  const isInherited =
-    !!secret && !secret.metadata.annotations?.[ISSUED_FOR] && isControlledBy(secret, object);
+  const isInherited = !!secret && isFromCrossplane(object, secret);
   const write: Step = step(kind, 'writeSecretOf', args, {
     verb: secret ? 'update' : 'create',
     system: 'Kubernetes',
@@ -104,10 +120,8 @@ export function planSecret(
           : readyWith(`${lack} ${anew}`),
       };
     const policies = object.spec.managementPolicies;
-    const isAllowed = canReissue
-      ? allows(policies, 'Update')
-      : allows(policies, 'Create') && allows(policies, 'Delete');
-    if (owned && isAllowed) return canReissue ? { after: { steps: [reissue] } } : { replace: true };
+    if (owned && mayIssue(object, canReissue))
+      return canReissue ? { after: { steps: [reissue] } } : { replace: true };
     const remedy = owned ? 'widen managementPolicies' : `set ${ADOPT}=true`;
     const message = `${lack} A new one would end the one that the clients of ${title} use. Put that one there, remove writeConnectionSecretToRef, or ${remedy}.`;
     // What only observes gets what can be read.

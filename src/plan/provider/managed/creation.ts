@@ -8,10 +8,11 @@ import { EXTERNAL_NAME } from '../../../api/provider/kinds.ts';
 import type { ManagedKind, ManagedObject, Pending } from '../../../api/provider/managed-kind.ts';
 import { WAITS_FOR, type ManagedSteps } from '../../../api/provider/managed-steps.ts';
 import { describe } from '../../../api/resource.ts';
+import { rotationsOf, type Next } from '../../../api/rotation.ts';
 import { someOf } from '../../plan.ts';
 import { OUTSIDE_POLL_MS } from '../config-use.ts';
 import { addressOf, identityOf, titleOf } from './address.ts';
-import { isIn, onlyObserves, recordedAddress, step, type Server, type Thing } from './record.ts';
+import { isIn, isRetiring, onlyObserves, recordedAddress, step, type Server, type Thing } from './record.ts';
 
 /** A call's 15 seconds, and the time that a list may trail it. */
 const PENDING_MS = 20_000;
@@ -24,6 +25,12 @@ export function requireOver({ noun }: ManagedKind, pending: Pending, now: number
   if (!isOver(pending, now)) throw wait('OutcomeUnknown', message, 1000);
 }
 
+/** The creation that a rotation has noted. */
+export function pendingIn({ note = '', since, id }: Pick<Next, 'note' | 'since' | 'id'>): Pending {
+  const { values, known } = JSON.parse(note) as Omit<Pending, 'at'>;
+  return { at: since, values: { ...values, id }, known };
+}
+
 /** Which of the similar things a creation made, where Zitadel chose the ID and the reply was lost. */
 export function madeBy(
   kind: ManagedKind,
@@ -33,16 +40,24 @@ export function madeBy(
 ): string | undefined {
   const place = ({ values }: Pending): string =>
     canonical([{ ...addressOf(kind, values), id: '' }, values.name]);
+  // What a later creation did not find there is that one's.
+  const isFrom = (id: string, theirs: Pending): boolean =>
+    theirs.values.id === id ||
+    (!!theirs.known &&
+      !theirs.values.id &&
+      theirs.at > pending.at &&
+      place(theirs) === place(pending) &&
+      !theirs.known.includes(id));
   const isAnothers = (id: string): boolean =>
-    others.some(({ status: { atProvider, pending: theirs } = {} }) => {
-      if (atProvider?.id === id || theirs?.values.id === id) return true;
-      // What a later creation did not find there is that one's.
+    others.some((other) => {
+      const { atProvider, pending: theirs } = other.status ?? {};
+      const rotations = Object.values(rotationsOf(other)).flatMap(({ next }) =>
+        next?.note ? pendingIn(next) : [],
+      );
       return (
-        !!theirs?.known &&
-        !theirs.values.id &&
-        theirs.at > pending.at &&
-        place(theirs) === place(pending) &&
-        !theirs.known.includes(id)
+        atProvider?.id === id ||
+        isRetiring(other, id) ||
+        [theirs ?? [], rotations].flat().some((one) => isFrom(id, one))
       );
     });
   const [id, ...more] = similar.filter((one) => !pending.known?.includes(one) && !isAnothers(one));

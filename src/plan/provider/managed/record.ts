@@ -3,11 +3,13 @@ import { ADOPT, adopts } from '../../../api/kind.ts';
 import type { Findings, Step, Verb } from '../../../api/plan.ts';
 import { wait } from '../../../api/problem.ts';
 import { fieldsWhere, valuesIn, type Values } from '../../../api/provider/fields.ts';
-import { EXTERNAL_NAME, OWNED, allows, configPathOf } from '../../../api/provider/kinds.ts';
+import { EXTERNAL_NAME, OWNED, allows, configPathOf, configRefTo } from '../../../api/provider/kinds.ts';
 import type { ManagedKind, ManagedObject, ManagedStatus } from '../../../api/provider/managed-kind.ts';
 import { WAITS_FOR, type Address, type ManagedSteps } from '../../../api/provider/managed-steps.ts';
+import type { ConfigRef } from '../../../api/provider/schema.ts';
 import { asWritten, normal } from '../../../api/provider/values.ts';
 import { conditionOf } from '../../../api/resource.ts';
+import { rotationsOf } from '../../../api/rotation.ts';
 import { condition } from '../../conditions.ts';
 import { addressOf, titleOf } from './address.ts';
 
@@ -32,16 +34,27 @@ export const onlyObserves = ({ spec: { managementPolicies: policies } }: Managed
 export const isInherited = ({ status }: ManagedObject): boolean =>
   !!status?.atProvider?.id && !status.zitadel;
 
+/** The ProviderConfig through which its thing was last served. */
+export function recordedConfigOf({ status }: ManagedObject): ConfigRef | undefined {
+  const [name, namespace] = status?.zitadel?.providerConfig.split('/').reverse() ?? [];
+  return name ? configRefTo({ name, namespace }) : undefined;
+}
+
+/** A rotation has replaced it, and is yet to revoke it. */
+export const isRetiring = (object: ManagedObject, id: string): boolean =>
+  Object.values(rotationsOf(object)).some(({ retiring }) => retiring?.some((old) => old.id === id));
+
 /** `fallback` has what an inherited status may lack. */
 export function recordedAddress(
   kind: ManagedKind,
-  { status }: ManagedObject,
+  object: ManagedObject,
   fallback: Values,
 ): Address | undefined {
-  const { atProvider } = status ?? {};
-  return atProvider?.id
-    ? addressOf(kind, fallback, normal(kind.fields, atProvider), { id: atProvider.id })
-    : undefined;
+  const { atProvider } = object.status ?? {};
+  if (!atProvider?.id) return undefined;
+  // A run whose job was terminated after its store writes what it saw before the job.
+  const rotated = isRetiring(object, atProvider.id) ? Object.values(rotationsOf(object))[0]?.id : undefined;
+  return addressOf(kind, fallback, normal(kind.fields, atProvider), { id: rotated ?? atProvider.id });
 }
 
 /** The values that may enter status and history. */
