@@ -17,6 +17,7 @@ import { observeAccess } from './access.ts';
 import { findUse, planRemoval } from './account-removal.ts';
 import { planSeedHolds } from './account-seeds.ts';
 import type { Services } from './services.ts';
+import { accountCredential } from './signer-rotation.ts';
 import { accountEffects } from './account-effects.ts';
 import { observeAccount, observeServer } from './account-observation.ts';
 
@@ -56,7 +57,7 @@ export function accountActivities(services: Services): ModuleActivities {
     return steps.length > 0 ? { steps, again: true } : combine(removal, await orphan(account));
   }
 
-  const plans = { apply, revoke, remove, orphan };
+  const plans = { apply, revoke, remove, orphan, credentials: [accountCredential(services)] };
   const accounts = planner({ kind: ACCOUNT, ...plans, present: presentNauth, shows: ACCOUNT_SHOWS });
   return { planners: [accounts], effects: accountEffects(services) };
 }

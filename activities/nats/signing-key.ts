@@ -11,8 +11,10 @@ import { planner, type ModuleActivities } from '../core/module.ts';
 import { keyIn } from './account-keys.ts';
 import { disown, ownSecret, removeOwned, writeOwned } from './owned-secret.ts';
 import { effectsOn, type Services } from './services.ts';
+import { signingKeyCredential } from './signer-rotation.ts';
 
-export function signingKeyActivities({ kube, operatorVersion }: Services): ModuleActivities {
+export function signingKeyActivities(services: Services): ModuleActivities {
+  const { kube, operatorVersion } = services;
   async function observe(key: SigningKey): Promise<SeenSeed | undefined> {
     const secret = await kube.get<Secret>(SECRET, secretOf(key));
     return secret && { secret, publicKey: tried(() => keyIn(secret, 'Invalid').publicKey) };
@@ -36,6 +38,7 @@ export function signingKeyActivities({ kube, operatorVersion }: Services): Modul
     apply: async (key) => planSigningKey(key, await observe(key), operatorVersion),
     remove: async (key) => planSeedRemoval(key, await ownSecret(kube, key)),
     orphan: async (key) => planSeedRemoval(key, await ownSecret(kube, key), { orphan: true }),
+    credentials: [signingKeyCredential(services)],
     present: presentSigningKey,
     watched: true,
   });

@@ -61,7 +61,10 @@ export function systemPlanners({ kube, resolver, operatorVersion, nodes }: Servi
       );
     });
     const holds = await planHeldSecrets(kube, cluster, secrets, { cleanupPending });
-    return combine(await urlFindings(cluster), holds, checked);
+    // Also when the server refuses them, which it does once they have expired.
+    const opened = unlessProblem(await tried(() => system.open()));
+    const expiry = opened && { now: { status: { systemUserExpiresAt: opened.loginExpiresAt ?? null } } };
+    return combine(await urlFindings(cluster), holds, checked, expiry);
   }
 
   async function remove(cluster: NatsCluster): Promise<Plan> {

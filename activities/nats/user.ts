@@ -2,32 +2,21 @@ import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import { digest, objectKey, versionOf } from '../../src/api/fingerprint.ts';
 import { deletionPolicyOf, isPaused } from '../../src/api/kind.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
-import {
-  ACCOUNT,
-  CREDS_KEY,
-  EARLIER_KEYS,
-  URL_KEY,
-  USER,
-  USER_ID,
-  beside,
-} from '../../src/api/nats/kinds.ts';
+import { ACCOUNT, CREDS_KEY, EARLIER_KEYS, URL_KEY, USER, USER_ID } from '../../src/api/nats/kinds.ts';
 import { USER_SHOWS, type Revocation, type UserSteps } from '../../src/api/nats/steps.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
 import type { Plan, StepResult } from '../../src/api/plan.ts';
 import { Problem, required, tried, unlessProblem, wait } from '../../src/api/problem.ts';
 import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
-import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { patchMetadata } from '../../src/clients/kube/update.ts';
-import { formatCreds, nowInSeconds, parseCreds, type Creds } from '../../src/clients/nats/jwt.ts';
-import { createKey, type Key } from '../../src/clients/nats/keys.ts';
-import { servedId } from '../../src/plan/nats/account-id.ts';
-import { keyNotReady, signerSecretOf } from '../../src/plan/nats/listed-keys.ts';
+import { formatCreds, nowInSeconds } from '../../src/clients/nats/jwt.ts';
+import { createKey } from '../../src/clients/nats/keys.ts';
 import { LOGIN_TOO_LONG } from '../../src/plan/nats/login-size.ts';
 import { NOT_READY, presentNauth } from '../../src/plan/nats/present.ts';
-import { isOwnedBy, secretOf } from '../../src/plan/nats/secrets.ts';
+import { isOwnedBy } from '../../src/plan/nats/secrets.ts';
 import { inKubernetes } from '../../src/plan/nats/steps.ts';
-import { planUser, recordBeforeIssue, surveyUser, type SeenUser } from '../../src/plan/nats/user-plan.ts';
+import { planUser, recordBeforeIssue, surveyUser } from '../../src/plan/nats/user-plan.ts';
 import {
   allEndings,
   earlierEndings,
@@ -38,41 +27,14 @@ import {
 } from '../../src/plan/nats/user-revocation.ts';
 import { leftBehind } from '../../src/plan/ownership.ts';
 import { planner, type Activities, type ModuleActivities } from '../core/module.ts';
+import { recordStatus } from '../core/ownership.ts';
 import { goesWithItsCrd } from '../core/subject.ts';
-import { observeListedKey } from './account-inputs.ts';
-import { keyIn, requireKeys } from './account-keys.ts';
 import { homeOf, type Home } from './home.ts';
 import { disown, ownSecret, removeOwned, writeOwned } from './owned-secret.ts';
 import { effectsOn, mapAll, type Services } from './services.ts';
+import { credsIn, observeUser } from './user-observation.ts';
 import { observeRecords, recordRevocation } from './user-revocation.ts';
-
-const credsIn = (secret?: Secret): Creds | undefined => parseCreds(secretValue(secret, CREDS_KEY) ?? '');
-
-async function signerOf(services: Services, user: User, account: Account): Promise<Key> {
-  const ref = user.spec.signingKeyRef;
-  if (!ref) return (await requireKeys(services, account)).sign;
-  // The key may be another account's, and anyone can write that account's ID into the label.
-  if (!servedId(account)) await requireKeys(services, account);
-  const listed = await observeListedKey(services.kube, account, ref);
-  const secret = await services.kube.get<Secret>(SECRET, signerSecretOf(account, listed));
-  if (!secret) throw keyNotReady(listed.use.shared);
-  return keyIn(secret);
-}
-
-async function observeUser(
-  services: Services,
-  user: User,
-): Promise<Omit<SeenUser, 'signer'> & { signer?: Key | Problem; creds?: Creds }> {
-  const [account, secret] = await Promise.all([
-    services.kube.get<Account>(ACCOUNT, beside(user, { name: user.spec.accountName })),
-    services.kube.get<Secret>(SECRET, secretOf(user)),
-  ]);
-  const signer = account && (await tried(() => signerOf(services, user, account)));
-  const creds = credsIn(secret);
-  const url = secretValue(secret, URL_KEY);
-  const stored = { current: creds?.claims, jwtLength: creds?.jwt.length, urlDigest: url && digest(url) };
-  return { account, signer, secret, creds, ...stored, now: nowInSeconds() };
-}
+import { userCredential } from './user-rotation.ts';
 
 /**
  * The Secret's key for the URL at which the Account has been served. Empty while the system has another: a mistyped
@@ -103,6 +65,9 @@ function userEffects(services: Services): Activities {
       if (!account || !signer || refusal || (first && secret)) throw superseded();
       if (creds.action === 'keep') return undefined;
       const home = await homeOf(services, account);
+      // The overlap of the old signing key counts from this.
+      if (creds.keepKey && creds.fields.includes('iss'))
+        await recordStatus(kube, USER, user, { signerChangedAt: new Date().toISOString() });
       const record = recordBeforeIssue(user, seen, survey);
       if (record) await patchMetadata(kube, USER, user, { annotations: { [EARLIER_KEYS]: record } });
       // A revocation tells two JWTs of one key apart by their times alone.
@@ -197,7 +162,7 @@ export function userActivities(services: Services): ModuleActivities {
     return { steps: [inKubernetes('releaseNatsCreds', 'update', target, details)] };
   }
 
-  const plans = { apply, revoke, remove, orphan };
+  const plans = { apply, revoke, remove, orphan, credentials: [userCredential(services)] };
   const users = planner({ kind: USER, ...plans, present: presentNauth, shows: USER_SHOWS, watched: true });
   return { planners: [users], effects: userEffects(services) };
 }

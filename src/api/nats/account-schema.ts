@@ -154,6 +154,7 @@ const accountStatus = z.object({
   claimsHash: optional('Changes whenever the JWT does. Opaque.'),
   managedID: optional('The account ID, once Authloom manages its JWT.'),
   revocations: optional('The revocations for which the annotation has no room. Opaque.'),
+  retiringKeys: z.array(z.string()).optional().describe('The signing keys that a rotation has replaced.'),
   unansweredPushAt: optional('When a push last got no answer, for as long as it may still arrive.'),
   found: z
     .enum(['Account', 'Keys'])
@@ -205,6 +206,7 @@ export const accountDefinitions: Definition[] = [
     description: 'A NATS account: its keys in Secrets, and its JWT on the server.',
     spec: accountSpec,
     status: accountStatus,
+    rotates: true,
     columns: [
       { name: 'ID', type: 'string', jsonPath: '.metadata.labels.account\\.nauth\\.io/id', priority: 1 },
     ],
@@ -214,6 +216,7 @@ export const accountDefinitions: Definition[] = [
     description: 'A key with which an Account lets users be signed, and which can be withdrawn by itself.',
     spec: signingKeySpec,
     status: signingKeyStatus,
+    rotates: true,
     columns: [{ name: 'Public Key', type: 'string', jsonPath: '.status.publicKey' }],
   },
 ];

@@ -10,8 +10,13 @@ const finalized = (kind: string): Kind => ({
   finalizer: `${kind.toLowerCase()}.nauth.io/finalizer`,
 });
 
-export const NATS_CLUSTER = finalized('NatsCluster');
-export const SYSTEM = finalized('System');
+const system = (kind: string): Kind => ({
+  ...finalized(kind),
+  expiresAt: ({ status }) => (status as { systemUserExpiresAt?: string } | undefined)?.systemUserExpiresAt,
+});
+
+export const NATS_CLUSTER = system('NatsCluster');
+export const SYSTEM = system('System');
 export const ACCOUNT = finalized('Account');
 export const USER: Kind = {
   ...finalized('User'),
@@ -86,6 +91,9 @@ export const LOCKED_OUT = 'LockedOut';
 export const REPLICATED = 'Replicated';
 /** The condition of an Account whose oldest revocations will soon be folded into one. */
 export const REVOCATIONS_CROWDED = 'RevocationsCrowded';
+/** The names in `status.credentials` of a User's creds, and of the key of an Account or AccountSigningKey. */
+export const USER_CREDS = 'creds';
+export const SIGNER = 'signingKey';
 export const DEFAULT_KEY = 'default';
 export const CREDS_KEY = 'user.creds';
 export const URL_KEY = 'url';

@@ -68,6 +68,7 @@ const status = z.object({
       ca: lastRead.optional().describe('The authorities.'),
     },
   ),
+  systemUserExpiresAt: optional("When the system user's creds expire, if they do."),
   blockedBy: optional('The Accounts for which its deletion waits.'),
 });
 const clusterStatus = status.extend({

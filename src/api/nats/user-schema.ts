@@ -26,6 +26,7 @@ const userSpec = claims.extend({
 const userStatus = z.object({
   ...operatorStatus,
   claims: claims.partial().optional().describe('What the creds were issued with.'),
+  signerChangedAt: optional('When it last got new creds because its signing key was rotated.'),
   earlierCreds: z
     .array(
       z.object({
@@ -34,7 +35,7 @@ const userStatus = z.object({
       }),
     )
     .optional()
-    .describe('Creds that have been replaced and are not revoked yet.'),
+    .describe('Creds that have been replaced other than by a rotation, and are not revoked yet.'),
 });
 export type UserStatus = z.infer<typeof userStatus>;
 export type User = KubeObject<z.infer<typeof userSpec>, UserStatus>;
@@ -44,5 +45,6 @@ export const userDefinition: Definition = {
   description: 'A NATS user, whose creds file is kept in the Secret NAME-nats-user-creds.',
   spec: userSpec,
   status: userStatus,
+  rotates: true,
   columns: [{ name: 'Account', type: 'string', jsonPath: '.spec.accountName' }],
 };

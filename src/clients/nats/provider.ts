@@ -21,6 +21,8 @@ export interface NodeWatch {
 export interface Provider {
   /** The public key with which it signs accounts. */
   readonly issuer: string;
+  /** When the worker's own login to it expires, if it does. */
+  readonly loginExpiresAt?: string;
   readonly traffic: Traffic;
   readonly view: View;
   /** Throws unless the system answers and trusts the issuer. */

@@ -1,5 +1,6 @@
-import { LOCKED_UNTIL, type AccountClaims, type UserClaims } from '../../api/nats/claims.ts';
+import { FENCED_UNTIL, LOCKED_UNTIL, type AccountClaims, type UserClaims } from '../../api/nats/claims.ts';
 import { requireKnown, type Copies, type Roster } from '../../api/nats/nodes.ts';
+import { timeOf } from '../../api/nats/time.ts';
 import { retry, stall, wait } from '../../api/problem.ts';
 import { sharedRead } from '../shared-reads.ts';
 import { poll } from '../step.ts';
@@ -24,6 +25,7 @@ export interface ServerAccess extends SystemAccess {
 /** nats-server in operator mode with a full resolver, managed through its system account. */
 export class NatsServer implements Provider {
   readonly issuer: string;
+  readonly loginExpiresAt?: string;
   readonly traffic: ServerTraffic;
   readonly view: ServerView;
   private readonly system: SystemAccount;
@@ -34,6 +36,8 @@ export class NatsServer implements Provider {
     private readonly access: ServerAccess,
   ) {
     this.issuer = access.operatorKey.publicKey;
+    const { exp = 0 } = access.systemUser.claims;
+    this.loginExpiresAt = exp > 0 && exp <= FENCED_UNTIL ? timeOf(exp) : undefined;
     this.system = new SystemAccount(pool, access);
     this.store = new AccountStore(this.system);
     this.traffic = new ServerTraffic(this.system);

@@ -1,7 +1,7 @@
 import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import { proofOf } from '../../api/nats/claims.ts';
 import type { NodeRecord, Roster } from '../../api/nats/nodes.ts';
-import { retry, stall, wait } from '../../api/problem.ts';
+import { messageOf, retry, stall, wait } from '../../api/problem.ts';
 import { callServer, type OutsideServer } from '../servers.ts';
 import {
   REQUEST_TIMEOUT_MS,
@@ -138,6 +138,23 @@ export class SystemAccount {
 
   logIn(creds: Creds): Promise<NatsConnection> {
     return callServer(this.share, () => dial(this.access, creds)).catch((error: unknown) =>
+      Promise.reject(natsProblem(error, this.access)),
+    );
+  }
+
+  /** False if the server turns the creds down. A full account does not: its limit is tested after the signatures are. */
+  admits(creds: Creds): Promise<boolean> {
+    async function tryOut(endpoint: Endpoint): Promise<boolean> {
+      try {
+        await (await dial(endpoint, creds)).close();
+        return true;
+      } catch (error) {
+        if (/maximum account active connections/i.test(messageOf(error))) return true;
+        if (natsProblem(error, endpoint).reason === 'NatsRefused') return false;
+        throw error;
+      }
+    }
+    return callServer(this.share, () => tryOut(this.access)).catch((error: unknown) =>
       Promise.reject(natsProblem(error, this.access)),
     );
   }

@@ -1,4 +1,5 @@
 import type { Capacity, Clients, Consumer, Stream } from '../../api/nats/traffic.ts';
+import type { Creds } from './jwt.ts';
 import type { Key } from './keys.ts';
 
 export interface Snapshot {
@@ -33,6 +34,8 @@ export interface Streams {
 export interface Traffic {
   /** Throws unless a user signed by the account's signing key is admitted. */
   proveAccount(keys: { root: Key; sign: Key }): Promise<void>;
+  /** Whether a login with these creds passes, or would if the account had room. */
+  admits(creds: Creds): Promise<boolean>;
   /** False under an operator with strict signing key usage. */
   admitsRootSigned(): Promise<boolean>;
   clients(id: string): Promise<Clients>;

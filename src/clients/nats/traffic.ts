@@ -1,6 +1,6 @@
 import { FENCED_UNTIL, NO_NATS_LIMITS } from '../../api/nats/claims.ts';
 import type { Capacity, Clients, Consumer, Stream, StreamNode } from '../../api/nats/traffic.ts';
-import { messageOf } from '../../api/problem.ts';
+import { retry } from '../../api/problem.ts';
 import { closingOnAbort } from './connection.ts';
 import { consumerOf, outlastsClient, seeks, type ConsumerInfo } from './consumers.ts';
 import { JetStreamApi } from './jetstream.ts';
@@ -46,13 +46,12 @@ export class ServerTraffic implements Traffic {
   constructor(private readonly system: SystemAccount) {}
 
   async proveAccount({ root, sign }: AccountKeys): Promise<void> {
-    try {
-      await (await this.system.logIn(visitor(root, sign, PROOF_LIFE_SECONDS))).close();
-    } catch (error) {
-      // The limit is tested after the signatures are.
-      if (!/maximum account active connections/i.test(messageOf(error))) throw error;
-    }
+    if (await this.admits(visitor(root, sign, PROOF_LIFE_SECONDS))) return;
+    const message = `${this.system.access.name} refused the login. Check the creds and the server's operator.`;
+    throw retry('NatsRefused', message);
   }
+
+  admits = (creds: Creds): Promise<boolean> => this.system.admits(creds);
 
   async admitsRootSigned(): Promise<boolean> {
     const { trusted_operators_claim: operators = [] } = await this.system.varz();

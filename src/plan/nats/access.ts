@@ -23,6 +23,7 @@ import type { SigningKeys } from './listed-keys.ts';
 import { bindingOf, covers, formerSystemsOf, mergeRevocations, revocationsOf } from './marks.ts';
 import { hasManaged } from './ownership.ts';
 import { crowding, fitted, planFold } from './revocation-room.ts';
+import { endingKeys, signerRotationOf } from './rotating-keys.ts';
 import { stampOf } from './stamp.ts';
 import { inNats } from './steps.ts';
 
@@ -91,11 +92,18 @@ export function restrictedOrphan(copy: SeenCopy, served?: string): AccountClaims
 
 const recordedOn = (account: Account): Revocations => (isObserved(account) ? {} : revocationsOf(account));
 
+/** The signing keys whose overlap is over. */
+const endedKeysOf = (account: Account, copy?: SeenCopy): string[] =>
+  isObserved(account)
+    ? []
+    : [...endingKeys(signerRotationOf(account)), ...(copy?.signingKeys?.[0]?.ending ?? [])];
+
 function fullyRestricted(copy: SeenCopy, account: Account): AccountClaims {
   const { live, signingKeys: [own, ...others] = [] } = copy;
   const allowed = hasManaged(account, live.sub) ? withoutWithdrawn(copy, account) : live;
   const refused = new Set<unknown>(isObserved(account) ? [] : own?.refused);
   for (const key of others.flatMap((keys) => keys.allowed)) refused.delete(key);
+  for (const key of endedKeysOf(account, copy)) refused.add(key);
   const claims = withBody(allowed, {
     signing_keys: allowed.nats.signing_keys?.filter(
       (key) => !refused.has(typeof key === 'string' ? key : key.key),
@@ -167,9 +175,9 @@ function restriction(account: Account, copy: SeenCopy, isHome: boolean): Plan {
 }
 
 /** Clients stay on a migration's source until they are told otherwise, so a revocation must reach it too. */
-function passingOn(account: Account, id: string): Step[] {
+function passingOn(account: Account, id: string, endedKeys: string[]): Step[] {
   const [systems, revocations] = [formerSystemsOf(account), recordedOn(account)];
-  const mark = digest([systems, revocations]);
+  const mark = digest([systems, revocations, ...endedKeys]);
   const target = 'the revocations on the systems that it has left';
   const step = inNats('revokeOnFormerNatsSystems', 'update', target, {
     args: { id },
@@ -177,7 +185,7 @@ function passingOn(account: Account, id: string): Step[] {
     part: 'former systems',
     afterwards: { annotations: { [FORMER_SYSTEMS_SYNCED]: mark } },
   });
-  const isDue = systems.length > 0 && Object.keys(revocations).length > 0;
+  const isDue = systems.length > 0 && Object.keys(revocations).length + endedKeys.length > 0;
   return isDue && mark !== annotationOf(account, FORMER_SYSTEMS_SYNCED) ? [step] : [];
 }
 
@@ -193,7 +201,7 @@ export function planAccess(account: Account, seen?: SeenAccess, { isRefused = fa
   return combine(
     home && restriction(account, home, true),
     home && !isObserved(account) && { now: crowding(account, home.live, home.copies.room) },
-    { steps: passingOn(account, id) },
+    { steps: passingOn(account, id, endedKeysOf(account, home)) },
     ...others.map((copy) => restriction(account, copy, false)),
     { problems: isRefused || Object.keys(recordedOn(account)).length > 0 ? factsOf(...passing) : [] },
   );

@@ -28,6 +28,7 @@ import { announced } from './imports.ts';
 import { covers, hasAllRevocations, revocationMarks, revocationsOf } from './marks.ts';
 import { hasManaged } from './ownership.ts';
 import { NOT_ALLOWED } from './present.ts';
+import { retiringKeys, signerRotationOf } from './rotating-keys.ts';
 import { planShortfall, serverStatusOf, warningOf, type SeenServer } from './server-view.ts';
 import { stampOf } from './stamp.ts';
 import { inKubernetes, inNats } from './steps.ts';
@@ -104,12 +105,17 @@ function findingsOf(seen: SeenServing, survey: Survey, operatorVersion?: string)
   const lockout = `${home.system.name} does not allow this namespace, so no client can connect. The streams are kept.`;
   // Users are issued only once the ID label is there, so nobody else writes this annotation yet.
   const first = id && !labelledId(account) && !isObserved(account);
+  const retiring = [
+    ...retiringKeys(signerRotationOf(account)),
+    ...(unlessProblem(seen.signingKeys)?.retiring ?? []),
+  ];
   const served = {
     found,
     managedID: managed ? id : undefined,
     claimsHash: live && claimsHashOf(live),
     // Status is what a fence is taken down from.
     claims: live && !isFenced(live) ? shownClaimsOf(live) : undefined,
+    retiringKeys: retiring.length > 0 ? retiring : null,
     server: serverStatusOf(seen),
     adoptions: plan && (plan.adoptions ?? null),
     ...recordOf(account, survey),

@@ -49,6 +49,7 @@ import {
   type Origin,
 } from './ownership.ts';
 import { EXPORTER_PENDING } from './present.ts';
+import { endingKeys, signerRotationOf, workingKeys } from './rotating-keys.ts';
 import type { Child } from './rules.ts';
 import { serverTooOld } from './server-version.ts';
 import { stamped } from './stamp.ts';
@@ -114,9 +115,9 @@ export interface Survey {
 }
 
 /** An account's own key signs users without being listed, so a JWT that does not list it stays as it is. */
-function signerToList(keys?: SeenKeys, live?: AccountClaims): string[] {
+function signerToList(keys?: SeenKeys, live?: AccountClaims): string | undefined {
   const signer = keys?.sign.publicKey;
-  return !signer || (signer === live?.sub && !live.nats.signing_keys?.includes(signer)) ? [] : [signer];
+  return signer && signer === live?.sub && !live.nats.signing_keys?.includes(signer) ? undefined : signer;
 }
 
 function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount, origin: Origin): SpecPlan {
@@ -140,9 +141,11 @@ function planSpec({ account, id = '', keys, live, ...seen }: SeenAccount, origin
   });
   const imports = inline.filter(({ refusal }) => !refusal);
   const callout = planCallout(account, rules.callout);
+  const rotation = signerRotationOf(account);
+  const own = workingKeys(rotation, signerToList(required(keys), live));
   const plan = planAccount(account, {
     id,
-    signingKeys: [signerToList(required(keys), live), allowed, scoped].flat(),
+    signingKeys: [...own, ...allowed.filter((key) => !endingKeys(rotation).includes(key)), ...scoped],
     imports: imports.map(({ rule }) => rule),
     exportChildren,
     importChildren: importChildren.map((child) => ({

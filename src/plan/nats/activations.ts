@@ -95,7 +95,8 @@ export function planToken(request: TokenRequest): TokenPlan {
 
   const { type, subject } = rule;
   const grant = { exporter, activation: { type, subject, account: id, accountRef: { name, namespace } } };
-  if (until > now + RENEW_BEFORE_SECONDS) return { grant };
+  const isRetiring = exporter.status?.retiringKeys?.includes(request.held?.iss ?? '');
+  if (until > now + RENEW_BEFORE_SECONDS && !isRetiring) return { grant };
   // Not the present time, so that every plan until the push comes to the same token.
   const iat = Math.max(secondsOf(importer.metadata.creationTimestamp) ?? 1, everyone + 1);
   return { grant, issue: { sub: id, name: subject, iat, nats: { subject, kind: type } } };

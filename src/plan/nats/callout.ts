@@ -7,6 +7,7 @@ import type { User } from '../../api/nats/user-schema.ts';
 import { waitFor, type Problem } from '../../api/problem.ts';
 import { describe, type Name, type Resource } from '../../api/resource.ts';
 import { invalid } from './limits.ts';
+import { credsRotationOf, workingKeys } from './rotating-keys.ts';
 import { unlessEmpty } from './spelling.ts';
 
 type Authorization = Account['spec']['authorization'];
@@ -38,6 +39,11 @@ export interface SeenCallout {
   accounts: Map<string, Account | undefined>;
 }
 
+const keysOf = (user: User, key: string): string[] => [
+  ...workingKeys(credsRotationOf(user), key),
+  ...(user.status?.earlierCreds ?? []).map((earlier) => earlier.key),
+];
+
 /** What is missing is left out and named, since a User gets its key only once its account has been pushed. */
 export function planCallout(
   account: Account,
@@ -60,7 +66,7 @@ export function planCallout(
       lacks(USER, at, 'belongs to another Account. Name one of this Account');
     else if (!isKey('U', key)) lacks(USER, at, 'has no creds yet. See its conditions');
     // The service runs on its earlier creds until it has read the new ones.
-    else for (const one of [{ key }, ...(user.status?.earlierCreds ?? [])]) keys.add(one.key);
+    else for (const one of keysOf(user, key)) keys.add(one);
   }
   for (const [name, other] of accounts) {
     const id = labelledId(other) ?? '';

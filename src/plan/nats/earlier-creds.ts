@@ -3,6 +3,7 @@ import { EARLIER_KEYS, USER_ACCOUNT_ID, USER_ID, annotationOf, labelOf } from '.
 import { secondsOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import { conditionOf } from '../../api/resource.ts';
+import type { Holder } from '../../api/rotation.ts';
 import { earlierKeysOf, isUserKey, type EarlierKey, type IssuedKey } from './marks.ts';
 
 export type EarlierCreds = EarlierKey & { replacedAt: number };
@@ -44,6 +45,18 @@ export function mayHaveOlderJwts(user: User, current: UserClaims): boolean {
     earlierKeysOf(user).every(({ replacedAt }) => replacedAt);
   return !isRecorded && (user.metadata.generation ?? 1) > 1 && isIssuedHere(current);
 }
+
+/** All that a rotation must remember of creds in order to revoke them. */
+export function holderOf(user: User, claims: UserClaims): Holder {
+  const { accountId, expiresAt } = keyOf(claims);
+  return { accountId, ...(expiresAt && !mayHaveOlderJwts(user, claims) && { expiresAt: String(expiresAt) }) };
+}
+
+export const heldKeyOf = ({ id, holder }: { id: string; holder: Holder }): IssuedKey => ({
+  key: id,
+  accountId: holder.accountId ?? '',
+  expiresAt: usable(Number(holder.expiresAt)),
+});
 
 /** The creds that are to end: those on record, and those that the creds in the Secret show to be replaced. */
 export function earlierCredsOf(user: User, current: UserClaims | undefined, now: number): EarlierCreds[] {

@@ -32,12 +32,12 @@ function inEffect<T extends UserTemplate>(claims: T, account?: Account): T {
   return { ...claims, nats: { ...claims.nats, ...permissionsClaimOf(defaults) } };
 }
 
-/** Whether the old creds allow anything that the next do not. In doubt, they do. */
+/** Whether the old creds allow anything that the next, for the same key, do not. In doubt, they do. */
 export function isNarrowed(before: UserClaims, after: UserTemplate, account?: Account): boolean {
   const [old, next] = [inEffect(before, account), inEffect(after, account)];
   // A scope may make subjects of the user's name.
   const isScoped = next.nats.subs === undefined;
-  return differences(old, { ...next, sub: old.sub }).some((field) => {
+  return differences(old, { ...next, sub: old.sub, iss: old.iss }).some((field) => {
     if (field === 'exp') return (old.exp || Infinity) > (next.exp || Infinity);
     if (field === 'pub' || field === 'sub') return !keepsSubjects(field, old, next);
     if (field === 'subs' || field === 'data' || field === 'payload')

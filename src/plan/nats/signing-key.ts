@@ -56,8 +56,9 @@ export function planSigningKey(key: SigningKey, seen: SeenSeed | undefined, oper
       ...(previous && previous !== publicKey && event('Warning', 'KeyReplaced', replaced)),
       status: {
         secretName: name.name,
-        // A key that has never had a valid scope must not be listed without one.
-        publicKey: fault && !previous ? undefined : publicKey,
+        // A key that has never had a valid scope must not be listed without one. Writing an unchanged key back would
+        // undo a rotation made during the pass.
+        publicKey: (fault && !previous) || publicKey === previous ? undefined : publicKey,
         scope: fault ? undefined : (scope ?? null),
         managementPolicy: observed ? 'observe' : null,
         operatorVersion,

@@ -1,11 +1,13 @@
 import { SECRET, type Secret } from '../../api/builtin.ts';
 import { objectKey } from '../../api/fingerprint.ts';
+import { isPaused } from '../../api/kind.ts';
 import type { Account } from '../../api/nats/account-schema.ts';
 import type { UserClaims } from '../../api/nats/claims.ts';
 import {
   ACCOUNT,
   CREDS_KEY,
   EARLIER_KEYS,
+  HOLD,
   LOCKED_OUT,
   MANAGED,
   USER,
@@ -14,24 +16,28 @@ import {
   USER_SIGNER,
   annotationOf,
   beside,
+  isObserved,
   labelOf,
   labelledId,
 } from '../../api/nats/kinds.ts';
+import { secondsOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import type { Plan } from '../../api/plan.ts';
-import { Problem, factsOf, required, tried, wait, waitFor } from '../../api/problem.ts';
+import { Problem, factsOf, required, stall, tried, wait, waitFor } from '../../api/problem.ts';
 import { conditionOf, describe } from '../../api/resource.ts';
 import { adoption, owns, takeoverRefusal } from '../ownership.ts';
 import { READY, blockedBy, combine } from '../plan.ts';
 import { claimChanges } from './compare.ts';
-import { earlierCredsOf, keyOf, withEarlier } from './earlier-creds.ts';
+import { earlierCredsOf, heldKeyOf, keyOf, withEarlier } from './earlier-creds.ts';
 import { jwtListsKey } from './listed-keys.ts';
 import { jwtLengthOf, loginTooLong } from './login-size.ts';
 import { revocationsOf } from './marks.ts';
 import { isNarrowed } from './narrowing.ts';
 import { NOT_READY } from './present.ts';
 import { renewalTimeOf } from './revocation-room.ts';
+import { credsRotationOf } from './rotating-keys.ts';
 import { isFullyOwnedBy, isOwnedBy, secretOf } from './secrets.ts';
+import { BLOCKED } from './signer-rotation.ts';
 import { inKubernetes } from './steps.ts';
 import type { EarlierPlan } from './user-revocation.ts';
 import { lockoutOf, planCreds, signedBy, userClaimsOf, type CredsPlan, type UserTemplate } from './user.ts';
@@ -39,7 +45,7 @@ import { lockoutOf, planCreds, signedBy, userClaimsOf, type CredsPlan, type User
 export interface SeenUser {
   account?: Account;
   /** Absent while the Account is. */
-  signer?: { publicKey: string } | Problem;
+  signer?: { publicKey: string; replaces?: string[] } | Problem;
   secret?: Secret;
   /** What the creds in the Secret say. */
   current?: UserClaims;
@@ -68,7 +74,7 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
   if (!account) throw waiting('does not exist. Create it, or correct spec.accountName', 'AccountMissing');
   if (!id) throw waiting('has no ID yet. See its conditions');
   if (conditionOf(account, LOCKED_OUT)) throw waiting('is locked out. See its conditions');
-  const iss = required(signer)?.publicKey;
+  const { publicKey: iss, replaces: replacedSigners } = required(signer) ?? {};
   // An account's own key need not be listed.
   if (!jwtListsKey(account, iss) && !(iss === id && account.status?.claims))
     throw waiting(`does not list the key ${iss} in its JWT yet. See its conditions`);
@@ -83,7 +89,12 @@ export function surveyUser(user: User, { account, signer, secret, current, now }
     );
 
   const wanted = signedBy(template, account, iss);
-  const moment = { revocations: revocationsOf(account), now, renewUpTo: renewalTimeOf(account) };
+  const moment = {
+    revocations: revocationsOf(account),
+    now,
+    renewUpTo: renewalTimeOf(account),
+    replacedSigners,
+  };
   const creds = planCreds(current, wanted, moment);
   const made = !secret || isOwnedBy(user, secret) || labelOf(user, USER_ID) !== undefined;
   const replacesFound =
@@ -101,8 +112,33 @@ export function recordBeforeIssue(
   if (!current || creds.action === 'keep') return undefined;
   const ends = !creds.keepKey || isNarrowed(current, wanted, account);
   const replaced = { ...keyOf(current), issuedUpTo: creds.keepKey ? current.iat : undefined };
-  const record = JSON.stringify(withEarlier(earlierCredsOf(user, current, now), ends ? [replaced] : [], now));
+  // A rotation's overlap may be longer, and its old creds allow what these do.
+  const rotated = credsRotationOf(user).retiring?.map(heldKeyOf) ?? [];
+  const added = ends ? [replaced, ...rotated] : [];
+  const record = JSON.stringify(withEarlier(earlierCredsOf(user, current, now), added, now));
   return record === annotationOf(user, EARLIER_KEYS) ? undefined : record;
+}
+
+/** Why a User that is served cannot get a new key by rotation. */
+export function rotationObstacle(user: User, account: Account | undefined, now: number): Problem | undefined {
+  const { expiresAt } = user.spec;
+  if ((secondsOf(expiresAt) ?? Infinity) <= now)
+    return stall(BLOCKED, `The creds expired at ${expiresAt}, and so would new ones. Move spec.expiresAt.`);
+  if (!account) return undefined;
+  const named = describe(ACCOUNT, account.metadata);
+  if (isObserved(account))
+    return stall(BLOCKED, `${named} is only observed, so the old creds could not be revoked. Take it over.`);
+  if (!account.status?.claims?.authorization?.authUsers?.includes(labelOf(user, USER_ID) ?? ''))
+    return undefined;
+  const isListed = account.spec.authorization?.authUserRefs?.some(({ name }) => name === user.metadata.name);
+  if (!isListed)
+    return stall(
+      BLOCKED,
+      `${named} has this User's key among its auth users. Name the User in authUserRefs instead.`,
+    );
+  return isPaused(account) || annotationOf(account, HOLD)
+    ? wait(BLOCKED, `${named} cannot list a new auth user while it is paused or being migrated.`)
+    : undefined;
 }
 
 /** The creds in the Secret go on working whatever is wrong with the spec, so their clients are told where to go. */
@@ -149,7 +185,8 @@ export function planUser(user: User, seen: SeenUser, earlier: EarlierPlan, opera
       labels: {
         [USER_ACCOUNT_ID]: wanted.nats.issuer_account ?? null,
         [USER_SIGNER]: wanted.iss ?? null,
-        ...(current && { [USER_ID]: current.sub }),
+        // Writing an unchanged key back would undo a rotation made during the pass.
+        ...(current && current.sub !== labelOf(user, USER_ID) && { [USER_ID]: current.sub }),
       },
       status: { operatorVersion, claims },
     },

@@ -12,14 +12,21 @@ import {
 } from '../../api/nats/kinds.ts';
 import { nodeUnavailable, type Copies } from '../../api/nats/nodes.ts';
 import type { EndingCreds, Revocation } from '../../api/nats/steps.ts';
-import { timeOf } from '../../api/nats/time.ts';
+import { secondsOf, timeOf } from '../../api/nats/time.ts';
 import type { User } from '../../api/nats/user-schema.ts';
 import type { Findings, Plan, Step } from '../../api/plan.ts';
-import { Problem, factsOf, wait } from '../../api/problem.ts';
+import { Problem, factsOf, problemsAmong, required, tried, unlessProblem, wait } from '../../api/problem.ts';
 import { conditionOf, describe } from '../../api/resource.ts';
-import { overlapOf } from '../../api/rotation.ts';
+import { overlapOf, type Holder } from '../../api/rotation.ts';
 import { event, mergeFindings } from '../plan.ts';
-import { earlierCredsOf, endOf, keyOf, mayHaveOlderJwts, type EarlierCreds } from './earlier-creds.ts';
+import {
+  earlierCredsOf,
+  endOf,
+  heldKeyOf,
+  keyOf,
+  mayHaveOlderJwts,
+  type EarlierCreds,
+} from './earlier-creds.ts';
 import { covers, earlierKeysOf, isUserKey, type IssuedKey } from './marks.ts';
 import { knownRevocations } from './ownership.ts';
 import { NOT_READY } from './present.ts';
@@ -32,6 +39,7 @@ import {
   withKnown,
   type RevocationRecord,
 } from './revocation-record.ts';
+import { credsRotationOf } from './rotating-keys.ts';
 import { inKubernetes, inNats } from './steps.ts';
 
 // The Account's status wakes a User once the JWT is pushed. This covers a push by anyone else.
@@ -84,6 +92,19 @@ export function earlierEndings(user: User, current: UserClaims | undefined, now:
       entry,
     };
   });
+}
+
+/** A key that a rotation ends. The creds from before that rotation go with it, so that none outlasts its successor. */
+export function rotatedEndings(user: User, old: { id: string; holder: Holder }, now: number): Ending[] {
+  const { retiring, next } = credsRotationOf(user);
+  const retired = retiring?.find(({ id }) => id === old.id);
+  const upTo = secondsOf(retired?.since ?? next?.since) ?? now;
+  // A damaged record must not keep this key alive.
+  const earlier = unlessProblem(tried(() => (retired ? earlierEndings(user, undefined, now) : []))) ?? [];
+  return [
+    { ...heldKeyOf(old), upTo, wholeKey: true, end: 0 },
+    ...earlier.filter(({ entry }) => entry && entry.replacedAt <= upTo),
+  ];
 }
 
 /** For a deleted User: every key that it is known to have had. */
@@ -146,6 +167,14 @@ function stateOf(ending: Ending, records: SeenRecords): State {
   }
   if (all.length === 0) return 'unreachable';
   return all.every(({ account }) => isObserved(account)) ? 'observed' : 'enforced';
+}
+
+/** False while an Account has yet to push. Throws where a node cannot tell. */
+export function areEnded(endings: Ending[], records: SeenRecords): boolean {
+  const states = endings.map((ending) => stateOf(ending, records));
+  const problems = problemsAmong(...states);
+  required(problems.find(({ reason }) => reason !== NOT_READY));
+  return problems.length === 0 && !states.includes('unrecorded');
 }
 
 const notRevoked = (why: string): Findings => event('Warning', 'NotRevoked', why);

@@ -67,6 +67,8 @@ interface Moment {
   now: number;
   /** Creds from before this time are issued again, and go on working. */
   renewUpTo?: number;
+  /** The signing keys that a rotation has replaced by the wanted one. Their creds end with them. */
+  replacedSigners?: string[];
 }
 
 /** A revocation of everyone that has yet to pass. No object changes when it does, so it takes a timer. */
@@ -81,7 +83,7 @@ export function lockoutOf({ revocations, now }: Moment): Problem | undefined {
 export function planCreds(
   current: UserClaims | undefined,
   wanted: UserTemplate,
-  { revocations, now, renewUpTo = 0 }: Moment,
+  { revocations, now, renewUpTo = 0, replacedSigners = [] }: Moment,
 ): CredsPlan {
   if (!current) return { action: 'issue', keepKey: false, fields: [] };
   const everyone = revocations['*'] ?? 0;
@@ -92,5 +94,6 @@ export function planCreds(
 
   const fields = differences(current, { ...wanted, sub: current.sub });
   if (fields.length === 0 && (current.iat ?? 0) >= renewUpTo) return { action: 'keep' };
-  return { action: 'issue', keepKey: !fields.includes('iss') && !fields.includes('issuer_account'), fields };
+  const keepsSigner = !fields.includes('iss') || replacedSigners.includes(current.iss ?? '');
+  return { action: 'issue', keepKey: keepsSigner && !fields.includes('issuer_account'), fields };
 }
