@@ -21,6 +21,7 @@ import { createKey, parseKey } from '../../../src/clients/nats/keys.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
+import { rotate } from './rotating.ts';
 import { KINDS, Server, Space, cleanUp, cluster, delivered, fillStream } from './support.ts';
 
 const worker = new TestWorker(sandbox, ['nats'], { OPERATOR_VERSION: '1.2.3' });
@@ -473,6 +474,18 @@ test.concurrent(
     expect(await rebuilt.admits(creds)).toBe(true);
   },
 );
+
+test.concurrent("replaces a User's leaked creds, and cuts their client", async () => {
+  const space = await Space.create();
+  await space.account('shop', { natsClusterRef });
+  const old = await space.user('app', { accountName: 'shop' });
+  const connection = await server.connect(old);
+  await rotate(space, USER, 'app', ';overlap=0');
+  await connection.closed();
+  const creds = await space.creds('app');
+  expect([await server.admits(old), await server.admits(creds)]).toEqual([false, true]);
+  canaries.push(parseCreds(creds)!.jwt);
+});
 
 test('a sweep repairs a JWT that was lost or changed on the server, and wakes no other account', async () => {
   const space = await Space.create();

@@ -1,12 +1,13 @@
 import { expect } from '@jest/globals';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { SECRET, type Secret } from '../../../src/api/builtin.ts';
-import { DELETION_POLICY, RECONCILE_AT } from '../../../src/api/kind.ts';
+import { DELETION_POLICY, RECONCILE_AT, type Kind } from '../../../src/api/kind.ts';
 import { fingerprintOf } from '../../../src/api/fingerprint.ts';
 import { kindsOf } from '../../../src/api/module.ts';
 import * as kinds from '../../../src/api/nats/kinds.ts';
 import { natsModule } from '../../../src/api/nats/module.ts';
-import { ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
+import { conditionOf } from '../../../src/api/resource.ts';
+import { ROTATED, ROTATE_AT, ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
 import { recordOf } from '../../../src/api/record.ts';
 import { parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { clusterManifests } from '../../../sandbox/nats/operator.ts';
@@ -39,6 +40,14 @@ async function ageBilling(run: Run) {
     [RECONCILE_AT]: 'aged',
   });
   await site.kube.patch(SECRET, run.at('invoicer-nats-user-creds'), { metadata: { ownerReferences: null } });
+}
+
+/** A failed rotation leaves its object Ready, so only its own condition tells that it is over. */
+async function rotate(run: Run, kind: Kind, name: string) {
+  await run.cluster.annotate(kind, run.at(name), { [ROTATE_AT]: 'leaked;overlap=0' });
+  await eventually(async () =>
+    expect(conditionOf(await run.cluster.get(kind, run.at(name)), ROTATED)?.reason).toBe('Rotated'),
+  );
 }
 
 /** Waits until a pass over the migration as it is now has ended, and gives its state. */
@@ -134,6 +143,24 @@ export const nats: Scenario = {
         return prove();
       },
     );
+
+    for (const [kind, name, user] of [
+      [USER, 'invoicer', 'invoicer'],
+      [ACCOUNT, 'billing', 'invoicer'],
+      [SIGNING_KEY, 'partner', 'checkout'],
+    ] as const) {
+      const old = await credsOf(run, user);
+      run.strikeAgain();
+      await run.chapter(
+        `rotate ${kind.kind}`,
+        () => rotate(run, kind, name),
+        async () => {
+          expect(await server.admits(old)).toBe(false);
+          // A key that a fault has had withdrawn is revoked too, so their number differs.
+          return { ...(await prove()), revoked: undefined };
+        },
+      );
+    }
 
     await run.chapter(
       'delete',
