@@ -89,7 +89,7 @@ export function checkCrds(module: Module, installed: Installed[]): Finding[] {
     ),
   );
   if (own.length > 0)
-    findings.push(error(`Module ${module.name} lacks ${someOf(own.map(crdNameOf))}. Run: ${install}`));
+    findings.push(error(`Module ${module.name} lacks ${someOf(own.map(crdNameOf), 3)}. Run: ${install}`));
   findings.push(...outdated(module, installed, install));
   const caveat = installed.some(({ kind, crd }) => !crd && !kind.foreign)
     ? ' You may not read their fields.'

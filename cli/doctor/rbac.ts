@@ -59,7 +59,7 @@ export async function checkRbac(kube: Kube, module: Module, account?: Name): Pro
   if (denied.length === 0) return [ok(`${who} has the rights of module ${module.name}.`)];
   return [
     error(
-      `${who} may not ${someOf(denied)}. Run: authloom rbac --modules ${module.name} | kubectl apply -f -, ` +
+      `${who} may not ${someOf(denied, 5)}. Run: authloom rbac --modules ${module.name} | kubectl apply -f -, ` +
         `and bind ClusterRole ${clusterRoleOf(module).metadata.name} to it.`,
     ),
   ];

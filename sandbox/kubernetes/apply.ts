@@ -44,14 +44,21 @@ async function served(kube: Kube, apiVersion: string, kind: string): Promise<Res
   return { ...type, plural: name, namespaced };
 }
 
-/** One wait at a time, and none before the last is sent: a hundred waits would keep the API server from its work. */
+/** A few at a time, and no wait before the last is sent: a hundred waits would keep the API server from its work. */
 async function applyCrds(kube: Kube, crds: Manifest[]): Promise<void> {
-  await new PQueue({ concurrency: CRDS_AT_ONCE }).addAll(
-    crds.map((crd) => () => kube.apply(CRD, crd, FIELD_MANAGER)),
-  );
-  for (const { group, names, versions } of crds.map(({ spec }) => spec as CrdSpec))
-    for (const version of versions)
-      if (version.served) await served(kube, `${group}/${version.name}`, names.kind);
+  const queue = new PQueue({ concurrency: CRDS_AT_ONCE });
+  await queue.addAll(crds.map((crd) => () => kube.apply(CRD, crd, FIELD_MANAGER)));
+  const waits = crds.flatMap(({ spec }) => {
+    const { group, names, versions } = spec as CrdSpec;
+    return versions
+      .filter((version) => version.served)
+      .map(
+        ({ name }) =>
+          () =>
+            served(kube, `${group}/${name}`, names.kind),
+      );
+  });
+  await queue.addAll(waits);
 }
 
 /** CRDs first, then the rest in order. */

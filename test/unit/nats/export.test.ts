@@ -146,7 +146,7 @@ test.each([false, true])(
       `Account "Shop Zürich" (${shop.publicKey}): Account n/shop-zurich holds it.`,
     );
 
-    delete named(shop.publicKey).metadata.annotations[KEEP_SIGNER];
+    Reflect.deleteProperty(named(shop.publicKey).metadata.annotations, KEEP_SIGNER);
     await world.serve(named(shop.publicKey));
     expect((await server.claims(shop.publicKey)).iss).toBe(server.signer.publicKey);
   },
