@@ -7,7 +7,7 @@ import { conditionOf, typeOf, type KubeObject } from '../api/resource.ts';
 import * as api from '../api/rotation.ts';
 import { NEXT_CHECK_AT } from '../api/run.ts';
 import { condition } from './conditions.ts';
-import { combine } from './plan.ts';
+import { combine, mergeFindings } from './plan.ts';
 import { nextRotationOf } from './rotation-schedule.ts';
 
 const { ROTATED, ROTATE_AT, ROTATE_OVERLAP } = api;
@@ -47,7 +47,7 @@ export interface InUse {
   found?: boolean;
   /** Unless the overlap is 0, it lasts at least this long. */
   leastOverlapMs?: number;
-  /** Why it cannot be rotated for now. */
+  /** Why it cannot be rotated for now. With `pollMs`, a rotation that is due is tried again then. */
   obstacle?: ProblemFacts;
 }
 
@@ -154,7 +154,10 @@ export function planEndOfOverlaps(
 }
 
 /** An overlap counts from when the last reader got the new credential. */
-function retiringOf(object: KubeObject, { name, reachedAt = '' }: SeenCredential): api.Retiring[] | undefined {
+function retiringOf(
+  object: KubeObject,
+  { name, reachedAt = '' }: SeenCredential,
+): api.Retiring[] | undefined {
   return api.rotationsOf(object)[name]?.retiring?.map((old) => {
     const lateMs = Date.parse(reachedAt) - Date.parse(old.since);
     return lateMs > 0 ? { ...old, since: reachedAt, until: timeOf(Date.parse(old.until) + lateMs) } : old;
@@ -165,7 +168,7 @@ function retiringOf(object: KubeObject, { name, reachedAt = '' }: SeenCredential
 function planRetiring(occasion: Occasion, seen: SeenCredential, { allDue = false, afterLeak = false }): Plan {
   const { object, now } = occasion;
   const plans = (retiringOf(object, seen) ?? []).map((old): Plan => {
-    const end = allDue ? now : endOf(object, old);
+    const end = allDue || old.ending ? now : endOf(object, old);
     if (end > now) return { nextCheckAt: timeOf(end) };
     const isLeak = afterLeak || endOf(object, old) <= Date.parse(old.since);
     const isHeld =
@@ -301,8 +304,11 @@ function planOne(
     };
 
   const obstacle = obstacleTo(seen, inUse, overlapMs, own);
-  if (obstacle)
-    return { plan: combine(retiring(overlapMs === 0), { now: notRotated(obstacle) }), record: scheduled };
+  if (obstacle) {
+    const pollMs = obstacle === inUse.obstacle && obstacle.pollMs;
+    const held = { now: notRotated(obstacle), nextCheckAt: pollMs ? timeOf(now + pollMs) : undefined };
+    return { plan: combine(retiring(overlapMs === 0), held), record: scheduled };
+  }
   // There are never three: the oldest goes before a new one is issued.
   if (own.steps?.length || stored.retiring?.length) {
     const ends = planRetiring(occasion, seen, { allDue: true, afterLeak: overlapMs === 0 });
@@ -367,5 +373,8 @@ export function withRotations(occasion: Occasion, credentials: SeenCredential[],
       },
     );
   const isChanging = credentials.some((one) => isUnderWay(one, api.rotationsOf(object)[one.name]?.next));
-  return combine(!isChanging && own, told, plan);
+  // Written after the job, what the kind says of the old credential would undo the store.
+  const isRotating = plan.steps.some((step) => step.job);
+  const first = isRotating && { ...own, now: mergeFindings(own.now, own.afterwards), afterwards: undefined };
+  return combine(!isChanging && (first || own), told, plan);
 }
