@@ -1,31 +1,33 @@
-// The commands that call a stack's Zitadel as its admin.
+// The commands for a stack's mail and admin PAT.
 import { AdminServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/admin.js';
 import { AuthServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/auth.js';
-import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import { Status } from 'nice-grpc';
 import { connectionTo, installedStack, type InstalledStack } from '../activities/core/stack-connection.ts';
-import { UsageError } from '../worker/settings.ts';
-import { EXPIRES_AT } from '../src/api/authstack/kinds.ts';
+import { UsageError, parseSettings } from '../worker/settings.ts';
+import { AUTH_STACK } from '../src/api/authstack/kinds.ts';
+import type { AuthStack } from '../src/api/authstack/schema.ts';
 import { SECRET } from '../src/api/builtin.ts';
-import { describe, manifest } from '../src/api/resource.ts';
-import { hasReason } from '../src/clients/kube/errors.ts';
-import { secretData } from '../src/clients/kube/secrets.ts';
+import { isPaused } from '../src/api/kind.ts';
+import { conditionOf, describe } from '../src/api/resource.ts';
+import { ROTATED, ROTATE_AT, rotationsOf } from '../src/api/rotation.ts';
+import type { Kube } from '../src/clients/kube/kube.ts';
 import { scrub, withSecrecy } from '../src/clients/secrecy.ts';
 import { hasCode } from '../src/clients/zitadel/errors.ts';
 import { ACTIVE } from '../src/clients/zitadel/smtp.ts';
 import { Zitadel } from '../src/clients/zitadel/zitadel.ts';
 import { ORIGIN } from '../src/plan/authstack/checks.ts';
+import { reasonToSpare } from '../src/plan/authstack/renewal.ts';
 import { ADDRESS } from '../src/plan/provider/smtp.ts';
+import { awaitRotation } from './cluster/rotation.ts';
 import { Session, explain, type Flags } from './cluster/session.ts';
+import { waitSettings } from './options.ts';
 
-const DAY_MS = 24 * 3_600_000;
-
-type Connect = (using: 'pat' | 'key') => Promise<Zitadel>;
+const ADMIN_PAT = 'adminPat';
 
 async function withStack(
   word: string,
   flags: Flags,
-  work: (at: InstalledStack, connect: Connect) => Promise<string>,
+  work: (at: InstalledStack, connect: () => Promise<Zitadel>, kube: Kube) => Promise<string>,
 ): Promise<void> {
   const { url } = flags;
   if (typeof url === 'string' && !ORIGIN.test(url))
@@ -39,14 +41,13 @@ async function withStack(
     try {
       const at = await installedStack(session.kube, { name, namespace });
       if (typeof url === 'string') at.stack.spec.providerConfig = { ...at.stack.spec.providerConfig, url };
-      console.log(
-        await work(at, async (using) => {
-          const { endpoint, credential, origin } = await connectionTo(session.kube, at, using);
-          const zitadel = new Zitadel(endpoint, credential, origin);
-          opened.push(zitadel);
-          return zitadel;
-        }),
-      );
+      const connect = async (): Promise<Zitadel> => {
+        const { endpoint, credential, origin } = await connectionTo(session.kube, at);
+        const zitadel = new Zitadel(endpoint, credential, origin);
+        opened.push(zitadel);
+        return zitadel;
+      };
+      console.log(await work(at, connect, session.kube));
     } catch (error) {
       const unreachable = hasCode(error, Status.UNAVAILABLE);
       throw new UsageError(
@@ -63,7 +64,7 @@ export async function testSmtp(word: string, flags: Flags & { to: string }): Pro
   if (!ADDRESS.test(flags.to))
     throw new UsageError('--to: expected one plain address, such as me@example.com.');
   await withStack(word, flags, async (_at, connect) => {
-    const admin = (await connect('pat')).service(AdminServiceDefinition);
+    const admin = (await connect()).service(AdminServiceDefinition);
     const active = (await admin.listSMTPConfigs({})).result.find(({ state }) => state === ACTIVE);
     if (!active)
       throw new UsageError(
@@ -74,44 +75,29 @@ export async function testSmtp(word: string, flags: Flags & { to: string }): Pro
   });
 }
 
-/** With the PAT or, where that has expired or is lost, with the machine key. */
-async function logIn(connect: Connect): Promise<{ zitadel: Zitadel; userId?: string }> {
-  const as = async (using: 'pat' | 'key'): ReturnType<typeof logIn> => {
-    const zitadel = await connect(using);
-    return { zitadel, userId: (await zitadel.service(AuthServiceDefinition).getMyUser({})).user?.id };
-  };
-  return as('pat').catch((error: unknown) => {
-    if (hasReason(error, 'SecretMissing', 'ZitadelUnauthenticated')) return as('key');
-    throw error;
-  });
-}
-
+/** The worker does the renewing. With `--url`, the new PAT is then tried there. */
 export async function renewPat(word: string, flags: Flags & { days: string }): Promise<void> {
   if (!/^[1-9]\d{0,4}$/.test(flags.days)) throw new UsageError('--days: expected a whole number above 0.');
-  const expiresAt = new Date(Date.now() + Number(flags.days) * DAY_MS).toISOString().replace(/\.\d+Z$/, 'Z');
+  const { timeout: timeoutMs } = parseSettings(waitSettings, flags);
 
-  await withStack(word, flags, async ({ stack, target }, connect) => {
-    const { zitadel, userId } = await logIn(connect);
-    const users = zitadel.service(UserServiceDefinition);
-    const { token, tokenId } = await users.addPersonalAccessToken({
-      userId,
-      expirationDate: new Date(expiresAt),
-    });
-    const name = { name: stack.patSecret, namespace: stack.namespace };
-    // kubectl left a copy of the old PAT in the second annotation.
-    const annotations = { [EXPIRES_AT]: expiresAt, 'kubectl.kubernetes.io/last-applied-configuration': '' };
-    try {
-      await target.apply(
-        SECRET,
-        manifest(SECRET, { ...name, annotations }, { data: secretData({ pat: token }) }),
-        'authloom-cli',
-      );
-    } catch (error) {
-      // Only a refusal shows that the new PAT is stored nowhere.
-      if (hasReason(error, 'Forbidden', 'Rejected'))
-        await users.removePersonalAccessToken({ userId, tokenId });
-      throw error;
-    }
-    return `${describe(SECRET, name)} has a new PAT, which expires at ${expiresAt}. The old one works until it expires or you remove it in Zitadel.`;
+  await withStack(word, flags, async ({ stack }, connect, kube) => {
+    const target = { kind: AUTH_STACK, name: { name: stack.name, namespace: stack.home } };
+    const object = await kube.get(AUTH_STACK, target.name);
+    if (object && isPaused(object, AUTH_STACK))
+      throw new UsageError(`${describe(AUTH_STACK, target.name)} is paused. Resume it first.`);
+    const annotations = { [ROTATE_AT]: `${new Date().toISOString()};only=${ADMIN_PAT};days=${flags.days}` };
+    const asked = await kube.patch(AUTH_STACK, target.name, { metadata: { annotations } });
+    const done = (await awaitRotation(kube, target, {
+      asked,
+      credential: ADMIN_PAT,
+      timeoutMs,
+    })) as AuthStack;
+
+    const secret = describe(SECRET, { name: stack.patSecret, namespace: stack.namespace });
+    console.log(`${secret} has a new PAT, which expires at ${done.status?.adminPatExpiresAt}.`);
+    if (flags.url) await (await connect()).service(AuthServiceDefinition).getMyUser({});
+    const [old] = rotationsOf(done)[ADMIN_PAT]?.retiring ?? [];
+    const spared = old && reasonToSpare(stack, ADMIN_PAT, old);
+    return spared?.message ?? conditionOf(done, ROTATED)?.message ?? '';
   });
 }

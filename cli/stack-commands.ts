@@ -1,5 +1,6 @@
 import type { Flags } from './cluster/session.ts';
 import type { Command } from './command.ts';
+import { waitSettings } from './options.ts';
 
 const onStack = (parent: Command, verb: string): Command =>
   parent
@@ -19,7 +20,8 @@ export function addStackCommands(program: Command): void {
     );
 
   onStack(program.command('pat').description("work with a stack's admin PAT"), 'renew')
-    .description("put a new PAT into the stack's Secret")
+    .description("have the worker put a new PAT into the stack's Secret, and wait for it")
+    .settings(waitSettings)
     .option('--days <number>', 'how long it lasts', '365')
     .examples('authloom pat renew platform/identity --days 730')
     .action(async (stack: string, flags: Flags & { days: string }) =>

@@ -14,6 +14,7 @@ import { planRelease } from '../../src/plan/authstack/release.ts';
 import { planRemoval, planTeardown } from '../../src/plan/authstack/removal.ts';
 import { planSmtpJob } from '../../src/plan/authstack/services.ts';
 import { planner, type Context, type ModuleActivities } from '../core/module.ts';
+import { stackCredentials } from './credentials.ts';
 import { examineStacks } from './examine.ts';
 import { helmWorks, unlockRelease } from './helm.ts';
 import { onInstallation } from './installation.ts';
@@ -53,6 +54,7 @@ export function activities({ kube, settings: parse, inUse = () => true }: Contex
         orphan: by((seen) => seen.heldSecrets([])),
         revoke: by(planRevocation),
         forJobs,
+        credentials: stackCredentials(clients),
         shows: SHOWN_FIELDS,
         present: presentStack,
       }),

@@ -5,7 +5,7 @@ import {
   type ChildStep,
   type ObjectSteps,
 } from '../../src/api/authstack/steps.ts';
-import { SECRET } from '../../src/api/builtin.ts';
+import { DEPLOYMENT, SECRET } from '../../src/api/builtin.ts';
 import { DELETION_POLICY } from '../../src/api/kind.ts';
 import { SERVER_REMOVED } from '../../src/api/provider/kinds.ts';
 import { describe, matchesLabels } from '../../src/api/resource.ts';
@@ -19,6 +19,7 @@ import type { Located } from '../../src/plan/authstack/observation.ts';
 import { refreshesFor } from '../../src/plan/authstack/pat-readers.ts';
 import { repairFor } from '../../src/plan/authstack/release-drift.ts';
 import { credentialsToDelete } from '../../src/plan/authstack/removal.ts';
+import { dueRestarts } from '../../src/plan/authstack/restarts.ts';
 import { confirmedId } from '../../src/plan/authstack/services.ts';
 import { SWITCHING } from '../../src/plan/authstack/smtp.ts';
 import { childWrite, isNamed } from '../../src/plan/authstack/stage-plan.ts';
@@ -99,6 +100,13 @@ export const objectWorks: Works<ObjectSteps> = {
     const repair = await at.ask((seen) => repairFor(seen, target));
     if (repair?.verb === 'create') await at.target.create(repair.where.type, repair.object);
     else if (repair) await at.target.merge(repair.where.type, repair.object);
+  },
+
+  async restartPods({ ask, target: cluster }, { target }) {
+    const due = (await ask(dueRestarts)).filter(({ where }) => describe(where.type, where) === target);
+    const annotations = Object.fromEntries(due.map(({ annotation, value }) => [annotation, value]));
+    const patch = { spec: { template: { metadata: { annotations } } } };
+    if (due[0]) await cluster.patch(DEPLOYMENT, due[0].where, patch);
   },
 
   async refreshPatReaders(at, { push }) {

@@ -6,7 +6,7 @@ import type { Site } from '../../src/api/authstack/status.schema.ts';
 import { CRD, NAMESPACE } from '../../src/api/builtin.ts';
 import { digest, objectKey, queryKey, type Query } from '../../src/api/fingerprint.ts';
 import { crdNameOf, type Kind } from '../../src/api/kind.ts';
-import { Problem, retry, waitFor } from '../../src/api/problem.ts';
+import { Problem, retry, wait, waitFor } from '../../src/api/problem.ts';
 import type { ManagedObject } from '../../src/api/provider/managed-kind.ts';
 import { MANAGED_KINDS } from '../../src/api/provider/objects/index.ts';
 import type { KubeObject, Resource } from '../../src/api/resource.ts';
@@ -28,6 +28,7 @@ import { stackOf } from '../../src/plan/authstack/stack.ts';
 import { sensitiveValuesOf } from '../../src/plan/authstack/value-facts.ts';
 import { helmValues } from '../../src/plan/authstack/values.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
+import { issuedTo, machineNamed, userOf } from './zitadel-users.ts';
 
 export interface Clients {
   kube: TrackedKube;
@@ -38,6 +39,7 @@ export interface Clients {
 }
 
 const UNREAD = retry('Unread', 'This has not been read yet.');
+const NOT_ASKED = wait('NotAsked', "Only the worker asks a stack's Zitadel about its credentials.");
 
 /** Each question is read once. Until its answer is in, it throws like one that could not be read. */
 class Answers {
@@ -119,6 +121,11 @@ export function observe<T>(
   // Its ending has each class of character that a complexity policy can ask for.
   const newPassword = `${randomBytes(27).toString('base64url')}-aZ7`;
 
+  function ofZitadel<A>(question: unknown[], read: () => Promise<A>): A {
+    if (!runningStep()) throw NOT_ASKED;
+    return answers.to(digest(question), read);
+  }
+
   function at({ namespace, kubeconfig }: Pick<Site, 'namespace' | 'kubeconfig'>): Observation {
     const way = JSON.stringify(kubeconfig ?? null);
     const stack = { ...declared, namespace };
@@ -176,6 +183,10 @@ export function observe<T>(
       refusesPat: (access, pat) =>
         !!runningStep() &&
         answers.to(`pat ${digest([access, pat])}`, () => refusesPat(zitadels, access, pat)),
+      userOf: (caller) => ofZitadel(['user', caller], () => userOf(caller)),
+      machineNamed: (caller, name) => ofZitadel(['named', caller, name], () => machineNamed(caller, name)),
+      issuedTo: (caller, userId, type) =>
+        ofZitadel(['issued', caller, userId, type], () => issuedTo(caller, userId, type)),
       clusterVersion,
       heldSecrets: (wanted) =>
         answers.to(`held ${JSON.stringify(wanted)}`, () => planHeldSecrets(kube, object, wanted)),

@@ -35,24 +35,15 @@ export async function installedStack(kube: Kube, name: Name): Promise<InstalledS
   };
 }
 
-/** With the PAT, or else with the machine key. */
-export async function connectionTo(
-  kube: Kube,
-  { stack, target }: InstalledStack,
-  using: 'pat' | 'key' = 'pat',
-): Promise<Connection> {
-  const { namespace, admin, patSecret } = stack;
-  const where =
-    using === 'pat'
-      ? { namespace, name: patSecret, key: 'pat' }
-      : { namespace, name: admin, key: `${admin}.json` };
+export async function connectionTo(kube: Kube, { stack, target }: InstalledStack): Promise<Connection> {
+  const where = { namespace: stack.namespace, name: stack.patSecret, key: 'pat' };
   const secret = await requireSecret(target, where, "Zitadel's admin credential").catch((error: unknown) => {
     throw target !== kube && error instanceof Problem ? new Problem(polled(error.facts)) : error;
   });
   const ca = caSecretOf(stack);
   const fields = {
     ...accessOf(stack, ca && caIn(await requireSecret(kube, ca, CA_FIELD), ca)),
-    [using === 'pat' ? 'access_token' : 'jwt_profile_json']: secret,
+    access_token: secret,
   };
   return parseCredentials(JSON.stringify(fields), describe(SECRET, where), { mayReadFiles: false });
 }

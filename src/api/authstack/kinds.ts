@@ -1,14 +1,25 @@
 import * as builtin from '../builtin.ts';
 import type { Kind } from '../kind.ts';
 import { pausedByPolicy } from '../provider/kinds.ts';
-import { apiVersionOf, resource, type Manifest, type Resource } from '../resource.ts';
+import { apiVersionOf, resource, type KubeObject, type Manifest, type Resource } from '../resource.ts';
+
+/** Those that the first install makes. */
+export const CREDENTIALS = ['adminPat', 'adminKey', 'loginPat'] as const;
+export type CredentialName = (typeof CREDENTIALS)[number];
+
+function expiriesOf({ status }: KubeObject): Record<string, string> {
+  const times = (status ?? {}) as Record<string, string | undefined>;
+  const all = CREDENTIALS.map((name) => [name, times[`${name}ExpiresAt`]]);
+  return Object.fromEntries(all.filter(([, time]) => time)) as Record<string, string>;
+}
 
 export const AUTH_STACK: Kind = {
   ...resource('hops.ops.com.ai/v1alpha1', 'AuthStack'),
   module: 'authstack',
   finalizer: 'authloom.io/finalizer',
   paused: pausedByPolicy,
-  expiresAt: ({ status }) => (status as { adminPatExpiresAt?: string } | undefined)?.adminPatExpiresAt,
+  expiresAt: (object) => Object.values(expiriesOf(object)).sort((a, b) => Date.parse(a) - Date.parse(b))[0],
+  expiries: expiriesOf,
 };
 
 export const EXTERNAL_SECRET = resource('external-secrets.io/v1', 'ExternalSecret');
@@ -75,5 +86,7 @@ export const RELEASE_LABEL = 'app.kubernetes.io/instance';
 
 /** On the admin PAT's Secret: when a PAT that the chart did not make expires. */
 export const EXPIRES_AT = 'authloom.io/expires-at';
+/** On a credential's Secret: which of Zitadel's a rotation has put there, as JSON. */
+export const ISSUED = 'authloom.io/issued';
 /** On a stack: the older Zitadel version that may start, since the database was restored for it. */
 export const ALLOW_DOWNGRADE = 'authloom.io/allow-downgrade';

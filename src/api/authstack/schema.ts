@@ -192,6 +192,7 @@ export const definition: Definition = {
   description: 'One Zitadel, installed with Helm, with its credentials, observation and mail.',
   spec,
   status,
+  rotates: true,
   columns: [
     { name: 'Domain', type: 'string', jsonPath: '.spec.domain' },
     { name: 'Instance', type: 'string', jsonPath: '.status.instanceId' },

@@ -26,6 +26,17 @@ const sender = z.object({
 });
 export type Sender = z.infer<typeof sender>;
 
+export const credentialFacts = z.object({
+  fingerprint: z.string().describe('Of the value that these facts are about.'),
+  id: optional('Its ID in Zitadel, if that can be told.'),
+  candidates: z.array(z.string()).optional().describe('Otherwise, the IDs that it may have.'),
+  supplied: flag('Neither the install nor Authloom put it into its Secret.'),
+  userId: z.string().describe('Its user.'),
+  issuedAt: optional('When it was issued.'),
+  expiresAt: optional('When it expires. With candidates, when the first of them does.'),
+});
+export type CredentialFacts = z.infer<typeof credentialFacts>;
+
 export const status = z.object({
   ready: flag('The release is ready and, with discovery, the instance is observed.'),
   installed: flag('The first install has finished.'),
@@ -44,6 +55,12 @@ export const status = z.object({
     loginClientPatSecretRef: secretKey.optional().describe("The login client's PAT. Chart 10 makes none."),
   }),
   adminPatExpiresAt: optional('When the admin PAT expires, if that is known.'),
+  adminKeyExpiresAt: optional("When the admin's machine key expires, if that is known."),
+  loginPatExpiresAt: optional("When the login client's PAT expires, if that is known."),
+  bootstrapCredentials: z
+    .record(z.string(), credentialFacts)
+    .optional()
+    .describe("Which of Zitadel's credentials `adminPat`, `adminKey` and `loginPat` are."),
   providerConfig: section('Where the PAT is pushed.', {
     awsSecretsManagerPath: optional("The store's entry."),
     accessTokenProperty: optional('Its property. Empty where the entry is the bare PAT.'),

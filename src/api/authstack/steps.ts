@@ -50,6 +50,7 @@ export interface ObjectSteps extends Record<ChildStep, ChildRef> {
   backUpCredentials: { secret: string };
   restoreCredentials: { secret: string; onlyPat: boolean };
   restoreReleaseObject: { target: string };
+  restartPods: { target: string };
   refreshPatReaders: { push: string };
   removeEarlierDiscovery: undefined;
   releaseZitadelUsers: undefined;

@@ -6,6 +6,7 @@ import { tried, unlessProblem } from '../../api/problem.ts';
 import { condition } from '../conditions.ts';
 import { planPasswordCheck } from './admin-password.ts';
 import { checkStack } from './checks.ts';
+import { planExpiries } from './expiry.ts';
 import { checkInputSecrets } from './inputs.ts';
 import { planDatabaseGuard } from './keep-database.ts';
 import type { Observation } from './observation.ts';
@@ -19,6 +20,7 @@ import { planAccess } from './provider-configs.ts';
 import { planRelease } from './release.ts';
 import { planReleaseDrift } from './release-drift.ts';
 import { secretsStoredBy } from './rendered.ts';
+import { planRestarts } from './restarts.ts';
 import { lastGood } from './revisions.ts';
 import { checkPublishedId, planCredentials, planDiscovery, planSmtp } from './services.ts';
 import { checkServes } from './serving.ts';
@@ -47,14 +49,18 @@ function planParts(seen: Observation): Plan {
   // Helm is about to change both. And a Zitadel that hangs must not keep access from ending.
   const isChanging = [release, together(() => planAccess(seen))].some(({ steps }) => steps?.some(isDue));
   const drift = !isChanging && asPart('drift', () => planReleaseDrift(seen));
-  const pat = expected(() => (!isChanging && !isOpen(serving) ? planPatCheck(seen) : {}));
+  const restarts = !isChanging && asPart('restarts', () => planRestarts(seen));
+  const mayAsk = !isChanging && !isOpen(serving);
+  const pat = expected(() => (mayAsk ? planPatCheck(seen) : {}));
   const services = together(
     asPart('discovery', () => planDiscovery(seen)),
     asPart('smtp', () => planSmtp(seen)),
     asPart('admin', pat, !isOpen(serving) && (() => planPasswordCheck(seen))),
+    () => planExpiries(seen, { mayAsk }),
   );
   // Once it is installed, trouble with one part holds up no other.
-  if (seen.object.status?.installed) return together(release, drift, credentials, serving, services);
+  if (seen.object.status?.installed)
+    return together(release, drift, restarts, credentials, serving, services);
   // With the bootstrap off, a PAT may never come, so nothing else waits for it.
   const { bootstraps } = seen.stack;
   const installed = { now: { status: { installed: true } } };

@@ -5,6 +5,7 @@ import { SECRET } from '../../api/builtin.ts';
 import { canonical, digest } from '../../api/fingerprint.ts';
 import type { Plan } from '../../api/plan.ts';
 import { describe, manifest, type Manifest, type Name } from '../../api/resource.ts';
+import { issuedFactsOf, storedIn } from './bootstrap-secrets.ts';
 import { compareUnparsed, databaseIn } from './database-address.ts';
 import { installedValue, secretNamed, type Observation } from './observation.ts';
 import { step } from './parts.ts';
@@ -69,7 +70,11 @@ export function credentialsDigest(seen: Observation): string | undefined {
   const pat = secretNamed(seen, stack.patSecret);
   const isOurs = stack.bootstraps || pat?.metadata.labels?.[RELEASE_LABEL] === stack.release;
   if (!pat?.data?.pat || !isOurs) return undefined;
-  return digest(installedValue(seen, stack.admin, `${stack.admin}.json`) ?? pat.data.pat);
+  const key = installedValue(seen, stack.admin, `${stack.admin}.json`);
+  // A rotation changes the credential and not the instance, so it passes the digest on.
+  return (
+    issuedFactsOf(storedIn(seen, key ? 'adminKey' : 'adminPat'))?.instance ?? digest(key ?? pat.data.pat)
+  );
 }
 
 /** An instance that Authloom has just made, with a password, needs no check. */

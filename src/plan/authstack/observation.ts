@@ -25,6 +25,21 @@ export interface Source extends Place {
 
 export type Located = Source & Name;
 
+/** Someone who calls the stack's Zitadel. It is secret. */
+export interface Caller {
+  /** A ProviderConfig's JSON, without its credential. */
+  access: object;
+  type: 'pat' | 'key';
+  value: string;
+}
+
+/** A PAT or a key, as Zitadel lists it. */
+export interface Listed {
+  id: string;
+  issuedAt: number;
+  expiresAt: number;
+}
+
 /**
  * A stack and its world at one moment: each question has one answer, and asking changes nothing. What could not be read
  * throws its Problem, and so holds up only the parts of a plan that ask for it.
@@ -64,6 +79,10 @@ export interface Observation {
   logOf(pod: Name, container: string): string;
   /** `access` is a ProviderConfig's JSON. A command never asks: its files could send the PAT anywhere. */
   refusesPat(access: object, pat: string): boolean;
+  /** The caller's ID, or undefined if Zitadel refuses it. In a command, these three throw. */
+  userOf(caller: Caller): string | undefined;
+  machineNamed(caller: Caller, username: string): string | undefined;
+  issuedTo(caller: Caller, userId: string, type: Caller['type']): Listed[];
   clusterVersion(): string;
   heldSecrets(wanted: Name[]): Plan;
   fingerprint(secret: string, salt: string): string;

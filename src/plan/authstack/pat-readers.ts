@@ -61,14 +61,26 @@ function readersIn(seen: Observation): Reader[] {
   });
 }
 
-/** Whether it has a Secret without today's PAT, plain or in base64 as for a Basic header. */
-function holdsOldPat(seen: Observation, { where, object }: Reader): boolean {
-  const name = object.spec.target?.name || where.name;
-  const secret = seen.get<Secret>({ ...where, type: SECRET, name, quiet: false });
+const secretOf = ({ where, object }: Reader): Located => ({
+  ...where,
+  type: SECRET,
+  name: object.spec.target?.name || where.name,
+});
+
+export const readerSecretsIn = (seen: Observation): { who: string; secret: Located }[] =>
+  readersIn(seen).map((one) => ({ who: describe(EXTERNAL_SECRET, one.where), secret: secretOf(one) }));
+
+/** A Secret's values, and what they hold in base64, as for a Basic header. */
+export function textsIn(secret: Secret | undefined): string[] {
   const decoded = (text: string): string => Buffer.from(text, 'base64').toString('latin1');
-  const texts = Object.values(secret?.data ?? {})
+  return Object.values(secret?.data ?? {})
     .map(decoded)
     .flatMap((text) => [text, ...(text.match(/[A-Za-z0-9+/]+/g) ?? []).map(decoded)]);
+}
+
+/** Whether it has a Secret without today's PAT. */
+function holdsOldPat(seen: Observation, reader: Reader): boolean {
+  const texts = textsIn(seen.get<Secret>({ ...secretOf(reader), quiet: false }));
   const pat = patOf(seen).trim();
   return texts.length > 0 && !texts.some((text) => text.includes(pat));
 }
@@ -129,9 +141,16 @@ export function refreshesFor(seen: Observation, push: string): Refresh[] {
   return [...new Map(refreshes.map((one) => [JSON.stringify(one.where), one])).values()];
 }
 
+const lastPushIn = (seen: Observation): string | undefined =>
+  seen.get<ChildObject>({ type: PUSH_SECRET, name: PAT_PUSH, ...onTarget(seen.stack) })?.status
+    ?.syncedResourceVersion;
+
+export const untoldReadersIn = (seen: Observation): string[] =>
+  refreshesFor(seen, lastPushIn(seen) ?? '').map(({ where }) => describe(where.type, where));
+
 /** They would otherwise keep the old PAT, or their first failure, until their next refresh. */
 function planRefresh(seen: Observation, push: string): Plan {
-  const names = refreshesFor(seen, push).map(({ where }) => describe(where.type, where));
+  const names = untoldReadersIn(seen);
   if (names.length === 0) return {};
   const summary = `Have ${someOf(names)} fetch the PAT now`;
   return step('refreshPatReaders', 'update', someOf(names), { args: { push }, summary });
@@ -140,8 +159,7 @@ function planRefresh(seen: Observation, push: string): Plan {
 export function planPatReaders(seen: Observation): Plan {
   const { stack } = seen;
   if (!stack.push) return { now: { conditions: { [READERS_STALE]: null } } };
-  const where = { type: PUSH_SECRET, name: PAT_PUSH, ...onTarget(stack) };
-  const push = seen.get<ChildObject>(where)?.status?.syncedResourceVersion;
+  const push = lastPushIn(seen);
   if (!push) return {};
   return together(
     () => planRefresh(seen, push),

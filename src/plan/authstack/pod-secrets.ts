@@ -3,6 +3,7 @@ import type { Revision } from '../../api/authstack/release.ts';
 import { DEPLOYMENT, POD, SECRET, type Secret } from '../../api/builtin.ts';
 import { canonical } from '../../api/fingerprint.ts';
 import { lastWriteOf } from '../../api/resource.ts';
+import { credentialsOf, issuedFactsOf, slotOf, storedIn } from './bootstrap-secrets.ts';
 import { ofRelease, secretNamed, type Observation } from './observation.ts';
 import { mayMake, secretsReadBy } from './rendered.ts';
 import { lastGood } from './revisions.ts';
@@ -35,6 +36,12 @@ function hasOlderReader(seen: Observation, secret: Secret): boolean {
     .some((pod) => runsSince(pod) < lastWriteOf(secret));
 }
 
+/** Its readers are restarted without Helm. */
+const isRotated = (seen: Observation, secret: string): boolean =>
+  credentialsOf(seen).some(
+    (name) => slotOf(seen.stack, name).secret === secret && issuedFactsOf(storedIn(seen, name)),
+  );
+
 /** Not those that the chart renders, which change only with the values. */
 function followedSecrets(seen: Observation, good?: Revision): Followed[] {
   const objects = wantedObjects(seen);
@@ -47,7 +54,8 @@ function followedSecrets(seen: Observation, good?: Revision): Followed[] {
   return [...new Set(uses.map(({ name }) => name))].sort().map((name) => {
     const [secret, had] = [secretNamed(seen, name), before.get(name)];
     const written = secret?.metadata.resourceVersion;
-    const isNewer = (): boolean => !!secret && written !== had && hasOlderReader(seen, secret);
+    const isNewer = (): boolean =>
+      !!secret && written !== had && !isRotated(seen, name) && hasOlderReader(seen, secret);
     // What a Job or a controller makes is not known before Helm runs, so only the time tells a change.
     if (objects.some((object) => mayMake(object, name)))
       return isNewer() ? { name, version: written, changed: true } : { name, version: had, changed: false };

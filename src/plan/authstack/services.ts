@@ -10,7 +10,7 @@ import { leftoversToRemove, legacyIdHolder, requireSameId } from './legacy.ts';
 import type { Observation } from './observation.ts';
 import { asJob, expected, inTurn, isDue, isOpen, step, together, toldIn } from './parts.ts';
 import { planPatReaders } from './pat-readers.ts';
-import { planPat, requirePat } from './pat.ts';
+import { requirePat } from './pat.ts';
 import { INSTANCE_OBSERVED } from './present.ts';
 import { readSender, senderCondition } from './sender.ts';
 import { observerOf, usesPat } from './stack.ts';
@@ -30,7 +30,7 @@ const planPush = (seen: Observation): Plan =>
 /** From the Secret that the chart made to a ProviderConfig. */
 export const planCredentials = (seen: Observation): Plan =>
   inTurn(
-    () => planPat(seen),
+    () => (seen.stack.bootstraps ? requirePat(seen) : undefined),
     planPush(seen),
     () => planStage(seen, 'provider'),
   );

@@ -9,6 +9,7 @@ import { throughService } from './access.ts';
 import { logCauseOf } from './job-log.ts';
 import { ofRelease, secretNamed, type Observation } from './observation.ts';
 import { RELEASE_READY } from './present.ts';
+import { isRestarting } from './restarts.ts';
 import { lastGood } from './revisions.ts';
 import { settingOf } from './settings.ts';
 import type { Stack } from './stack.ts';
@@ -83,6 +84,7 @@ function missingMount(seen: Observation, { spec }: Deployment): string | undefin
 function doubtAbout(seen: Observation, deployment: Deployment, rendered: Manifest): string | undefined {
   const isZitadel = rendered.metadata.labels?.['app.kubernetes.io/component'] === 'start';
   if (isRolledOut(deployment) || (valueAt(rendered, 'spec.replicas') === 0 && !isZitadel)) return undefined;
+  if (deployment.status?.availableReplicas && isRestarting(seen, deployment)) return undefined;
   if (deployment.spec.replicas === 0) return 'It is scaled to zero. Give it a replica.';
   const pods = ofRelease<Pod>(seen, POD).filter((pod) => !isOfJob(pod));
   const stalled = hasStalled(deployment) ? 'Its rollout has passed its deadline; see its Events. ' : '';

@@ -10,14 +10,17 @@ import { INSTANCE, SMTP_CONFIG, allows } from '../../api/provider/kinds.ts';
 import { conditionOf, describe, pathOf, type KubeObject, type Manifest } from '../../api/resource.ts';
 import { takeoverRefusal } from '../ownership.ts';
 import { blockedBy } from '../plan.ts';
+import { retiringOf } from './bootstrap-secrets.ts';
 import { APPLIED, actionFor, changesTo, checkFetchTarget, manifestOf, type Child } from './children.ts';
 import { builtConfigOf } from './credentials.ts';
 import { ifServed, onTarget, type Located, type Observation } from './observation.ts';
 import { DATA_STAGES, checkDatabaseChange, mayGiveUp, ownershipIn, ownsChild } from './ownership.ts';
 import { inTurn, together } from './parts.ts';
 import { requirePat } from './pat.ts';
-import { SYNCED_BEFORE, hasReadyInstance, unreadiness, type ChildObject } from './readiness.ts';
+import { SYNCED_BEFORE, awaitsSync, hasReadyInstance, unreadiness, type ChildObject } from './readiness.ts';
 import { childrenOf, existingIn, type Existing } from './stages.ts';
+
+const REMOTE_PUSH_POLL_MS = 3000;
 
 export const isNamed = (child: Located, { kind, ...name }: Omit<ChildRef, 'stage'>): boolean =>
   child.type.kind === kind && pathOf(child) === pathOf(name);
@@ -110,6 +113,13 @@ const servesInPart = (seen: Observation, { type, name }: Child): boolean =>
   type === PSQL_CLUSTER &&
   hasReadyInstance(ifServed(() => seen.get({ type: CNPG_CLUSTER, name, ...onTarget(seen.stack) })));
 
+/** The store's PAT works until the new one has replaced it, so that wait leaves Ready alone. */
+const isPushingRotated = (seen: Observation, stage: Stage, found: ChildObject): boolean =>
+  stage === 'push' &&
+  retiringOf(seen, 'adminPat').length > 0 &&
+  awaitsSync(found) &&
+  conditionOf(found, 'Ready')?.status === 'True';
+
 /** `refused` if the write would overwrite what is not the stack's. */
 function planChild(seen: Observation, stage: Stage, child: Child): Plan & { refused?: true } {
   const { stack } = seen;
@@ -129,6 +139,11 @@ function planChild(seen: Observation, stage: Stage, child: Child): Plan & { refu
   if (write) return { steps: [stepFor(write)], makes };
 
   const withheld = actionFor(stack, stage, { ...child, unpoliced: true }, found);
+  if (found && isPushingRotated(seen, stage, found))
+    return {
+      makes,
+      nextCheckAt: seen.remote ? new Date(seen.now + REMOTE_PUSH_POLL_MS).toISOString() : undefined,
+    };
   const unready = unreadiness(child, found);
   const fails = !found || (child.type === EXTERNAL_SECRET && conditionOf(found, 'Ready')?.status === 'False');
   return {

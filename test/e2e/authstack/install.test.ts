@@ -40,6 +40,12 @@ describe('a stack with discovery', () => {
     ).trustedDomain.map((entry) => entry.domain);
   const renew = (...args: string[]) =>
     authloom(['pat', 'renew', `${stack.home}/identity`, ...args], sandbox.env);
+  const expiryMetricHas = (time: number) =>
+    eventually(async () =>
+      expect(await (await fetch(worker.metricsUrl)).text()).toMatch(
+        new RegExp(`namespace="${stack.home}",name="identity".*} ${time / 1000}\n`),
+      ),
+    );
 
   beforeAll(async () => {
     stack = await TestStack.prepare();
@@ -185,20 +191,18 @@ describe('a stack with discovery', () => {
       expect(JSON.parse(credentials!).access_token).toBe(renewed.token);
     });
     expect(await whoIs(renewed)).toBe(await whoIs({ ...renewed, token: old }));
-    const seconds = Date.parse((await stack.get()).status.adminPatExpiresAt) / 1000;
-    await eventually(async () =>
-      expect(await (await fetch(worker.metricsUrl)).text()).toContain(
-        `namespace="${stack.home}",name="identity"} ${seconds}`,
-      ),
-    );
+    await expiryMetricHas(Date.parse((await stack.get()).status.adminPatExpiresAt));
   });
 
   test('says how to supply a lost PAT, and the machine key makes a new one', async () => {
     await cluster.remove(SECRET, stack.named('iam-admin-pat'));
     expect(await stack.says('Waiting', 'PatMissing')).toContain('create secret generic iam-admin-pat');
-    expect(await renew()).toMatchObject({ code: 0, stderr: '' });
+    expect(await renew('--days', '36500')).toMatchObject({ code: 0, stderr: '' });
     await eventually(async () => expect(conditionOf(await stack.ready(), 'PatExpiring')).toBeUndefined());
     expect(await stack.instanceId()).toBe(id);
+    expect(await whoIs({ ...(await stack.zitadel()), token: oldPats[0] })).toBeUndefined();
+    // The key and the login's PAT expire as before.
+    await expiryMetricHas(Date.parse('2029-01-01T00:00:00Z'));
   });
 
   test('goes with its whole folder at once, the observer before the release', async () => {
