@@ -36,6 +36,7 @@ function credential(clients: Clients, name: CredentialName): Credential<AuthStac
     noun: NOUNS[name],
     system: 'Zitadel',
     outlives: true,
+    needsNoConsent: true,
     mends: MENDS,
 
     async inUse(object) {

@@ -109,7 +109,12 @@ export const tokenMethods: Method[] = [
           filters.every(({ userIdFilter }) => !userIdFilter || userIdFilter.id === userId),
         );
       return paginate(
-        keys.map(({ id, userId, expiresAt }) => ({ id, userId, expirationDate: new Date(expiresAt) })),
+        keys.map(({ id, userId, createdAt, expiresAt }) => ({
+          id,
+          userId,
+          creationDate: new Date(createdAt),
+          expirationDate: new Date(expiresAt),
+        })),
         pagination,
       );
     },

@@ -54,6 +54,7 @@ export function inUseIn(seen: Observation, name: CredentialName): (InUse & { val
     expiresAt: facts?.expiresAt,
     // Whoever names it may have it replaced. It is still not revoked.
     found: isFound && !stack.adopts && parseRequest(object).only !== name,
+    obstacle: obstacleTo(seen, name)?.facts,
     value: stored?.value,
   };
 }
@@ -78,26 +79,25 @@ export function reasonToSpare(
 }
 
 /** Whoever else writes the Secret would put the old credential back. */
-function checkWritable(seen: Observation, name: CredentialName): void {
+function obstacleTo(seen: Observation, name: CredentialName): Problem | undefined {
   const { stack } = seen;
   const where = secrets.describeSlot(stack, name);
   if (!allows(stack.spec.managementPolicies, 'Update'))
-    throw stall('InvalidSpec', `A rotation changes ${where}. Add Update to spec.managementPolicies.`);
+    return stall('InvalidSpec', `A rotation changes ${where}. Add Update to spec.managementPolicies.`);
   const { ownerReferences = [], annotations = {} } =
     secretNamed(seen, secrets.slotOf(stack, name).secret)?.metadata ?? {};
   const [owner] = ownerReferences;
   const byHelm = (annotations['meta.helm.sh/release-name'] ?? annotations['helm.sh/hook']) && 'Helm';
   const writer = owner ? `${owner.kind} ${owner.name}` : byHelm;
-  if (writer)
-    throw stall(
-      'Conflict',
-      `${where} is written by ${writer}, which would put the old ${secrets.NOUNS[name]} back. Replace it at its source.`,
-    );
+  if (!writer) return undefined;
+  return stall(
+    'Conflict',
+    `${where} is written by ${writer}, which would put the old ${secrets.NOUNS[name]} back. Replace it at its source.`,
+  );
 }
 
 /** To the millisecond, by which the new one is found if the reply is lost. */
 export function nextExpiryOf(seen: Observation, name: CredentialName, days?: number): string {
-  checkWritable(seen, name);
   const { issuedAt = '', expiresAt = '' } = factsOf(seen, name) ?? {};
   const lastedMs = Date.parse(expiresAt) - Date.parse(issuedAt);
   const lifetimeMs = days || !(lastedMs > 0) ? (days ?? DEFAULT_DAYS) * DAY_MS : lastedMs;

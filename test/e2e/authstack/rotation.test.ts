@@ -6,7 +6,6 @@ import { POD, SECRET } from '../../../src/api/builtin.ts';
 import { ADOPT } from '../../../src/api/kind.ts';
 import { conditionOf, manifest } from '../../../src/api/resource.ts';
 import { ROTATE_AT, ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
-import { Kube } from '../../../src/clients/kube/kube.ts';
 import { authloom } from '../../support/cli.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -31,10 +30,10 @@ async function valuesOf(stack: TestStack) {
 
 async function works(access: ZitadelAccess, value: string) {
   if (!value.startsWith('{')) return (await whoIs({ ...access, token: value })) !== undefined;
-  const audience = `http://${access.instanceHost}:${new URL(access.url).port}`;
-  const tries = [audience, `https://${access.instanceHost}:8080`, `https://${access.instanceHost}`];
-  const all = await Promise.allSettled(tries.map((one) => tokenFromKey(access, value, { audience: one })));
-  return all.some(({ status }) => status === 'fulfilled');
+  return tokenFromKey(access, value, { audience: `https://${access.instanceHost}` }).then(
+    () => true,
+    (error) => (expect(error.message).toMatch(/got (400|500)/), false),
+  );
 }
 
 async function working(stack: TestStack, values: string[]) {
@@ -244,7 +243,7 @@ describeSlow("a stack's credentials", () => {
 
     beforeAll(async () => {
       const file = sandbox.env.CONTROLPLANE_KUBECONFIG!;
-      stack = await TestStack.prepare(new Cluster(Kube.load({ file })));
+      stack = await TestStack.prepare(new Cluster(sandbox.controlPlane));
       const secretRef = { name: 'kubeconfig', namespace: stack.home, key: 'value' };
       await cluster.putSecret(secretRef, { value: readFileSync(file, 'utf8') });
       await cluster.apply(
@@ -311,7 +310,7 @@ describeSlow("a stack's credentials", () => {
       await worker.kill();
       const { code, stderr } = await renew(stack, '--timeout', '1s');
       await worker.restart();
-      expect([code, stderr]).toEqual([expect.any(Number), expect.stringContaining('No worker has answered')]);
+      expect(stderr).toContain('No worker has answered');
       expect(code).not.toBe(0);
     });
   });

@@ -1,14 +1,16 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect } from '@jest/globals';
+import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
 import { SENDER } from '../../../sandbox/mail/sender.ts';
 import { AUTH_STACK, LEASE, PSQL_CLUSTER, PUSH_SECRET } from '../../../src/api/authstack/kinds.ts';
 import { CONFIG_MAP, DEPLOYMENT, NAMESPACE, ROLE, SECRET, SERVICE } from '../../../src/api/builtin.ts';
 import { RECONCILE_AT } from '../../../src/api/kind.ts';
 import { INSTANCE, PROVIDER_CONFIG, SMTP_CONFIG } from '../../../src/api/provider/kinds.ts';
+import { ROTATE_AT } from '../../../src/api/rotation.ts';
 import { taskQueueOf } from '../../../src/api/run.ts';
 import { eventually } from '../../support/eventually.ts';
 import { SERVES_STACKS, newSecret } from '../../support/stacks.ts';
-import { freshDsn, installedZitadel } from '../../support/zitadel.ts';
+import { freshDsn, installedZitadel, whoIs, zitadelClient } from '../../support/zitadel.ts';
 import type { Run, Scenario } from '../support/run.ts';
 import { zitadelAt } from '../support/zitadel.ts';
 
@@ -30,16 +32,16 @@ function stackOf(run: Run, fields: object) {
     providerConfig: { create: true, url: `http://${RELEASE}.${namespace}.svc:8080` },
     ...fields,
   };
-  let first: unknown;
+  let first: unknown[] | undefined;
 
-  async function prove() {
+  async function prove({ rotated = false } = {}) {
     const { status } = await run.ready(AUTH_STACK, 'identity');
     const access = await installedZitadel({ release: RELEASE, namespace, domain: DOMAIN });
     const { awsSecretsManagerPath: path, accessTokenProperty: property } = status.providerConfig ?? {};
     const token = path ? (await run.site.store.read(path))![property] : access.token;
     const zitadel = zitadelAt({ ...access, token });
     expect(await zitadel.instanceId()).toBe(status.instanceId);
-    const identity = [status.instanceId, access.token];
+    const identity = [status.instanceId, rotated ? first?.[1] : access.token];
     expect(identity).toEqual((first ??= identity));
     expect(await run.site.kube.list(LEASE, { namespace })).toEqual([]);
     const { info } = JSON.parse(await run.site.helm(['status', RELEASE, '-n', namespace, '-o', 'json']));
@@ -91,6 +93,37 @@ async function abandonUpgrade(run: Run) {
   const release = btoa(gzipSync(JSON.stringify({ ...record, version: 2, info })).toString('base64'));
   const labels = { ...metadata.labels, version: '2', status: info.status };
   await run.cluster.apply(SECRET, { ...recordOf(2), labels }, { type, data: { release } });
+}
+
+/** Each user ends with one credential of each type: the new one, which its Secret has. */
+async function rotate(run: Run, stack: ReturnType<typeof stackOf>) {
+  const ids = async () => {
+    const { bootstrapCredentials: all } = (await run.ready(AUTH_STACK, 'identity')).status;
+    return [all.adminPat.id, all.adminKey.id, all.loginPat.id] as string[];
+  };
+  const old = await ids();
+  async function ask() {
+    await run.cluster.annotate(AUTH_STACK, run.at('identity'), { [ROTATE_AT]: 'once;overlap=0' });
+    await run.cluster.condition(AUTH_STACK, run.at('identity'), 'Rotated', { reason: 'Rotated' });
+  }
+  await run.chapter('rotate the credentials', ask, async () => {
+    await stack.prove({ rotated: true });
+    const access = await installedZitadel({
+      release: RELEASE,
+      namespace: installNamespace(run),
+      domain: DOMAIN,
+    });
+    const { pat } = (await run.cluster.secret(inInstall(run, 'login-client')))!;
+    expect(await whoIs({ ...access, token: pat })).toBeDefined();
+    const users = zitadelClient(UserServiceDefinition, access);
+    const listed = [
+      ...(await users.listPersonalAccessTokens({})).result,
+      ...(await users.listKeys({})).result,
+    ];
+    const now = await ids();
+    expect(listed.map(({ id }) => id).sort()).toEqual(now.toSorted());
+    expect(now.filter((id) => old.includes(id))).toEqual([]);
+  });
 }
 
 export const install: Scenario = {
@@ -158,6 +191,7 @@ export const authstack: Scenario = {
       await run.cluster.annotate(AUTH_STACK, run.at('identity'), { [RECONCILE_AT]: 'damaged' });
     }
     await run.chapter('put back the Service and the PAT', damage, async () => void (await stack.prove()));
+    await rotate(run, stack);
     await uninstall(run);
   },
 };
