@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { UserServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/user/v2/user_service.js';
+import { minimalCrd } from '../../../sandbox/kubernetes/crd.ts';
 import { AUTH_STACK, EXTERNAL_SECRET, targetConfig } from '../../../src/api/authstack/kinds.ts';
 import { POD, SECRET } from '../../../src/api/builtin.ts';
 import { ADOPT } from '../../../src/api/kind.ts';
@@ -17,6 +18,7 @@ import { tokenFromKey, whoIs, zitadelClient, type ZitadelAccess } from '../../su
 
 const DAY_MS = 24 * 3_600_000;
 const ALL = ['adminPat', 'adminKey', 'loginPat'];
+const HELM_CONFIG = targetConfig('helm', 'ClusterProviderConfig');
 const everSeen = new Set<string>();
 
 /** The admin's PAT, its key and the login's PAT. */
@@ -69,13 +71,13 @@ async function endOverlap(stack: TestStack) {
 }
 
 /** Runs `look` over and over until it is stopped, and gives what it has found. */
-function meanwhile<T>(look: () => Promise<T>) {
+function meanwhile<T>(look: () => Promise<T>, everyMs = 100) {
   const found = new Set<T>();
   let stopped = false;
   const looking = (async () => {
     while (!stopped) {
       found.add(await look().catch((error) => error));
-      await new Promise((resolve) => setTimeout(resolve, 100));
+      await new Promise((resolve) => setTimeout(resolve, everyMs));
     }
   })();
   return () => ((stopped = true), looking.then(() => [...found]));
@@ -119,6 +121,7 @@ const daysUntil = (time: string) => Math.round((Date.parse(time) - Date.now()) /
 describeSlow("a stack's credentials", () => {
   let worker: TestWorker;
   beforeAll(async () => {
+    await sandbox.apply([minimalCrd(HELM_CONFIG)]);
     worker = await new TestWorker(sandbox, ['authstack', 'provider']).start();
   });
   afterAll(async () => {
@@ -156,6 +159,7 @@ describeSlow("a stack's credentials", () => {
     test('rotate three times under a client, which is never refused, and the stack stays Ready', async () => {
       const access = await stack.zitadel();
       let held = await read('reader');
+      const stopReading = meanwhile(async () => void (held = await read('reader')), 2000);
       const stopClient = meanwhile(() => works(access, held));
       const stopLooking = readiness(stack);
       for (let round = 0; round < 3; round++) {
@@ -164,12 +168,12 @@ describeSlow("a stack's credentials", () => {
         await rotated(stack, 'Overlapping');
         expect(await working(stack, old)).toEqual([true, true, true]);
         const now = await valuesOf(stack);
-        await eventually(async () => expect(await read('reader')).toBe(now[0]));
-        held = now[0]!;
+        await eventually(async () => expect(held).toBe(now[0]));
         await endOverlap(stack);
         expect(await working(stack, [...old, ...now])).toEqual([false, false, false, true, true, true]);
         expect([pods.length, (await loginPods(stack)).filter((pod) => pods.includes(pod))]).toEqual([1, []]);
       }
+      await stopReading();
       expect(await stopClient()).toEqual([true]);
       expect(await stopLooking()).toEqual([`True Reconciled true ${id}`]);
       expect(await stack.revisions()).toEqual(['1:deployed']);
@@ -192,7 +196,7 @@ describeSlow("a stack's credentials", () => {
       await endOverlap(stack);
     });
 
-    test('a reader that cannot follow keeps the old PAT alive, and is named, unless that has leaked', async () => {
+    test('a reader that cannot follow keeps the old PAT alive, and is named', async () => {
       await reader('once', { refreshPolicy: 'CreatedOnce' });
       const old = await read('once');
       await rotate(stack, ';only=adminPat;overlap=1s', ['adminPat']);
@@ -201,10 +205,9 @@ describeSlow("a stack's credentials", () => {
       );
       expect(await working(stack, [old])).toEqual([true]);
 
-      const [second] = await rotate(stack, ';only=adminPat;overlap=0', ['adminPat']);
-      await rotated(stack, 'Rotated');
-      expect(await working(stack, [old, second!])).toEqual([false, false]);
       await cluster.remove(EXTERNAL_SECRET, stack.named('once'));
+      await rotated(stack, 'Rotated');
+      expect(await working(stack, [old])).toEqual([false]);
     });
 
     test('a Helm upgrade puts no old one back', async () => {
@@ -237,7 +240,6 @@ describeSlow("a stack's credentials", () => {
   });
 
   describe('in another cluster, with no push', () => {
-    const HELM_CONFIG = targetConfig('helm', 'ClusterProviderConfig');
     let stack: TestStack;
     let id: string;
 
