@@ -2,7 +2,7 @@ import type { Ref } from '../../src/api/kind.ts';
 import type { StepContext, StepResult } from '../../src/api/plan.ts';
 import { superseded } from '../../src/api/run.ts';
 import { PROJECT_USERS } from '../../src/api/zitadel/kinds.ts';
-import type { Managed } from '../../src/api/zitadel/schema.ts';
+import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
 import type { StepArgs, ZitadelSteps } from '../../src/api/zitadel/steps.ts';
 import { exclusively } from '../../src/clients/step.ts';
 import { keepingReady, wasServed } from '../../src/plan/zitadel/binding.ts';
@@ -17,6 +17,10 @@ import type { Open } from './session.ts';
 
 const rewriteStatus: Effect<Managed> = (session, object, { status }) => record(session, object, status);
 
+/** Writes under one parent share a sequence in Zitadel, and fail when they collide. */
+export const inTurn = <T>({ projectId, userId, orgId }: Ids, write: () => Promise<T>): Promise<T> =>
+  exclusively(`zitadel ${projectId ?? userId ?? orgId}`, write);
+
 export function effectsOf(handler: Handler, open: Open): Effects<ZitadelSteps> {
   const { kind } = handler;
   const move = `move${kind.kind}` as const;
@@ -25,8 +29,7 @@ export function effectsOf(handler: Handler, open: Open): Effects<ZitadelSteps> {
     (name: string, effect: Effect<Managed>) =>
     (ref: Ref, args: StepArgs | undefined, planned: StepContext): Promise<StepResult> => {
       const ids = { ...idsIn(planned.ids), ...args?.ids };
-      // Writes under one parent share a sequence in Zitadel, and fail when they collide.
-      return exclusively(`zitadel ${ids.projectId ?? ids.userId ?? ids.orgId}`, async () => {
+      return inTurn(ids, async () => {
         const session = await open(kind);
         const object = await load<Managed>(session.kube, kind, ref);
         // The worker may have been pointed elsewhere since the step was planned.

@@ -13,7 +13,7 @@ export type Made = StepResult & { ids: Ids };
 
 /** The calls by which a resource's one object in Zitadel is found, adopted, created and deleted. */
 export interface Owned<O extends Managed = Managed, F extends plan.Found = plan.Found>
-  extends plan.OwnedKind<O, F>, Pick<Handler<O>, 'steps' | 'revocations' | 'leaveProject'> {
+  extends plan.OwnedKind<O, F>, Pick<Handler<O>, 'steps' | 'credential' | 'revocations' | 'leaveProject'> {
   /** Whether Zitadel lets the caller choose its ID. */
   choosesId?: boolean;
   /** What it belongs to, if that is not just what the spec names. */

@@ -18,6 +18,7 @@ import type { Handler } from './handler.ts';
 import { isMoving } from './instance.ts';
 import { resolveNames } from './names.ts';
 import { confine, isInReach } from './projects.ts';
+import { credentialsOf } from './rotation.ts';
 import type { Open, Session } from './session.ts';
 
 /** Other credentials, or another address, may end these. */
@@ -80,6 +81,7 @@ export function plannerOf(handler: Handler, open: Open): Planner<Managed> {
     kind,
     shows: SHOWN,
     present: presentSynced,
+    credentials: credentialsOf(handler, open),
     apply: (object) => look((session) => planApply(session, handler, object)),
 
     async revoke(object) {

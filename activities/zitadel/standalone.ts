@@ -41,6 +41,7 @@ export function standalone<O extends Managed>(rules: Standalone<O>): Handler<O> 
   return {
     kind,
     steps: credentials.steps,
+    credential: credentials.rotatable(),
 
     async observe(session, object) {
       const { ids, state, unfit } = await rules.holder(session, object);

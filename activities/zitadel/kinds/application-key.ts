@@ -4,6 +4,7 @@ import { APPLICATION_KEY, OIDC_APP } from '../../../src/api/zitadel/kinds.ts';
 import type { ApplicationKey } from '../../../src/api/zitadel/schema.ts';
 import { waitInZitadel } from '../../../src/api/zitadel/waits.ts';
 import { addressOf, takesKeys } from '../../../src/clients/zitadel/apps.ts';
+import { acceptsKeyFile } from '../../../src/clients/zitadel/key-trial.ts';
 import { allPages } from '../../../src/clients/zitadel/paging.ts';
 import { lifetimeDays } from '../../../src/plan/zitadel/credential.ts';
 import { fieldOf } from '../credentials.ts';
@@ -53,5 +54,6 @@ export const applicationKey = standalone<ApplicationKey>({
     const { keyId, keyDetails } = await apps.createApplicationKey({ ...addressOf(ids), expirationDate }, ids);
     return { id: keyId, secret: keyDetails.toString() };
   },
+  works: ({ zitadel }, keyFile) => acceptsKeyFile(zitadel.endpoint, keyFile),
   revoke: ({ apps }, ids, keyId) => apps.deleteApplicationKey({ ...addressOf(ids), keyId }, ids),
 });

@@ -6,6 +6,7 @@ import type { MachineUser } from '../../../src/api/zitadel/schema.ts';
 import { waitInZitadel } from '../../../src/api/zitadel/waits.ts';
 import { unlessUnchanged } from '../../../src/clients/zitadel/errors.ts';
 import { usersWhere } from '../../../src/clients/zitadel/in-organization.ts';
+import { acceptsKeyFile } from '../../../src/clients/zitadel/key-trial.ts';
 import { listed } from '../../../src/clients/zitadel/paging.ts';
 import { deleteUser, renameUser } from '../../../src/clients/zitadel/users.ts';
 import { combine, orBlocked } from '../../../src/plan/plan.ts';
@@ -28,6 +29,7 @@ const keys = new Credentials<MachineUser>({
   name: 'MachineKey',
   noun: 'key',
   idField: 'keyId',
+  keepsHolder: true,
   days: ({ spec }) => lifetimeDays(spec.keyExpirationDays, 3650),
   parts: (secret) => ({ secret, id: fieldOf(secret, 'keyId') }),
   get: async ({ management }, { userId, orgId }, keyId) =>
@@ -41,6 +43,7 @@ const keys = new Credentials<MachineUser>({
     const { keyId, keyContent } = await users.addKey({ userId, expirationDate });
     return { id: keyId, secret: keyContent.toString() };
   },
+  works: ({ zitadel }, keyFile) => acceptsKeyFile(zitadel.endpoint, keyFile),
   revoke: ({ users }, { userId }, keyId) => users.removeKey({ userId, keyId }),
 });
 
@@ -96,11 +99,12 @@ export const machineUser = owned<MachineUser, plan.FoundMachine>({
     const projectId = user.status?.ownedProjectId;
     return combine(
       !!projectId && (await isFormer(session, user, { projectId })) && (await endOwnership(session, user)),
-      await orBlocked(() => keys.revocations(session, user, { namesHolder: false })),
+      await orBlocked(() => keys.revocations(session, user)),
     );
   },
   // The user and its key are the namespace's own, whatever becomes of the project.
   leaveProject: endOwnership,
+  credential: keys.rotatable(),
 
   write: ({ management }, { ids, values }, changes) =>
     management.updateMachine({ ...values, ...changes, userId: ids.userId }, ids),

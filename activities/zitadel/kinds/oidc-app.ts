@@ -26,6 +26,7 @@ import * as plan from '../../../src/plan/zitadel/oidc-app.ts';
 import { distinct } from '../../../src/plan/zitadel/steps.ts';
 import { hasClientSecret } from '../../../src/plan/zitadel/layout.ts';
 import { requireWritable } from '../../../src/plan/zitadel/secret-writes.ts';
+import { clientSecret } from '../client-secret.ts';
 import { owned } from '../owned.ts';
 import { observeProject } from '../parents.ts';
 import { appOf, appsOf } from '../in-project.ts';
@@ -88,6 +89,7 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
   choosesId: true,
   title: ({ metadata, spec }) => `app ${metadata.name} of project ${spec.project}`,
   wanted: plan.appSettings,
+  credential: clientSecret,
   get: async (session, ids) => foundIn(ids, await appOf(session, ids)),
 
   async search({ zitadel }, parent, { metadata }) {
@@ -126,8 +128,8 @@ export const oidcApp = owned<OIDCApp, plan.FoundApp>({
     };
     const request = { applicationId: appId, projectId, name: app.metadata.name, oidcConfiguration };
     const made = await session.apps.createApplication(request, { orgId });
-    const { clientId: id, clientSecret } = present(made.oidcConfiguration);
-    const parts = { id, secret: conceal(clientSecret) };
+    const { clientId: id, clientSecret: secret } = present(made.oidcConfiguration);
+    const parts = { id, secret: conceal(secret) };
     const stored = plan.isConfidential(app) ? await storeIssued(session, app, parts, id) : {};
     const ids = { appId: made.applicationId, projectId, orgId };
     await requireServed(session.zitadel, ids);

@@ -62,6 +62,8 @@ const handler = standalone<PersonalAccessToken>({
     const { tokenId, token } = await users.addPersonalAccessToken({ userId, expirationDate });
     return { id: tokenId, secret: token };
   },
+  works: async ({ zitadel }, token, { userId }) =>
+    (await subjectOf(zitadel.endpoint, token.trim())) === userId,
   revoke: ({ users }, { userId }, tokenId) => users.removePersonalAccessToken({ userId, tokenId }),
 });
 

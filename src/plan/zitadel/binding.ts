@@ -40,7 +40,14 @@ export const servedAsItIs = ({ metadata, status = {} }: Managed): boolean =>
     ? Boolean(status.ready)
     : status.servedGeneration === (metadata.generation ?? 0) - (metadata.deletionTimestamp ? 1 : 0);
 
-const KEPT_IN_A_MOVE = ['conditions', 'observedGeneration', 'sharedUses', 'secret', 'firstNamespace'];
+const KEPT_IN_A_MOVE = [
+  'conditions',
+  'observedGeneration',
+  'sharedUses',
+  'secret',
+  'firstNamespace',
+  'credentials',
+];
 
 /** The resource without all that its status says of one instance, and the step that makes it so. */
 export function planMove(kind: Kind, object: Managed): [Managed, Plan] {

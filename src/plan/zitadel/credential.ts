@@ -1,4 +1,4 @@
-// Keeps exactly one key or token of a resource alive, in its Secret.
+// Keeps one key or token of a resource alive, in its Secret. One that a rotation has replaced is the core's to end.
 import { adopts } from '../../api/kind.ts';
 import type { Findings, Plan, Step } from '../../api/plan.ts';
 import { stall } from '../../api/problem.ts';
@@ -6,7 +6,8 @@ import type { Ids, Managed } from '../../api/zitadel/schema.ts';
 import { expiryWarning } from '../conditions.ts';
 import { blockedBy, combine } from '../plan.ts';
 import { isInherited } from './binding.ts';
-import { layoutOf, type Parts } from './layout.ts';
+import type { Parts } from './layout.ts';
+import { rotateCommand } from './rotation.ts';
 import { isLost, planWrite, requireWritable } from './secret-writes.ts';
 import { isContested, storedIn, type Secrets } from './secret.ts';
 import { invalidSpec, revoking, step } from './steps.ts';
@@ -101,7 +102,7 @@ export function holding(
   { id, expiresAt, holder }: Issued,
   { days, now }: { days: number; now: number },
 ): Findings {
-  const remedy = `Delete Secret ${layoutOf(object).name} to have it replaced.`;
+  const remedy = `Replace it with "${rotateCommand(object)}".`;
   return {
     status: { ...holder, [idField]: id, expiresAt, expirationDays: days, issuing: null },
     conditions: { CredentialExpiring: expiryWarning({ what: `The ${noun}`, expiresAt, remedy }, now) },
@@ -111,12 +112,12 @@ export function holding(
 /** It is not replaced unasked, since its expiry may be how someone meant the access to end. */
 function planExpired(
   { noun }: CredentialType,
-  { layout }: Secrets,
+  { object, layout }: Secrets,
   { expiresAt }: Issued,
   now: number,
 ): Plan {
   if (!(Date.parse(expiresAt) <= now)) return {};
-  const message = `The ${noun} in Secret ${layout.name} expired at ${expiresAt}. Delete the Secret to have it replaced.`;
+  const message = `The ${noun} in Secret ${layout.name} expired at ${expiresAt}. Replace it with "${rotateCommand(object)}".`;
   return blockedBy(stall('CredentialExpired', message));
 }
 

@@ -4,6 +4,7 @@ import type { Managed } from '../../api/zitadel/schema.ts';
 import { waitInZitadel } from '../../api/zitadel/waits.ts';
 import { leftBehind } from '../ownership.ts';
 import { blockedBy, combine } from '../plan.ts';
+import { rotateCommand } from './rotation.ts';
 import { titleOfSecret } from './secret-writes.ts';
 import { holdsOurKeys, type Secrets, type Stored } from './secret.ts';
 import { clusterStep } from './steps.ts';
@@ -33,8 +34,8 @@ export const keepsToken = ({ steps = [], problems = [] }: Plan): boolean =>
   problems.length === 0 && !steps.some(({ activity }) => activity.startsWith('issue'));
 
 /** It is not replaced unasked: someone may have meant to end it, and Zitadel also refuses one that it failed to look up. */
-export function planRefusedToken({ layout }: Secrets): Plan {
-  const message = `Zitadel refuses the token in Secret ${layout.name}, as it does for good once its user has been deactivated or locked. Delete the Secret to have it replaced.`;
+export function planRefusedToken({ object, layout }: Secrets): Plan {
+  const message = `Zitadel refuses the token in Secret ${layout.name}, as it does for good once its user has been deactivated or locked. Replace it with "${rotateCommand(object)}".`;
   return blockedBy(waitInZitadel('CredentialRefused', message));
 }
 

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll } from '@jest/globals';
+import { afterAll, beforeAll, expect } from '@jest/globals';
 import { NAMESPACE } from '../../../src/api/builtin.ts';
 import { ADOPT, ALLOWED_NAMESPACES, type Kind } from '../../../src/api/kind.ts';
 import { conditionOf, manifest } from '../../../src/api/resource.ts';
+import { ROTATE_AT, ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
 import { Cluster, unique } from '../../support/cluster.ts';
@@ -91,6 +92,39 @@ export class Thing {
 
   resume() {
     return cluster.annotate(this.kind, this.name, { 'authloom.io/paused': null });
+  }
+
+  annotate(annotations: Record<string, string | null>) {
+    return cluster.annotate(this.kind, this.name, annotations);
+  }
+
+  /** `options` are such as `;overlap=0`. */
+  askToRotate(options = '') {
+    return this.annotate({ [ROTATE_AT]: unique('now') + options });
+  }
+
+  /** Waits for the new credential to be stored, and gives the status. */
+  async rotate(options = '') {
+    const stored = async () => Object.values<any>((await this.status()).credentials ?? {})[0]?.id;
+    const before = await stored();
+    await this.askToRotate(options);
+    await eventually(async () => {
+      const told = conditionOf(await cluster.get(this.kind, this.name), 'Rotated');
+      expect({ told, isNew: (await stored()) !== before }).toEqual({ told, isNew: true });
+    });
+    return this.ready();
+  }
+
+  /** Waits for the condition Rotated to have this reason, and gives its message. */
+  async rotated(reason: string) {
+    await cluster.condition(this.kind, this.name, 'Rotated', { reason });
+    return conditionOf(await cluster.get(this.kind, this.name), 'Rotated')!.message;
+  }
+
+  async endOverlap() {
+    await this.annotate({ [ROTATE_OVERLAP]: '0' });
+    await this.rotated('Rotated');
+    await this.annotate({ [ROTATE_OVERLAP]: null });
   }
 
   secretName(name = (this.spec.secretRef ?? this.spec.keySecretRef ?? this.spec.tokenSecretRef).name) {

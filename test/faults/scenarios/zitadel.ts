@@ -1,6 +1,7 @@
 import { expect } from '@jest/globals';
 import { SECRET } from '../../../src/api/builtin.ts';
 import { ADOPT, DELETION_POLICY, PAUSED, RECONCILE_AT } from '../../../src/api/kind.ts';
+import { ROTATE_AT, ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
 import * as kinds from '../../../src/api/zitadel/kinds.ts';
 import { definitions } from '../../../src/api/zitadel/schema.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -182,6 +183,25 @@ async function comeAndGo(run: Run) {
   await cluster.annotate(kinds.LOGIN_POLICY, login, { [kinds.BIND_TO]: instanceId });
 }
 
+/** The resources of CREDENTIALS, in that order. */
+const ROTATING = [
+  [kinds.OIDC_APP, 'web'],
+  [kinds.APPLICATION_KEY, 'api'],
+  [kinds.MACHINE_USER, 'deployer'],
+  [kinds.PERSONAL_ACCESS_TOKEN, 'deployer'],
+] as const;
+
+const annotateAll = (run: Run, annotations: Record<string, string>) =>
+  Promise.all(ROTATING.map(([kind, name]) => run.cluster.annotate(kind, run.at(name), annotations)));
+
+/** A failed step of a rotation leaves its resource Ready, and is tried again by a later run. */
+const allRotated = (run: Run, reasons: string[]) =>
+  Promise.all(
+    ROTATING.map(([kind, name], at) =>
+      run.cluster.condition(kind, run.at(name), 'Rotated', { reason: reasons[at] }),
+    ),
+  );
+
 /** All that Zitadel holds under the run's tag, found by listing, so that duplicates and orphans show. */
 async function inventory({ site, tag }: Run) {
   const zitadel = zitadelAt(accessTo(site));
@@ -256,18 +276,20 @@ export const zitadel: Scenario = {
   ],
   async play(run) {
     let earlier: any[] = [];
-    const prove = (earlierWork?: boolean[]) => async () => {
-      expect(await whichWork(run, await credentialsOf(run))).toEqual([true, true, true, true]);
-      const ownerKey = (await run.secret('owner-key'))['key.json'];
-      expect(await zitadelAt(accessTo(run.site)).machineKeyWorks(ownerKey)).toBe(true);
-      if (earlierWork) expect(await whichWork(run, earlier)).toEqual(earlierWork);
-      const lines = await inventory(run);
-      expect(lines.filter((line) => /^(app api|user .*(deployer|robot))/.test(line))).toEqual([
-        expect.stringMatching(/ 1 keys$/),
-        expect.stringMatching(/ 1 keys 1 tokens$/),
-      ]);
-      return lines;
-    };
+    const prove =
+      (earlierWork?: boolean[], live = 1) =>
+      async () => {
+        expect(await whichWork(run, await credentialsOf(run))).toEqual([true, true, true, true]);
+        const ownerKey = (await run.secret('owner-key'))['key.json'];
+        expect(await zitadelAt(accessTo(run.site)).machineKeyWorks(ownerKey)).toBe(true);
+        if (earlierWork) expect(await whichWork(run, earlier)).toEqual(earlierWork);
+        const lines = await inventory(run);
+        expect(lines.filter((line) => /^(app api|user .*(deployer|robot))/.test(line))).toEqual([
+          expect.stringMatching(` ${live} keys$`),
+          expect.stringMatching(` ${live} keys ${live} tokens$`),
+        ]);
+        return lines;
+      };
     await run.chapter(
       'create',
       () => create(run),
@@ -333,6 +355,26 @@ export const zitadel: Scenario = {
       },
     );
 
+    await run.chapter(
+      'rotate',
+      async () => {
+        await annotateAll(run, { [ROTATE_AT]: 'now' });
+        await allRotated(run, ['OverlapImpossible', 'Overlapping', 'Overlapping', 'Overlapping']);
+      },
+      prove([true, true, true, true], 2),
+    );
+
+    // The client secret has been waiting for this.
+    await run.chapter(
+      'end the overlap',
+      async () => {
+        await annotateAll(run, { [ROTATE_OVERLAP]: '0' });
+        await allRotated(run, Array(4).fill('Rotated'));
+      },
+      prove([false, false, false, false]),
+    );
+
+    earlier = await credentialsOf(run);
     const loseSecrets = () => Promise.all(CREDENTIALS.map((name) => run.delete(SECRET, name)));
     await run.chapter('lose the Secrets', loseSecrets, prove([false, false, false, false]));
 

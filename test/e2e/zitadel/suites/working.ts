@@ -210,6 +210,18 @@ suite('what works', () => {
     await token.ready();
   });
 
+  test('a rotated key works beside the old one, until the overlap is ended', async () => {
+    const user = tenant.machine();
+    await user.sync();
+    const old = await user.secret();
+    const { keyId } = await user.rotate();
+    const next = await user.secret();
+    const work = () => Promise.all([old, next].map((secret) => api.machineKeyWorks(secret['key.json'])));
+    expect([next.key_id, await work()]).toEqual([keyId, [true, true]]);
+    await user.endOverlap();
+    expect(await work()).toEqual([false, true]);
+  });
+
   testSlow('a key that has expired says so, until its Secret is deleted', async () => {
     const { userId, userName: username } = await api.handMadeMachine(project.orgId);
     const { keyContent } = await eventually(() =>
@@ -220,7 +232,7 @@ suite('what works', () => {
     await eventually(() =>
       expect(Date.parse(JSON.parse(keyContent.toString()).expirationDate)).toBeLessThan(Date.now()),
     );
-    expect(await (await user.apply()).is('Stalled', 'CredentialExpired')).toContain('Delete the Secret');
+    expect(await (await user.apply()).is('Stalled', 'CredentialExpired')).toContain('authloom rotate');
     expect(await api.machineKeyWorks(keyContent.toString())).toBe(false);
     await cluster.kube.delete(SECRET, user.secretName());
     await api.soon(async () => api.machineKeyWorks((await user.secret())['key.json']), true);
