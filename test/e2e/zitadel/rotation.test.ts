@@ -187,6 +187,19 @@ describeSlow('rotation', () => {
     await api.soon(() => working(...values), [false, false]);
   });
 
+  test('a key and a token in their overlap can be deleted after their project and their user', async () => {
+    const own = await openProject(await api.handMadeOrg());
+    const [app, user] = [tenant.app(own.name, { authMethod: 'private_key_jwt' }), tenant.machine()];
+    const key = tenant.appKey({ projectRef: own.name, appRef: app.name.name });
+    const pat = tenant.token({ userRef: user.name.name });
+    await Promise.all([app, user, key, pat].map((each) => each.sync()));
+    await Promise.all([key, pat, user].map((each) => each.rotate()));
+    await api.projects.deleteProject(own);
+    await user.remove();
+    await Promise.all([key.remove(), pat.remove()]);
+    await app.remove();
+  });
+
   test('an expired key that was found is rotated only once it is adopted, and is then renewed before it expires', async () => {
     const { userId, userName: username } = await api.handMadeMachine(project.orgId);
     const { keyContent } = await eventually(() =>
