@@ -2,7 +2,9 @@ import { refOf, type Kind } from '../../src/api/kind.ts';
 import { wait } from '../../src/api/problem.ts';
 import type { KubeObject } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
-import type { Kube } from '../../src/clients/kube/kube.ts';
+import { unless } from '../../src/clients/kube/errors.ts';
+import { unlessUnserved, type Kube } from '../../src/clients/kube/kube.ts';
+import { untracked } from '../../src/clients/kube/tracking.ts';
 import { retryOnConflict } from '../../src/clients/kube/update.ts';
 import { mergePatch } from '../../src/plan/status.ts';
 import { load } from './module.ts';
@@ -33,6 +35,11 @@ export async function recordStatus(
   });
   Object.assign(object, saved);
   return mergePatch(saved.status ?? {}, { ...saved.status, ...fields }) === undefined;
+}
+
+/** The objects that may hold what an object of this module wants. A module that is off has no CRDs, or gives no right to read. */
+export async function ofOtherModule<T extends KubeObject>(kube: Kube, kind: Kind): Promise<T[]> {
+  return (await untracked(() => unless('Forbidden', unlessUnserved(kube.list<T>(kind))))) ?? [];
 }
 
 export interface Claim<T> {

@@ -1,9 +1,14 @@
 // Reads which object in Zitadel a resource has, and which other resource has it too.
 import type { Plan, StepResult } from '../../src/api/plan.ts';
+import type { ManagedObject } from '../../src/api/provider/managed-kind.ts';
+import { describe } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import type { Ids, Managed } from '../../src/api/zitadel/schema.ts';
+import { waitInZitadel } from '../../src/api/zitadel/waits.ts';
+import { hasOlders, managedKindsFor } from '../../src/plan/provider/older-kinds.ts';
 import { idsIn, otherOwnerOf } from '../../src/plan/zitadel/ids.ts';
 import * as plan from '../../src/plan/zitadel/owned.ts';
+import { ofOtherModule } from '../core/ownership.ts';
 import type { Handler } from './handler.ts';
 import { idsNamedBy } from './names.ts';
 import { requireOver } from './record.ts';
@@ -79,6 +84,17 @@ export async function ownerOf({ rules, session, object }: Scope, ids: Ids): Prom
   const current = owner && (await session.kube.get(rules.kind, owner.metadata));
   if (current?.metadata.resourceVersion !== owner?.metadata.resourceVersion) throw superseded();
   return owner;
+}
+
+/** Throws if a resource of the provider module has what this one would adopt. */
+export async function requireUnmanaged({ rules, session, object }: Scope, ids: Ids): Promise<void> {
+  const { kube, zitadel, instanceId = '' } = session;
+  const server = { url: zitadel.endpoint.url, instanceId, providerConfig: '' };
+  const lists = managedKindsFor(rules.kind).map((kind) => ofOtherModule<ManagedObject>(kube, kind));
+  const holder = (await Promise.all(lists)).flat().find((one) => hasOlders(one, rules.kind, ids, server));
+  if (!holder) return;
+  const message = `${describe(holder, holder.metadata)} of ${holder.apiVersion} owns the ${rules.title(object)}. Change or delete one of the two.`;
+  throw waitInZitadel('Conflict', message);
 }
 
 /** The object that the spec describes. It is read last, so one that its owner has just given up is seen to be gone. */

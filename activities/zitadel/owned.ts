@@ -15,7 +15,15 @@ import { isRenamable } from '../../src/plan/zitadel/removal.ts';
 import { nameIn, planRename } from '../../src/plan/zitadel/rename.ts';
 import { takeOwnership } from '../core/ownership.ts';
 import type { Effect, Handler, Request } from './handler.ts';
-import { heldBy, inheritedBy, namesakeIn, ownerOf, parentOf, pendingOf } from './holding.ts';
+import {
+  heldBy,
+  inheritedBy,
+  namesakeIn,
+  ownerOf,
+  parentOf,
+  pendingOf,
+  requireUnmanaged,
+} from './holding.ts';
 import type { Owned, Scope } from './holding.ts';
 import { attempt, record } from './record.ts';
 import { pass, release, remains, remove, takeAway } from './removal.ts';
@@ -30,6 +38,7 @@ async function observe(scope: Scope): Promise<Plan> {
   const { namesake, owner } = kept
     ? { owner: kept.settled ? undefined : await ownerOf(scope, kept.found.ids) }
     : await namesakeIn(scope, parent);
+  if (namesake && !owner) await requireUnmanaged(scope, namesake.ids);
   const isOurs = rules.kind.idField && madeBy(session, object, namesake?.ids[rules.kind.idField]);
   const wanted: plan.Held | undefined =
     kept ?? (namesake && { found: namesake, origin: isOurs ? 'Created' : 'Adopted' });

@@ -4,7 +4,9 @@ import type { Plan } from '../../../src/api/plan.ts';
 import { Problem, tried } from '../../../src/api/problem.ts';
 import { fieldsWhere, valuesIn, type Values } from '../../../src/api/provider/fields.ts';
 import { EXTERNAL_NAME, allows } from '../../../src/api/provider/kinds.ts';
+import { SENT } from '../../../src/api/provider/managed-steps.ts';
 import { kindsWith } from '../../../src/api/provider/objects/index.ts';
+import type { KubeObject } from '../../../src/api/resource.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { unlessUnserved } from '../../../src/clients/kube/kube.ts';
 import { blockedBy, combine, mergeFindings } from '../../../src/plan/plan.ts';
@@ -23,6 +25,8 @@ import {
   namedAs,
   onlyObserves,
   step,
+  yielding,
+  type Thing,
 } from '../../../src/plan/provider/managed/record.ts';
 import { planDeletion } from '../../../src/plan/provider/managed/removal.ts';
 import * as update from '../../../src/plan/provider/managed/update.ts';
@@ -30,9 +34,17 @@ import { lastingFields, requireComplete, wantedOf } from '../../../src/plan/prov
 import { readyWith } from '../../../src/plan/provider/present.ts';
 import { issuerFor, observeSecret, readSecret } from './connection-secret.ts';
 import { fingerprintsOf, readInputs } from './inputs.ts';
-import { alreadyThere, heldBy, namedAddress } from './locate.ts';
+import {
+  alreadyThere,
+  heldBy,
+  namedAddress,
+  namesOrganization,
+  otherHolder,
+  replacedBy,
+  rivalFor,
+} from './locate.ts';
 import { resolveAll, type References } from './references.ts';
-import { follow, look, peersOf, type Seen, type Session } from './session.ts';
+import { addressIn, follow, look, type Seen, type Session } from './session.ts';
 
 type Spec = References & { wanted: Values };
 
@@ -51,7 +63,11 @@ async function check(
   await calls.check?.(zitadel, wanted, found, object.metadata.annotations);
 }
 
-async function planCreation(session: Session, { wanted, resolved, notForCreation }: Spec): Promise<Plan> {
+async function planCreation(
+  session: Session,
+  { wanted, resolved, notForCreation }: Spec,
+  old?: Seen,
+): Promise<Plan> {
   const { kind, object, place } = session;
   if (notForCreation) throw notForCreation;
   const complete = { ...wanted, ...(await readInputs(session, kind.fields)) };
@@ -61,7 +77,7 @@ async function planCreation(session: Session, { wanted, resolved, notForCreation
     await issuerFor(session);
   }
   await check(session, complete);
-  return creation.planCreation(kind, object, wanted, { ...place, resolved });
+  return creation.planCreation(kind, object, wanted, { ...place, resolved, replaces: old?.at });
 }
 
 /** `takeover` is set for a thing that is not on its record yet. */
@@ -85,9 +101,17 @@ async function planFor(
   const changes = update.changesFor(kind, object, held);
   const name =
     object.metadata.annotations?.[EXTERNAL_NAME] && !object.status?.pending ? {} : namedAs(thing.at);
-  const record = mergeFindings(holding(kind, thing, server, { owned }), name);
+  // What is trusted is noted with the record, after which it would count as unsent.
+  const sent = trusted && !object.metadata.annotations?.[SENT] ? update.sentAs(kind, held.fingerprints) : {};
+  const record = mergeFindings(holding(kind, thing, server, { owned }), name, sent, yielding(object));
   const refusal = update.refusalOfChanges(kind, object, held, changes);
-  if (refusal) return combine(!takeover && { now: record }, refusal);
+  if (refusal && takeover) return refusal;
+  if (refusal)
+    return combine(
+      { now: record },
+      !owned && update.planNarrowing(kind, object, thing, place, held),
+      refusal,
+    );
 
   const writes = changes.length > 0 && allows(object.spec.managementPolicies, 'Update');
   const afterwards = overlaid(kind.fields, thing.values, writes ? wanted : {});
@@ -101,6 +125,11 @@ async function planFor(
   const facts = await observeSecret(session, thing, { ...unseen, ...wanted, ...afterwards });
   const secret = facts ? planSecret(kind, object, { thing, owned, place }, facts) : {};
   const target = titleOf(kind, { ...thing.values, ...thing.at });
+  const work = secret.replace
+    ? await planCreation(session, spec, thing)
+    : update.planUpdate(kind, object, held, { ...place, resolved: spec.resolved, changes }, calls);
+  // A replacement notes its own creation, and that note must outlast a pass that fails.
+  if (work.steps?.some(({ activity }) => activity === `create${kind.key}`)) delete record.status.pending;
   const adoption = step(
     kind,
     'adopt',
@@ -111,9 +140,7 @@ async function planFor(
     takeover ? { steps: [adoption] } : { now: record },
     { afterwards: { status: { references: spec.bindings.length > 0 ? spec.bindings : null } } },
     secret.before,
-    secret.replace
-      ? combine(planDeletion({ ...kind, access: false }, thing, place), await planCreation(session, spec))
-      : update.planUpdate(kind, object, held, { ...place, resolved: spec.resolved, changes }, calls),
+    work,
     secret.after,
     // An update may take a key out of the Secret.
     { again: writes && !!facts },
@@ -134,18 +161,23 @@ async function planRenamed(
   return blockedBy(update.fixedFieldChanged(titleOf(session.kind, { ...values, ...at }), [EXTERNAL_NAME]));
 }
 
+async function planBehind(session: Session, thing: Thing, holder: KubeObject): Promise<Plan> {
+  if (!(await follow(session, holder))) throw superseded();
+  return creation.planNamesake(session.kind, thing, holder);
+}
+
 async function planFound(
   session: Session,
   spec: Spec,
   { thing, asked }: { thing: Seen; asked: boolean },
 ): Promise<Plan> {
-  const { kind, object, server } = session;
-  const holder = onlyObserves(object)
-    ? undefined
-    : creation.holderOf(kind, thing, await peersOf(session), server);
-  if (holder && !(await follow(session, holder))) throw superseded();
-  if (holder || !asked) return creation.planNamesake(kind, thing, holder);
-  return planFor(session, spec, { thing, owned: adopts(object), takeover: true });
+  const { kind, object } = session;
+  const holder = onlyObserves(object) ? undefined : await otherHolder(session, thing.at);
+  if (holder) return planBehind(session, thing, holder);
+  if (!asked) return creation.planNamesake(kind, thing);
+  // An import ID may name another organization than the account's.
+  const wanted = namesOrganization(object) ? spec.wanted : { ...spec.wanted, orgId: thing.at.orgId };
+  return planFor(session, { ...spec, wanted }, { thing, owned: adopts(object), takeover: true });
 }
 
 export async function planApply(session: Session): Promise<Plan> {
@@ -156,9 +188,11 @@ export async function planApply(session: Session): Promise<Plan> {
 
   const held = await heldBy(session, spec.wanted);
   const { pending } = object.status ?? {};
-  const replaced = held && pending?.replaces && held.thing.at.id !== pending.replaces;
-  const old = replaced && (await look(session, { ...held.thing.at, id: pending.replaces ?? '' }));
+  const old = held && (await replacedBy(session, held.thing));
   if (old) return { ...planDeletion(kind, old, session.place), again: true };
+  const rival = held && !onlyObserves(object) && (await rivalFor(session, held.thing));
+  if (rival)
+    return combine({ now: { status: { atProvider: null } } }, await planBehind(session, held.thing, rival));
   if (held)
     return (
       (await planRenamed(session, spec.wanted, held.thing)) ??
@@ -170,6 +204,10 @@ export async function planApply(session: Session): Promise<Plan> {
   const there = await alreadyThere(session, spec.wanted);
   if (there) return combine(ready, await planFound(session, spec, there));
   if (!allows(object.spec.managementPolicies, 'Create')) return creation.notInZitadel(kind, spec.wanted);
+  // The resource that it waited for will make a thing again that was deleted by hand.
+  const at = kind.externalName && object.status?.waitsFor ? addressIn(session, spec.wanted) : undefined;
+  const holder = at && (await otherHolder(session, at));
+  if (holder) return planBehind(session, { at, values: {} }, holder);
 
   const bound = { status: { references: spec.bindings.length > 0 ? spec.bindings : null } };
   return combine(ready, { afterwards: bound }, await planCreation(session, spec));

@@ -50,6 +50,13 @@ export async function formerSecret(session: Session): Promise<plan.Stored | unde
   return secret && plan.isControlledBy(secret, object) ? secret : undefined;
 }
 
+/** The one that has its credentials: under the name in the spec, or else under the one that it wrote last. */
+export async function ownSecret(owner: Owner): Promise<plan.Stored | undefined> {
+  const { object } = owner;
+  const secrets = [await readSecret(owner), await readSecret(owner, object.status?.connectionSecret)];
+  return secrets.find((secret) => secret && plan.isControlledBy(secret, object));
+}
+
 /** What can be said without Zitadel showing anything anew. Asked before a creation too, so that it cannot fail after one. */
 export const issuerFor = async ({ kind, zitadel }: Session): Promise<Details> =>
   kind.details?.issuer ? { issuer: await issuerAt(zitadel.endpoint) } : {};

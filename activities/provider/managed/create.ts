@@ -4,7 +4,7 @@ import { Status } from 'nice-grpc';
 import { adopts, refOf } from '../../../src/api/kind.ts';
 import type { StepResult } from '../../../src/api/plan.ts';
 import { retry, tried, unlessProblem } from '../../../src/api/problem.ts';
-import { valuesIn, type Values } from '../../../src/api/provider/fields.ts';
+import { fieldsWhere, valuesIn, type Values } from '../../../src/api/provider/fields.ts';
 import type { ManagedObject, Pending } from '../../../src/api/provider/managed-kind.ts';
 import type { Address, ManagedSteps } from '../../../src/api/provider/managed-steps.ts';
 import { superseded } from '../../../src/api/run.ts';
@@ -18,7 +18,13 @@ import { identityOf } from '../../../src/plan/provider/managed/address.ts';
 import { differences, overlaid } from '../../../src/plan/provider/managed/compare.ts';
 import { requireWritable } from '../../../src/plan/provider/managed/connection-secret.ts';
 import { holderOf, isOver } from '../../../src/plan/provider/managed/creation.ts';
-import { holding, namedAs, onlyObserves, shownValues } from '../../../src/plan/provider/managed/record.ts';
+import {
+  holding,
+  namedAs,
+  onlyObserves,
+  shownValues,
+  yielding,
+} from '../../../src/plan/provider/managed/record.ts';
 import { sentAs } from '../../../src/plan/provider/managed/update.ts';
 import { wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
 import { mergeConditions } from '../../../src/plan/status.ts';
@@ -58,6 +64,10 @@ async function make(session: Session, wanted: Values, old?: Seen): Promise<Made 
   const record = async (pending: Pending): Promise<void> => {
     if (!(await recordStatus(kube, kind, object, { pending, zitadel: server }))) throw crdOutdated(kind);
   };
+  // What an earlier call made is to be replaced, and so goes on record before its note is written over.
+  const noted = old && object.status?.pending && (await madeEarlier(session, object.status.pending));
+  if (noted && noted.at.id === old.at.id)
+    await recordStatus(kube, kind, object, holding(kind, old, server, { owned: true }).status ?? {});
   const earlier = object.status?.pending;
   const inFlight = earlier && !isOver(earlier, Date.now()) ? earlier : undefined;
   if (earlier && ((await madeEarlier(session, earlier)) ?? (inFlight && !inFlight.values.id)))
@@ -94,7 +104,10 @@ export async function createThing(
   const { kind, object, calls, server } = session;
   const old = replaces && (await look(session, replaces));
   const wanted = {
-    ...valuesIn(old?.values ?? {}, kind.fields),
+    ...valuesIn(
+      old?.values ?? {},
+      fieldsWhere(kind.fields, ({ fixed }) => !fixed),
+    ),
     ...wantedOf(kind, object, resolved),
     ...(await readInputs(session, kind.fields)),
   };
@@ -122,7 +135,7 @@ export async function createThing(
   const whole = overlaid(kind.fields, seen.values, wanted);
   const thing = rest.length > 0 ? await updateThing(session, seen, whole, rest) : seen;
   if (old) await deleteThing(session, old.at);
-  const sent = sentAs(await fingerprintsOf(session, wanted));
+  const sent = sentAs(kind, await fingerprintsOf(session, wanted));
   // The next plan says why it cannot be used.
   if (thing.trouble) throw superseded();
   const record = holding(kind, thing, server, { owned: true });
@@ -134,7 +147,10 @@ export async function adoptThing(session: Session, at: Address): Promise<undefin
   const { kube, kind, object, server } = session;
   const thing = await look(session, at);
   if (!thing) throw superseded();
-  const { status, conditions = {} } = holding(kind, thing, server, { owned: adopts(object) });
+  const { status, conditions } = mergeFindings(
+    holding(kind, thing, server, { owned: adopts(object) }),
+    yielding(object),
+  );
   const { generation } = refOf(object);
   // In one write, since an ID with no `Owned` beside it counts as made.
   const told = mergeConditions(object.status?.conditions ?? [], conditions, { generation, now: timestamp() });

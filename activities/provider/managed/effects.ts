@@ -1,3 +1,4 @@
+import { Status } from 'nice-grpc';
 import { SECRET } from '../../../src/api/builtin.ts';
 import type { Ref } from '../../../src/api/kind.ts';
 import type { StepResult } from '../../../src/api/plan.ts';
@@ -10,6 +11,7 @@ import { unreadOf } from '../../../src/api/provider/values.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { patchMetadata, retryOnConflict } from '../../../src/clients/kube/update.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
+import { hasCode } from '../../../src/clients/zitadel/errors.ts';
 import { mergeFindings } from '../../../src/plan/plan.ts';
 import {
   changedAfter,
@@ -20,11 +22,12 @@ import {
 } from '../../../src/plan/provider/managed/compare.ts';
 import { requireWritable } from '../../../src/plan/provider/managed/connection-secret.ts';
 import { holding, ownsHeld } from '../../../src/plan/provider/managed/record.ts';
-import { lastingFields, wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
+import { planNarrowing } from '../../../src/plan/provider/managed/update.ts';
+import { lastingFields, restorableFields, wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
 import { load, type Activities, type Effects } from '../../core/module.ts';
 import { crdOutdated, recordStatus } from '../../core/ownership.ts';
 import type { Services } from '../connection.ts';
-import { readSecret, writeSecret } from './connection-secret.ts';
+import { ownSecret, readSecret, writeSecret } from './connection-secret.ts';
 import { adoptThing, createThing } from './create.ts';
 import { readInputs } from './inputs.ts';
 import { look, openSession, type Seen, type Session } from './session.ts';
@@ -42,6 +45,21 @@ async function takeBack(
   const changed = differences(fields, values, found?.values ?? {}).map(({ field }) => field);
   if (found && changed.length > 0)
     await updateThing(session, found, overlaid(fields, found.values, values), changed);
+}
+
+function narrow(session: Session, at: Address): Promise<undefined> {
+  const { kind, object } = session;
+  const changed = ownsHeld(object) ? undefined : (object.status?.changed ?? {});
+  return takeBack(session, at, (found) => narrowed(kind.fields, object.spec.forProvider, found, changed));
+}
+
+/** Zitadel refuses an update whole, as for a mistyped role. The access that it would have taken away ends all the same. */
+async function afterFailure(session: Session, found: Seen, error: unknown): Promise<never> {
+  const { kind, object, place } = session;
+  const [step] = planNarrowing(kind, object, found, place, { owned: ownsHeld(object) }).steps ?? [];
+  if (step && hasCode(error, Status.INVALID_ARGUMENT))
+    await (step.verb === 'delete' ? deleteThing(session, found.at) : narrow(session, found.at));
+  throw error;
 }
 
 function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps> {
@@ -64,6 +82,18 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
   async function store(session: Session, { at, values, details }: Seen): Promise<StepResult> {
     const inputs = await readInputs(session, lastingFields(kind, session.object));
     return writeSecret(session, { id: at.id, values, details, inputs });
+  }
+
+  /** So that the thing's clients keep their credential. Gives the Secret's name. */
+  async function passSecret(object: ManagedObject, heir: ManagedObject): Promise<string | undefined> {
+    const { name, namespace, uid } = heir.metadata;
+    if (namespace !== object.metadata.namespace) return undefined;
+    const secret = await ownSecret({ ...services, kind, object });
+    const ownerReferences = secret?.metadata.ownerReferences?.map((one) =>
+      one.uid === object.metadata.uid ? { ...one, name, uid } : one,
+    );
+    if (secret) await kube.patch(SECRET, secret.metadata, { metadata: { ownerReferences } });
+    return secret?.metadata.name ?? object.status?.connectionSecret;
   }
 
   return {
@@ -95,25 +125,22 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
       ];
       const thing =
         changed.length > 0
-          ? await updateThing(session, found, overlaid(kind.fields, found.values, wanted), changed)
+          ? await updateThing(session, found, overlaid(kind.fields, found.values, wanted), changed).catch(
+              (error: unknown) => afterFailure(session, found, error),
+            )
           : found;
       const hasIssued = session.calls.issues?.(thing.values).some((key) => thing.details?.[key]);
       const stored = hasIssued ? await store(session, thing) : {};
       return { ...stored, now: mergeFindings(holding(kind, thing, server, { owned }), stored.now) };
     },
 
-    async narrow(ref, args) {
-      const session = await open(ref, args);
-      const { spec, status } = session.object;
-      const changed = ownsHeld(session.object) ? undefined : (status?.changed ?? {});
-      return takeBack(session, args.at, (found) => narrowed(kind.fields, spec.forProvider, found, changed));
-    },
+    narrow: async (ref, args) => narrow(await open(ref, args), args.at),
 
     async restore(ref, args) {
       const session = await open(ref, args);
       const { object } = session;
       return takeBack(session, args.at, (found) =>
-        restored(kind, lastingFields(kind, object), found, object.status?.changed),
+        restored(kind, restorableFields(kind, object), found, object.status?.changed),
       );
     },
 
@@ -130,11 +157,20 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
     delete: async (ref, args) => deleteThing(await open(ref, args), args.at),
 
     async handOver(ref, { next }) {
-      const { atProvider, zitadel } = (await read(ref)).status ?? {};
-      const heir = await read(next);
+      const [object, heir] = [await read(ref), await read(next)];
       if (heir.metadata.deletionTimestamp) throw superseded();
+      // First, so that a later pass asks who has the thing before it deletes it.
+      if (!(await recordStatus(kube, kind, object, { yields: true }))) throw crdOutdated(kind);
+      const { atProvider, zitadel } = object.status ?? {};
       const conditions = heir.status?.conditions?.filter(({ type }) => type !== OWNED);
-      await recordStatus(kube, kind, heir, { atProvider, zitadel, conditions });
+      const connectionSecret = await passSecret(object, heir);
+      await recordStatus(kube, kind, heir, {
+        atProvider,
+        zitadel,
+        conditions,
+        connectionSecret,
+        yields: null,
+      });
     },
 
     releaseSecretOf: (ref, { name }) =>

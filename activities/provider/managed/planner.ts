@@ -14,7 +14,7 @@ import type { Planner } from '../../core/module.ts';
 import { configUserPlanner } from '../config-user.ts';
 import type { Services } from '../connection.ts';
 import { planApply } from './apply.ts';
-import { readSecret } from './connection-secret.ts';
+import { ownSecret } from './connection-secret.ts';
 import { refusedUse } from './consent.ts';
 import { isBindingRefused } from './references.ts';
 import { heldAnyway, planRemoval, planWithdrawal } from './remove.ts';
@@ -39,8 +39,9 @@ export function managedPlanner(services: Services, kind: ManagedKind): Planner {
   async function narrowing(object: ManagedObject, via: NamedConfig): Promise<Plan> {
     const { status } = object;
     const grants = Object.values(kind.fields).some((field) => field.grants);
-    const isServed =
-      status?.zitadel?.providerConfig === configPathOf(object) && via.config && !isServerRemoved(object, via);
+    // Crossplane's CRDs keep no record of the ProviderConfig.
+    const path = status?.atProvider?.id && (status.zitadel?.providerConfig ?? configPathOf(object));
+    const isServed = path === configPathOf(object) && via.config && !isServerRemoved(object, via);
     if (!grants || !isServed || isPaused(object, kind) || refusedUse(object, via)) return {};
     const session = await openSession(services, kind, object);
     const held = await heldAnyway(session);
@@ -69,6 +70,6 @@ export function managedPlanner(services: Services, kind: ManagedKind): Planner {
         stays(what, 'this namespace may no longer use the ClusterProviderConfig')
       );
     },
-    orphan: async (object) => planRelease(kind, object, await readSecret({ ...services, kind, object })),
+    orphan: async (object) => planRelease(kind, object, await ownSecret({ ...services, kind, object })),
   });
 }

@@ -10,18 +10,30 @@ import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
 import type { ProviderConfig } from '../../../src/api/provider/schema.ts';
 import { superseded } from '../../../src/api/run.ts';
 import { untracked } from '../../../src/clients/kube/tracking.ts';
+import { combine } from '../../../src/plan/plan.ts';
 import { identityOf, titleOf } from '../../../src/plan/provider/managed/address.ts';
+import { planRelease } from '../../../src/plan/provider/managed/connection-secret.ts';
 import { requireOver } from '../../../src/plan/provider/managed/creation.ts';
 import { isIn, onlyObserves } from '../../../src/plan/provider/managed/record.ts';
 import * as plan from '../../../src/plan/provider/managed/removal.ts';
 import { wantedOf } from '../../../src/plan/provider/managed/wanted.ts';
-import { heldBy } from './locate.ts';
+import { ownSecret } from './connection-secret.ts';
+import { heldBy, replacedBy, rivalFor } from './locate.ts';
 import { loginOf } from './logins.ts';
 import { follow, resourcesOf, type Seen, type Session } from './session.ts';
 
 /** Access ends whatever is wrong with the spec. */
-export const heldAnyway = (session: Session): ReturnType<typeof heldBy> =>
-  heldBy(session, unlessProblem(tried((): Values => wantedOf(session.kind, session.object, {}))) ?? {});
+export async function heldAnyway(session: Session): ReturnType<typeof heldBy> {
+  const wanted = unlessProblem(tried((): Values => wantedOf(session.kind, session.object, {}))) ?? {};
+  const held = await heldBy(session, wanted);
+  return held && !(await rivalFor(session, held.thing)) ? held : undefined;
+}
+
+/** With the thing that it was about to replace. */
+async function planDeletions(session: Session, thing: Seen): Promise<Plan> {
+  const things = [(await replacedBy(session, thing)) ?? [], thing].flat();
+  return combine(...things.map((one) => plan.planDeletion(session.kind, one, session.place)));
+}
 
 /** The resources whose status puts them in the thing. */
 async function declaredIn(session: Session, { at }: Seen): Promise<ManagedObject[]> {
@@ -56,7 +68,7 @@ async function configsActingAs({ kube, kind, object }: Session, { at }: Seen): P
 }
 
 async function planOwnRemoval(session: Session, thing: Seen): Promise<Plan> {
-  const { kind, object, calls, zitadel, place } = session;
+  const { kind, object, calls, zitadel } = session;
   const [title, whole, now] = [
     titleOf(kind, { ...thing.values, ...thing.at }),
     { ...thing.values, ...thing.at },
@@ -72,17 +84,25 @@ async function planOwnRemoval(session: Session, thing: Seen): Promise<Plan> {
     plan.requireEmpty(title, object, { declared, contents: await calls.contents(zitadel, whole), now });
   }
   plan.requireCleanedUp(object, await configsActingAs(session, thing), now);
-  return plan.planDeletion(kind, thing, place);
+  return planDeletions(session, thing);
+}
+
+/** The credential of a thing that it found lives on. */
+async function planLeaving(session: Session, thing: Seen): Promise<Plan> {
+  const { kind, object, calls, place } = session;
+  const secret = await ownSecret(session);
+  const isOnlyCopy = calls.issues?.(thing.values).some((key) => secret?.details[key]);
+  return combine(
+    plan.planRestoring(kind, object, thing, place),
+    isOnlyCopy && planRelease(kind, object, secret),
+  );
 }
 
 export async function planRemoval(session: Session): Promise<Plan> {
-  const { kind, object, calls, place } = session;
+  const { kind, object, calls } = session;
   if (!calls.delete) return {};
   const held = await heldAnyway(session);
-  if (held)
-    return held.owned
-      ? planOwnRemoval(session, held.thing)
-      : plan.planRestoring(kind, object, held.thing, place);
+  if (held) return held.owned ? planOwnRemoval(session, held.thing) : planLeaving(session, held.thing);
   if (object.status?.pending) requireOver(kind, object.status.pending, Date.now());
   return {};
 }
@@ -91,8 +111,9 @@ export async function planRemoval(session: Session): Promise<Plan> {
 export async function planWithdrawal(session: Session): Promise<Plan> {
   const { kind, object, calls, zitadel, place } = session;
   const held = await heldAnyway(session);
-  if (!held) return {};
-  if (!held.owned) return { steps: plan.planRestoring(kind, object, held.thing, place).steps };
+  if (!held) return object.status?.pending ? {} : plan.planForgetting(kind, object, { owned: true });
+  const forget = plan.planForgetting(kind, object, held);
+  if (!held.owned) return { steps: plan.planRestoring(kind, object, held.thing, place).steps, ...forget };
   const isNeeded = await calls.indispensable?.(zitadel, { ...held.thing.values, ...held.thing.at });
-  return isNeeded ? {} : plan.planDeletion(kind, held.thing, place);
+  return isNeeded ? {} : combine(await planDeletions(session, held.thing), forget);
 }

@@ -24,6 +24,8 @@ export interface Traits {
   personal?: boolean;
   /** Zitadel puts a value of its own in place of an empty one, so one that is empty, off or the first choice is left alone. */
   filledIn?: boolean;
+  /** Zitadel cannot empty it again, so a deletion does not try to. */
+  staysFilled?: boolean;
   /** Of a block whose fields are alternatives. An empty one, or an empty list, chooses none. */
   oneOf?: boolean;
   /** The form in which Zitadel stores a text. */

@@ -131,6 +131,8 @@ export interface ManagedStatus {
   changed?: Values;
   connectionSecret?: string;
   waitsFor?: string;
+  /** It has only observed the thing, or is handing it over, so another resource may have it. */
+  yields?: boolean;
 }
 
 export type ManagedObject = KubeObject<

@@ -137,6 +137,10 @@ const recordShape = {
   changed: kept('What it has changed in a thing that it found, and will put back.'),
   connectionSecret: optional('The Secret that it has written.'),
   waitsFor: optional('A digest of the thing that another resource has, and that this one gets next.'),
+  yields: z
+    .boolean()
+    .optional()
+    .describe('Another resource may have the thing: this one observes it, or hands it over.'),
 };
 
 function statusOf({ fields, reports }: ManagedKind): z.ZodObject {

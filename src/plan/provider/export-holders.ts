@@ -82,7 +82,10 @@ function heldBy(resource: Resource, server: Server): string[] {
 }
 
 /** Gives the resource that holds a thing. */
-export function holdersAmong(resources: Resource[], server: Server): (thing: Listed) => Resource | undefined {
+export function holdersAmong(
+  resources: Resource[],
+  server: Server,
+): (thing: Pick<Listed, 'kind' | 'at'>) => Resource | undefined {
   const holders = new Map(resources.flatMap((one) => heldBy(one, server).map((key) => [key, one] as const)));
   return ({ kind, at }) =>
     holders.get(identityOf(kind, at)) ??

@@ -12,6 +12,7 @@ import './lives/apps.ts';
 import './lives/users.ts';
 import './lives/keys.ts';
 import './lives/identity-providers.ts';
+import './lives/corners.ts';
 // These change the instance itself.
 import './lives/actions.ts';
 import './lives/rotation.ts';

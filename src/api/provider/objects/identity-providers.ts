@@ -37,7 +37,7 @@ const options = within('providerOptions', {
 const name = text('What the login page calls it.', { ...REQUIRED, canonical: trimmed });
 const brandName = { ...name, required: false, description: `${name.description} By default, the brand.` };
 const clientId = text("Zitadel's client ID at the provider.", REQUIRED);
-const scopes = set('The scopes to ask for.');
+const scopes = set('The scopes to ask for.', { staysFilled: true });
 const client = { clientId, clientSecret: secret("That client's secret.", REQUIRED), scopes };
 const issuer = text("The provider's issuer URL.", REQUIRED);
 const usePkce = flag('Protect the code with PKCE.', { check: true });
@@ -53,7 +53,7 @@ const ldap = {
   name,
   servers: list('URLs such as `ldaps://ldap.example.com:636`, tried in this order.', REQUIRED),
   startTls: flag('Use STARTTLS on an `ldap://` connection.', { check: true }),
-  rootCa: text("The authority of the servers' certificates, in PEM."),
+  rootCa: text("The authority of the servers' certificates, in PEM.", { staysFilled: true }),
   timeout: duration('How long to wait for a server.'),
   baseDn: text('Where the search for users starts.', REQUIRED),
   bindDn: text('The account that searches.', REQUIRED),

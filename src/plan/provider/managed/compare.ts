@@ -77,8 +77,12 @@ function lossOf(
     return lost.length > 0 ? `${name} would lose ${field.personal ? 'items' : someOf(lost)}` : undefined;
   }
   if (name in changed) return undefined;
-  const isNobodys =
-    setting || (from !== undefined && agrees(field, field.preset ?? zeroOf(field) ?? {}, from as Value));
+  // A first choice, such as an app's BASIC, is one like any other.
+  const isEmpty =
+    field.type === 'choice'
+      ? String(from).endsWith('_UNSPECIFIED')
+      : agrees(field, field.preset ?? zeroOf(field) ?? {}, from as Value);
+  const isNobodys = setting || (from !== undefined && isEmpty);
   if (from !== field.check || from === undefined)
     if (isNobodys || (from === undefined && !field.unread)) return undefined;
   const text = (value: unknown): string => JSON.stringify(value).slice(0, LONGEST_VALUE);
@@ -107,7 +111,7 @@ export function changedAfter(
   return { ...changed, ...Object.fromEntries(entries) };
 }
 
-/** The values that take those changes back, for the fields that the spec still has. */
+/** The values that take those changes back, for these fields. */
 export const restored = (
   { setting }: ManagedKind,
   fields: Fields,
@@ -118,7 +122,7 @@ export const restored = (
     const earlier =
       name in changed && isList(field) && !setting ? without(found[name], changed[name]) : changed[name];
     // Zitadel cannot be brought to empty such a field.
-    const isEmpty = field.filledIn && canonical(earlier) === canonical(zeroOf(field));
+    const isEmpty = (field.filledIn ?? field.staysFilled) && canonical(earlier) === canonical(zeroOf(field));
     return isEmpty || field.kept ? undefined : earlier;
   });
 

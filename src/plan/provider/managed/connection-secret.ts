@@ -144,7 +144,7 @@ export function planSecret(
   };
 }
 
-/** An orphan's Secret is the only copy of a credential that lives on, so it must not be collected with its resource. */
+/** The Secret of a thing that stays is the only copy of a credential that lives on, so it must not be collected with its resource. */
 export function planRelease(kind: ManagedKind, object: ManagedObject, secret?: Stored): Plan {
   if (!secret || !isControlledBy(secret, object)) return {};
   const target = describe(SECRET, secret.metadata);

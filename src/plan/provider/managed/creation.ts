@@ -7,12 +7,12 @@ import type { Values } from '../../../api/provider/fields.ts';
 import { EXTERNAL_NAME } from '../../../api/provider/kinds.ts';
 import type { ManagedKind, ManagedObject, Pending } from '../../../api/provider/managed-kind.ts';
 import { WAITS_FOR, type ManagedSteps } from '../../../api/provider/managed-steps.ts';
-import { describe } from '../../../api/resource.ts';
+import { describe, type KubeObject } from '../../../api/resource.ts';
 import { rotationsOf, type Next } from '../../../api/rotation.ts';
 import { someOf } from '../../plan.ts';
 import { OUTSIDE_POLL_MS } from '../config-use.ts';
 import { addressOf, identityOf, titleOf } from './address.ts';
-import { isIn, isRetiring, onlyObserves, recordedAddress, step, type Server, type Thing } from './record.ts';
+import { isIn, isRetiring, recordedAddress, step, yields, type Server, type Thing } from './record.ts';
 
 /** A call's 15 seconds, and the time that a list may trail it. */
 const PENDING_MS = 20_000;
@@ -79,17 +79,21 @@ export function holderOf(
     const held = [atProvider, pending?.values].some(
       (values) => values?.id && identityOf(kind, values) === identity,
     );
-    return held && !onlyObserves(other) && isIn(other, server);
+    return held && !yields(other) && isIn(other, server);
   });
 }
 
+/** The zitadel module's kinds have the same names. */
+const groupOf = ({ apiVersion }: KubeObject): string =>
+  apiVersion.includes('.crossplane.io/') ? '' : ` of ${apiVersion}`;
+
 /** It gets the thing if the resource that has it is deleted. */
-export function planNamesake(kind: ManagedKind, { at, values }: Thing, holder?: ManagedObject): Plan {
+export function planNamesake(kind: ManagedKind, { at, values }: Thing, holder?: KubeObject): Plan {
   const [title, identity] = [titleOf(kind, { ...values, ...at }), identityOf(kind, at)];
   const problem = holder
     ? stall(
         'AlreadyExists',
-        `Zitadel already has ${title}, and ${describe(holder, holder.metadata)} stands for it. Change or delete one of the two resources.`,
+        `Zitadel already has ${title}, and ${describe(holder, holder.metadata)}${groupOf(holder)} stands for it. Change or delete one of the two resources.`,
         OUTSIDE_POLL_MS,
       )
     : stall(
@@ -116,7 +120,8 @@ export function planCreation(
       : object.metadata.name,
   });
   const drift = recordedAddress(kind, object, {}) ? true : undefined;
-  return { steps: [step(kind, 'create', args, { verb: 'create', target, drift })] };
+  const summary = args.replaces && `Replace ${target}, whose credential was lost`;
+  return { steps: [step(kind, 'create', args, { verb: 'create', target, drift, summary })] };
 }
 
 export function notInZitadel(kind: ManagedKind, wanted: Values): Plan {

@@ -22,13 +22,17 @@ export interface Thing {
   trouble?: string;
 }
 
-/** What Crossplane's provider left in status counts as made, and so does all that has no `Owned` of False. */
-export const isFound = (object: ManagedObject): boolean => conditionOf(object, OWNED)?.status === 'False';
+/** What Crossplane's provider left in status counts as made, unless it only observed. So does all that has no `Owned` of False. */
+export const isFound = (object: ManagedObject): boolean =>
+  conditionOf(object, OWNED)?.status === 'False' || (isInherited(object) && onlyObserves(object));
 
 export const ownsHeld = (object: ManagedObject): boolean => !isFound(object) || adopts(object);
 
 export const onlyObserves = ({ spec: { managementPolicies: policies } }: ManagedObject): boolean =>
   !allows(policies, 'Create') && !allows(policies, 'Update') && !allows(policies, 'Delete');
+
+/** Its record keeps no other resource from the thing. */
+export const yields = (object: ManagedObject): boolean => onlyObserves(object) || !!object.status?.yields;
 
 /** Crossplane's provider made it, and Authloom has not written its record yet. */
 export const isInherited = ({ status }: ManagedObject): boolean =>
@@ -84,6 +88,10 @@ export function holding(
     conditions: { [OWNED]: owned ? null : condition(false, 'Found', message) },
   };
 }
+
+export const yielding = (object: ManagedObject): Findings => ({
+  status: { yields: onlyObserves(object) || null },
+});
 
 export const namedAs = ({ id }: Address): Findings => ({ annotations: { [EXTERNAL_NAME]: id } });
 

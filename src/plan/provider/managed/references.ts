@@ -81,6 +81,9 @@ export const lookupsOf = ({ fields }: ManagedKind, object: ManagedObject): Looku
 const askedOf = ({ name, namespace, kind, matchLabels, matchControllerRef }: Lookup): string =>
   digest([name, namespace, kind, matchLabels, matchControllerRef]);
 
+const isOptional = ({ policy, field }: Lookup): boolean =>
+  policy?.resolution === 'Optional' && !/(^|\.)(org|organization)Id$/.test(field);
+
 /** What it gave before, if that still holds. */
 export const boundFor = ({ status }: ManagedObject, lookup: Lookup): Binding | undefined =>
   lookup.all || isAlways(lookup)
@@ -120,6 +123,7 @@ export function followed(lookup: Lookup, bound: Binding, target?: ManagedObject)
   const id = target && !target.metadata.deletionTimestamp ? idOf(target) : undefined;
   if (target && (id === bound.id || (id && target.metadata.uid === bound.uid && madeId(target) === id)))
     return { bindings: [bindingTo(lookup, target)], orgId: orgOf(target) };
+  if (isOptional(lookup) && (!target || target.metadata.deletionTimestamp)) return { bindings: [] };
   const message = `${lookup.source} is bound to ${bound.id}, which ${describe(bound, bound)} no longer stands for. To follow a new one, set its policy.resolve to Always. Else delete this resource.`;
   return { bindings: [bound], gone: stall('ReferenceGone', message) };
 }
@@ -174,8 +178,7 @@ export function resolved(
   const chosen = lookup.all ? live : live.slice(0, 1);
   if (chosen[0] && chosen.every(idOf))
     return { bindings: chosen.map((one) => bindingTo(lookup, one)), orgId: orgOf(chosen[0]) };
-  if (lookup.policy?.resolution === 'Optional' && !/(^|\.)(org|organization)Id$/.test(lookup.field))
-    return { bindings: chosen.filter(idOf).map((one) => bindingTo(lookup, one)) };
+  if (isOptional(lookup)) return { bindings: chosen.filter(idOf).map((one) => bindingTo(lookup, one)) };
   throw unresolved(lookup, [...chosen.filter((one) => !idOf(one)), ...here]);
 }
 

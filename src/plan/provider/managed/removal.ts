@@ -14,7 +14,7 @@ import { OUTSIDE_POLL_MS } from '../config-use.ts';
 import { identityOf, titleOf } from './address.ts';
 import { differences, restored } from './compare.ts';
 import { step, type Thing } from './record.ts';
-import { lastingFields } from './wanted.ts';
+import { restorableFields } from './wanted.ts';
 
 const MOST_NAMED = 20;
 /** For how long a ProviderConfig's clean-up can keep its own account from being taken away. */
@@ -48,7 +48,7 @@ export function planRestoring(
   const target = titleOf(kind, { ...values, ...at });
   const changes = differences(
     kind.fields,
-    restored(kind, lastingFields(kind, object), values, object.status?.changed),
+    restored(kind, restorableFields(kind, object), values, object.status?.changed),
     values,
   );
   const restore = step(
@@ -61,6 +61,16 @@ export function planRestoring(
     steps: changes.length > 0 ? [restore] : [],
     ...stays(target, 'this resource found it and did not make it'),
   };
+}
+
+/** Once the access has ended, a membership at the same address is someone else's, and so is a role that comes back. */
+export function planForgetting(
+  kind: ManagedKind,
+  { status }: ManagedObject,
+  { owned }: { owned: boolean },
+): Plan {
+  if (!owned) return status?.changed ? { afterwards: { status: { changed: null } } } : {};
+  return kind.externalName ? { afterwards: { status: { atProvider: null, pending: null } } } : {};
 }
 
 /** To the oldest resource that waits for the thing through the same ProviderConfig. */

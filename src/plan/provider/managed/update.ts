@@ -7,7 +7,9 @@ import { allows } from '../../../api/provider/kinds.ts';
 import type { ManagedKind, ManagedObject } from '../../../api/provider/managed-kind.ts';
 import { SENT, type Place, type Resolved } from '../../../api/provider/managed-steps.ts';
 import { adoption, takeoverRefusal } from '../../ownership.ts';
+import { someOf } from '../../plan.ts';
 import { OUTSIDE_POLL_MS } from '../config-use.ts';
+import { readyWith } from '../present.ts';
 import { titleOf } from './address.ts';
 import { differences, lossesOf, narrowed } from './compare.ts';
 import { step, type Thing } from './record.ts';
@@ -18,9 +20,11 @@ export type Fingerprints = Record<string, string>;
 
 const entriesOf = (sent: Fingerprints): string[] => Object.entries(sent).map((entry) => entry.join('='));
 
-export const sentAs = (sent: Fingerprints): Findings => ({
-  annotations: { [SENT]: entriesOf(sent).join(' ') || null },
-});
+/** `none` tells a resource that has sent nothing from one that has kept no record. */
+export function sentAs({ fields }: ManagedKind, sent: Fingerprints): Findings {
+  const none = Object.values(fields).some(({ unread }) => unread) ? 'none' : null;
+  return { annotations: { [SENT]: entriesOf(sent).join(' ') || none } };
+}
 
 export interface Held {
   thing: Thing;
@@ -85,9 +89,15 @@ export function planUpdate(
   const problems = thing.trouble
     ? [wait('Unusable', `Nobody can use ${target}. ${thing.trouble}`, OUTSIDE_POLL_MS).facts]
     : [];
-  if (changes.length === 0) return { problems, afterwards: sentAs(fingerprints) };
+  if (changes.length === 0) return { problems, afterwards: sentAs(kind, fingerprints) };
   if (!allows(object.spec.managementPolicies, 'Update'))
-    return { problems, heldBack: [{ verb: 'update', system: 'Zitadel', target, changes }] };
+    return {
+      ...readyWith(
+        `Zitadel has ${target}, which differs from the spec in ${someOf(changes.map(({ field }) => field))}. managementPolicies allow no Update.`,
+      ),
+      problems,
+      heldBack: [{ verb: 'update', system: 'Zitadel', target, changes }],
+    };
   if (changes.some(({ field }) => replacedFor.includes(field))) {
     const rest = { verb: 'update', target, changes, summary: `Replace ${target}` } as const;
     return { steps: [step(kind, 'create', { ...args, replaces: thing.at }, rest)], again: true };
@@ -103,7 +113,7 @@ export function planUpdate(
     verb: 'update',
     target,
     changes,
-    afterwards: sentAs(fingerprints),
+    afterwards: sentAs(kind, fingerprints),
   });
   // The update may be what mends it.
   return { steps: [update], again: !!thing.trouble };

@@ -35,6 +35,12 @@ export function lastingFields({ fields }: ManagedKind, { spec }: ManagedObject):
   return Object.fromEntries(lasting.filter((entry) => isWritten(entry) || (entry[1].fixed && entry[1].to)));
 }
 
+/** What a deletion puts back in a thing that was found: the fields that the spec still has, and any access. */
+export const restorableFields = (kind: ManagedKind, object: ManagedObject): Fields => ({
+  ...lastingFields(kind, object),
+  ...fieldsWhere(kind.fields, ({ grants }) => grants),
+});
+
 /** Without Secrets and files. */
 export function wantedOf({ fields }: ManagedKind, object: ManagedObject, resolved: Resolved): Values {
   const wanted = normal(fields, withIds(fields, parametersOf(object), resolved));
