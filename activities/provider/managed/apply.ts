@@ -193,6 +193,8 @@ export async function planApply(session: Session): Promise<Plan> {
   const rival = held && !onlyObserves(object) && (await rivalFor(session, held.thing));
   if (rival)
     return combine({ now: { status: { atProvider: null } } }, await planBehind(session, held.thing, rival));
+  // Its replacement may be on the way.
+  if (held && pending?.replaces === held.thing.at.id) creation.requireOver(kind, pending, Date.now());
   if (held)
     return (
       (await planRenamed(session, spec.wanted, held.thing)) ??
