@@ -27,7 +27,6 @@ import { restrict } from './access.ts';
 import { findKeys, keyIn } from './account-keys.ts';
 import { servedUnder } from './account-owners.ts';
 import { homeOf } from './home.ts';
-import { ownSecret } from './owned-secret.ts';
 import { admits } from './proof.ts';
 import type { System } from './resolver.ts';
 import { mapAll, mapSome, withAccountId, type Services } from './services.ts';
@@ -195,11 +194,12 @@ function signerCredential<Owner extends Account | SigningKey>(
 export const accountCredential = (services: Services): Credential<Account> =>
   signerCredential<Account>(services, {
     secretOf: async (account) =>
-      servedId(account) ? (await findKeys(services, account))?.secrets[1] : undefined,
+      account.status?.claimsHash ? (await findKeys(services, account))?.secrets[1] : undefined,
     accountsOf: async (account) => [account].filter(servedId),
     isFound: (account) => !owns(account, { made: !account.status?.found }),
     async obstacleTo(account, key) {
-      const id = idOf(account);
+      // At its first pass after nauth's, only the keys prove the label.
+      const id = kinds.labelledId(account) ?? '';
       const twins = (await servedUnder(services, id)).filter(
         ({ metadata }) => metadata.uid !== account.metadata.uid,
       );
@@ -225,7 +225,7 @@ export function signingKeyCredential(services: Services): Credential<SigningKey>
     );
   }
   return signerCredential<SigningKey>(services, {
-    secretOf: (key) => (isObserved(key) ? kube.get<Secret>(SECRET, secretOf(key)) : ownSecret(kube, key)),
+    secretOf: (key) => kube.get<Secret>(SECRET, secretOf(key)),
     accountsOf,
     obstacleTo: async (key, publicKey) => plan.listedKeyObstacle(key, publicKey, await accountsOf(key)),
     stored: (key, publicKey) => recordStatus(kube, SIGNING_KEY, key, { publicKey }, { anyGeneration: true }),

@@ -1,8 +1,7 @@
 // A User's creds as a credential that rotates. They end as all its earlier creds do: by the Account's record and push.
-import { SECRET } from '../../src/api/builtin.ts';
+import { SECRET, type Secret } from '../../src/api/builtin.ts';
 import type { Account } from '../../src/api/nats/account-schema.ts';
 import { ACCOUNT, CREDS_KEY, USER, USER_CREDS, USER_ID, beside } from '../../src/api/nats/kinds.ts';
-import { timeOf } from '../../src/api/nats/time.ts';
 import type { User } from '../../src/api/nats/user-schema.ts';
 import { required, stall, wait } from '../../src/api/problem.ts';
 import { describe, pathOf } from '../../src/api/resource.ts';
@@ -38,16 +37,18 @@ export function userCredential(services: Services): Credential<User> {
     system: 'NATS',
 
     async inUse(user) {
-      const creds = credsIn(await ownSecret(kube, user));
-      if (!creds) return undefined;
+      // Creds that it has only found give its own plan a step or a problem, which goes first.
+      const secret = await kube.get<Secret>(SECRET, secretOf(user));
+      const creds = credsIn(secret);
+      if (!secret || !creds) return undefined;
       const account = await kube.get<Account>(ACCOUNT, beside(user, { name: user.spec.accountName }));
-      const { sub, iat } = creds.claims;
       return {
-        id: sub,
+        id: creds.claims.sub,
         holder: holderOf(user, creds.claims),
         material: { [CREDS_KEY]: formatCreds(creds) },
-        secret: pathOf(secretOf(user)),
-        issuedAt: iat ? timeOf(Math.min(iat, nowInSeconds())) : undefined,
+        secret: pathOf(secret.metadata),
+        // Not the JWT's time: edits and new signing keys renew that, and would put the schedule off for ever.
+        issuedAt: secret.metadata.creationTimestamp,
         expiresAt: USER.expiresAt?.(user),
         expiryFixed: true,
         obstacle: rotationObstacle(user, account, nowInSeconds())?.facts,

@@ -3,7 +3,7 @@ import { SECRET } from '../../../src/api/builtin.ts';
 import { ADOPT, PAUSED } from '../../../src/api/kind.ts';
 import { NO_NATS_LIMITS } from '../../../src/api/nats/claims.ts';
 import * as kinds from '../../../src/api/nats/kinds.ts';
-import { ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
+import { ROTATE_EVERY, ROTATE_OVERLAP } from '../../../src/api/rotation.ts';
 import { secretData } from '../../../src/clients/kube/secrets.ts';
 import { formatCreds, issueCreds, parseCreds, signActivation } from '../../../src/clients/nats/jwt.ts';
 import { createKey, parseKey } from '../../../src/clients/nats/keys.ts';
@@ -175,7 +175,9 @@ describeSlow('rotating NATS credentials', () => {
     expect(await authUsers()).toEqual([keyOf(app), key].sort());
     await endOverlap(space, USER, 'app');
     await eventually(async () => expect(await authUsers()).toEqual([key]));
-    expect(await admitted(app, await space.creds('app'))).toEqual([false, true]);
+    // A login with the old key would wait for the auth service.
+    expect((await server.claims(id)).nats.revocations).toHaveProperty(keyOf(app));
+    expect(await server.admits(await space.creds('app'))).toBe(true);
   });
 
   test.concurrent('with a node down, old creds are not called refused, and a signing key waits', async () => {
@@ -301,6 +303,33 @@ describeSlow('rotating NATS credentials', () => {
       expect(await server.carries(await space.creds('shop'), reader, 'orders.new')).toBe(true);
     },
   );
+
+  test.concurrent(
+    'an Account that nauth has served rotates at its first pass, with no adoption',
+    async () => {
+      const { space, id, app } = await shop();
+      await space.annotate(ACCOUNT, 'shop', { [PAUSED]: 'true' });
+      await cluster.reaches(ACCOUNT, space.at('shop'), 'Paused');
+      for (const { metadata } of await space.seeds())
+        await space.annotate(SECRET, metadata.name, { [kinds.CREATED_FOR]: null });
+      const status = { claimsHash: 'by nauth', managedID: null };
+      await sandbox.kube.patch(ACCOUNT, space.at('shop'), { status }, 'status');
+      await request(space, ACCOUNT, 'shop', LEAK);
+      await space.annotate(ACCOUNT, 'shop', { [PAUSED]: null });
+      await ended(space, ACCOUNT, 'shop');
+      expect(await listed(id)).toEqual([(await recordOf(space, ACCOUNT, 'shop')).id]);
+      expect(await admitted(app, await space.creds('app'))).toEqual([false, true]);
+    },
+  );
+
+  test.concurrent('a schedule rotates a User again and again', async () => {
+    const { space, app } = await shop();
+    await space.annotate(USER, 'app', { [ROTATE_EVERY]: '1m', [ROTATE_OVERLAP]: '1s' });
+    await server.refuses(app);
+    await server.refuses(await space.creds('app'));
+    await space.annotate(USER, 'app', { [ROTATE_EVERY]: null });
+    await eventually(async () => expect(await server.admits(await space.creds('app'))).toBe(true));
+  });
 
   test.concurrent('a migration carries both keys, and the old one ends on both systems', async () => {
     const target = await new Server().start();
