@@ -69,6 +69,12 @@ async function askPlanner(planner: Planner, object: KubeObject, purpose: string)
   return { ...plan, afterwards: mergeFindings(plan.afterwards, due) };
 }
 
+/** A stream of edits must not keep access from being taken away. */
+async function afterEdit(planner: Planner, object: KubeObject): Promise<Plan> {
+  const own = await onlyRevocations(planner, object, blockedBy(superseded()));
+  return withRotations(planner, object, 'revoke', own);
+}
+
 const finished = ({ shows }: Planner, plan: Plan): Plan =>
   shownPlan({ ...plan, steps: inOrder(plan.steps) }, { shows, scrub });
 
@@ -85,8 +91,7 @@ export function observeReads(kube: Kube, planners: Planner[]): ObserveReads {
       const plan = await withSharedReads({ many: false }, async () =>
         generation === ref.generation || purpose === 'revoke'
           ? planFor(planner, object, purpose)
-          : // A stream of edits must not keep access from being taken away.
-            finished(planner, await onlyRevocations(planner, object, blockedBy(superseded()))),
+          : finished(planner, await afterEdit(planner, object)),
       );
       const [problem, ...later] = plan.problems ?? [];
       const hasFindings = Object.values(mergeFindings(plan.now, plan.afterwards)).some(

@@ -23,12 +23,13 @@ export async function recordStatus(
   kube: Kube,
   kind: Kind,
   object: KubeObject,
-  fields: object,
+  given: object | ((current: KubeObject) => object),
   { anyGeneration = false } = {},
 ): Promise<boolean> {
-  let attempts = 0;
+  let [attempts, fields] = [0, {}];
   const saved = await retryOnConflict(async () => {
     const current = attempts++ === 0 ? object : await load(kube, kind, { ...refOf(object), anyGeneration });
+    fields = typeof given === 'function' ? (given(current) as object) : given;
     const status = mergePatch(current.status ?? {}, { ...current.status, ...fields });
     const metadata = { resourceVersion: current.metadata.resourceVersion };
     return status ? kube.patch(kind, object.metadata, { metadata, status }, 'status') : current;

@@ -29,6 +29,8 @@ export interface Next {
   notBefore?: string;
   /** It has been shown to work, and the Secret may have it already. */
   storing?: boolean;
+  /** Its revocation has begun, so it must never be stored. */
+  withdrawing?: boolean;
   replaces: string;
   holder: Holder;
   overlapMs: number;

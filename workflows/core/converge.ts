@@ -125,7 +125,9 @@ export async function converge(
       if (first) throw firstOf([first, ...later]);
       return;
     }
-    if (JSON.stringify(pass.draft) !== draft) await pass.save('Record what the steps have done');
+    // The next round plans by the record of rotations, and its steps write that themselves.
+    if (JSON.stringify(pass.draft) !== draft || pass.draft.status.credentials)
+      await pass.save('Record what the steps have done');
   }
   throw notConverging();
 }

@@ -1,4 +1,5 @@
 // The steps of a rotation, for every kind. Each writes what it is about to do on the object first, so any run can go on from there.
+import { canonical } from '../../../src/api/fingerprint.ts';
 import type { Ref } from '../../../src/api/kind.ts';
 import { retry, wait } from '../../../src/api/problem.ts';
 import type { KubeObject } from '../../../src/api/resource.ts';
@@ -69,8 +70,9 @@ async function revoke(
 }
 
 /** Revokes what an attempt has made. False while a call that left no trace may yet go through. */
-async function undo(scope: Scope, { id, note, holder, since }: Next): Promise<boolean> {
-  const { object, credential } = scope;
+async function undo(scope: Scope, next: Next): Promise<boolean> {
+  const [{ object, credential }, { id, note, holder, since }] = [scope, next];
+  if (id && !credential.sole) await scope.write({ next: { ...next, storing: undefined, withdrawing: true } });
   const made = id ? [id] : note ? ((await credential.noted?.(object, holder, note)) ?? []) : [];
   // A sole one cannot be revoked: the kind's own plan replaces it.
   for (const one of made) await (credential.sole ? scope.keep(one) : revoke(scope, { id: one, holder }));
@@ -108,14 +110,20 @@ async function issue(
 /** The new one, once it has been issued. */
 async function staged({ record, spare }: Scope): Promise<{ next: Next; issued: Issued }> {
   const { next } = record();
-  const issued = next?.id && (await spare(next.id));
+  const issued = next?.id && !next.withdrawing && (await spare(next.id));
   if (!next || !issued) throw superseded();
   return { next, issued: { ...issued, holder: next.holder } };
 }
 
-async function store(scope: Scope): Promise<void> {
+/** The new one, if the Secret has it, so that the only way is forward. */
+async function storedOf({ object, credential }: Scope, next: Next): Promise<Issued | undefined> {
+  const inUse = next.storing ? await credential.inUse(object) : undefined;
+  if (!inUse || inUse.id !== next.id) return undefined;
+  return { id: inUse.id, holder: next.holder, material: inUse.material, expiresAt: next.expiresAt };
+}
+
+async function store(scope: Scope, { next, issued }: { next: Next; issued: Issued }): Promise<void> {
   const { object, credential, write, keep } = scope;
-  const { next, issued } = await staged(scope);
   await write({ next: { ...next, storing: true } });
   await credential.store(object, issued);
   await finish(scope, next);
@@ -148,10 +156,15 @@ export function rotationEffects(kube: Kube, planners: Planner[]): RotationEffect
     const object = await load(kube, kind, ref);
     const record = (): RotationRecord => rotationsOf(object)[name] ?? {};
     async function write(changes: Partial<RotationRecord>): Promise<void> {
-      const fields = JSON.parse(
-        JSON.stringify({ credentials: { ...rotationsOf(object), [name]: { ...record(), ...changes } } }),
-      ) as object;
-      if (!(await recordStatus(kube, kind, object, fields, { anyGeneration: true }))) throw crdOutdated(kind);
+      const wanted = JSON.parse(JSON.stringify({ ...record(), ...changes })) as RotationRecord;
+      const expected = [record(), wanted].map(canonical);
+      const fieldsFor = (current: KubeObject): object => {
+        // A step of a run that was terminated can outlive it by seconds, and must not undo what the next run has recorded.
+        if (!expected.includes(canonical(rotationsOf(current)[name] ?? {}))) throw superseded();
+        return { credentials: { ...rotationsOf(current), [name]: wanted } };
+      };
+      if (!(await recordStatus(kube, kind, object, fieldsFor, { anyGeneration: true })))
+        throw crdOutdated(kind);
     }
     return {
       ...{ object, credential, record, write },
@@ -159,10 +172,6 @@ export function rotationEffects(kube: Kube, planners: Planner[]): RotationEffect
       keep: (id, issued) => putSpare(kube, object, { credential: name, id }, issued),
     };
   }
-
-  /** Whether the Secret has the new one, so that the only way is forward. */
-  const isStored = async ({ object, credential }: Scope, next: Next): Promise<boolean> =>
-    !!next.storing && (await credential.inUse(object))?.id === next.id;
 
   async function retire(scope: Scope, id: string): Promise<void> {
     const { record, write } = scope;
@@ -182,7 +191,11 @@ export function rotationEffects(kube: Kube, planners: Planner[]): RotationEffect
       const { next } = scope.record();
       const isWanted = async (): Promise<boolean> =>
         (await scope.credential.inUse(scope.object))?.id === next?.replaces;
-      if (next?.id && (next.storing || ((await scope.spare(next.id)) && (await isWanted()))))
+      if (
+        next?.id &&
+        !next.withdrawing &&
+        (next.storing || ((await scope.spare(next.id)) && (await isWanted())))
+      )
         return { id: next.id, later: Date.parse(next.notBefore ?? '') > Date.now() };
       if (next && !(await undo(scope, next))) throw outcomeUnknown(args);
       const { id, notBefore } = await issue(scope, args);
@@ -204,9 +217,10 @@ export function rotationEffects(kube: Kube, planners: Planner[]): RotationEffect
       const scope = await open(ref, args);
       const { next } = scope.record();
       if (!next) return;
-      if (!next.id || (await scope.spare(next.id))) return store(scope);
+      if (!next.id || (await scope.spare(next.id))) return store(scope, await staged(scope));
       // Someone has deleted the spare Secret.
-      if (await isStored(scope, next)) return finish(scope, next);
+      const issued = await storedOf(scope, next);
+      if (issued) return store(scope, { next, issued });
       await scope.write({ next: { ...next, storing: undefined } });
       throw superseded();
     },
@@ -223,9 +237,11 @@ export function rotationEffects(kube: Kube, planners: Planner[]): RotationEffect
       // A sole one has ended the old, so it is all that there is.
       const issued = credential.sole && next.id && !args.forGood && (await spare(next.id));
       if (issued && (await credential.works(object, issued))) return;
-      if (await isStored(scope, next)) {
+      const stored = await storedOf(scope, next);
+      if (stored) {
         if (!args.forGood) return;
-        await store(scope);
+        // The spare Secret may have gone first, as when the namespace is deleted.
+        await store(scope, { next, issued: { ...stored, ...(await spare(stored.id)), holder: next.holder } });
         return retire(scope, next.replaces);
       }
       if (await undo(scope, next)) {
