@@ -46,14 +46,19 @@ export async function mayIntrospect(secret: Record<string, string>) {
   return (await post('/oauth/v2/introspect', form)).ok;
 }
 
-/** The machine user that a client secret logs in, if any. */
-export async function machineWith(secret: Record<string, string>) {
+/** The access token that a machine user gets with its client secret, if any. */
+export async function tokenFor(secret: Record<string, string>): Promise<string> {
   const response = await post(
     '/oauth/v2/token',
     { grant_type: 'client_credentials', scope: 'openid' },
     basic(secret),
   );
-  const { access_token: token }: any = await response.json();
+  return ((await response.json()) as any).access_token;
+}
+
+/** The machine user that a client secret logs in, if any. */
+export async function machineWith(secret: Record<string, string>) {
+  const token = await tokenFor(secret);
   return token && whoIs(asAdmin({ token }));
 }
 

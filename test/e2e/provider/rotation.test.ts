@@ -8,7 +8,16 @@ import { eventually } from '../../support/eventually.ts';
 import { describeSlow } from '../../support/slow.ts';
 import { leaked } from '../../support/worker.ts';
 import { tokenFromKey, whoIs } from '../../support/zitadel.ts';
-import { cluster, ownZitadel, providerConfigRef, put, tenant, useProviderWorker, worker } from './support.ts';
+import {
+  cluster,
+  credentialsFor,
+  ownZitadel,
+  providerConfigRef,
+  put,
+  tenant,
+  useProviderWorker,
+  worker,
+} from './support.ts';
 
 const KINDS = kindsWith([
   'MachineUser.user',
@@ -39,6 +48,13 @@ function client(read: () => Promise<string>) {
   return { seen, stop: () => ((seen.stopped = true), running) };
 }
 
+/** A credential is tried over HTTP, which a tenant's proxy does not carry. */
+async function team() {
+  const { namespace, setCredentials } = await tenant();
+  await setCredentials(credentialsFor(ownZitadel()));
+  return namespace;
+}
+
 describeSlow('rotation', () => {
   useProviderWorker();
 
@@ -49,7 +65,7 @@ describeSlow('rotation', () => {
     [TOKEN.key, TOKEN, 'attribute.token'],
     [KEY.key, KEY, 'attribute.key_details'],
   ])('a client of %s gets through three rotations', async (_, kind, key) => {
-    const { namespace } = await tenant();
+    const namespace = await team();
     const forProvider = { name: 'Robot', userName: `robot-${namespace}` };
     await put(MACHINE, { namespace, name: 'robot' }, { providerConfigRef, forProvider });
     const spec = {
@@ -101,7 +117,7 @@ describeSlow('rotation', () => {
   });
 
   test('the active web key follows its reference when a leaked key is replaced', async () => {
-    const { namespace } = await tenant();
+    const namespace = await team();
     const name = await put(WEB_KEY, { namespace, name: 'signing' }, { providerConfigRef, forProvider: {} });
     await put(ACTIVE, name, { providerConfigRef, forProvider: { keyIdRef: { name: name.name } } });
     const { keyId: old } = (await cluster.ready(ACTIVE, name)).status.atProvider;

@@ -74,6 +74,8 @@ export function replacedCredential(rotating: Rotating): Credential<ManagedObject
       const expirationDate = nextExpiryOf(object, present, { days, now: Date.now() });
       const values = valuesIn({ ...old.values, ...old.at, expirationDate }, kind.fields);
       await calls.check?.(zitadel, values);
+      // Nothing is issued where it could not be tried, as behind a gateway that carries only gRPC.
+      await worksOn(session, old, keptFor(old.at.id, await storedFor(session)));
       return JSON.stringify({ values, known: await calls.similar?.(zitadel, values) });
     },
 

@@ -3,6 +3,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { State } from '@zitadel/node/dist/api/generated/zitadel/webkey/v2/key.js';
 import { WebKeyServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/webkey/v2/webkey_service.js';
+import { createRemoteJWKSet, jwtVerify } from 'jose';
 import { SECRET } from '../../../../src/api/builtin.ts';
 import { ADOPT, ALLOWED_NAMESPACES, DELETION_POLICY } from '../../../../src/api/kind.ts';
 import { retry } from '../../../../src/api/problem.ts';
@@ -22,9 +23,16 @@ import { unanswered } from '../../../../src/clients/zitadel/errors.ts';
 import { unique } from '../../../support/cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { tokenFromKey, whoIs, zitadelClient, zitadelFetch } from '../../../support/zitadel.ts';
-import { anonymous, consoleOf, machineWith, mayIntrospect, organizationOwner } from '../as-client.ts';
+import {
+  anonymous,
+  consoleOf,
+  machineWith,
+  mayIntrospect,
+  organizationOwner,
+  tokenFor,
+} from '../as-client.ts';
 import { unused } from '../endpoint.ts';
-import { Team, asAdmin, cluster, job, kube, wire, writesDuring, type Resource } from '../world.ts';
+import { Team, asAdmin, cluster, isReal, job, kube, wire, writesDuring, type Resource } from '../world.ts';
 
 type Stored = Record<string, string>;
 
@@ -462,6 +470,36 @@ describe('rotation', () => {
       expect(await published()).not.toContain(next.id);
       await expectSigning(id);
     });
+
+    (isReal ? test : test.skip)(
+      'tokens from before and after it verify against the published keys',
+      async () => {
+        const { key, old, active } = await signingKey(async ({ name }) => ({
+          keyIdRef: { name: name.name },
+        }));
+        const accessTokenType = 'ACCESS_TOKEN_TYPE_JWT';
+        const machine = await newMachine(await newTeam(), { withSecret: true, accessTokenType });
+        const newJwt = async () => tokenFor(await machine.secret());
+        const signerOf = async (jwt: string) =>
+          (await jwtVerify(jwt, createRemoteJWKSet(new URL('/oauth/v2/keys', anonymous().url))))
+            .protectedHeader.kid;
+        await comesTo(await ask(key), 'Rotating');
+        const before = await eventually(async () => {
+          const jwt = await newJwt();
+          expect(await signerOf(jwt)).toBe(old);
+          return jwt;
+        });
+
+        skip(5 * MINUTE);
+        await comesTo(key, 'Overlapping');
+        await active.ready();
+        await eventually(async () => expect(await signerOf(await newJwt())).toBe(await key.id()));
+        expect(await signerOf(before)).toBe(old);
+        await endOverlap(key);
+        await expect(signerOf(before)).rejects.toThrow('no applicable key');
+        await active.remove();
+      },
+    );
 
     test('it does not fight a resource that names it by ID, and after a leak it is replaced at once', async () => {
       const { key, old, active } = await signingKey(async (one) => ({ keyId: await one.id() }));
