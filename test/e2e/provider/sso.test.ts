@@ -5,7 +5,7 @@ import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zi
 import { SecondFactorType } from '@zitadel/node/dist/api/generated/zitadel/policy.js';
 import { readManifests } from '../../../cli/input/read.ts';
 import { Login } from '../../../sandbox/demo/login.ts';
-import { AUTH_STACK } from '../../../src/api/authstack/kinds.ts';
+import { AUTH_STACK, PSQL_CLUSTER } from '../../../src/api/authstack/kinds.ts';
 import { CONFIG_MAP, NAMESPACE } from '../../../src/api/builtin.ts';
 import type { Kind } from '../../../src/api/kind.ts';
 import { CLUSTER_PROVIDER_CONFIG, UNINSTALLED } from '../../../src/api/provider/kinds.ts';
@@ -93,6 +93,9 @@ beforeAll(async () => {
 afterAll(async () => {
   try {
     await Promise.all([deleteExample(), TestStack.removeAll()]);
+    // The last test leaves an organization in the kept database, where a later run would find it.
+    await cluster.kube.delete(PSQL_CLUSTER, { ...STACK, name: 'company-pg' });
+    await cluster.kube.delete(NAMESPACE, { name: INSTALLED });
   } finally {
     await worker.close();
   }
