@@ -1,6 +1,7 @@
 // Managed kinds with a worker and an API server. Each kind's own life is in test/e2e/kinds.
 import { expect, test } from '@jest/globals';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { NAMESPACE } from '../../../src/api/builtin.ts';
 import { PROVIDER_CONFIG } from '../../../src/api/provider/kinds.ts';
 import { kindsWith } from '../../../src/api/provider/objects/index.ts';
@@ -99,7 +100,10 @@ test('one of each shape comes up from one apply, children first, is repaired, an
   expect(printed.flatMap(({ step }) => step ?? [])).toEqual(['updateProject.project']);
 
   const zitadel = zitadelClient(ManagementServiceDefinition, { ...ownZitadel(), orgId: ids.acme });
-  await zitadel.updateProject({ id: ids.shop, name: 'By hand' });
+  await zitadelClient(ProjectServiceDefinition, ownZitadel()).updateProject({
+    projectId: ids.shop,
+    name: 'By hand',
+  });
   await eventually(async () =>
     expect((await zitadel.getProjectByID({ id: ids.shop })).project!.name).toBe('By hand'),
   );

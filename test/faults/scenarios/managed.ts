@@ -1,6 +1,7 @@
 // One managed kind of each shape: an ID that we choose, one that Zitadel chooses, an address, a setting, and each kind of credential.
 import { expect } from '@jest/globals';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { SECRET } from '../../../src/api/builtin.ts';
 import { DELETION_POLICY } from '../../../src/api/kind.ts';
 import { EXTERNAL_NAME, PROVIDER_CONFIG } from '../../../src/api/provider/kinds.ts';
@@ -163,7 +164,8 @@ export const managed: Scenario = {
     await run.chapter('rotate', rotate, prove);
 
     async function visit() {
-      const { id } = await (await api()).addProject({ name: 'By hand' });
+      const byHand = { organizationId: await idOf(ORG, 'org'), name: 'By hand' };
+      const { projectId: id } = await zitadelClient(ProjectServiceDefinition, access).createProject(byHand);
       await put(
         PROJECT,
         'found',

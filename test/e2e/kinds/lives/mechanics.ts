@@ -1,6 +1,8 @@
 // What every kind gets from the shared mechanics, each shown on one or two of them.
 import { afterEach, describe, expect, test } from '@jest/globals';
+import { ApplicationServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/application/v2/application_service.js';
 import { ManagementServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/management.js';
+import { ProjectServiceDefinition } from '@zitadel/node/dist/api/generated/zitadel/project/v2/project_service.js';
 import { SECRET } from '../../../../src/api/builtin.ts';
 import { ADOPT, ALLOWED_NAMESPACES, DELETION_POLICY, PAUSED } from '../../../../src/api/kind.ts';
 import { CLUSTER_PROVIDER_CONFIG, EXTERNAL_NAME } from '../../../../src/api/provider/kinds.ts';
@@ -25,6 +27,7 @@ const WEB = {
 const ref = ({ name: { name } }: Resource) => ({ name });
 const named = (name: string, more = {}) => ({ metadata: { name, ...more } });
 const management = (orgId: string) => zitadelClient(ManagementServiceDefinition, asAdmin({ orgId }));
+const projects = () => zitadelClient(ProjectServiceDefinition, asAdmin());
 const namesOfProjects = async (orgId: string) =>
   (await management(orgId).listProjects({})).result.map(({ name }) => name);
 const tokenWorks = async (token?: string) => (await whoIs(asAdmin({ token }))) !== undefined;
@@ -83,7 +86,7 @@ describe('mechanics: references', () => {
   test('a reference follows its own target to a new ID, and never a namesake', async () => {
     const { team, orgId, project, projectIdRef } = await shop();
     const app = await team.make(APP, { ...WEB, projectIdRef });
-    await management(orgId).removeProject({ id: await project.id() });
+    await projects().deleteProject({ projectId: await project.id() });
     await eventually(async () => expect((await project.pass()).steps).toEqual(['create']));
     await eventually(async () =>
       expect([await app.ready(), (await app.held()).projectId][1]).toBe(await project.id()),
@@ -289,7 +292,7 @@ describe('mechanics: what was there before', () => {
     expect(writes).toEqual([]);
 
     const first = await team.make(PROJECT, { orgId }, { spec: { initProvider: { name: 'First' } } });
-    await management(orgId).updateProject({ id: await first.id(), name: 'By hand' });
+    await projects().updateProject({ projectId: await first.id(), name: 'By hand' });
     await eventually(async () =>
       expect([await first.ready(), (await first.held()).name]).toEqual([[], 'By hand']),
     );
@@ -306,7 +309,7 @@ describe('mechanics: what was there before', () => {
   test('a project waits while it holds anything, and names it', async () => {
     const { team, orgId, project, projectIdRef } = await shop();
     const app = await team.make(APP, { ...WEB, projectIdRef });
-    await management(orgId).addProjectRole({
+    await projects().addProjectRole({
       projectId: await project.id(),
       roleKey: 'by-hand',
       displayName: 'x',
@@ -337,9 +340,9 @@ describe('mechanics: Secrets', () => {
       expect([await secretWorks(first), await secretWorks(await app.secret())]).toEqual([false, true]),
     );
 
-    await management(orgId).regenerateOIDCClientSecret({
+    await zitadelClient(ApplicationServiceDefinition, asAdmin()).generateClientSecret({
       projectId: await project.id(),
-      appId: await app.id(),
+      applicationId: await app.id(),
     });
     await eventually(async () => expect(await app.ready()).toEqual(['reissue']));
     await eventually(async () => expect(await secretWorks(await app.secret())).toBe(true));
