@@ -24,6 +24,8 @@ export interface Next {
   /** By which it is found if the reply is lost. */
   note?: string;
   id?: string;
+  /** Of its value, so that whoever may write the spare Secret cannot have another one stored. */
+  fingerprint?: string;
   expiresAt?: string;
   /** It is not tried or stored before this time, nor before the object's other steps have run. */
   notBefore?: string;

@@ -105,7 +105,7 @@ function planOne(
     // The object may be Ready all the same, and then nothing else would wake it.
     const held = {
       now: notRotated(inUse),
-      nextCheckAt: inUse.handling === 'stall' ? undefined : retryAtOf(occasion),
+      nextCheckAt: inUse.handling === 'stall' || own.problems?.length ? undefined : retryAtOf(occasion),
     };
     const due = { nextCheckAt: everyMs ? stored.nextRotationAt : undefined };
     return { plan: combine(retiring(false), isWanted ? held : due), record: stored };

@@ -1,5 +1,5 @@
 // The steps of a rotation, for every kind. Each writes what it is about to do on the object first, so any run can go on from there.
-import { canonical } from '../../../src/api/fingerprint.ts';
+import { canonical, digest } from '../../../src/api/fingerprint.ts';
 import type { Ref } from '../../../src/api/kind.ts';
 import { retry, wait } from '../../../src/api/problem.ts';
 import type { KubeObject } from '../../../src/api/resource.ts';
@@ -102,7 +102,7 @@ async function issue(
     wasRefused,
   });
   for (const value of Object.values(material)) conceal(value);
-  await write({ next: { ...next, id, expiresAt, notBefore } });
+  await write({ next: { ...next, id, fingerprint: digest(material), expiresAt, notBefore } });
   await keep(id, { id, holder, material, expiresAt });
   return { ...next, id, notBefore };
 }
@@ -112,7 +112,7 @@ async function staged({ record, spare }: Scope): Promise<{ next: Next; issued: I
   const { next } = record();
   const issued = next?.id && !next.withdrawing && (await spare(next.id));
   if (!next || !issued) throw superseded();
-  return { next, issued: { ...issued, holder: next.holder } };
+  return { next, issued };
 }
 
 /** The new one, if the Secret has it, so that the only way is forward. */
@@ -166,9 +166,16 @@ export function rotationEffects(kube: Kube, planners: Planner[]): RotationEffect
       if (!(await recordStatus(kube, kind, object, fieldsFor, { anyGeneration: true })))
         throw crdOutdated(kind);
     }
+    async function spare(id: string): Promise<Issued | undefined> {
+      const [kept, { next }] = [await spareOf(kube, object, name, id), record()];
+      if (!kept || id !== next?.id) return kept;
+      const { holder, expiresAt, fingerprint } = next;
+      return digest(kept.material) === fingerprint
+        ? { id, holder, material: kept.material, expiresAt }
+        : undefined;
+    }
     return {
-      ...{ object, credential, record, write },
-      spare: (id) => spareOf(kube, object, name, id),
+      ...{ object, credential, record, write, spare },
       keep: (id, issued) => putSpare(kube, object, { credential: name, id }, issued),
     };
   }
@@ -241,7 +248,7 @@ export function rotationEffects(kube: Kube, planners: Planner[]): RotationEffect
       if (stored) {
         if (!args.forGood) return;
         // The spare Secret may have gone first, as when the namespace is deleted.
-        await store(scope, { next, issued: { ...stored, ...(await spare(stored.id)), holder: next.holder } });
+        await store(scope, { next, issued: (await spare(stored.id)) ?? stored });
         return retire(scope, next.replaces);
       }
       if (await undo(scope, next)) {

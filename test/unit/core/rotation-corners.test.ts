@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { observeReads } from '../../../activities/core/observe.ts';
 import { rotationEffects } from '../../../activities/core/rotation/effects.ts';
+import { putSpare } from '../../../activities/core/rotation/spare-secret.ts';
 import { SECRET } from '../../../src/api/builtin.ts';
 import { refOf } from '../../../src/api/kind.ts';
 import { retry, stall } from '../../../src/api/problem.ts';
@@ -171,7 +172,7 @@ async function setUp(credentials = {}) {
     overlapMs: HOUR,
   };
   return {
-    ...{ kube, world, faults },
+    ...{ kube, object, world, faults },
     step: (name: string, more = {}) => (effects as any)[`${name}Credential`](ref, { ...args, ...more }),
     async rotate() {
       await effects.issueCredential(ref, args);
@@ -220,6 +221,21 @@ describe('the steps', () => {
     };
     await expect(step('store')).rejects.toMatchObject({ reason: SUPERSEDED });
     expect([world.inUse, (await record())?.retiring]).toEqual(['2', undefined]);
+  });
+
+  test('do not store what someone has put into the spare Secret', async () => {
+    const { kube, object, world, step, rotate } = await setUp();
+    world.live.add('theirs');
+    await step('issue');
+    await putSpare(
+      kube,
+      object,
+      { credential: 'token', id: '2' },
+      { id: '2', holder: {}, material: { value: 'theirs' } },
+    );
+
+    await rotate();
+    expect([world.inUse, [...world.live]]).toEqual(['3', ['1', 'theirs', '3']]);
   });
 
   test('revoke what is due during a stream of edits', async () => {
