@@ -175,7 +175,7 @@ describeSlow('rotating NATS credentials', () => {
     expect(await authUsers()).toEqual([keyOf(app), key].sort());
     await endOverlap(space, USER, 'app');
     await eventually(async () => expect(await authUsers()).toEqual([key]));
-    // A login with the old key would wait for the auth service.
+    // With a callout, the server leaves the login of a revoked user unanswered.
     expect((await server.claims(id)).nats.revocations).toHaveProperty(keyOf(app));
     expect(await server.admits(await space.creds('app'))).toBe(true);
   });
