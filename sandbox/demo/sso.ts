@@ -20,7 +20,7 @@ const STACK = { namespace: 'platform', name: 'company' };
 const INSTALLED = 'sso-zitadel';
 const PERSON = 'ada@example.com';
 
-/** Those whose steps are shown. Between them they wait for all the others. */
+/** Those whose steps are shown. Between them they wait for all that is proved. */
 const SHOWN: [key: string, name: Name][] = [
   ['Oidc.application', { namespace: 'sso', name: 'wiki' }],
   ['Grant.user', { namespace: 'sso', name: 'ada-intranet' }],
