@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { messageOf } from '../src/api/problem.ts';
 import { scrub } from '../src/clients/secrecy.ts';
 import { Command } from './command.ts';
+import { addCredentialCommands } from './credential-commands.ts';
 import { addDemoCommand } from './demo.ts';
 import { addExportCommand } from './export/command.ts';
 import { addManifestCommands } from './manifests.ts';
@@ -26,6 +27,7 @@ export async function main(argv: string[]): Promise<void> {
   addReadingCommands(program);
   addCheckingCommands(program);
   addSteeringCommands(program);
+  addCredentialCommands(program);
   addExportCommand(program);
   addMigrateCommand(program);
   addStackCommands(program);

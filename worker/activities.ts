@@ -13,6 +13,7 @@ import { subjectActivities } from '../activities/core/subject.ts';
 import { sweepActivities } from '../activities/core/sweep.ts';
 import type { Module } from '../src/api/module.ts';
 import { MODULES } from '../src/api/modules.ts';
+import type { Login } from '../src/plan/credential-list.ts';
 
 // Helm's steps are tried once, so a late heartbeat costs more there.
 const HELM_HEARTBEAT_MS = 2000;
@@ -21,6 +22,8 @@ export interface Wiring {
   main: Activities;
   helm: Activities;
   modules: string[];
+  /** By module. */
+  logins: Record<string, () => Promise<Login | undefined>>;
   started(): Promise<void>;
   close(): Promise<void>;
 }
@@ -59,6 +62,7 @@ export async function wireActivities(
     main: combine(all.flatMap(({ reads = {}, effects }) => [asReads(reads, runs), asEffects(effects, runs)])),
     helm: combine(modules.map(({ helm = {} }) => asEffects(helm, runs, HELM_HEARTBEAT_MS))),
     modules: enabled.map(({ name }) => name),
+    logins: Object.fromEntries(enabled.map(({ name }, at) => [name, async () => modules[at]?.login?.()])),
     started: async () => void (await Promise.allSettled(modules.map(async (module) => module.started?.()))),
     close: () => closeModules(modules),
   };

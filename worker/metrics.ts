@@ -1,6 +1,8 @@
 import { Counter, Gauge, Histogram, collectDefaultMetrics, register, type Registry } from 'prom-client';
+import type { ManagedKind } from '../src/api/provider/managed-kind.ts';
 import { typeOf, type Resource } from '../src/api/resource.ts';
-import type { Adapter } from '../src/watch/adapter.ts';
+import { LOGIN, WORKER } from '../src/plan/credential-list.ts';
+import type { Adapter, Served } from '../src/watch/adapter.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
 
@@ -25,8 +27,21 @@ export const driftRepairs = new Counter({
   labelNames: ['kind'],
 });
 
+function expirySample(labels: Sample[0], time = ''): Sample[] {
+  const seconds = Date.parse(time) / 1000;
+  return Number.isNaN(seconds) ? [] : [[labels, seconds]];
+}
+
+function expiriesOf({ kind, name: { name, namespace = '' }, expiries = {} }: Served): Sample[] {
+  // Managed kinds share names, so each has the first word of its group: Key.user.
+  const label = (kind as Partial<ManagedKind>).key ?? kind.kind;
+  return Object.entries(expiries).flatMap(([credential, time]) =>
+    expirySample({ kind: label, namespace, name, ...(credential && { credential }) }, time),
+  );
+}
+
 /** The gauges are read from what the adapter sees on the objects, so they are right again after a restart. */
-export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined): Registry {
+export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined, logins: ReadonlyMap<string, string | undefined>): Registry {
   for (const { kind } of kinds) driftRepairs.inc({ kind }, 0);
   collectDefaultMetrics();
 
@@ -51,15 +66,19 @@ export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined)
   gauge('authloom_objects', 'Objects by kind and state.', ['kind', 'state'], ({ served }) =>
     [...served.values()].map(({ kind, state = 'Reconciling' }) => [{ kind: kind.kind, state }, 1]),
   );
-  gauge(
-    'authloom_credential_expiry_timestamp_seconds',
-    "When an object's credential expires.",
-    ['kind', 'namespace', 'name'],
-    ({ served }) =>
-      [...served.values()].flatMap(({ kind, name: { name, namespace = '' }, expiresAt }): Sample[] =>
-        expiresAt ? [[{ kind: kind.kind, namespace, name }, Date.parse(expiresAt) / 1000]] : [],
-      ),
-  );
+  const expiry: Gauge = new Gauge({
+    name: 'authloom_credential_expiry_timestamp_seconds',
+    help: 'When a credential expires.',
+    labelNames: ['kind', 'namespace', 'name', 'credential'],
+    collect(): void {
+      expiry.reset();
+      const own = [...logins].flatMap(([name, time]) =>
+        expirySample({ kind: WORKER, namespace: '', name, credential: LOGIN }, time),
+      );
+      const served = [...(adapter()?.served.values() ?? [])].flatMap(expiriesOf);
+      for (const [labels, value] of [...own, ...served]) expiry.set(labels, value);
+    },
+  });
   gauge(
     'authloom_watch_silence_seconds',
     'Time since the API server answered a watch.',

@@ -23,6 +23,7 @@ import { wireActivities } from './activities.ts';
 import { startEmbeddedTemporal } from './embedded-temporal.ts';
 import { Health } from './health.ts';
 import { keepHeapSmall } from './heap.ts';
+import { followLogins } from './logins.ts';
 import { metricsOf } from './metrics.ts';
 import { probe, serve } from './probes.ts';
 import { parseSettings, workerSettings, type WorkerSettings } from './settings.ts';
@@ -37,6 +38,8 @@ interface Process {
   context: Context;
   temporal: TemporalConfig;
   health: Health;
+  /** When each module's own login expires. */
+  logins: Map<string, string | undefined>;
   stop: AbortSignal;
 }
 
@@ -107,6 +110,7 @@ async function startWorkers(self: Process): Promise<{ ended: Promise<void> }> {
   health.workers = await onceUp('Temporal', stop, () => createWorkers(temporal, options, wiring));
   const running = health.workers.map((worker) => worker.runUntil(stopped(stop)));
   await wiring.started();
+  void followLogins(wiring.logins, self.logins, { everyMs: settings.sweepInterval, stop });
   return { ended: Promise.all(running).then(() => wiring.close()) };
 }
 
@@ -150,7 +154,8 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
 
   try {
     const health = new Health(settings.watchTimeout, stop);
-    const metrics = metricsOf(modules.flatMap(kindsOf), () => health.adapter);
+    const logins: Process['logins'] = new Map();
+    const metrics = metricsOf(modules.flatMap(kindsOf), () => health.adapter, logins);
     await serve('--health-probe-bind-address', settings.healthProbeBindAddress, {
       '/healthz': probe(() => health.stuck()),
       '/readyz': probe(() => health.notReady()),
@@ -168,7 +173,7 @@ export async function run(modules: Module[], flags: Record<string, unknown>): Pr
       inUse: (kind) => health.adapter?.mayHave(kind) ?? true,
       settings: (schema) => parseSettings(schema, flags),
     };
-    const serving = serveCluster({ settings, modules, context, temporal, health, stop });
+    const serving = serveCluster({ settings, modules, context, temporal, health, logins, stop });
     await Promise.race([serving, embedded?.ended.then(() => serving) ?? serving]);
   } catch (error) {
     if (!stop.aborted) throw error;

@@ -8,6 +8,7 @@ import type { Kube } from '../../src/clients/kube/kube.ts';
 import { untracked, type TrackedKube } from '../../src/clients/kube/tracking.ts';
 import type { Runs } from '../../src/clients/temporal/runs.ts';
 import type { Presenter } from '../../src/plan/conditions.ts';
+import type { Login } from '../../src/plan/credential-list.ts';
 import type { Finding } from './finding.ts';
 import type { Credential } from './rotation/credential.ts';
 
@@ -52,6 +53,8 @@ export interface Planner<T extends KubeObject = KubeObject> {
   forJobs?: Record<string, (object: T) => Promise<Plan>>;
   /** Those that can be rotated. Its definition then has `rotates`, and the module may create, patch and delete Secrets. */
   credentials?: Credential<T>[];
+  /** The credential that the object gives Authloom to sign in with. Its kind's `expiresAt` then has the expiry. */
+  login?(object: T): Promise<Login>;
   /** The fields whose old and new values may be shown: no secret, no Helm value and no personal data. */
   shows?: readonly string[];
   /** How its status tells an outcome. The default is kstatus. */
@@ -73,6 +76,8 @@ export interface ModuleActivities {
   reads?: Activities;
   /** For `authloom doctor`: checks the module's programs, servers and credentials. Writes nothing. */
   examine?(): Promise<Finding[]>;
+  /** The credential that the worker's settings give it, if any, for `authloom credentials` and the expiry metric. */
+  login?(): Promise<Login | undefined>;
   /** Runs with each sweep, for what no object stands for any more. */
   sweepOrphans?(): Promise<void>;
   /** Runs when a worker has begun to serve. */

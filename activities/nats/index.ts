@@ -13,6 +13,7 @@ import { migrationActivities } from './migration/index.ts';
 import { NodeWatcher } from './node-watch.ts';
 import { Resolver } from './resolver.ts';
 import { signingKeyActivities } from './signing-key.ts';
+import { legacyUserOf } from './system-user.ts';
 import { systemPlanners } from './system.ts';
 import { userActivities } from './user.ts';
 
@@ -70,6 +71,7 @@ export function activities(context: Context, moreFactories: ProviderFactory[] = 
     },
     started: async () => nodes.start(),
     examine: () => examine(services),
+    login: () => legacyUserOf(kube, legacy),
     async close() {
       nodes.stop();
       pool.open.clear();

@@ -7,6 +7,7 @@ import type { Plan } from '../../src/api/plan.ts';
 import { required, tried, unlessProblem } from '../../src/api/problem.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import type { Provider } from '../../src/clients/nats/provider.ts';
+import type { Login } from '../../src/plan/credential-list.ts';
 import { planRoster } from '../../src/plan/nats/nodes.ts';
 import { presentSystem } from '../../src/plan/nats/present.ts';
 import {
@@ -22,6 +23,7 @@ import { planner, type Planner } from '../core/module.ts';
 import { lastReadOf, urlUseOf } from './endpoint.ts';
 import type { System } from './resolver.ts';
 import type { Services } from './services.ts';
+import { systemUserOf } from './system-user.ts';
 
 export async function checkSystem(system: System): Promise<Provider> {
   required(await system.refusal?.());
@@ -80,7 +82,9 @@ export function systemPlanners({ kube, resolver, operatorVersion, nodes }: Servi
   }
 
   const orphan = (cluster: NatsCluster): Promise<Plan> => planHeldSecrets(kube, cluster, []);
+  const login = ({ spec, metadata }: NatsCluster): Promise<Login> =>
+    systemUserOf(kube, spec, metadata.namespace);
   return [NATS_CLUSTER, SYSTEM].map((kind) =>
-    planner({ kind, apply, remove, orphan, present: presentSystem }),
+    planner({ kind, apply, remove, orphan, login, present: presentSystem }),
   );
 }

@@ -11,6 +11,7 @@ import { describe, pathOf, type KubeObject } from '../../src/api/resource.ts';
 import { superseded } from '../../src/api/run.ts';
 import { unlessUnserved } from '../../src/clients/kube/kube.ts';
 import { listProviders } from '../../src/clients/zitadel/smtp.ts';
+import type { Login } from '../../src/plan/credential-list.ts';
 import { blockedBy, combine, orBlocked, someOf } from '../../src/plan/plan.ts';
 import { planUninstalled } from '../../src/plan/provider/config-use.ts';
 import { isRefused, mailUsersAfter, planMailUsers } from '../../src/plan/provider/mail-users.ts';
@@ -18,6 +19,7 @@ import { holdsConfig, markedBy } from '../../src/plan/provider/ownership.ts';
 import { readyWith } from '../../src/plan/provider/present.ts';
 import { planHeldSecrets } from '../core/held-secrets.ts';
 import { planner, type Planner } from '../core/module.ts';
+import { zitadelLogin } from '../core/zitadel-login.ts';
 import { connectionOf, type Services } from './connection.ts';
 import { loginOf } from './managed/logins.ts';
 import { follow, resourcesOf } from './managed/session.ts';
@@ -74,8 +76,9 @@ export function providerConfigPlanners(services: Services): Planner[] {
       ...(await managedUsersOf(config)),
     ]);
     const credentials = await orBlocked(async () => {
-      const { endpoint } = await connectionOf(kube, config);
-      return readyWith(`Holds credentials for ${endpoint.url}.`);
+      const { endpoint, credential } = await connectionOf(kube, config);
+      const status = { credentialsExpireAt: zitadelLogin(credential).expiresAt ?? null };
+      return combine({ now: { status } }, readyWith(`Holds credentials for ${endpoint.url}.`));
     });
     const uninstalled = planUninstalled(config, await loginOf(kube, config));
     return combine(uninstalled, users, credentials, await planMail(config));
@@ -94,7 +97,10 @@ export function providerConfigPlanners(services: Services): Planner[] {
 
   const orphan = (config: ProviderConfig): Promise<Plan> => planHeldSecrets(kube, config, []);
 
+  const login = async (config: ProviderConfig): Promise<Login> =>
+    zitadelLogin((await connectionOf(kube, config)).credential, kinds.secretOf(config));
+
   return kinds.CONFIGS.map((kind) =>
-    planner({ kind, apply, remove, orphan, revoke: planMail, shows: SHOWN }),
+    planner({ kind, apply, remove, orphan, login, revoke: planMail, shows: SHOWN }),
   );
 }

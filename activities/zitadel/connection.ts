@@ -13,7 +13,7 @@ import { INSTANCE_HOST, type Endpoint } from '../../src/clients/zitadel/endpoint
 import { ADMIN_PASSWORD_SECRET, stackOf } from '../../src/plan/authstack/stack.ts';
 import { stackConnection } from '../core/stack-connection.ts';
 
-function keySecretOf({ jwtSecretName: name, jwtSecretNamespace, jwtSecretKey }: Settings): SecretKey {
+export function keySecretOf({ jwtSecretName: name, jwtSecretNamespace, jwtSecretKey }: Settings): SecretKey {
   return { name, namespace: jwtSecretNamespace, key: jwtSecretKey || `${name}.json` };
 }
 

@@ -19,6 +19,7 @@ import { organization } from './kinds/organization.ts';
 import { lockoutPolicy, passwordComplexityPolicy } from './kinds/password-policies.ts';
 import { personalAccessToken } from './kinds/personal-access-token.ts';
 import { project } from './kinds/project.ts';
+import { ownLogin } from './own-login.ts';
 import { plannerOf } from './planner.ts';
 import { Session, type Open } from './session.ts';
 
@@ -53,6 +54,7 @@ export function activities({ kube, runs, ...context }: Context): ModuleActivitie
     planners: HANDLERS.map((handler) => planner(plannerOf(handler, open))),
     effects: Object.assign({}, ...HANDLERS.map((handler) => effectsOf(handler, open))),
     examine: () => examine(open),
+    login: () => ownLogin(kube, settings),
     async started() {
       for (const { kind } of HANDLERS) {
         const objects = (await unlessUnserved(kube.list(kind))) ?? [];

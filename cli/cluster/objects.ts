@@ -38,10 +38,11 @@ export async function listObjects(
   kube: Kube,
   kinds: Kind[],
   namespace?: string,
+  selector?: string,
 ): Promise<{ found: Found[]; forbidden: Kind[] }> {
   const forbidden = new Set<Kind>();
   const lists = await forKinds(kinds, async (kind) => {
-    const objects = await unlessUnserved(kube.list(kind, { namespace })).catch((error: unknown) => {
+    const objects = await unlessUnserved(kube.list(kind, { namespace, selector })).catch((error: unknown) => {
       if (!hasReason(error, 'Forbidden')) throw error;
       forbidden.add(kind);
     });

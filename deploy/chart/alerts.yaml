@@ -23,11 +23,11 @@ groups:
           summary: A failed change could not be undone.
           description: Look for the reason UndoFailed in `authloom status -A`.
       - alert: AuthloomCredentialExpiring
-        expr: min by (kind, namespace, name) (authloom_credential_expiry_timestamp_seconds) - time() < 14 * 86400
+        expr: min by (kind, namespace, name, credential) (authloom_credential_expiry_timestamp_seconds) - time() < 14 * 86400
         labels: { severity: warning }
         annotations:
-          summary: The credential of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has under 14 days left.
-          description: The object's conditions say how to renew it.
+          summary: The credential {{ with $labels.credential }}{{ . }} {{ end }}of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has under 14 days left.
+          description: Run `authloom credentials -A --expiring 14d`. Rotate it with `authloom rotate`, or replace a login in its Secret.
       - alert: AuthloomWatchSilent
         expr: max by (kind) (authloom_watch_silence_seconds) > 90
         for: 5m

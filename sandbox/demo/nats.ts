@@ -16,6 +16,7 @@ import { secretValue } from '../../src/clients/kube/secrets.ts';
 import { Gate } from '../nats/gate.ts';
 import { NATS_NAMESPACE } from '../nats/part.ts';
 import { until } from '../wait.ts';
+import { showRotation } from './rotation.ts';
 import type { Scene, Stage } from './scene.ts';
 
 const namespace = 'messaging';
@@ -157,7 +158,7 @@ async function showRollback(
 }
 
 export const natsScene: Scene = {
-  title: 'NATS accounts: an export, a migration that is rolled back, and one that goes through',
+  title: 'NATS accounts: an export, a migration that is rolled back, one that goes through, and new creds',
   async play(stage) {
     const { sandbox, say, follow, proved, showHistory } = stage;
     const { NATS_URL: alpha = '', NATS_BETA_URL: beta = '' } = sandbox.env;
@@ -174,5 +175,9 @@ export const natsScene: Scene = {
       `The same creds work on beta, under another operator, with all ${ORDERS + 1} orders. Alpha refuses them.`,
     );
     showHistory(MIGRATION, named('second-try'), 'migrateNatsAccounts');
+
+    await showRotation(stage, named('invoicer'), (invoicer) =>
+      new Clients({ checkout: '', invoicer }).admitted('invoicer', beta),
+    );
   },
 };

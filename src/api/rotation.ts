@@ -56,6 +56,8 @@ export interface Retiring {
 export interface RotationRecord {
   /** The one that the last rotation stored. */
   id?: string;
+  /** The one that it has replaced. */
+  replaced?: string;
   issuedAt?: string;
   request?: string;
   /** When `rotate-every` was first seen. */

@@ -40,7 +40,8 @@ export interface Served {
   kind: Kind;
   name: Name;
   state?: State;
-  expiresAt?: string;
+  /** By the credential's name, which is empty for a kind that has only one. */
+  expiries?: Record<string, string>;
   fingerprint: string;
   recordedFingerprint?: string;
   /** How it differs from its own record, or else why it was last signalled. */
@@ -147,7 +148,8 @@ export class Adapter {
     const served = known ?? { kind, name: { name, namespace }, fingerprint: '', inputs: [] };
     this.served.set(key, served);
     served.state = record?.state;
-    served.expiresAt = kind.expiresAt?.(object);
+    const expiresAt = kind.expiresAt?.(object);
+    served.expiries = kind.expiries?.(object) ?? (expiresAt ? { '': expiresAt } : undefined);
     served.dueAt = isPaused(object, kind) ? undefined : nextCheckOf(object);
     served.fingerprint = fingerprintOf(kind, object);
     served.recordedFingerprint = record?.self;

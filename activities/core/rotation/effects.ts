@@ -140,6 +140,7 @@ function finish(
   const old = { id: replaces, holder, since, until, overlapAsked };
   return write({
     id,
+    replaced: replaces,
     issuedAt: since,
     request,
     next: undefined,

@@ -65,6 +65,7 @@ const config = (kind: string, namespaced: boolean): Kind => ({
   module: 'provider',
   finalizer: 'in-use.crossplane.io',
   quietStatusField: 'users',
+  expiresAt: (object) => (object as ProviderConfig).status?.credentialsExpireAt,
 });
 
 export const PROVIDER_CONFIG = config('ProviderConfig', true);

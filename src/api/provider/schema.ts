@@ -61,6 +61,7 @@ export const providerConfigSpec = z.object({
 });
 export const providerConfigStatus = z.object({
   users: z.int().optional().describe('How many objects referred to it at its last pass or sweep.'),
+  credentialsExpireAt: optional('When its key file or JWT expires. A PAT does not tell.'),
 });
 const mailUser = z.object({
   namespace: z.string().describe("The Config's namespace."),

@@ -30,6 +30,8 @@ export const FIELD_MANAGER = 'authloom';
 export interface Selection {
   namespace?: string;
   labels?: Record<string, string>;
+  /** In place of `labels`: a selector in kubectl's syntax, which the server parses. */
+  selector?: string;
 }
 
 export interface Page<T> {
@@ -98,7 +100,7 @@ export class Kube {
 
   async *pages<T>(
     type: Resource,
-    { namespace, labels }: Selection,
+    { namespace, labels, selector }: Selection,
     accept?: string,
   ): AsyncGenerator<Page<T>> {
     let token: string | undefined;
@@ -108,7 +110,7 @@ export class Kube {
         {
           method: 'GET',
           path: urlPath(type, { namespace }),
-          query: { limit: PAGE_SIZE, continue: token, labelSelector: labelSelector(labels) },
+          query: { limit: PAGE_SIZE, continue: token, labelSelector: selector ?? labelSelector(labels) },
           headers: accept ? { accept } : undefined,
         },
       );

@@ -65,7 +65,7 @@ export function sign(
 }
 
 /** When a key file or an assertion says that it expires. */
-function expiryOf(credential: Credential): Date | undefined {
+export function expiryOf(credential: Credential): Date | undefined {
   try {
     if (credential.type === 'jwt') return new Date(1000 * (decodeJwt(credential.assertion).exp ?? NaN));
     if (credential.type === 'jwtProfile')
