@@ -30,8 +30,10 @@ const ownedBy = (owner: Owner, entries: (Entry | undefined)[]): Item[] =>
 async function itemsOf(found: Found, planner: Planner): Promise<Item[]> {
   const { kind, object } = found;
   const entries: (Entry | undefined)[] = [];
-  for (const credential of planner.credentials ?? [])
-    entries.push(issuedEntryOf(found, credential, await reading(() => credential.inUse(object))));
+  for (const credential of planner.credentials ?? []) {
+    const read = await reading(() => credential.inUse(object));
+    entries.push(issuedEntryOf(found, credential, read, credential.earlier?.(object)));
+  }
   entries.push(loginEntryOf(await reading(async () => planner.login?.(object)), kind.expiresAt?.(object)));
   const { name, namespace } = object.metadata;
   return ownedBy({ kind: labelOf(kind), namespace, name }, entries);

@@ -55,6 +55,9 @@ export function userCredential(services: Services): Credential<User> {
       };
     },
 
+    earlier: ({ status }) =>
+      status?.earlierCreds?.map(({ key, validUntil }) => ({ id: key, until: validUntil })) ?? [],
+
     async issue(user, { accountId = '' }) {
       const seen = await observeUser(services, user);
       const { wanted, creds: plan } = surveyUser(user, seen);

@@ -40,13 +40,16 @@ export function issuedEntryOf(
   { kind, object }: { kind: Kind; object: KubeObject },
   { name: credential, sole }: CredentialTraits,
   read: Reading<InUse>,
+  earlier: Entry['retiring'] = [],
 ): Entry | undefined {
   const record = rotationsOf(object)[credential] ?? {};
-  const retiring = record.retiring?.map((old) => ({
+  const rotated = (record.retiring ?? []).map((old) => ({
     id: old.id,
     until: new Date(endOf(object, old)).toISOString(),
   }));
-  if (!read) return retiring?.length ? { credential, retiring } : undefined;
+  const all = [...rotated, ...earlier.filter(({ id }) => !rotated.some((old) => old.id === id))];
+  const retiring = all.length > 0 ? all : undefined;
+  if (!read) return retiring && { credential, retiring };
   const rotation = { nextRotationAt: record.nextRotationAt, retiring };
   if ('problem' in read) {
     const shown = kind.expiries ? kind.expiries(object)[credential] : kind.expiresAt?.(object);

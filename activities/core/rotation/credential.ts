@@ -17,6 +17,8 @@ export interface Issued {
 export interface Credential<T extends KubeObject = KubeObject> extends CredentialTraits {
   /** Undefined only if it is known that the object has none. Read for plans too, so it writes nothing. */
   inUse(object: T): Promise<(InUse & { material: Material }) | undefined>;
+  /** For `authloom credentials`: those that the kind's own plan has replaced, and that still work. */
+  earlier?(object: T): { id: string; until: string }[];
   /** For a server that names its credentials: what will tell the next one from all others, such as its expiry to the millisecond. */
   note?(object: T, holder: Holder, wish: { days?: number }): Promise<string>;
   /** Those that fit a note: what a call whose reply was lost has made. */

@@ -18,10 +18,10 @@ import {
 import { secretData } from '../../../src/clients/kube/secrets.ts';
 import { formatCreds, issueCreds, parseCreds } from '../../../src/clients/nats/jwt.ts';
 import { createKey, parseKey } from '../../../src/clients/nats/keys.ts';
+import { authloom } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { TestWorker, leaked } from '../../support/worker.ts';
-import { rotate } from './rotating.ts';
 import { KINDS, Server, Space, cleanUp, cluster, delivered, fillStream } from './support.ts';
 
 const worker = new TestWorker(sandbox, ['nats'], { OPERATOR_VERSION: '1.2.3' });
@@ -480,9 +480,13 @@ test.concurrent("replaces a User's leaked creds, and cuts their client", async (
   await space.account('shop', { natsClusterRef });
   const old = await space.user('app', { accountName: 'shop' });
   const connection = await server.connect(old);
-  await rotate(space, USER, 'app', ';overlap=0');
+  const line = ['rotate', 'user/app', '-n', space.namespace, '--overlap', '0', '--wait'];
+  const { code, stdout, stderr } = await authloom(line, sandbox.env);
+  expect([code, stderr]).toEqual([0, '']);
   await connection.closed();
   const creds = await space.creds('app');
+  const [was, is] = [old, creds].map((one) => parseCreds(one)!.claims.sub);
+  expect(stdout).toContain(`user key ${is} has replaced ${was}, which is refused.`);
   expect([await server.admits(old), await server.admits(creds)]).toEqual([false, true]);
   canaries.push(parseCreds(creds)!.jwt);
 });
