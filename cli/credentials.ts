@@ -92,7 +92,8 @@ export async function credentials(flags: Flags & { expiring?: string }): Promise
   const all = await withCredentials(flags, modules, (opened) => listOf(session, modules, opened));
 
   const [now, namespace] = [Date.now(), allNamespaces ? undefined : session.namespace];
-  const endOf = ({ expiresAt }: Item): number => (expiresAt ? Date.parse(expiresAt) : Number.MAX_SAFE_INTEGER);
+  const endOf = ({ expiresAt }: Item): number =>
+    expiresAt ? Date.parse(expiresAt) : Number.MAX_SAFE_INTEGER;
   const items = all
     .filter((item) => withinMs === undefined || mayExpireBy(item, now + withinMs))
     .sort((a, b) => endOf(a) - endOf(b));

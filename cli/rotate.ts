@@ -43,7 +43,8 @@ function rotatingAmong(kinds: Kind[]): Kind[] {
 
 function byName(session: Session, words: string[]): Promise<Chosen[]> {
   if (words.length === 0) throw new UsageError('Name an object as KIND/NAME, or choose several with -l.');
-  if (session.flags.allNamespaces) throw new UsageError('An object is found in one namespace. Use -n, not -A.');
+  if (session.flags.allNamespaces)
+    throw new UsageError('An object is found in one namespace. Use -n, not -A.');
   const meanings = targetsOf(words, session.namespace).map((meant) => {
     const kinds = rotatingAmong(meant.map(({ kind }) => kind));
     return meant.filter(({ kind }) => kinds.includes(kind));
@@ -57,7 +58,9 @@ async function byLabel(session: Session, words: string[], selector: string): Pro
   if (!selector.trim()) throw new UsageError('-l: expected a selector such as team=payments.');
   if (words.length > 1 || words[0]?.includes('/'))
     throw new UsageError('With -l, give no name: only KIND, KIND,KIND or nothing.');
-  const kinds = [...new Set(words[0]?.split(',').flatMap((word) => rotatingAmong(kindsNamed(word))) ?? ROTATING)];
+  const kinds = [
+    ...new Set(words[0]?.split(',').flatMap((word) => rotatingAmong(kindsNamed(word))) ?? ROTATING),
+  ];
   const namespace = flags.allNamespaces ? undefined : session.namespace;
   const { found, forbidden } = await listObjects(kube, kinds, namespace, selector);
   const refusal = `You may not list ${someOf(forbidden.map(labelOf), ROTATING.length)}.`;
@@ -118,7 +121,9 @@ export async function rotate(words: string[], flags: RotateFlags): Promise<numbe
   const isByName = selector === undefined;
   const chosen = await (isByName ? byName(session, words) : byLabel(session, words, selector));
   const unique = [...new Map(chosen.map((one) => [one.object.metadata.uid, one])).values()];
-  const candidates = (await examineAll(flags, unique, overlapMs)).filter(({ hasNone }) => isByName || !hasNone);
+  const candidates = (await examineAll(flags, unique, overlapMs)).filter(
+    ({ hasNone }) => isByName || !hasNone,
+  );
   if (candidates.length === 0) {
     const where = flags.allNamespaces ? '' : ` in namespace ${session.namespace}`;
     throw new UsageError(`No object with a credential matches ${selector}${where}.`);
@@ -137,7 +142,10 @@ export async function rotate(words: string[], flags: RotateFlags): Promise<numbe
   const requests: [Candidate, KubeObject][] = [];
   for (const candidate of candidates.filter(({ refusal }) => !refusal)) {
     try {
-      requests.push([candidate, await requestRotation(session.kube, candidate, { overlap: overlap?.trim() })]);
+      requests.push([
+        candidate,
+        await requestRotation(session.kube, candidate, { overlap: overlap?.trim() }),
+      ]);
       console.log(`Asked for a rotation of ${nameOf(candidate)}.`);
     } catch (error) {
       fail(`${nameOf(candidate)}: ${explain(error)}`);

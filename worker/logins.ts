@@ -19,7 +19,9 @@ export async function followLogins(
         try {
           expiries.set(module, (await read())?.expiresAt);
         } catch (error) {
-          log.warn(`Cannot tell when the ${module} module's own credential expires: ${scrub(messageOf(error))}`);
+          log.warn(
+            `Cannot tell when the ${module} module's own credential expires: ${scrub(messageOf(error))}`,
+          );
         }
       });
     }

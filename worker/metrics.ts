@@ -41,7 +41,11 @@ function expiriesOf({ kind, name: { name, namespace = '' }, expiries = {} }: Ser
 }
 
 /** The gauges are read from what the adapter sees on the objects, so they are right again after a restart. */
-export function metricsOf(kinds: Resource[], adapter: () => Adapter | undefined, logins: ReadonlyMap<string, string | undefined>): Registry {
+export function metricsOf(
+  kinds: Resource[],
+  adapter: () => Adapter | undefined,
+  logins: ReadonlyMap<string, string | undefined>,
+): Registry {
   for (const { kind } of kinds) driftRepairs.inc({ kind }, 0);
   collectDefaultMetrics();
 

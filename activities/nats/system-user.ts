@@ -11,12 +11,19 @@ import { parseCreds } from '../../src/clients/nats/jwt.ts';
 import type { Login } from '../../src/plan/credential-list.ts';
 import { legacySpec, type Legacy } from './factories.ts';
 
-export async function systemUserOf(kube: Kube, spec: NatsCluster['spec'], namespace?: string): Promise<Login> {
+export async function systemUserOf(
+  kube: Kube,
+  spec: NatsCluster['spec'],
+  namespace?: string,
+): Promise<Login> {
   const { name, key } = spec.systemAccountUserCredsSecretRef;
   const where = { namespace, name, key: key || DEFAULT_KEY };
   const creds = parseCreds(await requireSecret(kube, where, "the system user's creds"));
   if (!creds)
-    throw wait('InvalidKey', `The key "${where.key}" of ${describe(SECRET, where)} is not a creds file. Correct it.`);
+    throw wait(
+      'InvalidKey',
+      `The key "${where.key}" of ${describe(SECRET, where)} is not a creds file. Correct it.`,
+    );
   const { sub: id, iat, exp } = creds.claims;
   const [issuedAt, expiresAt] = [iat, exp].map((seconds) => (seconds ? timeOf(seconds) : undefined));
   return { id, secret: pathOf(where), issuedAt, expiresAt };

@@ -16,9 +16,15 @@ export async function showRotation(
   const stored = async (): Promise<string> =>
     secretValue(await sandbox.kube.get<Secret>(SECRET, secret), CREDS_KEY) ?? '';
   async function annotate(annotation: string, value: string, reason: string): Promise<void> {
-    console.log(paint('cyan', `  $ kubectl annotate -n ${user.namespace} user ${user.name} ${annotation}=${value}`));
+    console.log(
+      paint('cyan', `  $ kubectl annotate -n ${user.namespace} user ${user.name} ${annotation}=${value}`),
+    );
     await sandbox.kube.patch(USER, user, { metadata: { annotations: { [annotation]: value } } });
-    await follow(USER, user, async () => conditionOf(await sandbox.kube.get(USER, user), ROTATED)?.reason === reason);
+    await follow(
+      USER,
+      user,
+      async () => conditionOf(await sandbox.kube.get(USER, user), ROTATED)?.reason === reason,
+    );
   }
 
   const old = await stored();
@@ -31,7 +37,8 @@ export async function showRotation(
 
   say('The overlap would last an hour. Ending it now.');
   await annotate(ROTATE_OVERLAP, '0', 'Rotated');
-  if ((await admits(old)) || !(await admits(fresh))) throw new Error('The new creds are not the only ones that work.');
+  if ((await admits(old)) || !(await admits(fresh)))
+    throw new Error('The new creds are not the only ones that work.');
   proved('The server refuses the old creds, and admits the new.');
   showHistory(USER, user, 'rotateCredential');
 }

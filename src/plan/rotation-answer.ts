@@ -50,7 +50,8 @@ export function answerTo(
   const failing = condition?.status === 'False' ? condition : undefined;
   const message = (failing ?? reported).message ?? '';
   const hasFailed =
-    reported.state === 'Paused' || (failing ? !UNDER_WAY.includes(failing.reason) : reported.state === 'Stalled');
+    reported.state === 'Paused' ||
+    (failing ? !UNDER_WAY.includes(failing.reason) : reported.state === 'Stalled');
   if (!hasFailed) return say('waiting', message);
   const cause = reported.state === 'Paused' ? 'It has been paused.' : message;
   return say('failed', isAnswered ? cause : `${cause} ${REQUEST_STAYS}`);

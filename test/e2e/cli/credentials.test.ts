@@ -49,31 +49,34 @@ async function team(robot = {}) {
 describeSlow('the commands for credentials', () => {
   useProviderWorker();
 
-  test.concurrent('rotate names old and new, and with no overlap returns once the old is refused', async () => {
-    const { namespace, at, add, value, cli } = await team();
-    const { id: first } = await add(TOKEN, 'ci');
-    const old = await value('ci', 'token');
+  test.concurrent(
+    'rotate names old and new, and with no overlap returns once the old is refused',
+    async () => {
+      const { namespace, at, add, value, cli } = await team();
+      const { id: first } = await add(TOKEN, 'ci');
+      const old = await value('ci', 'token');
 
-    const rotated = await cli('rotate accesstoken/ci --overlap 12h --wait');
-    const { atProvider, credentials } = (await cluster.get(TOKEN, at('ci'))).status;
-    const [{ since, until }] = credentials.token.retiring;
-    expect([rotated.stderr, rotated.code, rotated.stdout.split('\n').at(-1)]).toEqual([
-      '',
-      0,
-      `AccessToken ${namespace}/ci: token ${atProvider.id} has replaced ${first}, which works until ${until}.`,
-    ]);
-    expect(Date.parse(until) - Date.parse(since)).toBe(12 * 3_600_000);
-    const second = await value('ci', 'token');
-    expect([await works(old), await works(second)]).toEqual([true, true]);
-    expect((await cli('credentials')).stdout).toMatch(
-      new RegExp(`AccessToken ci +token +ci .* Old ${first} ends in 11h\\.`),
-    );
+      const rotated = await cli('rotate accesstoken/ci --overlap 12h --wait');
+      const { atProvider, credentials } = (await cluster.get(TOKEN, at('ci'))).status;
+      const [{ since, until }] = credentials.token.retiring;
+      expect([rotated.stderr, rotated.code, rotated.stdout.split('\n').at(-1)]).toEqual([
+        '',
+        0,
+        `AccessToken ${namespace}/ci: token ${atProvider.id} has replaced ${first}, which works until ${until}.`,
+      ]);
+      expect(Date.parse(until) - Date.parse(since)).toBe(12 * 3_600_000);
+      const second = await value('ci', 'token');
+      expect([await works(old), await works(second)]).toEqual([true, true]);
+      expect((await cli('credentials')).stdout).toMatch(
+        new RegExp(`AccessToken ci +token +ci .* Old ${first} ends in 11h\\.`),
+      );
 
-    const leak = await cli('rotate accesstokens -l team!=b --overlap 0 --wait');
-    expect(leak.stdout).toContain(`has replaced ${atProvider.id}, which is refused.`);
-    const all = [old, second, await value('ci', 'token')];
-    expect([leak.code, ...(await Promise.all(all.map(works)))]).toEqual([0, false, false, true]);
-  });
+      const leak = await cli('rotate accesstokens -l team!=b --overlap 0 --wait');
+      expect(leak.stdout).toContain(`has replaced ${atProvider.id}, which is refused.`);
+      const all = [old, second, await value('ci', 'token')];
+      expect([leak.code, ...(await Promise.all(all.map(works)))]).toEqual([0, false, false, true]);
+    },
+  );
 
   test.concurrent('rotate refuses with the cause, and a selector rotates the rest', async () => {
     const { at, add, value, cli } = await team({ withSecret: true });
@@ -102,7 +105,10 @@ describeSlow('the commands for credentials', () => {
 
     const secret = await value('robot', 'client_secret');
     const { code, stdout } = await cli('rotate machineuser/robot --overlap 0 --wait');
-    expect([code, stdout]).toEqual([0, expect.stringMatching(/client secret \w+ has replaced \w+, which is refused/)]);
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringMatching(/client secret \w+ has replaced \w+, which is refused/),
+    ]);
     expect(await value('robot', 'client_secret')).not.toBe(secret);
   });
 
@@ -124,7 +130,9 @@ describeSlow('the commands for credentials', () => {
     const listed = await cli('credentials -o json');
     const namesIn = ({ items }: any) => items.map(({ owner }: any) => `${owner.kind} ${owner.name}`);
     const names = namesIn(listed.json());
-    expect(Object.fromEntries(names.map((name: string, at: number) => [name, listed.json().items[at]]))).toEqual({
+    expect(
+      Object.fromEntries(names.map((name: string, at: number) => [name, listed.json().items[at]])),
+    ).toEqual({
       'Key.user key': expect.objectContaining({ id, secret: `${namespace}/key`, expiresAt: expirationDate }),
       'AccessToken ci': expect.objectContaining({ nextRotationAt, issuedAt: expect.any(String) }),
       'ProviderConfig robot': expect.objectContaining({ credential: 'login', expiresAt: expirationDate }),
@@ -133,13 +141,16 @@ describeSlow('the commands for credentials', () => {
     });
     const values = [JSON.parse(keyFile).key.split('\n')[5], await value('ci', 'token'), ownZitadel().token];
     expect(leaked(listed.stdout, values)).toEqual([]);
-    const within = async (time: string) => namesIn((await cli(`credentials --expiring ${time} -o json`)).json());
+    const within = async (time: string) =>
+      namesIn((await cli(`credentials --expiring ${time} -o json`)).json());
     expect(await within('11d')).toEqual(['ProviderConfig robot', 'Key.user key', 'ProviderConfig broken']);
     expect(await within('9d')).toEqual(['ProviderConfig broken']);
 
     await eventually(async () => {
       const lines = (await (await fetch(worker.metricsUrl)).text()).split('\n');
-      expect(lines.filter((line) => /^authloom_credential/.test(line) && line.includes(namespace)).sort()).toEqual(
+      expect(
+        lines.filter((line) => /^authloom_credential/.test(line) && line.includes(namespace)).sort(),
+      ).toEqual(
         [
           ['Key.user', 'key'],
           ['ProviderConfig', 'robot'],
@@ -151,10 +162,20 @@ describeSlow('the commands for credentials', () => {
     });
 
     const { hostname, port } = new URL(ownZitadel().url);
-    const own = await authloom(['credentials', '-A', '--modules', 'zitadel', '-o', 'json'].concat(
-      ['--zitadel-domain', hostname, '--zitadel-port', port],
-      ['--jwt-secret-namespace', namespace, '--jwt-secret-name', 'key', '--jwt-secret-key', 'attribute.key_details'],
-    ), { KUBECONFIG: sandbox.env.KUBECONFIG });
+    const own = await authloom(
+      ['credentials', '-A', '--modules', 'zitadel', '-o', 'json'].concat(
+        ['--zitadel-domain', hostname, '--zitadel-port', port],
+        [
+          '--jwt-secret-namespace',
+          namespace,
+          '--jwt-secret-name',
+          'key',
+          '--jwt-secret-key',
+          'attribute.key_details',
+        ],
+      ),
+      { KUBECONFIG: sandbox.env.KUBECONFIG },
+    );
     expect(own.json().items).toContainEqual({
       owner: { kind: 'Worker', name: 'zitadel' },
       credential: 'login',

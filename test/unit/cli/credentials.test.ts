@@ -49,7 +49,11 @@ test('a credential is listed without its value, and from status if it cannot be 
   const credentials = { token: { id: '2', issuedAt: EARLY, retiring } };
   const object = objectWith({ credentials, expiresAt: LATE }, { [ROTATE_OVERLAP]: '0' });
   const entryOf = (read: any) =>
-    issuedEntryOf({ kind: PERSONAL_ACCESS_TOKEN, object }, { name: 'token', noun: '', system: 'Zitadel' }, read)!;
+    issuedEntryOf(
+      { kind: PERSONAL_ACCESS_TOKEN, object },
+      { name: 'token', noun: '', system: 'Zitadel' },
+      read,
+    )!;
   const known = { credential: 'token', id: '2', issuedAt: EARLY, retiring: [{ id: '1', until: EARLY }] };
 
   const read = entryOf({ id: '2', expiresAt: '9999-12-31T23:59:59Z', material: { token: 'canary' } });
