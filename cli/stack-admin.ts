@@ -9,7 +9,7 @@ import type { AuthStack } from '../src/api/authstack/schema.ts';
 import { SECRET } from '../src/api/builtin.ts';
 import { isPaused } from '../src/api/kind.ts';
 import { conditionOf, describe } from '../src/api/resource.ts';
-import { ROTATED, ROTATE_AT, rotationsOf } from '../src/api/rotation.ts';
+import { ROTATED, rotationsOf } from '../src/api/rotation.ts';
 import type { Kube } from '../src/clients/kube/kube.ts';
 import { scrub, withSecrecy } from '../src/clients/secrecy.ts';
 import { hasCode } from '../src/clients/zitadel/errors.ts';
@@ -18,7 +18,7 @@ import { Zitadel } from '../src/clients/zitadel/zitadel.ts';
 import { ORIGIN } from '../src/plan/authstack/checks.ts';
 import { reasonToSpare } from '../src/plan/authstack/renewal.ts';
 import { ADDRESS } from '../src/plan/provider/smtp.ts';
-import { awaitRotation } from './cluster/rotation.ts';
+import { awaitRotation, requestRotation } from './cluster/rotation.ts';
 import { Session, explain, type Flags } from './cluster/session.ts';
 import { waitSettings } from './options.ts';
 
@@ -85,13 +85,10 @@ export async function renewPat(word: string, flags: Flags & { days: string }): P
     const object = await kube.get(AUTH_STACK, target.name);
     if (object && isPaused(object, AUTH_STACK))
       throw new UsageError(`${describe(AUTH_STACK, target.name)} is paused. Resume it first.`);
-    const annotations = { [ROTATE_AT]: `${new Date().toISOString()};only=${ADMIN_PAT};days=${flags.days}` };
-    const asked = await kube.patch(AUTH_STACK, target.name, { metadata: { annotations } });
-    const done = (await awaitRotation(kube, target, {
-      asked,
-      credential: ADMIN_PAT,
-      timeoutMs,
-    })) as AuthStack;
+    const asked = await requestRotation(kube, target, { only: ADMIN_PAT, days: flags.days });
+    const awaited = await awaitRotation(kube, target, { asked, credentials: [ADMIN_PAT] }, { timeoutMs });
+    if (awaited.failure) throw new UsageError(awaited.failure);
+    const done = awaited.object as AuthStack;
 
     const secret = describe(SECRET, { name: stack.patSecret, namespace: stack.namespace });
     console.log(`${secret} has a new PAT, which expires at ${done.status?.adminPatExpiresAt}.`);

@@ -1,60 +1,66 @@
-import { conditionOf, describe, type KubeObject } from '../../src/api/resource.ts';
-import { ROTATED, ROTATE_AT, rotationsOf } from '../../src/api/rotation.ts';
+// Asks the worker for a rotation and waits for it, for `rotate` and `pat renew`.
+import { describe, type KubeObject } from '../../src/api/resource.ts';
+import { ROTATE_AT } from '../../src/api/rotation.ts';
 import type { Kube } from '../../src/clients/kube/kube.ts';
-import { requestKeyOf } from '../../src/plan/rotation.ts';
-import { UsageError } from '../../worker/settings.ts';
+import { REQUEST_STAYS, answerTo, type Request } from '../../src/plan/rotation-answer.ts';
 import { duration, oneLine } from '../output.ts';
 import { followObject, reportedBy } from './objects.ts';
 import type { Target } from './targets.ts';
 
 const QUIET_MS = 20_000;
-/** These pass by themselves. */
-const UNDER_WAY = ['Rotating', 'ReadersBehind'];
 
-export interface Awaited {
-  /** As the request's own write has returned it. */
-  asked: KubeObject;
-  credential: string;
-  timeoutMs: number;
+/** The options hold for this request alone. It is no apply, so a tool that syncs the manifest leaves the value be. */
+export function requestRotation(
+  kube: Kube,
+  { kind, name }: Target,
+  options: { overlap?: string; only?: string; days?: string },
+): Promise<KubeObject> {
+  const given = Object.entries(options).flatMap(([key, value]) => (value ? `${key}=${value}` : []));
+  const annotations = { [ROTATE_AT]: [new Date().toISOString(), ...given].join(';') };
+  return kube.patch(kind, name, { metadata: { annotations } });
 }
 
-/** Gives the object once the new credential is stored and the pass has ended. Otherwise it throws why not. */
+export interface Awaited {
+  /** As it was last seen. */
+  object: KubeObject;
+  /** The credentials that are new. A failure may follow some. */
+  rotated: string[];
+  failure?: string;
+}
+
 export async function awaitRotation(
   kube: Kube,
   target: Target,
-  { asked, credential, timeoutMs }: Awaited,
-): Promise<KubeObject> {
+  request: Request,
+  { timeoutMs, since = Date.now() }: { timeoutMs: number; since?: number },
+): Promise<Awaited> {
   const { kind, name } = target;
-  const [named, request, since] = [describe(kind, name), requestKeyOf(asked), Date.now()];
-  const stays = `The request stays in the annotation ${ROTATE_AT}, and is carried out when it can be.`;
-  const last = { isHeard: false, isWarned: false, message: '' };
+  const [named, began] = [describe(kind, name), Date.now()];
+  const last = {
+    object: request.asked,
+    rotated: [] as string[],
+    message: '',
+    isHeard: false,
+    isWarned: false,
+  };
 
-  const done = await followObject(kube, target, timeoutMs, (object) => {
-    if (!object) throw new UsageError(`${named} has been deleted.`);
-    const [record, reported] = [rotationsOf(object)[credential], reportedBy({ kind, object })];
-    const isAnswered = record?.request === request;
-    last.isHeard ||= reported.state !== 'Pending' || isAnswered || !!record?.next;
-    if (!last.isHeard && !last.isWarned && Date.now() > since + QUIET_MS) {
+  const outcome = await followObject(kube, target, since + timeoutMs - began, (object) => {
+    if (object?.metadata.uid !== request.asked.metadata.uid) return 'deleted';
+    const reported = reportedBy({ kind, object });
+    const { outcome, rotated, message } = answerTo(request, object, reported);
+    Object.assign(last, { object, rotated, message: oneLine(message) });
+    last.isHeard ||= reported.state !== 'Pending' || rotated.length > 0;
+    if (!last.isHeard && !last.isWarned && Date.now() > began + QUIET_MS) {
       console.log(`No worker has answered for ${named} yet. Waiting for up to ${duration(timeoutMs)}.`);
       last.isWarned = true;
     }
-    if (!isAnswered && requestKeyOf(object) !== request)
-      throw new UsageError(`Someone has changed the annotation ${ROTATE_AT} of ${named} meanwhile.`);
-    if (reported.state === 'Pending') return undefined;
-    if (isAnswered && record?.id === rotationsOf(asked)[credential]?.id)
-      throw new UsageError(`${named} has no such credential. ${oneLine(reported.message)}`);
-    if (isAnswered) return object;
-    const rotated = conditionOf(object, ROTATED);
-    const failing = rotated?.status === 'False' ? rotated : undefined;
-    last.message = oneLine((failing ?? reported).message ?? '');
-    if (failing ? !UNDER_WAY.includes(failing.reason) : ['Stalled', 'Paused'].includes(reported.state))
-      throw new UsageError(`${named}: ${last.message} ${stays}`);
-    return undefined;
+    return outcome === 'waiting' ? undefined : outcome;
   });
-  if (done) return done;
-  throw new UsageError(
-    last.isHeard
-      ? `${named} has no new credential after ${duration(timeoutMs)}. ${last.message} ${stays}`
-      : `No worker has answered for ${named} in ${duration(timeoutMs)}. ${stays} Run: authloom doctor`,
-  );
+
+  const { object, rotated, message, isHeard } = last;
+  const late = isHeard
+    ? `The rotation of ${named} is not done after ${duration(timeoutMs)}, and goes on. ${message}`.trimEnd()
+    : `No worker has answered for ${named} in ${duration(timeoutMs)}. ${REQUEST_STAYS} Run: authloom doctor`;
+  const failures = { done: undefined, failed: `${named}: ${message}`, deleted: `${named} has been deleted.` };
+  return { object, rotated, failure: outcome ? failures[outcome] : late };
 }
