@@ -92,7 +92,7 @@ describeSlow('the commands for credentials', () => {
       ['accesstoken ci held', 'held is paused'],
       ['machineuser/robot', 'add --overlap 0'],
       ['-l team=b', 'No object with a credential matches'],
-      ['-l team=a=(', 'team=a=('],
+      ['-l team=a=(', "found '='"],
       ['-l  --overlap 0', 'expected a selector'],
       ['accesstoken/nowhere --wait', 'Set writeConnectionSecretToRef'],
     ] as const)
