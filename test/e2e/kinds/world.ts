@@ -107,6 +107,19 @@ async function rotateCredential(ref: object, args: object) {
 
 const effects: any = { ...module.effects, ...rotation, rotateCredential };
 
+/** `told`: a condition tells its failure, which then leaves Ready alone. */
+async function runStep(ref: object, { activity, args, changes, afterwards, failureCondition }: any) {
+  try {
+    const result = await effects[activity](ref, JSON.parse(JSON.stringify(args)), { ids: {}, changes });
+    return { findings: mergeFindings(afterwards, result?.now) };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const told = error.reason !== SUPERSEDED && failureCondition;
+    const conditions = told ? { [told]: condition(false, error.reason, error.message) } : {};
+    return { findings: { conditions }, error, told };
+  }
+}
+
 const STATES: any = { retry: 'Retrying', wait: 'Waiting', stall: 'Stalled' };
 
 export class Resource {
@@ -179,19 +192,9 @@ export class Resource {
           await writeStatus(typeOf(this.kind), JSON.parse(JSON.stringify({ subject, draft, inputs })));
           draft = mergeFindings();
         }
-        try {
-          const result = await effects[step.activity](subject.ref, JSON.parse(JSON.stringify(step.args)), {
-            ids: {},
-            changes: step.changes,
-          });
-          draft = mergeFindings(draft, step.afterwards, result?.now);
-        } catch (error) {
-          if (!(error instanceof Problem)) throw error;
-          const told = error.reason !== SUPERSEDED && step.failureCondition;
-          const conditions = told ? { [told]: condition(false, error.reason, error.message) } : {};
-          draft = mergeFindings(draft, { conditions });
-          failed.push({ part: step.part, error, told });
-        }
+        const { findings, ...failure } = await runStep(subject.ref, step);
+        draft = mergeFindings(draft, findings);
+        if (failure.error) failed.push({ part: step.part, ...failure });
       }
       if (failed.length === 0) draft = mergeFindings(draft, plan.afterwards);
       else plan.again = false;
