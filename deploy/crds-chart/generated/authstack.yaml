@@ -664,6 +664,41 @@ spec:
                 adminPatExpiresAt:
                   description: When the admin PAT expires, if that is known.
                   type: string
+                adminKeyExpiresAt:
+                  description: When the admin's machine key expires, if that is known.
+                  type: string
+                loginPatExpiresAt:
+                  description: When the login client's PAT expires, if that is known.
+                  type: string
+                bootstrapCredentials:
+                  description: Which of Zitadel's credentials `adminPat`, `adminKey` and `loginPat` are.
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      fingerprint:
+                        type: string
+                        description: Of the value that these facts are about.
+                      id:
+                        description: Its ID in Zitadel, if that can be told.
+                        type: string
+                      candidates:
+                        description: Otherwise, the IDs that it may have.
+                        type: array
+                        items:
+                          type: string
+                      supplied:
+                        description: Neither the install nor Authloom put it into its Secret.
+                        type: boolean
+                      userId:
+                        type: string
+                        description: Its user.
+                      issuedAt:
+                        description: When it was issued.
+                        type: string
+                      expiresAt:
+                        description: When it expires. With candidates, when the first of them does.
+                        type: string
                 providerConfig:
                   description: Where the PAT is pushed.
                   type: object
@@ -799,5 +834,12 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1

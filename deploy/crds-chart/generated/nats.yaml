@@ -204,6 +204,9 @@ spec:
                         value:
                           type: string
                           description: What it held.
+                systemUserExpiresAt:
+                  description: When the system user's creds expire, if they do.
+                  type: string
                 blockedBy:
                   description: The Accounts for which its deletion waits.
                   type: string
@@ -414,6 +417,9 @@ spec:
                         value:
                           type: string
                           description: What it held.
+                systemUserExpiresAt:
+                  description: When the system user's creds expire, if they do.
+                  type: string
                 blockedBy:
                   description: The Accounts for which its deletion waits.
                   type: string
@@ -1389,6 +1395,11 @@ spec:
                 revocations:
                   description: The revocations for which the annotation has no room. Opaque.
                   type: string
+                retiringKeys:
+                  description: The signing keys that a rotation has replaced.
+                  type: array
+                  items:
+                    type: string
                 unansweredPushAt:
                   description: When a push last got no answer, for as long as it may still arrive.
                   type: string
@@ -1551,6 +1562,13 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1
 ---
@@ -1888,6 +1906,13 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1
 ---
@@ -2209,8 +2234,11 @@ spec:
                       type: array
                       items:
                         type: string
+                signerChangedAt:
+                  description: When it last got new creds because its signing key was rotated.
+                  type: string
                 earlierCreds:
-                  description: Creds that have been replaced and are not revoked yet.
+                  description: Creds that have been replaced other than by a rotation, and are not revoked yet.
                   type: array
                   items:
                     type: object
@@ -2253,6 +2281,13 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1
 ---

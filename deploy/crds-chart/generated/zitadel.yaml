@@ -1498,6 +1498,13 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1
 ---
@@ -1830,6 +1837,13 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1
 ---
@@ -2839,6 +2853,13 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1
 ---
@@ -3119,5 +3140,12 @@ spec:
                 observedGeneration:
                   default: -1
                   type: integer
+                credentials:
+                  description: "For each credential: its last and next rotation, and the old ones that are still in their overlap."
+                  type: object
+                  additionalProperties:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties: {}
               default:
                 observedGeneration: -1

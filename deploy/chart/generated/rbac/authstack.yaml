@@ -15,6 +15,23 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - hops.ops.com.ai
+    resources:
+      - psqlclusters
+    verbs:
+      - create
+      - delete
+      - get
+      - list
+      - patch
+      - watch
+  - apiGroups:
+      - hops.ops.com.ai
+    resources:
+      - authstacks/status
+    verbs:
+      - patch
+  - apiGroups:
       - ""
     resources:
       - namespaces
@@ -29,6 +46,9 @@ rules:
       - ""
     resources:
       - secrets
+      - configmaps
+      - services
+      - serviceaccounts
     verbs:
       - create
       - delete
@@ -38,19 +58,42 @@ rules:
       - update
       - watch
   - apiGroups:
-      - external-secrets.io
+      - ""
     resources:
-      - externalsecrets
+      - events
     verbs:
       - create
-      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
       - get
       - list
-      - patch
       - watch
+  - apiGroups:
+      - ""
+    resources:
+      - pods/log
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumes
+    verbs:
+      - get
+      - patch
   - apiGroups:
       - external-secrets.io
     resources:
+      - externalsecrets
       - pushsecrets
     verbs:
       - create
@@ -60,20 +103,24 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - external-secrets.io
+    resources:
+      - clustersecretstores
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - external-secrets.io
+    resources:
+      - clusterexternalsecrets
+    verbs:
+      - get
+      - patch
+  - apiGroups:
       - generators.external-secrets.io
     resources:
       - passwords
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - hops.ops.com.ai
-    resources:
-      - psqlclusters
     verbs:
       - create
       - delete
@@ -96,16 +143,6 @@ rules:
       - zitadel.m.crossplane.io
     resources:
       - providerconfigs
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.m.crossplane.io
-    resources:
       - clusterproviderconfigs
     verbs:
       - create
@@ -126,6 +163,24 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - instance.zitadel.m.crossplane.io
+    resources:
+      - trusteddomains
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - instance.zitadel.m.crossplane.io
+    resources:
+      - members
+      - restrictions
+      - secretgenerators
+      - features
+      - customdomains
+    verbs:
+      - list
+  - apiGroups:
       - smtp.zitadel.m.crossplane.io
     resources:
       - configs
@@ -137,21 +192,10 @@ rules:
       - patch
       - watch
   - apiGroups:
-      - ""
-    resources:
-      - configmaps
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - update
-      - watch
-  - apiGroups:
       - apps
     resources:
       - deployments
+      - replicasets
     verbs:
       - create
       - delete
@@ -159,14 +203,6 @@ rules:
       - list
       - patch
       - update
-      - watch
-  - apiGroups:
-      - instance.zitadel.m.crossplane.io
-    resources:
-      - trusteddomains
-    verbs:
-      - get
-      - list
       - watch
   - apiGroups:
       - aws.hops.ops.com.ai
@@ -177,24 +213,9 @@ rules:
       - list
       - watch
   - apiGroups:
-      - external-secrets.io
-    resources:
-      - clustersecretstores
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
       - helm.m.crossplane.io
     resources:
       - providerconfigs
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - helm.m.crossplane.io
-    resources:
       - clusterproviderconfigs
     verbs:
       - get
@@ -204,30 +225,11 @@ rules:
       - kubernetes.m.crossplane.io
     resources:
       - providerconfigs
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - kubernetes.m.crossplane.io
-    resources:
       - clusterproviderconfigs
     verbs:
       - get
       - list
       - watch
-  - apiGroups:
-      - hops.ops.com.ai
-    resources:
-      - authstacks/status
-    verbs:
-      - patch
-  - apiGroups:
-      - ""
-    resources:
-      - events
-    verbs:
-      - create
   - apiGroups:
       - coordination.k8s.io
     resources:
@@ -238,30 +240,6 @@ rules:
       - get
       - list
       - patch
-  - apiGroups:
-      - ""
-    resources:
-      - services
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - update
-      - watch
-  - apiGroups:
-      - ""
-    resources:
-      - serviceaccounts
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - update
-      - watch
   - apiGroups:
       - batch
     resources:
@@ -278,30 +256,7 @@ rules:
       - rbac.authorization.k8s.io
     resources:
       - roles
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - update
-      - watch
-  - apiGroups:
-      - rbac.authorization.k8s.io
-    resources:
       - rolebindings
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - update
-      - watch
-  - apiGroups:
-      - apps
-    resources:
-      - replicasets
     verbs:
       - create
       - delete
@@ -314,17 +269,6 @@ rules:
       - gateway.networking.k8s.io
     resources:
       - httproutes
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - update
-      - watch
-  - apiGroups:
-      - gateway.networking.k8s.io
-    resources:
       - grpcroutes
     verbs:
       - create
@@ -383,39 +327,224 @@ rules:
       - update
       - watch
   - apiGroups:
-      - ""
+      - org.zitadel.m.crossplane.io
     resources:
-      - pods
+      - organizations
+      - orgs
+      - metadata
+      - members
+      - idpapples
+      - idpazureads
+      - idpgithubs
+      - idpgithubes
+      - idpgitlabs
+      - idpgitlabselfhosteds
+      - idpgoogles
+      - idpldaps
+      - idpoauths
+      - idpoidcs
+      - idpsamls
+      - idpjwts
     verbs:
-      - get
       - list
-      - watch
   - apiGroups:
-      - ""
+      - organization.zitadel.m.crossplane.io
     resources:
-      - pods/log
-    verbs:
-      - get
-  - apiGroups:
-      - ""
-    resources:
-      - persistentvolumeclaims
+      - domains
+      - metadata
     verbs:
       - list
   - apiGroups:
-      - ""
+      - zitadel.zitadel.m.crossplane.io
     resources:
-      - persistentvolumes
+      - domains
+      - actions
+      - webkeys
     verbs:
-      - get
-      - patch
+      - list
   - apiGroups:
-      - external-secrets.io
+      - project.zitadel.m.crossplane.io
     resources:
-      - clusterexternalsecrets
+      - projects
+      - roles
+      - grants
+      - members
+      - grantmembers
     verbs:
-      - get
-      - patch
+      - list
+  - apiGroups:
+      - user.zitadel.m.crossplane.io
+    resources:
+      - grants
+      - humanusers
+      - machineusers
+      - metadata
+      - keys
+      - accesstokens
+    verbs:
+      - list
+  - apiGroups:
+      - application.zitadel.m.crossplane.io
+    resources:
+      - oidcs
+      - apis
+      - samls
+      - keys
+    verbs:
+      - list
+  - apiGroups:
+      - default.zitadel.m.crossplane.io
+    resources:
+      - loginpolicies
+      - labelpolicies
+      - domainpolicies
+      - lockoutpolicies
+      - notificationpolicies
+      - passwordagepolicies
+      - passwordcomplexitypolicies
+      - privacypolicies
+      - oidcsettings
+      - initmessagetexts
+      - inviteusermessagetexts
+      - domainclaimedmessagetexts
+      - passwordchangemessagetexts
+      - passwordresetmessagetexts
+      - passwordlessregistrationmessagetexts
+      - verifyemailmessagetexts
+      - verifyemailotpmessagetexts
+      - verifyphonemessagetexts
+      - verifysmsotpmessagetexts
+      - logintexts
+      - securitysettings
+    verbs:
+      - list
+  - apiGroups:
+      - login.zitadel.m.crossplane.io
+    resources:
+      - policies
+      - texts
+    verbs:
+      - list
+  - apiGroups:
+      - label.zitadel.m.crossplane.io
+    resources:
+      - policies
+    verbs:
+      - list
+  - apiGroups:
+      - domain.zitadel.m.crossplane.io
+    resources:
+      - policies
+      - claimedmessagetexts
+    verbs:
+      - list
+  - apiGroups:
+      - lockout.zitadel.m.crossplane.io
+    resources:
+      - policies
+    verbs:
+      - list
+  - apiGroups:
+      - notification.zitadel.m.crossplane.io
+    resources:
+      - policies
+    verbs:
+      - list
+  - apiGroups:
+      - password.zitadel.m.crossplane.io
+    resources:
+      - agepolicies
+      - complexitypolicies
+      - changemessagetexts
+      - resetmessagetexts
+    verbs:
+      - list
+  - apiGroups:
+      - privacy.zitadel.m.crossplane.io
+    resources:
+      - policies
+    verbs:
+      - list
+  - apiGroups:
+      - init.zitadel.m.crossplane.io
+    resources:
+      - messagetexts
+    verbs:
+      - list
+  - apiGroups:
+      - passwordless.zitadel.m.crossplane.io
+    resources:
+      - registrationmessagetexts
+    verbs:
+      - list
+  - apiGroups:
+      - verify.zitadel.m.crossplane.io
+    resources:
+      - emailmessagetexts
+      - emailotpmessagetexts
+      - phonemessagetexts
+      - smsotpmessagetexts
+    verbs:
+      - list
+  - apiGroups:
+      - system.zitadel.m.crossplane.io
+    resources:
+      - features
+    verbs:
+      - list
+  - apiGroups:
+      - idp.zitadel.m.crossplane.io
+    resources:
+      - apples
+      - azureads
+      - githubs
+      - githubes
+      - gitlabs
+      - gitlabselfhosteds
+      - googles
+      - ldaps
+      - oauths
+      - oidcs
+      - samls
+    verbs:
+      - list
+  - apiGroups:
+      - email.zitadel.m.crossplane.io
+    resources:
+      - providersmtps
+      - providerhttps
+    verbs:
+      - list
+  - apiGroups:
+      - sms.zitadel.m.crossplane.io
+    resources:
+      - providertwilios
+      - providerhttps
+    verbs:
+      - list
+  - apiGroups:
+      - trigger.zitadel.m.crossplane.io
+    resources:
+      - actions
+    verbs:
+      - list
+  - apiGroups:
+      - action.zitadel.m.crossplane.io
+    resources:
+      - targets
+      - targetpublickeys
+      - executionrequests
+      - executionresponses
+      - executionevents
+      - executionfunctions
+    verbs:
+      - list
+  - apiGroups:
+      - active.zitadel.m.crossplane.io
+    resources:
+      - webkeys
+    verbs:
+      - list
   - apiGroups:
       - ""
     resources:

@@ -20,56 +20,28 @@ rules:
       - nauth.io
     resources:
       - systems
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - nauth.io
-    resources:
       - accounts
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - nauth.io
-    resources:
       - accountsigningkeys
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - nauth.io
-    resources:
       - users
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - nauth.io
-    resources:
       - accountexports
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - nauth.io
-    resources:
       - accountimports
     verbs:
       - get
       - list
       - patch
       - watch
+  - apiGroups:
+      - nauth.io
+    resources:
+      - natsclusters/status
+      - systems/status
+      - accounts/status
+      - accountsigningkeys/status
+      - users/status
+      - accountexports/status
+      - accountimports/status
+    verbs:
+      - patch
   - apiGroups:
       - authloom.io
     resources:
@@ -79,6 +51,12 @@ rules:
       - list
       - patch
       - watch
+  - apiGroups:
+      - authloom.io
+    resources:
+      - systemmigrations/status
+    verbs:
+      - patch
   - apiGroups:
       - ""
     resources:
@@ -98,54 +76,6 @@ rules:
       - get
       - list
       - watch
-  - apiGroups:
-      - nauth.io
-    resources:
-      - natsclusters/status
-    verbs:
-      - patch
-  - apiGroups:
-      - nauth.io
-    resources:
-      - systems/status
-    verbs:
-      - patch
-  - apiGroups:
-      - nauth.io
-    resources:
-      - accounts/status
-    verbs:
-      - patch
-  - apiGroups:
-      - nauth.io
-    resources:
-      - accountsigningkeys/status
-    verbs:
-      - patch
-  - apiGroups:
-      - nauth.io
-    resources:
-      - users/status
-    verbs:
-      - patch
-  - apiGroups:
-      - nauth.io
-    resources:
-      - accountexports/status
-    verbs:
-      - patch
-  - apiGroups:
-      - nauth.io
-    resources:
-      - accountimports/status
-    verbs:
-      - patch
-  - apiGroups:
-      - authloom.io
-    resources:
-      - systemmigrations/status
-    verbs:
-      - patch
   - apiGroups:
       - ""
     resources:

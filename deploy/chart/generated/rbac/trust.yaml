@@ -9,16 +9,6 @@ rules:
       - authloom.io
     resources:
       - issuerregistrations
-    verbs:
-      - create
-      - delete
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - authloom.io
-    resources:
       - issuermirrors
     verbs:
       - create
@@ -38,6 +28,14 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - authloom.io
+    resources:
+      - issuerregistrations/status
+      - issuermirrors/status
+      - issuerpublishers/status
+    verbs:
+      - patch
+  - apiGroups:
       - core.open-control-plane.io
     resources:
       - controlplanes
@@ -47,6 +45,12 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - core.open-control-plane.io
+    resources:
+      - controlplanes/status
+    verbs:
+      - patch
+  - apiGroups:
       - apiextensions.k8s.io
     resources:
       - customresourcedefinitions
@@ -55,35 +59,17 @@ rules:
       - list
       - watch
   - apiGroups:
-      - authloom.io
-    resources:
-      - issuerregistrations/status
-    verbs:
-      - patch
-  - apiGroups:
-      - authloom.io
-    resources:
-      - issuermirrors/status
-    verbs:
-      - patch
-  - apiGroups:
-      - authloom.io
-    resources:
-      - issuerpublishers/status
-    verbs:
-      - patch
-  - apiGroups:
-      - core.open-control-plane.io
-    resources:
-      - controlplanes/status
-    verbs:
-      - patch
-  - apiGroups:
       - ""
     resources:
       - events
     verbs:
       - create
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
   - apiGroups:
       - authentication.gardener.cloud
     resources:
@@ -94,12 +80,6 @@ rules:
       - get
       - list
       - patch
-  - apiGroups:
-      - ""
-    resources:
-      - secrets
-    verbs:
-      - get
   - apiGroups:
       - authentication.k8s.io
     resources:

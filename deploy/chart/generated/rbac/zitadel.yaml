@@ -9,119 +9,41 @@ rules:
       - zitadel.truvity.io
     resources:
       - organizations
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - projects
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - identityproviders
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - loginpolicies
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - passwordcomplexitypolicies
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - lockoutpolicies
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - oidcapps
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - machineusers
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - projectgrants
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - usergrants
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - projectmembers
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - applicationkeys
-    verbs:
-      - get
-      - list
-      - patch
-      - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
       - personalaccesstokens
     verbs:
       - get
       - list
       - patch
       - watch
+  - apiGroups:
+      - zitadel.truvity.io
+    resources:
+      - organizations/status
+      - projects/status
+      - identityproviders/status
+      - loginpolicies/status
+      - passwordcomplexitypolicies/status
+      - lockoutpolicies/status
+      - oidcapps/status
+      - machineusers/status
+      - projectgrants/status
+      - usergrants/status
+      - projectmembers/status
+      - applicationkeys/status
+      - personalaccesstokens/status
+    verbs:
+      - patch
   - apiGroups:
       - ""
     resources:
@@ -134,6 +56,12 @@ rules:
       - patch
       - watch
   - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
       - hops.ops.com.ai
     resources:
       - authstacks
@@ -145,13 +73,6 @@ rules:
       - helm.m.crossplane.io
     resources:
       - providerconfigs
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - helm.m.crossplane.io
-    resources:
       - clusterproviderconfigs
     verbs:
       - get
@@ -161,102 +82,11 @@ rules:
       - kubernetes.m.crossplane.io
     resources:
       - providerconfigs
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - kubernetes.m.crossplane.io
-    resources:
       - clusterproviderconfigs
     verbs:
       - get
       - list
       - watch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - organizations/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - projects/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - identityproviders/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - loginpolicies/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - passwordcomplexitypolicies/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - lockoutpolicies/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - oidcapps/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - machineusers/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - projectgrants/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - usergrants/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - projectmembers/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - applicationkeys/status
-    verbs:
-      - patch
-  - apiGroups:
-      - zitadel.truvity.io
-    resources:
-      - personalaccesstokens/status
-    verbs:
-      - patch
-  - apiGroups:
-      - ""
-    resources:
-      - events
-    verbs:
-      - create
   - apiGroups:
       - ""
     resources:
