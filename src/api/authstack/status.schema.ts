@@ -26,7 +26,7 @@ const sender = z.object({
 });
 export type Sender = z.infer<typeof sender>;
 
-export const credentialFacts = z.object({
+const credentialFacts = z.object({
   fingerprint: z.string().describe('Of the value that these facts are about.'),
   id: optional('Its ID in Zitadel, if that can be told.'),
   candidates: z.array(z.string()).optional().describe('Otherwise, the IDs that it may have.'),

@@ -1,6 +1,6 @@
 // The three credentials that the chart's setup makes, and what their Secrets tell of them.
 import { ISSUED, RELEASE_LABEL, type CredentialName } from '../../api/authstack/kinds.ts';
-import { credentialFacts, type CredentialFacts } from '../../api/authstack/status.schema.ts';
+import type { CredentialFacts } from '../../api/authstack/status.schema.ts';
 import { SECRET, type Secret } from '../../api/builtin.ts';
 import { digest } from '../../api/fingerprint.ts';
 import { describe, lastWriteOf, matchesLabels } from '../../api/resource.ts';
@@ -65,12 +65,14 @@ export function storedIn(seen: Observation, name: CredentialName): Stored | unde
   return secret && value ? { secret, key, value } : undefined;
 }
 
+const NOTED = ['fingerprint', 'id', 'userId', 'issuedAt', 'expiresAt', 'instance'];
+
 /** What a rotation has noted on the Secret, unless the value has been replaced since. */
 export function issuedFactsOf(stored?: Stored): (CredentialFacts & { instance?: string }) | undefined {
   const noted = jsonIn(stored?.secret.metadata.annotations?.[ISSUED]);
-  const { data } = credentialFacts.safeParse(noted);
-  if (!stored || data?.fingerprint !== fingerprintOf(stored.value)) return undefined;
-  return { ...data, instance: textAt(noted, 'instance') };
+  const [fingerprint, id, userId, issuedAt, expiresAt, instance] = NOTED.map((field) => textAt(noted, field));
+  if (!stored || !id || !userId || fingerprint !== fingerprintOf(stored.value)) return undefined;
+  return { fingerprint, id, userId, issuedAt, expiresAt, instance };
 }
 
 /** The API server lists as a field's managers only those who wrote the value that it has now. */
