@@ -13,13 +13,11 @@ import { serve, type Served } from './calls.ts';
 const domainsOf = (zitadel: Zitadel, instanceId?: string): Promise<CustomDomain[]> =>
   allPages(
     (pagination) =>
-      zitadel
-        .service(INSTANCES)
-        .listCustomDomains({
-          instanceId,
-          pagination,
-          sortingColumn: DomainFieldName.DOMAIN_FIELD_NAME_DOMAIN,
-        }),
+      zitadel.service(INSTANCES).listCustomDomains({
+        instanceId,
+        pagination,
+        sortingColumn: DomainFieldName.DOMAIN_FIELD_NAME_DOMAIN,
+      }),
     ({ domains }) => domains,
   );
 

@@ -327,7 +327,7 @@ describe('mechanics: what was there before', () => {
 
 describe('mechanics: Secrets', () => {
   test('a renamed Secret keeps its credential, and a lost or dead one is issued again', async () => {
-    const { team, orgId, project, projectIdRef } = await shop();
+    const { team, project, projectIdRef } = await shop();
     const app = await team.make(APP, { ...WEB, projectIdRef });
     const first = await app.secret();
     await app.edit({}, { spec: { writeConnectionSecretToRef: { name: 'renamed' } } });
