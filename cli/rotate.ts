@@ -101,9 +101,11 @@ function examineAll(flags: RotateFlags, chosen: Chosen[], overlapMs?: number): P
 }
 
 function resultOf(object: KubeObject, { name, noun }: Credential): string {
-  const { id, replaced, retiring = [] } = rotationsOf(object)[name] ?? {};
+  const { id, replaced, unaccounted, retiring = [] } = rotationsOf(object)[name] ?? {};
   const old = retiring.find((one) => one.id === replaced);
   const end = old && endOf(object, old);
+  if (unaccounted)
+    return `${noun} ${id} has replaced one that was lost, which may still work. Remove that by hand.`;
   const fate = !end
     ? 'is refused'
     : end > Date.now()

@@ -43,7 +43,8 @@ function credential(clients: Clients, name: CredentialName): Credential<AuthStac
       const found = await ask(object, (seen) => renewal.inUseIn(seen, name));
       if (!found) return undefined;
       const { value = '', ...inUse } = found;
-      return { ...inUse, material: { value } };
+      const unaccounted = !value && renewal.reasonToSpare(stackOf(object), name, inUse) !== undefined;
+      return { ...inUse, ...(unaccounted && { unaccounted }), material: { value } };
     },
 
     note: (object, _holder, { days }) => ask(object, (seen) => renewal.nextExpiryOf(seen, name, days)),

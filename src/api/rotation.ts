@@ -34,6 +34,7 @@ export interface Next {
   /** Its revocation has begun, so it must never be stored. */
   withdrawing?: boolean;
   replaces: string;
+  unaccounted?: boolean;
   holder: Holder;
   overlapMs: number;
   /** The overlap was given with the request, so the annotation does not shorten it. */
@@ -58,6 +59,8 @@ export interface RotationRecord {
   id?: string;
   /** The one that it has replaced. */
   replaced?: string;
+  /** That one had been lost and could not be revoked by its ID, so it may still work. */
+  unaccounted?: boolean;
   issuedAt?: string;
   request?: string;
   /** When `rotate-every` was first seen. */

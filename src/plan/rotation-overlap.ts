@@ -2,6 +2,7 @@
 import type { Plan, Step } from '../api/plan.ts';
 import type { KubeObject } from '../api/resource.ts';
 import * as api from '../api/rotation.ts';
+import { leftBehind } from './ownership.ts';
 import { combine } from './plan.ts';
 import {
   besideReady,
@@ -36,7 +37,13 @@ export function planEndOfOverlaps(
   { mustSucceed }: { mustSucceed: boolean },
 ): Plan {
   const { next, retiring = [] } = api.rotationsOf(occasion.object)[credential.name] ?? {};
-  const rest = { part: partOf(credential), ...(!mustSucceed && { failureCondition: ROTATED }) };
+  const rest = (id?: string): Partial<Step> => {
+    const warning = `The ${credential.noun} ${id ?? 'that a rotation has issued'} could not be revoked, and may still work. Remove it in ${credential.system}.`;
+    return {
+      part: partOf(credential),
+      ...(!mustSucceed && { failureCondition: ROTATED, onFailure: leftBehind(warning) }),
+    };
+  };
   const withdrawal: Step = {
     activity: 'withdrawCredential',
     args: { ...whichOf(occasion.kind, credential), forGood: true },
@@ -44,11 +51,11 @@ export function planEndOfOverlaps(
     system: credential.system,
     target: `the ${credential.noun} that a rotation has left over`,
     revokes: true,
-    ...rest,
+    ...rest(next?.id),
   };
   return {
     steps: [
-      ...retiring.map((old) => revocation(occasion, credential, old, rest)),
+      ...retiring.map((old) => revocation(occasion, credential, old, rest(old.id))),
       ...(next ? [withdrawal] : []),
     ],
   };

@@ -40,6 +40,8 @@ export interface InUse {
   expiryFixed?: boolean;
   /** The object found it and did not make it. */
   found?: boolean;
+  /** Its value is lost and it cannot be revoked by its ID, so nothing will show that it has ended. */
+  unaccounted?: boolean;
   /** Unless the overlap is 0, it lasts at least this long. */
   leastOverlapMs?: number;
   /** Why it cannot be rotated for now. With `pollMs`, a rotation that is due is tried again then. */

@@ -190,8 +190,11 @@ function toldOf(object: KubeObject, names: string[], records: api.RotationRecord
   const overlap =
     ends.length > 0 &&
     condition(true, 'Overlapping', `The old credential works until ${timeOf(Math.max(...ends))}.`);
+  const fate = records.some(({ unaccounted }) => unaccounted)
+    ? 'had been lost and was not revoked, so it may still work. Remove it by hand'
+    : 'is refused';
   const done = records.some(({ id }) => id)
-    ? condition(true, 'Rotated', 'The old credential is refused.')
+    ? condition(true, 'Rotated', `The old credential ${fate}.`)
     : null;
   return { conditions: { [ROTATED]: overlap || done } };
 }

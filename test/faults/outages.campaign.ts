@@ -5,10 +5,11 @@ import { fillStream, range, unread } from '../e2e/nats/support.ts';
 import { sandbox } from '../support/sandbox.ts';
 import { TestWorker } from '../support/worker.ts';
 import { install } from './scenarios/authstack.ts';
+import { managed } from './scenarios/managed.ts';
 import { trust } from './scenarios/trust.ts';
 import { Load } from './support/load.ts';
 import { accountsOn, natsAt } from './support/nats.ts';
-import { Run, type Scenario } from './support/run.ts';
+import { Run, type Scenario, type Step } from './support/run.ts';
 import { Saboteur } from './support/saboteur.ts';
 import { OwnSite } from './support/site.ts';
 
@@ -105,14 +106,19 @@ test("Temporal's database is wiped under load", async () => {
   });
 });
 
-/** Plays the scenario clean, and again with a wipe at each of these steps in turn. */
-async function withWipes(scenario: Scenario, saboteur: Saboteur, steps: string[]) {
+/** Plays the scenario clean, and again with a wipe, or another loss of the run, at each of these steps in turn. */
+async function withWipes(
+  scenario: Scenario,
+  saboteur: Saboteur,
+  steps: string[],
+  lose = (_step: Step): Promise<unknown> => own.wipeTemporal(),
+) {
   const clean = await new Run(scenario, saboteur).play();
   const left = [...steps];
-  saboteur.onStep = async ({ activity }) => {
-    if (activity !== left[0]) return;
+  saboteur.onStep = async (step) => {
+    if (step.activity !== left[0]) return;
     left.shift();
-    await own.wipeTemporal();
+    await lose(step);
   };
   await new Run(scenario, saboteur, undefined, clean).play();
   expect(left).toEqual([]);
@@ -129,6 +135,20 @@ test("Temporal's database is wiped in an AuthStack's install, before and after H
   const site = Object.create(sandbox, { env: { value: { ...sandbox.env, TEMPORAL_ADDRESS } } });
   const saboteur = await start(new Saboteur(site, ['authstack', 'provider'], SWEEPING));
   await withWipes(install, saboteur, ['installRelease', 'applyProviderConfig']);
+});
+
+const ROTATION = ['issueCredential', 'proveCredential', 'storeCredential', 'revokeCredential'];
+
+test("Temporal's database is wiped at each step of a rotation", async () => {
+  const saboteur = await start(new Saboteur(own.site, ['provider'], SWEEPING));
+  await withWipes({ ...managed, chapters: 4 }, saboteur, ROTATION);
+});
+
+test('the run is terminated at each step of a rotation', async () => {
+  const saboteur = await start(new Saboteur(own.site, ['provider'], SWEEPING));
+  await withWipes({ ...managed, chapters: 4 }, saboteur, ROTATION, ({ workflowId }) =>
+    saboteur.worker.temporal.workflow.getHandle(workflowId.replace(/\/rotateCredential$/, '')).terminate(),
+  );
 });
 
 test.each(['pushNatsAccounts', 'copyNatsStreams', 'switchNatsAccounts'])(

@@ -90,9 +90,18 @@ async function issue(
     await write({ next: undefined });
     throw superseded();
   }
-  const { holder } = inUse;
+  const { holder, unaccounted } = inUse;
   const note = await credential.note?.(object, holder, { days });
-  const next = { since: new Date().toISOString(), note, replaces, holder, overlapMs, overlapAsked, request };
+  const next = {
+    since: new Date().toISOString(),
+    note,
+    replaces,
+    unaccounted,
+    holder,
+    overlapMs,
+    overlapAsked,
+    request,
+  };
   // Also shows that a Secret can be written here, before anything is issued.
   await keep(replaces, { id: replaces, holder, material: inUse.material });
   const { id, material, expiresAt, notBefore } = await takeOwnership({
@@ -133,7 +142,7 @@ async function store(scope: Scope, { next, issued }: { next: Next; issued: Issue
 /** The overlap begins. */
 function finish(
   { record, write }: Scope,
-  { id, replaces, holder, overlapMs, overlapAsked, request }: Next,
+  { id, replaces, unaccounted, holder, overlapMs, overlapAsked, request }: Next,
 ): Promise<void> {
   const [now, { retiring = [] }] = [Date.now(), record()];
   const [since, until] = [new Date(now).toISOString(), new Date(now + overlapMs).toISOString()];
@@ -141,6 +150,7 @@ function finish(
   return write({
     id,
     replaced: replaces,
+    unaccounted,
     issuedAt: since,
     request,
     next: undefined,

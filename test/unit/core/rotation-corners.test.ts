@@ -96,6 +96,22 @@ describe('the plan', () => {
     expect(planned(object).steps[0].args.days).toBe(30);
   });
 
+  test.each([
+    [undefined, 'is refused'],
+    [true, 'may still work'],
+  ])('with a predecessor that is unaccounted for (%s), says that it %s', (unaccounted, words) => {
+    const { now } = planned(widget({}, { token: { id: 'present', unaccounted } }));
+    expect(now.conditions.Rotated.message).toContain(words);
+  });
+
+  test('names an old credential that an orphan could not revoke', () => {
+    const object = widget({}, { token: retiring(HOUR) });
+    const { steps } = withEndOfOverlaps({ kind, object, now: NOW }, [TOKEN], 'orphan', {});
+    expect(steps![0]!.onFailure!.events).toMatchObject([
+      { reason: 'LeftBehind', message: expect.stringContaining('token old') },
+    ]);
+  });
+
   test('says so when a request names no credential', () => {
     expect(planned(widget({ [AT]: 'now;only=tokn' })).now.conditions.Rotated).toMatchObject({
       reason: 'InvalidAnnotation',
