@@ -263,8 +263,9 @@ describeSlow('docs/sso.md', () => {
 
 describe('one delete', () => {
   test('takes everything out of Zitadel before Zitadel goes', async () => {
-    // The team's membership goes with its project.
-    const owned = objects.filter(([kind, { name }]) => 'key' in kind && name !== 'checkout-owner');
+    // An organization is deleted only once it is empty. What was in it may go with its user, and so have no step.
+    const owned = objects.filter(([kind]) => kind === ORGANIZATION);
+    expect(owned).toHaveLength(2);
     await deleteExample();
     const lastStepOf = async (kind: Kind, name: Name, step: RegExp) =>
       (await worker.steps(worker.idOf(kind, name))).findLast((one) => step.test(one.name));
