@@ -105,13 +105,12 @@ export const digestOf = ({ masterkey }: Store, secret: string): string =>
 
 export const hasPassed = (time: string): boolean => Date.parse(time) <= Date.now();
 
-/** Zitadel's text filters, as far as they are served: 0 is equals, 1 ignores case, and 7 is ends with, in any case. */
-export const matchesText = (text: string, wanted: string, method: number): boolean =>
-  method === 7
-    ? text.toLowerCase().endsWith(wanted.toLowerCase())
-    : method === 1
-      ? sameText(text, wanted)
-      : text === wanted;
+/** Zitadel's text filters: equals, starts with, contains and ends with, each followed by the same in any case. */
+export function matchesText(text: string, wanted: string, method: number): boolean {
+  const [whole, part] = method % 2 === 1 ? [text.toLowerCase(), wanted.toLowerCase()] : [text, wanted];
+  const verdicts = [whole === part, whole.startsWith(part), whole.includes(part), whole.endsWith(part)];
+  return verdicts[Math.floor(method / 2)] ?? false;
+}
 
 export const sameText = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
