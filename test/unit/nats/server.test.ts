@@ -7,7 +7,7 @@ import { id, leaver, operator, victim } from './world.ts';
 test("does not take another account's JWT as a server's answer", async () => {
   const jwt = signJwt('account', { sub: victim, name: 'victim', nats: {} }, operator);
   const pool: any = { get: async () => ({ request: async () => ({ string: () => jwt }) }) };
-  const server = new NatsServer(pool, { operatorKey: operator, systemUser: {} } as any);
+  const server = new NatsServer(pool, { operatorKey: operator, systemUser: { claims: {} } } as any);
   expect(await server.getAccount(victim)).toMatchObject({ name: 'victim' });
   expect(await server.getAccount(id)).toEqual({ sub: id, nats: {} });
 });
@@ -18,7 +18,7 @@ test('a push that another has landed on top of fails', async () => {
   const connection = { request: async () => ({ string: () => late, json: () => ({ data }) }) };
   const server = new NatsServer(
     { open: new Map(), get: async () => connection } as any,
-    { operatorKey: operator, systemUser: {} } as any,
+    { operatorKey: operator, systemUser: { claims: {} } } as any,
   );
   await expect(server.putAccount({ sub: id, nats: { revocations: { [leaver]: 1 } } })).rejects.toMatchObject({
     reason: 'NotConverging',
