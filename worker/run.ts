@@ -30,6 +30,7 @@ import { parseSettings, workerSettings, type WorkerSettings } from './settings.t
 
 const START_RETRY_MS = 1000;
 const UPKEEP_MS = 30_000;
+const LOGINS_MS = 3_600_000;
 const OLDER_RUNS_MS = 2000;
 
 interface Process {
@@ -110,7 +111,7 @@ async function startWorkers(self: Process): Promise<{ ended: Promise<void> }> {
   health.workers = await onceUp('Temporal', stop, () => createWorkers(temporal, options, wiring));
   const running = health.workers.map((worker) => worker.runUntil(stopped(stop)));
   await wiring.started();
-  void followLogins(wiring.logins, self.logins, { everyMs: settings.sweepInterval, stop });
+  void followLogins(wiring.logins, self.logins, { everyMs: Math.min(settings.sweepInterval, LOGINS_MS), stop });
   return { ended: Promise.all(running).then(() => wiring.close()) };
 }
 
