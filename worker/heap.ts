@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 
 /** On a large machine V8 lets the heap reach four times its live size before it collects. */
 export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=15');
   // The limit in force was set while the modules loaded, and only a collection sets a new one.
   setFlagsFromString('--expose-gc');
   (runInNewContext('gc') as () => void)();
