@@ -111,7 +111,10 @@ async function startWorkers(self: Process): Promise<{ ended: Promise<void> }> {
   health.workers = await onceUp('Temporal', stop, () => createWorkers(temporal, options, wiring));
   const running = health.workers.map((worker) => worker.runUntil(stopped(stop)));
   await wiring.started();
-  void followLogins(wiring.logins, self.logins, { everyMs: Math.min(settings.sweepInterval, LOGINS_MS), stop });
+  void followLogins(wiring.logins, self.logins, {
+    everyMs: Math.min(settings.sweepInterval, LOGINS_MS),
+    stop,
+  });
   return { ended: Promise.all(running).then(() => wiring.close()) };
 }
 
