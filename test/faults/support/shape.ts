@@ -37,5 +37,5 @@ export function shapeOf(objects: any[]) {
       status: outline(type.kind === 'SystemMigration' ? { ...status, sharedUses: undefined } : status),
       keys: keysOf(data),
     }))
-    .sort((a, b) => a.object.localeCompare(b.object));
+    .sort((a, b) => `${a.object} ${a.owners}`.localeCompare(`${b.object} ${b.owners}`));
 }
