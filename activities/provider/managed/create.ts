@@ -10,7 +10,7 @@ import type { Address, ManagedSteps } from '../../../src/api/provider/managed-st
 import { superseded } from '../../../src/api/run.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import { exclusively } from '../../../src/clients/step.ts';
-import { hasCode, wasRefused } from '../../../src/clients/zitadel/errors.ts';
+import { hasCode, unlessGone, wasRefused } from '../../../src/clients/zitadel/errors.ts';
 import type { Made } from '../../../src/clients/zitadel/objects/calls.ts';
 import { trailing } from '../../../src/clients/zitadel/trailing.ts';
 import { mergeFindings } from '../../../src/plan/plan.ts';
@@ -97,6 +97,16 @@ async function make(session: Session, wanted: Values, old?: Seen): Promise<Made 
   return { details: made?.details, id: made?.id ?? request.id };
 }
 
+/** When two writes overlap, Zitadel's read model can skip one for good. Such a thing keeps its name and never works. */
+async function giveUp({ kube, kind, object, calls, zitadel }: Session, made: Address): Promise<never> {
+  if (calls.delete) await unlessGone(calls.delete(zitadel, made));
+  await recordStatus(kube, kind, object, { pending: null });
+  throw retry(
+    'ZitadelUnavailable',
+    `Zitadel accepted the ${kind.noun} and then did not have it. It will be made again.`,
+  );
+}
+
 export async function createThing(
   session: Session,
   { resolved, replaces }: ManagedSteps['create'],
@@ -120,7 +130,10 @@ export async function createThing(
 
   const at = addressIn(session, wanted, { id });
   // What Zitadel shows once is stored although the read fails.
-  const seen = unlessProblem(await tried(() => trailing(() => look(session, at))));
+  const read = await tried(() => trailing(() => look(session, at)));
+  const seen = unlessProblem(read);
+  if (!read && calls.choosesId && !(typeof calls.choosesId === 'string' && wanted[calls.choosesId]))
+    await giveUp(session, { ...wanted, ...at });
   const sources = {
     id: at.id,
     values: seen?.values ?? wanted,

@@ -7,7 +7,7 @@ import { SECRET } from '../../../../src/api/builtin.ts';
 import { ADOPT, ALLOWED_NAMESPACES, DELETION_POLICY, PAUSED } from '../../../../src/api/kind.ts';
 import { CLUSTER_PROVIDER_CONFIG, EXTERNAL_NAME } from '../../../../src/api/provider/kinds.ts';
 import { kindsWith } from '../../../../src/api/provider/objects/index.ts';
-import { unanswered } from '../../../../src/clients/zitadel/errors.ts';
+import { ZitadelError, unanswered } from '../../../../src/clients/zitadel/errors.ts';
 import { unique } from '../../../support/cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { whoIs, zitadelClient, zitadelFetch } from '../../../support/zitadel.ts';
@@ -407,6 +407,22 @@ describe('mechanics: a lost reply', () => {
     const token = await team.make(TOKEN, { orgId, userId });
     await eventually(async () => expect(await tokens()).toEqual([tokenId, await token.id()].sort()));
     expect(await tokenWorks((await token.secret()).token)).toBe(true);
+  });
+
+  test('or a creation that never shows does not keep the name for good', async () => {
+    const team = await Team.with();
+    const orgId = await team.org();
+    const skipped = new ZitadelError(5, undefined, {
+      handling: 'retry',
+      reason: 'ZitadelNotFound',
+      message: 'Not found.',
+    });
+    wire.fate = (method) => (method === 'GetProject' ? skipped : undefined);
+    const project = await team.put(PROJECT, { orgId, name: 'Shop' });
+    expect(await writesDuring(() => project.pass())).toEqual(['CreateProject', 'DeleteProject']);
+    wire.fate = () => undefined;
+    await project.ready();
+    await eventually(async () => expect(await namesOfProjects(orgId)).toEqual(['Shop']));
   });
 
   test('is cleaned up by a deletion that follows it', async () => {
