@@ -85,8 +85,8 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
   }
 
   /** So that the thing's clients keep their credential. Gives the Secret's name. */
-  async function passSecret(object: ManagedObject, heir: ManagedObject): Promise<string | undefined> {
-    const { name, namespace, uid } = heir.metadata;
+  async function passSecret(object: ManagedObject, successor: ManagedObject): Promise<string | undefined> {
+    const { name, namespace, uid } = successor.metadata;
     if (namespace !== object.metadata.namespace) return undefined;
     const secret = await ownSecret({ ...services, kind, object });
     const ownerReferences = secret?.metadata.ownerReferences?.map((one) =>
@@ -157,14 +157,14 @@ function effectsOf(services: Services, kind: ManagedKind): Effects<ManagedSteps>
     delete: async (ref, args) => deleteThing(await open(ref, args), args.at),
 
     async handOver(ref, { next }) {
-      const [object, heir] = [await read(ref), await read(next)];
-      if (heir.metadata.deletionTimestamp) throw superseded();
+      const [object, successor] = [await read(ref), await read(next)];
+      if (successor.metadata.deletionTimestamp) throw superseded();
       // First, so that a later pass asks who has the thing before it deletes it.
       if (!(await recordStatus(kube, kind, object, { yields: true }))) throw crdOutdated(kind);
       const { atProvider, zitadel } = object.status ?? {};
-      const conditions = heir.status?.conditions?.filter(({ type }) => type !== OWNED);
-      const connectionSecret = await passSecret(object, heir);
-      await recordStatus(kube, kind, heir, {
+      const conditions = successor.status?.conditions?.filter(({ type }) => type !== OWNED);
+      const connectionSecret = await passSecret(object, successor);
+      await recordStatus(kube, kind, successor, {
         atProvider,
         zitadel,
         conditions,

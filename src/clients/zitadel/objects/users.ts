@@ -86,7 +86,7 @@ const human = serve(HUMAN_USER, {
         { orgId },
       );
 
-    // That the old address was verified says nothing of a new one, so only the spec can vouch for it.
+    // That the old address was verified says nothing of a new one, so only the spec can say that.
     const vouched = (flag: string): object => verified(changed.includes(flag) || written[flag]);
     const contact = {
       ...(hasAny(changed, 'email', 'isEmailVerified') && {
