@@ -49,3 +49,6 @@ export const adoption = (system: Action['system'], target: string, changes: Chan
 });
 
 export const leftBehind = (message: string): Findings => event('Warning', 'LeftBehind', message);
+
+/** For how long a call whose reply was lost may yet show: its 15 seconds, and the time that a list may trail it. */
+export const PENDING_MS = 20_000;

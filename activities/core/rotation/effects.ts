@@ -16,14 +16,13 @@ import type { Kube } from '../../../src/clients/kube/kube.ts';
 import { conceal } from '../../../src/clients/secrecy.ts';
 import { poll } from '../../../src/clients/step.ts';
 import { wasRefused } from '../../../src/clients/zitadel/errors.ts';
+import { PENDING_MS } from '../../../src/plan/ownership.ts';
 import { load, type Planner } from '../module.ts';
 import { plannerOf } from '../observe.ts';
 import { crdOutdated, recordStatus, takeOwnership } from '../ownership.ts';
 import type { Credential, Issued } from './credential.ts';
 import { putSpare, spareOf } from './spare-secret.ts';
 
-/** A call's 15 seconds, and the time that a list may trail it. */
-const PENDING_MS = 20_000;
 const PROOF = { timeoutMs: 10_000, everyMs: 200 };
 
 export type RotationEffects = {

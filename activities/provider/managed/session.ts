@@ -1,10 +1,9 @@
 import { stall } from '../../../src/api/problem.ts';
-import { configPathOf } from '../../../src/api/provider/kinds.ts';
+import { DEFAULT_CONFIG, configPathOf } from '../../../src/api/provider/kinds.ts';
 import { fieldsWhere, type Values } from '../../../src/api/provider/fields.ts';
 import type { ManagedKind, ManagedObject } from '../../../src/api/provider/managed-kind.ts';
 import type { Address, Place } from '../../../src/api/provider/managed-steps.ts';
 import { MANAGED_KINDS } from '../../../src/api/provider/objects/index.ts';
-import type { ConfigRef } from '../../../src/api/provider/schema.ts';
 import { normal } from '../../../src/api/provider/values.ts';
 import type { KubeObject } from '../../../src/api/resource.ts';
 import type { Query } from '../../../src/api/fingerprint.ts';
@@ -30,8 +29,6 @@ export interface Session extends Services {
   server: Server;
   place: Place;
 }
-
-const DEFAULT_CONFIG: ConfigRef = { kind: 'ClusterProviderConfig', name: 'default' };
 
 export async function openSession(
   services: Services,

@@ -24,8 +24,10 @@ export const allows = (policies: readonly string[], policy: Policy): boolean =>
 export const pausedByPolicy = (object: KubeObject): boolean =>
   (object as Managed).spec.managementPolicies?.length === 0;
 
+export const DEFAULT_CONFIG: ConfigRef = { name: 'default', kind: 'ClusterProviderConfig' };
+
 export function providerConfigOf(ref: ConfigRef | undefined, namespace?: string): { kind: Kind; name: Name } {
-  const { kind, name } = ref ?? { kind: CLUSTER_PROVIDER_CONFIG.kind, name: 'default' };
+  const { kind, name } = ref ?? DEFAULT_CONFIG;
   return kind === PROVIDER_CONFIG.kind
     ? { kind: PROVIDER_CONFIG, name: { name, namespace } }
     : { kind: CLUSTER_PROVIDER_CONFIG, name: { name } };

@@ -9,13 +9,11 @@ import type { ManagedKind, ManagedObject, Pending } from '../../../api/provider/
 import { WAITS_FOR, type ManagedSteps } from '../../../api/provider/managed-steps.ts';
 import { describe, type KubeObject } from '../../../api/resource.ts';
 import { rotationsOf, type Next } from '../../../api/rotation.ts';
+import { PENDING_MS } from '../../ownership.ts';
 import { someOf } from '../../plan.ts';
 import { OUTSIDE_POLL_MS } from '../config-use.ts';
 import { addressOf, identityOf, titleOf } from './address.ts';
 import { isIn, isRetiring, recordedAddress, step, yields, type Server, type Thing } from './record.ts';
-
-/** A call's 15 seconds, and the time that a list may trail it. */
-const PENDING_MS = 20_000;
 
 export const isOver = ({ at }: Pending, now: number): boolean => now > Date.parse(at) + PENDING_MS;
 
